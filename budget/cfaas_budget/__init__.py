@@ -1,0 +1,1 @@
+"""What a question may cost, from counts alone."""

@@ -1,0 +1,1 @@
+"""Mathematics on arrays: fitting, rollouts and sparse Jacobians. No I/O."""

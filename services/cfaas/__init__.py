@@ -1,0 +1,1 @@
+"""Counterfactual reasoning as a service."""

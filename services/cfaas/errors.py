@@ -1,0 +1,42 @@
+"""Refusals that a caller can act on. The HTTP layer gives each kind its status."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from typing import Any
+
+
+class CfaasError(Exception):
+    """A refusal with a stable `code` and a `detail` that names the cause and the mend."""
+
+    code = "error"
+
+    def __init__(
+        self, detail: str, *, code: str | None = None, pointer: str | None = None, **extra: Any
+    ) -> None:
+        super().__init__(detail)
+        self.detail = detail
+        self.code = code or self.code
+        self.pointer = pointer
+        self.extra = extra
+
+
+class InvalidInput(CfaasError):
+    """The spec, table or question cannot be used as it stands."""
+
+    code = "invalid_input"
+
+
+def json_pointer(*parts: str | int) -> str:
+    """An RFC 6901 pointer into the request's body."""
+    return "".join("/" + str(part).replace("~", "~0").replace("/", "~1") for part in parts)
+
+
+def suggest(name: object, known: Iterable[object]) -> str:
+    """A sentence that offers the nearest known name, or else lists some."""
+    names = {str(option).casefold(): str(option) for option in known}
+    if near := get_close_matches(str(name)[:200].casefold(), names, n=1):
+        return f"Did you mean '{names[near[0]]}'?"
+    if not names:
+        return "There are none."
+    shown = ", ".join(list(names.values())[:12])
+    return f"Choose from: {shown}{', …' if len(names) > 12 else '.'}"

@@ -1,0 +1,86 @@
+"""The reply to a question."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+Verdict = Literal["increase", "decrease", "no_effect", "cannot_tell"]
+Method = Literal["jacobian", "exact", "direction"]
+Language = Literal["en", "zh"]
+
+
+class Caution(BaseModel):
+    """Something to know before relying on an answer."""
+
+    code: str
+    detail: str
+
+
+class Figures(BaseModel):
+    """The five figures of an answer, a group or a step."""
+
+    baseline: float | None
+    intervention: float | None
+    delta: float | None
+    delta_pct: float | None = Field(description="Null when the baseline is 0.")
+    interval: tuple[float, float] | None = Field(description="The 95% interval of `delta`.")
+
+
+class Group(Figures):
+    """The figures of the rows that share `key`."""
+
+    key: dict[str, Any]
+    rows: int
+    baseline_interval: tuple[float, float] | None = None
+
+
+class Step(Figures):
+    """The figures at one time, or in one bucket of a long window."""
+
+    time: int | str
+    baseline_interval: tuple[float, float] | None = None
+
+
+class Share(BaseModel):
+    """One changed variable's part of the delta. The parts add up to it."""
+
+    variable: str
+    delta: float
+    share: float | None
+
+
+class Finding(Figures):
+    """What the engine found: an answer, before it is charged and recorded."""
+
+    outcome: str
+    unit: str | None
+    rows: int
+    baseline_interval: tuple[float, float] | None = Field(
+        None, description="A forecast's 95% interval, noise included."
+    )
+    display: dict[str, str | None]
+    verdict: Verdict
+    summary: str
+    method: Method
+    approximation_error: float | None
+    groups: list[Group] = []
+    series: list[Step] | None = None
+    shares: list[Share] | None = None
+    anchors: list[dict[str, Any]] = []
+    warnings: list[Caution] = []
+    interpreted: dict[str, Any] = Field(description="Posted back, it gives the same figures.")
+
+
+class Credits(BaseModel):
+    charged: int
+    remaining: int
+
+
+class Answer(Finding):
+    """A finding that was charged and recorded."""
+
+    id: str
+    credits: Credits
+    model_version: int
+    memory_version: int
+    trace_id: str

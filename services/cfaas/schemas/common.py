@@ -1,0 +1,67 @@
+"""Parts that specs and questions share."""
+
+from datetime import date
+from typing import Annotated, Any
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StrictBool,
+    StrictInt,
+    StringConstraints,
+    model_validator,
+)
+
+
+class Document(BaseModel):
+    """Input from a user: an unknown field is an error, never ignored."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+def _dates_as_text(value: Any) -> Any:
+    # YAML reads a bare date as a date object.
+    return value.isoformat() if isinstance(value, date) else value
+
+
+Name = Annotated[str, StringConstraints(min_length=1, max_length=200)]
+Text = Annotated[str, StringConstraints(max_length=1000)]
+Number = Annotated[float, Field(strict=True, ge=-1e30, le=1e30)]
+Whole = Annotated[StrictInt, Field(ge=-(2**62), le=2**62)]
+Value = Annotated[StrictBool | Whole | Number | Text, BeforeValidator(_dates_as_text)]
+Moment = Annotated[Whole | Name, BeforeValidator(_dates_as_text)]
+
+
+class Comparison(Document):
+    """Tests on a column's recorded value. All that are given must hold."""
+
+    gt: Value | None = None
+    gte: Value | None = None
+    lt: Value | None = None
+    lte: Value | None = None
+    ne: Value | list[Value] | None = None
+
+    @model_validator(mode="after")
+    def _tests_something(self) -> "Comparison":
+        if all(test is None for _, test in self):
+            raise ValueError("Give at least one of gt, gte, lt, lte and ne.")
+        return self
+
+
+Where = dict[Name, Comparison | list[Value] | Value]
+
+
+class Window(Document):
+    """Past rows. Both ends are inclusive, and an end given as a date covers that day."""
+
+    start: Moment | None = None
+    end: Moment | None = None
+
+
+class Scope(Document):
+    """Some of a table's rows."""
+
+    where: Where | None = None
+    window: Window | None = None

@@ -1,0 +1,71 @@
+"""A what-if question."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, StrictInt, model_validator
+
+from cfaas.schemas.common import Document, Name, Number, Text, Value, Where, Window
+
+
+class Change(Document):
+    """One change to a variable. Its own `where` or `window` replaces the question's for acting."""
+
+    set: Value | None = None
+    shift: Number | None = None
+    scale: Number | None = None
+    formula: Text | None = Field(None, description="Reads values from before the intervention.")
+    where: Where | None = None
+    window: Window | None = None
+
+    @model_validator(mode="after")
+    def _is_one_change(self) -> "Change":
+        if [self.set, self.shift, self.scale, self.formula].count(None) != 3:
+            raise ValueError("A change has exactly one of set, shift, scale and formula.")
+        return self
+
+
+def _long_form(changes: Any) -> Any:
+    if isinstance(changes, list):
+        return [
+            change if isinstance(change, dict | Change) else {"set": change} for change in changes
+        ]
+    return _long_form([changes])
+
+
+Changes = Annotated[
+    list[Change],
+    Field(min_length=1, max_length=50),
+    BeforeValidator(_long_form, json_schema_input_type=Change | list[Change | Value] | Value),
+]
+Intervention = dict[Name, Changes]
+"""Each variable's changes, in order. A bare value or a single change is read as a list of one."""
+
+
+class Question(Document):
+    """What would the outcome have been, or be, under this intervention?"""
+
+    business_context: Name
+    query: Text | None = Field(None, description="English or Chinese. Explicit fields win.")
+    outcome: Name | None = None
+    intervention: Intervention | None = None
+    versus: Intervention | None = Field(None, description="The baseline, in place of history.")
+    where: Where | None = None
+    window: Window | None = None
+    horizon: Annotated[StrictInt, Field(ge=1)] | Name | None = Field(
+        None, description="Future rows: a number of steps, or a duration such as 24h or 4w."
+    )
+    assume: dict[Name, list[Value] | Value] | None = None
+    without: list[Name] | None = Field(None, description="Anchors that did not happen.")
+    ignore: list[Name] | None = Field(None, description="Anchors to treat as muted.")
+    aggregate: Literal["mean", "sum"] | None = None
+    group_by: Annotated[
+        list[Name] | None,
+        BeforeValidator(
+            lambda names: [names] if isinstance(names, str) else names,
+            json_schema_input_type=list[Name] | Name | None,
+        ),
+    ] = None
+    every: Name | None = Field(None, description="A time bucket, such as 1d or 1mo.")
+    method: Literal["auto", "jacobian", "exact"] = "auto"
+    deadline_ms: Annotated[float, Field(gt=0, le=600_000)] | None = None
+    output_format: Literal["delta", "full"] = "delta"

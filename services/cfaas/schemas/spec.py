@@ -1,0 +1,178 @@
+"""A business context's spec: which columns matter, and what causes what."""
+
+from graphlib import CycleError, TopologicalSorter
+from typing import Annotated, Literal
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from pydantic import Field, field_validator, model_validator
+
+from cfaas.errors import suggest
+from cfaas.schemas.common import Document, Name, Number, Scope, Text
+from cfaas_compute.expression import parse
+
+MAX_VARIABLES = 300
+MAX_LAG = 400
+
+Role = Literal["lever", "condition", "outcome", "label"]
+Kind = Literal["number", "binary", "category"]
+
+
+class Variable(Document):
+    """One column, or one outcome that a formula computes."""
+
+    role: Role
+    kind: Kind | None = Field(None, description="Inferred from the table when absent.")
+    unit: Name | None = None
+    min: Number | None = None
+    max: Number | None = None
+    aliases: list[Name] = []
+    levels: dict[Name, list[Name]] = Field({}, description="Other names for a category's values.")
+    parents: list[Name] | None = Field(
+        None, description="Default: every lever and condition, and the entity."
+    )
+    lags: dict[Name, Annotated[int, Field(ge=0, le=MAX_LAG)]] = Field(
+        {}, description="How many earlier steps of a variable also act on this outcome."
+    )
+    formula: Text | None = None
+    aggregate: Literal["mean", "sum", "formula"] | None = None
+    negligible: Annotated[Number, Field(ge=0)] | None = Field(
+        None, description="A delta too small to matter, in the outcome's unit. Default: 1%."
+    )
+
+    @field_validator("levels", mode="before")
+    @classmethod
+    def _levels_as_text(cls, levels: object) -> object:
+        # YAML reads the keys of {1: [...], yes: [...]} as a number and a truth value.
+        if not isinstance(levels, dict):
+            return levels
+        return {
+            ("yes" if key else "no") if isinstance(key, bool) else str(key): names
+            for key, names in levels.items()
+        }
+
+    @model_validator(mode="after")
+    def _fields_suit_role(self) -> "Variable":
+        for field in ("parents", "lags", "formula", "aggregate", "negligible"):
+            if self.role != "outcome" and getattr(self, field):
+                raise ValueError(f"Only an outcome has '{field}'; this is a {self.role}.")
+        if self.formula is not None and (self.parents or self.lags):
+            raise ValueError("A formula names its own inputs. Remove 'parents' and 'lags'.")
+        if self.aggregate == "formula" and self.formula is None:
+            raise ValueError("'aggregate: formula' needs a formula.")
+        if self.role == "outcome" and self.kind == "category":
+            raise ValueError("An outcome is a number or a binary. Give each level its own column.")
+        if self.min is not None and self.max is not None and self.min >= self.max:
+            raise ValueError("'min' must be below 'max'.")
+        return self
+
+
+class Privacy(Document):
+    """Nothing shown covers fewer than `min_group` distinct values of `subject`."""
+
+    subject: Name
+    min_group: int = Field(10, ge=1, le=10**9)
+
+
+class ReadSettings(Document):
+    """Settles what a file leaves ambiguous."""
+
+    timezone: Name | None = None
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    decimal: Literal[".", ","] | None = None
+    missing: list[Text] = []
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, name: str | None) -> str | None:
+        try:
+            return name and ZoneInfo(name).key
+        except (ZoneInfoNotFoundError, ValueError, OSError):
+            raise ValueError(f"'{name}' is not a time zone, as Asia/Shanghai is.") from None
+
+
+class Spec(Document):
+    """What a table's columns mean."""
+
+    time: Name | None = None
+    entity: Name | list[Name] | None = None
+    variables: dict[Name, Variable] = Field(max_length=MAX_VARIABLES)
+    constraints: list[Text] = Field([], max_length=100)
+    exclude: list[Scope] = Field([], max_length=100)
+    safe_scope: Scope | None = None
+    privacy: Privacy | None = None
+    read: ReadSettings = ReadSettings()
+
+    @property
+    def entities(self) -> list[str]:
+        return [self.entity] if isinstance(self.entity, str) else self.entity or []
+
+    @property
+    def columns(self) -> list[str]:
+        """What a table must hold."""
+        recorded = [name for name, variable in self.variables.items() if variable.formula is None]
+        subject = [self.privacy.subject] if self.privacy else []
+        time = [self.time] if self.time else []
+        return list(dict.fromkeys([*time, *self.entities, *recorded, *subject]))
+
+    def named(self, *roles: Role) -> list[str]:
+        return sorted(name for name, variable in self.variables.items() if variable.role in roles)
+
+    def parents_of(self, outcome: str) -> list[str]:
+        """What acts on `outcome` within a step, in name order."""
+        variable = self.variables[outcome]
+        if variable.formula is not None:
+            return sorted(parse(variable.formula).names)
+        if variable.parents is None:
+            return sorted({*self.named("lever", "condition"), *self.entities})
+        return sorted(set(variable.parents))
+
+    def causes_of(self, outcome: str) -> list[str]:
+        """Its parents, and the other variables whose earlier steps act on it."""
+        lagged = set(self.variables[outcome].lags) - {outcome}
+        return sorted({*self.parents_of(outcome), *lagged})
+
+    def outcomes_in_order(self) -> list[str]:
+        """Every outcome, after those that cause it."""
+        graph = {name: self.causes_of(name) for name in self.named("outcome")}
+        return [name for name in TopologicalSorter(graph).static_order() if name in graph]
+
+    @model_validator(mode="after")
+    def _is_a_causal_graph(self) -> "Spec":
+        if not self.named("outcome"):
+            raise ValueError("A spec needs at least one variable with 'role: outcome'.")
+        if self.time in self.entities:
+            raise ValueError(f"'{self.time}' cannot be both the time and the entity.")
+        for name in self.named("lever", "outcome"):
+            if name == self.time or name in self.entities:
+                raise ValueError(f"'{name}' identifies rows, so it cannot be a lever or outcome.")
+        for outcome in self.named("outcome"):
+            self._check_causes(outcome)
+        try:
+            self.outcomes_in_order()
+        except CycleError as error:
+            raise ValueError(
+                f"The spec has a cycle: {' → '.join(error.args[1])}. Remove one of these links."
+            ) from None
+        for constraint in self.constraints:
+            self._check_names(parse(constraint).names, f"The constraint '{constraint}'")
+        for scope in [*self.exclude, *([self.safe_scope] if self.safe_scope else [])]:
+            self._check_names(frozenset(scope.where or ()), "A 'where'")
+            if scope.window and not self.time:
+                raise ValueError("A 'window' needs the spec to name its 'time' column.")
+        return self
+
+    def _check_causes(self, outcome: str) -> None:
+        causes = self.causes_of(outcome)
+        self._check_names(frozenset(causes), f"'{outcome}'")
+        if self.variables[outcome].lags and not self.time:
+            raise ValueError(f"'{outcome}' has lags, so the spec must name its 'time' column.")
+        for name in set(causes) & set(self.named("label")) - set(self.entities):
+            raise ValueError(
+                f"'{name}' is a label, which only filters and groups. Make it a condition if it"
+                f" acts on '{outcome}'."
+            )
+
+    def _check_names(self, names: frozenset[str], user: str) -> None:
+        known = [*self.variables, *self.columns]
+        for name in sorted(names.difference(known)):
+            raise ValueError(f"{user} names '{name}', which is no variable. {suggest(name, known)}")

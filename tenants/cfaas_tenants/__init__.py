@@ -1,0 +1,1 @@
+"""What is stored, always under a tenant."""
