@@ -14,8 +14,9 @@ SHORTEST_WINDOW = 1500
 LONGEST_WINDOW = 40_000
 SCORED_STEPS = 600
 LEADS = (1, 3, 8)
-KEPT_MEMBERS = 6
-SHARPNESS = 2.0
+KEPT_MEMBERS = 8
+SHARPNESS = 1.0
+POWER = 1.5
 # With more series than this, a sample of them shortlists the members.
 SAMPLED_SERIES = 48
 SHORTLIST = 12
@@ -51,8 +52,11 @@ def fit_smoother(history: Floats, periods: tuple[float, ...] = ()) -> Smoother:
     adjusted = (recent - seasons.pattern(recent))[-max(SCORED_STEPS, 6 * max(tables, default=0)) :]
     members, weights = _combine(adjusted, _candidates(tables))
     still = _still_phases(history, min(tables, default=1))
-    smoother = Smoother(seasons, members, weights, still, np.zeros(history.shape[1]), window)
-    return replace(smoother, noise=_noise(smoother.errors(recent), recent, seasons))
+    unset = np.zeros(history.shape[1])
+    smoother = Smoother(seasons, members, weights, still, unset, unset, window)
+    errors = smoother.errors(recent)
+    widening = _widening(errors[-SCORED_STEPS:], smoother.impulse(max(LEADS)))
+    return replace(smoother, noise=_noise(errors, recent, seasons), widening=widening)
 
 
 def _candidates(periods: list[int]) -> tuple[Member, ...]:
@@ -81,7 +85,10 @@ def _weights(adjusted: Floats, members: tuple[Member, ...]) -> Floats:
     attention = _recency(scored, np.maximum(count / 2, 10))
     # Errors below rounding are ties, which go to the simpler member.
     floor = 1e-9 * np.abs(course.values).max(axis=0) + 1e-300
-    loss = np.stack([_loss(member, course, attention, floor) for member in members])
+    cycle = min((member.period for member in members if member.season), default=1)
+    reach = max(1, len(adjusted) // 4)
+    leads = [lead for lead in sorted({*LEADS, max(cycle + 1, *LEADS)}) if lead <= reach]
+    loss = np.stack([_loss(member, course, leads, attention, floor) for member in members])
     fitted = np.array([member.drift + (member.slope > 0) / 2 for member in members])
     loss += 2 * fitted[:, None] / np.maximum(count, 1)
     loss[np.ix_(fitted > 0, count < 3)] = np.inf
@@ -91,13 +98,14 @@ def _weights(adjusted: Floats, members: tuple[Member, ...]) -> Floats:
     return shares
 
 
-def _loss(member: Member, course: Course, attention: Floats, floor: Floats) -> Floats:
+def _loss(
+    member: Member, course: Course, leads: list[int], attention: Floats, floor: Floats
+) -> Floats:
     errors = member.errors(course)
-    impulse = member.respond(np.eye(max(LEADS), 1))[:, 0]
-    leads = [lead for lead in LEADS if lead <= max(1, len(errors) // 4)]
+    impulse = member.respond(np.eye(max(leads), 1))[:, 0]
     # The error `lead` steps ahead is the last `lead` one-step errors, weighted by the impulse.
     misses = (lfilter(impulse[:lead], [1, 0], errors, axis=0) for lead in leads)
-    sizes = [(attention * np.abs(miss)).sum(axis=0) for miss in misses]
+    sizes = [(attention * np.abs(miss) ** POWER).sum(axis=0) ** (1 / POWER) for miss in misses]
     loss: Floats = np.log(np.array(sizes) + floor).mean(axis=0)
     return loss
 
@@ -120,6 +128,20 @@ def _noise(errors: Floats, recent: Floats, seasons: Seasons) -> Floats:
     spread = 2 * mean_seen((recent - mean_seen(recent)) ** 2)
     noise: Floats = np.sqrt(np.where(count > 0, variance * (1 + share) / (1 - share), spread))
     return noise
+
+
+def _widening(errors: Floats, impulse: Floats) -> Floats:
+    """Widen distant steps where past errors ran in streaks, and where the history is short."""
+    scored = ~np.isnan(errors)
+    count = scored.sum(axis=0)
+    attention, errors = _recency(scored, np.maximum(count / 3, 10)), np.nan_to_num(errors)
+    misses = np.zeros(errors.shape)
+    for lag, weight in enumerate(impulse[: len(errors)]):
+        misses[lag:] += weight * errors[: len(errors) - lag]
+    expected = (impulse**2).sum(axis=0) * (attention * errors**2).sum(axis=0)
+    excess = np.sqrt((attention * misses**2).sum(axis=0) / (expected + 1e-300)) - 1
+    widening: Floats = 2 * np.clip(excess, 0, 1) / len(impulse) + 2 / (count + 5)
+    return widening
 
 
 def _still_phases(history: Floats, period: int) -> Flags:

@@ -71,11 +71,15 @@ class Member:
         path = lfilter(on_errors, on_values, errors, axis=0)
         return self._by_phase([1, self.season - 1], [1, -1], path)
 
+    def whiten(self, path: Floats) -> Floats:
+        """The errors that would produce `path` from rest: the inverse of `respond`."""
+        path = self._by_phase([1, -1], [1, self.season - 1], path)
+        errors: Floats = lfilter(*self._polynomials(), path, axis=0)
+        return errors
+
     def _errors(self, course: Course, start: Floats, slope: Floats) -> Floats:
         departure = (course.values - start - slope * course.age) * course.live
-        departure = self._by_phase([1, -1], [1, self.season - 1], departure)
-        errors: Floats = lfilter(*self._polynomials(), departure, axis=0) * course.live
-        return errors
+        return self.whiten(departure) * course.live
 
     def _line(self, course: Course) -> tuple[Floats, Floats]:
         """The starting level, smoothed backwards from the first steps, and the drift."""

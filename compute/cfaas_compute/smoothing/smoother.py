@@ -9,6 +9,8 @@ from cfaas_compute.smoothing.gaps import Flags, Floats, interpolate
 from cfaas_compute.smoothing.members import Course, Member
 from cfaas_compute.smoothing.seasons import Seasons
 
+WIDENING_STEPS = 14
+
 
 @dataclass(frozen=True, eq=False)
 class Smoother:
@@ -23,6 +25,7 @@ class Smoother:
     weights: Floats  # [member, series]; each column sums to 1
     still: Flags  # [phase, series]: phases that repeat exactly, such as nights or closed Sundays
     noise: Floats  # [series]: standard deviation of the next step's error
+    widening: Floats  # [series]: growth of the impulse with each step, for doubt about the model
     window: int  # forecasts read this many recent steps
 
     def forecast(self, history: Floats, horizon: int) -> Floats:
@@ -55,7 +58,8 @@ class Smoother:
         total = np.zeros((horizon + 1, len(self.noise)))
         for member, weight, used in self._used():
             total[:, used] += weight * member.respond(np.eye(horizon + 1, 1))
-        return total[:horizon]
+        lead = np.minimum(np.arange(horizon), WIDENING_STEPS)[:, None]
+        return total[:horizon] * (1 + self.widening * lead)
 
     def _used(self) -> Iterator[tuple[Member, Floats, Flags]]:
         for member, weight in zip(self.members, self.weights, strict=True):
