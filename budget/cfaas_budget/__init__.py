@@ -1,1 +1,17 @@
 """What a question may cost, from counts alone."""
+
+from cfaas_budget.deadline import Deadline
+from cfaas_budget.lanes import Lanes, LanesFull
+from cfaas_budget.plan import Plan
+from cfaas_budget.quote import Quote, Work, affordable_dimensions, quote
+
+__all__ = [
+    "Deadline",
+    "Lanes",
+    "LanesFull",
+    "Plan",
+    "Quote",
+    "Work",
+    "affordable_dimensions",
+    "quote",
+]

@@ -1,0 +1,52 @@
+"""Fair, bounded admission to a shared resource."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+
+class LanesFull(Exception):
+    """The work was shed. `own` tells whether the tenant's own queue was the full one."""
+
+    def __init__(self, own: bool) -> None:
+        super().__init__(own)
+        self.own = own
+
+
+@dataclass
+class _Lane:
+    turns: asyncio.Semaphore
+    held: int = 0
+
+
+class Lanes:
+    """A short queue for each tenant, so that one tenant's flood waits behind itself alone.
+
+    A tenant has `running` pieces of work under way and `waiting` more in line. All tenants
+    together hold at most `total`. The counts live in one event loop and die with its process.
+    """
+
+    def __init__(self, *, running: int, waiting: int, total: int) -> None:
+        self._running, self._waiting, self._total = running, waiting, total
+        self._lanes: dict[str, _Lane] = {}
+        self.held = 0
+
+    @asynccontextmanager
+    async def turn(self, tenant: str) -> AsyncIterator[None]:
+        lane = self._lanes.get(tenant) or _Lane(asyncio.Semaphore(self._running))
+        if lane.held >= self._running + self._waiting:
+            raise LanesFull(own=True)
+        if self.held >= self._total:
+            raise LanesFull(own=False)
+        self._lanes[tenant] = lane
+        lane.held += 1
+        self.held += 1
+        try:
+            async with lane.turns:
+                yield
+        finally:
+            lane.held -= 1
+            self.held -= 1
+            if not lane.held:
+                del self._lanes[tenant]

@@ -1,0 +1,21 @@
+"""What can go wrong in the store."""
+
+
+class StoreError(Exception):
+    """The store refused or failed."""
+
+
+class Missing(StoreError):
+    """No such thing belongs to this tenant."""
+
+
+class Stale(StoreError):
+    """What the caller read has changed since. Nothing was written."""
+
+
+class QuotaExceeded(StoreError):
+    """The tenant already keeps as much as it may."""
+
+
+class StoreUnavailable(StoreError):
+    """The database or the object store cannot be used just now."""

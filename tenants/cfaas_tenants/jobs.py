@@ -1,0 +1,160 @@
+"""Background jobs. A worker holds one under a lease, so a dead worker's job is taken up again."""
+
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Connection, Select, Update, func, insert, select, update
+
+from cfaas_tenants.database import Database, select_as
+from cfaas_tenants.errors import Missing, Stale
+from cfaas_tenants.ids import new_id
+from cfaas_tenants.schema import jobs
+
+MAX_ATTEMPTS = 3
+_RUNNING = jobs.c.state == "running"
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    id: str
+    tenant_id: str
+    context_id: str
+    kind: str
+    state: str
+    progress: float
+    stage: str | None
+    error: str | None
+    error_code: str | None
+    traceparent: str | None
+    created_at: float
+    finished_at: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class Lease:
+    """The right to run a job. Once it is lost, every write under it is `Stale`."""
+
+    job: Job
+    token: str
+
+
+class Jobs:
+    """One tenant's jobs."""
+
+    def __init__(self, database: Database, tenant_id: str) -> None:
+        self._database = database
+        self._own = select_as(Job, jobs).where(jobs.c.tenant_id == tenant_id)
+
+    def get(self, job_id: str) -> Job:
+        for job in self._database.rows(Job, self._own.where(jobs.c.id == job_id)):
+            return job
+        raise Missing(f"There is no job '{job_id}'.")
+
+    def latest(self, context_id: str) -> Job | None:
+        query = self._own.where(jobs.c.context_id == context_id).order_by(jobs.c.id.desc())
+        return next(iter(self._database.rows(Job, query.limit(1))), None)
+
+
+class JobQueue:
+    """Every tenant's jobs, as workers see them. A tenant runs one job at a time."""
+
+    def __init__(self, database: Database, lease_seconds: float = 20) -> None:
+        self._database, self.lease_seconds = database, lease_seconds
+
+    def claim(self, max_running: int) -> Lease | None:
+        """Take the oldest job that may start, if fewer than `max_running` are under way."""
+        self._recover()
+        for job in self._database.rows(Job, _next_job(max_running)):
+            lease = Lease(job, new_id("run"))
+            with self._database.write_for(job.tenant_id) as connection:
+                if (
+                    first := connection.execute(_next_job(max_running)).first()
+                ) and first.id == job.id:
+                    connection.execute(
+                        update(jobs)
+                        .filter_by(id=job.id)
+                        .values(state="running", lease=lease.token, attempts=jobs.c.attempts + 1)
+                        .values(leased_until=time.time() + self.lease_seconds)
+                    )
+                    return lease
+        return None
+
+    def renew(self, lease: Lease) -> None:
+        self._write(lease, leased_until=time.time() + self.lease_seconds)
+
+    def report(self, lease: Lease, progress: float, stage: str) -> None:
+        self._write(lease, progress=progress, stage=stage)
+
+    def fail(self, lease: Lease, code: str, error: str) -> None:
+        self._write(lease, **_failure(code, error))
+
+    def release(self, lease: Lease) -> None:
+        """Hand the job back on an orderly stop, which does not count as an attempt."""
+        self._write(lease, **_REQUEUED, attempts=jobs.c.attempts - 1)
+
+    def abandon(self, lease: Lease) -> None:
+        """Give up the lease after a crash, so that the job is tried again or fails."""
+        self._write(lease, leased_until=0)
+
+    def _write(self, lease: Lease, **values: Any) -> None:
+        with self._database.write() as connection:
+            _apply(connection, _held(lease).values(values))
+
+    def _recover(self) -> None:
+        lapsed = _RUNNING & (jobs.c.leased_until < time.time())
+        if not self._database.rows(Job, select_as(Job, jobs).where(lapsed).limit(1)):
+            return
+        failure = _failure(
+            "interrupted",
+            f"The job's worker died {MAX_ATTEMPTS} times, most likely for lack of memory."
+            " Upload a smaller table, or give the server more memory and upload it again.",
+        )
+        with self._database.write() as connection:
+            hopeless = lapsed & (jobs.c.attempts >= MAX_ATTEMPTS)
+            connection.execute(update(jobs).where(hopeless).values(failure))
+            connection.execute(update(jobs).where(lapsed).values(_REQUEUED))
+
+
+_REQUEUED: dict[str, Any] = {"state": "queued", "lease": None, "progress": 0, "stage": None}
+
+
+def enqueue(
+    connection: Connection, tenant_id: str, context_id: str, traceparent: str | None
+) -> str:
+    """Queue a fit. One that has not started will read the latest revision, so it is shared."""
+    waiting = {"tenant_id": tenant_id, "context_id": context_id, "kind": "fit", "state": "queued"}
+    job_id: str | None = connection.scalar(select(jobs.c.id).filter_by(**waiting).limit(1))
+    if job_id is None:
+        job_id = new_id("job")
+        fresh = {"progress": 0, "attempts": 0, "created_at": time.time()}
+        connection.execute(
+            insert(jobs).values(id=job_id, traceparent=traceparent, **waiting, **fresh)
+        )
+    return job_id
+
+
+def finish(connection: Connection, lease: Lease) -> None:
+    done = {"state": "done", "progress": 1, "stage": None, "finished_at": time.time()}
+    _apply(connection, _held(lease).values(done))
+
+
+def _next_job(max_running: int) -> Select[Any]:
+    running = jobs.alias("running")
+    busy = select(running.c.tenant_id).where(running.c.state == "running")
+    room = busy.with_only_columns(func.count(running.c.id)).scalar_subquery() < max_running
+    waiting = (jobs.c.state == "queued") & jobs.c.tenant_id.not_in(busy)
+    return select_as(Job, jobs).where(waiting, room).order_by(jobs.c.id).limit(1)
+
+
+def _held(lease: Lease) -> Update:
+    return update(jobs).where(_RUNNING).filter_by(id=lease.job.id, lease=lease.token)
+
+
+def _apply(connection: Connection, change: Update) -> None:
+    if not connection.execute(change).rowcount:
+        raise Stale
+
+
+def _failure(code: str, error: str) -> dict[str, Any]:
+    return {"state": "failed", "error_code": code, "error": error, "finished_at": time.time()}
