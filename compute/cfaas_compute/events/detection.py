@@ -1,0 +1,96 @@
+"""Find the events in each series of a remainder."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from cfaas_compute.events import segments, sudden
+from cfaas_compute.events.noise import Noise, fit_noise
+from cfaas_compute.events.shapes import Shape
+from cfaas_compute.smoothing.gaps import Floats
+
+FEWEST_STEPS = 12
+SCORE_SIGMAS = 3.0
+SCORE_TAUS = 5
+# On a very smooth course, a jolt below this share of the nearby spread is not worth remembering.
+MATERIAL = 0.03
+NEARBY_STEPS = 150
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A detected event in one series. Its course is `effect` times the shape's regressor."""
+
+    series: int
+    shape: Shape
+    effect: float  # in the remainder's units; for a ramp, the change each step
+    sigmas: float  # the signed size in robust sigmas; for a ramp, what it built up
+    score: float  # the anchor score; often 0 for a slow change
+    confidence: float  # a ranking from 0.5, barely detected, to 1; not a probability
+
+
+def detect_events(
+    remainder: Floats,
+    periods: tuple[float, ...] = (),
+    tau: float = 7.0,
+    scored_steps: int | None = None,
+) -> list[Candidate]:
+    """The events in `remainder` [steps, series], in order of time.
+
+    `tau`, in steps, and `scored_steps` (L; five taus unless given) set the anchor score alone.
+    """
+    usable = np.flatnonzero((~np.isnan(remainder)).sum(axis=0) >= FEWEST_STEPS)
+    if not len(usable):
+        return []
+    noise = fit_noise(np.asarray(remainder[:, usable], dtype=float), periods)
+    scored_steps = scored_steps or int(SCORE_TAUS * tau) + 1
+    found = []
+    for column, series in enumerate(usable.tolist()):
+        for shape, effect, reach, margin in _series_events(noise, column):
+            sigmas = float(effect * reach / noise.sigma[shape.start, column])
+            score = anchor_score(_surprise(noise, column, shape.start, scored_steps), tau)
+            confidence = 1 - 0.5 * float(np.exp(-margin))
+            found.append(Candidate(series, shape, effect, sigmas, score, confidence))
+    return sorted(found, key=lambda one: (one.shape.start, one.series))
+
+
+def anchor_score(sigmas: Floats, tau: float) -> float:
+    """The sum of exp(-t / tau) over the steps t whose error, in sigmas, is past 3."""
+    return float(np.exp(-np.flatnonzero(np.abs(sigmas) > SCORE_SIGMAS) / tau).sum())
+
+
+def _series_events(noise: Noise, column: int) -> Iterator[tuple[Shape, float, int, float]]:
+    """Sudden events, then slow changes in what is left.
+
+    Each has its effect, the steps over which that builds up, and its margin over the threshold.
+    """
+    rest, found = noise.adjusted[:, column].copy(), []
+    errors, sigma = noise.errors[:, column], noise.sigma[:, column]
+    for shape, effect, margin in sudden.sudden_events(errors, sigma, noise.filters[column]):
+        nearby = rest[max(shape.start - NEARBY_STEPS, 0) : shape.start + NEARBY_STEPS]
+        if abs(effect) < MATERIAL * np.nanstd(nearby):
+            continue
+        if shape.kind != "shift":
+            life = shape.within(0, len(rest))
+            rest[life.start : life.stop] -= effect * shape.regressor(life.stop, life.start)
+        if not any(map(shape.overlaps, found)):
+            found.append(shape)
+            yield shape, effect, 1, margin
+    seen = np.flatnonzero(~np.isnan(rest))
+    for change, effect, stop, margin in segments.slow_changes(rest[seen]):
+        shape, reach = Shape(change.kind, int(seen[change.start])), 1
+        if shape.kind == "ramp":
+            reach = int(seen[stop - 1]) + 1 - shape.start
+            effect *= (stop - change.start) / reach
+        if not any(map(shape.overlaps, found)):
+            yield shape, effect, reach, margin
+
+
+def _surprise(noise: Noise, column: int, start: int, steps: int) -> Floats:
+    """The errors, in sigmas, of the forecast made just before `start`."""
+    member = noise.filters[column]
+    errors = np.nan_to_num(noise.errors[start : start + steps, [column]])
+    spread = np.sqrt(np.cumsum(member.respond(np.eye(len(errors), 1)) ** 2))
+    sigmas: Floats = member.respond(errors)[:, 0] / (noise.sigma[start, column] * spread)
+    return sigmas

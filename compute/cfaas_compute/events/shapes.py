@@ -1,0 +1,62 @@
+"""How an event's effect runs in time, and when two events are the same one."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from cfaas_compute.smoothing.gaps import Floats
+
+Kind = Literal["spike", "decay", "shift", "ramp"]
+
+HALF_LIVES = (1.0, 2.0, 4.0, 8.0, 16.0, 32.0)
+# After this many half-lives a decay is over.
+DECAY_LIVES = 12
+# How many steps a lasting change's start can be off by.
+SLACK = {"shift": 1, "ramp": 3}
+
+
+@dataclass(frozen=True)
+class Shape:
+    """An effect from step `start` to step `end`, both included, and nothing outside them.
+
+    With no `end` a spike lasts one step, a decay fades out, and the others go on.
+    """
+
+    kind: Kind
+    start: int
+    end: int | None = None
+    half_life: float = 4.0
+
+    @property
+    def last(self) -> int | None:
+        """The last step with any effect; None for one that goes on."""
+        if self.end is not None or self.kind in SLACK:
+            return self.end
+        return self.start + (int(DECAY_LIVES * self.half_life) if self.kind == "decay" else 0)
+
+    def within(self, first: int, stop: int) -> range:
+        """Its steps from `first` up to `stop`."""
+        first = min(max(first, self.start), stop)
+        return range(first, stop if self.last is None else max(first, min(stop, self.last + 1)))
+
+    def regressor(self, stop: int, first: int = 0) -> Floats:
+        """The effect of size 1 on steps `first` up to `stop`. A ramp grows by 1 each step."""
+        age = np.arange(first, stop, dtype=float) - self.start
+        inside = (age >= 0) & (self.last is None or age <= self.last - self.start)
+        if self.kind == "decay":
+            return np.where(inside, 0.5 ** (np.abs(age) / self.half_life), 0.0)
+        return np.where(inside, age + 1 if self.kind == "ramp" else 1.0, 0.0)
+
+    @property
+    def core(self) -> range:
+        """The steps on which the event happened, as opposed to lingered."""
+        if self.kind in SLACK:
+            return range(self.start - SLACK[self.kind], self.start + SLACK[self.kind] + 1)
+        if self.kind == "decay":
+            return range(self.start, self.start + int(self.half_life) + 1)
+        return range(self.start, (self.start if self.end is None else self.end) + 1)
+
+    def overlaps(self, other: "Shape") -> bool:
+        """The one overlap rule: two events are the same when their cores share a step."""
+        return self.core.start < other.core.stop and other.core.start < self.core.stop
