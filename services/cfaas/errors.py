@@ -26,6 +26,54 @@ class InvalidInput(CfaasError):
     code = "invalid_input"
 
 
+class Unauthorized(CfaasError):
+    """The key is missing, wrong or revoked."""
+
+    code = "unauthorized"
+
+
+class Forbidden(CfaasError):
+    """The key's role is too low."""
+
+    code = "forbidden"
+
+
+class NotFound(CfaasError):
+    """There is no such resource, or it is another tenant's."""
+
+    code = "not_found"
+
+
+class Conflict(CfaasError):
+    """The resource is in no state for this."""
+
+    code = "conflict"
+
+
+class PreconditionFailed(CfaasError):
+    """The resource has changed since the caller read it."""
+
+    code = "precondition_failed"
+
+
+class TooLarge(CfaasError):
+    """The body is past a stated limit."""
+
+    code = "too_large"
+
+
+class Throttled(CfaasError):
+    """The tenant asks too much too fast. `retry_after`, if given, is in seconds."""
+
+    code = "overloaded"
+
+
+class Unavailable(CfaasError):
+    """The service cannot do this just now. `retry_after` is in seconds."""
+
+    code = "overloaded"
+
+
 def json_pointer(*parts: str | int) -> str:
     """An RFC 6901 pointer into the request's body."""
     return "".join("/" + str(part).replace("~", "~0").replace("/", "~1") for part in parts)

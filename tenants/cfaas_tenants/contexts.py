@@ -80,12 +80,8 @@ class Contexts:
         with self._database.write_for(self._tenant_id) as connection:
             if connection.execute(self._own.where(contexts.c.name == name)).first():
                 raise Stale
-            if (
-                connection.execute(
-                    select(func.count()).select_from(self._own.subquery())
-                ).scalar_one()
-                >= quota
-            ):
+            count = select(func.count()).select_from(self._own.subquery())
+            if connection.execute(count).scalar_one() >= quota:
                 raise QuotaExceeded(f"The plan allows {quota} contexts. Delete one first.")
             connection.execute(insert(contexts).values(asdict(context)))
 
@@ -148,6 +144,10 @@ class Contexts:
             table_version=context.table_version,
             created_at=time.time(),
         )
+
+    def discard(self, staged: Model) -> None:
+        """Delete a staged model that will not be published."""
+        self._objects.delete(staged.object)
 
     def publish(self, model: Model, lease: Lease) -> None:
         """Make `model` the one that answers and mark its job done, in one step."""

@@ -51,15 +51,10 @@ class Keys:
 def issue_key(connection: Connection, tenant_id: str, name: str, role: str) -> tuple[Key, str]:
     key = Key(new_id("key"), tenant_id, name, role, time.time())
     secret = f"cfaas_{secrets.token_urlsafe(32)}"
-    connection.execute(insert(keys).values(**asdict(key), digest=_digest(secret)))
+    connection.execute(insert(keys).values(**asdict(key), digest=digest(secret)))
     return key, secret
 
 
-def find_key(database: Database, secret: str) -> Key | None:
-    live = (keys.c.digest == _digest(secret)) & keys.c.revoked_at.is_(None)
-    return next(iter(database.rows(Key, select_as(Key, keys).where(live))), None)
-
-
-def _digest(secret: str) -> str:
+def digest(secret: str) -> str:
     # A secret holds 256 random bits, so a slow or salted hash would add nothing.
     return hashlib.sha256(secret.encode()).hexdigest()

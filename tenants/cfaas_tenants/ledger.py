@@ -22,9 +22,9 @@ MAX_BATCH = 256
 class Shortfall(StoreError):
     """The bucket holds less than the cost. Nothing was written."""
 
-    def __init__(self, balance: float) -> None:
-        super().__init__(balance)
-        self.balance = balance
+    def __init__(self, balance: float, cost: int) -> None:
+        super().__init__(balance, cost)
+        self.balance, self.cost = balance, cost
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,7 +120,7 @@ class _Account:
             self._now = max(self._now, standing.balance_at)
             self._balance = debit.refilled(standing.balance, self._now - standing.balance_at)
         if self._balance < debit.cost:
-            raise Shortfall(self._balance)
+            raise Shortfall(self._balance, debit.cost)
         return self._balance - debit.cost
 
     def charge(self, entry: _Entry) -> Record:

@@ -2,20 +2,20 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, fields, replace
 from typing import Any
 
-from sqlalchemy import delete, insert, select, update
+from sqlalchemy import bindparam, delete, insert, select, update
 
-from cfaas_tenants.contexts import Contexts, Model
+from cfaas_tenants.contexts import Contexts
 from cfaas_tenants.database import Database, page, select_as
 from cfaas_tenants.errors import Missing
 from cfaas_tenants.ids import new_id
 from cfaas_tenants.jobs import JobQueue, Jobs
-from cfaas_tenants.keys import Key, Keys, find_key, issue_key
+from cfaas_tenants.keys import Key, Keys, digest, issue_key
 from cfaas_tenants.ledger import Committer, Ledger
 from cfaas_tenants.objects import Objects
-from cfaas_tenants.schema import contexts, model_versions, tenants
+from cfaas_tenants.schema import keys, tenants
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +31,14 @@ class Tenant:
     spent: int
     answers: int
     created_at: float
+
+
+_KEY_AND_TENANT = (
+    select_as(Key, keys)
+    .add_columns(*select_as(Tenant, tenants).selected_columns)
+    .join_from(keys, tenants)
+    .where(keys.c.digest == bindparam("digest"), keys.c.revoked_at.is_(None))
+)
 
 
 class TenantStore:
@@ -90,18 +98,12 @@ class Store:
         query = page(select_as(Tenant, tenants), tenants.c.id, after, limit)
         return self._database.rows(Tenant, query)
 
-    def find_key(self, secret: str) -> Key | None:
-        return find_key(self._database, secret)
-
-    def newest_models(self, limit: int) -> list[Model]:
-        """The models most recently published, for a new replica to load."""
-        current = (
-            select_as(Model, model_versions)
-            .join_from(model_versions, contexts)
-            .where(model_versions.c.version == contexts.c.model_version)
-        )
-        newest = current.order_by(model_versions.c.created_at.desc()).limit(limit)
-        return self._database.rows(Model, newest)
+    def find_key(self, secret: str) -> tuple[Key, Tenant] | None:
+        """The live key that has this secret, and its tenant."""
+        with self._database.read() as connection:
+            row = connection.execute(_KEY_AND_TENANT, {"digest": digest(secret)}).first()
+        width = len(fields(Key))
+        return (Key(*row[:width]), Tenant(*row[width:])) if row else None
 
     def migrate(self) -> None:
         self._database.migrate()

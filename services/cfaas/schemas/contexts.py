@@ -1,0 +1,48 @@
+"""Business contexts as the service holds them, and their jobs."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from cfaas.schemas.spec import Spec
+
+
+class ContextStatus(BaseModel):
+    """A version of 0 means that there is none yet."""
+
+    etag: str = Field(description="For `If-Match`. It changes with the spec and the table.")
+    rows: int
+    table_version: int
+    model_version: int
+    memory_version: int
+    current: bool = Field(description="Whether the model was fitted on this spec and table.")
+    notice: str | None = Field(description="Why it was not, and what to do.")
+    updated_at: datetime
+
+
+class ContextInfo(Spec):
+    """A context's spec, and three read-only fields. It can be sent back as it is."""
+
+    name: str
+    job: str | None = Field(description="The fit that is queued or running.")
+    status: ContextStatus
+
+
+class JobInfo(BaseModel):
+    id: str
+    kind: str
+    state: Literal["queued", "running", "done", "failed"]
+    progress: float = Field(description="From 0 to 1.")
+    stage: str | None
+    error: str | None
+    error_code: str | None
+    created_at: datetime
+    finished_at: datetime | None
+
+
+class ContextHealth(BaseModel):
+    model_version: int
+    fitted_at: datetime
+    rows: int
+    checks: list[dict[str, Any]] = Field(description="How well the model stands up to its data.")

@@ -1,0 +1,98 @@
+"""Reads documents, and words their faults as refusals that point at the cause."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import BaseModel, ValidationError
+
+from cfaas.errors import InvalidInput, json_pointer, suggest
+
+Schema = TypeVar("Schema", bound=BaseModel)
+
+MAX_FAULTS = 20
+
+
+def parse_json(schema: type[Schema], text: bytes | str) -> Schema:
+    try:
+        return schema.model_validate_json(text)
+    except ValidationError:
+        return validate(schema, load_json(text))
+
+
+def load_json(text: bytes | str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InvalidInput(f"This is not valid JSON: {error}.", code="invalid_json") from None
+
+
+def load_json_or_yaml(text: bytes) -> Any:
+    try:
+        return load_json(text)
+    except InvalidInput:
+        pass
+    try:
+        return yaml.safe_load(text)
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        cause = " ".join(str(error).split())[:300]
+        raise InvalidInput(f"This is neither JSON nor YAML: {cause}", code="invalid_json") from None
+
+
+def validate(schema: type[Schema], document: Any) -> Schema:
+    try:
+        return schema.model_validate(document)
+    except ValidationError as error:
+        raise refusal(error.errors(), document, _field_names(schema)) from None
+
+
+def refusal(
+    faults: Iterable[Mapping[str, Any]], document: Any, fields: Sequence[str] = ()
+) -> InvalidInput:
+    """Pydantic's faults as one refusal. `fields` are the names to offer for an unknown one."""
+    found: dict[str, str] = {}
+    for fault in faults:
+        if len(found) < MAX_FAULTS and (pointer := _pointer(fault, document)) not in found:
+            found[pointer] = _wording(fault, fields)
+    # Each branch of a union reports a fault. The one that got furthest is the one that was meant.
+    errors = [
+        {"pointer": pointer, "detail": detail}
+        for pointer, detail in found.items()
+        if not any(other.startswith(pointer + "/") for other in found)
+    ]
+    detail = " ".join(f"{e['pointer']}: {e['detail']}".removeprefix(": ") for e in errors[:3])
+    return InvalidInput(detail, errors=errors)
+
+
+def _pointer(fault: Mapping[str, Any], document: Any) -> str:
+    """The fault's place in the document, without the steps that only the schema has."""
+    parts = []
+    for part in fault["loc"]:
+        in_object = isinstance(document, dict) and part in document
+        in_array = isinstance(document, list) and isinstance(part, int) and part < len(document)
+        if in_object or in_array:
+            parts.append(part)
+            document = document[part]
+    if fault["type"] == "missing":
+        parts.extend(fault["loc"][-1:])
+    return json_pointer(*parts)
+
+
+def _wording(fault: Mapping[str, Any], fields: Sequence[str]) -> str:
+    if fault["type"] == "extra_forbidden":
+        name = str(fault["loc"][-1])[:200]
+        hint = suggest(name, set(fields) - {name})
+        return f"There is no field '{name}'. {hint if hint.startswith('Did') else 'Remove it.'}"
+    if fault["type"] in ("model_type", "model_attributes_type"):
+        return "This must be a JSON object."
+    message = str(fault["msg"]).removeprefix("Value error, ")
+    return message if message.endswith((".", "?", "…")) else message + "."
+
+
+@cache
+def _field_names(schema: type[BaseModel]) -> list[str]:
+    described = schema.model_json_schema()
+    parts = [described, *described.get("$defs", {}).values()]
+    return [name for part in parts for name in part.get("properties", ())]

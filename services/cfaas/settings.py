@@ -1,0 +1,47 @@
+"""A server's settings: `CFAAS_*` variables, which command-line flags override."""
+
+import os
+import secrets
+from pathlib import Path
+
+from pydantic import Field, SecretStr
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="CFAAS_", env_ignore_empty=True)
+
+    host: str = "127.0.0.1"
+    port: int = Field(8000, ge=0, le=65535)
+    data_dir: Path = Path("cfaas-data")
+    admin_key: SecretStr | None = None
+    database_url: SecretStr | None = None
+    gateways: int = Field(1, ge=1, le=64)
+    estimators: int = Field(1, ge=1, le=64)
+    max_fits: int = Field(2, ge=1, description="Fit jobs under way at once, over all tenants.")
+    model_cache_bytes: int = Field(2 * 2**30, ge=0, description="For each replica.")
+
+    @property
+    def admin_key_file(self) -> Path:
+        return self.data_dir / "admin.key"
+
+    def prepared(self) -> "Settings":
+        """These settings, with the data folder made and the operator's key settled."""
+        self.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        key = self.admin_key or SecretStr(_saved_secret(self.admin_key_file))
+        return self.model_copy(update={"data_dir": self.data_dir.resolve(), "admin_key": key})
+
+
+def use_compile_cache(folder: Path) -> None:
+    """Keep what JAX compiles, here and in child processes. Call it before JAX is imported."""
+    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(folder))
+    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_ENTRY_SIZE_BYTES", "-1")
+
+
+def _saved_secret(path: Path) -> str:
+    path.touch(mode=0o600)
+    if not (secret := path.read_text().strip()):
+        secret = f"cfaas_{secrets.token_urlsafe(32)}"
+        path.write_text(secret + "\n")
+    return secret

@@ -1,0 +1,71 @@
+"""Tenants, plans, keys and usage."""
+
+import time
+from dataclasses import asdict, replace
+
+from cfaas.schemas.accounts import (
+    CreatedKey,
+    CreatedTenant,
+    KeyInfo,
+    NewKey,
+    NewTenant,
+    TenantChange,
+    TenantInfo,
+    Usage,
+)
+from cfaas.usecases.access import Caller
+from cfaas.usecases.preconditions import check_match, etag
+from cfaas_budget import Plan
+from cfaas_tenants import Key, Store, Tenant, TenantStore
+
+
+def create_tenant(store: Store, new: NewTenant) -> CreatedTenant:
+    plan = Plan(**(new.plan.given() if new.plan else {}))
+    tenant, secret = store.create_tenant(new.name, asdict(plan), plan.credits)
+    return CreatedTenant.model_validate(asdict(tenant) | {"api_key": secret})
+
+
+def change_tenant(store: TenantStore, change: TenantChange, if_match: str | None) -> TenantInfo:
+    def changed(tenant: Tenant) -> Tenant:
+        check_match(if_match, etag(tenant.id, tenant.revision))
+        earlier = Plan(**tenant.plan)
+        plan = replace(earlier, **(change.plan.given() if change.plan else {}))
+        now = max(time.time(), tenant.balance_at)
+        return replace(
+            tenant,
+            name=change.name or tenant.name,
+            plan=asdict(plan),
+            balance=plan.carried_over(_balance(tenant, now), earlier),
+            balance_at=now,
+        )
+
+    return describe_tenant(store.change(changed))
+
+
+def delete_tenant(store: TenantStore, if_match: str | None) -> None:
+    tenant = store.get()
+    check_match(if_match, etag(tenant.id, tenant.revision))
+    store.delete()
+
+
+def describe_tenant(tenant: Tenant) -> TenantInfo:
+    return TenantInfo.model_validate(asdict(tenant))
+
+
+def create_key(caller: Caller, new: NewKey) -> CreatedKey:
+    key, secret = caller.store.keys.create(new.name, new.role)
+    return CreatedKey.model_validate(asdict(key) | {"api_key": secret})
+
+
+def describe_key(key: Key) -> KeyInfo:
+    return KeyInfo.model_validate(asdict(key))
+
+
+def usage(caller: Caller) -> Usage:
+    tenant = caller.store.get()
+    now = {"tenant": tenant.id, "role": caller.key.role, "balance": int(_balance(tenant, time.time()))}
+    return Usage.model_validate(asdict(tenant) | now)
+
+
+def _balance(tenant: Tenant, now: float) -> float:
+    return Plan(**tenant.plan).refilled(tenant.balance, now - tenant.balance_at)

@@ -1,0 +1,175 @@
+"""Runs work that costs credits. It is charged once, with its record, or not at all."""
+
+import asyncio
+import json
+import math
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from cfaas import telemetry
+from cfaas.engine import Fitted
+from cfaas.errors import CfaasError, InvalidInput, Throttled, Unavailable
+from cfaas.schemas.parsing import load_json, parse_json
+from cfaas.schemas.question import Question
+from cfaas.usecases.service import Service
+from cfaas.usecases.standings import Standing
+from cfaas_budget import Plan
+from cfaas_tenants import Debit, Record, Shortfall, Stale, new_id
+
+Asked = TypeVar("Asked", bound=Question)
+
+ATTEMPTS = 5
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """A request as it arrived."""
+
+    secret: str
+    body: bytes
+    idempotency_key: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Receipt:
+    record: Record
+    plan: Plan
+    replayed: bool
+
+
+class _Replay(Exception):
+    def __init__(self, record: Record) -> None:
+        self.record = record
+
+
+@dataclass(frozen=True, slots=True)
+class Order:
+    """One try at a call, on the versions that it was started with."""
+
+    service: Service
+    call: Call
+    kind: str
+    standing: Standing
+    fitted: Fitted
+    id: str
+    trace_id: str
+
+    @property
+    def plan(self) -> Plan:
+        return self.standing.caller.plan
+
+    def stamp(self) -> dict[str, str | int]:
+        """The fields that tie a reply to its record and versions."""
+        return {
+            "id": self.id,
+            "model_version": self.standing.context.model_version,
+            "memory_version": self.standing.context.memory_version,
+            "trace_id": self.trace_id,
+        }
+
+    async def afford(self, cost: int) -> None:
+        """Call before heavy work. It ends the try if the charge would fail, and holds nothing."""
+        ledger = self.standing.caller.store.ledger
+        if earlier := await asyncio.to_thread(ledger.check, self._debit(cost)):
+            raise _Replay(earlier)
+
+    async def charge(self, cost: int, reply: bytes) -> Record:
+        """Debit and record. `reply` is a JSON object, to which `reply_of` adds `credits`."""
+        with telemetry.stage("audit") as span:
+            span.set_attribute("cfaas.credits", cost)
+            ledger = self.standing.caller.store.ledger
+            return await asyncio.wrap_future(ledger.charge(self._debit(cost), self.id, reply))
+
+    def _debit(self, cost: int) -> Debit:
+        caller = self.standing.caller
+        return Debit(
+            key_id=caller.key.id,
+            tenant_revision=caller.tenant_revision,
+            context=self.standing.context,
+            cost=cost,
+            refilled=caller.plan.refilled,
+            request=self.call.body,
+            trace_id=self.trace_id,
+            idempotency_key=self.call.idempotency_key,
+            kind=self.kind,
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Billed(Generic[Asked]):
+    """A use case that costs credits. `work` ends in `Order.charge`, and may be run again."""
+
+    kind: str
+    schema: type[Asked]
+    work: Callable[[Order, Asked], Awaitable[Record]]
+
+    async def __call__(self, service: Service, call: Call) -> Receipt:
+        try:
+            return await self._run(service, call, parse_json(self.schema, call.body))
+        except CfaasError:
+            # A bad key outranks any other fault, and a retry gets its first reply whatever
+            # has changed since.
+            caller = await service.standings.caller(call.secret)
+            key = call.idempotency_key
+            if key and (earlier := await asyncio.to_thread(caller.store.ledger.earlier, key)):
+                return self._replayed(call, earlier, caller.plan)
+            raise
+
+    async def _run(self, service: Service, call: Call, asked: Asked) -> Receipt:
+        standings, subject = service.standings, (call.secret, asked.business_context)
+        with telemetry.stage("authenticate") as span:
+            standing = standings.remembered(*subject) or await standings.read(*subject)
+            span.set_attribute("cfaas.tenant", standing.caller.store.id)
+        for _ in range(ATTEMPTS):
+            try:
+                return await self._try(service, call, asked, standing)
+            except Stale:
+                standing = await standings.read(*subject)
+            except InvalidInput:
+                versions, standing = standing.versions, await standings.read(*subject)
+                if standing.versions == versions:
+                    raise
+        raise Unavailable("The model or the plan kept changing. Ask again.", retry_after=1)
+
+    async def _try(self, service: Service, call: Call, asked: Asked, standing: Standing) -> Receipt:
+        fitted = await service.models.get(standing.model)
+        order = Order(service, call, self.kind, standing, fitted, new_id("ans"), telemetry.trace_id())
+        try:
+            record = await self.work(order, asked)
+        except _Replay as replay:
+            record = replay.record
+        except Shortfall as shortfall:
+            raise _exhausted(shortfall, order.plan) from None
+        if record.id != order.id:
+            return self._replayed(call, record, order.plan)
+        return Receipt(record, order.plan, replayed=False)
+
+    def _replayed(self, call: Call, record: Record, plan: Plan) -> Receipt:
+        if record.kind != self.kind or json.loads(record.request or "0") != load_json(call.body):
+            raise InvalidInput(
+                "This Idempotency-Key was used for another request. Give each request its own.",
+                code="idempotency_key_reused",
+            )
+        return Receipt(record, plan, replayed=True)
+
+
+def reply_of(record: Record) -> bytes:
+    """The reply as sent. Its balance was known only in the commit that stored the rest."""
+    credits = b',"credits":{"charged":%d,"remaining":%d}}' % (record.charged, record.remaining)
+    return (record.reply or b"").removesuffix(b"}") + credits
+
+
+def _exhausted(shortfall: Shortfall, plan: Plan) -> Throttled:
+    balance, cost = int(shortfall.balance), shortfall.cost
+    wait = plan.seconds_until(shortfall.balance, cost)
+    seconds = None if wait is None else math.ceil(wait)
+    mend = "Ask the operator for a larger plan." if seconds is None else f"Retry in {seconds} s."
+    return Throttled(
+        f"This costs {cost} credits and the balance is {balance}. {mend}",
+        code="credits_exhausted",
+        cost=cost,
+        balance=balance,
+        limit=plan.credits,
+        retry_after=seconds,
+    )

@@ -1,0 +1,170 @@
+"""A context's spec and table. Each change that needs a refit queues one in the same commit."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import polars as pl
+
+from cfaas import telemetry
+from cfaas.errors import Conflict, InvalidInput, NotFound, suggest
+from cfaas.schemas.contexts import ContextInfo
+from cfaas.schemas.parsing import load_json_or_yaml, validate
+from cfaas.schemas.spec import Spec
+from cfaas.tables import Upload, append_rows, conform, read_table
+from cfaas.usecases.access import Caller
+from cfaas.usecases.preconditions import check_match, etag
+from cfaas.usecases.storage import encode_table, stored_table
+from cfaas_tenants import Context, Job, Model, Stale, TenantStore
+
+Result = TypeVar("Result")
+
+WRITE_ATTEMPTS = 8
+_READ_ONLY = ContextInfo.model_fields.keys() - Spec.model_fields.keys()
+
+
+def parse_spec(text: bytes) -> Spec:
+    document = load_json_or_yaml(text)
+    if isinstance(document, dict) and document.keys() >= _READ_ONLY:
+        document = {name: part for name, part in document.items() if name not in _READ_ONLY}
+    return validate(Spec, document)
+
+
+def find_context(store: TenantStore, name: str) -> Context:
+    if context := store.contexts.find(name):
+        return context
+    known = [context.name for context in store.contexts.page(None, 1000)]
+    raise NotFound(f"There is no business context '{name}'. {suggest(name, known)}")
+
+
+def current_model(store: TenantStore, context: Context) -> Model:
+    if model := store.contexts.model(context):
+        return model
+    notice = _notice(context, store.jobs.latest(context.id))
+    raise Conflict(f"'{context.name}' has no fitted model yet. {notice}", code="no_model")
+
+
+def describe_context(store: TenantStore, context: Context) -> ContextInfo:
+    table, model = store.contexts.table(context), store.contexts.model(context)
+    job = store.jobs.latest(context.id)
+    current = model is not None and model.revision == context.revision
+    status = {
+        "etag": etag(context.id, context.revision),
+        "rows": table.rows if table else 0,
+        "table_version": context.table_version,
+        "model_version": context.model_version,
+        "memory_version": context.memory_version,
+        "current": current,
+        "notice": None if current else _notice(context, job),
+        "updated_at": context.updated_at,
+    }
+    pending = job.id if job and job.finished_at is None else None
+    return ContextInfo.model_validate(
+        context.spec | {"name": context.name, "job": pending, "status": status}
+    )
+
+
+def put_spec(caller: Caller, name: str, spec: Spec, if_match: str | None) -> ContextInfo:
+    """Create the context or replace its spec. A table that still suits it is fitted again."""
+    contexts = caller.store.contexts
+    document: dict[str, Any] = spec.model_dump(mode="json", exclude_unset=True)
+
+    def write() -> str | None:
+        context = contexts.find(name)
+        check_match(if_match, etag(context.id, context.revision) if context else None)
+        if context is None:
+            contexts.create(name, document, caller.plan.max_contexts)
+        elif Spec.model_validate(context.spec) != spec:
+            refit = _suits(stored_table(caller.store, context), spec)
+            return contexts.replace_spec(
+                context, document, refit=refit, traceparent=telemetry.traceparent()
+            )
+        return None
+
+    job = _retried(write)
+    described = describe_context(caller.store, find_context(caller.store, name))
+    return described.model_copy(update={"job": job or described.job})
+
+
+def put_table(
+    caller: Caller,
+    name: str,
+    data: bytes,
+    content_type: str | None = None,
+    *,
+    append: bool = False,
+    if_match: str | None = None,
+) -> tuple[str, Upload]:
+    """Replace the table, or add rows to it. Returns the fit job's id and the file as read."""
+
+    def write() -> tuple[str, Upload]:
+        context = find_context(caller.store, name)
+        check_match(if_match, etag(context.id, context.revision))
+        spec = Spec.model_validate(context.spec)
+        earlier = stored_table(caller.store, context) if append else None
+        if earlier is None:
+            upload = read_table(data, spec, content_type)
+            table = upload.table
+        else:
+            earlier = _conformed_for_append(earlier, spec)
+            upload = read_table(data, spec, content_type, like=earlier.schema)
+            table = append_rows(earlier, upload.table, spec)
+        if table.height > caller.plan.max_rows:
+            raise InvalidInput(
+                f"The table would have {table.height:,} rows; the plan allows"
+                f" {caller.plan.max_rows:,}. Send fewer, or ask for a higher 'max_rows'.",
+                code="quota_exceeded",
+            )
+        job = caller.store.contexts.replace_table(
+            context, encode_table(table), table.height, telemetry.traceparent()
+        )
+        return job, upload
+
+    return _retried(write)
+
+
+def delete_context(caller: Caller, name: str, if_match: str | None) -> Context:
+    def write() -> Context:
+        context = find_context(caller.store, name)
+        check_match(if_match, etag(context.id, context.revision))
+        caller.store.contexts.delete(context)
+        return context
+
+    return _retried(write)
+
+
+def _retried(write: Callable[[], Result]) -> Result:
+    """Read, change and write again for as long as another writer gets there first."""
+    for _ in range(WRITE_ATTEMPTS - 1):
+        try:
+            return write()
+        except Stale:
+            continue
+    return write()
+
+
+def _suits(table: pl.DataFrame | None, spec: Spec) -> bool:
+    # Uploads drop unnamed columns, so a spec that names a new one must come before its table.
+    if table is None or not set(spec.columns) <= set(table.columns):
+        return False
+    conform(table, spec)
+    return True
+
+
+def _conformed_for_append(table: pl.DataFrame, spec: Spec) -> pl.DataFrame:
+    for name in spec.columns:
+        if name not in table.columns:
+            raise InvalidInput(
+                f"The stored rows have no column '{name}'. Replace the whole table, with PUT.",
+                code="missing_column",
+            )
+    return conform(table, spec)
+
+
+def _notice(context: Context, job: Job | None) -> str:
+    if job is None:
+        return f"Upload its table with PUT /v1/contexts/{context.name}/data."
+    if job.finished_at is None:
+        return f"The fit is {job.state}: follow GET /v1/jobs/{job.id}."
+    if job.state == "failed" and job.finished_at >= context.updated_at:
+        return f"The last fit failed: {job.error}"
+    return "The stored table lacks a column that the spec names. Upload a table that has it."

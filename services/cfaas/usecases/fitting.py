@@ -1,0 +1,35 @@
+"""A fit job's work: from a context's latest spec and table to a staged model."""
+
+from cfaas import engine, telemetry
+from cfaas.errors import Conflict
+from cfaas.schemas.spec import Spec
+from cfaas.tables import conform
+from cfaas.usecases.storage import stored_table
+from cfaas_budget import Deadline
+from cfaas_tenants import Lease, Model, Store
+
+FIT_SHARE = 0.9
+"""The fit's share of a job's progress. The rest is compiling and publishing."""
+REPORT_SECONDS = 0.2
+
+
+def fit_context(store: Store, lease: Lease) -> Model:
+    """Raises `Stale`, at the next report of progress, once the job is no longer this worker's."""
+    tenant = store.tenant(lease.job.tenant_id)
+    next_report = Deadline.after(0)
+
+    def report(share: float, stage: str) -> None:
+        nonlocal next_report
+        if next_report.passed():
+            store.queue.report(lease, FIT_SHARE * share, stage)
+            next_report = Deadline.after(REPORT_SECONDS)
+
+    with telemetry.stage("fit", lease.job.traceparent) as span:
+        span.set_attributes({"cfaas.tenant": tenant.id, "cfaas.job": lease.job.id})
+        report(0, "Reading the table")
+        context = tenant.contexts.get(lease.job.context_id)
+        spec = Spec.model_validate(context.spec)
+        if (table := stored_table(tenant, context)) is None:
+            raise Conflict(f"'{context.name}' has no table to fit.", code="no_table")
+        fitted = engine.fit_model(spec, conform(table, spec), report)
+        return tenant.contexts.stage_model(context, fitted.to_bytes())

@@ -1,0 +1,83 @@
+"""Takes jobs from the store's queue and sees each through to a published model."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+
+from cfaas.errors import CfaasError
+from cfaas.usecases.fitting import FIT_SHARE
+from cfaas.usecases.models import ModelCache
+from cfaas.usecases.workers import WorkerLost, Workers
+from cfaas_tenants import Lease, Missing, Stale, Store, StoreError, StoreUnavailable
+
+POLL_SECONDS = 1.0
+
+log = logging.getLogger(__name__)
+
+
+class JobRunner:
+    """Every Gateway has one. They share the queue through leases."""
+
+    def __init__(self, store: Store, workers: Workers, models: ModelCache, max_fits: int) -> None:
+        self._store, self._workers, self._models = store, workers, models
+        self._queue, self._max_fits = store.queue, max_fits
+        self._woken = asyncio.Event()
+
+    def wake(self) -> None:
+        """Look at the queue without waiting for the next poll."""
+        self._woken.set()
+
+    async def run(self) -> None:
+        """Run jobs until cancelled, then hand back those under way."""
+        async with asyncio.TaskGroup() as jobs:
+            while True:
+                self._woken.clear()
+                with suppress(StoreError):
+                    while lease := await asyncio.to_thread(self._queue.claim, self._max_fits):
+                        jobs.create_task(self._attend(lease))
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(POLL_SECONDS):
+                        await self._woken.wait()
+
+    async def _attend(self, lease: Lease) -> None:
+        work = asyncio.create_task(self._fit_and_publish(lease))
+        try:
+            while not (await asyncio.wait([work], timeout=self._queue.lease_seconds / 5))[0]:
+                with suppress(StoreUnavailable):
+                    await asyncio.to_thread(self._queue.renew, lease)
+            work.result()
+        except asyncio.CancelledError:
+            await _record(partial(self._queue.release, lease))
+            raise
+        except Stale:
+            pass  # The context was deleted, or another runner has the job.
+        except (WorkerLost, StoreUnavailable, Missing):
+            await _record(partial(self._queue.abandon, lease))
+        except CfaasError as error:
+            await _record(partial(self._queue.fail, lease, error.code, error.detail))
+        except Exception as error:
+            log.exception("Job %s failed", lease.job.id)
+            detail = f"The fit met a fault in the service ({type(error).__name__}). See its log."
+            await _record(partial(self._queue.fail, lease, "fit_failed", detail))
+        finally:
+            work.cancel()
+            self.wake()
+
+    async def _fit_and_publish(self, lease: Lease) -> None:
+        contexts = self._store.tenant(lease.job.tenant_id).contexts
+        model = await self._workers.fit(lease)
+        try:
+            await asyncio.to_thread(self._queue.report, lease, FIT_SHARE, "Compiling")
+            await asyncio.gather(self._workers.warm(model), self._models.get(model))
+        except BaseException:
+            await _record(partial(contexts.discard, model))
+            raise
+        await asyncio.to_thread(contexts.publish, model, lease)
+
+
+async def _record(write: Callable[[], None]) -> None:
+    # If the write is lost, the lease lapses and the job is taken up again.
+    with suppress(StoreError):
+        await asyncio.to_thread(write)

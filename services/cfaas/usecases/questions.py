@@ -1,0 +1,139 @@
+"""A question's way: parse, bound and quote, estimate, then debit and record."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeVar
+
+from cfaas import engine, telemetry
+from cfaas.language import understand
+from cfaas.schemas.accounts import Quotation
+from cfaas.schemas.answer import Answer, Finding, Language
+from cfaas.schemas.question import Question
+from cfaas.usecases.billing import Billed, Order
+from cfaas.usecases.pricing import Priced, in_safe_scope, narrower, over_budget, price
+from cfaas_budget import Deadline, Plan
+from cfaas_tenants import Record
+
+Result = TypeVar("Result")
+
+LOOP_CELLS = 5_000
+"""A Jacobian over more cells would hold the event loop for long, so it runs in a thread."""
+GATEWAY_CELLS = 100_000
+"""A Jacobian over more cells goes to an Estimator."""
+LOOP_ROWS = 50_000
+"""On a larger table, rows are filtered and grouped in a thread."""
+
+
+@dataclass(frozen=True, slots=True)
+class Estimate:
+    """An Estimator's task: the answer to an interpreted question."""
+
+    interpreted: dict[str, Any]
+    language: Language
+    try_jacobian: bool
+
+    def __call__(self, fitted: engine.Fitted, should_stop: Callable[[], bool]) -> Finding:
+        resolved = engine.resolve(fitted, Question.model_validate(self.interpreted), self.language)
+        finding = engine.approximate(fitted, resolved) if self.try_jacobian else None
+        return finding or engine.roll_out(fitted, resolved, should_stop)
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """A question with its `query` folded into its fields, and the model that it is put to."""
+
+    fitted: engine.Fitted
+    question: Question
+    language: Language
+
+    def resolve(self, question: Question) -> engine.Plan:
+        return engine.resolve(self.fitted, question, self.language)
+
+    def priced(self, plan: Plan) -> Priced:
+        priced = price(self.resolve(self.question), plan)
+        if priced.quote.fits:
+            return priced
+        return in_safe_scope(self.question, self.fitted.catalog, self.resolve, plan) or priced
+
+    def narrower(self, plan: Plan) -> dict[str, Any] | None:
+        return narrower(self.question, self.fitted.catalog, self.resolve, plan)
+
+
+def read_question(fitted: engine.Fitted, question: Question) -> Reading:
+    if question.query is None:
+        return Reading(fitted, question, "en")
+    return Reading(fitted, *understand(question, fitted.catalog))
+
+
+def quote_question(fitted: engine.Fitted, question: Question, plan: Plan) -> Quotation:
+    reading = read_question(fitted, question)
+    priced = reading.priced(plan)
+    return Quotation(
+        interpreted=priced.resolved.interpreted,
+        cost=priced.quote.cost,
+        dimensions=priced.resolved.dimensions,
+        fits=priced.quote.fits,
+        narrower=None if priced.quote.fits else reading.narrower(plan),
+    )
+
+
+async def _answer(order: Order, question: Question) -> Record:
+    deadline = Deadline.after((question.deadline_ms or order.plan.deadline_ms) / 1000)
+    with telemetry.stage("parse"):
+        reading = await _run(partial(read_question, order.fitted, question), bool(question.query))
+    with telemetry.stage("budget"):
+        priced = await _within_budget(reading, order.plan)
+    with telemetry.stage("estimate") as span:
+        finding = await _estimate(order, reading.language, priced, deadline)
+        span.set_attributes(
+            {"cfaas.method": finding.method, "cfaas.model_version": order.standing.model.version}
+        )
+    if priced.narrowed:
+        finding = engine.narrowed(finding, reading.language)
+    answer = Answer.model_construct(**vars(finding), **order.stamp())
+    return await order.charge(priced.quote.cost, answer.model_dump_json(exclude={"credits"}).encode())
+
+
+ask = Billed("counterfactual", Question, _answer)
+
+
+async def _within_budget(reading: Reading, plan: Plan) -> Priced:
+    question, catalog = reading.question, reading.fitted.catalog
+    scans = question.where or question.group_by or question.every or question.horizon
+    slow = catalog.rows > LOOP_ROWS and bool(scans or catalog.spec.constraints)
+    priced = await _run(partial(reading.priced, plan), slow)
+    if not priced.quote.fits:
+        raise over_budget(priced, plan, await asyncio.to_thread(reading.narrower, plan))
+    return priced
+
+
+async def _estimate(order: Order, language: Language, priced: Priced, deadline: Deadline) -> Finding:
+    service, fitted, resolved = order.service, order.fitted, priced.resolved
+    cells = 0 if resolved.presummed else resolved.cells
+    exact, here = resolved.question.method == "exact", cells <= GATEWAY_CELLS
+    try:
+        if here and not exact and (finding := await _approximate(order, resolved, cells, deadline)):
+            return finding
+        await order.afford(priced.quote.cost)
+        task = Estimate(resolved.interpreted, language, try_jacobian=not (here or exact))
+        model = order.standing.model
+        return await service.on_estimator(model, task, deadline.remaining(), service.estimates)
+    except TimeoutError:
+        return await _run(partial(engine.direction, fitted, resolved), cells > LOOP_CELLS)
+
+
+async def _approximate(
+    order: Order, resolved: engine.Plan, cells: int, deadline: Deadline
+) -> Finding | None:
+    if cells <= LOOP_CELLS:
+        return engine.approximate(order.fitted, resolved)
+    lanes, tenant = order.service.jacobians, order.standing.model.tenant_id
+    async with asyncio.timeout(deadline.remaining()), lanes.turn(tenant):
+        return await asyncio.to_thread(engine.approximate, order.fitted, resolved)
+
+
+async def _run(work: Callable[[], Result], slow: bool) -> Result:
+    """A hop to a thread costs more than most work here, so only slow work takes it."""
+    return await asyncio.to_thread(work) if slow else work()

@@ -1,0 +1,84 @@
+"""What one Gateway holds: the store, its caches and its queues."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from typing import TypeVar
+
+from cfaas import telemetry
+from cfaas.errors import Unavailable
+from cfaas.settings import Settings
+from cfaas.usecases.access import Caller, Operator, identify
+from cfaas.usecases.jobs import JobRunner
+from cfaas.usecases.models import ModelCache
+from cfaas.usecases.standings import Standings
+from cfaas.usecases.storage import open_store
+from cfaas.usecases.workers import Cold, LocalWorkers, Task, WorkerLost, Workers
+from cfaas_budget import Deadline, Lanes
+from cfaas_tenants import Model, Store
+
+Result = TypeVar("Result")
+
+LOAD_SECONDS = 100
+"""The longest that a question waits for its model to be loaded and compiled."""
+
+
+class Service:
+    def __init__(self, settings: Settings, store: Store, workers: Workers) -> None:
+        telemetry.configure()
+        self.settings, self.store, self.workers = settings, store, workers
+        self.models = ModelCache(store, settings.model_cache_bytes)
+        self.standings = Standings(self.identify)
+        self.jobs = JobRunner(store, workers, self.models, settings.max_fits)
+        self.estimates = Lanes(running=2 * settings.estimators, waiting=64, total=512)
+        self.jacobians = Lanes(running=1, waiting=256, total=2048)
+        self.chores = Lanes(running=1, waiting=32, total=128)
+
+    @classmethod
+    def in_process(cls, settings: Settings) -> "Service":
+        """A whole service without Ray: fits and rollouts run in threads."""
+        settings = settings.prepared()
+        store = open_store(settings)
+        store.migrate()
+        return cls(settings, store, LocalWorkers(store, settings.model_cache_bytes))
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator["Service"]:
+        runner = asyncio.create_task(self.jobs.run())
+        try:
+            yield self
+        finally:
+            runner.cancel()
+            with suppress(asyncio.CancelledError):
+                await runner
+            await asyncio.to_thread(self.store.close)
+
+    def identify(self, secret: str) -> Caller | Operator:
+        return identify(self.store, self.settings.admin_key, secret)
+
+    async def chore(self, caller: Caller, work: Callable[[], Result]) -> Result:
+        """Run work that grows with a table, such as reading one: in a thread, one to a tenant."""
+        async with self.chores.turn(caller.store.id):
+            return await asyncio.to_thread(work)
+
+    async def on_estimator(
+        self, model: Model, task: Task[Result], seconds: float, lanes: Lanes
+    ) -> Result:
+        """Raises TimeoutError after `seconds`, not counting time spent loading and compiling."""
+        patience = Deadline.after(LOAD_SECONDS)
+        try:
+            while True:
+                deadline = Deadline.after(seconds)
+                try:
+                    async with asyncio.timeout(seconds), lanes.turn(model.tenant_id):
+                        return await self.workers.run(model, task, deadline.remaining())
+                except Cold:
+                    await self._warm(model, patience)
+        except WorkerLost:
+            raise Unavailable("An Estimator stopped. Ask again.", retry_after=1) from None
+
+    async def _warm(self, model: Model, patience: Deadline) -> None:
+        try:
+            await asyncio.wait_for(self.workers.warm(model), patience.remaining())
+        except TimeoutError:
+            raise Unavailable("The model is still loading. Ask again.", retry_after=5) from None

@@ -1,0 +1,69 @@
+"""Heavy work: what a Gateway asks of other processes, and how an Estimator does it."""
+
+import asyncio
+import contextvars
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from threading import Event
+from typing import Protocol, TypeVar
+
+from cfaas import engine
+from cfaas.usecases.fitting import fit_context
+from cfaas.usecases.models import ModelCache
+from cfaas_budget import Deadline
+from cfaas_tenants import Lease, Model, Store
+
+Result = TypeVar("Result")
+
+Task = Callable[[engine.Fitted, Callable[[], bool]], Result]
+"""Picklable work on a model. It polls its second argument, and raises TimeoutError once true."""
+
+
+class Cold(Exception):
+    """The Estimator does not hold the model. Nothing was run."""
+
+
+class WorkerLost(Exception):
+    """The process that had the work died."""
+
+
+class Workers(Protocol):
+    async def fit(self, lease: Lease) -> Model:
+        """Fit the job's context, and stage the model."""
+
+    async def warm(self, model: Model) -> None:
+        """Return once an Estimator has loaded and compiled the model."""
+
+    async def run(self, model: Model, task: Task[Result], seconds: float) -> Result:
+        """Run `task` on an Estimator. It stops after `seconds`, or when this is cancelled."""
+
+
+class LocalWorkers:
+    """The work done in this process's threads. It is also the inside of an Estimator."""
+
+    def __init__(self, store: Store, cache_bytes: int) -> None:
+        self._store = store
+        self.models = ModelCache(store, cache_bytes, prepare=engine.warm)
+        # More threads than one tenant may hold, so that another's work never waits for a thread.
+        self._threads = ThreadPoolExecutor(4 + (os.cpu_count() or 1), "estimate")
+
+    async def fit(self, lease: Lease) -> Model:
+        return await asyncio.to_thread(fit_context, self._store, lease)
+
+    async def warm(self, model: Model) -> None:
+        await self.models.get(model)
+
+    async def run(self, model: Model, task: Task[Result], seconds: float) -> Result:
+        if (fitted := self.models.held(model)) is None:
+            raise Cold
+        deadline, abandoned = Deadline.after(seconds), Event()
+        in_this_trace = contextvars.copy_context().run
+
+        def work() -> Result:
+            return in_this_trace(task, fitted, lambda: abandoned.is_set() or deadline.passed())
+
+        try:
+            return await asyncio.get_running_loop().run_in_executor(self._threads, work)
+        finally:
+            abandoned.set()
