@@ -3,9 +3,12 @@
 import os
 import secrets
 from pathlib import Path
+from typing import Any
 
-from pydantic import Field, SecretStr
+from pydantic import Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from cfaas.errors import InvalidInput
 
 
 class Settings(BaseSettings):
@@ -30,6 +33,15 @@ class Settings(BaseSettings):
         self.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         key = self.admin_key or SecretStr(_saved_secret(self.admin_key_file))
         return self.model_copy(update={"data_dir": self.data_dir.resolve(), "admin_key": key})
+
+
+def load_settings(**flags: Any) -> Settings:
+    """The environment's settings, overridden by the flags that were given."""
+    try:
+        return Settings(**{name: value for name, value in flags.items() if value is not None})
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise InvalidInput(f"The setting '{fault['loc'][0]}': {fault['msg']}.") from None
 
 
 def use_compile_cache(folder: Path) -> None:

@@ -9,10 +9,13 @@ import yaml
 from pydantic import BaseModel, ValidationError
 
 from cfaas.errors import InvalidInput, json_pointer, suggest
+from cfaas.schemas.contexts import ContextInfo
+from cfaas.schemas.spec import Spec
 
 Schema = TypeVar("Schema", bound=BaseModel)
 
 MAX_FAULTS = 20
+_READ_ONLY = ContextInfo.model_fields.keys() - Spec.model_fields.keys()
 
 
 def parse_json(schema: type[Schema], text: bytes | str) -> Schema:
@@ -20,6 +23,14 @@ def parse_json(schema: type[Schema], text: bytes | str) -> Schema:
         return schema.model_validate_json(text)
     except ValidationError:
         return validate(schema, load_json(text))
+
+
+def parse_spec(text: bytes) -> Spec:
+    """A spec as JSON or YAML, alone or as the context route returned it."""
+    document = load_json_or_yaml(text)
+    if isinstance(document, dict) and document.keys() >= _READ_ONLY:
+        document = {name: part for name, part in document.items() if name not in _READ_ONLY}
+    return validate(Spec, document)
 
 
 def load_json(text: bytes | str) -> Any:

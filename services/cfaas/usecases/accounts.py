@@ -63,7 +63,11 @@ def describe_key(key: Key) -> KeyInfo:
 
 def usage(caller: Caller) -> Usage:
     tenant = caller.store.get()
-    now = {"tenant": tenant.id, "role": caller.key.role, "balance": int(_balance(tenant, time.time()))}
+    now = {
+        "tenant": tenant.id,
+        "role": caller.key.role,
+        "balance": int(_balance(tenant, time.time())),
+    }
     return Usage.model_validate(asdict(tenant) | now)
 
 

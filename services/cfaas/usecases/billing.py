@@ -7,6 +7,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+from pydantic import BaseModel
+
 from cfaas import telemetry
 from cfaas.engine import Fitted
 from cfaas.errors import CfaasError, InvalidInput, Throttled, Unavailable
@@ -38,6 +40,24 @@ class Receipt:
     replayed: bool
 
 
+class Exhausted(Throttled):
+    """The bucket is too low."""
+
+    code = "credits_exhausted"
+
+    def __init__(self, shortfall: Shortfall, plan: Plan) -> None:
+        self.plan, self.balance = plan, int(shortfall.balance)
+        wait = plan.seconds_until(shortfall.balance, shortfall.cost)
+        seconds = None if wait is None else math.ceil(wait)
+        mend = "Ask the operator for a larger plan." if wait is None else f"Retry in {seconds} s."
+        super().__init__(
+            f"This costs {shortfall.cost} credits and the balance is {self.balance}. {mend}",
+            cost=shortfall.cost,
+            balance=self.balance,
+            retry_after=seconds,
+        )
+
+
 class _Replay(Exception):
     def __init__(self, record: Record) -> None:
         self.record = record
@@ -59,26 +79,22 @@ class Order:
     def plan(self) -> Plan:
         return self.standing.caller.plan
 
-    def stamp(self) -> dict[str, str | int]:
-        """The fields that tie a reply to its record and versions."""
-        return {
-            "id": self.id,
-            "model_version": self.standing.context.model_version,
-            "memory_version": self.standing.context.memory_version,
-            "trace_id": self.trace_id,
-        }
-
     async def afford(self, cost: int) -> None:
         """Call before heavy work. It ends the try if the charge would fail, and holds nothing."""
         ledger = self.standing.caller.store.ledger
         if earlier := await asyncio.to_thread(ledger.check, self._debit(cost)):
             raise _Replay(earlier)
 
-    async def charge(self, cost: int, reply: bytes) -> Record:
-        """Debit and record. `reply` is a JSON object, to which `reply_of` adds `credits`."""
+    async def charge(self, cost: int, result: BaseModel) -> Record:
+        """Debit, and record `result` with its id, versions and trace. `reply_of` adds credits."""
+        context, ledger = self.standing.context, self.standing.caller.store.ledger
         with telemetry.stage("audit") as span:
             span.set_attribute("cfaas.credits", cost)
-            ledger = self.standing.caller.store.ledger
+            stamp = (
+                f'"id":"{self.id}","model_version":{context.model_version},'
+                f'"memory_version":{context.memory_version},"trace_id":"{self.trace_id}"'
+            )
+            reply = _with_fields(result.model_dump_json().encode(), stamp)
             return await asyncio.wrap_future(ledger.charge(self._debit(cost), self.id, reply))
 
     def _debit(self, cost: int) -> Debit:
@@ -134,13 +150,15 @@ class Billed(Generic[Asked]):
 
     async def _try(self, service: Service, call: Call, asked: Asked, standing: Standing) -> Receipt:
         fitted = await service.models.get(standing.model)
-        order = Order(service, call, self.kind, standing, fitted, new_id("ans"), telemetry.trace_id())
+        order = Order(
+            service, call, self.kind, standing, fitted, new_id("ans"), telemetry.trace_id()
+        )
         try:
             record = await self.work(order, asked)
         except _Replay as replay:
             record = replay.record
         except Shortfall as shortfall:
-            raise _exhausted(shortfall, order.plan) from None
+            raise Exhausted(shortfall, order.plan) from None
         if record.id != order.id:
             return self._replayed(call, record, order.plan)
         return Receipt(record, order.plan, replayed=False)
@@ -156,20 +174,9 @@ class Billed(Generic[Asked]):
 
 def reply_of(record: Record) -> bytes:
     """The reply as sent. Its balance was known only in the commit that stored the rest."""
-    credits = b',"credits":{"charged":%d,"remaining":%d}}' % (record.charged, record.remaining)
-    return (record.reply or b"").removesuffix(b"}") + credits
+    credits = f'"credits":{{"charged":{record.charged},"remaining":{record.remaining}}}'
+    return _with_fields(record.reply or b"", credits)
 
 
-def _exhausted(shortfall: Shortfall, plan: Plan) -> Throttled:
-    balance, cost = int(shortfall.balance), shortfall.cost
-    wait = plan.seconds_until(shortfall.balance, cost)
-    seconds = None if wait is None else math.ceil(wait)
-    mend = "Ask the operator for a larger plan." if seconds is None else f"Retry in {seconds} s."
-    return Throttled(
-        f"This costs {cost} credits and the balance is {balance}. {mend}",
-        code="credits_exhausted",
-        cost=cost,
-        balance=balance,
-        limit=plan.credits,
-        retry_after=seconds,
-    )
+def _with_fields(json_object: bytes, fields: str) -> bytes:
+    return b"%b,%b}" % (json_object.removesuffix(b"}"), fields.encode())

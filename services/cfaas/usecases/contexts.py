@@ -8,7 +8,6 @@ import polars as pl
 from cfaas import telemetry
 from cfaas.errors import Conflict, InvalidInput, NotFound, suggest
 from cfaas.schemas.contexts import ContextInfo
-from cfaas.schemas.parsing import load_json_or_yaml, validate
 from cfaas.schemas.spec import Spec
 from cfaas.tables import Upload, append_rows, conform, read_table
 from cfaas.usecases.access import Caller
@@ -19,14 +18,6 @@ from cfaas_tenants import Context, Job, Model, Stale, TenantStore
 Result = TypeVar("Result")
 
 WRITE_ATTEMPTS = 8
-_READ_ONLY = ContextInfo.model_fields.keys() - Spec.model_fields.keys()
-
-
-def parse_spec(text: bytes) -> Spec:
-    document = load_json_or_yaml(text)
-    if isinstance(document, dict) and document.keys() >= _READ_ONLY:
-        document = {name: part for name, part in document.items() if name not in _READ_ONLY}
-    return validate(Spec, document)
 
 
 def find_context(store: TenantStore, name: str) -> Context:

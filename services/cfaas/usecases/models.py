@@ -46,7 +46,9 @@ class ModelCache:
         finally:
             del self._loading[model.object]
         # The version before this one answers until this one is published.
-        self.drop(lambda old: old.context_id == model.context_id and old.version < model.version - 1)
+        self.drop(
+            lambda old: old.context_id == model.context_id and old.version < model.version - 1
+        )
         room = self._max_bytes - fitted.nbytes
         while self._held and sum(held.nbytes for _, held in self._held.values()) > room:
             self._held.popitem(last=False)

@@ -29,10 +29,12 @@ class Priced:
 
 
 def price(resolved: engine.Plan, plan: Plan) -> Priced:
-    return Priced(resolved, quote(Work(resolved.dimensions, resolved.cells), plan))
+    return Priced(resolved, quote(Work(resolved.dimensions, resolved.rows), plan))
 
 
-def in_safe_scope(question: Question, catalog: Catalog, resolve: Resolver, plan: Plan) -> Priced | None:
+def in_safe_scope(
+    question: Question, catalog: Catalog, resolve: Resolver, plan: Plan
+) -> Priced | None:
     """An unscoped question on the spec's safe scope, if there is one and the question fits it."""
     scope = catalog.spec.safe_scope
     if scope is None or question.where or question.window:
@@ -61,7 +63,7 @@ def over_budget(priced: Priced, plan: Plan, fitting: dict[str, Any] | None) -> I
     mend = "'narrower' holds one that fits." if fitting else "Ask the operator for a larger plan."
     return InvalidInput(
         f"The question costs {priced.quote.cost} credits, for {priced.resolved.dimensions}"
-        f" dimensions over {priced.resolved.cells:,} rows, and the plan allows"
+        f" dimensions over {priced.resolved.rows:,} rows, and the plan allows"
         f" {plan.question_credits}. {mend}",
         code="over_budget",
         cost=priced.quote.cost,
@@ -126,7 +128,9 @@ def _midpoint(start: int | str, end: int | str) -> int | str:
 
 def _filters(question: Question, catalog: Catalog) -> Iterator[dict[str, Any]]:
     where = question.where or {}
-    named = dict.fromkeys([*catalog.spec.entities, *catalog.spec.named("label", "condition", "lever")])
+    named = dict.fromkeys(
+        [*catalog.spec.entities, *catalog.spec.named("label", "condition", "lever")]
+    )
     for name in named:
         if name in where or (column := catalog.columns.get(name)) is None:
             continue

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from cfaas import engine, telemetry
 from cfaas.language import understand
 from cfaas.schemas.accounts import Quotation
-from cfaas.schemas.answer import Answer, Finding, Language
+from cfaas.schemas.answer import Finding, Language
 from cfaas.schemas.question import Question
 from cfaas.usecases.billing import Billed, Order
 from cfaas.usecases.pricing import Priced, in_safe_scope, narrower, over_budget, price
@@ -79,12 +79,21 @@ def quote_question(fitted: engine.Fitted, question: Question, plan: Plan) -> Quo
     )
 
 
+def answer_here(fitted: engine.Fitted, question: Question) -> Finding:
+    """The answer, worked out in this thread with no plan or deadline."""
+    reading = read_question(fitted, question)
+    interpreted = reading.resolve(reading.question).interpreted
+    task = Estimate(interpreted, reading.language, try_jacobian=question.method != "exact")
+    return task(fitted, lambda: False)
+
+
 async def _answer(order: Order, question: Question) -> Record:
     deadline = Deadline.after((question.deadline_ms or order.plan.deadline_ms) / 1000)
     with telemetry.stage("parse"):
-        reading = await _run(partial(read_question, order.fitted, question), bool(question.query))
+        read = partial(read_question, order.fitted, question)
+        reading = await _run(order, read, slow=question.query is not None)
     with telemetry.stage("budget"):
-        priced = await _within_budget(reading, order.plan)
+        priced = await _within_budget(order, reading)
     with telemetry.stage("estimate") as span:
         finding = await _estimate(order, reading.language, priced, deadline)
         span.set_attributes(
@@ -92,24 +101,26 @@ async def _answer(order: Order, question: Question) -> Record:
         )
     if priced.narrowed:
         finding = engine.narrowed(finding, reading.language)
-    answer = Answer.model_construct(**vars(finding), **order.stamp())
-    return await order.charge(priced.quote.cost, answer.model_dump_json(exclude={"credits"}).encode())
+    return await order.charge(priced.quote.cost, finding)
 
 
 ask = Billed("counterfactual", Question, _answer)
 
 
-async def _within_budget(reading: Reading, plan: Plan) -> Priced:
-    question, catalog = reading.question, reading.fitted.catalog
+async def _within_budget(order: Order, reading: Reading) -> Priced:
+    question, catalog, plan = reading.question, reading.fitted.catalog, order.plan
     scans = question.where or question.group_by or question.every or question.horizon
     slow = catalog.rows > LOOP_ROWS and bool(scans or catalog.spec.constraints)
-    priced = await _run(partial(reading.priced, plan), slow)
+    priced = await _run(order, partial(reading.priced, plan), slow=slow)
     if not priced.quote.fits:
-        raise over_budget(priced, plan, await asyncio.to_thread(reading.narrower, plan))
+        fitting = await _run(order, partial(reading.narrower, plan), slow=True)
+        raise over_budget(priced, plan, fitting)
     return priced
 
 
-async def _estimate(order: Order, language: Language, priced: Priced, deadline: Deadline) -> Finding:
+async def _estimate(
+    order: Order, language: Language, priced: Priced, deadline: Deadline
+) -> Finding:
     service, fitted, resolved = order.service, order.fitted, priced.resolved
     cells = 0 if resolved.presummed else resolved.cells
     exact, here = resolved.question.method == "exact", cells <= GATEWAY_CELLS
@@ -121,7 +132,9 @@ async def _estimate(order: Order, language: Language, priced: Priced, deadline: 
         model = order.standing.model
         return await service.on_estimator(model, task, deadline.remaining(), service.estimates)
     except TimeoutError:
-        return await _run(partial(engine.direction, fitted, resolved), cells > LOOP_CELLS)
+        # Outside the tenant's queue, which may be the reason that the deadline passed.
+        direction = partial(engine.direction, fitted, resolved)
+        return await asyncio.to_thread(direction) if cells > LOOP_CELLS else direction()
 
 
 async def _approximate(
@@ -129,11 +142,10 @@ async def _approximate(
 ) -> Finding | None:
     if cells <= LOOP_CELLS:
         return engine.approximate(order.fitted, resolved)
-    lanes, tenant = order.service.jacobians, order.standing.model.tenant_id
-    async with asyncio.timeout(deadline.remaining()), lanes.turn(tenant):
-        return await asyncio.to_thread(engine.approximate, order.fitted, resolved)
+    async with asyncio.timeout(deadline.remaining()):
+        return await _run(order, partial(engine.approximate, order.fitted, resolved), slow=True)
 
 
-async def _run(work: Callable[[], Result], slow: bool) -> Result:
+async def _run(order: Order, work: Callable[[], Result], *, slow: bool) -> Result:
     """A hop to a thread costs more than most work here, so only slow work takes it."""
-    return await asyncio.to_thread(work) if slow else work()
+    return await order.service.calculate(order.standing.model.tenant_id, work) if slow else work()

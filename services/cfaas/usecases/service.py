@@ -2,13 +2,16 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 from typing import TypeVar
 
 from cfaas import telemetry
+from cfaas.engine import Fitted
 from cfaas.errors import Unavailable
 from cfaas.settings import Settings
 from cfaas.usecases.access import Caller, Operator, identify
+from cfaas.usecases.contexts import current_model, find_context
 from cfaas.usecases.jobs import JobRunner
 from cfaas.usecases.models import ModelCache
 from cfaas.usecases.standings import Standings
@@ -19,6 +22,7 @@ from cfaas_tenants import Model, Store
 
 Result = TypeVar("Result")
 
+THREADS = 160
 LOAD_SECONDS = 100
 """The longest that a question waits for its model to be loaded and compiled."""
 
@@ -31,7 +35,7 @@ class Service:
         self.standings = Standings(self.identify)
         self.jobs = JobRunner(store, workers, self.models, settings.max_fits)
         self.estimates = Lanes(running=2 * settings.estimators, waiting=64, total=512)
-        self.jacobians = Lanes(running=1, waiting=256, total=2048)
+        self.calculations = Lanes(running=1, waiting=256, total=2048)
         self.chores = Lanes(running=1, waiting=32, total=128)
 
     @classmethod
@@ -44,6 +48,8 @@ class Service:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator["Service"]:
+        # Room for quick reads of the store beside every tenant's chore.
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(THREADS, "gateway"))
         runner = asyncio.create_task(self.jobs.run())
         try:
             yield self
@@ -56,10 +62,19 @@ class Service:
     def identify(self, secret: str) -> Caller | Operator:
         return identify(self.store, self.settings.admin_key, secret)
 
+    async def current(self, caller: Caller, name: str) -> tuple[Model, Fitted]:
+        """The model that answers for one of the caller's contexts."""
+        store = caller.store
+        model = await asyncio.to_thread(lambda: current_model(store, find_context(store, name)))
+        return model, await self.models.get(model)
+
+    async def calculate(self, tenant_id: str, work: Callable[[], Result]) -> Result:
+        """Run milliseconds of work in a thread, one to a tenant, off the event loop."""
+        return await _in_thread(self.calculations, tenant_id, work)
+
     async def chore(self, caller: Caller, work: Callable[[], Result]) -> Result:
         """Run work that grows with a table, such as reading one: in a thread, one to a tenant."""
-        async with self.chores.turn(caller.store.id):
-            return await asyncio.to_thread(work)
+        return await _in_thread(self.chores, caller.store.id, work)
 
     async def on_estimator(
         self, model: Model, task: Task[Result], seconds: float, lanes: Lanes
@@ -82,3 +97,8 @@ class Service:
             await asyncio.wait_for(self.workers.warm(model), patience.remaining())
         except TimeoutError:
             raise Unavailable("The model is still loading. Ask again.", retry_after=5) from None
+
+
+async def _in_thread(lanes: Lanes, tenant_id: str, work: Callable[[], Result]) -> Result:
+    async with lanes.turn(tenant_id):
+        return await asyncio.to_thread(work)

@@ -1,0 +1,5 @@
+"""`python -m cfaas`."""
+
+from cfaas.cli import main
+
+main()

@@ -1,0 +1,47 @@
+"""Assembles the routes into one ASGI application."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+from cfaas.api import openapi
+from cfaas.api.front import Front
+from cfaas.api.problems import problem_response
+from cfaas.api.routes import ROUTERS
+from cfaas.usecases.service import Service
+
+
+def create_app(service: Service) -> Front:
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        async with service.running():
+            yield
+
+    app = FastAPI(
+        title="cfaas",
+        summary="Counterfactual reasoning as a service",
+        version=version("cfaas"),
+        lifespan=lifespan,
+        # The stock pages load their scripts from another site.
+        docs_url=None,
+        redoc_url=None,
+        redirect_slashes=False,
+        responses=openapi.PROBLEMS,
+        generate_unique_id_function=lambda route: route.name,
+        exception_handlers=dict.fromkeys(
+            [HTTPException, RequestValidationError, Exception], _refuse
+        ),
+    )
+    app.state.service = service
+    for router in ROUTERS:
+        app.include_router(router)
+    openapi.complete(app)
+    return Front(app, ROUTERS)
+
+
+async def _refuse(_: Request, error: Exception) -> Response:
+    return problem_response(error)

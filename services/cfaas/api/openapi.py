@@ -1,0 +1,54 @@
+"""Describes, for the OpenAPI schema, what routes read for themselves."""
+
+from typing import Any
+
+from fastapi import FastAPI
+from pydantic import BaseModel
+
+from cfaas.schemas.problem import Problem
+
+_COMPONENT = "#/components/schemas/{model}"
+_TABLE_TYPES = ["text/csv", "application/octet-stream"]
+
+
+def _content(schema: type[BaseModel], *media_types: str) -> dict[str, Any]:
+    described = schema.model_json_schema(ref_template=_COMPONENT)
+    parts = described.pop("$defs", {}) | {schema.__name__: described}
+    reference = {"$ref": _COMPONENT.format(model=schema.__name__)}
+    return {media_type: {"schema": reference, "x-parts": parts} for media_type in media_types}
+
+
+def document_body(schema: type[BaseModel], *other_types: str) -> dict[str, Any]:
+    content = _content(schema, "application/json", *other_types)
+    return {"requestBody": {"required": True, "content": content}}
+
+
+TABLE_BODY: dict[str, Any] = {
+    "requestBody": {
+        "required": True,
+        "content": {
+            kind: {"schema": {"type": "string", "format": "binary"}} for kind in _TABLE_TYPES
+        },
+    }
+}
+
+PROBLEMS: dict[int | str, dict[str, Any]] = {
+    statuses: {"description": description, "content": _content(Problem, "application/problem+json")}
+    for statuses, description in [("4XX", "Refused"), ("5XX", "Unavailable")]
+}
+
+
+def complete(app: FastAPI) -> None:
+    """Make the app's schema keep the parts of those descriptions among its components."""
+    generate = app.openapi
+
+    def openapi() -> dict[str, Any]:
+        schema = generate()
+        components = schema["components"]["schemas"]
+        for operation in (op for path in schema["paths"].values() for op in path.values()):
+            for message in [operation.get("requestBody", {}), *operation["responses"].values()]:
+                for media in message.get("content", {}).values():
+                    components.update(media.pop("x-parts", {}) | components)
+        return schema
+
+    app.openapi = openapi  # type: ignore[method-assign]

@@ -1,0 +1,91 @@
+"""Every error as an RFC 9457 problem. Statuses are assigned here and nowhere else."""
+
+import json
+import logging
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from cfaas import errors, telemetry
+from cfaas.errors import CfaasError
+from cfaas_budget import LanesFull
+from cfaas_tenants import Missing, QuotaExceeded, Stale, StoreUnavailable
+
+log = logging.getLogger(__name__)
+
+_STATUSES: dict[type[CfaasError], int] = {
+    errors.Unauthorized: 401,
+    errors.Forbidden: 403,
+    errors.NotFound: 404,
+    errors.Conflict: 409,
+    errors.PreconditionFailed: 412,
+    errors.TooLarge: 413,
+    errors.InvalidInput: 422,
+    errors.Throttled: 429,
+    errors.Unavailable: 503,
+}
+
+
+def problem_response(error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        code = HTTPStatus(error.status_code).name.lower()
+        detail = "There is no such route, or not with this method. /openapi.json lists them all."
+        return _respond(error.status_code, code, detail, {}, dict(error.headers or {}))
+    refusal = _as_refusal(error)
+    status = next((status for kind, status in _STATUSES.items() if isinstance(refusal, kind)), 500)
+    extra, headers = dict(refusal.extra), {}
+    if status == 401:
+        headers["WWW-Authenticate"] = "Bearer"
+    if status == 422:
+        extra.setdefault("errors", [{"pointer": refusal.pointer or "", "detail": refusal.detail}])
+    if (seconds := extra.get("retry_after")) is not None:
+        headers["Retry-After"] = str(max(seconds, 1))
+    return _respond(status, refusal.code, refusal.detail, extra, headers)
+
+
+def _as_refusal(error: Exception) -> CfaasError:
+    match error:
+        case CfaasError():
+            return error
+        case RequestValidationError():
+            fault = error.errors()[0]
+            return errors.InvalidInput(f"The parameter '{fault['loc'][-1]}': {fault['msg']}.")
+        case ClientDisconnect():
+            return errors.InvalidInput("The body was cut short.")
+        case Missing():
+            return errors.NotFound(str(error))
+        case QuotaExceeded():
+            return errors.InvalidInput(str(error), code="quota_exceeded")
+        case Stale():
+            return errors.Conflict("It changed while this request ran. Try again.")
+        case LanesFull(own=True):
+            return errors.Throttled("Too many of your requests are waiting.", retry_after=1)
+        case LanesFull():
+            return errors.Unavailable("The service is overloaded. Try again.", retry_after=1)
+        case StoreUnavailable():
+            log.error("Trace %s: %s", telemetry.trace_id(), error)
+            detail = "The store cannot be used just now. Try again."
+            return errors.Unavailable(detail, code="store_unavailable", retry_after=2)
+    log.error("Trace %s failed", telemetry.trace_id(), exc_info=error)
+    detail = "The service met a fault of its own. Give the operator the trace id."
+    return CfaasError(detail, code="internal_error")
+
+
+def _respond(
+    status: int, code: str, detail: str, extra: dict[str, Any], headers: dict[str, str]
+) -> Response:
+    problem = extra | {
+        "type": "about:blank",
+        "title": HTTPStatus(status).phrase,
+        "status": status,
+        "code": code,
+        "detail": detail,
+        "trace_id": telemetry.trace_id(),
+    }
+    # A detail may quote input that is not valid Unicode.
+    body = json.dumps(problem, ensure_ascii=False, default=str).encode(errors="replace")
+    return Response(body, status, headers, media_type="application/problem+json")

@@ -1,0 +1,27 @@
+"""One module for each domain. A new one is added to `ROUTERS`."""
+
+from cfaas.api.routes import (
+    contexts,
+    counterfactuals,
+    data,
+    health,
+    jobs,
+    keys,
+    models,
+    quotes,
+    tenants,
+    usage,
+)
+
+ROUTERS = [
+    health.router,
+    tenants.router,
+    keys.router,
+    contexts.router,
+    data.router,
+    models.router,
+    jobs.router,
+    counterfactuals.router,
+    quotes.router,
+    usage.router,
+]

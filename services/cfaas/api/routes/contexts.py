@@ -1,0 +1,70 @@
+"""Business contexts and their specs."""
+
+import asyncio
+from functools import partial
+
+from fastapi import APIRouter, Request, Response
+
+from cfaas.api.inputs import (
+    ContextName,
+    CurrentService,
+    Editor,
+    IfMatch,
+    PageWanted,
+    Viewer,
+    read_body,
+)
+from cfaas.api.openapi import document_body
+from cfaas.schemas.contexts import ContextInfo
+from cfaas.schemas.pages import Page
+from cfaas.schemas.parsing import parse_spec
+from cfaas.schemas.spec import Spec
+from cfaas.usecases import contexts
+
+router = APIRouter(prefix="/v1/contexts", tags=["contexts"])
+
+
+@router.get("", response_model_exclude_unset=True)
+def list_contexts(caller: Viewer, paging: PageWanted) -> Page[ContextInfo]:
+    return paging.fetch(
+        caller.store.contexts.page, partial(contexts.describe_context, caller.store)
+    )
+
+
+@router.get("/{name}", response_model_exclude_unset=True)
+def get_context(caller: Viewer, name: ContextName, response: Response) -> ContextInfo:
+    context = contexts.describe_context(caller.store, contexts.find_context(caller.store, name))
+    response.headers["ETag"] = context.status.etag
+    return context
+
+
+@router.put(
+    "/{name}",
+    response_model_exclude_unset=True,
+    openapi_extra=document_body(Spec, "application/yaml"),
+)
+async def put_context(
+    caller: Editor,
+    service: CurrentService,
+    name: ContextName,
+    request: Request,
+    response: Response,
+    if_match: IfMatch = None,
+) -> ContextInfo:
+    """Create the context or replace its spec. A stored table that still suits it is refitted."""
+    text = await read_body(request)
+    context = await service.chore(
+        caller, lambda: contexts.put_spec(caller, name, parse_spec(text), if_match)
+    )
+    service.jobs.wake()
+    response.headers["ETag"] = context.status.etag
+    return context
+
+
+@router.delete("/{name}", status_code=204)
+async def delete_context(
+    caller: Editor, service: CurrentService, name: ContextName, if_match: IfMatch = None
+) -> None:
+    """Delete the context with its tables, models, jobs and stored answers."""
+    context = await asyncio.to_thread(contexts.delete_context, caller, name, if_match)
+    service.models.drop(lambda model: model.context_id == context.id)

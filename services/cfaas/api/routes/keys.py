@@ -1,0 +1,29 @@
+"""A tenant's keys."""
+
+from typing import Annotated
+
+from fastapi import APIRouter
+
+from cfaas.api.inputs import Admin, PageWanted, document
+from cfaas.api.openapi import document_body
+from cfaas.schemas.accounts import CreatedKey, KeyInfo, NewKey
+from cfaas.schemas.pages import Page
+from cfaas.usecases import accounts
+
+router = APIRouter(prefix="/v1/keys", tags=["keys"])
+
+
+@router.post("", status_code=201, openapi_extra=document_body(NewKey))
+def create_key(caller: Admin, new: Annotated[NewKey, document(NewKey)]) -> CreatedKey:
+    return accounts.create_key(caller, new)
+
+
+@router.get("")
+def list_keys(caller: Admin, paging: PageWanted) -> Page[KeyInfo]:
+    return paging.fetch(caller.store.keys.page, accounts.describe_key)
+
+
+@router.delete("/{key_id}", status_code=204)
+def revoke_key(caller: Admin, key_id: str) -> None:
+    """It stops working at once, on every Gateway."""
+    caller.store.keys.revoke(key_id)

@@ -1,0 +1,51 @@
+"""What a context's fitted model says of itself."""
+
+from functools import partial
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query
+
+from cfaas.api.inputs import ContextName, CurrentService, Viewer
+from cfaas.schemas.catalog import Catalog
+from cfaas.schemas.common import Scope
+from cfaas.schemas.contexts import ContextHealth
+from cfaas.schemas.parsing import load_json, validate
+
+router = APIRouter(prefix="/v1/contexts/{name}", tags=["models"])
+
+
+@router.get("/catalog")
+async def get_catalog(caller: Viewer, service: CurrentService, name: ContextName) -> Catalog:
+    """The variables, levels, ranges and dates that questions may use."""
+    _, fitted = await service.current(caller, name)
+    return fitted.catalog
+
+
+@router.get("/series")
+async def get_series(
+    caller: Viewer,
+    service: CurrentService,
+    name: ContextName,
+    outcome: Annotated[str | None, Query(description="Default: as in a question.")] = None,
+    where: Annotated[str | None, Query(description="A question's `where`, as JSON.")] = None,
+) -> dict[str, Any]:
+    """An outcome's recorded and fitted values over time, for plots."""
+    scope = validate(Scope, {"where": load_json(where) if where else None})
+    _, fitted = await service.current(caller, name)
+    return await service.chore(caller, partial(fitted.series, outcome, scope.where))
+
+
+@router.get("/health")
+async def get_context_health(
+    caller: Viewer, service: CurrentService, name: ContextName
+) -> ContextHealth:
+    """How well the model stands up to its data."""
+    model, fitted = await service.current(caller, name)
+    return ContextHealth.model_validate(
+        {
+            "model_version": model.version,
+            "fitted_at": model.created_at,
+            "rows": fitted.catalog.rows,
+            "checks": fitted.checks,
+        }
+    )

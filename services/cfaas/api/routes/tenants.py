@@ -1,0 +1,57 @@
+"""Tenants and their plans, for the operator alone."""
+
+import asyncio
+from typing import Annotated
+
+from fastapi import APIRouter, Response
+
+from cfaas.api.inputs import OPERATOR_ONLY, CurrentService, IfMatch, PageWanted, document
+from cfaas.api.openapi import document_body
+from cfaas.schemas.accounts import CreatedTenant, NewTenant, TenantChange, TenantInfo
+from cfaas.schemas.pages import Page
+from cfaas.usecases import accounts
+from cfaas.usecases.preconditions import etag
+
+router = APIRouter(prefix="/v1/tenants", tags=["tenants"], dependencies=[OPERATOR_ONLY])
+
+
+@router.post("", status_code=201, openapi_extra=document_body(NewTenant))
+def create_tenant(
+    service: CurrentService, new: Annotated[NewTenant, document(NewTenant)]
+) -> CreatedTenant:
+    return accounts.create_tenant(service.store, new)
+
+
+@router.get("")
+def list_tenants(service: CurrentService, paging: PageWanted) -> Page[TenantInfo]:
+    return paging.fetch(service.store.tenants, accounts.describe_tenant)
+
+
+@router.get("/{tenant_id}")
+def get_tenant(service: CurrentService, tenant_id: str, response: Response) -> TenantInfo:
+    return _tagged(accounts.describe_tenant(service.store.tenant(tenant_id).get()), response)
+
+
+@router.patch("/{tenant_id}", openapi_extra=document_body(TenantChange))
+def change_tenant(
+    service: CurrentService,
+    tenant_id: str,
+    change: Annotated[TenantChange, document(TenantChange)],
+    response: Response,
+    if_match: IfMatch = None,
+) -> TenantInfo:
+    """A new plan applies to the next question, on every Gateway."""
+    changed = accounts.change_tenant(service.store.tenant(tenant_id), change, if_match)
+    return _tagged(changed, response)
+
+
+@router.delete("/{tenant_id}", status_code=204)
+async def delete_tenant(service: CurrentService, tenant_id: str, if_match: IfMatch = None) -> None:
+    """Delete the tenant and all that it keeps."""
+    await asyncio.to_thread(accounts.delete_tenant, service.store.tenant(tenant_id), if_match)
+    service.models.drop(lambda model: model.tenant_id == tenant_id)
+
+
+def _tagged(tenant: TenantInfo, response: Response) -> TenantInfo:
+    response.headers["ETag"] = etag(tenant.id, tenant.revision)
+    return tenant

@@ -1,0 +1,17 @@
+"""A tenant's credits."""
+
+from fastapi import APIRouter, Response
+
+from cfaas.api.billed import rate_limit
+from cfaas.api.inputs import Viewer
+from cfaas.schemas.accounts import Usage
+from cfaas.usecases import accounts
+
+router = APIRouter(prefix="/v1/usage", tags=["credits"])
+
+
+@router.get("")
+def get_usage(caller: Viewer, response: Response) -> Usage:
+    usage = accounts.usage(caller)
+    response.headers.update(rate_limit(usage.plan, usage.balance))
+    return usage

@@ -1,0 +1,26 @@
+"""The command line: a module for each command, which imports what is heavy only when it runs."""
+
+import sys
+
+import typer
+
+from cfaas.cli import ask, demo, serve
+from cfaas.errors import CfaasError
+from cfaas_tenants import StoreError
+
+app = typer.Typer(
+    help="Counterfactual reasoning as a service.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command()(demo.demo)
+app.command()(ask.ask)
+app.command()(serve.serve)
+
+
+def main() -> None:
+    try:
+        app(prog_name="cfaas")
+    except (CfaasError, StoreError, OSError) as error:
+        sys.exit(f"cfaas: {error}")

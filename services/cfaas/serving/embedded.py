@@ -1,0 +1,119 @@
+"""A private Ray inside this process's tree, which touches no network but the user's port."""
+
+import logging
+import os
+import secrets
+import signal
+import site
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+import psutil
+
+from cfaas.serving.ports import Address, reserved
+from cfaas.settings import Settings, use_compile_cache
+from cfaas.usecases.storage import open_store
+
+_STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+_QUIET = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+    "RAY_worker_niceness": "0",
+    "RAY_AUTH_MODE": "token",
+    "RAY_SERVE_THROUGHPUT_OPTIMIZED": "1",
+    "RAY_SERVE_PORT_QUARANTINE_S": "0",
+    "RAY_SERVE_DIRECT_INGRESS_MIN_DRAINING_PERIOD_S": "0",
+}
+_LONGEST_TEMP_PATH = 24
+"""Ray's socket paths add about 80 characters, and may have 107."""
+
+
+@contextmanager
+def embedded(settings: Settings) -> Iterator[str]:
+    """Run the service, and give its URL. On leaving, or at SIGTERM, every child process ends.
+
+    `settings` must be prepared, and Ray not yet imported: it reads its environment just once.
+    """
+    temp = tempfile.gettempdir()
+    temp = temp if len(temp) <= _LONGEST_TEMP_PATH else "/tmp"
+    _exit_on_signals()
+    with (
+        reserved(settings.host, settings.port) as address,
+        tempfile.TemporaryDirectory(prefix="cf-", dir=temp, ignore_cleanup_errors=True) as scratch,
+    ):
+        with closing(open_store(settings)) as store:
+            store.migrate()
+        use_compile_cache(settings.data_dir / "compiled")
+        _quieten(Path(scratch))
+        serving = False
+        try:
+            _start(settings, address, scratch)
+            serving = True
+            yield address.url
+        finally:
+            _stop(drain=serving)
+
+
+def _quieten(home: Path) -> None:
+    # Without this file in its home, Ray probes cloud metadata addresses.
+    (home / "ray_bootstrap_config.yaml").write_text("{}\n")
+    os.environ.update(
+        _QUIET,
+        PYTHONUSERBASE=site.getuserbase(),
+        HOME=str(home),
+        RAY_AUTH_TOKEN=secrets.token_hex(32),
+    )
+    # Several processes may share one GPU.
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+
+
+def _start(settings: Settings, address: Address, scratch: str) -> None:
+    import ray
+    from ray import serve
+
+    from cfaas.serving.deployments import LOGGING, application
+
+    ray.init(
+        address="local",
+        _node_ip_address="127.0.0.1",
+        include_dashboard=False,
+        num_gpus=0,
+        resources={"TPU": 0},
+        object_store_memory=256 * 2**20,  # Tables and models travel through the store instead.
+        _temp_dir=scratch,
+        logging_level=logging.ERROR,
+    )
+    _exit_on_signals()  # Ray has installed a handler of its own.
+    # Serve always starts its Python proxy. Nothing uses it, so it gets any port on loopback.
+    serve.start(http_options={"host": "127.0.0.1", "port": 0}, logging_config=LOGGING)
+    serve.run(application(settings, address), name="cfaas", logging_config=LOGGING)
+
+
+def _stop(*, drain: bool) -> None:
+    for number in _STOP_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
+    # Listed first, because a process whose parent has ended is no longer found among ours.
+    children = set(psutil.Process().children(recursive=True))
+    try:
+        if drain:
+            import ray
+            from ray import serve
+
+            serve.shutdown()  # Gateways finish their requests and hand back their jobs.
+            children.update(psutil.Process().children(recursive=True))
+            ray.shutdown()
+    finally:
+        for child in children:
+            with suppress(psutil.NoSuchProcess):
+                child.kill()
+        psutil.wait_procs(children, timeout=3)
+
+
+def _exit_on_signals() -> None:
+    for number in _STOP_SIGNALS:
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
+            signal.signal(number, lambda *_: sys.exit(0))

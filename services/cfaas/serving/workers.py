@@ -1,0 +1,90 @@
+"""A Gateway's heavy work, sent over Ray: fits as tasks, and rollouts to Estimators."""
+
+import asyncio
+from collections.abc import Awaitable
+from contextlib import closing, suppress
+from typing import Any, TypeVar, cast
+
+import ray
+from ray.exceptions import RayError, RayTaskError
+from ray.serve.exceptions import RayServeException
+from ray.serve.handle import DeploymentHandle
+
+from cfaas import telemetry
+from cfaas.errors import CfaasError
+from cfaas.settings import Settings
+from cfaas.usecases.fitting import fit_context
+from cfaas.usecases.storage import open_store
+from cfaas.usecases.workers import Cold, Task, WorkerLost
+from cfaas_tenants import Lease, Model, StoreError
+
+Result = TypeVar("Result")
+
+GREETING_SECONDS = 30
+
+# These come back as values. Raised, Ray would wrap them and log their text, which may quote data.
+_EXPECTED = (CfaasError, StoreError, Cold, TimeoutError)
+
+
+class RayWorkers:
+    def __init__(self, settings: Settings, estimators: DeploymentHandle[Any]) -> None:
+        self._settings, self._estimators = settings, estimators
+
+    async def greet(self) -> None:
+        """Wait a while for an Estimator, so that a starting server's first answer is not late."""
+        with suppress(TimeoutError, WorkerLost):
+            await asyncio.wait_for(self._call("ping", ""), GREETING_SECONDS)
+
+    async def fit(self, lease: Lease) -> Model:
+        # The store counts a job's attempts and limits how many run, so Ray does neither.
+        task = ray.remote(num_cpus=0, max_retries=0)(_fit).remote(self._settings, lease)
+        try:
+            return cast(Model, await _outcome(task))
+        except asyncio.CancelledError:
+            ray.cancel(task, force=True)
+            raise
+
+    async def warm(self, model: Model) -> None:
+        await self._call("warm", model.object, model, telemetry.traceparent())
+
+    async def run(self, model: Model, task: Task[Result], seconds: float) -> Result:
+        arguments = model, task, seconds, telemetry.traceparent()
+        return cast(Result, await self._call("run", model.object, *arguments))
+
+    async def _call(self, method: str, model_id: str, *arguments: Any) -> Any:
+        handle = self._estimators.options(method_name=method, multiplexed_model_id=model_id)
+        response: Any = handle.remote(*arguments)
+        try:
+            return await _outcome(response)
+        except asyncio.CancelledError:
+            response.cancel()
+            raise
+
+
+async def relayed(work: Awaitable[Result]) -> Result | Exception:
+    """An Estimator's reply to `RayWorkers`."""
+    try:
+        return await work
+    except _EXPECTED as error:
+        return error
+
+
+def _fit(settings: Settings, lease: Lease) -> Model | Exception:
+    telemetry.configure()
+    try:
+        with closing(open_store(settings)) as store:
+            return fit_context(store, lease)
+    except _EXPECTED as error:
+        return error
+
+
+async def _outcome(reply: Awaitable[Any]) -> Any:
+    try:
+        outcome = await reply
+    except RayTaskError:
+        raise
+    except (RayError, RayServeException) as error:
+        raise WorkerLost from error
+    if isinstance(outcome, Exception):
+        raise outcome
+    return outcome
