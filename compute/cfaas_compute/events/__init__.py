@@ -1,3 +1,44 @@
+"""Events in time: finding them, and measuring what they did.
+
+A history is a float array [steps, series] on a regular grid, with NaN where nothing was recorded.
+It is an outcome less what its parents explain, or the outcome itself. Steps count from its first
+row, and may run past its last.
+
+    claims = [Claim(start=40, touched=mask, end=41, kind="spike", type="storm")]
+    claims += [Claim.of(group, series) for group in groups_of_candidates]
+    effects = fit_effects(history, periods, claims)     # one Effect for each claim, in order
+
+    effect.shape, effect.size, effect.confidence, effect.basis
+    effect.at(step, series)                  # [cells]: what the event added; past or future
+    effect.deviations(step, series)          # [32, cells]
+    effect.summed_deviations(step, series, weights)     # [32], without building the cells
+    effects.total(stop, weights=relevance)   # [stop, series]: all claims, each times its weight
+
+The root mean square of the 32 summed deviations is the sum's standard error, with
+`effect.freedom` degrees of freedom. For several claims, add their deviations draw by draw first.
+
+To forecast, smooth `history - effects.total(steps)` and add the later rows of `total` back.
+`regressors` gives the claims' shapes as columns for another regression.
+"""
+
+from cfaas_compute.events.claims import DRAWS, Claim, Effect, Effects, regressors
 from cfaas_compute.events.detection import Candidate, detect_events
+from cfaas_compute.events.effects import fit_effects
 from cfaas_compute.events.linking import Trigger, find_trigger, group_candidates
 from cfaas_compute.events.shapes import Kind, Shape
+
+__all__ = [
+    "DRAWS",
+    "Candidate",
+    "Claim",
+    "Effect",
+    "Effects",
+    "Kind",
+    "Shape",
+    "Trigger",
+    "detect_events",
+    "find_trigger",
+    "fit_effects",
+    "group_candidates",
+    "regressors",
+]

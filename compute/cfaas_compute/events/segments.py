@@ -20,11 +20,12 @@ VISIBLE = 0.02
 # Twice the log likelihood ratio that a cut needs.
 THRESHOLD = 16.0
 MOVE_STEPS = (2, 4, 8)
-TURN=1.6
-MOVE=1.3
-ROUGH=0.5
-CURVE=1.0
-SLOPE=0.5
+TURN = 1.6
+MOVE = 1.3
+ROUGH = 0.5
+CURVE = 1.0
+SLOPE = 0.5
+
 
 class _Pieces:
     """The cost of any stretch as one flat or sloped piece, in constant time."""
@@ -156,7 +157,9 @@ def _break(values: Floats, cut: int) -> float:
 
 def _turn(before: Floats, after: Floats) -> float:
     """The squared t statistic of a random walk's drift changing."""
-    variance = (before.var() * len(before) + after.var() * len(after)) / (len(before) + len(after) - 2)
+    variance = (before.var() * len(before) + after.var() * len(after)) / (
+        len(before) + len(after) - 2
+    )
     spread = (variance + 1e-12) * (1 / len(before) + 1 / len(after))
     return float((after.mean() - before.mean()) ** 2 / spread)
 
@@ -168,7 +171,9 @@ def _move(changes: Floats, cut: int) -> float:
         if len(changes) > 4 * width:
             during = np.abs(np.arange(len(changes)) - cut + 1) <= width // 2
             rest = changes[~during]
-            ratios.append((changes[during] - rest.mean()).sum() ** 2 / during.sum() / (rest.var() + 1e-12))
+            ratios.append(
+                (changes[during] - rest.mean()).sum() ** 2 / during.sum() / (rest.var() + 1e-12)
+            )
     return float(max(ratios))
 
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from cfaas_compute.smoothing.gaps import Floats
+from cfaas_compute.smoothing.gaps import Flags, Floats, Steps
 
 Kind = Literal["spike", "decay", "shift", "ramp"]
 
@@ -40,13 +40,26 @@ class Shape:
         first = min(max(first, self.start), stop)
         return range(first, stop if self.last is None else max(first, min(stop, self.last + 1)))
 
-    def regressor(self, stop: int, first: int = 0) -> Floats:
-        """The effect of size 1 on steps `first` up to `stop`. A ramp grows by 1 each step."""
-        age = np.arange(first, stop, dtype=float) - self.start
-        inside = (age >= 0) & (self.last is None or age <= self.last - self.start)
+    def covers(self, step: Steps) -> Flags:
+        return (step >= self.start) & (self.last is None or step <= self.last)
+
+    def at(self, step: Steps) -> Floats:
+        """The effect of size 1 on each step. A ramp grows by 1 each step."""
+        age = np.maximum(step - self.start, 0.0)
         if self.kind == "decay":
-            return np.where(inside, 0.5 ** (np.abs(age) / self.half_life), 0.0)
-        return np.where(inside, age + 1 if self.kind == "ramp" else 1.0, 0.0)
+            return np.where(self.covers(step), 0.5 ** (age / self.half_life), 0.0)
+        return np.where(self.covers(step), age + 1 if self.kind == "ramp" else 1.0, 0.0)
+
+    def regressor(self, stop: int, first: int = 0) -> Floats:
+        return self.at(np.arange(first, stop))
+
+    def jumps(self, stop: int) -> tuple[Steps, Floats]:
+        """The steps before `stop` on which the regressor changes, and by how much."""
+        life = self.within(0, stop)
+        reach = 1 if self.kind == "shift" and self.end is None else len(life) + 1
+        changes = np.diff(self.regressor(min(life.start + reach, stop), life.start), prepend=0.0)
+        moved = np.flatnonzero(changes)
+        return life.start + moved, changes[moved]
 
     @property
     def core(self) -> range:

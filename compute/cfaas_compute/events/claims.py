@@ -1,0 +1,176 @@
+"""What is claimed about an event, and what the data then say that it did."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+from scipy import sparse, special
+
+from cfaas_compute.events.detection import Candidate
+from cfaas_compute.events.shapes import HALF_LIVES, Kind, Shape
+from cfaas_compute.smoothing.gaps import Flags, Floats, Steps
+
+DRAWS = 32
+
+Basis = Literal["own course", "controls", "type", "none"]
+
+
+@dataclass(frozen=True, eq=False)
+class Claim:
+    """An event from step `start` to step `end`, both included. What is None is estimated."""
+
+    start: int
+    touched: Flags  # [series]
+    end: int | None = None
+    kind: Kind | None = None
+    type: str | None = None  # declared claims of one type pool their evidence
+    detected: bool = False
+    half_life: float | None = None
+
+    @staticmethod
+    def of(group: Sequence[Candidate], series: int) -> "Claim":
+        """One outcome's sightings of a detected event, the surest first, among `series` series."""
+        shape, touched = group[0].shape, np.zeros(series, dtype=bool)
+        touched[[one.series for one in group]] = True
+        return Claim(shape.start, touched, shape.end, shape.kind, None, True, shape.half_life)
+
+    @property
+    def shapes(self) -> tuple[Shape, ...]:
+        """The shapes that it may have, the likeliest first."""
+        open_kinds: tuple[Kind, ...] = ("spike", "decay", "ramp")
+        if self.end is None:
+            open_kinds = ("shift", *open_kinds)
+        half_lives = (self.half_life,) if self.half_life else HALF_LIVES
+        return tuple(
+            Shape(kind, self.start, self.end, half_life)
+            for kind in ((self.kind,) if self.kind else open_kinds)
+            for half_life in (half_lives if kind == "decay" else half_lives[:1])
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Effect:
+    """An event's effect: `sizes` times its shape, plus its `detour`.
+
+    Draw d's deviation is `errors[d]` times the shape; within the detour's steps it is
+    `loadings[d]` times `paths[d]` instead. Only an effect measured against controls has a detour.
+    """
+
+    shape: Shape
+    basis: Basis  # "type": borrowed from other events; "none": no evidence, so the effect is 0
+    series: Steps  # [touched], ascending
+    sizes: Floats  # [touched]: the effect on the first step; a ramp adds as much again each step
+    errors: Floats  # [DRAWS, touched]
+    freedom: int
+    # [steps from the start, touched]. Its last row holds for the rest of the shape's life.
+    detour: Floats = field(default_factory=lambda: np.zeros((0, 0)))
+    paths: Floats = field(default_factory=lambda: np.zeros((DRAWS, 0)))  # [DRAWS, steps]
+    loadings: Floats = field(default_factory=lambda: np.zeros((DRAWS, 0)))  # [DRAWS, touched]
+
+    @property
+    def size(self) -> float:
+        """The mean size over the touched series."""
+        return float(self.sizes.mean()) if len(self.series) else 0.0
+
+    @property
+    def confidence(self) -> float:
+        """One less the chance that no event at all would have looked this large."""
+        error = root_mean_square(self.errors.sum(axis=1))
+        ratio = abs(self.sizes.sum()) / (error + 1e-300)
+        return float(2 * special.stdtr(self.freedom, ratio) - 1)
+
+    def at(self, step: Steps, series: Steps) -> Floats:
+        """What the event added to each cell. `step` and `series` broadcast together."""
+        step, column, live = self._locate(step, series)
+        added = np.zeros(live.shape)
+        step, column = step[live], column[live]
+        added[live] = self.sizes[column] * self.shape.at(step)
+        if len(self.detour):
+            added[live] += self.detour[self._age(step, len(self.detour)), column]
+        return added
+
+    def deviations(self, step: Steps, series: Steps) -> Floats:
+        """[DRAWS, *cells]: errors that `at` may have made, drawn jointly over all cells."""
+        step, column, live = self._locate(step, series)
+        drawn = np.zeros((DRAWS, *live.shape))
+        drawn[:, live] = self._drawn(step[live], column[live])
+        return drawn
+
+    def summed_deviations(self, step: Steps, series: Steps, weights: Floats | float = 1) -> Floats:
+        """[DRAWS]: the deviations of a weighted sum over the cells."""
+        step, column, live = self._locate(step, series)
+        step, column, weights = step[live], column[live], np.broadcast_to(weights, live.shape)[live]
+        followed = step - self.shape.start < self.paths.shape[1]
+        shaped = weights * self.shape.at(step) * ~followed
+        summed: Floats = self.errors @ np.bincount(column, shaped, len(self.series))
+        if followed.any():
+            cells = (step[followed] - self.shape.start, column[followed])
+            grid = sparse.coo_array(
+                (weights[followed], cells), (self.paths.shape[1], len(self.series))
+            )
+            summed += ((self.paths @ grid) * self.loadings).sum(axis=1)
+        return summed
+
+    def _drawn(self, step: Steps, column: Steps) -> Floats:
+        drawn: Floats = self.errors[:, column] * self.shape.at(step)
+        age = step - self.shape.start
+        followed = age < self.paths.shape[1]
+        drawn[:, followed] = self.paths[:, age[followed]] * self.loadings[:, column[followed]]
+        return drawn
+
+    def _age(self, step: Steps, rows: int) -> Steps:
+        return np.minimum(step - self.shape.start, rows - 1)
+
+    def _locate(self, step: Steps, series: Steps) -> tuple[Steps, Steps, Flags]:
+        """Each cell's step, its column among the touched series, and whether it is affected."""
+        column = np.searchsorted(self.series, series)
+        live = (np.append(self.series, -1)[column] == series) & self.shape.covers(step)
+        return np.broadcast_to(step, live.shape), np.broadcast_to(column, live.shape), live
+
+
+@dataclass(frozen=True, eq=False)
+class Effects:
+    each: tuple[Effect, ...]  # in the order of the claims
+    series: int
+
+    def total(self, stop: int, first: int = 0, weights: Floats | None = None) -> Floats:
+        """[stop - first, series]: what all events added, each times its weight."""
+        total = np.zeros((stop - first, self.series))
+        for index, effect in enumerate(self.each):
+            weight = 1.0 if weights is None else weights[index]
+            life = effect.shape.within(first, stop)
+            if weight and life:
+                added = effect.at(np.arange(life.start, life.stop)[:, None], effect.series)
+                total[life.start - first : life.stop - first, effect.series] += weight * added
+        return total
+
+
+def regressors(claims: Sequence[Claim], step: Steps, series: Steps) -> sparse.csc_array:
+    """Sparse columns [rows, columns] that span the claims' shapes, for rows at (step, series).
+
+    A claim has one column, or a few when its shape is open, and none if it touches no row.
+    """
+    order = np.argsort(step, kind="stable")
+    ordered, rows, values = step[order], [np.zeros(0, dtype=int)], [np.zeros(0)]
+    for claim in claims:
+        shapes = claim.shapes
+        for shape in shapes if claim.end is None or claim.kind else shapes[:1]:
+            if shape.kind == "decay" and not claim.half_life and shape.half_life not in (2, 16):
+                continue
+            stop = len(step) if shape.last is None else ordered.searchsorted(shape.last, "right")
+            live = order[ordered.searchsorted(shape.start) : stop]
+            live = live[claim.touched[series[live]]]
+            if len(live):
+                column = shape.at(step[live])
+                rows.append(live)
+                values.append(column / column.max())
+    edges = np.cumsum([len(one) for one in rows])
+    parts = (np.concatenate(values), np.concatenate(rows), edges)
+    return sparse.csc_array(parts, shape=(len(step), len(rows) - 1))
+
+
+def root_mean_square(values: Floats) -> Floats:
+    """Down the first axis."""
+    size: Floats = np.sqrt(np.mean(values**2, axis=0))
+    return size
