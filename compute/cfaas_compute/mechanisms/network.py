@@ -1,0 +1,108 @@
+"""A small network trained by Levenberg-Marquardt, which converges where Adam stalls."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg
+
+from cfaas_compute.arrays import Floats, Ints
+from cfaas_compute.links import Link
+from cfaas_compute.mechanisms.basis import Network
+from cfaas_compute.mechanisms.regression import Target
+
+UNITS = 12
+MAX_ROWS = 4000
+MAX_STEPS = 90
+PATIENCE = 12
+TRIAL_STEPS = 20
+"""A network that is still far behind its rival after this many steps is given up."""
+
+
+@dataclass(frozen=True, eq=False)
+class Lesson:
+    """Rows to learn from or to be judged on. `offset` is the score that others explain."""
+
+    inputs: Floats
+    offset: Floats
+    target: Target
+
+    def take(self, rows: Ints) -> "Lesson":
+        return Lesson(self.inputs[:, rows], self.offset[rows], self.target.take(rows))
+
+
+def train_network(
+    reads: Ints, lesson: Lesson, link: Link, fold: int, rival_loss: float
+) -> tuple[Network, Floats]:
+    """Train without `fold`, stop by the loss on it, and return every row's score."""
+    rng = np.random.default_rng(fold)
+    others = np.flatnonzero(lesson.target.fold != fold)
+    training = lesson.take(np.sort(rng.permutation(others)[:MAX_ROWS]))
+    judging = lesson.take(np.flatnonzero(lesson.target.fold == fold))
+    inputs = len(reads)
+    spread = np.r_[
+        np.full(UNITS * inputs, 0.7 / np.sqrt(inputs)),
+        np.full(UNITS * (UNITS + 1), 0.7 / np.sqrt(UNITS)),
+        np.full(UNITS + inputs, 0.01),
+    ]
+    weights = spread * rng.standard_normal(len(spread))
+
+    def loss(rows: Lesson, weights: Floats) -> float:
+        return float(rows.target.losses(link, _forward(weights, rows)[2]).mean())
+
+    best, best_loss, best_step, damping = weights, np.inf, 0, 1e-2
+    for step in range(MAX_STEPS):
+        hidden, outer, score = _forward(weights, training)
+        root, miss = training.target.linearised(link, score)
+        jacobian = _jacobian(weights, training.inputs, hidden, outer, root)
+        gram = (jacobian @ jacobian.T).astype(float) / len(miss)
+        current = loss(training, weights)
+        decay = 4 * current / len(miss)
+        gradient = jacobian @ miss.astype(np.float32) / len(miss) - decay * weights
+        scale = np.mean(root**2)
+        for _ in range(8):
+            damped = gram + (decay + damping * scale) * np.eye(len(gram))
+            tried = weights + linalg.lu_solve(linalg.lu_factor(damped), gradient)
+            if loss(training, tried) + decay * (tried @ tried - weights @ weights) < current:
+                weights, damping = tried, max(damping / 4, 1e-7)
+                break
+            damping *= 5
+        if (judged := loss(judging, weights)) < best_loss:
+            best_step = step if judged < 0.995 * best_loss else best_step
+            best, best_loss = weights, judged
+        if step - best_step > PATIENCE or (step > TRIAL_STEPS and best_loss > 2 * rival_loss):
+            break
+    first, second, _, _ = _layers(best, inputs)
+    return Network(reads, first, second[:, 1:], second[:, 0]), _forward(best, lesson)[2]
+
+
+def _layers(weights: Floats, inputs: int) -> tuple[Floats, Floats, Floats, Floats]:
+    first, second, last, skip = np.split(
+        weights, np.cumsum([UNITS * inputs, UNITS * (UNITS + 1), UNITS])
+    )
+    return first.reshape(UNITS, inputs), second.reshape(UNITS, UNITS + 1), last, skip
+
+
+def _forward(weights: Floats, rows: Lesson) -> tuple[Floats, Floats, Floats]:
+    first, second, last, skip = _layers(weights, len(rows.inputs))
+    hidden = np.tanh(first @ rows.inputs)
+    outer = np.tanh(second[:, 1:] @ hidden + second[:, :1])
+    return hidden, outer, rows.offset + last @ outer + skip @ rows.inputs
+
+
+def _jacobian(
+    weights: Floats, inputs: Floats, hidden: Floats, outer: Floats, root: Floats
+) -> Floats:
+    """Each row's weighted gradient [weight, rows], by back-propagation."""
+    _, second, last, _ = _layers(weights, len(inputs))
+    at_outer = last[:, None] * (1 - outer**2) * root
+    at_hidden = (second[:, 1:].T @ at_outer) * (1 - hidden**2)
+
+    def products(upper: Floats, lower: Floats) -> Floats:
+        both = upper.astype(np.float32)[:, None] * lower.astype(np.float32)[None]
+        return both.reshape(-1, len(root))
+
+    return np.vstack([
+        products(at_hidden, inputs),
+        products(at_outer, np.vstack([np.ones_like(root), hidden])),
+        products(root[None], np.vstack([outer, inputs])),
+    ])  # fmt: skip
