@@ -18,7 +18,7 @@ from cfaas_compute.events import Claim, Effect, Kind, detect_events, fit_effects
 from cfaas_compute.events.claims import root_mean_square
 from cfaas_compute.smoothing.gaps import Floats
 
-LEVEL = 0.9
+LEVEL = 0.95
 ALONE = np.ones(1, dtype=bool)
 PLACEBO_KINDS: tuple[Kind | None, ...] = ("spike", "decay", "shift", "ramp", None)
 

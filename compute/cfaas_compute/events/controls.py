@@ -7,20 +7,23 @@ offset, and the offset is the gap's level just before the event.
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import lapack
 from scipy.optimize import nnls
 from scipy.signal import lfilter
 
 from cfaas_compute.events.claims import DRAWS, root_mean_square
-from cfaas_compute.smoothing.gaps import Flags, Floats, Steps, interpolate, mean_seen
+from cfaas_compute.smoothing.gaps import Flags, Floats, Steps, interpolate
 
 FEWEST_BEFORE = 5
 LONGEST_BEFORE = 200
-MIXED_DONORS = 24
+MIXED_DONORS = 48
 # With fewer donors than this, earlier dates serve as placebos too.
 ENOUGH_DONORS = 8
 RECORDED_SHARE = 0.8
-RIDGE = 1.0
-UNIT_SUM = 3.0
+RIDGE = 3.0
+UNIT_SUM = 300.0
+OWN_SCALE = 0.5
+KEPT_LEVEL = 0.3
 RATES = (0.02, 0.1, 0.3, 0.6, 1.0)
 
 
@@ -60,9 +63,10 @@ def compare(
     donors, onset = np.flatnonzero(able), int(wanted.argmax())
     window, before = window[onset:], before - onset
     pool = interpolate(window[:, donors])
-    pool = pool - pool[:before].mean(axis=0)
-    own = window[:, treated] - mean_seen(window[:before, treated])
-    own = np.vstack([interpolate(own[:before]), own[before:]])
+    own = np.vstack([interpolate(window[:before, treated]), window[before:, treated]])
+    # Series at a like level tend to go on alike, but no level can be matched beyond the donors'.
+    bounds = np.quantile(pool[:before].mean(axis=0), [0.1, 0.9])
+    pool, own = (_partly_centred(part, before, bounds) for part in (pool, own))
     shams = _distances(own[:before].mean(axis=1, keepdims=True), pool[:before])[0].argsort()
     shams = shams[: DRAWS if len(donors) > 2 else 0]
     targets, count = np.hstack([own, pool[:, shams]]), len(treated)
@@ -78,6 +82,12 @@ def compare(
     return Comparison(columns, followed, rate, drawn, loadings, freedom)
 
 
+def _partly_centred(values: Floats, before: int, bounds: Floats) -> Floats:
+    level = values[:before].mean(axis=0)
+    centred: Floats = values - level + KEPT_LEVEL * (np.clip(level, *bounds) - bounds.mean())
+    return centred
+
+
 def _distances(targets: Floats, pool: Floats) -> Floats:
     """[targets, donors], squared, apart from a constant for each target."""
     distances: Floats = (pool**2).sum(axis=0) - 2 * targets.T @ pool
@@ -85,31 +95,35 @@ def _distances(targets: Floats, pool: Floats) -> Floats:
 
 
 def _weights(targets: Floats, pool: Floats, shams: Steps) -> Floats:
-    """[donors, targets]. The last targets are the donors `shams`, which may not use themselves.
-
-    Ridge least squares, drawn towards weights that sum to 1 but free to follow a series that is
-    larger or smaller than all the donors.
-    """
+    """[donors, targets]. The last targets are the donors `shams`, which may not use themselves."""
     distances = _distances(targets, pool)
     distances[targets.shape[1] - len(shams) + np.arange(len(shams)), shams] = np.inf
     nearest = distances.argsort(axis=1)[:, : min(MIXED_DONORS, pool.shape[1] - bool(len(shams)))]
     weights = np.zeros(distances.shape[::-1])
-    changes, pool_changes = np.diff(targets, axis=0), np.diff(pool, axis=0)
     for target, donors in enumerate(nearest):
-        mixed = pool[:, donors]
-        unshared = changes[:, target] - pool_changes[:, donors].mean(axis=1)
-        noise = min(unshared.var(), changes[:, target].var()) + 1e-12 * mixed.var() + 1e-200
-        unit_sum = UNIT_SUM * noise * len(pool) ** 0.5
-        gram = mixed.T @ mixed + unit_sum + RIDGE * noise * len(pool) ** 0.5 * np.eye(len(donors))
-        root = np.linalg.cholesky(gram)
-        moments = np.linalg.solve(root, mixed.T @ targets[:, target] + unit_sum)
-        weights[donors, target] = nnls(root.T, moments, maxiter=100 * len(donors))[0]
+        weights[donors, target] = _mix(targets[:, target], pool[:, donors])
+    return weights
+
+
+def _mix(target: Floats, donors: Floats) -> Floats:
+    """Non-negative ridge weights that sum to 1, unless the target plainly moves on its own scale."""
+    changes, common = np.diff(target), np.diff(donors.mean(axis=1))
+    power = common @ common + 1e-200
+    gain = changes @ common / power
+    noise = np.mean((changes - gain * common) ** 2) + 1e-10 * np.mean(donors**2) + 1e-200
+    if abs(gain - 1) < OWN_SCALE + 3 * np.sqrt(noise / power):
+        gain = 1.0
+    price = noise * np.sqrt(len(target))
+    gram = donors.T @ donors + price * (UNIT_SUM + RIDGE * np.eye(donors.shape[1]))
+    root, _ = lapack.dpotrf(gram)
+    moments, _ = lapack.dtrtrs(root, target @ donors + price * UNIT_SUM * gain, trans=1)
+    weights: Floats = nnls(root, moments, maxiter=100 * len(gram))[0]
     return weights
 
 
 def _scale(gaps: Floats, targets: Floats) -> Floats:
     """How roughly each control followed its series. A short history earns less trust in that."""
-    rough = root_mean_square(gaps) + 1e-9 * np.abs(targets).max() + 1e-150
+    rough = gaps.std(axis=0) + 1e-9 * np.abs(targets).max() + 1e-150
     size = root_mean_square(np.diff(targets, axis=0)) + rough
     doubt = 10 / (10 + len(gaps))
     scale: Floats = np.sqrt((1 - doubt) * rough**2 + doubt * (np.median(rough / size) * size) ** 2)

@@ -16,9 +16,9 @@ from cfaas_compute.smoothing.gaps import Flags, Floats
 from cfaas_compute.smoothing.seasons import HARMONICS, is_table
 
 ROUNDS = 2
-# The share of false events that may pass for real, and the usual bar for that share.
-FALSE_SHARE = 0.05
-USUAL_BAR = 1.645
+# The share of picked false events that may pass for real, and a 95% interval's usual bar.
+FALSE_SHARE = 0.02
+USUAL_BAR = 1.96
 # The open shapes are alike, and count as this many separate tries.
 SHAPE_TRIES = 3
 

@@ -20,11 +20,10 @@ VISIBLE = 0.02
 # Twice the log likelihood ratio that a cut needs.
 THRESHOLD = 16.0
 MOVE_STEPS = (2, 4, 8)
-TURN = 1.6
-MOVE = 1.3
-ROUGH = 0.5
-CURVE = 1.0
-SLOPE = 0.5
+# How much each test of a cut counts, beside that of a new level and slope.
+TURN_WEIGHT = 1.6
+MOVE_WEIGHT = 1.3
+ROUGHNESS_WEIGHT = 0.5
 
 
 class _Pieces:
@@ -45,7 +44,7 @@ class _Pieces:
 
     def cost(self, first: ArrayLike, stop: ArrayLike, price: float) -> Floats:
         flat, sloped = self.errors(first, stop)
-        return np.minimum(flat, sloped + SLOPE * price)
+        return np.minimum(flat, sloped + price / 2)
 
 
 def slow_changes(values: Floats) -> Iterator[tuple[Shape, float, int, float]]:
@@ -81,7 +80,7 @@ def _propose(pieces: _Pieces, steps: int) -> tuple[list[int], float]:
     # The price follows the error that is left, so each round may afford more cuts.
     for _ in range(4):
         price, known = float(share * (left + VISIBLE * steps)), len(edges)
-        edges = _cheapest(np.minimum(flat, sloped + SLOPE * price) + price)
+        edges = _cheapest(np.minimum(flat, sloped + price / 2) + price)
         left = sloped[edges[:-1], edges[1:]].sum()
         if len(edges) == known:
             break
@@ -127,8 +126,8 @@ def _evidence(values: Floats, first: int, cut: int, stop: int) -> float:
         return 0.0
     changes = np.diff(values)
     before, after = changes[: cut - 1], changes[cut:]
-    tests = _break(values, cut), TURN * _turn(before, after), MOVE * _move(changes, cut)
-    return max(tests) + ROUGH * _roughness(before, after)
+    tests = _break(values, cut), TURN_WEIGHT * _turn(before, after), MOVE_WEIGHT * _move(changes, cut)
+    return max(tests) + ROUGHNESS_WEIGHT * _roughness(before, after)
 
 
 def _explained(*columns: ArrayLike) -> Floats:
@@ -142,7 +141,7 @@ def _is_curve(values: Floats, cut: int) -> bool:
     age = (np.arange(len(values)) - cut) / len(values)
     bent = _explained(age**0, age, age**2, values)[-1]
     broken = _explained(age**0, age, age >= 0, np.maximum(age, 0), values)[-1]
-    return bool(bent < CURVE * broken)
+    return bool(bent < broken)
 
 
 def _break(values: Floats, cut: int) -> float:
