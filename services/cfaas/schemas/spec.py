@@ -38,6 +38,7 @@ class Variable(Document):
     negligible: Annotated[Number, Field(ge=0)] | None = Field(
         None, description="A delta too small to matter, in the outcome's unit. Default: 1%."
     )
+    guessed: bool = Field(False, description="A draft guessed this role. It changes nothing.")
 
     @field_validator("levels", mode="before")
     @classmethod
@@ -80,6 +81,8 @@ class ReadSettings(Document):
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     decimal: Literal[".", ","] | None = None
     missing: list[Text] = []
+    encoding: Literal["utf-8", "utf-16", "gb18030", "big5", "cp1252", "cp1250"] | None = None
+    sheet: Name | None = Field(None, description="Which of a workbook's sheets holds the table.")
 
     @field_validator("timezone")
     @classmethod

@@ -1,0 +1,99 @@
+"""One column as a file holds it, before it is given a type."""
+
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import polars as pl
+
+from cfaas.errors import InvalidInput
+
+SPREADSHEET_ERRORS = ["#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"]
+# Missing among numbers and dates only: as text, NA may be North America.
+NO_VALUE = ["na", "n/a", "n.a.", "nan", "nat", "null", "none", "<na>", "\\n", "-", "--", "—", "."]
+_NARROW = {chr(code): chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)} | {"−": "-", "–": "-"}
+
+
+@dataclass(frozen=True)
+class Cells:
+    """`rows` numbers the cells as a spreadsheet would.
+
+    Where a worksheet's column mixes text and numbers, `values` is all text and `exact` holds the
+    cells that are true numbers, which no decimal mark may reinterpret.
+    """
+
+    name: str
+    values: pl.Series
+    rows: pl.Series
+    exact: pl.Series | None = None
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def is_text(self) -> bool:
+        return self.values.dtype == pl.String
+
+    def holding(self, values: pl.Series) -> Self:
+        return replace(self, values=values)
+
+    def filter(self, keep: pl.Series) -> Self:
+        exact = None if self.exact is None else self.exact.filter(keep)
+        values, rows = self.values.filter(keep), self.rows.filter(keep)
+        return replace(self, values=values, rows=rows, exact=exact)
+
+    def refuse(self, bad: pl.Series, why: str, code: str = "bad_cell", **extra: Any) -> None:
+        """Raise for the first cell that `bad` marks, if there is one."""
+        found = bad.arg_true()
+        if found.is_empty():
+            return
+        row, value = self.rows[found[0]], self.values.slice(found[0], 1).cast(pl.String)[0]
+        shown = "the empty cell" if value is None else f"'{shorten(value)}'"
+        others = f" ({found.len():,} cells are like this.)" if found.len() > 1 else ""
+        raise InvalidInput(
+            f"Row {row}, column '{self.name}': {shown} {why}{others}",
+            code=code,
+            row=row,
+            column=self.name,
+            **extra,
+        )
+
+
+def tidied(cells: Cells, missing: Iterable[str]) -> Cells:
+    """The cells as bare text, a number, a truth value or a moment, with null for what is empty."""
+    values = cells.values
+    if isinstance(values.dtype, pl.Categorical | pl.Enum | pl.Null):
+        values = values.cast(pl.String)
+    if values.dtype == pl.String:
+        values = values.str.strip_chars(" \t\r\n\0\xa0\u3000\u200b\ufeff")
+        if values.str.starts_with('"').any():  # A space after the separator leaves the quotes on.
+            values = values.str.replace(r'^"([^"]*)"$', "${1}")
+        return cells.holding(blank(values, values.is_in(["", *SPREADSHEET_ERRORS, *missing])))
+    if values.dtype.is_float():
+        return cells.holding(values.cast(pl.Float64).fill_nan(None))
+    if values.dtype.is_numeric() or isinstance(values.dtype, pl.Boolean | pl.Date | pl.Datetime):
+        return cells
+    raise InvalidInput(
+        f"Column '{cells.name}' holds {values.dtype.base_type()} values. Use numbers, text, truth"
+        " values, dates or times with their dates.",
+        code="bad_cell",
+        column=cells.name,
+    )
+
+
+def blank(values: pl.Series, where: pl.Series) -> pl.Series:
+    return values.set(where.fill_null(False), None) if where.any() else values
+
+
+def narrowed(text: pl.Series) -> pl.Series:
+    """Numbers or dates in lower case, with ASCII digits, signs and spaces."""
+    text = text.str.replace_many(_NARROW).str.replace_all(r"\s+", " ").str.to_lowercase()
+    return blank(text, text.is_in(NO_VALUE))
+
+
+def fold(name: str) -> str:
+    """What stays of a name when case, width and spacing are ignored."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def shorten(text: str) -> str:
+    return text if len(text) <= 60 else f"{text[:60]}…"

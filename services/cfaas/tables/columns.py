@@ -1,0 +1,174 @@
+"""Gives each of a spec's columns its type, and the rows their order."""
+
+from collections.abc import Mapping
+
+import polars as pl
+
+from cfaas.errors import InvalidInput
+from cfaas.schemas.spec import Spec, Variable
+from cfaas.tables.cells import Cells, blank, shorten
+from cfaas.tables.levels import as_codes, read_levels, without_no_value, yes_or_no
+from cfaas.tables.limits import MAX_LEVELS
+from cfaas.tables.numbers import DecimalMarks, looks_numeric, read_numbers
+from cfaas.tables.times import read_times
+
+_LABEL = Variable(role="label")
+
+
+def typed_table(
+    columns: Mapping[str, Cells], spec: Spec, assumed_mark: str | None, like: pl.Schema | None
+) -> pl.DataFrame:
+    """`columns` are tidied. `like` is the schema of stored rows that these are, or will join."""
+    measures = [cells for name, cells in columns.items() if may_be_number(name, spec)]
+    marks = DecimalMarks(spec.read.decimal, assumed_mark, measures)
+    stored = like or pl.Schema()
+    typed = {
+        name: _read_column(cells, spec, marks, stored.get(name))
+        for name, cells in columns.items()
+        if name != spec.time
+    }
+    if spec.time:
+        entities = [typed[name] for name in spec.entities]
+        cells = columns[spec.time]
+        typed[spec.time] = read_times(cells, spec.read, stored.get(spec.time), entities)
+    table = pl.DataFrame({name: typed[name] for name in spec.columns})
+    if spec.time:
+        return _in_time_order(table, spec, columns[spec.time])
+    return _in_settled_order(table)
+
+
+def may_be_number(name: str, spec: Spec) -> bool:
+    """Whether the column is a measurement if it holds numbers, rather than a set of codes."""
+    variable = spec.variables.get(name, _LABEL)
+    if name == spec.time or name in spec.entities:
+        return False
+    return variable.kind == "number" or (variable.kind is None and variable.role != "label")
+
+
+def keys_of(table: pl.DataFrame, spec: Spec) -> pl.DataFrame:
+    """Each row's entity and time, under names that Polars cannot take for patterns."""
+    names = [*spec.entities, *([spec.time] if spec.time else [])]
+    return pl.DataFrame({str(index): table.get_column(name) for index, name in enumerate(names)})
+
+
+def _read_column(
+    cells: Cells, spec: Spec, marks: DecimalMarks, like: pl.DataType | None
+) -> pl.Series:
+    variable = spec.variables.get(cells.name, _LABEL)
+    is_subject = spec.privacy is not None and cells.name == spec.privacy.subject
+    is_entity = cells.name in spec.entities
+    if cells.values.count() == 0 and not is_entity:
+        values = cells.values.cast(pl.Float64 if may_be_number(cells.name, spec) else pl.String)
+    elif not (is_entity or is_subject) and (truth := _truth(cells, variable, like)) is not None:
+        values = truth
+    elif may_be_number(cells.name, spec) and _is_number(cells, variable, like):
+        values = read_numbers(cells, marks, variable.unit)
+    else:
+        values = _read_names(cells, variable, marks, like, merge=not is_subject)
+    if values.dtype.is_numeric() and spec.read.missing:
+        codes = pl.Series(spec.read.missing).cast(pl.Float64, strict=False).drop_nulls()
+        values = blank(values, values.cast(pl.Float64).is_in(codes.to_list()))
+    if is_entity:
+        cells.refuse(values.is_null(), "must name an entity. Fill it in, or remove the row.")
+    elif variable.role != "label":
+        if like is None and values.count() == 0:
+            raise InvalidInput(
+                f"Column '{cells.name}' has no values. Fill it, or take it out of the spec.",
+                code="empty_column",
+                column=cells.name,
+            )
+        if values.dtype != pl.Float64 or not may_be_number(cells.name, spec):
+            _check_levels(cells, values, variable)
+    return values
+
+
+def _truth(cells: Cells, variable: Variable, like: pl.DataType | None) -> pl.Series | None:
+    # Stored text keeps its spellings, to which `append_rows` matches the new rows'.
+    if like == pl.String and cells.is_text and variable.kind != "number":
+        return None
+    truth = yes_or_no(cells)
+    if truth is not None and variable.kind == "number":
+        return (truth == "yes").cast(pl.Float64)
+    return truth
+
+
+def _is_number(cells: Cells, variable: Variable, like: pl.DataType | None) -> bool:
+    if variable.kind == "number" or variable.min is not None or variable.max is not None:
+        return True
+    if like is not None:
+        return like.is_numeric()
+    if looks_numeric(cells):
+        return not (variable.levels and cells.is_text and cells.values.str.contains(r"\pL").any())
+    if variable.role == "outcome":
+        return without_no_value(cells.values).drop_nulls().n_unique() > 2
+    return variable.unit is not None and not variable.levels
+
+
+def _read_names(
+    cells: Cells, variable: Variable, marks: DecimalMarks, like: pl.DataType | None, *, merge: bool
+) -> pl.Series:
+    if like != pl.String and not cells.is_text:
+        return as_codes(cells.values, None)
+    values = read_levels(cells, variable.levels, merge=merge)
+    if variable.kind == "binary" or variable.role == "outcome":
+        values = without_no_value(values)
+    if like == pl.String:
+        return values
+    return as_codes(values, marks.of_file if values.str.contains(",").any() else None)
+
+
+def _check_levels(cells: Cells, values: pl.Series, variable: Variable) -> None:
+    counts = values.drop_nulls().alias("level").value_counts()
+    if counts.height > 2 and (variable.kind == "binary" or variable.role == "outcome"):
+        usual = counts.sort("count", "level", descending=[True, False])["level"].head(2).to_list()
+        first, second = (shorten(str(level)) for level in usual)
+        cells.refuse(
+            ~values.is_in(usual),
+            f"is a third value, beside '{first}' and '{second}', and a binary has two. Mend it,"
+            " list it in 'read.missing', or change the variable's 'kind'.",
+        )
+    if counts.height > MAX_LEVELS:
+        raise InvalidInput(
+            f"Column '{cells.name}' has {counts.height:,} levels, and the limit is {MAX_LEVELS:,}."
+            " Group them, or make it a label or the entity.",
+            code="too_many_levels",
+            column=cells.name,
+        )
+
+
+def _in_time_order(table: pl.DataFrame, spec: Spec, times: Cells) -> pl.DataFrame:
+    keys = keys_of(table, spec)
+    ordered = keys.with_row_index().sort(keys.columns, maintain_order=True)
+    same = pl.all_horizontal(pl.col(key) == pl.col(key).shift() for key in keys.columns)
+    repeats = ordered.select(same).to_series().arg_true()
+    if not repeats.is_empty():
+        first, second = ordered["index"].slice(repeats[0] - 1, 2)
+        raise _repeated(table[first], spec, times.rows[first], times.rows[second])
+    return table if ordered["index"].is_sorted() else table[ordered["index"]]
+
+
+def _repeated(row: pl.DataFrame, spec: Spec, first: int, second: int) -> InvalidInput:
+    keys = keys_of(row, spec)
+    names = [*spec.entities, spec.time]
+    shown = zip(names, keys.row(0), strict=True)
+    which = " and ".join(f"{name} '{shorten(str(value))}'" for name, value in shown)
+    clocks = keys.dtypes[-1] == pl.Datetime("us", None)
+    hint = " If the clocks went back then, set 'read.timezone'." if clocks else ""
+    return InvalidInput(
+        f"Rows {first} and {second} are duplicates: both have {which}. Remove one, sum them, or add"
+        f" the column that tells them apart to 'entity'.{hint}",
+        code="duplicate_rows",
+        row=second,
+        column=spec.time,
+    )
+
+
+def _in_settled_order(table: pl.DataFrame) -> pl.DataFrame:
+    """Shuffled by content, so that the file's order can change neither folds nor figures."""
+    parts = {}
+    for index, name in enumerate(sorted(table.columns)):
+        values = table.get_column(name).alias("")
+        if values.dtype == pl.String:
+            values = values.rank("dense") - 1  # So "no" and "yes" fall where 0 and 1 do.
+        parts[str(index)] = values.cast(pl.Float64)
+    return table[pl.DataFrame(parts).hash_rows().arg_sort()]

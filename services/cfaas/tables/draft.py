@@ -1,0 +1,141 @@
+"""A first spec for a table, so that nobody starts from an empty page."""
+
+import re
+from itertools import combinations
+
+import polars as pl
+
+from cfaas.errors import InvalidInput
+from cfaas.schemas.spec import MAX_VARIABLES, Kind, ReadSettings, Role, Spec, Variable
+from cfaas.tables.cells import Cells, fold
+from cfaas.tables.files import open_sheets, refusing_damage
+from cfaas.tables.header import Header, guess_header
+from cfaas.tables.levels import yes_or_no
+from cfaas.tables.numbers import looks_numeric
+from cfaas.tables.reader import load_columns, records_of
+from cfaas.tables.times import read_times
+
+_OUTCOME = (
+    r"\b(sales|revenue|profit|units|sold|demand|orders|conversions?|churn(ed)?|visits?|output"
+    r"|power|rentals|volume|quantity|qty|signups|outcome|y)\b|销量|销售|利润|营收|订单|产量|发电量"
+)
+_LEVER = (
+    r"\b(price|discount|promo\w*|spend|budget|ads?|campaign|coupon|treat\w*|dose|display|email"
+    r"|tv|radio|search|social|tilt|status|setting)\b|价格|单价|售价|折扣|促销|预算|广告|投放|陈列"
+)
+_OUTSIDE = r"\b(rival|competitor|neighbou?r|market)\b|竞品|对手"
+_IDENTIFIER = r"\b(id|no|code|sku|key|uuid|index|unnamed)\b|编号|序号|代码"
+_ENTITY = r"\b(store|shop|site|branch|state|region|product|customer|plant|unit)\b|门店|地区|产品"
+_STEP = (
+    r"^(year|yr|week|month|day|period|step|t|time|date|timestamp|年|年份|年度|周|月份|日期|时间)$"
+)
+_MOST_LEVELS = 50  # Text with more is taken for a label.
+_MAX_NAME = 200
+
+
+def draft_spec(data: bytes, content_type: str | None = None) -> Spec:
+    """A spec that names the file's columns. Every role in it is a guess, and is marked as one.
+
+    What the file leaves ambiguous stays so: the upload names the `read` setting that settles it.
+    """
+    with refusing_damage():
+        header = guess_header(open_sheets(data, ReadSettings()))
+        named = [item for item in header.positions.items() if len(item[0]) <= _MAX_NAME]
+        header = Header(header.sheet, header.row, dict(named[:MAX_VARIABLES]))
+        loaded = load_columns(header)
+    flat = {n: p for n, p in header.positions.items() if not loaded[p].values.dtype.is_nested()}
+    if not flat:
+        raise _no_outcome()
+    header = Header(header.sheet, header.row, flat)
+    columns, _, _ = records_of(loaded, header, None, [])
+    columns = {name: cells for name, cells in columns.items() if cells.values.count()}
+    kinds = {name: _kind(cells) for name, cells in columns.items()}
+    time, entities = _keys(columns, kinds)
+    roles = {
+        name: _role(columns[name], kind)
+        for name, kind in kinds.items()
+        if name not in (time, *entities)
+    }
+    if "outcome" not in roles.values():
+        roles[_likeliest_outcome(roles, kinds)] = "outcome"
+    variables = {
+        name: Variable(role=role, kind=None if role == "label" else kinds[name], guessed=True)
+        for name, role in roles.items()
+    }
+    entity = entities[0] if len(entities) == 1 else entities or None
+    return Spec(time=time, entity=entity, variables=variables)
+
+
+def _says(name: str, pattern: str) -> bool:
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", name)
+    return re.search(pattern, fold(words)) is not None
+
+
+def _kind(cells: Cells) -> Kind:
+    if yes_or_no(cells) is not None:
+        return "binary"
+    distinct = cells.values.drop_nulls().unique()
+    if looks_numeric(cells):
+        flags = distinct.len() == 2 and distinct.cast(pl.Float64, strict=False).is_in([0.0, 1.0])
+        return "binary" if flags is not False and flags.sum() == 2 else "number"
+    return "category"
+
+
+def _is_time(cells: Cells, kind: Kind) -> bool:
+    if kind == "binary":
+        return False
+    try:
+        times = read_times(cells.filter(cells.values.is_not_null()), ReadSettings(), None, [])
+    except InvalidInput as refusal:
+        return refusal.code == "ambiguous_table"
+    written_as_dates = times.dtype.is_temporal() and not cells.values.dtype.is_numeric()
+    return _says(cells.name, _STEP) or (written_as_dates and not _says(cells.name, _IDENTIFIER))
+
+
+def _keys(columns: dict[str, Cells], kinds: dict[str, Kind]) -> tuple[str | None, list[str]]:
+    """A time column, and the fewest others that with it tell every row from the rest."""
+    times = [name for name, cells in columns.items() if _is_time(cells, kinds[name])]
+    times.sort(key=lambda name: (kinds[name] == "number", -columns[name].values.n_unique()))
+    for time in times[:3]:
+        present = columns[time].values.is_not_null()
+        names = [
+            name
+            for name, cells in columns.items()
+            if name not in times
+            and (kinds[name] == "category" or _says(name, f"{_IDENTIFIER}|{_ENTITY}"))
+            and 2 * cells.values.n_unique() <= cells.values.len()
+            and not cells.values.filter(present).has_nulls()
+        ]
+        names.sort(key=lambda name: not _says(name, f"{_IDENTIFIER}|{_ENTITY}"))
+        for size in range(4):
+            for entities in combinations(names[:6], size):
+                keys = {str(i): columns[n].values for i, n in enumerate([time, *entities])}
+                if not pl.DataFrame(keys).filter(present).is_duplicated().any():
+                    return time, list(entities)
+    return None, []
+
+
+def _role(cells: Cells, kind: Kind) -> Role:
+    levels = cells.values.drop_nulls().n_unique()
+    if _says(cells.name, _IDENTIFIER) or (kind == "category" and levels > _MOST_LEVELS):
+        return "label"
+    if _says(cells.name, _OUTSIDE):
+        return "condition"
+    if _says(cells.name, _LEVER):
+        return "lever"
+    return "outcome" if kind != "category" and _says(cells.name, _OUTCOME) else "condition"
+
+
+def _likeliest_outcome(roles: dict[str, Role], kinds: dict[str, Kind]) -> str:
+    """People put what they measure last."""
+    names = [name for name in reversed(roles) if kinds[name] != "category"]
+    if not names:
+        raise _no_outcome()
+    return min(names, key=lambda name: roles[name] != "condition")
+
+
+def _no_outcome() -> InvalidInput:
+    return InvalidInput(
+        "No column holds numbers or yes and no, so none can be the outcome. Add what you measure.",
+        code="no_outcome",
+    )

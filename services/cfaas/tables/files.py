@@ -1,0 +1,81 @@
+"""Tells a file's format from its bytes, since a `Content-Type` is so often wrong."""
+
+import csv
+import gzip
+import io
+import re
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from zipfile import BadZipFile, ZipFile
+
+import polars as pl
+from fastexcel import FastExcelError
+
+from cfaas.schemas.spec import ReadSettings
+from cfaas.tables.delimited import decode, delimited_sheets
+from cfaas.tables.limits import HEADER_ROWS, check_bytes, check_shape
+from cfaas.tables.records import json_lines_sheet, parquet_sheet
+from cfaas.tables.sheets import Sheet, unreadable
+from cfaas.tables.workbooks import worksheets
+
+_GZIP, _ZIP, _PARQUET, _OLD_OFFICE = b"\x1f\x8b", b"PK\x03\x04", b"PAR1", b"\xd0\xcf\x11\xe0"
+_DAMAGE = (
+    pl.exceptions.PolarsError,
+    pl.exceptions.PanicException,
+    FastExcelError,
+    BadZipFile,
+    csv.Error,
+    zlib.error,
+    EOFError,
+    OSError,
+    RuntimeError,  # A locked archive, or an unknown compression.
+    ValueError,
+)
+
+
+@contextmanager
+def refusing_damage() -> Iterator[None]:
+    """Turns what the file libraries raise for a broken file into a refusal."""
+    try:
+        yield
+    except _DAMAGE as error:
+        cause = str(error).partition("\n")[0][:200]
+        raise unreadable(f"The file is damaged or cut short ({cause}). Save it again.") from None
+
+
+def open_sheets(data: bytes, settings: ReadSettings) -> list[Sheet]:
+    check_bytes(len(data))
+    if data.startswith(_GZIP):
+        data = _gunzip(data)
+    if data.startswith(_ZIP):
+        with ZipFile(io.BytesIO(data)) as archive:
+            # Python reads no more of a member than its declared size.
+            check_bytes(sum(member.file_size for member in archive.infolist()))
+            if "xl/workbook.xml" not in archive.namelist():
+                raise unreadable("The archive is not an .xlsx workbook. Save it as .xlsx or CSV.")
+        return worksheets(data, settings.sheet)
+    if data.startswith(_OLD_OFFICE):
+        raise unreadable("This is an .xls file or has a password. Save it as an open .xlsx or CSV.")
+    if data.startswith(_PARQUET) and b"\0" in data:
+        return [parquet_sheet(data)]
+    check_shape(max(data.count(b"\n"), data.count(b"\r")) - HEADER_ROWS)
+    text, encoding = decode(data, settings.encoding)
+    if not re.search(r"\S", text):
+        raise unreadable("The file is empty. Send the table as the request's body.")
+    if re.match(r'\s*\{\s*"', text):
+        return [json_lines_sheet(text)]
+    if re.match(r"\s*(\[\s*\{|<[!?a-zA-Z])|--\S+\nContent-", text):
+        raise unreadable(
+            "This is a JSON array, a web page or a form. Send the file itself: CSV, TSV, .xlsx,"
+            " Parquet, or JSON Lines with one object a line."
+        )
+    return delimited_sheets(text, encoding)
+
+
+def _gunzip(data: bytes) -> bytes:
+    """Measures first, keeping nothing, so that too large a file takes no memory."""
+    with gzip.open(io.BytesIO(data)) as stream:
+        while stream.read(2**22):
+            check_bytes(stream.tell())
+    return gzip.decompress(data)

@@ -1,0 +1,33 @@
+"""How large a table may be. Each limit is checked before the memory is spent."""
+
+from cfaas.errors import InvalidInput
+
+MAX_BYTES = 2**30
+MAX_ROWS = 10_000_000
+MAX_COLUMNS = 2_000
+MAX_CELLS = 200_000_000
+MAX_SHEET_CELLS = 30_000_000  # A worksheet is held whole, at 32 bytes a cell.
+MAX_LEVELS = 1_000
+HEADER_ROWS = 50  # How far down the header is looked for.
+
+
+def check_limit(count: int, limit: int, what: str, mend: str) -> None:
+    if count > limit:
+        raise InvalidInput(
+            f"The table has more than {limit:,} {what}, which is the limit. {mend}",
+            code="table_too_large",
+            limit=limit,
+        )
+
+
+def check_bytes(count: int) -> None:
+    check_limit(count, MAX_BYTES, "bytes once unpacked", "Send fewer rows or columns.")
+
+
+def check_width(columns: int) -> None:
+    check_limit(columns, MAX_COLUMNS, "columns", "Remove those that the spec does not name.")
+
+
+def check_shape(rows: int, columns: int = 1) -> None:
+    check_limit(rows, MAX_ROWS, "rows", "Send a shorter period, or sum it to longer steps.")
+    check_limit(rows * columns, MAX_CELLS, "cells", "Send fewer rows, or name fewer columns.")

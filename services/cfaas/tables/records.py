@@ -1,0 +1,67 @@
+"""Parquet and JSON Lines, whose columns have names and types of their own."""
+
+import io
+import json
+from collections import deque
+from collections.abc import Iterator
+from itertools import islice
+
+import polars as pl
+
+from cfaas.tables.cells import Cells
+from cfaas.tables.limits import check_bytes, check_shape, check_width
+from cfaas.tables.sheets import Sheet, columns_of, unreadable
+
+_BATCH_ROWS = 50_000
+_KEY_LINES = 10_000  # How many lines are searched for keys.
+
+
+def parquet_sheet(data: bytes) -> Sheet:
+    scan = pl.scan_parquet(io.BytesIO(data))
+    names = scan.collect_schema().names()
+
+    def load(_header: int, positions: list[int]) -> list[Cells]:
+        check_width(len(names))
+        check_shape(scan.select(pl.len()).collect().item(), len(positions))
+        wanted = scan.select(pl.nth(positions))
+        batches, size = [pl.DataFrame(schema=wanted.collect_schema())], 0
+        for batch in wanted.collect_batches(chunk_size=_BATCH_ROWS):
+            size += int(batch.estimated_size())
+            check_bytes(size)
+            batches.append(batch)
+        return columns_of(pl.concat(batches), 1)
+
+    return Sheet("parquet", [names], load, ".")
+
+
+def json_lines_sheet(text: str) -> Sheet:
+    data = text.encode()
+    names: dict[str, None] = {}
+    for record in islice(_records(data), _KEY_LINES):
+        names |= dict.fromkeys(record)
+        check_width(len(names))
+
+    def load(_header: int, positions: list[int]) -> list[Cells]:
+        check_shape(data.count(b"\n"), len(positions))
+        schema = {name: pl.String for index, name in enumerate(names) if index in positions}
+        try:
+            return columns_of(pl.read_ndjson(data, schema=schema), 1)
+        except pl.exceptions.ComputeError:
+            deque(_records(data), maxlen=0)  # Names the line, which Polars does not.
+            raise
+
+    return Sheet("json lines", [list(names)], load, ".")
+
+
+def _records(data: bytes) -> Iterator[dict[str, object]]:
+    for number, line in enumerate(io.BytesIO(data), 1):
+        try:
+            record = json.loads(line) if line.strip() else {}
+        except (ValueError, RecursionError):
+            record = None
+        if not isinstance(record, dict):
+            raise unreadable(
+                f"Line {number} is not a JSON object. JSON Lines has one whole object a line.",
+                row=number,
+            )
+        yield record

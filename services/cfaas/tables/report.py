@@ -1,0 +1,35 @@
+"""What an upload says about how its file was read."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import polars as pl
+from pydantic import BaseModel, Field
+
+ReadAs = Literal["number", "binary", "category", "date", "datetime", "step"]
+
+
+class ColumnReport(BaseModel):
+    name: str
+    header: str = Field(description="Its name in the file.")
+    read_as: ReadAs
+    missing: int = Field(description="How many cells hold no value.")
+    levels: int | None = Field(description="A binary's or a category's distinct values.")
+    notes: list[str] = Field(description="What was interpreted, such as a decimal comma.")
+
+
+class Report(BaseModel):
+    rows: int
+    format: str
+    encoding: str | None
+    sheet: str | None
+    columns: list[ColumnReport]
+    dropped_columns: list[str] = Field(description="Those that the spec does not name.")
+    dropped_rows: int = Field(description="Empty rows, totals and footnotes.")
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Upload:
+    table: pl.DataFrame
+    report: Report

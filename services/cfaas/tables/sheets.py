@@ -1,0 +1,35 @@
+"""What every file format gives: grids of cells in which a header can be looked for."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import polars as pl
+
+from cfaas.errors import InvalidInput
+from cfaas.tables.cells import Cells
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """One way to see a file: a worksheet, or its text under one separator.
+
+    `head` is the first rows as text. `load(header, positions)` gives those columns' cells below
+    `head[header]`. `decimal` is the mark to assume when no number proves one.
+    """
+
+    format: str
+    head: list[list[str]]
+    load: Callable[[int, list[int]], list[Cells]]
+    decimal: str | None = None
+    encoding: str | None = None
+    name: str | None = None
+
+
+def columns_of(frame: pl.DataFrame, first_row: int) -> list[Cells]:
+    rows = pl.int_range(first_row, first_row + frame.height, dtype=pl.UInt32, eager=True)
+    # Polars reads some names, such as `*`, as patterns, so series go unnamed.
+    return [Cells(column.name, column.alias(""), rows) for column in frame.get_columns()]
+
+
+def unreadable(detail: str, **extra: object) -> InvalidInput:
+    return InvalidInput(detail, code="unreadable_table", pointer=None, **extra)
