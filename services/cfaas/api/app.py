@@ -30,6 +30,8 @@ def create_app(service: Service) -> Front:
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
+        # FastAPI's own spans would repeat the front's, and hold users' names in their paths.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         responses=openapi.PROBLEMS,
         generate_unique_id_function=lambda route: route.name,
         exception_handlers=dict.fromkeys(

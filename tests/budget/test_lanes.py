@@ -1,0 +1,49 @@
+import asyncio
+
+import pytest
+
+from cfaas_budget import Lanes, LanesFull
+
+
+async def crowd(lanes, tenant, count, started):
+    """Tasks that take a turn and keep it."""
+
+    async def hold():
+        async with lanes.turn(tenant):
+            started.append(tenant)
+            await asyncio.Event().wait()
+
+    tasks = [asyncio.create_task(hold()) for _ in range(count)]
+    await asyncio.sleep(0)
+    return tasks
+
+
+def test_a_flood_waits_behind_itself_and_is_then_shed():
+    async def scenario():
+        lanes, started = Lanes(running=2, waiting=1, total=4), []
+        flood = await crowd(lanes, "loud", 4, started)
+        await crowd(lanes, "quiet", 1, started)
+        late = await crowd(lanes, "late", 1, started)
+        assert started == ["loud", "loud", "quiet"]
+        for task, own in [(flood[3], True), (late[0], False)]:
+            with pytest.raises(LanesFull) as shed:
+                await task
+            assert shed.value.own is own
+
+    asyncio.run(scenario())
+
+
+def test_cancelled_work_frees_its_place_whether_running_or_waiting():
+    async def scenario():
+        lanes, started = Lanes(running=1, waiting=2, total=3), []
+        first, second, third = await crowd(lanes, "a", 3, started)
+        second.cancel()
+        first.cancel()
+        await asyncio.wait([first, second])
+        await asyncio.sleep(0)
+        assert (lanes.held, len(started)) == (1, 2)
+        third.cancel()
+        await asyncio.wait([third])
+        assert lanes.held == 0
+
+    asyncio.run(scenario())

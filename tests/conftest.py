@@ -1,0 +1,62 @@
+"""Two ways to reach the service: in this process without Ray, and one real server for all."""
+
+import pytest
+
+from tests.support.api import ADMIN_KEY, Api
+from tests.support.server import Server
+
+
+@pytest.fixture(scope="session")
+def service(tmp_path_factory):
+    from cfaas.settings import Settings
+    from cfaas.usecases.service import Service
+
+    data_dir = tmp_path_factory.mktemp("service")
+    return Service.in_process(Settings(data_dir=data_dir, admin_key=ADMIN_KEY, database_url=None))
+
+
+@pytest.fixture(scope="session")
+def app(service):
+    """An HTTP client for the application, with its job runner going."""
+    from starlette.testclient import TestClient
+
+    from cfaas.api import create_app
+
+    with TestClient(create_app(service)) as client:
+        yield client
+
+
+@pytest.fixture(scope="session")
+def fits():
+    return {}
+
+
+@pytest.fixture
+def operator(app, fits, monkeypatch):
+    """The operator's view of `app`. A spec and table that any test has fitted are fitted once."""
+    from cfaas import engine
+
+    fit_model = engine.fit_model
+
+    def fit_once(spec, table, progress=None, **options):
+        key = spec.model_dump_json(), table.write_csv(), repr(options)
+        if key not in fits:
+            fits[key] = fit_model(spec, table, progress, **options)
+        return fits[key]
+
+    monkeypatch.setattr(engine, "fit_model", fit_once)
+    return Api(app, ADMIN_KEY)
+
+
+@pytest.fixture
+def tenant(operator):
+    """A new tenant whose bucket does not refill, with the context `shop` fitted."""
+    return operator.new_tenant(refill_per_second=0).load()
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """`cfaas serve` with two Gateways. A test that disturbs it waits until it has recovered."""
+    running = Server(tmp_path_factory.mktemp("server"), "--gateways=2")
+    yield running
+    running.stop()

@@ -1,0 +1,119 @@
+from datetime import date
+
+import pytest
+import yaml
+
+from cfaas import engine
+from cfaas.errors import InvalidInput
+from tests.support import shop
+from tests.support.api import ok, refused
+
+SHOP = "/v1/contexts/shop"
+
+
+def with_variables(**variables):
+    return shop.SPEC | {"variables": shop.SPEC["variables"] | variables}
+
+
+def test_a_spec_in_yaml_under_a_chinese_name_reads_back_and_can_be_sent_again(operator):
+    tenant, path = operator.new_tenant(), "/v1/contexts/风电场A"
+    text = yaml.safe_dump(shop.SPEC).encode()
+    assert ok(tenant.call("PUT", path, text, {"Content-Type": "application/yaml"}))["job"] is None
+    stored = tenant.get(path)
+    assert {part: stored[part] for part in shop.SPEC} == shop.SPEC
+    assert ok(tenant.call("PUT", path, stored)) == stored
+    assert [item["name"] for item in tenant.get("/v1/contexts")["items"]] == ["风电场A"]
+
+
+@pytest.mark.parametrize(
+    ("spec", "cause"),
+    [
+        (with_variables(units={"role": "outcome", "parents": ["units"]}), "cycle"),
+        (with_variables(units={"role": "outcome", "parents": ["prise"]}), "'price'"),
+        (shop.SPEC | {"constraint": []}, "'constraints'"),
+        (b"time: [", "YAML"),
+        (b"", "object"),
+    ],
+)
+def test_a_bad_spec_is_refused_with_its_cause(operator, spec, cause):
+    assert cause in refused(operator.new_tenant().call("PUT", SHOP, spec), 422)["detail"]
+
+
+def test_a_context_without_a_table_has_no_model(operator):
+    tenant = operator.new_tenant()
+    ok(tenant.call("PUT", SHOP, shop.SPEC))
+    assert "/data" in refused(tenant.post(shop.question()), 409, "no_model")["detail"]
+
+
+def test_writes_honour_if_match(operator):
+    tenant = operator.new_tenant()
+    refused(tenant.call("PUT", SHOP, shop.SPEC, {"If-Match": "*"}), 412)
+    read = {"If-Match": tenant.call("PUT", SHOP, shop.SPEC).headers["ETag"]}
+    ok(tenant.call("PUT", SHOP, shop.SPEC | {"constraints": []}, read))
+    refused(tenant.call("PUT", SHOP, shop.SPEC, read), 412)
+    refused(tenant.call("PUT", f"{SHOP}/data", shop.table(), read), 412)
+    refused(tenant.call("DELETE", SHOP, headers=read), 412)
+
+
+def test_a_new_table_gives_a_new_version_once_its_job_is_done(tenant):
+    assert tenant.ask()["model_version"] == 1
+    upload = tenant.upload(shop.table(price_effect=3))
+    assert upload.status_code == 202
+    tenant.finish(upload)
+    answer = tenant.ask()
+    assert (answer["model_version"], answer["delta"]) == (2, pytest.approx(3, rel=0.1))
+
+
+def test_added_rows_replace_those_of_the_same_time(tenant):
+    overlapping = shop.table(rows=20, first=date(2024, 8, 18))
+    tenant.finish(tenant.upload(overlapping, method="POST"))
+    assert tenant.ask()["rows"] == shop.ROWS + 10
+
+
+def test_a_refused_table_leaves_the_model_answering(operator, tenant):
+    before = tenant.ask()
+    assert "price" in refused(tenant.upload(shop.table().replace(b"price", b"x")), 422)["detail"]
+    refused(tenant.upload(b""), 422)
+    operator.change_plan(tenant, max_rows=10)
+    refused(tenant.upload(shop.table()), 422, "quota_exceeded")
+    assert tenant.get(SHOP)["status"]["table_version"] == 1
+    assert tenant.ask()["delta"] == before["delta"]
+
+
+@pytest.mark.parametrize(
+    ("fault", "shown"), [(InvalidInput("Too few rows."), "Too few"), (KeyError("7.25"), "KeyError")]
+)
+def test_a_failed_fit_says_why_and_leaves_the_model_answering(tenant, monkeypatch, fault, shown):
+    def fail(*_, **__):
+        raise fault
+
+    monkeypatch.setattr(engine, "fit_model", fail)
+    job = tenant.wait(ok(tenant.upload(shop.table()))["job"])
+    assert job["state"] == "failed"
+    assert shown in job["error"]
+    assert "7.25" not in job["error"]
+    assert shown in tenant.get(SHOP)["status"]["notice"]
+    assert tenant.ask()["model_version"] == 1
+
+
+def test_a_spec_that_names_a_new_column_waits_for_its_table(tenant):
+    changed = ok(tenant.call("PUT", SHOP, with_variables(rain={"role": "condition"})))
+    assert (changed["job"], changed["status"]["current"]) == (None, False)
+    assert tenant.ask()["model_version"] == 1
+
+
+def test_a_context_made_again_under_a_deleted_name_keeps_nothing(tenant):
+    answer = tenant.ask()
+    ok(tenant.call("DELETE", SHOP))
+    refused(tenant.call("GET", f"/v1/counterfactuals/{answer['id']}"), 404)
+    tenant.load(table=shop.table(price_effect=3))
+    assert tenant.ask()["delta"] == pytest.approx(3, rel=0.1)
+
+
+def test_a_model_describes_itself(tenant):
+    health = tenant.get(f"{SHOP}/health")
+    assert (health["model_version"], health["rows"]) == (1, shop.ROWS)
+    assert health["checks"]
+    assert "north" in tenant.get(f"{SHOP}/catalog")["columns"]["region"]["levels"]
+    assert tenant.get(f"{SHOP}/series", outcome="units")["outcome"] == "units"
+    refused(tenant.call("GET", f"{SHOP}/series", where="{"), 422)
