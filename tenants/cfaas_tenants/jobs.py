@@ -97,7 +97,7 @@ class JobQueue:
         """Give up the lease after a crash, so that the job is tried again or fails."""
         self._write(lease, leased_until=0)
 
-    def _write(self, lease: Lease, **values: Any) -> None:
+    def _write(self, lease: Lease, /, **values: Any) -> None:
         with self._database.write() as connection:
             _apply(connection, _held(lease).values(values))
 
