@@ -50,7 +50,9 @@ def found_share(course: str, count: int, largest: float = 8.0) -> float:
         size = rng.choice([-1, 1]) * rng.uniform(5, largest)
         values[:, series] += size * shape.regressor(STEPS)
     found = detect_events(values, PERIODS)
-    return len({one.series for one in found if abs(one.shape.start - starts[one.series]) <= 2}) / count
+    return (
+        len({one.series for one in found if abs(one.shape.start - starts[one.series]) <= 2}) / count
+    )
 
 
 def main() -> None:

@@ -29,3 +29,17 @@ def quiet_series(course: str, steps: int, count: int, rng: np.random.Generator) 
         case _:
             series = noise
     return series
+
+
+def eventful_panel(steps: int, count: int, rng: np.random.Generator) -> Floats:
+    """Slowly wandering series with glitches, which read high for a few steps, and lasting changes.
+
+    Four in five lasting changes are falls. Each series has about one event in 40 steps.
+    """
+    panel = rng.normal(size=(steps, count)) + 0.1 * quiet_series("walk", steps, count, rng)
+    for start, series in np.argwhere(rng.random(panel.shape) < 1 / 40):
+        if rng.random() < 0.6:
+            panel[start : start + rng.integers(1, 7), series] += rng.uniform(6, 14)
+        else:
+            panel[start:, series] += rng.choice([-1, 1], p=[0.8, 0.2]) * rng.uniform(5, 9)
+    return panel

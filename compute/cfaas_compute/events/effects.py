@@ -238,9 +238,10 @@ def _allow_for_choice(claim: Claim, effect: Effect, steps: int) -> Effect:
     The bar is what the largest of the placebos would reach, had each been searched in the same
     way. Far past that bar the search no longer matters, and the widening fades.
     """
+    whole_gap = effect.basis == "controls" and effect.shape.last == claim.end
     if claim.detected:
         tail = min(1 / (2 * steps), special.ndtr(-sudden.THRESHOLD))
-    elif claim.kind is None and effect.basis != "type":
+    elif claim.kind is None and effect.basis != "type" and not whole_gap:
         tail = 1 / (2 * SHAPE_TRIES)
     else:
         return effect

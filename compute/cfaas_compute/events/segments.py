@@ -126,7 +126,11 @@ def _evidence(values: Floats, first: int, cut: int, stop: int) -> float:
         return 0.0
     changes = np.diff(values)
     before, after = changes[: cut - 1], changes[cut:]
-    tests = _break(values, cut), TURN_WEIGHT * _turn(before, after), MOVE_WEIGHT * _move(changes, cut)
+    tests = (
+        _break(values, cut),
+        TURN_WEIGHT * _turn(before, after),
+        MOVE_WEIGHT * _move(changes, cut),
+    )
     return max(tests) + ROUGHNESS_WEIGHT * _roughness(before, after)
 
 

@@ -1,0 +1,57 @@
+"""The gate's weights, and its forward pass for NumPy and JAX arrays alike."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cfaas_compute.gate.traits import ANCHOR_TRAITS, QUESTION_TRAITS
+from cfaas_compute.smoothing.gaps import Floats
+
+HIDDEN = 16
+WIDTH = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Tower:
+    inner: Floats  # [traits, HIDDEN]
+    inner_bias: Floats
+    outer: Floats  # [HIDDEN, WIDTH]
+    outer_bias: Floats
+
+    def encode(self, traits: Floats) -> Floats:
+        hidden = traits @ self.inner + self.inner_bias
+        code: Floats = hidden.__array_namespace__().tanh(hidden) @ self.outer + self.outer_bias
+        return code
+
+
+@dataclass(frozen=True, eq=False)
+class Gate:
+    """Gated attention: each anchor has its own sigmoid, so anchors do not compete for a share."""
+
+    anchor: Tower
+    question: Tower
+
+    @staticmethod
+    def untrained() -> "Gate":
+        """A gate that gives the static relevance."""
+        rng = np.random.default_rng(0)
+
+        def tower(traits: int, spread: float, bias: float) -> Tower:
+            inner = rng.normal(0, traits**-0.5, (traits, HIDDEN))
+            outer = rng.normal(0, spread, (HIDDEN, WIDTH))
+            return Tower(inner, np.zeros(HIDDEN), outer, np.full(WIDTH, bias))
+
+        return Gate(tower(ANCHOR_TRAITS, 0, 0), tower(QUESTION_TRAITS, 0.1, 1))
+
+    def remember(self, traits: Floats) -> Floats:
+        """The memory matrix [anchors, WIDTH + 1]: each anchor's static log odds, then its key."""
+        keys = self.anchor.encode(traits)
+        memory: Floats = keys.__array_namespace__().concat([traits[..., :1], keys], axis=-1)
+        return memory
+
+    def relevance(self, memory: Floats, question: Floats) -> Floats:
+        """[anchors], from 0 to 1, for any rows of the memory matrix and one question's traits."""
+        query = self.question.encode(question)[..., None, :]
+        odds = memory[..., 0] + (memory[..., 1:] * query).sum(axis=-1) / WIDTH**0.5
+        relevance: Floats = (1 + odds.__array_namespace__().tanh(odds / 2)) / 2
+        return relevance
