@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 from scipy import special
 
-from cfaas_compute.arrays import Floats, Ints
+from cfaas_compute.arrays import Flags, Floats, Ints
 from cfaas_compute.mechanisms.basis import Axes, Basis, Bends, Levels, warp
 from cfaas_compute.mechanisms.regression import FREE
 
@@ -124,6 +124,13 @@ class Designer:
         """The constant, and each flexible input's plain features."""
         wanted = [index for index in self._flexible() if len(self._straight(index)) <= 12]
         return np.array([0, *(feature for index in wanted for feature in self._straight(index))])
+
+    def reads_inputs(self, family: Family, first: int) -> Flags:
+        """Which of an additive family's columns read input `first` or a later one."""
+        later = range(first, len(self.inputs))
+        features = [[1 + i, self._warped(i), *self._bend_features(i)] for i in later]
+        features += [self._level_features(index) for index in later]
+        return np.isin(family.columns[:, 0], [feature for part in features for feature in part])
 
     def _promising_pairs(self, features: Floats, misses: Floats) -> list[tuple[int, int, bool]]:
         """Pairs whose products correlate with the misses beyond chance, strongest first."""

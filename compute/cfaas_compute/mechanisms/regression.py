@@ -79,7 +79,7 @@ class Equations:
     @property
     def unit_share(self) -> Floats:
         """One over each unit's weight. A unit with none has no effect."""
-        return 1 / (self.unit_weight + 1e-6 * self.unit_weight.mean() + 1e-300)
+        return 1 / (self.unit_weight + 1e-9 * self.unit_weight.mean() + 1e-300)
 
     def absorbed(self) -> tuple[Floats, Floats, float]:
         """The Gram matrix, moments and sum of squares with every unit's mean taken out."""

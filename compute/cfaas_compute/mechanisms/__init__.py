@@ -1,0 +1,1 @@
+"""Learned mechanisms: several model families on one basis, stacked by cross-validation."""
