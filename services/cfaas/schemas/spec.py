@@ -81,7 +81,7 @@ class ReadSettings(Document):
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     decimal: Literal[".", ","] | None = None
     missing: list[Text] = []
-    encoding: Literal["utf-8", "utf-16", "gb18030", "big5", "cp1252", "cp1250"] | None = None
+    encoding: Literal["utf-8", "utf-16le", "gb18030", "big5", "cp1252", "cp1250"] | None = None
     sheet: Name | None = Field(None, description="Which of a workbook's sheets holds the table.")
 
     @field_validator("timezone")

@@ -5,15 +5,21 @@ import re
 from collections.abc import Iterator
 from functools import partial
 from itertools import islice
+from typing import TYPE_CHECKING
 
 import polars as pl
-from charset_normalizer import from_bytes
+from bs4 import UnicodeDammit
 
+from cfaas.errors import InvalidInput
 from cfaas.tables.cells import Cells
 from cfaas.tables.limits import HEADER_ROWS, MAX_COLUMNS, check_shape, check_width
-from cfaas.tables.sheets import Sheet, columns_of, unreadable
+from cfaas.tables.sheets import UNICODE, Sheet, columns_of, unreadable
 
-EXCEL_ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
+if TYPE_CHECKING:
+    from _csv import Reader
+
+# Strictest first. Statistical detectors misread even valid UTF-8 when a file is mostly digits.
+EXCEL_ENCODINGS = ["utf-8", "gb2312", "cp1252", "gb18030"]
 FORMATS = {",": "csv", ";": "csv with semicolons", "\t": "tsv", "|": "csv with bars"}
 _NO_SEPARATOR = "\x1f"
 _HEAD_CHARACTERS = 2**22
@@ -22,13 +28,18 @@ _HEAD_CHARACTERS = 2**22
 def decode(data: bytes, encoding: str | None) -> tuple[str, str]:
     """The text, with every line end a line feed, and its encoding's name."""
     encodings = [encoding] if encoding else EXCEL_ENCODINGS
-    match = from_bytes(data, cp_isolation=encodings, threshold=10.0).best()
-    if match is None:
+    decoded = UnicodeDammit(data, user_encodings=encodings)
+    text, found = decoded.unicode_markup, decoded.original_encoding or "utf-8"
+    if (
+        text is None
+        or decoded.contains_replacement_characters
+        or found not in [*encodings, *UNICODE]
+    ):
         raise unreadable(
             f"The file is not text in {' or '.join(encodings)}. Save it as 'CSV UTF-8' or .xlsx,"
             " or set 'read.encoding'."
         )
-    return str(match).replace("\r\n", "\n").replace("\r", "\n"), match.encoding
+    return text.replace("\r\n", "\n").replace("\r", "\n"), found
 
 
 def delimited_sheets(text: str, encoding: str) -> list[Sheet]:
@@ -53,12 +64,12 @@ def _lines(text: str) -> Iterator[str]:
     return (line.group() for line in re.finditer(r".*\n|.+", text))
 
 
-def _rows(text: str, separator: str) -> Iterator[list[str]]:
+def _rows(text: str, separator: str) -> "Reader":
     return csv.reader(_lines(text), delimiter=separator, skipinitialspace=True)
 
 
 def _load(text: str, separator: str, header: int, positions: list[int]) -> list[Cells]:
-    reader = csv.reader(_lines(text), delimiter=separator, skipinitialspace=True)
+    reader = _rows(text, separator)
     names = next(islice(reader, header, None))
     check_width(len(names))
     check_shape(text.count("\n") - reader.line_num, len(positions))
@@ -75,7 +86,7 @@ def _load(text: str, separator: str, header: int, positions: list[int]) -> list[
             truncate_ragged_lines=True,
         )
     except pl.exceptions.ComputeError:
-        raise _misplaced_quote(text, separator, reader.line_num) from None
+        raise _misplaced_quote(text, separator, start) from None
     if frame[str(last)].has_nulls() or frame[str(spill)].count():
         _check_row_lengths(text, separator, header, range(last + 1, spill + 1))
     return columns_of(frame.select(map(str, positions)), header + 2)
@@ -97,14 +108,13 @@ def _check_row_lengths(text: str, separator: str, header: int, allowed: range) -
             )
 
 
-def _misplaced_quote(text: str, separator: str, skipped: int) -> Exception:
+def _misplaced_quote(text: str, separator: str, start: int) -> InvalidInput:
     mark = re.escape(separator)
     cell = rf'(?:"(?:[^"]++|"")*+"|[^"{mark}\n]*+)'
     sound = re.compile(rf"(?:{cell}[{mark}\n])*+")
-    match = sound.match(text, sum(map(len, islice(_lines(text), skipped))))
+    match = sound.match(text, start)
     line = text.count("\n", 0, match.end() if match else 0) + 1
     return unreadable(
-        f'Line {line} has a stray quote. Put quotes around the cell and double those inside it: "12'
-        '"" pipe".',
+        f"Line {line} has a stray quote. Put quotes around the cell, and double those inside it.",
         row=line,
     )

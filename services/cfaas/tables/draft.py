@@ -76,8 +76,8 @@ def _kind(cells: Cells) -> Kind:
         return "binary"
     distinct = cells.values.drop_nulls().unique()
     if looks_numeric(cells):
-        flags = distinct.len() == 2 and distinct.cast(pl.Float64, strict=False).is_in([0.0, 1.0])
-        return "binary" if flags is not False and flags.sum() == 2 else "number"
+        flags = set(distinct.head(3).cast(pl.Float64, strict=False)) == {0, 1}
+        return "binary" if flags else "number"
     return "category"
 
 

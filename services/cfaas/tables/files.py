@@ -63,7 +63,7 @@ def open_sheets(data: bytes, settings: ReadSettings) -> list[Sheet]:
     text, encoding = decode(data, settings.encoding)
     if not re.search(r"\S", text):
         raise unreadable("The file is empty. Send the table as the request's body.")
-    if re.match(r'\s*\{\s*"', text):
+    if re.match(r'\s*((#|//|```).*\s+)?\{\s*"', text):
         return [json_lines_sheet(text)]
     if re.match(r"\s*(\[\s*\{|<[!?a-zA-Z])|--\S+\nContent-", text):
         raise unreadable(

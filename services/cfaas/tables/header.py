@@ -121,7 +121,7 @@ def _missing(header: Header, names: list[str]) -> InvalidInput:
     check_width(len(header.names))
     others = [shorten(name) for name in header.names if name]
     more = f" It also lacks {', '.join(map(repr, names[1:10]))}." if names[1:] else ""
-    garbled = header.sheet.encoding not in (None, "utf_8", "utf_16")
+    garbled = header.sheet.encoding_is_guessed
     hint = " If the names look garbled, set 'read.encoding'." if garbled else ""
     return InvalidInput(
         f"The table has no column '{names[0]}'. {suggest(names[0], others)}{more}{hint}",

@@ -41,14 +41,18 @@ def read_levels(cells: Cells, known: dict[str, list[str]], *, merge: bool) -> pl
     if not merge or spellings.len() > 2 * MAX_LEVELS:
         return values
     counts = values.drop_nulls().alias("level").value_counts()
-    usual = {fold(alias): level for level, aliases in known.items() for alias in aliases}
-    usual |= {fold(level): level for level in known}
+    usual = {_key(alias): level for level, aliases in known.items() for alias in aliases}
+    usual |= {_key(level): level for level in known}
     changes = {}
     for level in counts.sort("count", "level", descending=[True, False])["level"]:
-        if level not in known and usual.setdefault(fold(level), level) != level:
-            changes[level] = usual[fold(level)]
+        if level not in known and usual.setdefault(_key(level), level) != level:
+            changes[level] = usual[_key(level)]
     cells.notes.extend(f"'{old}' was read as '{new}'." for old, new in list(changes.items())[:10])
     return values.replace(changes) if changes else values
+
+
+def _key(level: str) -> str:
+    return fold(level).removesuffix(".").removesuffix("。")
 
 
 def as_codes(values: pl.Series, decimal: str | None) -> pl.Series:

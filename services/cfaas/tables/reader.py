@@ -28,7 +28,7 @@ def read_table(
     sheet = header.sheet
     if header.row:
         notes.insert(0, f"The header is row {header.row + 1}; what is above it was skipped.")
-    if sheet.encoding not in (None, "utf_8", "utf_16") and not spec.read.encoding:
+    if sheet.encoding_is_guessed and not spec.read.encoding:
         notes.append(
             f"The encoding, {sheet.encoding}, is a guess. If names look garbled, set"
             " 'read.encoding' or save the file as 'CSV UTF-8'."

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from collections import deque
 from collections.abc import Iterator
 from itertools import islice
@@ -14,6 +15,7 @@ from cfaas.tables.sheets import Sheet, columns_of, unreadable
 
 _BATCH_ROWS = 50_000
 _KEY_LINES = 10_000  # How many lines are searched for keys.
+_STRING_OR_CONSTANT = re.compile(r'"(?:[^"\\\n]++|\\.)*+"?|(NaN|-?Infinity)')
 
 
 def parquet_sheet(data: bytes) -> Sheet:
@@ -35,6 +37,8 @@ def parquet_sheet(data: bytes) -> Sheet:
 
 
 def json_lines_sheet(text: str) -> Sheet:
+    if "NaN" in text or "Infinity" in text:  # Python writes these, though JSON has neither.
+        text = _STRING_OR_CONSTANT.sub(lambda m: f'"{m[1]}"' if m[1] else m[0], text)
     data = text.encode()
     names: dict[str, None] = {}
     for record in islice(_records(data), _KEY_LINES):

@@ -8,6 +8,8 @@ import polars as pl
 from cfaas.errors import InvalidInput
 from cfaas.tables.cells import Cells
 
+UNICODE = ("utf-8", "utf-16le", "utf-16be")
+
 
 @dataclass(frozen=True)
 class Sheet:
@@ -23,6 +25,10 @@ class Sheet:
     decimal: str | None = None
     encoding: str | None = None
     name: str | None = None
+
+    @property
+    def encoding_is_guessed(self) -> bool:
+        return self.encoding not in (None, *UNICODE)
 
 
 def columns_of(frame: pl.DataFrame, first_row: int) -> list[Cells]:

@@ -37,9 +37,8 @@ def read_times(
         raise _unlike(cells, f"is not in {stored}, as the stored rows are.")
     if not times.dtype.is_temporal():
         return times
-    cells.holding(times.dt.epoch("s") if not cells.is_text else cells.values).refuse(
-        ~times.dt.epoch("s").is_between(_EARLIEST, _LATEST), "is not in the years 1000 to 9000."
-    )
+    sound = times.dt.epoch("s").is_between(_EARLIEST, _LATEST).fill_null(False)
+    cells.refuse(~sound, "is not in the years 1000 to 9000.")
     return _in_zone(cells, times, zone, like, entities)
 
 
