@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from cfaas.cli import ask, demo, serve
+from cfaas.cli import ask, demo, init, serve
 from cfaas.errors import CfaasError
 from cfaas_tenants import StoreError
 
@@ -15,6 +15,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(demo.demo)
+app.command()(init.init)
 app.command()(ask.ask)
 app.command()(serve.serve)
 
