@@ -1,0 +1,1 @@
+"""Bundled examples. Each folder holds a `spec.json` and a `data.csv` from a seeded generator."""
