@@ -1,0 +1,73 @@
+import numpy as np
+import pytest
+
+from benchmarks.detection import false_share, found_share
+from cfaas_compute.events import Candidate, Shape, detect_events, find_trigger, group_candidates
+from cfaas_compute.events.detection import anchor_score
+from cfaas_compute.events.noise import robust_sigma
+
+
+def noise(steps, count=1):
+    return np.random.default_rng(3).normal(size=(steps, count))
+
+
+def test_anchor_score_sums_fading_weights_past_three_sigmas():
+    assert anchor_score(np.array([4, 2.9, -3.1, 0]), tau=2) == pytest.approx(1 + np.exp(-1))
+
+
+def test_robust_sigma_ignores_outliers():
+    errors = noise(5000, 2) * [1, 30]
+    errors[::200] = 1e6
+
+    np.testing.assert_allclose(robust_sigma(errors), [1, 30], rtol=0.06)
+
+
+@pytest.mark.parametrize("course", ["white", "autocorrelated", "seasonal", "counts"])
+def test_quiet_series_stay_quiet_and_planted_events_are_found(course):
+    assert false_share(course, 40) < 0.003
+    assert found_share(course, 45) >= 0.92
+
+
+def test_each_series_is_judged_on_its_own_sigma():
+    history = noise(100, 2) * [1, 100]
+    history[50:53] += 20
+
+    (found,) = [one for one in detect_events(history) if 45 < one.shape.start < 60]
+
+    assert (found.series, found.shape) == (0, Shape("spike", 50, 52))
+    assert found.effect == pytest.approx(20, abs=2)
+    assert found.score == pytest.approx(1 + np.exp(-1 / 7) + np.exp(-2 / 7))
+
+
+def test_segmentation_finds_a_ramp_that_no_single_error_shows():
+    history = noise(200) + 0.15 * np.maximum(np.arange(200) - 120, 0)[:, None]
+
+    (ramp,) = [one for one in detect_events(history) if one.shape.kind == "ramp"]
+
+    assert ramp.shape.start == pytest.approx(120, abs=8)
+    assert ramp.effect == pytest.approx(0.15, rel=0.2)
+
+
+@pytest.mark.parametrize("value", [0.0, 5.0, np.nan])
+@pytest.mark.parametrize("steps", [0, 3, 50])
+def test_flat_or_empty_series_have_no_events(steps, value):
+    assert detect_events(np.full((steps, 2), value)) == []
+
+
+def test_sightings_join_the_surest_one_and_do_not_chain():
+    def seen(start, end, confidence):
+        return Candidate(0, Shape("spike", start, end), 1.0, 5.0, 1.0, confidence)
+
+    sightings = [seen(12, 15, 0.7), seen(10, 12, 0.9), seen(15, 16, 0.6), seen(2, 2, 0.8)]
+
+    assert group_candidates(sightings) == [[3], [1, 0], [2]]
+
+
+def test_an_unusual_jump_is_the_trigger_and_a_weekly_switch_is_not():
+    step = np.arange(100)
+    drivers = np.column_stack([step % 7 < 5, 10 - 3.0 * (step >= 48)])
+
+    trigger = find_trigger(49, drivers)
+
+    assert (trigger.driver, trigger.step, trigger.jump) == (1, 48, -3)
+    assert find_trigger(70, drivers) is None

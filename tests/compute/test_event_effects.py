@@ -1,0 +1,231 @@
+import numpy as np
+import pytest
+from scipy import linalg
+
+from cfaas_compute.events import DRAWS, Claim, Shape, detect_events, fit_effects, regressors
+from cfaas_compute.events.background import Background, Precision
+
+ALONE = np.ones(1, dtype=bool)
+WEEK = np.array([3.0, 1, 0, -1, 2, -4, -1])
+
+
+def noise(steps, count=1, seed=0):
+    return np.random.default_rng(seed).normal(size=(steps, count))
+
+
+def panel(steps, count, seed=0):
+    """Series that share a rough common course, which only a control can take out."""
+    return noise(steps, count, seed) + 4 * noise(steps, 1, seed + 1000).cumsum(axis=0)
+
+
+def only(series, count):
+    return np.isin(np.arange(count), series)
+
+
+def total_and_error(effect, first, stop):
+    step = np.arange(first, stop)[:, None]
+    deviations = effect.summed_deviations(step, effect.series)
+    return effect.at(step, effect.series).sum(), np.sqrt(np.mean(deviations**2))
+
+
+def test_banded_precision_matches_dense_generalised_least_squares():
+    steps, echo, departure, bend = 30, 0.8, 0.7, 0.05
+    seen = ~np.isin(np.arange(steps), [0, 7, 8, 29])
+    twice_summed = np.linalg.matrix_power(np.tri(steps), 2)
+    fading = linalg.toeplitz(echo ** np.arange(steps)) * departure / (1 - echo**2)
+    covariance = np.eye(steps) + fading + bend * twice_summed @ twice_summed.T
+    inverse, line = (
+        np.linalg.inv(covariance[np.ix_(seen, seen)]),
+        np.vander(np.flatnonzero(seen), 2),
+    )
+    expected = inverse - inverse @ line @ np.linalg.solve(line.T @ inverse @ line, line.T @ inverse)
+
+    actual = Precision(Background(echo, departure, bend), seen).times(np.eye(steps))
+
+    np.testing.assert_allclose(actual[np.ix_(seen, seen)], expected, atol=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("kind", "size", "course"),
+    [
+        ("spike", 12, lambda age: age == 0),
+        ("shift", 12, lambda age: age >= 0),
+        ("decay", 12, lambda age: (age >= 0) * 0.5 ** (np.abs(age) / 4)),
+        ("ramp", 0.5, lambda age: np.maximum(age + 1, 0)),
+    ],
+)
+def test_an_open_shape_and_its_size_are_recovered_through_seasons_and_gaps(kind, size, course):
+    step = np.arange(220)
+    history = noise(200) + (0.1 * step + WEEK[step % 7] + size * course(step - 120))[:200, None]
+    history[[5, 60, 61, 125]] = np.nan
+
+    effects = fit_effects(history, (7,), [Claim(120, ALONE)])
+
+    assert effects.each[0].shape.kind == kind
+    assert effects.each[0].confidence > 0.99
+    np.testing.assert_allclose(effects.total(220)[:, 0], size * course(step - 120), rtol=0.2)
+
+
+def test_overlapping_claims_are_not_counted_twice():
+    history = noise(200)
+    history[100:] += 10
+    history[98:104] += 6
+    claims = [Claim(100, ALONE, kind="shift"), *[Claim(98, ALONE, 103, "spike")] * 2]
+
+    shift, one, twin = fit_effects(history, (), claims).each
+
+    assert shift.size == pytest.approx(10, abs=1)
+    assert one.size + twin.size == pytest.approx(6, abs=1.2)
+    assert one.confidence < 0.5
+    assert (one.errors + twin.errors).std() < 1
+
+
+def test_a_type_pools_its_evidence_and_lends_it_to_the_future():
+    history, starts = noise(400), range(10, 450, 11)
+    history[10::11] += 2
+    typed, apart = (
+        fit_effects(history, (), [Claim(start, ALONE, type=name) for start in starts]).each
+        for name in ("sale", None)
+    )
+
+    assert np.std([one.size for one in typed[:35]]) < 0.5 * np.std([one.size for one in apart[:35]])
+    assert (typed[-1].basis, typed[-1].shape.kind) == ("type", "spike")
+    assert typed[-1].size == pytest.approx(2, abs=0.5)
+    assert (apart[-1].basis, apart[-1].size, apart[-1].confidence) == ("none", 0, 0)
+
+
+def test_repeats_learn_from_those_in_the_same_phase():
+    history, starts = noise(600), np.arange(8, 680, 13)
+    sizes = np.where(starts % 7 == 6, 4.0, 20.0)
+    history[starts[starts < 600], 0] += sizes[starts < 600]
+
+    claims = [Claim(start, ALONE, kind="spike", type="holiday") for start in starts]
+    borrowed = [one.size for one in fit_effects(history, (7,), claims).each[-6:]]
+
+    assert (sizes[-6:] == 4).any()
+    np.testing.assert_allclose(borrowed, sizes[-6:], atol=6)
+
+
+def test_a_future_event_on_another_series_borrows_in_that_series_scale():
+    history = noise(400, 2) * [1, 100]
+    history[200, 0] += 30
+    claims = [Claim(200, only(0, 2), type="storm"), Claim(410, only(1, 2), type="storm")]
+
+    assert fit_effects(history, (), claims).each[1].size == pytest.approx(3000, rel=0.2)
+
+
+@pytest.mark.parametrize("scale", [1, 10])
+def test_in_a_panel_the_effect_follows_the_gap(scale):
+    history, course = panel(90, 20), 15 * np.sin(np.arange(1, 31) / 12)
+    history[60:, 3] += course
+    history[70, 3] += 30
+    history[65:, 5] -= 50
+    history[:, 3] *= scale
+    claims = [
+        Claim(60, only(3, 20), kind="shift"),
+        Claim(70, only(3, 20), kind="spike"),
+        Claim(65, only(5, 20), kind="shift"),
+    ]
+
+    effects = fit_effects(history, (), claims)
+
+    assert effects.each[0].basis == "controls"
+    total = effects.total(95) / scale
+    np.testing.assert_allclose(total[60:90, 3], course + 30 * (np.arange(30) == 10), atol=4)
+    assert total[94, 3] == pytest.approx(course[-1], abs=4)
+    assert not total[:60].any()
+    assert not total[:, 0].any()
+
+
+def test_summed_deviations_equal_the_sum_of_the_cells():
+    effect = fit_effects(panel(60, 12), (), [Claim(40, only([1, 4], 12), kind="shift")]).each[0]
+    step, series, weights = np.arange(30, 70)[:, None], np.arange(12), noise(40, 12)
+
+    cells = effect.deviations(step, series)
+
+    assert effect.basis == "controls"
+    assert cells.shape == (DRAWS, 40, 12)
+    expected = (cells * weights).sum(axis=(1, 2))
+    np.testing.assert_allclose(effect.summed_deviations(step, series, weights), expected)
+
+
+@pytest.mark.parametrize(
+    ("simulate", "touched", "kind"),
+    [
+        (lambda seed: noise(80, 1, seed), ALONE, "spike"),
+        (lambda seed: noise(80, 1, seed).cumsum(axis=0), ALONE, "shift"),
+        (lambda seed: panel(80, 6, seed), only(range(6), 6), "spike"),
+        (lambda seed: panel(80, 14, seed), only([0, 1, 2], 14), "shift"),
+        (lambda seed: panel(80, 2, seed), only(0, 2), "shift"),
+    ],
+    ids=["noise", "walk", "whole panel", "controls", "one donor"],
+)
+def test_deviations_match_the_spread_of_placebo_effects(simulate, touched, kind):
+    claims = [Claim(60, touched, kind=kind)]
+    fits = (fit_effects(simulate(seed), (7,), claims).each[0] for seed in range(40))
+    totals, errors = np.array([total_and_error(effect, 60, 80) for effect in fits]).T
+
+    assert np.mean(np.abs(totals) > 2.04 * errors) <= 0.1
+    assert 0.55 < np.sqrt(np.mean(totals**2) / np.mean(errors**2)) < 1.3
+
+
+def test_a_false_detection_is_seldom_significant_but_a_large_event_is():
+    history = noise(300, 150)
+    history[150, 0] += 10
+    found = detect_events(history, (7,))
+    effects = fit_effects(history, (7,), [Claim.of([one], 150) for one in found]).each
+    sure = [(one.series[0], one.shape.start) for one in effects if one.confidence > 0.95]
+
+    assert (0, 150) in sure
+    assert len(found) > 20
+    assert len(sure) - 1 <= 0.1 * len(found)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_awkward_histories_give_finite_effects(seed):
+    rng = np.random.default_rng(seed)
+    steps, count = rng.choice([0, 1, 3, 5, 9, 40]), rng.choice([1, 2, 5])
+    history = panel(steps, count, seed) * rng.choice([0, 1e-9, 1, 1e12], count) + rng.choice([0, 7])
+    history[rng.random(history.shape) < rng.choice([0, 0.3, 0.9])] = np.nan
+    claims = [
+        Claim(
+            int(start),
+            rng.random(count) < 0.6,
+            rng.choice([None, int(start), int(start) + 4]),
+            rng.choice([None, "spike", "decay", "shift", "ramp"]),
+            rng.choice([None, "storm"]),
+            rng.random() < 0.2,
+        )
+        for start in rng.integers(-6, steps + 3, 5)
+    ]
+
+    effects = fit_effects(history, (), claims)
+
+    assert np.isfinite(effects.total(steps + 5)).all()
+    for effect in effects.each:
+        assert np.isfinite(total_and_error(effect, 0, steps + 5)).all()
+        assert 0 <= effect.confidence <= 1
+
+
+def test_regressors_follow_the_rows_in_any_order():
+    step, series = np.array([5, 2, 3, 3, 4, 0]), np.array([0, 0, 1, 0, 1, 1])
+    claims = [
+        Claim(3, only(0, 2), kind="shift"),
+        Claim(2, only([0, 1], 2), end=3),
+        Claim(3, only(1, 2), kind="ramp"),
+        Claim(9, only(0, 2), kind="spike"),
+    ]
+
+    expected = [[1, 0, 0, 1, 0, 0], [0, 1, 1, 1, 0, 0], [0, 0, 0.5, 0, 1, 0]]
+    np.testing.assert_array_equal(regressors(claims, step, series).toarray().T, expected)
+    assert regressors([], step, series).shape == (6, 0)
+
+
+@pytest.mark.parametrize("kind", ["spike", "decay", "shift", "ramp"])
+@pytest.mark.parametrize(("start", "end"), [(-3, None), (-5, -2), (4, 7), (8, None), (12, None)])
+def test_jumps_add_up_to_the_regressor(kind, start, end):
+    shape, changes = Shape(kind, start, end), np.zeros(10)
+    where, jumps = shape.jumps(10)
+    changes[where] = jumps
+
+    np.testing.assert_allclose(changes.cumsum(), shape.regressor(10), atol=1e-12)
