@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from sqlalchemy import Connection, Select, delete, func, insert, select, update
+from sqlalchemy import Connection, delete, func, insert, select, update
 
-from cfaas_tenants.database import Database, page, select_as
+from cfaas_tenants.database import Database, Query, page, select_as
 from cfaas_tenants.errors import Missing, QuotaExceeded, Stale
 from cfaas_tenants.ids import new_id
 from cfaas_tenants.jobs import Lease, enqueue, finish
@@ -167,10 +167,10 @@ class Contexts:
             self._objects.delete(key)
 
     @property
-    def _own(self) -> Select[Any]:
+    def _own(self) -> Query:
         return select_as(Context, contexts).where(contexts.c.tenant_id == self._tenant_id)
 
-    def _version(self, query: Select[Any], context: Context, version: int) -> Select[Any]:
+    def _version(self, query: Query, context: Context, version: int) -> Query:
         return query.filter_by(tenant_id=self._tenant_id, context_id=context.id, version=version)
 
     def _put(self, context: Context, kind: str, data: bytes) -> str:

@@ -2,12 +2,22 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from sqlalchemy import URL, ColumnElement, Connection, Select, Table, create_engine, event, select
+from sqlalchemy import (
+    URL,
+    ClauseElement,
+    ColumnElement,
+    Connection,
+    Select,
+    Table,
+    create_engine,
+    event,
+    select,
+)
 from sqlalchemy.exc import InterfaceError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
@@ -17,7 +27,8 @@ from cfaas_tenants.schema import tenants
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance
 
-Row = TypeVar("Row", bound="DataclassInstance")
+Row = TypeVar("Row")
+Query = Select[*tuple[Any, ...]]
 
 
 class Database:
@@ -34,10 +45,16 @@ class Database:
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
+        driver = self._engine.dialect.loaded_dbapi
+        raw = driver.OperationalError, driver.InterfaceError
         try:
             with self._engine.connect() as connection:
-                yield connection
-        except (OperationalError, InterfaceError, PoolTimeout, sqlite3.OperationalError) as error:
+                try:
+                    yield connection
+                except raw:
+                    connection.invalidate()  # SQLAlchemy saw nothing of a `Prepared` that failed.
+                    raise
+        except (OperationalError, InterfaceError, PoolTimeout, *raw) as error:
             raise StoreUnavailable(
                 f"The database failed: {getattr(error, 'orig', error)}"
             ) from error
@@ -59,7 +76,7 @@ class Database:
                 raise Missing("The tenant does not exist.")
             yield connection
 
-    def rows(self, kind: type[Row], query: Select[Any]) -> list[Row]:
+    def rows(self, kind: type[Row], query: Query) -> list[Row]:
         with self.read() as connection:
             return [kind(*row) for row in connection.execute(query)]
 
@@ -74,12 +91,41 @@ class Database:
         self._engine.dispose()
 
 
-def select_as(kind: type[Row], table: Table) -> Select[Any]:
+class Prepared:
+    """A statement of the hot path, compiled once and run on the driver's own cursor.
+
+    That skips SQLAlchemy's type conversions, so it suits only text, numbers and bytes.
+    """
+
+    def __init__(self, statement: ClauseElement) -> None:
+        self._statement = statement
+        self._compiled: dict[str, tuple[str, list[str] | None]] = {}
+
+    def first(self, connection: Connection, **values: Any) -> Any:
+        sql, (parameters,) = self._bound(connection, [values])
+        with closing(connection.connection.cursor()) as cursor:
+            cursor.execute(sql, parameters)
+            return cursor.fetchone()
+
+    def run(self, connection: Connection, rows: list[dict[str, Any]]) -> None:
+        with closing(connection.connection.cursor()) as cursor:
+            cursor.executemany(*self._bound(connection, rows))
+
+    def _bound(self, connection: Connection, rows: list[dict[str, Any]]) -> tuple[str, list[Any]]:
+        dialect = connection.dialect
+        if dialect.name not in self._compiled:
+            compiled = self._statement.compile(dialect=dialect)
+            self._compiled[dialect.name] = str(compiled), getattr(compiled, "positiontup", None)
+        sql, order = self._compiled[dialect.name]
+        return sql, [[row[name] for name in order] for row in rows] if order else rows
+
+
+def select_as(kind: "type[DataclassInstance]", table: Table) -> Query:
     """The columns of `table` that fill the dataclass `kind`, in its order."""
     return select(*(table.c[field.name] for field in fields(kind)))
 
 
-def page(query: Select[Any], by: ColumnElement[str], after: str | None, limit: int) -> Select[Any]:
+def page(query: Query, by: ColumnElement[str], after: str | None, limit: int) -> Query:
     return query.where(by > (after or "")).order_by(by).limit(limit)
 
 

@@ -4,9 +4,9 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, Select, Update, func, insert, select, update
+from sqlalchemy import Connection, Update, func, insert, select, update
 
-from cfaas_tenants.database import Database, select_as
+from cfaas_tenants.database import Database, Query, select_as
 from cfaas_tenants.errors import Missing, Stale
 from cfaas_tenants.ids import new_id
 from cfaas_tenants.schema import jobs
@@ -139,7 +139,7 @@ def finish(connection: Connection, lease: Lease) -> None:
     _apply(connection, _held(lease).values(done))
 
 
-def _next_job(max_running: int) -> Select[Any]:
+def _next_job(max_running: int) -> Query:
     running = jobs.alias("running")
     busy = select(running.c.tenant_id).where(running.c.state == "running")
     room = busy.with_only_columns(func.count(running.c.id)).scalar_subquery() < max_running

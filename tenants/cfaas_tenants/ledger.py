@@ -12,7 +12,7 @@ from typing import Any
 from sqlalchemy import Connection, bindparam, insert, select, update
 
 from cfaas_tenants.contexts import Context
-from cfaas_tenants.database import Database, page, select_as
+from cfaas_tenants.database import Database, Prepared, page, select_as
 from cfaas_tenants.errors import Missing, Stale, StoreError
 from cfaas_tenants.schema import contexts, keys, records, tenants
 
@@ -84,18 +84,21 @@ _STANDING = (
     .where(tenants.c.id == bindparam("tenant"), contexts.c.id == bindparam("context"))
     .where(keys.c.id == bindparam("key"), keys.c.revoked_at.is_(None))
 )
-_LOCKED_STANDING = _STANDING.with_for_update(of=tenants)
-_EARLIER = select_as(Record, records).where(
-    records.c.tenant_id == bindparam("tenant"), records.c.idempotency_key == bindparam("key")
+_READ_STANDING = Prepared(_STANDING)
+_LOCK_STANDING = Prepared(_STANDING.with_for_update(of=tenants))
+_EARLIER = Prepared(
+    select_as(Record, records).filter_by(
+        tenant_id=bindparam("tenant"), idempotency_key=bindparam("key")
+    )
 )
-_SPEND = (
+_SPEND = Prepared(
     update(tenants)
     .where(tenants.c.id == bindparam("tenant"))
     .values(balance=bindparam("left"), balance_at=bindparam("at"))
     .values(spent=tenants.c.spent + bindparam("cost"))
     .values(answers=tenants.c.answers + bindparam("count"))
 )
-_RECORD = insert(records)
+_RECORD = Prepared(insert(records))
 _RECORD_FIELDS = [field.name for field in fields(Record)]
 
 
@@ -104,7 +107,7 @@ class _Account:
 
     def __init__(self, connection: Connection, tenant_id: str, *, lock: bool) -> None:
         self._connection, self._tenant_id = connection, tenant_id
-        self._query = _LOCKED_STANDING if lock else _STANDING
+        self._query = _LOCK_STANDING if lock else _READ_STANDING
         self._standings: dict[tuple[str, str], Any] = {}
         self._keyed: dict[str, Record] = {}
         self._new: list[Record] = []
@@ -113,12 +116,12 @@ class _Account:
 
     def admit(self, debit: Debit) -> Record | float:
         """The record of an earlier try if there was one, or else the balance after `debit`."""
-        standing = self._standing(debit)
+        balance, balance_at = self._bucket(debit)
         if debit.idempotency_key and (earlier := self._earlier(debit.idempotency_key)):
             return earlier
         if self._balance is None:
-            self._now = max(self._now, standing.balance_at)
-            self._balance = debit.refilled(standing.balance, self._now - standing.balance_at)
+            self._now = max(self._now, balance_at)
+            self._balance = debit.refilled(balance, self._now - balance_at)
         if self._balance < debit.cost:
             raise Shortfall(self._balance, debit.cost)
         return self._balance - debit.cost
@@ -152,20 +155,21 @@ class _Account:
             return
         totals = {"cost": sum(record.charged for record in self._new), "count": len(self._new)}
         bucket = {"tenant": self._tenant_id, "left": self._balance, "at": self._now}
-        self._connection.execute(_SPEND, bucket | totals)
+        _SPEND.run(self._connection, [bucket | totals])
         rows = [{name: getattr(record, name) for name in _RECORD_FIELDS} for record in self._new]
-        self._connection.execute(_RECORD, rows)
+        _RECORD.run(self._connection, rows)
 
-    def _standing(self, debit: Debit) -> Any:
+    def _bucket(self, debit: Debit) -> tuple[float, float]:
+        """The stored balance and its time, unless what the debit rests on has changed."""
         context = debit.context
         if (subject := (debit.key_id, context.id)) not in self._standings:
             names = {"tenant": self._tenant_id, "key": debit.key_id, "context": context.id}
-            self._standings[subject] = self._connection.execute(self._query, names).first()
+            self._standings[subject] = self._query.first(self._connection, **names)
         standing = self._standings[subject]
         expected = (debit.tenant_revision, context.model_version, context.memory_version)
         if standing is None or standing[:3] != expected:
             raise Stale
-        return standing
+        return standing[3], standing[4]
 
     def _earlier(self, key: str) -> Record | None:
         return self._keyed.get(key) or _find_earlier(self._connection, self._tenant_id, key)
@@ -259,5 +263,5 @@ class Ledger:
 
 
 def _find_earlier(connection: Connection, tenant_id: str, key: str) -> Record | None:
-    row = connection.execute(_EARLIER, {"tenant": tenant_id, "key": key}).first()
+    row = _EARLIER.first(connection, tenant=tenant_id, key=key)
     return Record(*row) if row else None

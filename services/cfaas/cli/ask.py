@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from cfaas.cli.display import fit_progress, show_finding
-from cfaas.errors import InvalidInput
 from cfaas.schemas.parsing import load_json, parse_spec, validate
 from cfaas.schemas.question import Question
 
@@ -25,9 +24,8 @@ def ask(
     fields = load_json(question) if question.lstrip().startswith("{") else {"query": question}
     asked = validate(Question, {"business_context": "local"} | fields)
     described = parse_spec(spec.read_bytes())
-    if data.stat().st_size > MAX_BYTES:
-        raise InvalidInput(f"{data} is over the limit of {MAX_BYTES // 2**20:,} MiB.")
-    table = read_table(data.read_bytes(), described).table
+    with data.open("rb") as file:
+        table = read_table(file.read(MAX_BYTES + 1), described).table
     with fit_progress() as report:
         fitted = engine.fit_model(described, table, report)
     finding = answer_here(fitted, asked)

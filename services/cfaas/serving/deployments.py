@@ -66,7 +66,7 @@ class Estimator:
         with telemetry.stage("estimator.run", parent):
             return await relayed(self._workers.run(model, task, seconds))
 
-    @serve.multiplexed(max_num_models_per_replica=1_000)
+    @serve.multiplexed(max_num_models_per_replica=1_000)  # type: ignore[untyped-decorator]
     async def _attract(self, model_id: str) -> str:
         """Have Serve send this model's work here. The cache, which counts bytes, holds it."""
         return model_id
@@ -77,4 +77,5 @@ def application(settings: Settings, address: Address | None = None) -> serve.App
     estimator = serve.deployment(Estimator, num_replicas=settings.estimators, **_REPLICA)
     ingress = serve.ingress()(Gateway)
     gateway = serve.deployment(ingress, num_replicas=settings.gateways, **_REPLICA)
-    return gateway.bind(settings, estimator.bind(settings), address)
+    bound: serve.Application = gateway.bind(settings, estimator.bind(settings), address)
+    return bound

@@ -24,7 +24,12 @@ _QUIET = {
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
     "RAY_worker_niceness": "0",
     "RAY_AUTH_MODE": "token",
-    "RAY_SERVE_THROUGHPUT_OPTIMIZED": "1",
+    # What RAY_SERVE_THROUGHPUT_OPTIMIZED sets, less its banner and its hiding of replicas' logs.
+    "RAY_SERVE_ENABLE_DIRECT_INGRESS": "1",
+    "RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD": "0",
+    "RAY_SERVE_RUN_ROUTER_IN_SEPARATE_LOOP": "0",
+    "RAY_SERVE_USE_GRPC_BY_DEFAULT": "1",
+    "RAY_SERVE_FREEZE_GC_ON_STARTUP": "1",
     "RAY_SERVE_PORT_QUARANTINE_S": "0",
     "RAY_SERVE_DIRECT_INGRESS_MIN_DRAINING_PERIOD_S": "0",
 }
@@ -67,6 +72,8 @@ def _quieten(home: Path) -> None:
         HOME=str(home),
         RAY_AUTH_TOKEN=secrets.token_hex(32),
     )
+    # Serve calls deprecated parts of Ray.
+    os.environ.setdefault("PYTHONWARNINGS", "ignore:This API is deprecated")
     # Several processes may share one GPU.
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
@@ -77,6 +84,7 @@ def _start(settings: Settings, address: Address, scratch: str) -> None:
 
     from cfaas.serving.deployments import LOGGING, application
 
+    logging.getLogger("ray.serve").setLevel(logging.WARNING)
     ray.init(
         address="local",
         _node_ip_address="127.0.0.1",
@@ -103,7 +111,8 @@ def _stop(*, drain: bool) -> None:
             import ray
             from ray import serve
 
-            serve.shutdown()  # Gateways finish their requests and hand back their jobs.
+            # Gateways finish their requests and hand back their jobs.
+            serve.shutdown()  # type: ignore[no-untyped-call]
             children.update(psutil.Process().children(recursive=True))
             ray.shutdown()
     finally:

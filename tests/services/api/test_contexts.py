@@ -117,3 +117,10 @@ def test_a_model_describes_itself(tenant):
     assert "north" in tenant.get(f"{SHOP}/catalog")["columns"]["region"]["levels"]
     assert tenant.get(f"{SHOP}/series", outcome="units")["outcome"] == "units"
     refused(tenant.call("GET", f"{SHOP}/series", where="{"), 422)
+
+
+def test_a_drafted_spec_is_not_stored_and_can_be_used_as_it_is(operator):
+    tenant = operator.new_tenant()
+    draft = ok(tenant.call("POST", "/v1/specs", shop.table()))
+    assert (draft["time"], tenant.get("/v1/contexts")["items"]) == ("day", [])
+    assert ok(tenant.call("PUT", SHOP, draft))["variables"] == draft["variables"]

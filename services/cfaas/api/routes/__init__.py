@@ -9,6 +9,7 @@ from cfaas.api.routes import (
     keys,
     models,
     quotes,
+    specs,
     tenants,
     usage,
 )
@@ -17,6 +18,7 @@ ROUTERS = [
     health.router,
     tenants.router,
     keys.router,
+    specs.router,
     contexts.router,
     data.router,
     models.router,
