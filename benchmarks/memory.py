@@ -109,7 +109,7 @@ def simulated() -> None:
     trained = train_gate(panel[:known], PERIODS, claims)
     assert trained
     print(
-        f"{len(claims)} anchors; trained in {time.process_time() - began:.1f} s; usable: {trained.usable}"
+        f"{len(claims)} anchors; took {time.process_time() - began:.1f} s; used: {trained.usable}"
     )
     held_out = np.array([trained.keep_all_error, trained.rules_error, trained.gate_error])
     report("held-out time, soon after events", held_out / trained.no_memory_error)
@@ -121,9 +121,8 @@ def simulated() -> None:
     for count in (50, 12_000):
         memory = trained.gate.remember(traits[np.arange(count) % len(traits)])
         ask = partial(trained.gate.relevance, memory, question_traits(known, 6, PERIODS))
-        print(
-            f"relevance of {count} anchors: {1e3 * min(timeit.repeat(ask, number=1, repeat=50)):.3f} ms"
-        )
+        seconds = min(timeit.repeat(ask, number=1, repeat=50))
+        print(f"relevance of {count} anchors: {1e3 * seconds:.3f} ms")
 
 
 if __name__ == "__main__":

@@ -63,7 +63,9 @@ def test_an_open_shape_and_its_size_are_recovered_through_seasons_and_gaps(kind,
 
     assert effects.each[0].shape.kind == kind
     assert effects.each[0].confidence > 0.99
-    np.testing.assert_allclose(effects.total(220)[:, 0], size * course(step - 120), rtol=0.2)
+    np.testing.assert_allclose(
+        effects.total(220)[:, 0], size * course(step - 120), rtol=0.2, atol=0.01
+    )
 
 
 def test_overlapping_claims_are_not_counted_twice():
@@ -103,7 +105,7 @@ def test_repeats_learn_from_those_in_the_same_phase():
     borrowed = [one.size for one in fit_effects(history, (7,), claims).each[-6:]]
 
     assert (sizes[-6:] == 4).any()
-    np.testing.assert_allclose(borrowed, sizes[-6:], atol=6)
+    np.testing.assert_allclose(borrowed, sizes[-6:], atol=3)
 
 
 def test_a_future_event_on_another_series_borrows_in_that_series_scale():
@@ -135,6 +137,19 @@ def test_in_a_panel_the_effect_follows_the_gap(scale):
     assert total[94, 3] == pytest.approx(course[-1], abs=4)
     assert not total[:60].any()
     assert not total[:, 0].any()
+
+
+def test_two_shifts_on_one_series_each_get_the_controls_accuracy():
+    misses = []
+    for seed in range(8):
+        history = panel(90, 20, seed)
+        history[40:, 0] += 10
+        history[65:, 0] -= 6
+        claims = [Claim(start, only(0, 20), kind="shift") for start in (40, 65)]
+        first, second = fit_effects(history, (), claims).each
+        misses += [first.size - 10, second.size + 6]
+
+    assert np.sqrt(np.mean(np.square(misses))) < 1
 
 
 def test_summed_deviations_equal_the_sum_of_the_cells():

@@ -51,7 +51,7 @@ class Precision:
         inner = np.pad(np.full(steps - 2, echo**2), 1)
         bands[0, 1::2] = seen + (1 + inner) / background.departure
         bands[2, 1:-2:2] = -echo / background.departure
-        # A little weight on every step keeps the factor sound across very long gaps.
+        # A touch more on the diagonal keeps the factor sound across very long gaps.
         bands[0, 0::2] *= 1 + 1e-15
         self.factor, _ = lapack.dpbtrf(bands, lower=1, overwrite_ab=1)
         self.seen = seen[:, None]

@@ -53,7 +53,7 @@ def compare(
     if not columns.any():
         return None
     treated = touched[columns]
-    wanted = seen[:, treated].any(axis=1)
+    wanted = np.asarray(seen[:, treated].any(axis=1))
     able = np.ones(values.shape[1], dtype=bool)
     for part in (slice(before), slice(before, None)):
         able &= seen[part][wanted[part]].mean(axis=0) >= RECORDED_SHARE
@@ -106,17 +106,17 @@ def _weights(targets: Floats, pool: Floats, shams: Steps) -> Floats:
 
 
 def _mix(target: Floats, donors: Floats) -> Floats:
-    """Non-negative ridge weights that sum to 1, unless the target plainly moves on its own scale."""
+    """Non-negative ridge weights that sum to 1, unless the target plainly has its own scale."""
     changes, common = np.diff(target), np.diff(donors.mean(axis=1))
     power = common @ common + 1e-200
     gain = changes @ common / power
     noise = np.mean((changes - gain * common) ** 2) + 1e-10 * np.mean(donors**2) + 1e-200
-    if abs(gain - 1) < OWN_SCALE + 3 * np.sqrt(noise / power):
-        gain = 1.0
+    own_scale = abs(gain - 1) > OWN_SCALE + 3 * np.sqrt(noise / power)
+    total, firmness = (gain, 1.0) if own_scale else (1.0, UNIT_SUM)
     price = noise * np.sqrt(len(target))
-    gram = donors.T @ donors + price * (UNIT_SUM + RIDGE * np.eye(donors.shape[1]))
+    gram = donors.T @ donors + price * (firmness + RIDGE * np.eye(donors.shape[1]))
     root, _ = lapack.dpotrf(gram)
-    moments, _ = lapack.dtrtrs(root, target @ donors + price * UNIT_SUM * gain, trans=1)
+    moments, _ = lapack.dtrtrs(root, target @ donors + price * firmness * total, trans=1)
     weights: Floats = nnls(root, moments, maxiter=100 * len(gram))[0]
     return weights
 
@@ -161,7 +161,8 @@ def _earlier(gaps: Floats, levels: Floats, steps: int) -> Floats:
     origins = (len(gaps) - reach - share * (0.75 * len(gaps) - reach)).astype(int)[:, None]
     series = np.arange(DRAWS)[:, None] % gaps.shape[1]
     paths: Floats = gaps[origins + np.arange(steps) * reach // steps, series]
-    return (paths - levels[origins - 1, series]) * np.sqrt(steps / reach)
+    stretched: Floats = (paths - levels[origins - 1, series]) * np.sqrt(steps / reach)
+    return stretched
 
 
 def _loadings(gaps: Floats, rng: np.random.Generator) -> Floats:
@@ -172,4 +173,5 @@ def _loadings(gaps: Floats, rng: np.random.Generator) -> Floats:
     shared = (gaps.sum(axis=1).var() / (gaps.var(axis=0).sum() + 1e-300) - 1) / (count - 1)
     shared = np.clip(shared, 1 / MIXED_DONORS, 1)
     drawn = np.sqrt(shared) + np.sqrt(1 - shared) * rng.choice([-1, 1], (DRAWS, count))
-    return drawn / (root_mean_square(drawn) + 1e-300)
+    loadings: Floats = drawn / (root_mean_square(drawn) + 1e-300)
+    return loadings

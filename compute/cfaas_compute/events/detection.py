@@ -65,7 +65,8 @@ def _series_events(noise: Noise, column: int) -> Iterator[tuple[Shape, float, in
 
     Each has its effect, the steps over which that builds up, and its margin over the threshold.
     """
-    rest, found = noise.adjusted[:, column].copy(), []
+    rest = noise.adjusted[:, column].copy()
+    found: list[Shape] = []
     errors, sigma = noise.errors[:, column], noise.sigma[:, column]
     for shape, effect, margin in sudden.sudden_events(errors, sigma, noise.filters[column]):
         nearby = rest[max(shape.start - NEARBY_STEPS, 0) : shape.start + NEARBY_STEPS]

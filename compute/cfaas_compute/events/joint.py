@@ -88,14 +88,15 @@ class Equations:
         found /= np.sqrt(np.where(information > 0, information, np.inf))
         spread = np.maximum(root_mean_square(found), 1)
         found = found * rng.choice([-1, 1], (DRAWS, 1)) + 0.05 * rng.normal(size=found.shape)
-        return found * spread / root_mean_square(found)
+        draws: Floats = found * spread / root_mean_square(found)
+        return draws
 
 
 def measurable(seen: Flags, shapes: Sequence[Shape], touched: Flags) -> Flags:
     """[claims, series]: where steps were recorded both during the event and outside it."""
     counts = np.pad(np.cumsum(seen, axis=0), ((1, 0), (0, 0)))
     lives = [shape.within(0, len(seen)) for shape in shapes]
-    during = counts[[life.stop for life in lives]] - counts[[life.start for life in lives]]
+    during: Steps = counts[[life.stop for life in lives]] - counts[[life.start for life in lives]]
     enough: Flags = touched & (during > 0) & (counts[-1] - during >= FEWEST_STEPS - 1)
     return enough
 
@@ -161,7 +162,10 @@ def _gram(precision: Precision, jumps: sparse.csr_array) -> Floats:
 
 def _covariance(gram: Floats, noise: Floats, prior: Floats) -> Floats:
     """[series, claims, claims]"""
-    return np.linalg.inv(gram / noise[..., None] + prior[..., None] * np.eye(len(gram)))
+    covariance: Floats = np.asarray(
+        np.linalg.inv(gram / noise[..., None] + prior[..., None] * np.eye(len(gram)))
+    )
+    return covariance
 
 
 def _root(covariance: Floats) -> Floats:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage, special
 
 from cfaas_compute.smoothing import Member, fit_seasons
-from cfaas_compute.smoothing.gaps import Floats, fold, mean_seen, span
+from cfaas_compute.smoothing.gaps import Floats, Steps, fold, mean_seen, span
 from cfaas_compute.smoothing.members import Course
 from cfaas_compute.smoothing.seasons import is_table
 
@@ -22,6 +22,7 @@ LOCAL_STEPS = 31
 LOCAL_ALLOWANCE = 1.35
 PHASE_ALLOWANCE = 1.6
 TAIL = 0.95
+SKEW_ALLOWANCE = 0.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +64,7 @@ def quantile_seen(values: Floats, share: float) -> Floats:
 
 
 def robust_sigma(errors: Floats) -> Floats:
-    """The standard deviation down the first axis, with outliers clipped. Exact for normal errors."""
+    """The standard deviation down the first axis, with outliers clipped."""
     size = np.abs(errors)
     # The upper quantile serves sparse counts, whose median error is 0.
     few = (~np.isnan(errors)).sum(axis=0) < 60
@@ -73,9 +74,12 @@ def robust_sigma(errors: Floats) -> Floats:
     return sigma
 
 
-def _choose(adjusted: Floats, members: tuple[Member, ...]) -> Floats:
+def _choose(adjusted: Floats, members: tuple[Member, ...]) -> Steps:
     course, missing = Course.of(adjusted), np.where(np.isnan(adjusted), np.nan, 0.0)
-    return np.argmin([robust_sigma(one.errors(course) + missing) for one in members], axis=0)
+    choice: Steps = np.argmin(
+        [robust_sigma(one.errors(course) + missing) for one in members], axis=0
+    )
+    return choice
 
 
 def _sigma(errors: Floats, cycle: int) -> Floats:
@@ -90,7 +94,13 @@ def _sigma(errors: Floats, cycle: int) -> Floats:
     for entity, column in enumerate(size.T):
         local = ndimage.percentile_filter(column, 68, LOCAL_STEPS)
         sigma[:, entity] *= np.maximum(1, local / LOCAL_ALLOWANCE) ** 2
+    # Sparse counts have a long tail on one side, where a large error means less.
+    high, low = quantile_seen(errors, TAIL), quantile_seen(errors, 1 - TAIL)
+    skew = (high + low) / (high - low + 1e-150) * np.sign(np.nan_to_num(errors))
+    skew *= np.abs(quantile_seen(errors, 0.85) + quantile_seen(errors, 0.15)) > 0.1 * (high + low)
+    sigma *= 1 + 0.6 * np.maximum(skew - SKEW_ALLOWANCE, 0)
     first, _ = span(~np.isnan(errors))
     # The filter is still finding its level on an entity's first steps.
     age = np.maximum(np.arange(len(errors))[:, None] - first, 0)
-    return sigma * (1 + 0.5**age)
+    settled: Floats = sigma * (1 + 0.5**age)
+    return settled

@@ -67,12 +67,13 @@ def _kernel(starts: Steps, periods: tuple[float, ...]) -> Floats:
     kernel = 1 - np.eye(len(starts))
     for period in periods:
         apart = (starts[:, None] - starts + period / 2) % period - period / 2
-        kernel *= OTHER_PHASE + np.exp(-0.5 * (apart / max(period / 100, 0.6)) ** 2)
+        kernel *= OTHER_PHASE + np.exp(-0.5 * (apart / max(period / 100, 0.35)) ** 2)
     return kernel
 
 
 def _gather(kernel: Floats, values: Floats) -> Floats:
-    return kernel @ (values + OTHER_SERIES * values.mean(axis=-1, keepdims=True))
+    gathered: Floats = kernel @ (values + OTHER_SERIES * values.mean(axis=-1, keepdims=True))
+    return gathered
 
 
 def _average(kernel: Floats, weights: Floats, values: Floats) -> Floats:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.signal import lfilter
 
 from cfaas_compute.events.shapes import Shape
-from cfaas_compute.smoothing.gaps import Floats
+from cfaas_compute.smoothing.gaps import Floats, Steps
 
 GRID = 100
 SHORTEST_PIECE = 4
@@ -87,7 +87,7 @@ def _propose(pieces: _Pieces, steps: int) -> tuple[list[int], float]:
     return grid[edges].tolist(), price
 
 
-def _cheapest(cost: Floats) -> Floats:
+def _cheapest(cost: Floats) -> Steps:
     """The cheapest way from the first grid point to the last, by dynamic programming."""
     best, previous = cost[0].copy(), np.zeros(len(cost), dtype=int)
     while True:
@@ -136,7 +136,7 @@ def _evidence(values: Floats, first: int, cut: int, stop: int) -> float:
 
 def _explained(*columns: ArrayLike) -> Floats:
     """What each column in turn explains of the last one, and then what is left of it."""
-    triangle = np.linalg.qr(np.column_stack(columns), mode="r")
+    triangle = np.asarray(np.linalg.qr(np.column_stack(columns), mode="r"))
     return np.pad(triangle[:, -1] ** 2, (0, len(columns) - len(triangle)))
 
 

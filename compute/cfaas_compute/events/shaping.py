@@ -4,15 +4,24 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cfaas_compute.events.background import BACKGROUNDS, FEWEST_STEPS, Precision, alike
+from cfaas_compute.events.background import (
+    BACKGROUNDS,
+    FEWEST_STEPS,
+    STIFF,
+    WALK,
+    Background,
+    Precision,
+    alike,
+)
 from cfaas_compute.events.claims import Claim
 from cfaas_compute.events.shapes import Shape
 from cfaas_compute.smoothing.gaps import Floats, Steps, mean_seen
 
 REACH = 400
 SAMPLED = 12
+STIFF_BACKGROUNDS = (Background(0.5, 0.3, STIFF), Background(WALK, 3, STIFF))
 # In squared standard errors: how much better a less usual shape must fit.
-PENALTY = {"spike": 0.0, "shift": 0.0, "ramp": 1.0, "decay": 3.0}
+PENALTY = {"spike": 0.0, "shift": 0.0, "ramp": 3.0, "decay": 3.0}
 
 
 def choose_shapes(
@@ -61,17 +70,23 @@ def closest_shape(options: Sequence[Shape], gaps: Floats) -> Shape:
 
 
 def _gains(values: Floats, background: int, options: Sequence[Shape], first: int) -> Floats:
-    """Twice each option's log likelihood ratio against no event."""
+    """Twice each option's log likelihood, under the background that suits it best.
+
+    A background chosen beside the wrong shape bends to absorb the event, so stiff ones get a try.
+    """
     seen = ~np.isnan(values)
     if seen.sum() < FEWEST_STEPS:
         return np.zeros(len(options))
     columns = [option.regressor(first + len(values), first) for option in options]
     design = np.column_stack([*columns, np.nan_to_num(values - mean_seen(values))])
-    gram = design.T @ Precision(BACKGROUNDS[background], seen).times(design)
-    explained = (
-        gram[-1, :-1] ** 2 / (np.abs(gram.diagonal()[:-1]) + 1e-9) / (abs(gram[-1, -1]) + 1e-300)
-    )
-    gains: Floats = -(seen.sum() - 2) * np.log1p(-np.minimum(explained, 1 - 1e-12))
+    losses = []
+    for tried in (BACKGROUNDS[background], *STIFF_BACKGROUNDS):
+        precision = Precision(tried, seen)
+        gram = design.T @ precision.times(design)
+        explained = gram[-1, :-1] ** 2 / (np.abs(gram.diagonal()[:-1]) + 1e-9)
+        left = np.maximum(gram[-1, -1] - explained, 1e-12 * abs(gram[-1, -1]) + 1e-300)
+        losses.append((seen.sum() - 2) * np.log(left) + precision.log_determinant)
+    gains: Floats = -np.min(losses, axis=0)
     return gains
 
 

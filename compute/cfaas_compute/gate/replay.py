@@ -11,6 +11,7 @@ import numpy as np
 
 from cfaas_compute.events import Claim, Effects, Shape, detect_events, fit_effects
 from cfaas_compute.events.noise import FITTED_STEPS, robust_sigma
+from cfaas_compute.events.own_course import NO_SEASON
 from cfaas_compute.gate.traits import (
     ANCHOR_TRAITS,
     anchor_traits,
@@ -26,7 +27,6 @@ FEWEST_STEPS = 24
 HORIZONS = (2, 6, 12)
 # Each trial weighs its latest anchors. Older ones keep their static relevance.
 SLOTS = 4
-NO_SEASON = (1.0,)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +59,7 @@ def replay(
     starts = np.array([claim.start for claim in claims])
     for index, (one, effect) in enumerate(zip(found, effects.each, strict=True)):
         trial, shape = one.series, _moved(effect.shape, origins[one.series] - WINDOW)
-        near = np.flatnonzero(np.abs(starts - shape.start) <= 1)
+        near = np.flatnonzero(np.abs(starts - shape.start) <= 1).tolist()
         known = next((each for each in near if claims[each].touched[series[trial]]), None)
         alone = Claim(shape.start, np.arange(history.shape[1]) == series[trial])
         claim = alone if known is None else claims[known]
@@ -84,7 +84,7 @@ def _origins(claims: Sequence[Claim], steps: int) -> tuple[Steps, Steps]:
     rng = np.random.default_rng(0)
     detected = [claim for claim in claims if claim.detected]
     cells = [(one.start, series) for one in detected for series in np.flatnonzero(one.touched)]
-    starts, series = np.resize(rng.permutation(cells), (TRIALS, 2)).T
+    starts, series = np.resize(rng.permutation(np.array(cells)), (TRIALS, 2)).T
     ages = np.exp(rng.uniform(0, np.log(2 * max(HORIZONS)), TRIALS)).astype(int)
     return np.minimum(np.maximum(starts + ages, FEWEST_STEPS), steps), series
 

@@ -72,4 +72,5 @@ def _phases(step: int, periods: tuple[float, ...]) -> Floats:
     if not periods:
         return np.zeros(4)
     angles = 2 * np.pi * step / np.array([min(periods), max(periods)])
-    return np.concatenate([np.cos(angles), np.sin(angles)]) / 2
+    phases: Floats = np.concatenate([np.cos(angles), np.sin(angles)]) / 2
+    return phases

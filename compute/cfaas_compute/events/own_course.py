@@ -1,0 +1,65 @@
+"""Claims measured against the course that each series would have kept."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cfaas_compute.events import joint, shaping
+from cfaas_compute.events.background import choose_backgrounds
+from cfaas_compute.events.claims import Claim
+from cfaas_compute.events.noise import FITTED_STEPS
+from cfaas_compute.events.shapes import Shape
+from cfaas_compute.smoothing import Seasons, fit_seasons
+from cfaas_compute.smoothing.gaps import Flags, Floats
+from cfaas_compute.smoothing.seasons import HARMONICS, is_table
+
+ROUNDS = 2
+NO_SEASON = (1.0,)
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    adjusted: Floats  # the history without seasons
+    cycle: int
+    shapes: list[Shape]
+    measured: Flags  # [claims, series]
+    equations: joint.Equations
+
+
+def fit_own_courses(history: Floats, periods: tuple[float, ...], claims: Sequence[Claim]) -> Fit:
+    """Alternate between the background and the events, each fitted without the other."""
+    steps, touched = len(history), np.array([claim.touched for claim in claims])
+    shapes, sizes = [claim.shapes[0] for claim in claims], np.zeros(touched.shape)
+    calm = _blanked(history, claims)
+    for _ in range(ROUNDS):
+        seasons = fit_seasons(calm[-FITTED_STEPS:], periods)
+        pattern = seasons.pattern(calm)
+        adjusted = history - pattern
+        backgrounds = choose_backgrounds(np.where(touched.any(axis=0), calm - pattern, np.nan))
+        rest = adjusted - joint.combined(shapes, sizes, steps)
+        shapes = shaping.choose_shapes(rest, backgrounds, claims, shapes, sizes)
+        measured = joint.measurable(~np.isnan(history), shapes, touched)
+        equations = joint.normal_equations(adjusted, backgrounds, shapes, measured, _count(seasons))
+        sizes = equations.sizes
+        calm = history - joint.combined(shapes, sizes, steps)
+    cycle = min((int(period) for period in seasons.periods if is_table(period)), default=1)
+    return Fit(adjusted, cycle, shapes, measured, equations)
+
+
+def _blanked(history: Floats, claims: Sequence[Claim]) -> Floats:
+    """The history with gaps where short events struck, unless little would be left of it."""
+    calm = history.copy()
+    for claim in claims:
+        if claim.kind in (None, "spike", "decay"):
+            core = replace(claim.shapes[0], kind="spike").within(0, len(history))
+            calm[core.start : core.stop, claim.touched] = np.nan
+    enough = 2 * (~np.isnan(calm)).sum(axis=0) >= (~np.isnan(history)).sum(axis=0)
+    return np.where(enough, calm, history)
+
+
+def _count(seasons: Seasons) -> Floats:
+    """[series]: the parameters that the seasons took."""
+    sizes = [period - 1 if is_table(period) else 2 * HARMONICS for period in seasons.periods]
+    count: Floats = np.array(sizes) @ seasons.strength
+    return count
