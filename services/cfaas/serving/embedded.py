@@ -8,7 +8,8 @@ import site
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager, redirect_stderr, redirect_stdout, suppress
+from io import StringIO
 from pathlib import Path
 
 import psutil
@@ -107,13 +108,15 @@ def _stop(*, drain: bool) -> None:
     # Listed first, because a process whose parent has ended is no longer found among ours.
     children = set(psutil.Process().children(recursive=True))
     try:
-        if drain:
-            import ray
-            from ray import serve
+        import ray
+        from ray import serve
 
-            # Gateways finish their requests and hand back their jobs.
-            serve.shutdown()  # type: ignore[no-untyped-call]
-            children.update(psutil.Process().children(recursive=True))
+        # Ray reports the end of its own controller as a failure.
+        with redirect_stdout(StringIO()), redirect_stderr(StringIO()):
+            if drain:
+                # Gateways finish their requests and hand back their jobs.
+                serve.shutdown()  # type: ignore[no-untyped-call]
+                children.update(psutil.Process().children(recursive=True))
             ray.shutdown()
     finally:
         for child in children:

@@ -100,5 +100,18 @@ class Service:
 
 
 async def _in_thread(lanes: Lanes, tenant_id: str, work: Callable[[], Result]) -> Result:
-    async with lanes.turn(tenant_id):
-        return await asyncio.to_thread(work)
+    """A thread cannot be stopped, so once started it keeps its turn even if its caller leaves."""
+    started = False
+
+    async def take_turn() -> Result:
+        nonlocal started
+        async with lanes.turn(tenant_id):
+            started = True
+            return await asyncio.to_thread(work)
+
+    task = asyncio.create_task(take_turn())
+    try:
+        return await asyncio.shield(task)
+    finally:
+        if not started:
+            task.cancel()
