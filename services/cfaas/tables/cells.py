@@ -10,8 +10,8 @@ import polars as pl
 from cfaas.errors import InvalidInput
 
 SPREADSHEET_ERRORS = ["#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"]
-# Missing among numbers and dates only: as text, NA may be North America.
-NO_VALUE = ["na", "n/a", "n.a.", "nan", "nat", "null", "none", "<na>", "\\n", "-", "--", "—", "."]
+# Missing only beside numbers, or yes and no: among names, NA may be North America.
+NO_VALUE = ["na", "n/a", "n.a.", "nan", "null", "<na>", "\\n", "."]
 _NARROW = {chr(code): chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)} | {"−": "-", "–": "-"}
 
 
@@ -87,7 +87,7 @@ def blank(values: pl.Series, where: pl.Series) -> pl.Series:
 def narrowed(text: pl.Series) -> pl.Series:
     """Numbers or dates in lower case, with ASCII digits, signs and spaces."""
     text = text.str.replace_many(_NARROW).str.replace_all(r"\s+", " ").str.to_lowercase()
-    return blank(text, text.is_in(NO_VALUE))
+    return blank(text, text.is_in([*NO_VALUE, "none"]))
 
 
 def fold(name: str) -> str:

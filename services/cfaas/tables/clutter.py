@@ -5,8 +5,8 @@ import polars as pl
 from cfaas.tables.cells import Cells
 
 _TOTAL = (
-    r"(?i)^(?:(?:grand |sub-?)?totals?|sum|average|mean|summe|gesamt|[合总總小共]\s*[计計]|汇总|平均值?)"
-    r"\s*[:：]?$"
+    r"(?i)^(?:(?:grand |sub-?)?totals?|sum|average|mean|summe|gesamt"
+    r"|[合总總小共]\s*[计計]|汇总|平均值?)\s*[:：]?$"
 )
 _SUBTOTAL = r"(?i)\s(?:total|汇总)$"
 _TAIL_ROWS = 20

@@ -52,7 +52,7 @@ def draft_spec(data: bytes, content_type: str | None = None) -> Spec:
     kinds = {name: _kind(cells) for name, cells in columns.items()}
     time, entities = _keys(columns, kinds)
     roles = {
-        name: _role(columns[name], kind)
+        name: _role(columns[name], kind, [columns[entity] for entity in entities])
         for name, kind in kinds.items()
         if name not in (time, *entities)
     }
@@ -115,7 +115,12 @@ def _keys(columns: dict[str, Cells], kinds: dict[str, Kind]) -> tuple[str | None
     return None, []
 
 
-def _role(cells: Cells, kind: Kind) -> Role:
+def _describes_entity(cells: Cells, entities: list[Cells]) -> bool:
+    frame = pl.DataFrame({str(i): each.values for i, each in enumerate([cells, *entities])})
+    return bool(entities) and frame.n_unique() == frame.drop("0").n_unique()
+
+
+def _role(cells: Cells, kind: Kind, entities: list[Cells]) -> Role:
     levels = cells.values.drop_nulls().n_unique()
     if _says(cells.name, _IDENTIFIER) or (kind == "category" and levels > _MOST_LEVELS):
         return "label"
@@ -123,6 +128,8 @@ def _role(cells: Cells, kind: Kind) -> Role:
         return "condition"
     if _says(cells.name, _LEVER):
         return "lever"
+    if kind == "category" and _describes_entity(cells, entities):
+        return "label"
     return "outcome" if kind != "category" and _says(cells.name, _OUTCOME) else "condition"
 
 

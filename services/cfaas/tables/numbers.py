@@ -48,7 +48,8 @@ def looks_numeric(cells: Cells) -> bool:
     if not cells.is_text:
         return cells.values.dtype.is_numeric()
     values = cells.values.drop_nulls()
-    text = narrowed(values.gather_every(values.len() // _SAMPLE + 1)).drop_nulls()
+    text = narrowed(values.gather_every(values.len() // _SAMPLE + 1))
+    text = text.filter(~text.str.contains(r"^\p{Sc}? ?[-—]+ ?\p{Sc}?$"))
     if 2 * _parts(text, None)["digits"].count() >= text.len():
         return not text.is_empty()
     # Measurements with a unit that the spec does not state, unlike "12 months" and "24 months".
@@ -90,7 +91,14 @@ def _plain(text: pl.Series, marks: DecimalMarks) -> pl.Series | None:
 
 
 def _dressed(cells: Cells, marks: DecimalMarks, unit: str | None) -> pl.Series:
-    text = narrowed(_written(cells))
+    # Excel's accounting format shows zero as "$ -". A bare dash may be zero or nothing.
+    text = narrowed(_written(cells)).str.replace(f"^({_CURRENCY}) ?-$|^- ?({_CURRENCY})$", "0")
+    cells.refuse(
+        text.str.contains(r"^[-—]+$"),
+        "may mean zero or no value. Write 0, or list it in 'read.missing'.",
+        code="ambiguous_table",
+        setting="read.missing",
+    )
     parts = _parts(text, unit)
     digits = parts["digits"]
     opened = parts["open"].is_not_null() | parts["inner"].eq_missing("(")
