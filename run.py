@@ -15,7 +15,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
-PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+PYTHON = ENVIRONMENT / "bin" / "python"
 COMMANDS = {"demo": ["cfaas", "demo"], "test": ["pytest"], "setup": []}
 
 
@@ -29,7 +29,7 @@ def set_up() -> None:
     if PYTHON.exists() and stamp.exists() and stamp.read_text() == wanted:
         return
     print(f"Installing into {ENVIRONMENT}. This takes a few minutes, once.", flush=True)
-    venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
+    venv.create(ENVIRONMENT, with_pip=True, symlinks=True)
     install = [str(PYTHON), "-m", "pip", "install", "--quiet", "--no-deps"]
     if subprocess.call([*install, "-r", "requirements.lock", "-e", "."], cwd=ROOT):
         sys.exit("The installation failed. The lines above say why.")
