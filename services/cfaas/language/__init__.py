@@ -1,0 +1,6 @@
+"""Questions as people say them, in English or Chinese."""
+
+from cfaas.language.reading import understand
+from cfaas.language.vocabulary import NamedAnchor
+
+__all__ = ["NamedAnchor", "understand"]

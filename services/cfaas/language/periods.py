@@ -1,0 +1,300 @@
+"""Places spoken dates on a table's timeline. Relative dates count from its last row."""
+
+import calendar
+import re
+from dataclasses import dataclass
+from datetime import datetime, time, timedelta
+from typing import Any
+
+from cfaas.language.phrases import Period
+from cfaas.language.tokens import Token, Unclear
+from cfaas.schemas.catalog import Catalog, Timeline
+
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+_MONTHS = {"mo": 1, "q": 3, "y": 12}
+_SECOND = timedelta(seconds=1)
+_STEP_NAMES = {
+    "y": "year|yr|年",
+    "q": "quarter|季",
+    "mo": "month|月",
+    "w": "week|wk|周",
+    "d": "day|天|日",
+    "h": "hour|时",
+}
+
+Stretch = tuple[datetime, datetime]
+"""From the first moment up to, but not including, the second."""
+Bounds = tuple[datetime | None, datetime | None]
+
+
+def _move(moment: datetime, count: float, span: str) -> datetime:
+    if span in _SECONDS:
+        return moment + timedelta(seconds=count * _SECONDS[span])
+    year, month = divmod(moment.year * 12 + moment.month - 1 + int(count) * _MONTHS[span], 12)
+    day = min(moment.day, calendar.monthrange(year, month + 1)[1])
+    return moment.replace(year=year, month=month + 1, day=day)
+
+
+def _floor(moment: datetime, span: str) -> datetime:
+    day = datetime.combine(moment, time())
+    if span in _MONTHS:
+        return day.replace(month=day.month - (day.month - 1) % _MONTHS[span], day=1)
+    return {"d": day, "w": day - timedelta(days=day.weekday())}[span]
+
+
+def duration(count: float, span: str) -> str:
+    return f"{int(count) * 3}mo" if span == "q" else f"{int(count)}{span}"
+
+
+@dataclass(frozen=True)
+class Calendar:
+    """A timeline of dates and times."""
+
+    first: datetime
+    last: datetime
+    now: datetime
+    """Where the last row's step ends."""
+    step: tuple[int, str]
+    date_order: str | None
+
+    @property
+    def years(self) -> range:
+        return range(self.first.year, self.last.year + 3)
+
+    def is_step(self, count: float, span: str) -> bool:
+        return duration(count, span) == duration(*self.step)
+
+    def length(self, count: float, span: str) -> int | str:
+        return int(count) if span == "step" else duration(count, span)
+
+    def place(self, said: Token, future: bool) -> dict[str, Any]:
+        """A period as a question's `window` or `horizon`."""
+        period: Period = said.value
+        if period.shape == "horizon":
+            return {"horizon": self.length(period.count, period.span)}
+        start, end = self._bounds(period, future)
+        if start and end and start >= end:
+            raise Unclear(said, "ends before it starts")
+        # "This month" or "since March" may run on past the table; "until next June" is a forecast.
+        if end and end > self.now and (start >= self.now if start else future):
+            return {"horizon": self._steps_until(said, start, end)}
+        if [date.value for date in period.dates] == [{"all_year": None}]:
+            return {}
+        window = {"start": start and _text(start), "end": end and _text(end, is_end=True)}
+        return {"window": {side: moment for side, moment in window.items() if moment}}
+
+    def _steps_until(self, said: Token, start: datetime | None, end: datetime) -> int:
+        if start and start > self.now:
+            reason = f"does not start where the table ends, on {_text(self.last)}"
+            raise Unclear(said, f"{reason}, as a forecast must", ["the next 3 months"])
+        count, span = self.step
+        if span in _SECONDS:
+            return -((self.now - end) // timedelta(seconds=count * _SECONDS[span]))
+        months = (end.year - self.now.year) * 12 + end.month - self.now.month
+        return max(-(-months // (count * _MONTHS[span])), 1)
+
+    def _bounds(self, period: Period, future: bool) -> Bounds:
+        if period.span:
+            count, span = period.count, period.span
+            if span == "step":
+                count, span = count * self.step[0], self.step[1]
+            within = [self._date(date, date.value, future) for date in period.dates]
+            start, end = within[0] if within else (self.first, self.now)
+            if period.shape == "FIRST":
+                return start, _move(start, count, span)
+            return _move(end, -count, span), end
+        stretches = self._dates(period, future)
+        start, end = stretches[0][0], stretches[-1][1]
+        if period.shape == "run" and any(
+            one[1] != other[0] for one, other in zip(stretches, stretches[1:], strict=False)
+        ):
+            raise Unclear(period.dates[-1], "leaves a gap, and a question has one window")
+        return _ends(period.shape, start, end)
+
+    def _dates(self, period: Period, future: bool) -> list[Stretch]:
+        """Each date, with the year and month that its neighbours give: "5 to 9 March 2024"."""
+        said = [self._spelt_out(date) for date in period.dates]
+        stretches: list[Stretch] = []
+        for date, own in zip(period.dates, said, strict=True):
+            shared = ("year", "month") if "day" in own else ("year",)
+            fields = {k: other[k] for other in said for k in shared if k in other} | own
+            if stretches and "year" not in fields:
+                fields["year"] = stretches[0][0].year
+            stretch = self._date(date, fields, future)
+            if stretches and stretch[1] <= stretches[0][0]:  # "November to February"
+                if "year" not in own:
+                    stretch = _move(stretch[0], 1, "y"), _move(stretch[1], 1, "y")
+                elif "year" not in said[0]:
+                    stretches = [(_move(a, -1, "y"), _move(b, -1, "y")) for a, b in stretches]
+            stretches.append(stretch)
+        return stretches
+
+    def _spelt_out(self, date: Token) -> dict[str, Any]:
+        fields = dict(date.value)
+        if "years_ago" in fields and "year" not in fields:
+            ago = fields.pop("years_ago")
+            fields["year"] = self.now.year - ago if ago else self.last.year
+        if slashed := fields.pop("slashed", None):
+            day, month, year = slashed
+            if month > 12 or (day <= 12 and self.date_order == "mdy"):
+                day, month = month, day
+            elif day <= 12 and day != month and self.date_order != "dmy":
+                both = [f"{year}-{month:02}-{day:02}", f"{year}-{day:02}-{month:02}"]
+                raise Unclear(date, "has more than one reading", both)
+            fields |= {"year": year, "month": month, "day": day}
+        return fields
+
+    def _date(self, date: Token, fields: dict[str, Any], future: bool) -> Stretch:
+        fields = self._spelt_out(Token("DATE", fields, date.start, date.end))
+        if span := fields.get("span"):
+            return self._relative(span, is_last="last" in fields)
+        if "year" in fields:
+            return _stretch(fields)
+        years = [y for y in self.years if fields.get("day") != 29 or _has_day(fields, y)]
+        options = [_stretch(fields | {"year": year}) for year in years]
+        past = [option for option in options if option[0] <= self.last and option[1] > self.first]
+        if "next" in fields or (future and "last" not in fields) or not past:
+            return min(option for option in options if option[1] > self.now)
+        if "this" in fields:
+            return _stretch(fields | {"year": self.last.year})
+        if len(past) > 1 and not fields.keys() & {"last", "recent"}:
+            spans = [f"{_text(start)} to {_text(end, is_end=True)}" for start, end in past[::-1]]
+            raise Unclear(date, "needs its year", spans)
+        return past[-1]
+
+    def _relative(self, span: str, is_last: bool) -> Stretch:
+        if not is_last:
+            return _floor(self.last, span), self.now
+        if span in ("d", *_MONTHS):
+            end = _floor(self.last if span == "d" else self.now, span)
+            return _move(end, -1, span), end
+        count, span = self.step if span == "step" else (1, span)
+        return _move(self.now, -count, span), self.now
+
+
+def _has_day(fields: dict[str, Any], year: int) -> bool:
+    return fields.get("month") != 2 or calendar.isleap(year)
+
+
+def _stretch(fields: dict[str, Any]) -> Stretch:
+    """Raises ValueError for fields that make no date."""
+    parts = {k: int(v) for k, v in fields.items() if v is not None}
+    year = parts.pop("year")
+    for name, months in (("half_year", 6), ("quarter", 3)):
+        if list(parts) == [name]:
+            start = datetime(year, (parts[name] - 1) * months + 1, 1)
+            return start, _move(start, months, "mo")
+    finer = {"month": "mo", "day": "d", "hour": "h", "minute": "s", "second": "s"}
+    said = list(finer)[: len(parts)]
+    if set(said) != set(parts):
+        raise ValueError(fields)
+    start = datetime(year, 1, 1).replace(**parts)  # type: ignore[arg-type]
+    return start, _move(start, 1, finer[said[-1]] if said else "y")
+
+
+def _ends(shape: str, start: Any, end: Any) -> tuple[Any, Any]:
+    """Before and after leave the named date out; since and until keep it."""
+    bounds = {
+        "SINCE": (start, None),
+        "ONWARD": (start, None),
+        "AFTER": (end, None),
+        "LATER_DATE": (end, None),
+        "THROUGH": (None, end),
+        "BEFORE": (None, start),
+        "EARLIER": (None, start),
+    }
+    return bounds.get(shape, (start, end))
+
+
+def _text(moment: datetime, is_end: bool = False) -> str:
+    shown = moment - _SECOND if is_end else moment
+    return shown.date().isoformat() if moment.time() == time() else shown.isoformat()
+
+
+@dataclass(frozen=True)
+class Counter:
+    """A timeline of whole numbers: years, or weeks 1 to 104."""
+
+    first: int
+    last: int
+    step: int
+    span: str | None
+    """What one unit of it is, where the column's name or values say."""
+
+    @property
+    def years(self) -> range:
+        return range(self.first, self.last + 30) if self.span == "y" else range(0)
+
+    def is_step(self, count: float, span: str) -> bool:
+        return (count, span) == (self.step, self.span)
+
+    def length(self, count: float, span: str) -> int:
+        """In steps. Raises ValueError for a span that the timeline cannot count."""
+        if span == "step":
+            return int(count)
+        if span != self.span or count % self.step:
+            raise ValueError(span)
+        return int(count) // self.step
+
+    def place(self, said: Token, future: bool) -> dict[str, Any]:
+        period: Period = said.value
+        if period.span:
+            if period.dates:
+                raise ValueError(period)
+            steps = self.length(period.count, period.span)
+            if period.shape == "horizon":
+                return {"horizon": steps}
+            start = self.first if period.shape == "FIRST" else self.last - (steps - 1) * self.step
+            return {"window": {"start": start, "end": start + (steps - 1) * self.step}}
+        points = [self._point(date.value) for date in period.dates]
+        if period.shape == "run" and points != list(range(points[0], points[-1] + 1, self.step)):
+            raise Unclear(said, "leaves a gap, and a question has one window")
+        if points[0] > points[-1]:
+            raise Unclear(said, "ends before it starts")
+        start, stop = _ends(period.shape, points[0], points[-1] + 1)
+        if stop and stop - 1 > self.last and (future if start is None else start > self.last):
+            if start and start > self.last + self.step:
+                raise Unclear(said, f"does not start where the table ends, at {self.last}")
+            return {"horizon": max((stop - 1 - self.last) // self.step, 1)}
+        window = {"start": start, "end": None if stop is None else stop - 1}
+        return {"window": {side: point for side, point in window.items() if point is not None}}
+
+    def _point(self, fields: dict[str, Any]) -> int:
+        match sorted(fields.keys() - {"all_year"}):
+            case ["step"]:
+                return int(fields["step"])
+            case ["year"] if self.span == "y":
+                return int(fields["year"])
+            case ["years_ago"] if self.span == "y":
+                return self.last - max(int(fields["years_ago"]) - 1, 0)
+            case ["last" | "this", "span"] if self.length(1, fields["span"]):
+                return self.last
+        raise ValueError(fields)
+
+
+Clock = Calendar | Counter
+
+
+def clock_of(catalog: Catalog) -> Clock | None:
+    timeline = catalog.timeline
+    if timeline is None:
+        return None
+    if isinstance(timeline.first, int):
+        return _counter(timeline, (catalog.spec.time or "").lower())
+    first, last = (
+        datetime.fromisoformat(str(moment)).replace(tzinfo=None)
+        for moment in (timeline.first, timeline.last)
+    )
+    span = str(timeline.step).lstrip("0123456789")
+    count = int(str(timeline.step).removesuffix(span))
+    # A monthly table may be stamped with each month's last day.
+    now = _move(_floor(last, "mo") if span in _MONTHS else last, count, span)
+    if span in _MONTHS and last.day > 27:
+        now = _move(_floor(last, "mo"), 1, "mo")
+    return Calendar(first, last, now, (count, span), catalog.spec.read.date_order)
+
+
+def _counter(timeline: Timeline, name: str) -> Counter:
+    first, last = int(timeline.first), int(timeline.last)
+    named = next((span for span, words in _STEP_NAMES.items() if re.search(words, name)), None)
+    return Counter(first, last, int(timeline.step), named or ("y" if 1500 < first < 2200 else None))

@@ -1,0 +1,74 @@
+"""A query's way: scan, tag, parse, assemble, and merge into the question."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from pydantic import ValidationError
+
+from cfaas.errors import InvalidInput
+from cfaas.language.meaning import Meaning
+from cfaas.language.periods import clock_of
+from cfaas.language.phrases import parse
+from cfaas.language.scanner import scan
+from cfaas.language.tagging import tag
+from cfaas.language.tokens import Token, Unclear, has_han, tidy
+from cfaas.language.vocabulary import NamedAnchor, events_of, vocabulary_of
+from cfaas.schemas.answer import Language
+from cfaas.schemas.catalog import Catalog
+from cfaas.schemas.question import Question
+
+MAX_LENGTH = 2000
+"""After tidying, which spells some single characters out as whole words."""
+_NAMED = ("INPUT", "OUTCOME", "LABEL", "LEVEL", "MEMBER", "ANCHOR")
+
+
+def understand(
+    question: Question, catalog: Catalog, anchors: Sequence[NamedAnchor] = ()
+) -> tuple[Question, Language]:
+    """The question with its query folded into the fields that it left out, and the language.
+
+    Raises InvalidInput, as `unclear_query` with `part` and `candidates`, rather than drop a word.
+    """
+    if question.query is None:
+        return question, "en"
+    query = tidy(question.query)
+    whole = Token("QUERY", None, 0, len(query))
+    try:
+        if len(query) > MAX_LENGTH:
+            raise Unclear(whole, "is too long")
+        vocabulary, clock = vocabulary_of(catalog), clock_of(catalog)
+        tokens = scan(query, vocabulary, events_of(anchors))
+        language = _language(tokens)
+        clauses = parse(tag(tokens, clock.years if clock else range(0)))
+        said = Meaning(clauses, vocabulary, clock, question).fields
+        given = {name: value for name, value in question if value is not None and name != "query"}
+        if not said and not given.keys() & {"intervention", "without", "horizon", "outcome"}:
+            raise Unclear(whole, "asks nothing", catalog.spec.variables)
+        return _merge(said, given, whole), language
+    except Unclear as unclear:
+        part = query[unclear.start : unclear.end]
+        offer = f" Candidates: {', '.join(unclear.candidates)}." if unclear.candidates else ""
+        raise InvalidInput(
+            f"'{part}' {unclear.reason}.{offer or ' Reword it, or use the structured fields.'}",
+            code="unclear_query",
+            pointer="/query",
+            part=part,
+            candidates=unclear.candidates,
+        ) from None
+
+
+def _language(tokens: list[Token]) -> Language:
+    """That of the sentence's own words: a Chinese city's name does not make it Chinese."""
+    words = [token.text for token in tokens if token.kind not in _NAMED]
+    is_english = any(word.isascii() and word.isalpha() for word in words)
+    telling = words if is_english else [token.text for token in tokens]
+    return "zh" if any(map(has_han, telling)) else "en"
+
+
+def _merge(said: dict[str, Any], given: dict[str, Any], whole: Token) -> Question:
+    if given.keys() & {"window", "horizon"}:  # Each stands in place of the other.
+        said = {name: value for name, value in said.items() if name not in ("window", "horizon")}
+    try:
+        return Question.model_validate(said | given)
+    except ValidationError as error:
+        raise Unclear(whole, f"makes no valid question: {error.errors()[0]['msg']}") from None

@@ -1,0 +1,153 @@
+"""Cuts a query into words, and settles those that name something of the context."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from cfaas.language.lexicon import ATOM, WORDS
+from cfaas.language.numerals import spellings
+from cfaas.language.tokens import HAN, Sense, Token, Unclear, fold
+from cfaas.language.vocabulary import Events, Vocabulary
+
+_UNKNOWN = (Sense("UNKNOWN"),)
+_COST_OF_UNKNOWN = 1000
+_NAMES = ("INPUT", "OUTCOME", "LABEL")
+_LEVELS = ("LEVEL", "MEMBER")
+_BEFORE_LEVEL = {"SKIP", "IS", "USE", "TO", "FROM", "SET", "CHANGE", "VERSUS", "AND", "OR", "COMMA"}
+_MEASURES = {"PERCENT", "UNIT", "POINTS", "TIMES", "SPAN"}
+
+
+def scan(query: str, vocabulary: Vocabulary, events: Events) -> list[Token]:
+    """The tokens of a tidied query. Every character belongs to one, or the query is refused."""
+    tokens = _segment(fold(query), vocabulary, events)
+    _wake_shy_levels(tokens, query, vocabulary)
+    for index, token in enumerate(tokens):
+        before = [other for other in tokens[max(index - 3, 0) : index] if other.kind != "SKIP"]
+        previous = before[-1].kind if before else None
+        if previous == "NOT" and token.text in events.entries and token.kind not in _NAMES:
+            token.mean(Sense("ANCHOR", events.entries[token.text]))
+        elif token.kind in _NAMES and previous in ("LAST", "RECENT", "NEXT", "THIS", "NUMBER"):
+            # A column may be called month, and "last month" is still a date.
+            common = WORDS.entries.get(token.text, _UNKNOWN)[0]
+            if common.kind == "SPAN":
+                token.mean(common)
+        elif token.kind == "CONCEPT":
+            token.mean(_concept(token, tokens, vocabulary))
+        elif token.kind == "SEVERAL":
+            token.mean(_choose(token, tokens[max(index - 3, 0) : index + 2]))
+        elif token.kind == "UNKNOWN" or _is_unknown_label(token, query):
+            raise _unknown(tokens[index:], query, vocabulary)
+    return tokens
+
+
+def _readings(
+    text: str, start: int, atom: str, vocabulary: Vocabulary, events: Events
+) -> Iterator[tuple[int, Sequence[Sense]]]:
+    """What may begin at `start`. Of two readings with one end, the first counts."""
+    for end, senses in vocabulary.words.at(text, start, atom):
+        yield end, senses if len(senses) == 1 else [Sense("SEVERAL", senses)]
+    for end, common in WORDS.at(text, start, atom):
+        if common[0].kind != "SKIP" or text[start:end] not in events.entries:
+            yield end, common
+    for end, choices in events.at(text, start, atom):
+        yield end, [Sense("ANCHOR", choices)]
+    yield from spellings(text, start)
+
+
+def _segment(text: str, vocabulary: Vocabulary, events: Events) -> list[Token]:
+    """The cut into fewest words, longest first, since Chinese has no spaces to go by."""
+    best: dict[int, tuple[int, int, Sequence[Sense]]] = {len(text): (0, 0, ())}
+    for atom in reversed(list(ATOM.finditer(text))):
+        start = atom.start()
+        if atom[0] == " ":
+            best[start] = (best[atom.end()][0], atom.end(), ())
+            continue
+        options = [
+            (best[end][0] + 1, end, senses)
+            for end, senses in _readings(text, start, atom[0], vocabulary, events)
+            if end in best
+        ]
+        options.append((best[atom.end()][0] + _COST_OF_UNKNOWN, atom.end(), _UNKNOWN))
+        best[start] = min(options, key=lambda option: (option[0], -option[1]))
+    tokens, start = [], 0
+    while start < len(text):
+        _, end, senses = best[start]
+        tokens += [Token(kind, value, start, end, text[start:end]) for kind, value in senses]
+        start = end
+    return tokens
+
+
+def _column(token: Token) -> str | None:
+    if token.kind in _LEVELS:
+        return str(token.value[0])
+    return token.value if token.kind in _NAMES else None
+
+
+def _wake_shy_levels(tokens: list[Token], query: str, vocabulary: Vocabulary) -> None:
+    """Reads "store 3", "mens email" and "in the US" as levels."""
+    for index, token in enumerate(tokens):
+        owners = vocabulary.shy.get(token.text)
+        after = [other for other in tokens[index + 1 : index + 3] if other.kind != "SKIP"][:1]
+        if not owners or (token.kind == "NUMBER" and after and after[0].kind in _MEASURES):
+            continue
+        leading = reversed(tokens[max(index - 6, 0) : index])
+        before = next((other for other in leading if other.kind not in _BEFORE_LEVEL), None)
+        beside = [_column(other) for other in [*([before] if before else []), *after]]
+        written = query[token.start : token.end]
+        is_proper = written in vocabulary.spellings and written != token.text
+        is_proper &= token.start > 0 or written[1:] != token.text[1:] or not query[1:2].isascii()
+        is_place = token.kind == "SKIP" and before is not None and before.kind == "IN"
+        columns = [column for column in owners if column in beside]
+        if token.kind in ("ARTICLE", "IN", "ON", "OR", "AT") and not is_proper:
+            # These words stand beside names all the time, so they must follow their own column's.
+            columns = columns if index and tokens[index - 1].value in columns else []
+        if not columns and (is_place or (is_proper and token.kind not in _NAMES)):
+            columns = list(owners)
+        senses = [vocabulary.level_sense(column, owners[column]) for column in columns]
+        if senses:
+            token.mean(senses[0] if len(senses) == 1 else Sense("SEVERAL", senses))
+
+
+def _concept(token: Token, tokens: list[Token], vocabulary: Vocabulary) -> Sense:
+    """The variable that a word such as "cheaper" or 降价 implies."""
+    senses = vocabulary.meaning(token.value)
+    named = [other for other in tokens if other.kind in _NAMES and 0 <= token.start - other.end < 2]
+    if named and token.value in key_words(named[-1]):
+        return Sense("SKIP")
+    if len(senses) != 1:
+        names = [sense.value for sense in senses] or vocabulary.spec.named("lever", "condition")
+        raise Unclear(token, "does not say which variable it means", names)
+    return senses[0]
+
+
+def key_words(name: Token) -> list[str]:
+    return f"{name.value} {name.text}".lower().replace("_", " ").split()
+
+
+def _choose(token: Token, neighbours: list[Token]) -> Sense:
+    """Of a word's meanings, the level whose column is named beside it."""
+    senses: list[Sense] = token.value
+    beside = {_column(other) for other in neighbours}
+    chosen = [sense for sense in senses if sense.kind in _LEVELS and sense.value[0] in beside]
+    if len(chosen) == 1 or all(sense.kind == "UNIT" for sense in senses):
+        return (chosen or senses)[0]
+    names = [" ".join(map(str, v)) if kind in _LEVELS else v for kind, v in senses]
+    raise Unclear(token, "has more than one reading", names)
+
+
+def _is_unknown_label(token: Token, query: str) -> bool:
+    """The A of "site A" is no article, even where the table has no such site."""
+    is_capital = token.kind == "ARTICLE" and query[token.start : token.end] == "A"
+    opens_sentence = re.search(r"(^|[.?!:] )$", query[: token.start]) and query[token.end :][:1] == " "
+    return is_capital and not opens_sentence and not query.isupper()
+
+
+def _unknown(rest: list[Token], query: str, vocabulary: Vocabulary) -> Unclear:
+    start, end = rest[0].start, rest[0].end
+    for token in rest[1:]:
+        if token.kind != "UNKNOWN":
+            break
+        end = token.end
+    tail = re.compile(rf"(?<![{HAN}])[^\W{HAN}]*").match(query, end)
+    end = tail.end() if tail else end
+    part = Token("UNKNOWN", None, start, end)
+    return Unclear(part, "is not understood", vocabulary.nearest(fold(query[start:end])))

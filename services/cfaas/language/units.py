@@ -1,0 +1,77 @@
+"""Puts a spoken quantity into its variable's unit."""
+
+import re
+
+from cfaas.language.lexicon import WORDS
+from cfaas.language.phrases import Quantity
+from cfaas.language.tokens import Placed, Unclear, key
+from cfaas.language.vocabulary import Vocabulary
+
+_GENERAL = {"money": {"usd", "cny", "eur", "gbp"}, "degree": {"celsius", "fahrenheit"}}
+_WHOLES = {
+    **dict.fromkeys(["fraction", "ratio", "share", "proportion", "比例"], 1.0),
+    **dict.fromkeys(["%", "percent", "pct", "percentage", "百分比"], 100.0),
+}
+
+
+def rounded(value: float) -> float:
+    """Without the float noise of 1 + 0.1, which `interpreted` would show."""
+    return float(f"{value:.12g}")
+
+
+def _measure(unit: str) -> tuple[str, float]:
+    """What a unit measures, and its size. "=text" is a unit as a spec writes it."""
+    if unit.startswith("="):
+        text = unit[1:]
+        for word in [text, *re.split("/| per ", text)[0].split()]:
+            if (senses := WORDS.entries.get(word)) and senses[0].kind in ("UNIT", "SPAN"):
+                return _measure(senses[0].value)
+        return text, 1.0
+    name, _, size = unit.partition("*")
+    return name, float(size or 1)
+
+
+def _own_unit(column: str, vocabulary: Vocabulary) -> str:
+    variable = vocabulary.spec.variables.get(column)
+    return key(variable.unit) if variable and variable.unit else ""
+
+
+def conversion(unit: str, column: str, vocabulary: Vocabulary) -> float | None:
+    """How many of the column's unit one `unit` makes; None if it has none, or another kind."""
+    if not (own := _own_unit(column, vocabulary)):
+        return None
+    (said, size), (held, own_size) = _measure(unit), _measure(f"={own}")
+    fits = said == held or held in _GENERAL.get(said, ()) or said in _GENERAL.get(held, ())
+    return size / own_size if fits else None
+
+
+def whole(column: str, vocabulary: Vocabulary) -> float | None:
+    """For a variable that is itself a share, the value that stands for 100%."""
+    if unit := _own_unit(column, vocabulary):
+        return _WHOLES.get(unit)
+    held = vocabulary.columns.get(column)
+    if held is None or held.low is None or held.high is None or held.low < 0:
+        return None
+    if held.high <= 1:
+        return 1.0
+    is_named_so = re.search(r"pct|percent|discount|折扣|百分|%", column.lower())
+    return 100.0 if is_named_so and held.high <= 100 else None
+
+
+def value_of(quantity: Quantity, column: str, vocabulary: Vocabulary, said: Placed) -> float:
+    """A level of the column, or a distance between two levels."""
+    unit, full = _own_unit(column, vocabulary), whole(column, vocabulary)
+    if quantity.form in ("percent", "points") and full:
+        return rounded(quantity.value * full / 100)
+    if quantity.form != "plain" and not (quantity.form == "points" and unit in ("", "points")):
+        raise Unclear(said, f"is not a value of {column}", [f"a number of {unit or 'its units'}"])
+    if quantity.unit is None:
+        if unit and 1 < _measure(f"={unit}")[1] <= quantity.value:
+            raise Unclear(said, f"needs its unit, since {column} is in {unit}", [unit])
+        return quantity.value
+    if not unit and not full and _measure(quantity.unit)[1] == 1:
+        return quantity.value
+    factor = conversion(quantity.unit, column, vocabulary)
+    if factor is None:
+        raise Unclear(said, f"is not in the unit of {column}", [unit] if unit else [])
+    return quantity.value if factor == 1 else rounded(quantity.value * factor)

@@ -1,0 +1,199 @@
+"""The words that a context adds: its variables, levels, entities, units and anchors."""
+
+import re
+import weakref
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from difflib import get_close_matches
+from functools import lru_cache
+from typing import Protocol
+
+from cfaas.language.lexicon import CONCEPTS, SYNONYMS, WORDS, Dictionary, conjugations, plurals
+from cfaas.language.tokens import HAN, Sense, has_han, key, tidy
+from cfaas.schemas.catalog import Catalog, Level
+
+_VAGUE = {"ROWS", "THING", "MEASURE", "YIELD", "DISCOUNT", "SEASON"}
+"""General words, which yield to a context that gives them a meaning of its own."""
+
+
+class NamedAnchor(Protocol):
+    """What a query can call an anchor by."""
+
+    @property
+    def id(self) -> str: ...
+    @property
+    def name(self) -> str: ...
+    @property
+    def type(self) -> str | None: ...
+
+
+def _is_free(word: str) -> bool:
+    """Whether a context can take the word without hiding a number or a word of the grammar."""
+    if senses := WORDS.entries.get(word):
+        return senses[0].kind in _VAGUE
+    return bool(word) and not re.fullmatch(r"[-+\d.,%零一二两三四五六七八九十]+", word)
+
+
+def _variants(word: str, is_action: bool) -> Iterator[str]:
+    yield from plurals(word)
+    if " " in word:
+        yield word.replace(" ", "")
+    if is_action:
+        yield from conjugations(word)
+        if len(word) > 5 and word.endswith("ed"):
+            yield from conjugations(word[:-2])
+
+
+def _synonyms(word: str) -> list[str]:
+    return SYNONYMS.get(CONCEPTS.get(word, ""), [])
+
+
+class Vocabulary:
+    """A catalog's words, in order of right: as written, inflected, synonyms, parts of names."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self.spec, self.columns = catalog.spec, catalog.columns
+        self.shy: dict[str, dict[str, Level]] = defaultdict(dict)
+        """Levels such as 3, A or none, by word and column. They count only beside their column."""
+        self.spellings: set[str] = set()
+        names = list(self._names())
+        written = [*names, *self._levels({word for word, _ in names})]
+        synonyms = [(other, sense) for word, sense in written for other in _synonyms(word)]
+        self._senses: dict[str, list[Sense]] = {}
+        self._add(written)
+        for tier in (self._inflected(written), synonyms, self._inflected(synonyms)):
+            self._add((word, sense) for word, sense in tier if _is_free(word))
+        self._add(pair for pair in self._units() if pair[0] not in WORDS.entries)
+        self._add(pair for pair in self._parts(names) if pair[0] not in WORDS.entries)
+        self.words = Dictionary(self._senses)
+        self._offered = sorted({word for word, sense in written if not self._is_private(sense)})
+
+    def role(self, column: str) -> str:
+        variable = self.spec.variables.get(column)
+        return variable.role if variable and column not in self.spec.entities else "label"
+
+    def kind(self, column: str) -> str:
+        return self.columns[column].kind if column in self.columns else "number"
+
+    def level_sense(self, column: str, level: Level) -> Sense:
+        return Sense("MEMBER" if self.role(column) == "label" else "LEVEL", (column, level))
+
+    def meaning(self, concept: str) -> list[Sense]:
+        """The variables that go by an everyday name, such as price."""
+        senses = self._senses.get(SYNONYMS[concept][0], [])
+        return [sense for sense in senses if sense.kind in ("INPUT", "OUTCOME")]
+
+    def nearest(self, word: str) -> list[str]:
+        """Names like an unknown word, or else the variables'."""
+        alike = [name for name in self._offered if name[:1] == word[:1]][:300]
+        return get_close_matches(word[:50], alike, cutoff=0.5) or list(self.spec.variables)
+
+    def _add(self, tier: Iterable[tuple[str, Sense]]) -> None:
+        found: dict[str, dict[Sense, None]] = defaultdict(dict)
+        for word, sense in tier:
+            if word and word not in self._senses:
+                found[word][sense] = None
+        self._senses |= {word: list(senses) for word, senses in found.items()}
+
+    def _names(self) -> Iterator[tuple[str, Sense]]:
+        for name in dict.fromkeys([*self.spec.variables, *self.spec.entities]):
+            kind = "OUTCOME" if self.role(name) == "outcome" else "INPUT"
+            if self.role(name) == "label" and self.kind(name) == "category":
+                kind = "LABEL"
+            variable = self.spec.variables.get(name)
+            for word in [name, *(variable.aliases if variable else [])]:
+                yield key(word), Sense(kind, name)
+
+    def _levels(self, names: set[str]) -> Iterator[tuple[str, Sense]]:
+        for name, column in self.columns.items():
+            variable = self.spec.variables.get(name)
+            if self.role(name) == "outcome" or not (variable or name in self.spec.entities):
+                continue
+            aliases = {key(k): words for k, words in variable.levels.items()} if variable else {}
+            for level in column.levels:
+                written = key(level)
+                others = aliases.get(written, [])
+                if column.kind == "binary" and written not in aliases:
+                    others = aliases.get("yes" if level == column.levels[-1] else "no", [])
+                for word, spelling in [(written, level), *((key(o), o) for o in others)]:
+                    if _is_free(word) and word not in names:
+                        yield word, self.level_sense(name, level)
+                    else:
+                        self.shy[word][name] = level
+                        self.spellings.add(tidy(str(spelling)))
+
+    def _inflected(self, words: list[tuple[str, Sense]]) -> Iterator[tuple[str, Sense]]:
+        for word, sense in words:
+            is_switch = sense.kind == "INPUT" and self.kind(sense.value) == "binary"
+            for variant in _variants(word, is_switch or sense.kind == "LEVEL"):
+                yield variant, sense
+
+    def _units(self) -> Iterator[tuple[str, Sense]]:
+        for variable in self.spec.variables.values():
+            if unit := key(variable.unit or ""):
+                for word in (unit, unit.replace("/", " per "), unit.partition("/")[0]):
+                    yield word, Sense("UNIT", f"={unit}")
+
+    def _parts(self, names: list[tuple[str, Sense]]) -> Iterator[tuple[str, Sense]]:
+        for word, sense in names:
+            parts = word.split()
+            # "Price" is not short for the competitor's price, though "competitor" is.
+            for part in parts[:1] if self.role(sense.value) == "condition" else parts:
+                if len(part) > 3 and part.isalpha() and sense.kind != "LABEL":
+                    yield from ((form, sense) for form in [part, *plurals(part)])
+
+    def _is_private(self, sense: Sense) -> bool:
+        privacy = self.spec.privacy
+        return sense.kind == "MEMBER" and privacy is not None and sense.value[0] == privacy.subject
+
+
+_VOCABULARIES: dict[int, Vocabulary] = {}
+
+
+def vocabulary_of(catalog: Catalog) -> Vocabulary:
+    """Built once for a catalog object, and freed with it."""
+    if id(catalog) not in _VOCABULARIES:
+        _VOCABULARIES[id(catalog)] = Vocabulary(catalog)
+        weakref.finalize(catalog, _VOCABULARIES.pop, id(catalog), None)
+    return _VOCABULARIES[id(catalog)]
+
+
+Events = Dictionary[list[frozenset[str]]]
+"""By word, each set of anchors that it may mean. A type means all of its anchors at once."""
+
+
+def events_of(anchors: Sequence[NamedAnchor]) -> Events:
+    return _events(tuple((str(anchor.id), anchor.name, anchor.type) for anchor in anchors))
+
+
+@lru_cache(maxsize=256)
+def _events(anchors: tuple[tuple[str, str, str | None], ...]) -> Events:
+    named: dict[str, set[str]] = defaultdict(set)
+    typed: dict[str, set[str]] = defaultdict(set)
+    parts: dict[str, set[str]] = defaultdict(set)
+    for identifier, name, kind in anchors:
+        if _is_free(key(identifier)):
+            named[key(identifier)].add(identifier)
+        named[key(name)].add(name)
+        for word in _event_forms(key(kind or "")):
+            typed[word].add(name)
+        for part in _event_parts(key(name)):
+            for word in _event_forms(part):
+                parts[word].add(name)
+    words = {word: [frozenset([name]) for name in sorted(names)] for word, names in parts.items()}
+    words |= {word: [frozenset(names)] for word, names in (typed | named).items() if word}
+    return Dictionary(words)
+
+
+def _event_forms(word: str) -> list[str]:
+    return [form for same in [word, *_synonyms(word)] for form in [same, *plurals(same)]]
+
+
+def _event_parts(name: str) -> Iterator[str]:
+    yield name
+    for part in re.findall(rf"[{HAN}]+|[^\W\d{HAN}]{{4,}}", name):
+        yield part
+        if has_han(part):
+            # Chinese leaves no space in 台风利奇马, so any head or tail may be a word.
+            for cut in range(2, min(len(part), 8)):
+                yield from (part[:cut], part[-cut:])

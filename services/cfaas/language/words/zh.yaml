@@ -1,0 +1,198 @@
+# Chinese words. en.yaml explains the keys, and holds the symbols.
+
+words:
+  IF: 如果 | 假如 | 假设 | 假定 | 要是 | 若 | 若是 | 倘若 | 假使 | 如若 | 万一 | 一旦 | 设想 | 试想
+  IF + NOT: 要不是 | 若非 | 如果不是因为
+  WHEN: 当 | 每当
+  AT_TIMES: 时 | 的时候 | 时候
+  AND: 和 | 与 | 及 | 以及 | 并 | 并且 | 且 | 而且 | 同时 | 、 | 跟 | 然后 | 接着 | 而 | 但 | 但是 | 另外 | 外加 | 再加上
+  OR: 或 | 或者 | 或是 | 还是
+  COMMA: 。 | 的话 | 那么 | 则 | 情况下 | 条件下 | 前提下
+  VERSUS: 而不是 | 而非 | 对比 | 相比于 | 相较于 | 相对于 | 比起 | 相较 | 代替 | 取代
+  COMPARED: 相比 | 比较 | 相比较
+  WOULD: >-
+    会 | 将会 | 能 | 能够 | 可以 | 可能 | 会不会 | 是否 | 能否 | 多少 | 多大 | 怎样 | 怎么样 | 如何 | 怎么 |
+    什么 | 啥 | 咋样 | 是不是 | 有没有 | 几成
+  FORECAST: 预测 | 预报 | 展望
+  FUTURE: 将来 | 以后会
+  EFFECT: 影响 | 效果 | 作用 | 效应 | 造成 | 导致 | 带来
+  NOT: 没有 | 没 | 不 | 无 | 未 | 不是 | 不再 | 从未 | 从不 | 不曾 | 未曾 | 从来不 | 别
+  EXCEPT: 除 | 除了 | 除去 | 排除 | 不含 | 不包括 | 不包含 | 剔除 | 非 | 不算
+  ASIDE: 以外 | 之外 | 外 | 除外
+  OTHER: 其他 | 其它 | 其余 | 别的
+  TOO: 也 | 还
+  IGNORE: 忽略 | 不考虑 | 忽视
+  ALL: 所有 | 全部 | 全体 | 整个 | 全
+  IN: 在 | 对于 | 针对 | 给 | 向 | 于
+  "ON": 对
+  TO: 到 | 至 | 为 | 成 | 等于
+  FROM: 从 | 由
+  SINCE: 自 | 自从
+  THROUGH: 截至 | 截止 | 截止到 | 截至到 | 直到 | 直至
+  ONWARD: 以来 | 起 | 开始 | 至今 | 及以后 | 及之后 | 到现在
+  LATER: 之后 | 以后 | 后
+  EARLIER: 之前 | 以前
+  FIRST: 前 | 头 | 最初
+  BETWEEN: 介于
+  AMID: 之间
+  IS: 是
+  UP: >-
+    提高 | 提升 | 增加 | 上调 | 上涨 | 上升 | 增长 | 涨 | 加 | 升 | 升高 | 调高 | 增大 | 加大 | 抬高 | 多 | 高 |
+    增 | 提 | 追加 | 上浮 | 扩大 | 调大 | 大 | 高出 | 多出 | 增多 | 加上 | 拉高 | 额外
+  DOWN: >-
+    降低 | 下降 | 减少 | 下调 | 下跌 | 降 | 减 | 跌 | 调低 | 减小 | 削减 | 缩减 | 少 | 低 | 砍 | 砍掉 | 压低 |
+    下滑 | 缩小 | 调小 | 小 | 下浮 | 压缩 | 减去 | 减掉 | 损失 | 调减 | 直降 | 立减
+  UP + CONCEPT price: 涨价 | 提价 | 加价 | 贵
+  DOWN + CONCEPT price: 降价 | 减价 | 便宜
+  CHANGE + CONCEPT price: 调价
+  UP + CONCEPT temperature: 升温 | 热
+  DOWN + CONCEPT temperature: 降温 | 冷
+  SET: 设 | 设置 | 设定 | 定 | 固定 | 达到 | 放 | 摆 | 摆放 | 置 | 控制 | 改用 | 换用
+  SET + TO: 定在 | 固定在 | 控制在 | 保持在 | 维持在 | 设在 | 稳定在
+  CHANGE: 改 | 调 | 调整 | 变 | 改变 | 变化 | 变动 | 换 | 更换 | 切换 | 修改 | 移 | 挪 | 转
+  STOP: >-
+    停 | 停止 | 停掉 | 暂停 | 取消 | 关闭 | 关掉 | 关 | 去掉 | 停投 | 停用 | 停发 | 撤掉 | 撤销 | 归零 | 清零 |
+    禁用 | 去除 | 避免 | 全部砍掉 | 完全砍掉 | 否
+  USE: >-
+    有 | 做 | 搞 | 用 | 使用 | 采用 | 开 | 开启 | 打开 | 启用 | 开展 | 启动 | 发 | 发送 | 推送 | 收到 | 看到 | 享受 |
+    提供 | 实行 | 实施 | 保持 | 维持 | 保留
+  MULTIPLY: 乘 | 乘以
+  DIVIDE: 除以
+  MATCH: 跟随 | 对齐 | 看齐 | 持平 | 一样 | 相同 | 一致 | 跟进
+  DISCOUNT: 优惠 | 折扣 | 让利 | 打折
+  UNCHANGED: 不变 | 不动 | 照旧 | 原样
+  FACTOR 2: 翻倍 | 加倍 | 翻番 | 翻一倍 | 翻一番 | 翻了一倍 | 翻了一番 | 翻个倍 | 双倍 | 倍增
+  FACTOR 4: 翻两番 | 翻了两番
+  FACTOR 8: 翻三番
+  FACTOR 0.5: 减半 | 砍半 | 折半 | 腰斩
+  FRACTION 0.5: 一半 | 半
+  REBATE 50: 对折 | 半价
+  TIMES added: 倍
+  POINTS: 百分点 | 点
+  CURRENT: 原来 | 原先 | 现在 | 目前 | 当前 | 实际 | 现有 | 现状 | 平时 | 原 | 历史 | 原有
+  CURRENT + CONCEPT price: 原价 | 现价
+  THAN: 比 | 较
+  COMPARE gt: 高于 | 大于 | 超过 | 多于 | 超出
+  COMPARE gte: 不低于 | 不小于 | 不少于 | 至少 | 大于等于 | 大于或等于
+  COMPARE lt: 低于 | 小于 | 少于 | 不到 | 不足
+  COMPARE lte: 不高于 | 不大于 | 不超过 | 至多 | 最多 | 小于等于 | 小于或等于
+  COMPARE ne: 不等于
+  OR_SO gte: 以上 | 及以上 | 或以上
+  OR_SO lte: 以下 | 及以下 | 或以下 | 以内
+  SIGN -1: 负 | 零下
+  SUM: 总 | 总计 | 合计 | 总和 | 总共 | 一共 | 累计 | 总量 | 总额 | 总数 | 共
+  MEAN: 平均 | 均值 | 平均值 | 人均
+  MEAN + PER + SPAN d: 日均
+  MEAN + PER + SPAN w: 周均
+  MEAN + PER + SPAN mo: 月均
+  MEAN + PER + SPAN y: 年均
+  GROUP: 按 | 按照 | 分 | 逐 | 不同
+  EACH: 每 | 各 | 各个 | 每一 | 每家 | 每位
+  GROUP + SPAN mo: 月度
+  PER + SPAN d: 天天
+  LAST: 上个 | 上一 | 上一个
+  LAST + SPAN w: 上周 | 上星期 | 上礼拜
+  LAST + SPAN mo: 上月
+  LAST + SPAN q: 上季度
+  LAST + SPAN d: 昨天 | 昨日
+  RECENT: 过去 | 最近 | 近 | 最后
+  NEXT: 未来 | 接下来 | 今后 | 下个 | 下一 | 下一个 | 往后 | 后续 | 随后
+  NEXT + SPAN w: 下周 | 下星期 | 下礼拜
+  NEXT + SPAN mo: 下月
+  NEXT + SPAN q: 下季度
+  NEXT + SPAN y: 明年
+  NEXT + SPAN d: 明天 | 明日
+  THIS: 本 | 这个 | 这
+  THIS + SPAN d: 今天 | 今日
+  YEARS_AGO 0: 今年 | 本年 | 本年度
+  YEARS_AGO 1: 去年 | 上一年 | 上年
+  YEARS_AGO 2: 前年
+  ALL_YEAR: 全年 | 整年 | 一整年
+  HALF_YEAR 1: 上半年
+  HALF_YEAR 2: 下半年
+  SEASON: 春天 | 夏天 | 秋天 | 冬天 | 春季 | 夏季 | 秋季 | 冬季 | 周末 | 年初 | 年底 | 月初 | 月底
+  NUMBER 6 + SPAN mo: 半年
+  SPAN m: 分钟
+  SPAN h: 小时 | 钟头
+  SPAN d: 天 | 日
+  SPAN w: 周 | 星期 | 礼拜
+  SPAN mo: 月 | 月份
+  SPAN q: 季度 | 个季度 | 季
+  SPAN y: 年 | 年份 | 年度
+  SPAN step: 期 | 步
+  UNIT cny: 元 | 元钱 | 人民币 | 元人民币
+  UNIT cny*10000: 万元
+  UNIT cny*0.1: 角
+  UNIT money: 块 | 块钱
+  UNIT money*0.1: 毛 | 毛钱
+  UNIT money*0.01: 分钱
+  UNIT usd: 美元 | 美金 | 刀
+  UNIT usd*0.01: 美分
+  UNIT eur: 欧元
+  UNIT gbp: 英镑
+  UNIT degree: 度
+  UNIT celsius: 摄氏度
+  UNIT fahrenheit: 华氏度
+  UNIT kwh: 千瓦时 | 度电
+  UNIT kw: 千瓦
+  UNIT kg: 公斤 | 千克
+  UNIT m/s: 米每秒 | 米/秒
+  UNIT y: 岁
+  YIELD sales units revenue: 卖 | 卖出 | 售出
+  YIELD profit revenue: 赚 | 挣 | 钱
+  YIELD output: 发电 | 电
+  MEASURE: >-
+    投放 | 投入 | 预算 | 花费 | 支出 | 费用 | 费 | 广告 | 投 | 花 | 活动 | 力度 | 方式 | 角度 | 状态 | 率 | 概率 |
+    位置 | 金额 | 投放量
+  ROWS: >-
+    用户 | 客户 | 顾客 | 人 | 人群 | 门店 | 店 | 店铺 | 地区 | 区域 | 城市 | 市场 | 日子 | 时段 | 那些天 | 站点 |
+    记录 | 市
+  THING: 光伏板 | 电池板 | 太阳能板 | 组件 | 光伏组件 | 面板 | 板子 | 电站 | 产品 | 商品 | 公司
+  SKIP: >-
+    的 | 了 | 吗 | 呢 | 吧 | 啊 | 呀 | 过 | 把 | 将 | 被 | 让 | 使 | 我 | 我们 | 咱们 | 你 | 请 | 请问 | 帮 | 帮我 |
+    帮忙 | 给我 | 告诉我 | 想知道 | 想 | 一下 | 看 | 看看 | 看下 | 算 | 算算 | 算下 | 计算 | 估计 | 估算 | 预计 | 预估 |
+    评估 | 分析 | 模拟 | 查看 | 显示 | 展示 | 列出 | 给出 | 统计 | 汇总 | 拆分 | 细分 | 分组 | 划分 | 分别 | 分开 |
+    来看 | 来说 | 个 | 号 | 都 | 均 | 就 | 又 | 再 | 先 | 只 | 仅 | 只有 | 一直 | 始终 | 总是 | 一律 | 统一 | 完全 |
+    整体 | 总体 | 全场 | 全面 | 当时 | 当初 | 那 | 那次 | 那场 | 这次 | 这场 | 一次 | 已 | 已经 | 曾 | 曾经 | 本来 |
+    发生 | 出现 | 遇到 | 来 | 产生 | 进行 | 打 |
+    处于 | 期间 | 内 | 之内 | 里 | 中 | 上 |
+    为止 | 情况 | 结果 | 水平 | 表现 | 数量 | 差别 | 差异 | 区别 | 差 | 大概 | 大约 | 约 | 左右 | 到底 | 究竟 | 它 |
+    样 | 得 | 一起 | 基础上 | 其他不变 | 其他条件不变 | 件 | 「 | 」 | 《 | 》 | 【 | 】
+
+synonyms:
+  price: 价格 | 售价 | 定价 | 单价 | 价钱 | 价
+  discount: 折扣 | 折扣率
+  temperature: 气温 | 温度 | 环境温度
+  sales: 销售
+  units: 销量 | 销售量
+  revenue: 收入 | 营收 | 营业额 | 销售额 | 营业收入
+  profit: 利润 | 盈利
+  cost: 成本
+  output: 发电量 | 产量 | 出力 | 电量
+  competitor price: 竞品价格 | 竞争对手价格 | 竞争对手的价格 | 对手价格 | 竞品的价格 | 竞品售价 | 竞争对手 | 竞品
+  wind speed: 风速
+  tilt: 倾角 | 倾斜角 | 倾斜角度
+  age: 年龄
+  email: 邮件 | 电子邮件
+  tv: 电视
+  signups: 注册量 | 注册数 | 注册 | 注册人数
+  holiday: 节假日 | 假日
+  workday: 工作日
+  store: 门店 | 店铺 | 商店 | 店
+  region: 区域 | 地区 | 大区
+  city: 城市
+  state: 州
+  country: 国家
+  north: 北区 | 北部 | 北方
+  south: 南区 | 南部 | 南方
+  east: 东区 | 东部
+  west: 西区 | 西部
+  wash: 清洗 | 清洗后 | 洗 | 清洁 | 干净 | 洗干净 | 清洗干净
+  dirty: 脏 | 未清洗 | 积灰
+  storm: 风暴 | 暴风雨
+  typhoon: 台风
+  hurricane: 飓风
+  strike: 罢工
+  outage: 故障 | 停机 | 宕机 | 停电
+  promotion: 促销
+  pandemic: 疫情
