@@ -11,7 +11,7 @@ from cfaas.language.vocabulary import Vocabulary
 from cfaas.schemas.catalog import Level
 
 _NOTHING = {"none", "no", "off", "nothing", "无", "否", "没有"}
-_SIGNS = {"UP": 1, "DOWN": -1, "DISCOUNT": -1, "UNDERCUT": -1}
+_SIGNS = {"UP": 1, "DOWN": -1, "DISCOUNT": -1}
 
 
 def implied_target(statement: Statement, vocabulary: Vocabulary) -> str:
@@ -21,6 +21,11 @@ def implied_target(statement: Statement, vocabulary: Vocabulary) -> str:
     if statement.is_rebate:
         senses = [*vocabulary.meaning("price"), *vocabulary.meaning("discount")]
         fitting = [sense.value for sense in senses if sense.kind == "INPUT"]
+    elif statement.reference:  # "Match the rival's price."
+        unit = key(vocabulary.spec.variables[statement.reference].unit or "")
+        levers = vocabulary.spec.named("lever")
+        fitting = [name for name in levers if conversion(f"={unit}", name, vocabulary)]
+        fitting = fitting or [s.value for s in vocabulary.meaning("price") if "price" in statement.reference]
     elif unit := next(iter(statement.tests.values()), Quantity(0)).unit:
         fitting = [name for name in names if conversion(unit, name, vocabulary)]
     if len(fitting) != 1:
@@ -109,7 +114,7 @@ def _numeric(
         if quantity.form not in ("plain", "times", "times_added") or quantity.unit or not quantity.value:
             raise Unclear(statement, "needs a plain factor", [f"{column} times 1.1"])
         return {"scale": quantity.value if verb == "MULTIPLY" else 1 / quantity.value}
-    if verb in ("MATCH", "UNDERCUT", "UNCHANGED") and amount.marker != "TO_VALUE":
+    if verb in ("MATCH", "UNCHANGED") and amount.marker != "TO_VALUE":
         raise Unclear(statement, "does not say which variable to follow")
     is_relative = "itself" in statement.slots or statement.reference is not None
     is_goal = amount.marker == "TO_VALUE" or (is_relative and verb not in _SIGNS)
@@ -185,6 +190,8 @@ def _formula(statement: Statement, column: str, other: str, vocabulary: Vocabula
         if statement.amount.marker == "BY" or quantity.form in ("plain", "points") and statement.verb not in DIRECTIONS:
             raise Unclear(statement, "has more than one reading", [f"98% of {other}"])
         is_after = lead.start < statement.slots["value"].start
+        if lead.value[0] == "TO_NAME" and not is_after:
+            raise Unclear(statement, "moves one variable into another. Give each its own change")
         is_step = is_after and statement.slots.get("verb", lead).start > lead.start
         if quantity.form in ("plain", "points") and not is_step:
             raise Unclear(statement, "has more than one reading", [f"1 above {other}"])

@@ -102,7 +102,8 @@ def _repeat_target(named: Statement | None, other: Statement) -> None:
     elif other.amount and (named.is_rebate or not other.is_rebate):
         is_scoped = other.part is not named.part and other.part.says("MEMBERS", "PERIOD")
         is_whole = other.verb or other.amount.quantity.form in ("factor", "rebate")
-        if not (other.is_versus or is_scoped or is_whole or other.amount.quantity.signed):
+        is_step = other.amount.marker == "BY" or other.amount.quantity.signed
+        if not (other.is_versus or is_scoped or is_whole or is_step):
             return
         other.target = named.target
         said, meant = other.amount, named.amount

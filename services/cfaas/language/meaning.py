@@ -1,5 +1,6 @@
 """Assembles a query's statements and scope into the fields of a question."""
 
+from dataclasses import replace
 from typing import Any
 
 from cfaas.language.changes import among, change_of, filter_of, implied_target, origin_of
@@ -146,6 +147,11 @@ class Meaning:
         return self.clock
 
     def _place(self, said: Token, future: bool) -> dict[str, Any]:
+        if said.value.shape == "lasting":
+            if not future:
+                length = f"{said.value.count:g}{said.value.span}"
+                raise Unclear(said, "could be past or future", [f"last {length}", f"next {length}"])
+            said.value = replace(said.value, shape="horizon")
         try:
             if said.value.count < 1 or said.value.count % 1:
                 raise ValueError(said)

@@ -45,12 +45,12 @@ def _readings(
     """What may begin at `start`. Of two readings with one end, the first counts."""
     for end, senses in vocabulary.words.at(text, start, atom):
         yield end, senses if len(senses) == 1 else [Sense("SEVERAL", senses)]
+    yield from spellings(text, start)
     for end, common in WORDS.at(text, start, atom):
         if common[0].kind != "SKIP" or text[start:end] not in events.entries:
             yield end, common
     for end, choices in events.at(text, start, atom):
         yield end, [Sense("ANCHOR", choices)]
-    yield from spellings(text, start)
 
 
 def _segment(text: str, vocabulary: Vocabulary, events: Events) -> list[Token]:

@@ -21,7 +21,7 @@ verbs:
   MULTIPLY: multiply | scale
   DIVIDE: divide
   MATCH: match | track | follow | mirror
-  UNDERCUT: undercut
+  UNDERCUT lt: undercut
   DISCOUNT: discount
   FACTOR 2: double
   FACTOR 3: triple | treble
