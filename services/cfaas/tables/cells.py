@@ -48,7 +48,7 @@ class Cells:
             return
         row, value = self.rows[found[0]], self.values.slice(found[0], 1).cast(pl.String)[0]
         shown = "the empty cell" if value is None else f"'{shorten(value)}'"
-        others = f" ({found.len():,} cells are like this.)" if found.len() > 1 else ""
+        others = " Later rows are like it." if found.len() > 1 else ""
         raise InvalidInput(
             f"Row {row}, column '{self.name}': {shown} {why}{others}",
             code=code,

@@ -11,6 +11,7 @@ from zipfile import BadZipFile, ZipFile
 
 import polars as pl
 from fastexcel import FastExcelError
+from thrift.Thrift import TException
 
 from cfaas.schemas.spec import ReadSettings
 from cfaas.tables.delimited import decode, delimited_sheets
@@ -24,6 +25,7 @@ _DAMAGE = (
     pl.exceptions.PolarsError,
     pl.exceptions.PanicException,
     FastExcelError,
+    TException,
     BadZipFile,
     csv.Error,
     zlib.error,
@@ -60,9 +62,9 @@ def open_sheets(data: bytes, settings: ReadSettings) -> list[Sheet]:
     if data.startswith(_PARQUET) and b"\0" in data:
         return [parquet_sheet(data)]
     check_shape(max(data.count(b"\n"), data.count(b"\r")) - HEADER_ROWS)
+    if not re.search(rb"[^\s\0\xef\xbb\xbf\xff\xfe]", data):  # Only spaces and a byte-order mark.
+        raise unreadable("The file is empty. Check that the export finished, and send it again.")
     text, encoding = decode(data, settings.encoding)
-    if not re.search(r"\S", text):
-        raise unreadable("The file is empty. Send the table as the request's body.")
     if re.match(r'\s*((#|//|```).*\s+)?\{\s*"', text):
         return [json_lines_sheet(text)]
     if re.match(r"\s*(\[\s*\{|<[!?a-zA-Z])|--\S+\nContent-", text):

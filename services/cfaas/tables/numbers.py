@@ -66,7 +66,7 @@ def read_numbers(cells: Cells, marks: DecimalMarks, unit: str | None) -> pl.Seri
         )
         numbers = cells.values.cast(pl.Float64)
     else:
-        plain = _plain(_written(cells), marks)
+        plain = _plain(cells, marks)
         numbers = _dressed(cells, marks, unit) if plain is None else plain
         if cells.exact is not None:
             exact = blank(cells.exact, cells.values.is_null())
@@ -79,15 +79,23 @@ def _written(cells: Cells) -> pl.Series:
     return cells.values if cells.exact is None else blank(cells.values, cells.exact.is_not_null())
 
 
-def _plain(text: pl.Series, marks: DecimalMarks) -> pl.Series | None:
-    """The quick way, for a column that a program wrote."""
+def _plain(cells: Cells, marks: DecimalMarks) -> pl.Series | None:
+    """The quick way, for bare numbers whose decimal mark is not in doubt."""
+    text, mark = _written(cells), "."
     numbers = text.cast(pl.Float64, strict=False)
+    if numbers.null_count() > text.null_count() and not text.str.contains(".", literal=True).any():
+        mark = ","
+        numbers = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
     if numbers.null_count() > text.null_count():
         return None
-    pointed = text.filter(text.str.contains(".", literal=True)).head(_SAMPLE)
-    if pointed.is_empty() or (marks.stated != "," and (marks.stated or _proofs(pointed))):
-        return numbers.fill_nan(None)
-    return None
+    marked = text.head(_SAMPLE)
+    if not _proofs(marked):
+        marked = text.filter(text.str.contains(mark, literal=True)).head(_SAMPLE)
+    if not marked.is_empty() and mark not in (marks.stated or _proofs(marked)):
+        return None
+    if mark == ",":
+        cells.notes.append("Decimal commas.")
+    return numbers.fill_nan(None)
 
 
 def _dressed(cells: Cells, marks: DecimalMarks, unit: str | None) -> pl.Series:

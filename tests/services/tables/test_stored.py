@@ -33,7 +33,7 @@ def test_any_form_can_be_appended(form):
 @pytest.mark.parametrize(
     ("old", "new", "variable", "expected"),
     [
-        (["A1", "007"], ["12", "1.10"], {}, ["A1", "007", "12", "1.10"]),
+        (["A1", "B2"], ["007", "1.10"], {}, ["A1", "B2", "007", "1.10"]),
         (["1", "2"], ["3a", "2"], {"kind": "category"}, ["1", "2", "3a", "2"]),
         (["North", "South"], ["north", "West"], {}, ["North", "South", "North", "West"]),
         (["Y", "M"], ["Y", "N"], {}, ["Y", "M", "Y", "N"]),
