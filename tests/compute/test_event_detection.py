@@ -39,6 +39,25 @@ def test_each_series_is_judged_on_its_own_sigma():
     assert found.score == pytest.approx(1 + np.exp(-1 / 7) + np.exp(-2 / 7))
 
 
+@pytest.mark.parametrize("sigma", [0, 1])
+@pytest.mark.parametrize("weekly", [0, 8])
+def test_a_huge_spike_has_no_echoes(sigma, weekly):
+    step = np.arange(60)[:, None]
+    history = 5 + sigma * noise(60) + weekly * (step % 7 == 0) + 200.0 * (step == 30)
+
+    found = detect_events(history, (7,))
+
+    assert [one.shape.start for one in found if one.confidence > 0.8] == [30]
+
+
+def test_a_series_without_noise_gives_exactly_its_events():
+    step = np.arange(300)[:, None]
+
+    found = detect_events((step >= 20) + 9.0 * (step == 35), (7,))
+
+    assert [one.shape for one in found] == [Shape("shift", 20), Shape("spike", 35, 35)]
+
+
 def test_segmentation_finds_a_ramp_that_no_single_error_shows():
     history = noise(200) + 0.15 * np.maximum(np.arange(200) - 120, 0)[:, None]
 

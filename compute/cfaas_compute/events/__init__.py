@@ -5,9 +5,11 @@ It is an outcome less what its parents explain, or the outcome itself. Steps cou
 row, and may run past its last.
 
     claims = [Claim(start=40, touched=mask, end=41, kind="spike", type="storm")]
-    claims += [Claim.of(group, series) for group in groups_of_candidates]
+    found = detect_events(history, periods, tau)
+    claims += [Claim.of([found[i] for i in group], count) for group in group_candidates(found)]
     effects = fit_effects(history, periods, claims)     # one Effect for each claim, in order
 
+    effect = effects.each[0]
     effect.shape, effect.size, effect.confidence, effect.basis
     effect.at(step, series)                  # [cells]: what the event added; past or future
     effect.deviations(step, series)          # [32, cells]

@@ -21,6 +21,7 @@ MIXED_DONORS = 48
 ENOUGH_DONORS = 8
 RECORDED_SHARE = 0.8
 RIDGE = 3.0
+DOUBTED_STEPS = 10
 UNIT_SUM = 300.0
 OWN_SCALE = 0.5
 KEPT_LEVEL = 0.3
@@ -125,7 +126,7 @@ def _scale(gaps: Floats, targets: Floats) -> Floats:
     """How roughly each control followed its series. A short history earns less trust in that."""
     rough = gaps.std(axis=0) + 1e-9 * np.abs(targets).max() + 1e-150
     size = root_mean_square(np.diff(targets, axis=0)) + rough
-    doubt = 10 / (10 + len(gaps))
+    doubt = DOUBTED_STEPS / (DOUBTED_STEPS + len(gaps))
     scale: Floats = np.sqrt((1 - doubt) * rough**2 + doubt * (np.median(rough / size) * size) ** 2)
     return scale
 

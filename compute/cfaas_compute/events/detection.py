@@ -70,7 +70,8 @@ def _series_events(noise: Noise, column: int) -> Iterator[tuple[Shape, float, in
     errors, sigma = noise.errors[:, column], noise.sigma[:, column]
     for shape, effect, margin in sudden.sudden_events(errors, sigma, noise.filters[column]):
         nearby = rest[max(shape.start - NEARBY_STEPS, 0) : shape.start + NEARBY_STEPS]
-        if abs(effect) < MATERIAL * np.nanstd(nearby):
+        around = rest[max(shape.start - 1, 0) : shape.start + 2]
+        if np.ptp(around) == 0 or abs(effect) < MATERIAL * np.nanstd(nearby):
             continue
         if shape.kind != "shift":
             life = shape.within(0, len(rest))

@@ -37,7 +37,7 @@ def fit_effects(history: Floats, periods: tuple[float, ...], claims: Sequence[Cl
     effects = against_controls(fit, claims, effects, rng)
     effects = _borrowed(fit, types, effects, rng)
     pairs = zip(claims, effects, strict=True)
-    return Effects(tuple(_allow_for_choice(*pair, len(history)) for pair in pairs), len(scale))
+    return Effects(tuple(_allow_for_choice(*pair, fit) for pair in pairs), len(scale))
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,20 +129,22 @@ def _borrowed(
     return filled
 
 
-def _allow_for_choice(claim: Claim, effect: Effect, steps: int) -> Effect:
+def _allow_for_choice(claim: Claim, effect: Effect, fit: Fit) -> Effect:
     """Widen the errors of an event whose date or shape was picked for looking large.
 
-    The bar is what the largest of the placebos would reach, had each been searched in the same
-    way. Far past that bar the search no longer matters, and the widening fades.
+    The bar is one that the largest false event of such a search seldom reaches, and is higher in a
+    series with heavy tails. Far past it the search no longer matters, and the widening fades.
     """
+    stretch: Floats | float
     whole_gap = effect.basis == "controls" and effect.shape.last == claim.end
     if claim.detected:
-        tail = min(1 / (2 * steps), special.ndtr(-sudden.THRESHOLD))
+        tail = min(1 / (2 * len(fit.adjusted)), special.ndtr(-sudden.THRESHOLD))
+        stretch = fit.tails[effect.series]
     elif claim.kind is None and effect.basis != "type" and not whole_gap:
-        tail = 1 / (2 * SHAPE_TRIES)
+        tail, stretch = 1 / (2 * SHAPE_TRIES), 1.0
     else:
         return effect
-    bar = -special.ndtri(FALSE_SHARE * tail)
+    bar = -special.ndtri(FALSE_SHARE * tail) * stretch
     ratios = np.abs(effect.sizes) / (root_mean_square(effect.errors) + 1e-300)
     widening = 1 + (bar / USUAL_BAR - 1) * (bar / np.maximum(ratios, bar)) ** 2
     loadings = effect.loadings * widening if effect.loadings.size else effect.loadings

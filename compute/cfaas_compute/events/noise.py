@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage, special
 
 from cfaas_compute.smoothing import Member, fit_seasons
-from cfaas_compute.smoothing.gaps import Floats, Steps, fold, mean_seen, span
+from cfaas_compute.smoothing.gaps import Floats, Steps, fold, interpolate, mean_seen, span
 from cfaas_compute.smoothing.members import Course
 from cfaas_compute.smoothing.seasons import is_table
 
@@ -22,7 +22,13 @@ LOCAL_STEPS = 31
 LOCAL_ALLOWANCE = 1.35
 PHASE_ALLOWANCE = 1.6
 TAIL = 0.95
+FOUND_CYCLES = 8
+NO_SEASON = (1.0,)
+# In a series without noise, errors below this share of its spread are the filter's own.
+FINEST_SHARE = 0.002
+WILD_SIGMAS = 5.0
 SKEW_ALLOWANCE = 0.15
+SKEW_WEIGHT = 0.75
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,20 +42,23 @@ class Noise:
 
 
 def fit_noise(values: Floats, periods: tuple[float, ...]) -> Noise:
-    seasons = fit_seasons(values[-FITTED_STEPS:], periods)
-    adjusted = values - seasons.pattern(values)
+    periods = periods or _frequent_season(values[-FITTED_STEPS:])
+    calm = _without_outliers(values, periods)
+    seasons = fit_seasons(calm[-FITTED_STEPS:], periods)
+    adjusted = values - seasons.pattern(calm)
     cycle = min((int(period) for period in seasons.periods if is_table(period)), default=1)
     members: tuple[Member, ...] = FILTERS
     if cycle > 1:
         members += tuple(replace(one, season=SEASON_RATE, period=cycle) for one in FILTERS[::2])
-    choice = _choose(adjusted[-FITTED_STEPS:], members)
+    finest = FINEST_SHARE * np.sqrt(mean_seen((calm - mean_seen(calm)) ** 2))
+    choice = _choose(adjusted[-FITTED_STEPS:], members, finest)
     course, errors = Course.of(adjusted), np.zeros(values.shape)
     for index in np.unique(choice):
         errors[:, choice == index] = members[index].errors(course.only(choice == index))
     errors[np.isnan(values)] = np.nan
     errors -= quantile_seen(errors, 0.5)
     rounding = 1e-6 * np.abs(np.nan_to_num(values)).max(axis=0) + 1e-150
-    sigma = np.maximum(_sigma(errors, cycle), rounding)
+    sigma = np.maximum(_sigma(errors, cycle), np.maximum(rounding, finest))
     return Noise(adjusted, errors, sigma, tuple(members[index] for index in choice))
 
 
@@ -74,11 +83,24 @@ def robust_sigma(errors: Floats) -> Floats:
     return sigma
 
 
-def _choose(adjusted: Floats, members: tuple[Member, ...]) -> Steps:
+def _frequent_season(values: Floats) -> tuple[float, ...]:
+    """A season found in the data. Over few cycles, events themselves can pass for one."""
+    found = fit_seasons(values, ()).periods
+    return tuple(one for one in found if len(values) >= FOUND_CYCLES * one) or NO_SEASON
+
+
+def _without_outliers(values: Floats, periods: tuple[float, ...]) -> Floats:
+    """Gaps in place of the wildest values, which would echo in every cycle of a fitted season."""
+    adjusted = values - fit_seasons(values[-FITTED_STEPS:], periods).pattern(values)
+    size = np.abs(adjusted - ndimage.median_filter(interpolate(adjusted), (7, 1), mode="mirror"))
+    bar = np.maximum(WILD_SIGMAS * robust_sigma(size), np.nan_to_num(size).max(axis=0) / 4)
+    return np.where(size > bar, np.nan, values)
+
+
+def _choose(adjusted: Floats, members: tuple[Member, ...], finest: Floats) -> Steps:
     course, missing = Course.of(adjusted), np.where(np.isnan(adjusted), np.nan, 0.0)
-    choice: Steps = np.argmin(
-        [robust_sigma(one.errors(course) + missing) for one in members], axis=0
-    )
+    sigmas = [robust_sigma(one.errors(course) + missing) for one in members]
+    choice: Steps = np.argmin(np.maximum(sigmas, finest), axis=0)
     return choice
 
 
@@ -97,8 +119,9 @@ def _sigma(errors: Floats, cycle: int) -> Floats:
     # Sparse counts have a long tail on one side, where a large error means less.
     high, low = quantile_seen(errors, TAIL), quantile_seen(errors, 1 - TAIL)
     skew = (high + low) / (high - low + 1e-150) * np.sign(np.nan_to_num(errors))
+    # Frequent events skew the tails alone, and must stay in sight.
     skew *= np.abs(quantile_seen(errors, 0.85) + quantile_seen(errors, 0.15)) > 0.1 * (high + low)
-    sigma *= 1 + 0.6 * np.maximum(skew - SKEW_ALLOWANCE, 0)
+    sigma *= 1 + SKEW_WEIGHT * np.maximum(skew - SKEW_ALLOWANCE, 0)
     first, _ = span(~np.isnan(errors))
     # The filter is still finding its level on an entity's first steps.
     age = np.maximum(np.arange(len(errors))[:, None] - first, 0)

@@ -8,14 +8,13 @@ import numpy as np
 from cfaas_compute.events import joint, shaping
 from cfaas_compute.events.background import choose_backgrounds
 from cfaas_compute.events.claims import Claim
-from cfaas_compute.events.noise import FITTED_STEPS
+from cfaas_compute.events.noise import FITTED_STEPS, quantile_seen
 from cfaas_compute.events.shapes import Shape
 from cfaas_compute.smoothing import Seasons, fit_seasons
 from cfaas_compute.smoothing.gaps import Flags, Floats
 from cfaas_compute.smoothing.seasons import HARMONICS, is_table
 
 ROUNDS = 2
-NO_SEASON = (1.0,)
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,12 +24,15 @@ class Fit:
     shapes: list[Shape]
     measured: Flags  # [claims, series]
     equations: joint.Equations
+    tails: Floats  # [series]: how much further its rare errors reach than normal ones; at least 1
 
 
 def fit_own_courses(history: Floats, periods: tuple[float, ...], claims: Sequence[Claim]) -> Fit:
     """Alternate between the background and the events, each fitted without the other."""
     steps, touched = len(history), np.array([claim.touched for claim in claims])
     shapes, sizes = [claim.shapes[0] for claim in claims], np.zeros(touched.shape)
+    # A walk cut into ramps looks calmer than it is, so detected ramps stay in the background.
+    trusted = np.array([[not (claim.detected and claim.kind == "ramp")] for claim in claims])
     calm = _blanked(history, claims)
     for _ in range(ROUNDS):
         seasons = fit_seasons(calm[-FITTED_STEPS:], periods)
@@ -42,9 +44,9 @@ def fit_own_courses(history: Floats, periods: tuple[float, ...], claims: Sequenc
         measured = joint.measurable(~np.isnan(history), shapes, touched)
         equations = joint.normal_equations(adjusted, backgrounds, shapes, measured, _count(seasons))
         sizes = equations.sizes
-        calm = history - joint.combined(shapes, sizes, steps)
+        calm = history - joint.combined(shapes, sizes * trusted, steps)
     cycle = min((int(period) for period in seasons.periods if is_table(period)), default=1)
-    return Fit(adjusted, cycle, shapes, measured, equations)
+    return Fit(adjusted, cycle, shapes, measured, equations, _tails(equations.scores, history))
 
 
 def _blanked(history: Floats, claims: Sequence[Claim]) -> Floats:
@@ -56,6 +58,13 @@ def _blanked(history: Floats, claims: Sequence[Claim]) -> Floats:
             calm[core.start : core.stop, claim.touched] = np.nan
     enough = 2 * (~np.isnan(calm)).sum(axis=0) >= (~np.isnan(history)).sum(axis=0)
     return np.where(enough, calm, history)
+
+
+def _tails(scores: Floats, history: Floats) -> Floats:
+    left = np.where(np.isnan(history), np.nan, np.abs(np.diff(scores, axis=0, append=0)))
+    # For normal errors these quantiles are 2.576 and 1.036 sigmas.
+    ratio = quantile_seen(left, 0.99) / (quantile_seen(left, 0.7) + 1e-300) * 1.036 / 2.576
+    return np.clip(ratio, 1, 2)
 
 
 def _count(seasons: Seasons) -> Floats:

@@ -10,8 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cfaas_compute.events import Claim, Effects, Shape, detect_events, fit_effects
-from cfaas_compute.events.noise import FITTED_STEPS, robust_sigma
-from cfaas_compute.events.own_course import NO_SEASON
+from cfaas_compute.events.noise import FITTED_STEPS, NO_SEASON, robust_sigma
 from cfaas_compute.gate.traits import (
     ANCHOR_TRAITS,
     anchor_traits,
