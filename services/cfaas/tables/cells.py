@@ -12,6 +12,8 @@ from cfaas.errors import InvalidInput
 SPREADSHEET_ERRORS = ["#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"]
 # Missing only beside numbers, or yes and no: among names, NA may be North America.
 NO_VALUE = ["na", "n/a", "n.a.", "nan", "null", "<na>", "\\n", "."]
+_TICKS_A_DAY = {"ms": 86_400e3, "us": 86_400e6, "ns": 86_400e9}
+_CALENDAR_DAYS = (-719_162, 2_932_897)  # The years 1 to 9999, counted from 1970.
 _NARROW = {chr(code): chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)} | {"−": "-", "–": "-"}
 
 
@@ -70,7 +72,12 @@ def tidied(cells: Cells, missing: Iterable[str]) -> Cells:
         return cells.holding(blank(values, values.is_in(["", *SPREADSHEET_ERRORS, *missing])))
     if values.dtype.is_float():
         return cells.holding(values.cast(pl.Float64).fill_nan(None))
-    if values.dtype.is_numeric() or isinstance(values.dtype, pl.Boolean | pl.Date | pl.Datetime):
+    if isinstance(values.dtype, pl.Date | pl.Datetime):
+        ticks = values.to_physical()
+        days = ticks / _TICKS_A_DAY.get(getattr(values.dtype, "time_unit", ""), 1)
+        cells.holding(ticks).refuse(~days.is_between(*_CALENDAR_DAYS), "is on no calendar.")
+        return cells
+    if values.dtype.is_numeric() or values.dtype == pl.Boolean:
         return cells
     raise InvalidInput(
         f"Column '{cells.name}' holds {values.dtype.base_type()} values. Use numbers, text, truth"

@@ -1,7 +1,5 @@
 """Gives each of a spec's columns its type, and the rows their order."""
 
-from collections.abc import Mapping
-
 import polars as pl
 
 from cfaas.errors import InvalidInput
@@ -9,22 +7,25 @@ from cfaas.schemas.spec import Spec, Variable
 from cfaas.tables.cells import Cells, blank, shorten
 from cfaas.tables.levels import as_codes, read_levels, without_no_value, yes_or_no
 from cfaas.tables.limits import MAX_LEVELS
-from cfaas.tables.numbers import DecimalMarks, looks_numeric, read_numbers
+from cfaas.tables.numbers import DecimalMarks, looks_numeric, read_numbers, sample
 from cfaas.tables.times import read_times
 
 _LABEL = Variable(role="label")
 
 
 def typed_table(
-    columns: Mapping[str, Cells], spec: Spec, assumed_mark: str | None, like: pl.Schema | None
+    columns: dict[str, Cells], spec: Spec, assumed_mark: str | None, like: pl.Schema | None
 ) -> pl.DataFrame:
-    """`columns` are tidied. `like` is the schema of stored rows that these are, or will join."""
-    measures = [cells for name, cells in columns.items() if may_be_number(name, spec)]
+    """`like` is the schema of stored rows that these are, or will join.
+
+    `columns` are tidied, and are taken out as they are read so that their text can be freed.
+    """
+    measures = [sample(cells) for name, cells in columns.items() if may_be_number(name, spec)]
     marks = DecimalMarks(spec.read.decimal, assumed_mark, measures)
     stored = like or pl.Schema()
     typed = {
-        name: _read_column(cells, spec, marks, stored.get(name))
-        for name, cells in columns.items()
+        name: _read_column(columns.pop(name), spec, marks, stored.get(name))
+        for name in spec.columns
         if name != spec.time
     }
     if spec.time:
@@ -62,7 +63,7 @@ def _read_column(
     elif not (is_entity or is_subject) and (truth := _truth(cells, variable, like)) is not None:
         values = truth
     elif may_be_number(cells.name, spec) and _is_number(cells, variable, like):
-        values = read_numbers(cells, marks, variable.unit)
+        values = read_numbers(cells, marks, variable)
     else:
         values = _read_names(cells, variable, marks, like, merge=not is_subject)
     if values.dtype.is_numeric() and spec.read.missing:

@@ -1,7 +1,6 @@
 """CSV and its kin."""
 
 import csv
-import io
 import re
 from collections.abc import Iterator
 from functools import partial
@@ -23,7 +22,7 @@ if TYPE_CHECKING:
 EXCEL_ENCODINGS = ["utf-8", "gb2312", "cp1252", "gb18030"]
 FORMATS = {",": "csv", ";": "csv with semicolons", "\t": "tsv", "|": "csv with bars"}
 _NO_SEPARATOR = "\x1f"
-_PIECE = 2**22  # Characters. The header is looked for in the first piece.
+_HEAD_CHARACTERS = 2**22
 
 
 def decode(data: bytes, encoding: str | None) -> tuple[str, str]:
@@ -45,7 +44,7 @@ def decode(data: bytes, encoding: str | None) -> tuple[str, str]:
 
 def delimited_sheets(text: str, encoding: str) -> list[Sheet]:
     """The text under each separator that splits its first rows, and as one column."""
-    start = text[:_PIECE]
+    start = text[:_HEAD_CHARACTERS]
     sheets = []
     for separator in [*(mark for mark in FORMATS if mark in start), _NO_SEPARATOR]:
         try:
@@ -78,13 +77,9 @@ def _load(text: str, separator: str, header: int, positions: list[int]) -> list[
     # One column more than the header has, to catch a cell that an unquoted separator has split.
     last, spill = max(index for index, name in enumerate(names) if name.strip()), len(names)
     own_header = separator.join(map(str, range(spill + 1)))
-    body = io.BytesIO()
-    body.write(f"{own_header}\n".encode())
-    for offset in range(start, len(text), _PIECE):  # In pieces, to hold one copy less.
-        body.write(text[offset : offset + _PIECE].encode())
     try:
         frame = pl.read_csv(
-            body.getvalue(),
+            f"{own_header}\n{text[start:]}".encode(),
             separator=separator,
             columns=sorted({*positions, last, spill}),
             infer_schema=False,

@@ -30,6 +30,8 @@ _DAMAGE = (
     csv.Error,
     zlib.error,
     EOFError,
+    AssertionError,  # Thrift checks its state so.
+    LookupError,
     OSError,
     RuntimeError,  # A locked archive, or an unknown compression.
     ValueError,

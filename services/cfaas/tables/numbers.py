@@ -6,6 +6,7 @@ from functools import cached_property
 
 import polars as pl
 
+from cfaas.schemas.spec import Variable
 from cfaas.tables.cells import Cells, blank, fold, narrowed
 
 LARGEST = 1e30
@@ -28,7 +29,7 @@ class DecimalMarks:
 
     stated: str | None
     assumed: str | None
-    columns: list[Cells]
+    samples: list[Cells]
 
     @cached_property
     def of_file(self) -> str | None:
@@ -36,19 +37,23 @@ class DecimalMarks:
         if self.stated:
             return self.stated
         proven: set[str] = set()
-        for cells in self.columns:
+        for cells in self.samples:
             if cells.is_text:
-                sample = _written(cells).drop_nulls().head(_SAMPLE)
-                proven |= _proofs(_parts(narrowed(sample), None)["digits"]).keys()
+                proven |= _proofs(_parts(narrowed(_written(cells)), None)["digits"]).keys()
         return proven.pop() if len(proven) == 1 else None
+
+
+def sample(cells: Cells) -> Cells:
+    """Filled cells from all over the column."""
+    filled = cells.values.is_not_null()
+    return cells.filter(filled & (filled.cum_sum() % (cells.values.count() // _SAMPLE + 1) == 0))
 
 
 def looks_numeric(cells: Cells) -> bool:
     """Whether most cells are numbers, so that the others are mistakes rather than levels."""
     if not cells.is_text:
         return cells.values.dtype.is_numeric()
-    values = cells.values.drop_nulls()
-    text = narrowed(values.gather_every(values.len() // _SAMPLE + 1))
+    text = narrowed(sample(cells).values)
     text = text.filter(~text.str.contains(r"^\p{Sc}? ?[-—]+ ?\p{Sc}?$"))
     if 2 * _parts(text, None)["digits"].count() >= text.len():
         return not text.is_empty()
@@ -58,7 +63,7 @@ def looks_numeric(cells: Cells) -> bool:
     return varied and 2 * units.count() > text.len() and units.drop_nulls().n_unique() <= 2
 
 
-def read_numbers(cells: Cells, marks: DecimalMarks, unit: str | None) -> pl.Series:
+def read_numbers(cells: Cells, marks: DecimalMarks, variable: Variable) -> pl.Series:
     if not cells.is_text:
         cells.refuse(
             cells.values.is_not_null() & cells.values.dtype.is_temporal(),
@@ -67,7 +72,7 @@ def read_numbers(cells: Cells, marks: DecimalMarks, unit: str | None) -> pl.Seri
         numbers = cells.values.cast(pl.Float64)
     else:
         plain = _plain(cells, marks)
-        numbers = _dressed(cells, marks, unit) if plain is None else plain
+        numbers = _dressed(cells, marks, variable) if plain is None else plain
         if cells.exact is not None:
             exact = blank(cells.exact, cells.values.is_null())
             numbers = numbers.zip_with(exact.is_null(), exact)
@@ -98,7 +103,7 @@ def _plain(cells: Cells, marks: DecimalMarks) -> pl.Series | None:
     return numbers.fill_nan(None)
 
 
-def _dressed(cells: Cells, marks: DecimalMarks, unit: str | None) -> pl.Series:
+def _dressed(cells: Cells, marks: DecimalMarks, variable: Variable) -> pl.Series:
     # Excel's accounting format shows zero as "$ -". A bare dash may be zero or nothing.
     text = narrowed(_written(cells)).str.replace(f"^({_CURRENCY}) ?-$|^- ?({_CURRENCY})$", "0")
     cells.refuse(
@@ -107,7 +112,7 @@ def _dressed(cells: Cells, marks: DecimalMarks, unit: str | None) -> pl.Series:
         code="ambiguous_table",
         setting="read.missing",
     )
-    parts = _parts(text, unit)
+    parts = _parts(text, variable.unit)
     digits = parts["digits"]
     opened = parts["open"].is_not_null() | parts["inner"].eq_missing("(")
     closed = parts["close"].eq_missing(")") | parts["end"].is_not_null()
@@ -130,7 +135,7 @@ def _dressed(cells: Cells, marks: DecimalMarks, unit: str | None) -> pl.Series:
         cells.notes.append("Thousands separators.")
     bare = bare.str.replace(",", ".")
     _check_currency(cells, parts)
-    numbers = _percentages(cells, bare, parts["suffix"].eq_missing("%"), unit)
+    numbers = _percentages(cells, bare, parts["suffix"].eq_missing("%"), variable)
     return numbers.zip_with(minuses == 0, -numbers)
 
 
@@ -187,12 +192,15 @@ def _check_currency(cells: Cells, parts: pl.DataFrame) -> None:
         cells.notes.append(f"The sign '{usual}' was removed.")
 
 
-def _percentages(cells: Cells, bare: pl.Series, percent: pl.Series, unit: str | None) -> pl.Series:
+def _percentages(
+    cells: Cells, bare: pl.Series, percent: pl.Series, variable: Variable
+) -> pl.Series:
     """12% is 0.12, as in a spreadsheet, unless the variable is counted in percent."""
     numbers = bare.cast(pl.Float64)
     if not percent.any():
         return numbers
-    if re.search(_PERCENT_WORDS, fold(unit or cells.name).replace("_", " ")):
+    named = re.search(_PERCENT_WORDS, fold(variable.unit or cells.name).replace("_", " "))
+    if named or (variable.unit is None and (variable.max or 0) >= 10):
         cells.notes.append("Percentages: 12% is 12, since the variable is in percent.")
         return numbers
     cells.refuse(

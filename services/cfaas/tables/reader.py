@@ -33,6 +33,7 @@ def read_table(
             f"The encoding, {sheet.encoding}, is a guess. If names look garbled, set"
             " 'read.encoding' or save the file as 'CSV UTF-8'."
         )
+    column_notes = {name: cells.notes for name, cells in columns.items()}
     table = typed_table(columns, spec, sheet.decimal, like)
     names, used = header.names, set(header.positions.values())
     report = Report(
@@ -41,7 +42,7 @@ def read_table(
         encoding=sheet.encoding,
         sheet=sheet.name,
         columns=[
-            _describe(table.get_column(name), names[position], columns[name].notes, spec)
+            _describe(table.get_column(name), names[position], column_notes[name], spec)
             for name, position in header.positions.items()
         ],
         dropped_columns=[shorten(n) for i, n in enumerate(names) if n and i not in used],

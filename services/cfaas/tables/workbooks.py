@@ -8,6 +8,7 @@ from zipfile import ZipFile
 
 import fastexcel
 import polars as pl
+import polars.selectors as cs
 
 from cfaas.errors import suggest
 from cfaas.tables.cells import Cells, fold
@@ -84,7 +85,9 @@ def _load(book: fastexcel.ExcelReader, name: str, header: int, positions: list[i
             use_columns=lambda column: column.index in positions,
             dtypes=dtype,
         )
-        return columns_of(sheet.to_polars(), header + 2)
+        # Times are stored as fractions of a day, and drift when they are filled down.
+        frame = sheet.to_polars().with_columns(cs.datetime().dt.round("1s"))
+        return columns_of(frame, header + 2)
 
     columns = read(None)
     if any(c.is_text and c.values.cast(pl.Float64, strict=False).count() for c in columns):

@@ -46,7 +46,8 @@ def localised(cells: Cells, wall: pl.Series, zone: str, entities: list[pl.Series
     twofold = early != late
     if not twofold.any():
         return early
-    keys = {f"entity{index}": values for index, values in enumerate(entities)} or {"entity": 0}
+    # The constant first key makes a table without entities one group.
+    keys = {f"key{index}": values for index, values in enumerate([wall.is_null(), *entities])}
     frame = pl.DataFrame({"wall": wall, "twofold": twofold, **keys})
     steps = pl.col("wall").filter(~pl.col("twofold")).diff().dt.total_microseconds()
     frame = frame.with_columns(

@@ -46,6 +46,7 @@ def refusal(call, *args, **kwargs):
         (["5元", "￥6", "¥7"], {}, [5, 6, 7]),
         (["96.7%", "0"], {}, [0.967, 0]),
         (["12%", "7"], {"unit": "%"}, [12, 7]),
+        (["12%", "7%"], {"max": 50}, [12, 7]),
         (["12 kg", "3kg"], {"unit": "kg"}, [12, 3]),
         (["1", "NA", "NaN", "#N/A", ""], {}, [1, None, None, None, None]),
         (["NA", "EU", "None"], {}, ["NA", "EU", "None"]),
@@ -167,6 +168,11 @@ def test_excel_day_numbers_keep_their_time_of_day():
     assert times(["45356.0416666667"], name="timestamp")[0] == datetime(2024, 3, 5, 1)
 
 
+def test_drift_in_a_worksheets_times_is_rounded_away():
+    data = workbook({"Sheet": [["t", "y"], [datetime(2024, 3, 5, 0, 59, 59, 995_000), 1]]})
+    assert read_table(data, spec_of(time="t")).table["t"][0] == datetime(2024, 3, 5, 1)
+
+
 def test_dates_that_fit_both_orders_need_the_setting():
     cells = ["01/02/2024", "01/03/2024"]
     error = refusal(times, cells)
@@ -268,6 +274,7 @@ def test_pythons_nan_in_json_is_missing():
         (b"\xd0\xcf\x11\xe0", ".xlsx"),
         (workbook({"Sheet": [["x", "y"], [1, 2]]})[:-40], "damaged"),
         (parquet(pl.DataFrame({"x": [[1]], "y": [1]})), "'x' holds List"),
+        (parquet(pl.select(x=pl.lit(2**31 - 1).cast(pl.Date), y=1)), "no calendar"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
