@@ -67,7 +67,7 @@ def open_sheets(data: bytes, settings: ReadSettings) -> list[Sheet]:
     if not re.search(rb"[^\s\0\xef\xbb\xbf\xff\xfe]", data):  # Only spaces and a byte-order mark.
         raise unreadable("The file is empty. Check that the export finished, and send it again.")
     text, encoding = decode(data, settings.encoding)
-    if re.match(r'\s*((#|//|```).*\s+)?\{\s*"', text):
+    if re.match(r'\s*+((#|//|```).*+\s*+)?\{\s*"', text):
         return [json_lines_sheet(text)]
     if re.match(r"\s*(\[\s*\{|<[!?a-zA-Z])|--\S+\nContent-", text):
         raise unreadable(
