@@ -20,6 +20,7 @@ SEASON_RATE = 0.3
 FITTED_STEPS = 30_000
 LOCAL_STEPS = 31
 LOCAL_ALLOWANCE = 1.35
+LOCAL_CAUTION = 3.0
 PHASE_ALLOWANCE = 1.6
 TAIL = 0.95
 FOUND_CYCLES = 8
@@ -115,7 +116,8 @@ def _sigma(errors: Floats, cycle: int) -> Floats:
     size = np.nan_to_num(np.abs(errors) / (sigma + 1e-150), nan=0.7)
     for entity, column in enumerate(size.T):
         local = ndimage.percentile_filter(column, 68, LOCAL_STEPS)
-        sigma[:, entity] *= np.maximum(1, local / LOCAL_ALLOWANCE) ** 2
+        excess = np.maximum(1, local / LOCAL_ALLOWANCE)
+        sigma[:, entity] *= excess * np.minimum(excess, LOCAL_CAUTION)
     # Sparse counts have a long tail on one side, where a large error means less.
     high, low = quantile_seen(errors, TAIL), quantile_seen(errors, 1 - TAIL)
     skew = (high + low) / (high - low + 1e-150) * np.sign(np.nan_to_num(errors))

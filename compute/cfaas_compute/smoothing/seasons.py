@@ -120,7 +120,7 @@ def _wave_strength(values: Floats, period: float) -> Floats:
     first, last = span(~np.isnan(values))
     early = np.arange(len(values))[:, None] <= (first + last) // 2
     # Over a single cycle a line can imitate waves, so the halves share one line.
-    line = np.arange(len(values))[:, None] - (first + last) / 2
+    line: Floats = np.arange(len(values), dtype=float)[:, None] - (first + last) / 2
     waves = _waves(len(values), period)
     rest = values - waves @ _wave_weights(values, period)
     line = np.where(np.isnan(values), np.nan, line)

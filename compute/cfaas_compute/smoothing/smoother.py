@@ -87,4 +87,5 @@ def recent_stretch(history: Floats, window: int) -> Floats:
 def predictable(history: Floats) -> Flags:
     """Recorded steps that follow a recorded step."""
     seen = ~np.isnan(history)
-    return seen & np.vstack([np.zeros_like(seen[:1]), seen[:-1]])
+    following: Flags = seen & np.vstack([np.zeros_like(seen[:1]), seen[:-1]])
+    return following
