@@ -6,6 +6,7 @@ from cfaas.language.statements import DIRECTIONS, WEAK_VERBS, Statement
 from cfaas.language.tokens import Unclear
 from cfaas.language.vocabulary import Vocabulary
 
+_SHARED = ("itself", "reference")
 _JOINS = ("AND", "COMMA")
 
 
@@ -47,14 +48,13 @@ def _is_bare(statement: Statement) -> bool:
 
 
 def _order(statement: Statement) -> list[str]:
-    return [slot for slot in statement.slots if slot.islower()]
+    return [slot for slot in statement.slots if slot in ("target", "verb", "value", "denial")]
 
 
 def _copy(giver: Statement, taker: Statement) -> None:
     taker.verb, taker.denial = taker.verb or giver.verb, giver.denial
     taker.amount, taker.tests, taker.reference = giver.amount, giver.tests, giver.reference
-    if "itself" in giver.slots:
-        taker.slots["itself"] = giver.slots["itself"]
+    taker.slots |= {slot: giver.slots[slot] for slot in _SHARED if slot in giver.slots}
     taker.partner, giver.partner = giver, giver.partner or taker
 
 
@@ -91,7 +91,8 @@ def _last_named(statements: list[Statement], statement: Statement) -> Statement 
 
 def _repeat_target(named: Statement | None, other: Statement) -> None:
     """ "Cut it by 5%", "instead of 6", "and 5% in the south", "and below 30"."""
-    if named is None or named.target is None or other.anchors:
+    has_object = any(phrase.kind in ("ROWS", "THING", "MEASURE") for phrase in other.clause.phrases)
+    if named is None or other.anchors or (has_object and other.amount):
         return
     if other.tests:
         has_unit = any(quantity.unit for quantity in other.tests.values())

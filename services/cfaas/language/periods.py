@@ -42,8 +42,14 @@ def _floor(moment: datetime, span: str) -> datetime:
     return {"d": day, "w": day - timedelta(days=day.weekday())}[span]
 
 
-def duration(count: float, span: str) -> str:
-    return f"{int(count) * 3}mo" if span == "q" else f"{int(count)}{span}"
+def _whole(count: float) -> int:
+    if count % 1 or not 1 <= count <= 10**7:
+        raise ValueError(count)
+    return int(count)
+
+
+def _duration(count: float, span: str) -> str:
+    return f"{count * 3:.0f}mo" if span == "q" else f"{count:.15g}{span}"
 
 
 @dataclass(frozen=True)
@@ -61,17 +67,19 @@ class Calendar:
     def years(self) -> range:
         return range(self.first.year, self.last.year + 3)
 
+    @property
+    def close(self) -> datetime:
+        """Where "the last 4 weeks" end: a weekly table's run to its last row's day."""
+        return self.now if self.step[1] in _MONTHS else min(self.now, _move(self.last, 1, "d"))
+
     def is_step(self, count: float, span: str) -> bool:
-        return duration(count, span) == duration(*self.step)
+        return _duration(count, span) == _duration(*self.step)
 
     def length(self, count: float, span: str) -> int | str:
-        return int(count) if span == "step" else duration(count, span)
+        return _whole(count) if span == "step" else _duration(_whole(count), span)
 
     def place(self, said: Token, future: bool) -> dict[str, Any]:
-        """A period as a question's `window` or `horizon`."""
         period: Period = said.value
-        if period.shape == "horizon":
-            return {"horizon": self.length(period.count, period.span)}
         start, end = self._bounds(period, future)
         if start and end and start >= end:
             raise Unclear(said, "ends before it starts")
@@ -95,11 +103,11 @@ class Calendar:
 
     def _bounds(self, period: Period, future: bool) -> Bounds:
         if period.span:
-            count, span = period.count, period.span
+            count, span = _whole(period.count), period.span
             if span == "step":
                 count, span = count * self.step[0], self.step[1]
             within = [self._date(date, date.value, future) for date in period.dates]
-            start, end = within[0] if within else (self.first, self.now)
+            start, end = within[0] if within else (self.first, self.close)
             if period.shape == "FIRST":
                 return start, _move(start, count, span)
             return _move(end, -count, span), end
@@ -164,12 +172,12 @@ class Calendar:
 
     def _relative(self, span: str, is_last: bool) -> Stretch:
         if not is_last:
-            return _floor(self.last, span), self.now
+            return _floor(self.last, span), self.close
         if span in ("d", *_MONTHS):
             end = _floor(self.last if span == "d" else self.now, span)
             return _move(end, -1, span), end
         count, span = self.step if span == "step" else (1, span)
-        return _move(self.now, -count, span), self.now
+        return _move(self.close, -count, span), self.close
 
 
 def _has_day(fields: dict[str, Any], year: int) -> bool:
@@ -231,10 +239,10 @@ class Counter:
     def length(self, count: float, span: str) -> int:
         """In steps. Raises ValueError for a span that the timeline cannot count."""
         if span == "step":
-            return int(count)
+            return _whole(count)
         if span != self.span or count % self.step:
             raise ValueError(span)
-        return int(count) // self.step
+        return _whole(count) // self.step
 
     def place(self, said: Token, future: bool) -> dict[str, Any]:
         period: Period = said.value
@@ -242,8 +250,6 @@ class Counter:
             if period.dates:
                 raise ValueError(period)
             steps = self.length(period.count, period.span)
-            if period.shape == "horizon":
-                return {"horizon": steps}
             start = self.first if period.shape == "FIRST" else self.last - (steps - 1) * self.step
             return {"window": {"start": start, "end": start + (steps - 1) * self.step}}
         points = [self._point(date.value) for date in period.dates]
@@ -273,6 +279,27 @@ class Counter:
 
 
 Clock = Calendar | Counter
+
+
+def needed(clock: Clock | None, said: Token) -> Clock:
+    if clock is None:
+        raise Unclear(said, "speaks of time, and this context has no time column")
+    return clock
+
+
+def place(said: Token, clock: Clock | None, future: bool) -> dict[str, Any]:
+    """A period as a question's `window` or `horizon`. `future` is the sentence's tense."""
+    period: Period = said.value
+    if period.shape == "lasting" and not future:
+        length = f"{period.count:g}{period.span}"
+        raise Unclear(said, "could be past or future", [f"the last {length}", f"the next {length}"])
+    timeline = needed(clock, said)
+    try:
+        if period.shape in ("horizon", "lasting"):
+            return {"horizon": timeline.length(period.count, period.span)}
+        return timeline.place(said, future)
+    except (ValueError, OverflowError, KeyError):
+        raise Unclear(said, "is no time on this table's timeline") from None
 
 
 def clock_of(catalog: Catalog) -> Clock | None:

@@ -11,7 +11,7 @@ import lark
 from cfaas.language.tokens import Sense, Token, Unclear
 from cfaas.schemas.catalog import Level
 
-Form = Literal["plain", "percent", "points", "fraction", "times", "times_added", "factor", "rebate"]
+Form = Literal["plain", "percent", "points", "loose_points", "fraction", "times", "times_added", "factor", "rebate"]
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ def _quantity(parts: _Parts) -> Sense:
     units = [part.value for part in parts.all("CURRENCY", "UNIT", "SPAN")]
     forms: dict[str, Form] = {
         "PERCENT": "percent",
-        "POINTS": "points",
+        "POINTS": "loose_points" if parts.value("POINTS") == "loose" else "points",
         "TIMES": "times_added" if parts.value("TIMES") else "times",
         "FACTOR_OF": "times",
         "FACTOR": "factor",
@@ -95,7 +95,8 @@ def _quantity(parts: _Parts) -> Sense:
     form = next((form for kind, form in forms.items() if parts.kind(kind)), "plain")
     if len(set(units)) > 1 or (units and form != "plain"):
         raise Unclear(parts.whole, "has two units")
-    value *= parts.value("POINTS") or 1
+    if form == "points":
+        value *= parts.value("POINTS") or 1
     return Sense("QUANTITY", Quantity(value, form, next(iter(units), None), bool(parts.kind("SIGN"))))
 
 

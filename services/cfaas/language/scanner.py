@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from cfaas.language.lexicon import ATOM, WORDS
+from cfaas.language.lexicon import ATOM, SYNONYMS, WORDS
 from cfaas.language.numerals import spellings
-from cfaas.language.tokens import HAN, Sense, Token, Unclear, fold
+from cfaas.language.tokens import HAN, Sense, Token, Unclear, fold, key
 from cfaas.language.vocabulary import Events, Vocabulary
 
 _UNKNOWN = (Sense("UNKNOWN"),)
@@ -13,6 +13,7 @@ _COST_OF_UNKNOWN = 1000
 _NAMES = ("INPUT", "OUTCOME", "LABEL")
 _LEVELS = ("LEVEL", "MEMBER")
 _BEFORE_LEVEL = {"SKIP", "IS", "USE", "TO", "FROM", "SET", "CHANGE", "VERSUS", "AND", "OR", "COMMA"}
+_BEFORE_CONCEPT = {"SKIP", "IS", "TOO", "UP", "DOWN", "CHANGE", "NUMBER", "PERCENT", "UNIT"}
 _MEASURES = {"PERCENT", "UNIT", "POINTS", "TIMES", "SPAN"}
 
 
@@ -31,7 +32,7 @@ def scan(query: str, vocabulary: Vocabulary, events: Events) -> list[Token]:
             if common.kind == "SPAN":
                 token.mean(common)
         elif token.kind == "CONCEPT":
-            token.mean(_concept(token, tokens, vocabulary))
+            token.mean(_concept(token, tokens[:index], vocabulary))
         elif token.kind == "SEVERAL":
             token.mean(_choose(token, tokens[max(index - 3, 0) : index + 2]))
         elif token.kind == "UNKNOWN" or _is_unknown_label(token, query):
@@ -107,20 +108,18 @@ def _wake_shy_levels(tokens: list[Token], query: str, vocabulary: Vocabulary) ->
             token.mean(senses[0] if len(senses) == 1 else Sense("SEVERAL", senses))
 
 
-def _concept(token: Token, tokens: list[Token], vocabulary: Vocabulary) -> Sense:
+def _concept(token: Token, before: list[Token], vocabulary: Vocabulary) -> Sense:
     """The variable that a word such as "cheaper" or 降价 implies."""
-    senses = vocabulary.meaning(token.value)
-    named = [other for other in tokens if other.kind in _NAMES and 0 <= token.start - other.end < 2]
-    if named and token.value in key_words(named[-1]):
-        return Sense("SKIP")
-    if len(senses) != 1:
-        names = [sense.value for sense in senses] or vocabulary.spec.named("lever", "condition")
+    subject = next((other for other in reversed(before) if other.kind not in _BEFORE_CONCEPT), None)
+    if subject and subject.kind in ("INPUT", "OUTCOME"):
+        name = f"{key(subject.value)} {subject.text}"
+        if any(word in name for word in SYNONYMS[token.value]):
+            return Sense("SKIP")  # 竞品降价 is the rival's price.
+    names = vocabulary.called(token.value)
+    if len(names) != 1:
+        names = names or vocabulary.spec.named("lever", "condition")
         raise Unclear(token, "does not say which variable it means", names)
-    return senses[0]
-
-
-def key_words(name: Token) -> list[str]:
-    return f"{name.value} {name.text}".lower().replace("_", " ").split()
+    return vocabulary.name_sense(names[0])
 
 
 def _choose(token: Token, neighbours: list[Token]) -> Sense:

@@ -38,7 +38,7 @@ class Statement:
     is_versus: bool
     slots: dict[str, Token] = field(default_factory=dict)
     """The phrases, in the order said."""
-    target: str | None = None
+    target: str = ""
     verb: str | None = None
     amount: Amount | None = None
     levels: Levels | None = None
@@ -70,6 +70,10 @@ class Statement:
     def is_rebate(self) -> bool:
         form = self.amount and self.amount.quantity.form
         return self.verb == "DISCOUNT" or form == "rebate"
+
+    def runs(self, *slots: str) -> bool:
+        """Whether all of these were said, in this order."""
+        return tuple(slot for slot in self.slots if slot in slots) == slots
 
     @property
     def link(self) -> str | None:
@@ -109,12 +113,12 @@ class _ClauseReader:
         self.statements.append(self.open)
         return self.open
 
-    def _is_state(self, column: str | None) -> bool:
-        return column is not None and self.vocabulary.kind(column) != "number"
+    def _is_state(self, column: str) -> bool:
+        return self.vocabulary.kind(column) != "number"
 
     def _stands_alone(self) -> bool:
         target = self.open.target
-        is_outcome = target is not None and self.vocabulary.role(target) == "outcome"
+        is_outcome = self.vocabulary.role(target) == "outcome"
         return is_outcome or self._is_state(target) or self.open.has_value
 
     def _leads_on(self, rest: list[Token], *kinds: str) -> bool:
@@ -184,6 +188,8 @@ class _ClauseReader:
         if self.open.verb in (None, "OWN_VERB") or verb not in WEAK_VERBS:
             self.open.verb = "DISCOUNT" if self.open.verb == "DISCOUNT" else verb
         self.open.slots.setdefault("verb", phrase)
+        if verb in DIRECTIONS:
+            self.open.slots.setdefault("direction", phrase)
 
     def _denial(self, phrase: Token, rest: list[Token]) -> None:
         if [other.kind for other in rest[:1]] == ["IN"] and len(_content(rest)) > 1:
@@ -212,7 +218,7 @@ class _ClauseReader:
             raise Unclear(phrase, "is not understood where it stands")
         if lead in DIRECTIONS:
             statement.verb = lead
-        elif lead != "THAN_NAME" and statement.target is None:  # "Add 500 to TV."
+        elif lead != "THAN_NAME" and not statement.target:  # "Add 500 to TV."
             statement.target, statement.slots["target"] = column, phrase
             return
         statement.reference, statement.slots["reference"] = column, phrase
@@ -238,10 +244,10 @@ class _ClauseReader:
             self._begin()
 
 
-def _column(phrase: Token) -> str | None:
+def _column(phrase: Token) -> str:
     if phrase.kind == "LEVELS":
         return str(phrase.value.column)
-    return phrase.value if phrase.kind in ("INPUT", "OUTCOME") else None
+    return phrase.value if phrase.kind in ("INPUT", "OUTCOME") else ""
 
 
 def _content(phrases: list[Token]) -> list[Token]:

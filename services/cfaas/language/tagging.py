@@ -10,6 +10,8 @@ from dataclasses import dataclass
 
 from cfaas.language.tokens import Token
 
+Test = Callable[[Token, range], bool]
+
 _REACH = 6
 _CLASSES = {
     "date": "DATE|MONTH|QUARTER|HALF_YEAR|YEARS_AGO|SLASHED|DAY|YEAR|STEP",
@@ -38,7 +40,7 @@ class Rule:
     becomes: str
     after: re.Pattern[str]
     before: re.Pattern[str]
-    test: Callable[[Token, range], bool] | None
+    test: Test | None
 
     def holds(self, token: Token, left: list[str], right: list[str], years: range) -> bool:
         return bool(
@@ -53,7 +55,7 @@ def _rule(
     becomes: str,
     after: str = "",
     before: str = "",
-    test: Callable[[Token, range], bool] | None = None,
+    test: Test | None = None,
 ) -> Rule:
     left = re.compile(f",(?:{_pattern(after)})$")
     return Rule(frozenset(kinds.split()), becomes, left, re.compile(_pattern(before)), test)
@@ -69,6 +71,14 @@ def _is_table_year(token: Token, years: range) -> bool:
 
 def _is_day(token: Token, _: range) -> bool:
     return token.text.isdigit() and 1 <= token.value <= 31
+
+
+def _means(value: str) -> Test:
+    return lambda token, _: token.value == value
+
+
+def _reads(*texts: str) -> Test:
+    return lambda token, _: token.text in texts
 
 
 _BARE = "(?!<measure>)"
@@ -111,7 +121,7 @@ _RULES = [
     _rule("NUMBER", "STEP", after="(IN|ON|FROM|SINCE|THROUGH|BEFORE|AFTER|<range>) SPAN", before=_BARE),
     _rule("NUMBER", "STEP", after="STEP (<range>|AND)", before=_BARE),
     _rule("SPAN", "SKIP", after="IN|ON|FROM|SINCE|THROUGH|BEFORE|AFTER|<range>", before="STEP|YEAR"),
-    _rule("SPAN", "SKIP", after="IN", before="OF MONTH"),
+    _rule("SPAN", "SKIP", after="IN", before="OF MONTH", test=_means("mo")),
     _rule("OF", "SKIP", before="<date>"),
     _rule("COMMA", "SKIP", after="DAY|DATE", before="YEAR"),
     _rule("TO DASH", "THROUGH", before="(LAST|NEXT)? <date>"),
@@ -163,12 +173,17 @@ _RULES = [
     _rule("EVERY", "ALL", before="LABEL"),
     _rule("EVERY", "EACH"),
     _rule("AND COMMA", "GROUP", after="GROUP (LABEL|INPUT|SPAN)", before="(LABEL|SPAN) (?!MEMBER)"),
+    _rule("LABEL", "GROUPED", after="GROUP|PER|EACH"),
     _rule("WITH THAT", "WHERE", after="<noun>|(IN|ON|ALL) SPAN", before="(?!NOT ANCHOR)"),
     _rule("WHEN", "WHERE", after="(IN|ON|ALL) (<noun>|SPAN)"),
-    _rule("THAT", "SKIP", test=lambda token, _: token.text == "that"),
-    _rule("LABEL", "GROUPED", after="GROUP|PER|EACH"),
+    _rule("THAT", "SKIP", test=_reads("that")),
     _rule("LABEL", "ROWS"),
-    _rule("SPAN", "ROWS", after="IN|ON|ALL|LEVEL|INPUT", before="(?!NUMBER)"),
+    _rule("SPAN", "ROWS", after="IN|ON|ALL|LEVEL|INPUT|OR_SO|AMID", before="(?!NUMBER)"),
+    _rule("SPAN", "AT_TIMES", after="COMPARE <opens_quantity>+ (PERCENT|UNIT)"),
+    _rule("ROWS", "AT_TIMES", after="COMPARE <opens_quantity>+ <measure>?"),
+    # "Larger stores" and 利润下降的门店 choose rows by something that no filter can say.
+    _rule("UP DOWN", "VAGUE", before="(INPUT|OUTCOME)? (ROWS|THING)", test=_means("adjective")),
+    _rule("UP DOWN", "VAGUE", after="OUTCOME", before="ROWS|THING"),
     _rule("ROWS", "UNKNOWN_ROWS", before="NUMBER (?!<measure>)", after="IN|ON|AT|EXCEPT"),
     _rule("ROWS", "SKIP", before="(IS|TO|OF)? MEMBER"),
     _rule("IS", "SKIP", before="NOT? MEMBER"),
@@ -182,7 +197,7 @@ _RULES = [
     _rule("OR", "AND", after="NOT INPUT MEASURE?", before="INPUT"),
     _rule("OR", "SKIP", after="<direction>", before="WOULD? <direction> <stop>"),
     _rule("NOT", "EXCEPT", before="IN? MEMBER (ALSO MEMBER)* (<stop>|OUTCOME)"),
-    _rule("AND", "EXCEPT", after="ALL ROWS", before="MEMBER", test=lambda t, _: t.text == "but"),
+    _rule("AND", "EXCEPT", after="ALL ROWS", before="MEMBER", test=_reads("but")),
     _rule("AND COMMA WITH", "SKIP", before="EXCEPT"),
     _rule("IN ON AT", "SKIP", after="EXCEPT"),
     _rule("ASIDE", "SKIP", after="EXCEPT (LEVEL|INPUT)"),
@@ -192,6 +207,8 @@ _RULES = [
     _rule("IS", "TO", before="SIGN NUMBER (?!PERCENT|POINTS)"),
     _rule("IS", "OWN_VERB", after="INPUT MEASURE?", before="<opens_quantity>"),
     _rule("IS", "SKIP"),
+    _rule("IF", "SKIP", after="INPUT", before="<verb>|<opens_quantity>|TO", test=_reads("如果", "要是")),
+    _rule("AT", "WITH", after="OUTCOME <verb>?", before="<opens_quantity>+ <measure>* (INPUT|DISCOUNT)"),
     _rule("AT", "TO", before="<opens_quantity>"),
     _rule("OF", "SKIP", after="<direction> (IN|TO|ON) INPUT MEASURE?"),
     _rule("OF", "TO", after="INPUT MEASURE?", before="<opens_quantity>"),
@@ -199,6 +216,7 @@ _RULES = [
     _rule("OF", "SHARE_OF", after="<ratio>", before="INPUT|ALL? (ROWS|THING|MEMBER)"),
     _rule("OF", "SKIP"),
     _rule("ROWS THING", "SOME_ROWS", after="NUMBER|PERCENT|FRACTION"),
+    _rule("ROWS THING", "SOME_ROWS", after="FACTOR", before="(?!INPUT)"),
     _rule("ON TO", "ASK", before="(SUM|MEAN|MEMBER)* OUTCOME"),
     _rule("UP DOWN SET CHANGE", "SKIP", after="FROM (<opens_quantity>+ <measure>*|LEVEL)", before="TO"),
     _rule("FROM", "FROM_VALUE", before="<opens_quantity>+ <measure>* TO|LEVEL INPUT? TO LEVEL"),

@@ -2,9 +2,11 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+Value = TypeVar("Value")
 
 HAN = "\u3400-\u9fff"
 
@@ -45,6 +47,14 @@ class Unclear(Exception):
         self.start, self.end = part.start, part.end
         self.reason = reason
         self.candidates = [str(candidate) for candidate in candidates][:12]
+
+
+def the_one(noun: str, said: Sequence[tuple[Value, Placed]]) -> Value | None:
+    """The value of something that a question has at most one of, however often it is said."""
+    for value, part in said:
+        if value != said[0][0]:
+            raise Unclear(part, f"is a second {noun}, and a question has one", [said[0][0], value])
+    return said[0][0] if said else None
 
 
 _REWRITES = [

@@ -1,10 +1,12 @@
 """Puts a spoken quantity into its variable's unit."""
 
+import math
 import re
 
 from cfaas.language.lexicon import WORDS
 from cfaas.language.phrases import Quantity
-from cfaas.language.tokens import Placed, Unclear, key
+from cfaas.language.statements import Statement
+from cfaas.language.tokens import Unclear
 from cfaas.language.vocabulary import Vocabulary
 
 _GENERAL = {"money": {"usd", "cny", "eur", "gbp"}, "degree": {"celsius", "fahrenheit"}}
@@ -31,14 +33,9 @@ def _measure(unit: str) -> tuple[str, float]:
     return name, float(size or 1)
 
 
-def _own_unit(column: str, vocabulary: Vocabulary) -> str:
-    variable = vocabulary.spec.variables.get(column)
-    return key(variable.unit) if variable and variable.unit else ""
-
-
 def conversion(unit: str, column: str, vocabulary: Vocabulary) -> float | None:
     """How many of the column's unit one `unit` makes; None if it has none, or another kind."""
-    if not (own := _own_unit(column, vocabulary)):
+    if not (own := vocabulary.unit(column)):
         return None
     (said, size), (held, own_size) = _measure(unit), _measure(f"={own}")
     fits = said == held or held in _GENERAL.get(said, ()) or said in _GENERAL.get(held, ())
@@ -47,7 +44,7 @@ def conversion(unit: str, column: str, vocabulary: Vocabulary) -> float | None:
 
 def whole(column: str, vocabulary: Vocabulary) -> float | None:
     """For a variable that is itself a share, the value that stands for 100%."""
-    if unit := _own_unit(column, vocabulary):
+    if unit := vocabulary.unit(column):
         return _WHOLES.get(unit)
     held = vocabulary.columns.get(column)
     if held is None or held.low is None or held.high is None or held.low < 0:
@@ -58,9 +55,15 @@ def whole(column: str, vocabulary: Vocabulary) -> float | None:
     return 100.0 if is_named_so and held.high <= 100 else None
 
 
-def value_of(quantity: Quantity, column: str, vocabulary: Vocabulary, said: Placed) -> float:
-    """A level of the column, or a distance between two levels."""
-    unit, full = _own_unit(column, vocabulary), whole(column, vocabulary)
+def _highest(column: str, vocabulary: Vocabulary) -> float:
+    held = vocabulary.columns.get(column)
+    return math.inf if held is None or held.high is None else held.high
+
+
+def value_of(quantity: Quantity, said: Statement, vocabulary: Vocabulary) -> float:
+    """A level of the statement's variable, or a distance between two levels."""
+    column = said.target
+    unit, full = vocabulary.unit(column), whole(column, vocabulary)
     if quantity.form in ("percent", "points") and full:
         return rounded(quantity.value * full / 100)
     if quantity.form != "plain" and not (quantity.form == "points" and unit in ("", "points")):
@@ -68,6 +71,8 @@ def value_of(quantity: Quantity, column: str, vocabulary: Vocabulary, said: Plac
     if quantity.unit is None:
         if unit and 1 < _measure(f"={unit}")[1] <= quantity.value:
             raise Unclear(said, f"needs its unit, since {column} is in {unit}", [unit])
+        if full == 1 and unit and abs(quantity.value) > 1 >= _highest(column, vocabulary):
+            raise Unclear(said, f"is more than all of {column}", [f"{quantity.value:g}%"])
         return quantity.value
     if not unit and not full and _measure(quantity.unit)[1] == 1:
         return quantity.value

@@ -75,13 +75,22 @@ class Vocabulary:
     def kind(self, column: str) -> str:
         return self.columns[column].kind if column in self.columns else "number"
 
+    def name_sense(self, column: str) -> Sense:
+        if self.role(column) == "label" and self.kind(column) == "category":
+            return Sense("LABEL", column)
+        return Sense("OUTCOME" if self.role(column) == "outcome" else "INPUT", column)
+
     def level_sense(self, column: str, level: Level) -> Sense:
         return Sense("MEMBER" if self.role(column) == "label" else "LEVEL", (column, level))
 
-    def meaning(self, concept: str) -> list[Sense]:
+    def unit(self, column: str) -> str:
+        variable = self.spec.variables.get(column)
+        return key(variable.unit) if variable and variable.unit else ""
+
+    def called(self, concept: str) -> list[str]:
         """The variables that go by an everyday name, such as price."""
         senses = self._senses.get(SYNONYMS[concept][0], [])
-        return [sense for sense in senses if sense.kind in ("INPUT", "OUTCOME")]
+        return [sense.value for sense in senses if sense.kind in ("INPUT", "OUTCOME")]
 
     def nearest(self, word: str) -> list[str]:
         """Names like an unknown word, or else the variables'."""
@@ -97,12 +106,9 @@ class Vocabulary:
 
     def _names(self) -> Iterator[tuple[str, Sense]]:
         for name in dict.fromkeys([*self.spec.variables, *self.spec.entities]):
-            kind = "OUTCOME" if self.role(name) == "outcome" else "INPUT"
-            if self.role(name) == "label" and self.kind(name) == "category":
-                kind = "LABEL"
             variable = self.spec.variables.get(name)
             for word in [name, *(variable.aliases if variable else [])]:
-                yield key(word), Sense(kind, name)
+                yield key(word), self.name_sense(name)
 
     def _levels(self, names: set[str]) -> Iterator[tuple[str, Sense]]:
         for name, column in self.columns.items():
@@ -129,8 +135,8 @@ class Vocabulary:
                 yield variant, sense
 
     def _units(self) -> Iterator[tuple[str, Sense]]:
-        for variable in self.spec.variables.values():
-            if unit := key(variable.unit or ""):
+        for name in self.spec.variables:
+            if unit := self.unit(name):
                 for word in (unit, unit.replace("/", " per "), unit.partition("/")[0]):
                     yield word, Sense("UNIT", f"={unit}")
 

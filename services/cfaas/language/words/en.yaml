@@ -13,7 +13,8 @@ verbs:
     shrink | go down | come down | dip | scale back | scale down | bring down | turn down |
     mark down | subtract | lose | cool | dial down | dial back | pull back | knock | shave
   SET: set | fix | pin | put | place | become | reach | hit | lock | turn | push | bring
-  CHANGE: change | adjust | move | shift | switch | swap | alter | vary | differ | convert
+  CHANGE: change | adjust | move | shift | switch | swap | alter | vary | differ | convert | transfer |
+    reallocate | redirect
   STOP: >-
     stop | turn off | switch off | shut off | shut down | cut off | cut out | disable | cancel |
     remove | eliminate | pause | halt | scrap | skip | suspend | kill | discontinue | zero out |
@@ -42,12 +43,13 @@ verbs:
   SKIP: >-
     happen | occur | strike | take place | make | take | show | tell | estimate | calculate | compute |
     simulate | look | look like | expect | want | like | know | wonder | try | decide | choose | go |
-    end up | turn out | respond | react | perform | compare | exist | come
+    measure | report | check | find out | work out | figure out | say | think | evaluate | assess |
+    display | list | model | consider | need | manage | opt | end up | turn out | respond | react | perform | compare | exist | come
 
 nouns:
   UP: uplift | growth | markup | improvement | increment
   DOWN: reduction | markdown | loss
-  EFFECT: effect | consequence
+  EFFECT: effect | net effect | consequence
   FORECAST: prediction | projection | outlook
   MEASURE: >-
     spending | budget | ad | advert | advertising | investment | expenditure | campaign | setting |
@@ -80,11 +82,11 @@ nouns:
 
 words:
   IF: >-
-    if | what if | suppose | supposing | imagine | say | let's say | what about | how about | had we |
+    if | what if | suppose | supposing | imagine | let's say | what about | how about | had we |
     were we to | should we | in case | provided
   ASSUME: assuming | assume | given that
-  WITH: with | via | thanks to | due to | as a result of
-  WITH + NOT: without | absent | but for | in the absence of | were it not for | had it not been for
+  WITH: with | w/ | via | thanks to | due to | as a result of
+  WITH + NOT: without | w/o | absent | but for | in the absence of | were it not for | had it not been for
   IF + NOT: if not for | if it were not for | if it had not been for
   WHEN: when | whenever | while | once
   WHERE: where | whose | who | in which | for which | on which
@@ -128,12 +130,14 @@ words:
   "OFF": "off"
   SET: brought | yes | true
   STOP: "false"
-  UP: >-
-    up | more | higher | greater | bigger | larger | extra | additional | rose | risen | grew | grown |
-    went up | gone up | stronger | steeper | faster | deeper | better
+  UP: up | rose | risen | grew | grown | went up | gone up | upward | upwards | ↑
   DOWN: >-
-    down | less | fewer | smaller | fell | fallen | shrank | shrunk | went down | gone down |
-    came down | brought down | lost | weaker | flatter | slower | worse
+    down | fell | fallen | shrank | shrunk | went down | gone down | came down | brought down | lost |
+    downward | downwards | ↓
+  UP adjective: >-
+    more | higher | greater | bigger | larger | extra | additional | stronger | steeper | faster |
+    deeper | better
+  DOWN adjective: less | fewer | smaller | weaker | flatter | slower | worse
   UP + CONCEPT price: more expensive | pricier | dearer
   DOWN + CONCEPT price: cheaper | less expensive
   UP + CONCEPT temperature: warmer | hotter
@@ -145,7 +149,7 @@ words:
   CONCEPT age + COMPARE gt: older than
   CONCEPT age + COMPARE lt: younger than
   CONCEPT age: aged
-  UNCHANGED: unchanged | constant | the same | as is | as it is | as it was | steady | flat
+  UNCHANGED: unchanged | constant | the same | as is | as it is | as it was | steady
   MULTIPLY: × | *
   MATCH: the same as | same as | in line with
   MEASURE: spent
@@ -289,7 +293,9 @@ words:
     the | we | i | me | us | our | my | you | they | them | their | it | its | there | 's | 've |
     're | ' | has | have | had | having | do | does | did | done | doing |
     made | took | taken | shown | went | gone |
-    came | struck | took place | taken place | chose | chosen | please | just | only | simply | exactly |
+    came | struck | took place | taken place | chose | chosen | please | pls | hey | hi | hello | ok | okay | thanks | thank you |
+    curious | quick question | question | boss | team | goes | going | flat | maybe | perhaps |
+    probably | these | otherwise | hypothetically | even | some | somehow | back | just | only | simply | exactly |
     about | around | roughly | approximately | actually | really | instead | still | already | ever |
     any | always | everyone | everybody | everything | overall |
     entirely | completely | at all | all the time | at all times | at the same time | simultaneously |
@@ -306,8 +312,11 @@ synonyms:
   revenue: revenue | turnover
   profit: profit
   cost: cost
-  output: output | generation | production | power | energy | power output | energy output | electricity
+  output: >-
+    output | generation | production | power | energy | power output | energy output |
+    electricity | solar output | solar power | solar generation | power generation | yield
   competitor price: competitor price | rival price | competitor's price | rival's price | competition
+  module temperature: module temp | module temperature | panel temperature | cell temperature
   wind speed: wind speed
   tilt: tilt
   age: age

@@ -1,0 +1,114 @@
+"""Sorts statements into the outcome asked for, anchors left out, changes and filters."""
+
+from dataclasses import dataclass, field
+
+from cfaas.language.changes import implied_target
+from cfaas.language.statements import DIRECTIONS, WEAK_VERBS, Statement
+from cfaas.language.tokens import Unclear
+from cfaas.language.vocabulary import Vocabulary
+from cfaas.schemas.question import Question
+
+
+@dataclass
+class Roles:
+    outcomes: list[Statement] = field(default_factory=list)
+    without: list[str] = field(default_factory=list)
+    ignore: list[str] = field(default_factory=list)
+    changes: list[Statement] = field(default_factory=list)
+    filters: list[Statement] = field(default_factory=list)
+    kept: list[Statement] = field(default_factory=list)
+    """Said to stay as they are, or spelt out by the question's own `intervention`."""
+
+
+def assign(statements: list[Statement], vocabulary: Vocabulary, asked: Question) -> Roles:
+    roles, rest = Roles(), []
+    for statement in statements:
+        if statement.anchors:
+            left_out = roles.ignore if statement.denial == "IGNORE" else roles.without
+            left_out += _anchors(statement, statements)
+        elif _is_asking(statement):
+            roles.outcomes += [statement] if statement.target else []
+        elif _is_kept(statement, vocabulary, asked):
+            roles.kept.append(statement)
+        else:
+            statement.target = statement.target or implied_target(statement, vocabulary)
+            rest.append(statement)
+    acting = [_acts(statement, rest, vocabulary) for statement in rest]
+    is_supposed = bool(asked.intervention or asked.without or roles.without) or any(acting)
+    for statement, acts in zip(rest, acting, strict=True):
+        is_change = not is_supposed if acts is None else acts
+        (roles.changes if is_change else roles.filters).append(statement)
+    return roles
+
+
+def _anchors(statement: Statement, statements: list[Statement]) -> list[str]:
+    is_removed = bool(statement.denial in ("NOT", "IGNORE")) != (statement.verb == "STOP")
+    # "The storm's effect" can only be measured by leaving it out.
+    is_weighed = (
+        all(other is statement or _is_asking(other) for other in statements)
+        and any(other.part.says("EFFECT") for other in statements)
+        and not (statement.denial or statement.is_placed)
+    )
+    is_plain = statement.verb in (None, "STOP", "OWN_VERB") and not statement.amount
+    if not (is_plain and (is_removed or is_weighed)) or statement.is_versus:
+        readings = [f"{word} {statement.anchors[0]}" for word in ("without", "ignoring")]
+        raise Unclear(statement, "does not say that the event is left out", readings)
+    return statement.anchors
+
+
+def _is_asking(statement: Statement) -> bool:
+    """ "Would profit rise?" and "how much more?" change nothing."""
+    if statement.has_value or statement.reference or statement.denial:
+        return False
+    if statement.target and "OUTCOME" not in statement.slots:
+        return False
+    if statement.verb in DIRECTIONS:
+        is_about_outcome = statement.target and statement.mood is None
+        return bool(statement.mood == "ASK" or is_about_outcome)
+    return statement.verb in WEAK_VERBS and statement.link != "WHERE"
+
+
+def _is_kept(statement: Statement, vocabulary: Vocabulary, asked: Question) -> bool:
+    target = statement.target
+    if not target or statement.has_value or vocabulary.role(target) == "outcome":
+        return False
+    if statement.denial:
+        return statement.verb == "CHANGE" and statement.is_versus
+    is_spelt_out = target in (asked.intervention or ()) and not statement.is_placed
+    return statement.verb == "UNCHANGED" or (is_spelt_out and not statement.describes_rows)
+
+
+def _acts(statement: Statement, others: list[Statement], vocabulary: Vocabulary) -> bool | None:
+    """Whether it changes rows, or chooses them. None: it chooses them if something else acts."""
+    role, mood = vocabulary.role(statement.target), statement.mood
+    is_number = vocabulary.kind(statement.target) == "number"
+    if statement.tests and mood == "IF" and role == "lever" and not statement.describes_rows:
+        raise Unclear(statement, "is a range, and a change needs one value")
+    if statement.tests or role == "label" or statement.denial == "EXCEPT":
+        return False
+    if statement.clause.link and statement.link == "WHERE":
+        # "All stores with the price at 5" may suppose it; "stores where it is 5" cannot.
+        is_open = statement.clause.link.text in ("with", "w/") and role == "lever" and is_number
+        return (_is_active(statement) or None) if is_open else False
+    if _is_active(statement) or statement.is_versus:
+        return True
+    if statement.describes_rows or mood == "WHERE":
+        return False
+    if mood == "WHEN":
+        return None if role == "lever" else False
+    if is_number or (statement.levels and statement.levels.is_goal):
+        return True
+    is_crowded = any(s is not statement and s.clause is statement.clause for s in others)
+    if role == "lever":
+        return None if statement.is_placed and (is_crowded or mood != "IF") else True
+    return mood in ("IF", "ASSUME") and not (statement.is_placed or is_crowded)
+
+
+def _is_active(statement: Statement) -> bool:
+    """Whether it says that something moves, and not only what value it has."""
+    if statement.verb not in (None, "OWN_VERB"):
+        return True
+    if (amount := statement.amount) is None:
+        return False
+    is_step = amount.quantity.signed and amount.marker != "TO_VALUE"
+    return is_step or amount.quantity.form in ("factor", "rebate", "times", "times_added")
