@@ -123,6 +123,8 @@ def _is_goal(statement: Statement, amount: Amount, is_relative: bool) -> bool:
     """Whether the amount is where the variable ends, and not how far it moves."""
     if amount.marker:
         return amount.marker == "TO_VALUE"
+    if amount.quantity.signed:
+        return False
     return is_relative and (statement.verb not in DIRECTIONS or statement.runs("itself", "value"))
 
 

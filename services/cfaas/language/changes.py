@@ -23,7 +23,9 @@ def implied_target(statement: Statement, vocabulary: Vocabulary) -> str:
     prices, discounts = vocabulary.called("price"), vocabulary.called("discount")
     units = [quantity.unit for quantity in statement.tests.values() if quantity.unit]
     fitting = []
-    if statement.is_rebate and statement.amount:
+    if statement.is_rebate and statement.amount is None:
+        fitting = discounts if statement.denial else []
+    elif statement.is_rebate and statement.amount:
         form = statement.amount.quantity.form
         # "20% off" is a discount where the table records one. 八折 may as well be the price.
         fitting = {"percent": discounts or prices, "rebate": prices + discounts}.get(form, prices)
@@ -47,6 +49,7 @@ def changes_of(statement: Statement, vocabulary: Vocabulary) -> dict[str, Change
         return {column: {"set": _one_level(statement, vocabulary)}}
     if _is_denied(statement):
         is_bare = statement.verb in (None, "OWN_VERB", "STOP")
+        is_bare |= statement.is_rebate and column in vocabulary.called("discount")  # 不打折
         if statement.amount or statement.reference or not is_bare:
             reason = "undoes a change whose size is not recorded. Say the value itself"
             raise Unclear(statement, reason, [f"{column} at a value", f"{column} 10% lower"])

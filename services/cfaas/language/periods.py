@@ -84,7 +84,7 @@ class Calendar:
         if start and end and start >= end:
             raise Unclear(said, "ends before it starts")
         # "This month" or "since March" may run on past the table; "until next June" is a forecast.
-        if end and end > self.now and (start >= self.now if start else future):
+        if end and end > self.now and (start > self.last if start else future):
             return {"horizon": self._steps_until(said, start, end)}
         if [date.value for date in period.dates] == [{"all_year": None}]:
             return {}
@@ -113,6 +113,8 @@ class Calendar:
             return _move(end, -count, span), end
         stretches = self._dates(period, future)
         start, end = stretches[0][0], stretches[-1][1]
+        if period.shape == "week":
+            return start, _move(start, 1, "w")
         if period.shape == "run" and any(
             one[1] != other[0] for one, other in zip(stretches, stretches[1:], strict=False)
         ):
@@ -140,8 +142,12 @@ class Calendar:
     def _spelt_out(self, date: Token) -> dict[str, Any]:
         fields = dict(date.value)
         if "years_ago" in fields and "year" not in fields:
-            ago = fields.pop("years_ago")
-            fields["year"] = self.now.year - ago if ago else self.last.year
+            fields["year"] = self.last.year - fields.pop("years_ago")
+            if fields["year"] == self.first.year - 1:  # The table holds one year, and it is over.
+                fields["year"] = self.now.year - 1
+        if "last_year" in fields and "year" not in fields:
+            del fields["last_year"]
+            fields["year"] = self.now.year - 1
         if slashed := fields.pop("slashed", None):
             day, month, year = slashed
             if month > 12 or (day <= 12 and self.date_order == "mdy"):
@@ -186,7 +192,7 @@ def _has_day(fields: dict[str, Any], year: int) -> bool:
 
 def _stretch(fields: dict[str, Any]) -> Stretch:
     """Raises ValueError for fields that make no date."""
-    parts = {k: int(v) for k, v in fields.items() if v is not None}
+    parts = {name: int(value) for name, value in fields.items() if value is not None}
     year = parts.pop("year")
     for name, months in (("half_year", 6), ("quarter", 3)):
         if list(parts) == [name]:
@@ -272,7 +278,9 @@ class Counter:
             case ["year"] if self.span == "y":
                 return int(fields["year"])
             case ["years_ago"] if self.span == "y":
-                return self.last - max(int(fields["years_ago"]) - 1, 0)
+                return self.last - int(fields["years_ago"])
+            case ["last_year"] if self.span == "y":
+                return self.last
             case ["last" | "this", "span"] if self.length(1, fields["span"]):
                 return self.last
         raise ValueError(fields)

@@ -179,7 +179,7 @@ _BUILDERS: dict[str, Callable[[_Parts], Sense]] = {
         "BUCKET", (parts[0].kind, parts.value("NUMBER", default=1), parts[-1].value)
     ),
     "date": _date,
-    **{shape: _period(shape) for shape in ("range", "run", "bounded", "stretch", "horizon", "lasting")},
+    **{shape: _period(shape) for shape in ("range", "run", "bounded", "stretch", "horizon", "lasting", "week")},
 }
 _PARSER = lark.Lark(
     (files(__package__) / "grammar.lark").read_text("utf-8"),

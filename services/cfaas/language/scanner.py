@@ -31,6 +31,8 @@ def scan(query: str, vocabulary: Vocabulary, events: Events) -> list[Token]:
             common = WORDS.entries.get(token.text, _UNKNOWN)[0]
             if common.kind == "SPAN":
                 token.mean(common)
+        elif token.kind == "INPUT" and _is_discounting(token, tokens[index + 1 : index + 5]):
+            token.mean(Sense("DISCOUNT"))
         elif token.kind == "CONCEPT":
             token.mean(_concept(token, tokens[:index], vocabulary))
         elif token.kind == "SEVERAL":
@@ -120,6 +122,13 @@ def _concept(token: Token, before: list[Token], vocabulary: Vocabulary) -> Sense
         names = names or vocabulary.spec.named("lever", "condition")
         raise Unclear(token, "does not say which variable it means", names)
     return vocabulary.name_sense(names[0])
+
+
+def _is_discounting(token: Token, rest: list[Token]) -> bool:
+    """In "discount the price", discount is a verb, though a variable bears the name."""
+    following = next((other for other in rest if other.kind not in ("SKIP", "ON")), None)
+    is_verb = WORDS.entries.get(token.text, _UNKNOWN)[0].kind == "DISCOUNT"
+    return is_verb and following is not None and following.text in ("price", "prices")
 
 
 def _choose(token: Token, neighbours: list[Token]) -> Sense:

@@ -14,7 +14,7 @@ Test = Callable[[Token, range], bool]
 
 _REACH = 6
 _CLASSES = {
-    "date": "DATE|MONTH|QUARTER|HALF_YEAR|YEARS_AGO|SLASHED|DAY|YEAR|STEP",
+    "date": "DATE|MONTH|QUARTER|HALF_YEAR|YEARS_AGO|LAST_YEAR|SLASHED|DAY|YEAR|STEP",
     "opens_quantity": "NUMBER|TENS|FRACTION|SIGN|CURRENCY|REBATE|FACTOR|FACTOR_OF",
     "ends_quantity": "NUMBER|TENS|FRACTION|MAGNITUDE|PERCENT|POINTS|TIMES|UNIT|FACTOR",
     "measure": "PERCENT|POINTS|TIMES|UNIT|MAGNITUDE|SPAN",
@@ -73,6 +73,10 @@ def _is_day(token: Token, _: range) -> bool:
     return token.text.isdigit() and 1 <= token.value <= 31
 
 
+def _is_word(token: Token, _: range) -> bool:
+    return token.text.isalpha()
+
+
 def _means(value: str) -> Test:
     return lambda token, _: token.value == value
 
@@ -121,6 +125,8 @@ _RULES = [
     _rule("NUMBER", "STEP", after="(IN|ON|FROM|SINCE|THROUGH|BEFORE|AFTER|<range>) SPAN", before=_BARE),
     _rule("NUMBER", "STEP", after="STEP (<range>|AND)", before=_BARE),
     _rule("SPAN", "SKIP", after="IN|ON|FROM|SINCE|THROUGH|BEFORE|AFTER|<range>", before="STEP|YEAR"),
+    _rule("SPAN", "WEEK_OF", before="(OF|SINCE) <date>", after="(?!<relative>|NUMBER) ANY", test=_means("w")),
+    _rule("SINCE", "SKIP", after="WEEK_OF"),
     _rule("SPAN", "SKIP", after="IN", before="OF MONTH", test=_means("mo")),
     _rule("OF", "SKIP", before="<date>"),
     _rule("COMMA", "SKIP", after="DAY|DATE", before="YEAR"),
@@ -149,13 +155,14 @@ _RULES = [
     _rule("AND", "UP_TO", after="BETWEEN <opens_quantity>+ <measure>*", before="<opens_quantity>"),
     _rule("AND TO DASH", "UP_TO", after="<ends_quantity>", before="<opens_quantity>+ <measure>? AMID"),
     _rule("AMID", "SKIP", after="<date>"),
+    _rule("COMPARE", "WITH", after="OUTCOME <verb>? IS?", test=_reads("under")),
+    _rule("COMMA", "SKIP", after="INPUT", before="<opens_quantity>|LEVEL|<verb>", test=_reads(":")),
     _rule("COMPARE", "BEYOND", before="CURRENT|INPUT"),
+    _rule("CURRENT", "OF_ITSELF", after="<ratio> OF|FRACTION|TIMES|FACTOR"),
+    _rule("CURRENT", "OF_ITSELF", after="TO|IS", before="INPUT? (NUMBER <ratio>|FRACTION|REBATE)"),
     _rule("VERSUS AND THAN", "SKIP", before="CURRENT (COMPARED|<stop>)"),
     _rule("COMPARED", "SKIP", after="CURRENT"),
-    _rule("THAN", "SKIP", before="CURRENT (?!INPUT)"),
-    _rule("FROM", "SKIP", before="CURRENT"),
-    _rule("CURRENT", "OF_ITSELF", after="<ratio> OF?"),
-    _rule("CURRENT", "OF_ITSELF", after="TO|IS", before="INPUT? (NUMBER <ratio>|FRACTION|REBATE)"),
+    _rule("THAN FROM", "SKIP", before="CURRENT"),
     _rule("CURRENT", "UNCHANGED", after="AT|TO", before="<stop>"),
     _rule("CURRENT", "ITSELF", after="BEYOND"),
     _rule("CURRENT", "SKIP"),
@@ -184,6 +191,7 @@ _RULES = [
     # "Larger stores" and 利润下降的门店 choose rows by something that no filter can say.
     _rule("UP DOWN", "VAGUE", before="(INPUT|OUTCOME)? (ROWS|THING)", test=_means("adjective")),
     _rule("UP DOWN", "VAGUE", after="OUTCOME", before="ROWS|THING"),
+    _rule("NUMBER", "SKIP", after="MEMBER (AND|COMMA) MEMBER", before="ROWS", test=_is_word),
     _rule("ROWS", "UNKNOWN_ROWS", before="NUMBER (?!<measure>)", after="IN|ON|AT|EXCEPT"),
     _rule("ROWS", "SKIP", before="(IS|TO|OF)? MEMBER"),
     _rule("IS", "SKIP", before="NOT? MEMBER"),

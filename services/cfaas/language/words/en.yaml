@@ -12,7 +12,7 @@ verbs:
     decrease | reduce | lower | cut | cut back | cut down | drop | fall | slash | trim | decline |
     shrink | go down | come down | dip | scale back | scale down | bring down | turn down |
     mark down | subtract | lose | cool | dial down | dial back | pull back | knock | shave
-  SET: set | fix | pin | put | place | become | reach | hit | lock | turn | push | bring
+  SET: set | fix | pin | put | place | become | reach | hit | lock | mark | turn | push | bring
   CHANGE: change | adjust | move | shift | switch | swap | alter | vary | differ | convert | transfer |
     reallocate | redirect
   STOP: >-
@@ -199,7 +199,7 @@ words:
   THIS + SPAN d: today
   LAST + SPAN d: yesterday
   YEARS_AGO 0: this year | year to date | ytd
-  YEARS_AGO 1: last year
+  LAST_YEAR: last year
   ALL_YEAR: all year | all year round | all year long | year round | whole year | entire year | full year
   SEASON: spring | summer | autumn | winter | weekend | weekends | weekdays
   SPAN h: h
@@ -344,3 +344,46 @@ synonyms:
   outage: outage
   promotion: promotion | promo
   pandemic: pandemic
+
+# How `render` says a question.
+sentences:
+  ask: what would {} be
+  result: the result
+  sum: total {}
+  mean: average {}
+  if: if {}
+  versus: compared with {}
+  without: there were no {}
+  ignore: ignoring {}
+  set: "{} were set to {}"
+  up: "{} rose by {}"
+  down: "{} fell by {}"
+  scale: "{} were multiplied by {}"
+  formula =: "{0} matched {1}"
+  formula *: "{0} were set to {2} times {1}"
+  formula +: "{0} were {2} above {1}"
+  formula -: "{0} were {2} below {1}"
+  between: from {} to {}
+  since: since {}
+  until: until {}
+  step: step {}
+  where is: where {} is {}
+  where ne: where {} is not {}
+  where gt: where {} is above {}
+  where gte: where {} is at least {}
+  where lt: where {} is below {}
+  where lte: where {} is at most {}
+  horizon: in the next {} {}
+  every: by {} {}
+  group: by {}
+  span step: steps
+  span m: minutes
+  span h: hours
+  span d: days
+  span w: weeks
+  span mo: months
+  span y: years
+  and: " and "
+  or: " or "
+  comma: ", "
+  end: "?"

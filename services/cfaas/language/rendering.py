@@ -1,0 +1,127 @@
+"""Says a structured question in words that `understand` reads back."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from cfaas.language.lexicon import FILES
+from cfaas.language.tokens import has_han
+from cfaas.schemas.answer import Language
+from cfaas.schemas.catalog import Catalog
+from cfaas.schemas.common import Comparison, Where, Window
+from cfaas.schemas.question import Change, Intervention, Question
+
+_FORMULA = re.compile(r"`?(.+?)`?(?: ([-+*]) ([0-9.]+))?")
+_DURATION = re.compile(r"([0-9]+)([a-z]*)")
+
+
+def render(question: Question, catalog: Catalog, language: Language) -> str:
+    """What the question asks, without `method` and other settings of how to answer.
+
+    Raises ValueError for what has no words: `assume`, or a formula beyond one variable and a number.
+    """
+    return _Speaker(catalog, language).question(question)
+
+
+@dataclass(frozen=True)
+class _Speaker:
+    catalog: Catalog
+    language: Language
+
+    def say(self, template: str, *words: object) -> str:
+        sentences: dict[str, str] = FILES[self.language]["sentences"]
+        return sentences[template].format(*words)
+
+    def question(self, question: Question) -> str:
+        if question.assume:
+            raise ValueError("'assume' cannot be said in words.")
+        supposed = [
+            *self.intervention(question.intervention),
+            *(self.say("without", name) for name in question.without or ()),
+        ]
+        versus = self.intervention(question.versus)
+        outcome = self.name(question.outcome) if question.outcome else self.say("result")
+        asked = [
+            self.say("ask", self.say(question.aggregate, outcome) if question.aggregate else outcome),
+            *self.scope(question.where, question.window),
+            *([self.duration("horizon", question.horizon)] if question.horizon else []),
+            *(self.say("group", self.name(column)) for column in question.group_by or ()),
+            *([self.duration("every", question.every)] if question.every else []),
+        ]
+        clauses = [
+            *(self.say("ignore", name) for name in question.ignore or ()),
+            *([self.say("if", self.say("and").join(supposed))] if supposed else []),
+            *(self.say("versus", change) for change in versus),
+            " ".join(asked),
+        ]
+        sentence = self.say("comma").join(clauses) + self.say("end")
+        return sentence[0].upper() + sentence[1:]
+
+    def intervention(self, intervention: Intervention | None) -> list[str]:
+        return [
+            " ".join([self.change(column, change), *self.scope(change.where, change.window)])
+            for column, changes in (intervention or {}).items()
+            for change in changes
+        ]
+
+    def change(self, column: str, change: Change) -> str:
+        name = self.name(column)
+        if change.set is not None:
+            return self.say("set", name, self.value(column, change.set))
+        if change.shift is not None:
+            return self.say("up" if change.shift >= 0 else "down", name, _number(abs(change.shift)))
+        if change.scale is not None:
+            percent = round(100 * (change.scale - 1), 6)
+            if percent % 1 or percent < -100:
+                return self.say("scale", name, _number(change.scale))
+            return self.say("up" if percent >= 0 else "down", name, f"{_number(abs(percent))}%")
+        found = _FORMULA.fullmatch(change.formula or "")
+        if not found or found[1] not in self.catalog.columns:
+            raise ValueError(f"The formula '{change.formula}' cannot be said in words.")
+        return self.say(f"formula {found[2] or '='}", name, self.name(found[1]), found[3])
+
+    def scope(self, where: Where | None, window: Window | None) -> list[str]:
+        phrases = []
+        if window and window.start is not None and window.end is not None:
+            phrases.append(self.say("between", self.moment(window.start), self.moment(window.end)))
+        elif window and window.start is not None:
+            phrases.append(self.say("since", self.moment(window.start)))
+        elif window and window.end is not None:
+            phrases.append(self.say("until", self.moment(window.end)))
+        for column, test in (where or {}).items():
+            tests = test.model_dump(exclude_none=True) if isinstance(test, Comparison) else {"is": test}
+            phrases += [self.test(column, operator, value) for operator, value in tests.items()]
+        return phrases
+
+    def test(self, column: str, operator: str, value: Any) -> str:
+        values = [self.value(column, one) for one in (value if isinstance(value, list) else [value])]
+        return self.say(f"where {operator}", self.name(column), self.say("or").join(values))
+
+    def duration(self, template: str, length: int | str) -> str:
+        found = _DURATION.fullmatch(str(length))
+        if not found:
+            raise ValueError(f"'{length}' is not a duration.")
+        return self.say(template, found[1], self.say(f"span {found[2] or 'step'}"))
+
+    def moment(self, moment: int | str) -> str:
+        is_step = isinstance(moment, int) and not 1500 <= moment < 2200
+        return self.say("step", moment) if is_step else str(moment)
+
+    def name(self, column: str) -> str:
+        variable = self.catalog.spec.variables.get(column)
+        return self.native([column, *(variable.aliases if variable else [])])
+
+    def value(self, column: str, value: Any) -> str:
+        if not isinstance(value, str):
+            return _number(value)
+        variable = self.catalog.spec.variables.get(column)
+        return self.native([value, *(variable.levels.get(value, []) if variable else [])])
+
+    def native(self, names: list[str]) -> str:
+        """The first name in the language's own script."""
+        fitting = (name for name in names if has_han(name) == (self.language == "zh"))
+        return next(fitting, names[0]).replace("_", " ")
+
+
+def _number(value: float) -> str:
+    return repr(float(value)).removesuffix(".0")
