@@ -129,3 +129,11 @@ def test_the_schema_has_no_dangling_reference(app):
 def test_an_unknown_route_or_method_is_a_problem_too(app):
     refused(app.get("/v1/nothing"), 404, "not_found")
     refused(app.put("/v1/counterfactuals"), 405, "method_not_allowed")
+
+
+def test_a_question_in_words_gives_the_figures_of_its_fields(tenant):
+    worded = tenant.ask(intervention=None, query="What if price rose by 1?")
+    assert "query" not in worded["interpreted"]
+    assert worded["delta"] == tenant.ask()["delta"]
+    unclear = shop.question(query="What if the zeppelins doubled?")
+    refused(tenant.post(unclear), 422, "unclear_query")
