@@ -81,13 +81,16 @@ def _load_plant(http: httpx.Client) -> None:
 
 
 def _answers(http: httpx.Client) -> Table:
-    figures = (Column(title, justify="right") for title in ("Output", "95% interval, kWh"))
+    figures = (
+        Column(title, justify="right", no_wrap=True) for title in ("Output, kWh", "95% interval")
+    )
     table = Table("What if …", *figures, "Method", Column("ms", justify="right"), show_lines=True)
     for text, question in QUESTIONS.items():
         reply = http.post("/v1/counterfactuals", json={"business_context": "solar", **question})
         answer = Answer.model_validate(_body(reply))
         took = f"{reply.elapsed.total_seconds() * 1000:.1f}"
-        table.add_row(text, answer.display["delta"], interval(answer), answer.method, took)
+        change = f"{answer.delta:+,.0f}\n{answer.delta_pct:+.1f}%"
+        table.add_row(text, change, interval(answer), answer.method, took)
     return table
 
 
