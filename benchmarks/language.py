@@ -28,13 +28,15 @@ class Anchor:
     type: str | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Context:
     catalog: Catalog
     anchors: list[Anchor]
 
     def read(self, query: str) -> Question:
-        return understand(Question(business_context="c", query=query), self.catalog, self.anchors)[0]
+        return understand(Question(business_context="c", query=query), self.catalog, self.anchors)[
+            0
+        ]
 
 
 def contexts() -> dict[str, Context]:

@@ -1,4 +1,4 @@
-"""The arithmetic of a spoken change: to a value, by a step, by a factor, or from another variable."""
+"""A spoken change's arithmetic: to a value, by a step, by a factor, or from another variable."""
 
 from dataclasses import replace
 from typing import Any

@@ -38,7 +38,9 @@ def _is_subject(said: Token, part: Part, changes: list[Statement]) -> bool:
 def _is_rate(said: Token, part: Part, changes: list[Statement], clock: Clock) -> bool:
     """ "5,000 a day" and "average daily revenue" are per row, as long as a row is a day."""
     lead, count, span = said.value
-    is_averaged = any(0 <= said.start - mean.end <= 1 or mean.start == said.start for mean in part.says("MEAN"))
+    is_averaged = any(
+        0 <= said.start - mean.end <= 1 or mean.start == said.start for mean in part.says("MEAN")
+    )
     nearest = min(
         (statement for statement in part.statements if statement.target),
         key=lambda statement: max(statement.start - said.end, said.start - statement.end),

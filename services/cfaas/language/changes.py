@@ -35,6 +35,7 @@ def implied_target(statement: Statement, vocabulary: Vocabulary) -> str:
         fitting = fitting or [name for name in prices if "price" in statement.reference]
     elif units:
         fitting = [name for name in inputs if conversion(units[0], name, vocabulary)]
+        fitting = [name for name in fitting if name in vocabulary.called("age")] or fitting
     if len(fitting) != 1:
         raise Unclear(statement, "does not say which variable it means", fitting or inputs)
     return fitting[0]

@@ -25,7 +25,7 @@ def restore(statements: list[Statement], vocabulary: Vocabulary) -> None:
         _share_backward(one, other)
     for one, other in listed:
         _share_forward(one, other)
-    for one, other in pairwise(statements):
+    for other in statements:
         if not other.target and other.mood != "ASK":
             _repeat_target(_last_named(statements, other), other)
     for one, other in pairs:
@@ -34,12 +34,17 @@ def restore(statements: list[Statement], vocabulary: Vocabulary) -> None:
 
 
 def _are_alike(one: Statement, other: Statement, vocabulary: Vocabulary) -> bool:
-    return all(
-        statement.target
-        and vocabulary.role(statement.target) != "outcome"
-        and vocabulary.kind(statement.target) != "category"
-        and not (statement.levels or statement.is_placed or statement.describes_rows)
-        for statement in (one, other)
+    kinds = {vocabulary.kind(one.target), vocabulary.kind(other.target)}
+    is_switched = other.link == "AND" and not (one.has_value or other.has_value)
+    return (
+        (kinds == {"number"} or is_switched)
+        and "category" not in kinds
+        and all(
+            statement.target
+            and vocabulary.role(statement.target) != "outcome"
+            and not (statement.tests or statement.is_placed or statement.describes_rows)
+            for statement in (one, other)
+        )
     )
 
 
@@ -53,7 +58,7 @@ def _order(statement: Statement) -> list[str]:
 
 def _copy(giver: Statement, taker: Statement) -> None:
     taker.verb, taker.denial = taker.verb or giver.verb, giver.denial
-    taker.amount, taker.tests, taker.reference = giver.amount, giver.tests, giver.reference
+    taker.amount, taker.reference = giver.amount, giver.reference
     taker.slots |= {slot: giver.slots[slot] for slot in _SHARED if slot in giver.slots}
     taker.partner, giver.partner = giver, giver.partner or taker
 
@@ -98,7 +103,11 @@ def _repeat_target(named: Statement | None, other: Statement) -> None:
         has_unit = any(quantity.unit for quantity in other.tests.values())
         if other.link == "AND" and (not has_unit or named.tests.keys().isdisjoint(other.tests)):
             other.target = named.target
-    elif other.is_versus and not other.amount and (other.denial or other.verb in ("STOP", "OWN_VERB")):
+    elif (
+        other.is_versus
+        and not other.amount
+        and (other.denial or other.verb in ("STOP", "OWN_VERB"))
+    ):
         other.target = named.target
     elif other.amount and (named.is_rebate or not other.is_rebate):
         is_scoped = other.part is not named.part and other.part.says("MEMBERS", "PERIOD")

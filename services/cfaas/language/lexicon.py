@@ -92,6 +92,7 @@ def _synonyms() -> dict[str, list[str]]:
 
 
 WORDS = Dictionary(_words())
-SYNONYMS = _synonyms()
+_GROUPS = _synonyms()
+SYNONYMS = {concept: [word.lstrip("~") for word in words] for concept, words in _GROUPS.items()}
 """Everyday names for one thing, by concept. A spec that uses one of them is given the rest."""
-CONCEPTS = {phrase: concept for concept, phrases in SYNONYMS.items() for phrase in phrases}
+CONCEPTS = {phrase: concept for concept, phrases in _GROUPS.items() for phrase in phrases}

@@ -1,15 +1,17 @@
 """Assembles a query's clauses into the fields of a question."""
 
+from itertools import pairwise
 from typing import Any
 
 from cfaas.language.breakdown import breakdown
 from cfaas.language.changes import Change, among, changes_of, filter_of, origin_of
+from cfaas.language.clauses import read_parts
 from cfaas.language.ellipsis import restore
 from cfaas.language.periods import Clock, place
 from cfaas.language.phrases import Clause
 from cfaas.language.roles import assign
 from cfaas.language.scopes import Limit, as_fields, attach
-from cfaas.language.statements import Statement, read_parts
+from cfaas.language.statements import Statement
 from cfaas.language.tokens import Placed, Token, Unclear, the_one
 from cfaas.language.units import conversion
 from cfaas.language.vocabulary import Vocabulary
@@ -24,9 +26,8 @@ class Meaning:
     ) -> None:
         self.clauses, self.vocabulary, self.clock, self.asked = clauses, vocabulary, clock, asked
         self.parts = read_parts(clauses, vocabulary)
-        statements = [statement for part in self.parts for statement in part.statements]
-        restore(statements, vocabulary)
-        self.roles = assign(statements, vocabulary, asked)
+        restore([statement for part in self.parts for statement in part.statements], vocabulary)
+        self.roles = assign(self.parts, vocabulary, asked)
         self.limits, horizon = self._scope()
         fields = {
             "outcome": self._outcome(),
@@ -46,7 +47,9 @@ class Meaning:
     def _scope(self) -> tuple[list[Limit], int | str | None]:
         """The filters and windows, and the horizon."""
         limits = [
-            Limit(statement.target, filter_of(statement, self.vocabulary), statement.part, statement)
+            Limit(
+                statement.target, filter_of(statement, self.vocabulary), statement.part, statement
+            )
             for statement in self.roles.filters
         ]
         horizons: list[tuple[int | str, Placed]] = []
@@ -87,7 +90,9 @@ class Meaning:
         for statement in changes:
             self._check_is_a_cause(statement)
             limits = as_fields(shared | own.get(statement.part, {}))
-            scope = {name: limit for name, limit in limits.items() if limit != self.fields.get(name)}
+            scope = {
+                name: limit for name, limit in limits.items() if limit != self.fields.get(name)
+            }
             side = "versus" if self._is_baseline(statement) else "intervention"
             for column, change in changes_of(statement, self.vocabulary).items():
                 if statement.mood == "ASSUME" and has_plan and list(change | scope) == ["set"]:
@@ -122,18 +127,24 @@ class Meaning:
 
     def _check_nouns(self) -> None:
         """General words are harmless only where they can mean nothing else."""
-        is_excepting = any("ne" in limit.value for limit in self.limits if isinstance(limit.value, dict))
+        is_excepting = any(
+            "ne" in limit.value for limit in self.limits if isinstance(limit.value, dict)
+        )
         if unsure := self._says("TOO" if is_excepting else "OTHER"):
             raise Unclear(unsure[0], "does not say which rows are meant")
         role, kind = self.vocabulary.role, self.vocabulary.kind
         for clause in self.clauses:
-            for one, other in zip(clause.phrases, clause.phrases[1:], strict=False):
+            for one, other in pairwise(clause.phrases):
                 is_owned = one.kind == "THING" and other.kind == "INPUT"
                 if is_owned and role(other.value) == "condition":  # "The panels' temperature."
-                    raise Unclear(one, f"may not mean {other.value}", self.vocabulary.spec.variables)
+                    raise Unclear(
+                        one, f"may not mean {other.value}", self.vocabulary.spec.variables
+                    )
         for part in self.parts:
             has_owner = any(
-                said.anchors or (said.target and role(said.target) != "outcome") or kind(said.target) == "binary"
+                said.anchors
+                or (said.target and role(said.target) != "outcome")
+                or kind(said.target) == "binary"
                 for said in part.statements
             )
             if not has_owner and (measures := part.says("MEASURE")):
@@ -145,7 +156,10 @@ class Meaning:
         tenses = self._says("FUTURE", "FORECAST")
         if self.clock and tenses and known.isdisjoint({"horizon", "window"}):
             raise Unclear(tenses[0], "does not say how far ahead", ["the next 7 days", "未来7天"])
-        if known.isdisjoint({"intervention", "without", "ignore", "assume"}) and not self.roles.kept:
+        if (
+            known.isdisjoint({"intervention", "without", "ignore", "assume"})
+            and not self.roles.kept
+        ):
             for clause in self.clauses:
                 if clause.link and clause.link.kind in ("IF", "VERSUS"):
                     levers = self.vocabulary.spec.named("lever")

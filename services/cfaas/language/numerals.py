@@ -10,8 +10,10 @@ _DIGITS = dict(zip("零〇一二两三四五六七八九", [0, 0, 1, 2, 2, 3, 4,
 _PLACES = {"亿": 10**8, "万": 10**4, "千": 1000, "百": 100, "十": 10}
 _DIGIT = f"[{''.join(_DIGITS)}]"
 _ARABIC = r"(?:[0-9]{1,3}(?:,[0-9]{3}){1,6}(?![0-9])|[0-9]{1,30})(?:\.[0-9]{1,30})?|\.[0-9]{1,30}"
-_CHINESE = rf"[{''.join(_DIGITS)}十百][{''.join(_DIGITS)}十百千万亿]{{0,20}}(?:点{_DIGIT}{{1,9}}[万亿]?)?"
-_N = rf"((?:{_ARABIC})(?:e[+-]?[0-9]{{1,2}}|[百千]?[万亿]|[百千])?|{_CHINESE})"
+_CHINESE = (
+    rf"[{''.join(_DIGITS)}十百][{''.join(_DIGITS)}十百千万亿]{{0,20}}(?:点{_DIGIT}{{1,9}}[万亿]?)?"
+)
+_N = rf"((?:{_ARABIC})(?:e[+-]?[0-9]{{1,2}}|[百千]?[万亿](?:[0-9]{{4}}|[1-9]千?)?|[百千])?|{_CHINESE})"
 _SMALL = r"([0-9]{1,2}|[一二三四五六七八九十]{1,3})"
 _TO = "[至到~–—-]"
 _CLOCK = r"(?:[ t]([0-9]{1,2}):([0-9]{2})(?::([0-9]{2}))?)?"
@@ -23,7 +25,8 @@ def number(text: str) -> float:
         high, found, low = text.partition(mark)
         if found:
             # 一万五 is 15,000: a lone last digit takes the next place down.
-            rest = number(low.lstrip("零") or "0") * (place / 10 if low in _DIGITS else 1)
+            is_lone = len(low) == 1 and low not in _PLACES
+            rest = number(low.lstrip("零") or "0") * (place / 10 if is_lone else 1)
             if rest >= place:
                 raise ValueError(text)
             return number(high or "1") * place + rest

@@ -4,6 +4,7 @@ import calendar
 import re
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
+from itertools import pairwise
 from typing import Any
 
 from cfaas.language.phrases import Period
@@ -115,9 +116,7 @@ class Calendar:
         start, end = stretches[0][0], stretches[-1][1]
         if period.shape == "week":
             return start, _move(start, 1, "w")
-        if period.shape == "run" and any(
-            one[1] != other[0] for one, other in zip(stretches, stretches[1:], strict=False)
-        ):
+        if period.shape == "run" and any(one[1] != other[0] for one, other in pairwise(stretches)):
             raise Unclear(period.dates[-1], "leaves a gap, and a question has one window")
         return _ends(period.shape, start, end)
 

@@ -11,7 +11,17 @@ import lark
 from cfaas.language.tokens import Sense, Token, Unclear
 from cfaas.schemas.catalog import Level
 
-Form = Literal["plain", "percent", "points", "loose_points", "fraction", "times", "times_added", "factor", "rebate"]
+Form = Literal[
+    "plain",
+    "percent",
+    "points",
+    "loose_points",
+    "fraction",
+    "times",
+    "times_added",
+    "factor",
+    "rebate",
+]
 
 
 @dataclass(frozen=True)
@@ -97,7 +107,9 @@ def _quantity(parts: _Parts) -> Sense:
         raise Unclear(parts.whole, "has two units")
     if form == "points":
         value *= parts.value("POINTS") or 1
-    return Sense("QUANTITY", Quantity(value, form, next(iter(units), None), bool(parts.kind("SIGN"))))
+    return Sense(
+        "QUANTITY", Quantity(value, form, next(iter(units), None), bool(parts.kind("SIGN")))
+    )
 
 
 def _amount(parts: _Parts) -> Sense:
@@ -179,7 +191,10 @@ _BUILDERS: dict[str, Callable[[_Parts], Sense]] = {
         "BUCKET", (parts[0].kind, parts.value("NUMBER", default=1), parts[-1].value)
     ),
     "date": _date,
-    **{shape: _period(shape) for shape in ("range", "run", "bounded", "stretch", "horizon", "lasting", "week")},
+    **{
+        shape: _period(shape)
+        for shape in ("range", "run", "bounded", "stretch", "horizon", "lasting", "week")
+    },
 }
 _PARSER = lark.Lark(
     (files(__package__) / "grammar.lark").read_text("utf-8"),

@@ -18,7 +18,7 @@ _DURATION = re.compile(r"([0-9]+)([a-z]*)")
 def render(question: Question, catalog: Catalog, language: Language) -> str:
     """What the question asks, without `method` and other settings of how to answer.
 
-    Raises ValueError for what has no words: `assume`, or a formula beyond one variable and a number.
+    Raises ValueError for what has no words: `assume`, or a formula of several variables.
     """
     return _Speaker(catalog, language).question(question)
 
@@ -42,7 +42,9 @@ class _Speaker:
         versus = self.intervention(question.versus)
         outcome = self.name(question.outcome) if question.outcome else self.say("result")
         asked = [
-            self.say("ask", self.say(question.aggregate, outcome) if question.aggregate else outcome),
+            self.say(
+                "ask", self.say(question.aggregate, outcome) if question.aggregate else outcome
+            ),
             *self.scope(question.where, question.window),
             *([self.duration("horizon", question.horizon)] if question.horizon else []),
             *(self.say("group", self.name(column)) for column in question.group_by or ()),
@@ -89,19 +91,24 @@ class _Speaker:
         elif window and window.end is not None:
             phrases.append(self.say("until", self.moment(window.end)))
         for column, test in (where or {}).items():
-            tests = test.model_dump(exclude_none=True) if isinstance(test, Comparison) else {"is": test}
+            tests = (
+                test.model_dump(exclude_none=True) if isinstance(test, Comparison) else {"is": test}
+            )
             phrases += [self.test(column, operator, value) for operator, value in tests.items()]
         return phrases
 
     def test(self, column: str, operator: str, value: Any) -> str:
-        values = [self.value(column, one) for one in (value if isinstance(value, list) else [value])]
+        values = [
+            self.value(column, one) for one in (value if isinstance(value, list) else [value])
+        ]
         return self.say(f"where {operator}", self.name(column), self.say("or").join(values))
 
     def duration(self, template: str, length: int | str) -> str:
         found = _DURATION.fullmatch(str(length))
         if not found:
             raise ValueError(f"'{length}' is not a duration.")
-        return self.say(template, found[1], self.say(f"span {found[2] or 'step'}"))
+        count, span = found[1], self.say(f"span {found[2] or 'step'}")
+        return self.say(template, count, span.removesuffix("s") if count == "1" else span)
 
     def moment(self, moment: int | str) -> str:
         is_step = isinstance(moment, int) and not 1500 <= moment < 2200

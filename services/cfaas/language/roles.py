@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from cfaas.language.changes import implied_target
-from cfaas.language.statements import DIRECTIONS, WEAK_VERBS, Statement
+from cfaas.language.statements import DIRECTIONS, WEAK_VERBS, Part, Statement
 from cfaas.language.tokens import Unclear
 from cfaas.language.vocabulary import Vocabulary
 from cfaas.schemas.question import Question
@@ -20,12 +20,13 @@ class Roles:
     """Said to stay as they are, or spelt out by the question's own `intervention`."""
 
 
-def assign(statements: list[Statement], vocabulary: Vocabulary, asked: Question) -> Roles:
+def assign(parts: list[Part], vocabulary: Vocabulary, asked: Question) -> Roles:
+    statements = [statement for part in parts for statement in part.statements]
     roles, rest = Roles(), []
     for statement in statements:
         if statement.anchors:
             left_out = roles.ignore if statement.denial == "IGNORE" else roles.without
-            left_out += _anchors(statement, statements)
+            left_out += _anchors(statement, statements, parts)
         elif _is_asking(statement):
             roles.outcomes += [statement] if statement.target else []
         elif _is_kept(statement, vocabulary, asked):
@@ -41,15 +42,15 @@ def assign(statements: list[Statement], vocabulary: Vocabulary, asked: Question)
     return roles
 
 
-def _anchors(statement: Statement, statements: list[Statement]) -> list[str]:
+def _anchors(statement: Statement, statements: list[Statement], parts: list[Part]) -> list[str]:
     is_removed = bool(statement.denial in ("NOT", "IGNORE")) != (statement.verb == "STOP")
     # "The storm's effect" can only be measured by leaving it out.
     is_weighed = (
         all(other is statement or _is_asking(other) for other in statements)
-        and any(other.part.says("EFFECT") for other in statements)
+        and any(part.says("EFFECT") for part in parts)
         and not (statement.denial or statement.is_placed)
     )
-    is_plain = statement.verb in (None, "STOP", "OWN_VERB") and not statement.amount
+    is_plain = statement.verb in (None, "STOP", "OWN_VERB", "SET") and not statement.amount
     if not (is_plain and (is_removed or is_weighed)) or statement.is_versus:
         readings = [f"{word} {statement.anchors[0]}" for word in ("without", "ignoring")]
         raise Unclear(statement, "does not say that the event is left out", readings)
@@ -86,11 +87,16 @@ def _acts(statement: Statement, others: list[Statement], vocabulary: Vocabulary)
         raise Unclear(statement, "is a range, and a change needs one value")
     if statement.tests or role == "label" or statement.denial == "EXCEPT":
         return False
+    neighbours = [other for other in others if other.clause is statement.clause]
+    if statement.link == "WHERE" and neighbours[0] is not statement:
+        # "In stores where it is hot set the price to 5" has left its relative clause.
+        return (_is_active(statement) or None) if role == "lever" else _is_active(statement)
     if statement.clause.link and statement.link == "WHERE":
         # "All stores with the price at 5" may suppose it; "stores where it is 5" cannot.
         is_open = statement.clause.link.text in ("with", "w/") and role == "lever" and is_number
         return (_is_active(statement) or None) if is_open else False
-    if _is_active(statement) or statement.is_versus:
+    is_rival = statement.is_versus and neighbours[0] is statement and not statement.describes_rows
+    if _is_active(statement) or is_rival:
         return True
     if statement.describes_rows or mood == "WHERE":
         return False
@@ -98,7 +104,7 @@ def _acts(statement: Statement, others: list[Statement], vocabulary: Vocabulary)
         return None if role == "lever" else False
     if is_number or (statement.levels and statement.levels.is_goal):
         return True
-    is_crowded = any(s is not statement and s.clause is statement.clause for s in others)
+    is_crowded = len(neighbours) > 1
     if role == "lever":
         return None if statement.is_placed and (is_crowded or mood != "IF") else True
     return mood in ("IF", "ASSUME") and not (statement.is_placed or is_crowded)

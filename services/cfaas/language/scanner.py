@@ -88,12 +88,13 @@ def _column(token: Token) -> str | None:
 def _wake_shy_levels(tokens: list[Token], query: str, vocabulary: Vocabulary) -> None:
     """Reads "store 3", "mens email" and "in the US" as levels."""
     for index, token in enumerate(tokens):
-        owners = vocabulary.shy.get(token.text)
+        owners = vocabulary.shy.get(token.text) or vocabulary.shy.get(token.text.replace("'", ""))
         after = [other for other in tokens[index + 1 : index + 3] if other.kind != "SKIP"][:1]
         if not owners or (token.kind == "NUMBER" and after and after[0].kind in _MEASURES):
             continue
         leading = reversed(tokens[max(index - 6, 0) : index])
-        before = next((other for other in leading if other.kind not in _BEFORE_LEVEL), None)
+        passed = _BEFORE_LEVEL - {"AND", "COMMA"} if token.kind in _NAMES else _BEFORE_LEVEL
+        before = next((other for other in leading if other.kind not in passed), None)
         beside = [_column(other) for other in [*([before] if before else []), *after]]
         written = query[token.start : token.end]
         is_proper = written in vocabulary.spellings and written != token.text
@@ -145,7 +146,9 @@ def _choose(token: Token, neighbours: list[Token]) -> Sense:
 def _is_unknown_label(token: Token, query: str) -> bool:
     """The A of "site A" is no article, even where the table has no such site."""
     is_capital = token.kind == "ARTICLE" and query[token.start : token.end] == "A"
-    opens_sentence = re.search(r"(^|[.?!:] )$", query[: token.start]) and query[token.end :][:1] == " "
+    opens_sentence = (
+        re.search(r"(^|[.?!:] )$", query[: token.start]) and query[token.end :][:1] == " "
+    )
     return is_capital and not opens_sentence and not query.isupper()
 
 

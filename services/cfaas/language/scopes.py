@@ -23,7 +23,9 @@ Limits = dict[str | None, Any]
 
 def as_fields(limits: Limits) -> dict[str, Any]:
     where = {column: test for column, test in limits.items() if column is not None}
-    return {name: value for name, value in [("where", where), ("window", limits.get(None))] if value}
+    return {
+        name: value for name, value in [("where", where), ("window", limits.get(None))] if value
+    }
 
 
 def attach(
@@ -55,7 +57,9 @@ def attach(
     return shared, own
 
 
-def _by_part(said: list[Limit], parts: list[Part], acting: dict[Part, Statement]) -> dict[Part, Limit]:
+def _by_part(
+    said: list[Limit], parts: list[Part], acting: dict[Part, Statement]
+) -> dict[Part, Limit]:
     held: dict[Part, Limit] = {}
     for limit in said:
         part = _owner(limit.part, parts, acting, held) if len(said) > 1 else limit.part

@@ -12,7 +12,7 @@ from cfaas.language.tokens import Token
 
 Test = Callable[[Token, range], bool]
 
-_REACH = 6
+_REACH = 30
 _CLASSES = {
     "date": "DATE|MONTH|QUARTER|HALF_YEAR|YEARS_AGO|LAST_YEAR|SLASHED|DAY|YEAR|STEP",
     "opens_quantity": "NUMBER|TENS|FRACTION|SIGN|CURRENCY|REBATE|FACTOR|FACTOR_OF",
@@ -122,10 +122,20 @@ _RULES = [
     ),
     _rule("NUMBER", "YEAR", after="<date> (<range>|AND)", before=_BARE, test=_is_table_year),
     _rule("NUMBER", "YEAR", after="(IN|FROM) YEAR <range>", before=_BARE, test=_is_year),
-    _rule("NUMBER", "STEP", after="(IN|ON|FROM|SINCE|THROUGH|BEFORE|AFTER|<range>) SPAN", before=_BARE),
+    _rule(
+        "NUMBER", "STEP", after="(IN|ON|FROM|SINCE|THROUGH|BEFORE|AFTER|<range>) SPAN", before=_BARE
+    ),
     _rule("NUMBER", "STEP", after="STEP (<range>|AND)", before=_BARE),
-    _rule("SPAN", "SKIP", after="IN|ON|FROM|SINCE|THROUGH|BEFORE|AFTER|<range>", before="STEP|YEAR"),
-    _rule("SPAN", "WEEK_OF", before="(OF|SINCE) <date>", after="(?!<relative>|NUMBER) ANY", test=_means("w")),
+    _rule(
+        "SPAN", "SKIP", after="IN|ON|FROM|SINCE|THROUGH|BEFORE|AFTER|<range>", before="STEP|YEAR"
+    ),
+    _rule(
+        "SPAN",
+        "WEEK_OF",
+        before="(OF|SINCE) <date>",
+        after="(?!<relative>|NUMBER) ANY",
+        test=_means("w"),
+    ),
     _rule("SINCE", "SKIP", after="WEEK_OF"),
     _rule("SPAN", "SKIP", after="IN", before="OF MONTH", test=_means("mo")),
     _rule("OF", "SKIP", before="<date>"),
@@ -148,12 +158,14 @@ _RULES = [
     _rule("THIS", "SKIP", before="(?!SPAN|MONTH)"),
     _rule("NEXT", "FUTURE", before="(?!NUMBER|TENS|SPAN|<date>)"),
     # Comparisons, and changes that are measured from another variable.
-    _rule("OVER", "COMPARE", after="INPUT IS?", before="<opens_quantity>"),
+    _rule("OVER", "COMPARE", after="(INPUT|ROWS) IS?", before="<opens_quantity>"),
     _rule("OVER", "COMPARE", before="<opens_quantity> (?!SPAN)"),
     _rule("OVER", "IN"),
     _rule("IN", "LASTING", before="NUMBER SPAN (?!AHEAD)"),
     _rule("AND", "UP_TO", after="BETWEEN <opens_quantity>+ <measure>*", before="<opens_quantity>"),
-    _rule("AND TO DASH", "UP_TO", after="<ends_quantity>", before="<opens_quantity>+ <measure>? AMID"),
+    _rule(
+        "AND TO DASH", "UP_TO", after="<ends_quantity>", before="<opens_quantity>+ <measure>? AMID"
+    ),
     _rule("AMID", "SKIP", after="<date>"),
     _rule("COMPARE", "WITH", after="OUTCOME <verb>? IS?", test=_reads("under")),
     _rule("COMMA", "SKIP", after="INPUT", before="<opens_quantity>|LEVEL|<verb>", test=_reads(":")),
@@ -174,6 +186,7 @@ _RULES = [
     _rule("WITH", "TO", after="MATCH INPUT", before="INPUT"),
     # Groups and lists.
     _rule("BY", "GROUP", before="LABEL|SPAN|INPUT (?!<opens_quantity>|<verb>)"),
+    _rule("GROUP", "EACH", before="NUMBER SPAN"),
     _rule("GROUP", "SKIP", before="GROUP|EACH|PER|<opens_quantity>|SUM|MEAN|LEVEL"),
     _rule("PER", "MEAN", before="ROWS"),
     _rule("EACH EVERY", "ALL", before="ROWS|THING"),
@@ -193,7 +206,7 @@ _RULES = [
     _rule("UP DOWN", "VAGUE", after="OUTCOME", before="ROWS|THING"),
     _rule("NUMBER", "SKIP", after="MEMBER (AND|COMMA) MEMBER", before="ROWS", test=_is_word),
     _rule("ROWS", "UNKNOWN_ROWS", before="NUMBER (?!<measure>)", after="IN|ON|AT|EXCEPT"),
-    _rule("ROWS", "SKIP", before="(IS|TO|OF)? MEMBER"),
+    _rule("ROWS", "SKIP", before="(IS|TO|OF)? NOT? MEMBER"),
     _rule("IS", "SKIP", before="NOT? MEMBER"),
     _rule("ROWS", "SKIP", after="MEMBER", before="(?!NUMBER)"),
     _rule("AND OR", "ALSO", after="MEMBER", before="MEMBER"),
@@ -204,7 +217,11 @@ _RULES = [
     _rule("OR", "AND", after="ANCHOR", before="NOT ANCHOR"),
     _rule("OR", "AND", after="NOT INPUT MEASURE?", before="INPUT"),
     _rule("OR", "SKIP", after="<direction>", before="WOULD? <direction> <stop>"),
-    _rule("NOT", "EXCEPT", before="IN? MEMBER (ALSO MEMBER)* (<stop>|OUTCOME)"),
+    _rule(
+        "NOT",
+        "EXCEPT",
+        before="IN? MEMBER (ALSO MEMBER)* (?!ALSO|INPUT|LEVEL|ANCHOR|<verb>|<opens_quantity>)",
+    ),
     _rule("AND", "EXCEPT", after="ALL ROWS", before="MEMBER", test=_reads("but")),
     _rule("AND COMMA WITH", "SKIP", before="EXCEPT"),
     _rule("IN ON AT", "SKIP", after="EXCEPT"),
@@ -215,8 +232,19 @@ _RULES = [
     _rule("IS", "TO", before="SIGN NUMBER (?!PERCENT|POINTS)"),
     _rule("IS", "OWN_VERB", after="INPUT MEASURE?", before="<opens_quantity>"),
     _rule("IS", "SKIP"),
-    _rule("IF", "SKIP", after="INPUT", before="<verb>|<opens_quantity>|TO", test=_reads("如果", "要是")),
-    _rule("AT", "WITH", after="OUTCOME <verb>?", before="<opens_quantity>+ <measure>* (INPUT|DISCOUNT)"),
+    _rule(
+        "IF",
+        "SKIP",
+        after="INPUT",
+        before="<verb>|<opens_quantity>|TO",
+        test=_reads("如果", "要是"),
+    ),
+    _rule(
+        "AT",
+        "WITH",
+        after="OUTCOME <verb>?",
+        before="<opens_quantity>+ <measure>* (INPUT|DISCOUNT)",
+    ),
     _rule("AT", "TO", before="<opens_quantity>"),
     _rule("OF", "SKIP", after="<direction> (IN|TO|ON) INPUT MEASURE?"),
     _rule("OF", "TO", after="INPUT MEASURE?", before="<opens_quantity>"),
@@ -226,7 +254,9 @@ _RULES = [
     _rule("ROWS THING", "SOME_ROWS", after="NUMBER|PERCENT|FRACTION"),
     _rule("ROWS THING", "SOME_ROWS", after="FACTOR", before="(?!INPUT)"),
     _rule("ON TO", "ASK", before="(SUM|MEAN|MEMBER)* OUTCOME"),
-    _rule("UP DOWN SET CHANGE", "SKIP", after="FROM (<opens_quantity>+ <measure>*|LEVEL)", before="TO"),
+    _rule(
+        "UP DOWN SET CHANGE", "SKIP", after="FROM (<opens_quantity>+ <measure>*|LEVEL)", before="TO"
+    ),
     _rule("FROM", "FROM_VALUE", before="<opens_quantity>+ <measure>* TO|LEVEL INPUT? TO LEVEL"),
     _rule("INPUT", "SKIP", after="FROM_VALUE LEVEL", before="TO LEVEL"),
     _rule("FROM", "IN", before="MEMBER (?!TO)|INPUT|ALL|ROWS"),

@@ -29,7 +29,7 @@ verbs:
   FACTOR 4: quadruple
   FACTOR 0.5: halve
   SET + CONCEPT price: charge
-  EFFECT: affect | impact | influence | cost us | hurt | help | benefit
+  EFFECT: affect | impact | influence | cost us | lose to | hurt | help | benefit
   FORECAST: forecast | predict | project
   IGNORE: ignore | disregard | mute
   YIELD sales units revenue: sell
@@ -41,7 +41,7 @@ verbs:
     turn on | switch on | launch | roll out | introduce | keep | hold | leave | stay | remain |
     implement | adopt | feature | start | resume
   SKIP: >-
-    happen | occur | strike | take place | make | take | show | tell | estimate | calculate | compute |
+    happen | pass | enact | occur | strike | take place | make | take | show | tell | estimate | calculate | compute |
     simulate | look | look like | expect | want | like | know | wonder | try | decide | choose | go |
     measure | report | check | find out | work out | figure out | say | think | evaluate | assess |
     display | list | model | consider | need | manage | opt | end up | turn out | respond | react | perform | compare | exist | come
@@ -152,6 +152,7 @@ words:
   UNCHANGED: unchanged | constant | the same | as is | as it is | as it was | steady
   MULTIPLY: × | *
   MATCH: the same as | same as | in line with
+  EFFECT: lost to
   MEASURE: spent
   YIELD sales units revenue: sold
   YIELD profit revenue: money
@@ -303,14 +304,15 @@ words:
     equal | equals | old | all else equal | all else being equal | other things equal | freshly |
     counterfactual | counterfactually | breakdown | separately | respectively | ( | ) | " | “ | ”
 
+# Names for one thing. A spec that uses one gets the others; ~ marks a loose one, which gives none.
 synonyms:
   price: price | pricing | selling price | unit price
   discount: discount
   temperature: temperature | temp | air temperature | temp air | ambient temperature
   sales: sales
-  units: units | units sold | unit sales | sales volume | quantity
-  revenue: revenue | turnover
-  profit: profit
+  units: units | units sold | unit sales | sales volume | quantity | ~sales | ~volume | ~demand
+  revenue: revenue | turnover | ~sales
+  profit: profit | ~earnings
   cost: cost
   output: >-
     output | generation | production | power | energy | power output | energy output |
@@ -374,7 +376,7 @@ sentences:
   where lt: where {} is below {}
   where lte: where {} is at most {}
   horizon: in the next {} {}
-  every: by {} {}
+  every: per {} {}
   group: by {}
   span step: steps
   span m: minutes

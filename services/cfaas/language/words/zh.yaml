@@ -169,7 +169,7 @@ synonyms:
   price: 价格 | 售价 | 定价 | 单价 | 价钱 | 价
   discount: 折扣 | 折扣率
   temperature: 气温 | 温度 | 环境温度
-  sales: 销售
+  sales: 销售 | ~销量 | ~销售量 | ~销售额
   units: 销量 | 销售量
   revenue: 收入 | 营收 | 营业额 | 销售额 | 营业收入
   profit: 利润 | 盈利
@@ -232,7 +232,7 @@ sentences:
   where lt: 其中{}低于{}
   where lte: 其中{}不高于{}
   horizon: 未来{}{}
-  every: 按{}{}
+  every: 每{}{}
   group: 按{}
   span step: 期
   span m: 分钟
