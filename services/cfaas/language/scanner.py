@@ -12,7 +12,20 @@ _UNKNOWN = (Sense("UNKNOWN"),)
 _COST_OF_UNKNOWN = 1000
 _NAMES = ("INPUT", "OUTCOME", "LABEL")
 _LEVELS = ("LEVEL", "MEMBER")
-_BEFORE_LEVEL = {"SKIP", "IS", "USE", "TO", "FROM", "SET", "CHANGE", "VERSUS", "AND", "OR", "COMMA"}
+_BEFORE_LEVEL = {
+    "SKIP",
+    "NOT",
+    "IS",
+    "USE",
+    "TO",
+    "FROM",
+    "SET",
+    "CHANGE",
+    "VERSUS",
+    "AND",
+    "OR",
+    "COMMA",
+}
 _BEFORE_CONCEPT = {"SKIP", "IS", "TOO", "UP", "DOWN", "CHANGE", "NUMBER", "PERCENT", "UNIT"}
 _MEASURES = {"PERCENT", "UNIT", "POINTS", "TIMES", "SPAN"}
 
@@ -24,7 +37,13 @@ def scan(query: str, vocabulary: Vocabulary, events: Events) -> list[Token]:
     for index, token in enumerate(tokens):
         before = [other for other in tokens[max(index - 3, 0) : index] if other.kind != "SKIP"]
         previous = before[-1].kind if before else None
-        if previous == "NOT" and token.text in events.entries and token.kind not in _NAMES:
+        has_object = any(other.kind in ("INPUT", "LEVEL") for other in _following(tokens, index))
+        if (
+            previous == "NOT"
+            and token.text in events.entries
+            and not (has_object or token.kind in _NAMES)
+        ):
+            # "Without the drop" means an anchor, and "did not drop the price" does not.
             token.mean(Sense("ANCHOR", events.entries[token.text]))
         elif token.kind in _NAMES and previous in ("LAST", "RECENT", "NEXT", "THIS", "NUMBER"):
             # A column may be called month, and "last month" is still a date.
@@ -49,9 +68,7 @@ def _readings(
     for end, senses in vocabulary.words.at(text, start, atom):
         yield end, senses if len(senses) == 1 else [Sense("SEVERAL", senses)]
     yield from spellings(text, start)
-    for end, common in WORDS.at(text, start, atom):
-        if common[0].kind != "SKIP" or text[start:end] not in events.entries:
-            yield end, common
+    yield from WORDS.at(text, start, atom)
     for end, choices in events.at(text, start, atom):
         yield end, [Sense("ANCHOR", choices)]
 
@@ -79,6 +96,13 @@ def _segment(text: str, vocabulary: Vocabulary, events: Events) -> list[Token]:
     return tokens
 
 
+def _following(tokens: list[Token], index: int) -> list[Token]:
+    """The next word that matters, if one is near."""
+    return [
+        other for other in tokens[index + 1 : index + 4] if other.kind not in ("SKIP", "ARTICLE")
+    ][:1]
+
+
 def _column(token: Token) -> str | None:
     if token.kind in _LEVELS:
         return str(token.value[0])
@@ -89,7 +113,7 @@ def _wake_shy_levels(tokens: list[Token], query: str, vocabulary: Vocabulary) ->
     """Reads "store 3", "mens email" and "in the US" as levels."""
     for index, token in enumerate(tokens):
         owners = vocabulary.shy.get(token.text) or vocabulary.shy.get(token.text.replace("'", ""))
-        after = [other for other in tokens[index + 1 : index + 3] if other.kind != "SKIP"][:1]
+        after = _following(tokens, index)
         if not owners or (token.kind == "NUMBER" and after and after[0].kind in _MEASURES):
             continue
         leading = reversed(tokens[max(index - 6, 0) : index])

@@ -88,7 +88,9 @@ def fold(tidied: str) -> str:
 
 
 def key(text: object) -> str:
-    return fold(tidy(str(text)))
+    word = str(text)
+    is_tidy = word.isascii() and word.isalnum()  # As most of a table's many entities are.
+    return fold(word if is_tidy else tidy(word))
 
 
 def has_han(text: str) -> bool:

@@ -41,7 +41,7 @@ verbs:
     turn on | switch on | launch | roll out | introduce | keep | hold | leave | stay | remain |
     implement | adopt | feature | start | resume
   SKIP: >-
-    happen | pass | enact | occur | strike | take place | make | take | show | tell | estimate | calculate | compute |
+    happen | pass | enact | occur | take place | make | take | show | tell | estimate | calculate | compute |
     simulate | look | look like | expect | want | like | know | wonder | try | decide | choose | go |
     measure | report | check | find out | work out | figure out | say | think | evaluate | assess |
     display | list | model | consider | need | manage | opt | end up | turn out | respond | react | perform | compare | exist | come
