@@ -44,7 +44,7 @@ def numeric(statement: Statement, amount: Amount, vocabulary: Vocabulary) -> dic
 
 
 def relative_to_another(statement: Statement, vocabulary: Vocabulary) -> dict[str, dict[str, Any]]:
-    """ "2% below the rival", "98% of the rival", "match the rival", or a transfer."""
+    """For "2% below the rival", "98% of the rival", "match the rival", or a transfer."""
     column, other, amount = statement.target, statement.reference, statement.amount
     assert other is not None
     if vocabulary.kind(other) != "number":

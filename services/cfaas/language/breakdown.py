@@ -30,13 +30,13 @@ def breakdown(parts: list[Part], changes: list[Statement], clock: Clock | None) 
 
 
 def _is_subject(said: Token, part: Part, changes: list[Statement]) -> bool:
-    """ "If each store cut its price" means all stores, and asks for no groups."""
-    leads_change = any(change.part is part and said.start < change.end for change in changes)
-    return said.value[0] == "EACH" and leads_change
+    """Whether "each" means all and asks for no groups, as in "if each store cut its price"."""
+    following = next((one for one in part.statements if one.end > said.end), None)
+    return said.value[0] == "EACH" and following in changes
 
 
 def _is_rate(said: Token, part: Part, changes: list[Statement], clock: Clock) -> bool:
-    """ "5,000 a day" and "average daily revenue" are per row, as long as a row is a day."""
+    """Whether it means per row, as "5,000 a day" and "average daily revenue" do on daily rows."""
     lead, count, span = said.value
     is_averaged = any(
         0 <= said.start - mean.end <= 1 or mean.start == said.start for mean in part.says("MEAN")

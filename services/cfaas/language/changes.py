@@ -128,8 +128,8 @@ def _is_denied(statement: Statement) -> bool:
 
 def _levels_at(value: float, statement: Statement, vocabulary: Vocabulary) -> list[Level]:
     levels = vocabulary.columns[statement.target].levels
-    if said := [level for level in levels if level == value]:
-        return said
+    if value in levels:
+        return [levels[levels.index(value)]]
     raise Unclear(statement, f"names no value of {statement.target}", levels)
 
 

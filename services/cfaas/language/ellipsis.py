@@ -2,7 +2,8 @@
 
 from itertools import pairwise
 
-from cfaas.language.statements import DIRECTIONS, WEAK_VERBS, Statement
+from cfaas.language.phrases import Amount, Quantity
+from cfaas.language.statements import WEAK_VERBS, Statement
 from cfaas.language.tokens import Unclear
 from cfaas.language.vocabulary import Vocabulary
 
@@ -26,8 +27,9 @@ def restore(statements: list[Statement], vocabulary: Vocabulary) -> None:
     for one, other in listed:
         _share_forward(one, other)
     for other in statements:
-        if not other.target and other.mood != "ASK":
-            _repeat_target(_last_named(statements, other), other)
+        is_loose = not (other.target or other.anchors or other.mood == "ASK")
+        if is_loose and (named := _last_named(statements, other)):
+            _repeat_target(named, other)
     for one, other in pairs:
         if one.is_versus and not one.target and one.amount:  # "Instead of 5, set the price to 6."
             one.target, one.verb = other.target, one.verb or other.verb
@@ -64,7 +66,7 @@ def _copy(giver: Statement, taker: Statement) -> None:
 
 
 def _share_backward(one: Statement, other: Statement) -> None:
-    """ "TV and search up 10%", "raise TV and search by 10%"."""
+    """As in "TV and search up 10%", "raise TV and search by 10%"."""
     if one.has_value or one.denial or _order(one)[-1] != "target" or _order(other)[0] != "target":
         return
     if _is_bare(one) or (one.verb != "STOP" and other.amount and other.verb is None):
@@ -72,18 +74,19 @@ def _share_backward(one: Statement, other: Statement) -> None:
 
 
 def _share_forward(one: Statement, other: Statement) -> None:
-    """ "Double TV and search", "raise TV by 10% and search by 5%"."""
+    """As in "Double TV and search", "raise TV by 10% and search by 5%"."""
     if _is_bare(other) and _order(one)[-1] == "target":
         _copy(one, other)
-    if other.verb or not other.amount or one.verb in WEAK_VERBS or _order(other)[0] != "target":
+    if other.verb or one.verb in WEAK_VERBS or _order(other)[0] != "target":
         return
-    quantity, marker = other.amount.quantity, other.amount.marker
-    if marker == "TO_VALUE" or quantity.signed or quantity.form in ("factor", "rebate"):
+    if other.amount is None or not _is_a_step(other):
         return
-    echoes = one.amount and one.amount.marker is None and one.amount.quantity.form == quantity.form
-    if marker == "BY" or one.partner is other or (echoes and _order(one)[0] == "verb"):
+    form, leads = other.amount.quantity.form, _order(one)[0] == "verb"
+    is_alike = one.amount is not None and one.amount.quantity.form == form and _is_a_step(one)
+    echoes = is_alike and leads and one.amount is not None and one.amount.marker is None
+    if other.amount.marker == "BY" or one.partner is other or echoes:
         other.verb = one.verb
-    elif other.link == "AND" and quantity.form == "plain" and _order(one)[0] == "verb":
+    elif form == "plain" and (is_alike or (leads and other.link == "AND")):
         raise Unclear(other, "could be a new value or a step", ["to", "by"])
 
 
@@ -94,30 +97,42 @@ def _last_named(statements: list[Statement], statement: Statement) -> Statement 
     return next(wanted, None)
 
 
-def _repeat_target(named: Statement | None, other: Statement) -> None:
-    """ "Cut it by 5%", "instead of 6", "and 5% in the south", "and below 30"."""
-    has_object = any(phrase.kind in ("ROWS", "THING", "MEASURE") for phrase in other.clause.phrases)
-    if named is None or other.anchors or (has_object and other.amount):
-        return
+def _repeat_target(named: Statement, other: Statement) -> None:
+    """For "cut it by 5%", "instead of 6", "and 5% in the south", "on or off", "and below 30"."""
     if other.tests:
         has_unit = any(quantity.unit for quantity in other.tests.values())
-        if other.link == "AND" and (not has_unit or named.tests.keys().isdisjoint(other.tests)):
-            other.target = named.target
-    elif (
-        other.is_versus
-        and not other.amount
-        and (other.denial or other.verb in ("STOP", "OWN_VERB"))
+        continues = other.link == "AND" and not (has_unit and named.tests.keys() & other.tests)
+    elif other.amount:
+        continues = _goes_on(named, other, other.amount)
+    else:
+        continues = other.is_versus and bool(other.denial or other.verb in ("STOP", "OWN_VERB"))
+    if not continues:
+        return
+    other.target = named.target
+    if (
+        other.verb is None
+        and named.verb not in WEAK_VERBS
+        and _is_a_step(named)
+        and _is_a_step(other)
     ):
-        other.target = named.target
-    elif other.amount and (named.is_rebate or not other.is_rebate):
-        is_scoped = other.part is not named.part and other.part.says("MEMBERS", "PERIOD")
-        is_whole = other.verb or other.amount.quantity.form in ("factor", "rebate")
-        is_step = other.amount.marker == "BY" or other.amount.quantity.signed
-        if not (other.is_versus or is_scoped or is_whole or is_step):
-            return
-        other.target = named.target
-        said, meant = other.amount, named.amount
-        if other.verb is None and meant and named.verb in (*DIRECTIONS, "DISCOUNT", "MULTIPLY"):
-            is_goal = meant.marker == "TO_VALUE" or said.marker == "TO_VALUE"
-            if not (is_goal or said.quantity.signed or is_whole):
-                other.verb, other.reference = named.verb, named.reference
+        other.verb, other.reference = named.verb, named.reference
+
+
+def _goes_on(named: Statement, other: Statement, amount: Amount) -> bool:
+    """Whether a loose amount is more of the last change. "$2 and 20 cents" is not."""
+    has_object = any(phrase.kind in ("ROWS", "THING", "MEASURE") for phrase in other.clause.phrases)
+    if has_object or (other.is_rebate and not named.is_rebate):
+        return False
+    is_scoped = other.part is not named.part and bool(other.part.says("MEMBERS", "PERIOD"))
+    is_moving = other.verb or amount.marker == "BY" or not _needs_direction(amount.quantity)
+    return other.is_versus or is_scoped or bool(is_moving)
+
+
+def _needs_direction(quantity: Quantity) -> bool:
+    return not quantity.signed and quantity.form not in ("factor", "rebate")
+
+
+def _is_a_step(statement: Statement) -> bool:
+    """Whether its amount is a distance, to which a verb gives the direction."""
+    amount = statement.amount
+    return amount is not None and amount.marker != "TO_VALUE" and _needs_direction(amount.quantity)

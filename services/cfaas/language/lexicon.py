@@ -73,7 +73,7 @@ FILES: dict[Language, dict[str, Any]] = {
 
 
 def _words() -> dict[str, tuple[Sense, ...]]:
-    words = {}
+    words: dict[str, tuple[Sense, ...]] = {}
     for section, forms in [("verbs", conjugations), ("nouns", plurals), ("words", lambda _: [])]:
         for file in FILES.values():
             for meaning, phrases in file.get(section, {}).items():

@@ -115,7 +115,7 @@ class Meaning:
         earlier.append(change)
 
     def _check_is_a_cause(self, statement: Statement) -> None:
-        """ "Would profit rise by 5%?" guesses at the answer, and must not set it."""
+        """To ask "would profit rise by 5%?" guesses at the answer, and must not set it."""
         spec, target = self.vocabulary.spec, statement.target
         if self.vocabulary.role(target) != "outcome":
             return

@@ -10,9 +10,9 @@ _DIGITS = dict(zip("零〇一二两三四五六七八九", [0, 0, 1, 2, 2, 3, 4,
 _PLACES = {"亿": 10**8, "万": 10**4, "千": 1000, "百": 100, "十": 10}
 _DIGIT = f"[{''.join(_DIGITS)}]"
 _ARABIC = r"(?:[0-9]{1,3}(?:,[0-9]{3}){1,6}(?![0-9])|[0-9]{1,30})(?:\.[0-9]{1,30})?|\.[0-9]{1,30}"
-_CHINESE = (
-    rf"[{''.join(_DIGITS)}十百][{''.join(_DIGITS)}十百千万亿]{{0,20}}(?:点{_DIGIT}{{1,9}}[万亿]?)?"
-)
+_DECIMALS = rf"点{_DIGIT}{{1,9}}[万亿]?"
+_DECIMALS = rf"点{_DIGIT}{{1,9}}[万亿]?"
+_CHINESE = rf"(?:{_DIGIT}|[十百])(?:{_DIGIT}|[十百千万亿]){{0,20}}(?:{_DECIMALS})?"
 _N = rf"((?:{_ARABIC})(?:e[+-]?[0-9]{{1,2}}|[百千]?[万亿](?:[0-9]{{4}}|[1-9]千?)?|[百千])?|{_CHINESE})"
 _SMALL = r"([0-9]{1,2}|[一二三四五六七八九十]{1,3})"
 _TO = "[至到~–—-]"
@@ -94,6 +94,7 @@ _SPELLINGS: list[tuple[str, Callable[..., list[Sense]]]] = [
         lambda *parts: [Sense("SLASHED", [int(part) for part in parts])],
     ),
     (rf"([0-9]{{4}}|{_DIGIT}{{4}})年度?", lambda year: [_date(year=_spelt(year))]),
+    (r"'([0-9]{2})\b", lambda year: [_date(year=f"{19 if year > '50' else 20}{year}")]),
     (r"([12][0-9]{2}0)'?s\b", lambda n: [_date(year=n), _THROUGH, _date(year=f"{n[:3]}9")]),
     (rf"{_SMALL}月份?(?:{_SMALL}[日号])?", lambda month, day: [_date(month=month, day=day)]),
     (
@@ -108,7 +109,7 @@ _SPELLINGS: list[tuple[str, Callable[..., list[Sense]]]] = [
     (r"x(?=[0-9])", lambda: [Sense("MULTIPLY")]),
 ]
 _PATTERNS = [(re.compile(pattern), read) for pattern, read in _SPELLINGS]
-_OPENS = re.compile(rf"[-.0-9十百第{''.join(_DIGITS)}]|[qx][0-9]")
+_OPENS = re.compile(rf"[-.'0-9十百第{''.join(_DIGITS)}]|[qx][0-9]")
 
 
 def spellings(text: str, start: int) -> Iterator[tuple[int, list[Sense]]]:

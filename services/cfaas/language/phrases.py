@@ -87,7 +87,10 @@ def _number(parts: _Parts) -> Sense:
     if terms[1:] and terms[1] >= 10:
         raise Unclear(parts.whole, "is not one number")
     value = sum(terms) + (0.5 if parts.kind("AND_HALF") else 0)
-    return Sense("NUMBER", value * math.prod(part.value for part in parts.all("MAGNITUDE")))
+    value *= math.prod(part.value for part in parts.all("MAGNITUDE"))
+    if value > 1e18:
+        raise Unclear(parts.whole, "is too large")
+    return Sense("NUMBER", value)
 
 
 def _quantity(parts: _Parts) -> Sense:
@@ -102,7 +105,7 @@ def _quantity(parts: _Parts) -> Sense:
         "REBATE": "rebate",
         "FRACTION": "plain" if units else "fraction",
     }
-    form = next((form for kind, form in forms.items() if parts.kind(kind)), "plain")
+    form: Form = next((form for kind, form in forms.items() if parts.kind(kind)), "plain")
     if len(set(units)) > 1 or (units and form != "plain"):
         raise Unclear(parts.whole, "has two units")
     if form == "points":
@@ -196,6 +199,15 @@ _BUILDERS: dict[str, Callable[[_Parts], Sense]] = {
         for shape in ("range", "run", "bounded", "stretch", "horizon", "lasting", "week")
     },
 }
+_REASONS = {
+    "NO_DATES": "names no exact dates. Give the first and the last",
+    "OR": "offers a choice. Ask each question on its own",
+    "RANGE": "is a range of names. List them",
+    "SOME_ROWS": "does not say which rows. Name them",
+    "UNKNOWN_ROWS": "names rows that this table does not have",
+    "VAGUE": "chooses rows by no exact test. Give a value, as in 'above 30'",
+}
+"""Kinds of token that the grammar has no place for, and why."""
 _PARSER = lark.Lark(
     (files(__package__) / "grammar.lark").read_text("utf-8"),
     start="question",
@@ -222,7 +234,7 @@ def parse(tokens: list[Token]) -> list[Clause]:
         except lark.UnexpectedToken:
             raise _misplaced(tokens[max(index - 1, 0) : index + 1]) from None
     try:
-        tree = parser.feed_eof()
+        tree = parser.feed_token(lark.Token("$END", ""))
     except lark.UnexpectedToken:
         raise _misplaced(tokens[-2:]) from None
     links = [None, *(_build(link) for link in tree.children[1::2])]
@@ -233,8 +245,5 @@ def parse(tokens: list[Token]) -> list[Clause]:
 
 
 def _misplaced(tokens: list[Token]) -> Unclear:
-    if tokens[-1].kind == "SEASON":
-        return Unclear(tokens[-1], "names no exact dates", ["from June to August 2024"])
-    if tokens[-1].kind == "OR":
-        return Unclear(tokens[-1], "offers a choice. Ask each question on its own")
-    return Unclear(_Parts(tokens).whole, "is not understood where it stands")
+    reason = _REASONS.get(tokens[-1].kind, "is not understood where it stands")
+    return Unclear(_Parts(tokens).whole, reason)

@@ -58,9 +58,11 @@ def _anchors(statement: Statement, statements: list[Statement], parts: list[Part
 
 
 def _is_asking(statement: Statement) -> bool:
-    """ "Would profit rise?" and "how much more?" change nothing."""
+    """Whether it is like "would profit rise?" or "how much more?", which change nothing."""
     if statement.has_value or statement.reference or statement.denial:
         return False
+    if statement.is_versus and statement.clause.phrases[0] in statement.slots.values():
+        return False  # "Instead of raising it."
     if statement.target and "OUTCOME" not in statement.slots:
         return False
     if statement.verb in DIRECTIONS:

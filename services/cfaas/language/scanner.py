@@ -12,21 +12,11 @@ _UNKNOWN = (Sense("UNKNOWN"),)
 _COST_OF_UNKNOWN = 1000
 _NAMES = ("INPUT", "OUTCOME", "LABEL")
 _LEVELS = ("LEVEL", "MEMBER")
-_BEFORE_LEVEL = {
-    "SKIP",
-    "NOT",
-    "IS",
-    "USE",
-    "TO",
-    "FROM",
-    "SET",
-    "CHANGE",
-    "VERSUS",
-    "AND",
-    "OR",
-    "COMMA",
-}
-_BEFORE_CONCEPT = {"SKIP", "IS", "TOO", "UP", "DOWN", "CHANGE", "NUMBER", "PERCENT", "UNIT"}
+_VALUE_VERBS = {"SKIP", "IS", "SET", "CHANGE"}
+_BEFORE_LEVEL = _VALUE_VERBS | {"NOT", "USE", "TO", "FROM", "VERSUS", "AND", "OR", "COMMA"}
+"""What may stand between a column's name and its level."""
+_BEFORE_CONCEPT = _VALUE_VERBS | {"TOO", "UP", "DOWN", "FACTOR", "NUMBER", "PERCENT", "UNIT"}
+"""What may stand between a variable's name and a word that says it again."""
 _MEASURES = {"PERCENT", "UNIT", "POINTS", "TIMES", "SPAN"}
 
 
@@ -52,6 +42,8 @@ def scan(query: str, vocabulary: Vocabulary, events: Events) -> list[Token]:
                 token.mean(common)
         elif token.kind == "INPUT" and _is_discounting(token, tokens[index + 1 : index + 5]):
             token.mean(Sense("DISCOUNT"))
+        elif token.kind == "INPUT" and _completes_name(token, tokens[:index]):
+            token.mean(Sense("SKIP"))
         elif token.kind == "CONCEPT":
             token.mean(_concept(token, tokens[:index], vocabulary))
         elif token.kind == "SEVERAL":
@@ -147,6 +139,16 @@ def _concept(token: Token, before: list[Token], vocabulary: Vocabulary) -> Sense
         names = names or vocabulary.spec.named("lever", "condition")
         raise Unclear(token, "does not say which variable it means", names)
     return vocabulary.name_sense(names[0])
+
+
+def _completes_name(token: Token, before: list[Token]) -> bool:
+    """Whether it ends a name said in two pieces: "the competitor cut its price"."""
+    owner = next((other for other in reversed(before) if other.kind not in _BEFORE_CONCEPT), None)
+    if owner is None or owner.kind != "INPUT" or owner.value == token.value:
+        return False
+    word = key(token.value)
+    is_split = not any(same in owner.text for same in SYNONYMS.get(word, [word]))
+    return is_split and key(owner.value).endswith(f" {word}")
 
 
 def _is_discounting(token: Token, rest: list[Token]) -> bool:

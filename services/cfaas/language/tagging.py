@@ -2,6 +2,7 @@
 
 "To" ends a range of dates, leads to a new value or leads to the outcome; 2024 is a year or a
 budget. A rule's `after` and `before` are patterns over the kinds of the tokens on either side.
+Rules run in order. One that gives a kind which the grammar lacks refuses the query.
 """
 
 import re
@@ -147,6 +148,8 @@ _RULES = [
     _rule("FROM", "SINCE", before="(LAST|NEXT)? <date>|LAST SPAN"),
     _rule("ON", "ONWARD", after="SINCE <date>+", before="<stop>"),
     _rule("FIRST", "EARLIER", after="<date>", before="(?!NUMBER|SPAN)"),
+    # 前三个月 is the first three months of a date, and on its own may be the last three.
+    _rule("FIRST", "NO_DATES", after="(?!<date>) ANY", test=_reads("前")),
     _rule("LATER", "NEXT", after="(?!<date>) ANY", before="NUMBER SPAN"),
     _rule("LATER", "LATER_DATE", after="<date>|<ends_quantity> SPAN"),
     _rule("LATER", "COMMA"),
@@ -184,7 +187,12 @@ _RULES = [
     _rule("MATCH", "THAN_NAME", before="INPUT (?!TO|WITH)"),
     _rule("UNDERCUT", "BEYOND", before="INPUT"),
     _rule("WITH", "TO", after="MATCH INPUT", before="INPUT"),
+    _rule("THAN", "VERSUS", before="LEVEL"),
+    _rule("WITH", "VERSUS", after="CONTRAST (INPUT|LEVEL|<opens_quantity>) ANY? ANY? ANY?"),
+    _rule("CONTRAST", "SKIP"),
+    _rule("PERCENT", "SKIP", after="(?!NUMBER|TENS|AND_HALF|MAGNITUDE|FRACTION) ANY"),
     # Groups and lists.
+    _rule("EACH", "SKIP", after="MEMBER ROWS?", before="<verb>"),
     _rule("BY", "GROUP", before="LABEL|SPAN|INPUT (?!<opens_quantity>|<verb>)"),
     _rule("GROUP", "EACH", before="NUMBER SPAN"),
     _rule("GROUP", "SKIP", before="GROUP|EACH|PER|<opens_quantity>|SUM|MEAN|LEVEL"),

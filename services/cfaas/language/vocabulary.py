@@ -12,7 +12,7 @@ from cfaas.language.lexicon import CONCEPTS, SYNONYMS, WORDS, Dictionary, conjug
 from cfaas.language.tokens import HAN, Sense, has_han, key, tidy
 from cfaas.schemas.catalog import Catalog, Level
 
-_VAGUE = {"ROWS", "THING", "MEASURE", "YIELD", "DISCOUNT", "SEASON"}
+_VAGUE = {"ROWS", "THING", "MEASURE", "YIELD", "DISCOUNT", "NO_DATES"}
 """General words, which yield to a context that gives them a meaning of its own."""
 
 

@@ -47,6 +47,12 @@ retail:
   价格比竞品低2%: {do: {price: {formula: competitor_price * 0.98}}}
   undercut the rival price by $0.50: {do: {price: {formula: competitor_price - 0.5}}}
   set price to 98% of competitor price: {do: {price: {formula: competitor_price * 0.98}}}
+  what if our competitor cut its price by 10%: {do: {competitor_price: {scale: 0.9}}}
+  端架比货架多卖多少: {outcome: units, do: {display: end_cap}, versus: {display: shelf}}
+  compare price 5 with price 6: {do: {price: 5}, versus: {price: 6}}
+  各门店的利润在价格降低10%时是多少: {outcome: profit, do: {price: {scale: 0.9}}, group_by: [store]}
+  2024年前三个月的销量: {outcome: units, window: {start: 2024-01-01, end: 2024-03-31}}
+  units in Dec '23: {outcome: units, window: {start: 2023-12-01, end: 2023-12-31}}
   match the rival price: {do: {price: {formula: competitor_price}}}
   cut price by 10% instead of 5%: {do: {price: {scale: 0.9}}, versus: {price: {scale: 0.95}}}
   与货架相比，端架陈列的销量会高多少: {outcome: units, do: {display: end_cap}, versus: {display: shelf}}

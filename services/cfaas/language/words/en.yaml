@@ -12,13 +12,14 @@ verbs:
     decrease | reduce | lower | cut | cut back | cut down | drop | fall | slash | trim | decline |
     shrink | go down | come down | dip | scale back | scale down | bring down | turn down |
     mark down | subtract | lose | cool | dial down | dial back | pull back | knock | shave
-  SET: set | fix | pin | put | place | become | reach | hit | lock | mark | turn | push | bring
+  SET: set | fix | pin | put | place | become | reach | hit | lock | freeze | mark | turn | push | bring
   CHANGE: change | adjust | move | shift | switch | swap | alter | vary | differ | convert | transfer |
     reallocate | redirect
   STOP: >-
     stop | turn off | switch off | shut off | shut down | cut off | cut out | disable | cancel |
     remove | eliminate | pause | halt | scrap | skip | suspend | kill | discontinue | zero out |
     get rid of | do away with | withdraw | withhold | axe | ditch | avoid | prevent | deactivate
+  CONTRAST: compare
   MULTIPLY: multiply | scale
   DIVIDE: divide
   MATCH: match | track | follow | mirror
@@ -44,7 +45,7 @@ verbs:
     happen | pass | enact | occur | take place | make | take | show | tell | estimate | calculate | compute |
     simulate | look | look like | expect | want | like | know | wonder | try | decide | choose | go |
     measure | report | check | find out | work out | figure out | say | think | evaluate | assess |
-    display | list | model | consider | need | manage | opt | end up | turn out | respond | react | perform | compare | exist | come
+    display | list | model | consider | need | manage | opt | end up | turn out | respond | react | perform | exist | come
 
 nouns:
   UP: uplift | growth | markup | improvement | increment
@@ -59,7 +60,8 @@ nouns:
     participant | individual | household | row | record | case | store | shop | site | location |
     branch | market | area | region | city | state | country | period | group | segment
   THING: >-
-    panel | solar panel | module | array | product | item | plant | farm | system | business | company
+    panel | solar panel | module | array | product | item | plant | farm | system | business |
+    company | weather
   SKIP: value | level | amount | figure | result | outcome | difference | scenario | number
   SPAN h: hour | hr
   SPAN d: day
@@ -116,8 +118,12 @@ words:
   OF: of
   FROM: from
   BETWEEN: between
-  THROUGH: through | thru | until | till | up until | up through | as of | ~
-  SINCE: since | starting | starting in | starting from | starting on | beginning | beginning in | on or after
+  THROUGH: >-
+    up to and including | until the end of | to the end of | through the end of |
+    through | thru | until | till | up until | up through | as of | ~
+  SINCE: >-
+    since the start of | since the beginning of | from the start of | from the beginning of |
+    since | starting | starting in | starting from | starting on | beginning | beginning in | on or after
   AFTER: after | following
   BEFORE: before | prior to | earlier than
   ONWARD: onward | onwards | and later | or later | and after | to date | to now | until now | so far
@@ -128,7 +134,7 @@ words:
   IS: is | are | was | were | be | been | being
   ARTICLE 1: a | an
   "OFF": "off"
-  SET: brought | yes | true
+  SET: frozen | brought | yes | true
   STOP: "false"
   UP: up | rose | risen | grew | grown | went up | gone up | upward | upwards | ↑
   DOWN: >-
@@ -202,7 +208,7 @@ words:
   YEARS_AGO 0: this year | year to date | ytd
   LAST_YEAR: last year
   ALL_YEAR: all year | all year round | all year long | year round | whole year | entire year | full year
-  SEASON: spring | summer | autumn | winter | weekend | weekends | weekdays
+  NO_DATES: spring | summer | autumn | winter | weekend | weekends | weekdays
   SPAN h: h
   SPAN d: d
   SPAN w: w
@@ -275,7 +281,7 @@ words:
   FACTOR 10: tenfold
   FACTOR_OF: a factor of
   TIMES: times | x | fold
-  PERCENT: "% | percent | per cent | pct"
+  PERCENT: "% | percent | per cent | percentage | pct"
   POINTS: pp
   UNIT usd: $ | usd | us$
   UNIT cny: ¥ | yuan | rmb | cny
