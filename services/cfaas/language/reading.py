@@ -47,9 +47,11 @@ def understand(
         return _merge(said, given, whole), language
     except Unclear as unclear:
         part = query[unclear.start : unclear.end]
-        offer = f" Candidates: {', '.join(unclear.candidates)}." if unclear.candidates else ""
+        mend = "" if ". " in unclear.reason else " Reword it, or use the structured fields."
+        if unclear.candidates:
+            mend = f" Candidates: {', '.join(unclear.candidates)}."
         raise InvalidInput(
-            f"'{part}' {unclear.reason}.{offer or ' Reword it, or use the structured fields.'}",
+            f"'{part}' {unclear.reason}.{mend}",
             code="unclear_query",
             pointer="/query",
             part=part,

@@ -14,6 +14,8 @@ from cfaas.schemas.catalog import Catalog, Level
 
 _VAGUE = {"ROWS", "THING", "MEASURE", "YIELD", "DISCOUNT", "NO_DATES"}
 """General words, which yield to a context that gives them a meaning of its own."""
+_AFFIXES = re.compile(r"^(is |has |是否)| (pct|percent|rate|depth|level|amount|flag|usd)$")
+"""What a column's name has and speech leaves out."""
 
 
 class NamedAnchor(Protocol):
@@ -58,10 +60,12 @@ class Vocabulary:
         self.spellings: set[str] = set()
         names = list(self._names())
         written = [*names, *self._levels({word for word, _ in names})]
-        synonyms = [(other, sense) for word, sense in written for other in _synonyms(word)]
+        stems = [(_AFFIXES.sub("", word), sense) for word, sense in names if sense.kind == "INPUT"]
+        spoken = [*written, *stems]
+        synonyms = [(other, sense) for word, sense in spoken for other in _synonyms(word)]
         self._senses: dict[str, list[Sense]] = {}
         self._add(written)
-        for tier in (self._inflected(written), synonyms, self._inflected(synonyms)):
+        for tier in (stems, self._inflected(spoken), synonyms, self._inflected(synonyms)):
             self._add((word, sense) for word, sense in tier if _is_free(word))
         self._add(pair for pair in self._units() if pair[0] not in WORDS.entries)
         self._add(pair for pair in self._parts(names) if pair[0] not in WORDS.entries)

@@ -330,6 +330,7 @@ synonyms:
   age: age
   income: income
   email: email | e mail
+  advertising: ad spend | advertising | ads | advertising spend | ad budget
   tv: tv | television
   signups: signups | sign ups | registrations
   holiday: holiday

@@ -183,6 +183,7 @@ synonyms:
   tilt: 倾角 | 倾斜角 | 倾斜角度
   age: 年龄
   email: 邮件 | 电子邮件
+  advertising: 广告费 | 广告投放 | 广告投入 | 广告支出 | 广告预算 | ~广告
   tv: 电视
   signups: 注册量 | 注册数 | 注册 | 注册人数
   holiday: 节假日 | 假日
