@@ -1,5 +1,6 @@
 """The values that a driver may move to, and interpolation between a few of them."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -61,6 +62,19 @@ class Axis:
                 np.subtract(twice * table[order - 1], table[order - 2], out=table[order])
         return table
 
+    def at(self, value: float) -> Floats:
+        """Each term at one value."""
+        if self.discrete:
+            return (self.nodes == round(value)) * 1.0
+        middle, half = self._span
+        offset = value - self.centre
+        warped = offset if self.knee == np.inf else math.asinh(offset / self.knee)
+        return np.cos(self._orders * math.acos(min(max((warped - middle) / half, -1.0), 1.0)))
+
+    @cached_property
+    def _orders(self) -> Floats:
+        return np.arange(self.terms, dtype=float)
+
     def distance(self, move: Floats) -> Floats:
         """What a slope is multiplied by."""
         return (move != 0) * 1.0 if self.discrete else move
@@ -72,4 +86,4 @@ class Axis:
     @cached_property
     def _span(self) -> tuple[float, float]:
         low, high = self._warp(np.array([self.low, self.high]))
-        return (low + high) / 2, (high - low) / 2
+        return float(low + high) / 2, float(high - low) / 2

@@ -47,7 +47,7 @@ def course_of_time(step: Ints, seasons: list[Season], rows_per_step: float) -> B
     background, steps = Background(), int(step.max()) + 1
     if steps < 3:
         return background.plus_rows([step.astype(float)] if steps == 2 else [])
-    background = background.plus(lambda rows: 3 * step[rows][None] / steps - 1.5, 1)
+    background = background.plus(lambda rows: 3 * step[rows][None] / steps - 1.5, 1, steps > 8)
     for season in seasons:
         orders = np.arange(1, min(HARMONICS, int(season.period / 2)) + 1)
         for part in (orders[:2], orders[2:]):

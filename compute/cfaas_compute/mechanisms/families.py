@@ -201,14 +201,14 @@ class Designer:
         return [*self._straight(index), *sorted(chosen)]
 
 
-def values_of(inputs: list[Input], rows: Ints | slice) -> Floats:
-    return np.array([item.values[rows] for item in inputs], dtype=float)
+def values_of(inputs: list[Input], rows: Ints) -> Floats:
+    return np.array([item.values[rows] for item in inputs], float).reshape(len(inputs), len(rows))
 
 
 def _axes(inputs: list[Input], values: Floats) -> Axes:
     pairs = zip(inputs, values, strict=True)
     knee = np.array([item.knee or _logarithmic_knee(row) for item, row in pairs])
-    saturates = np.array([item.saturates for item in inputs])
+    saturates = np.array([item.saturates for item in inputs], bool)
     warped = warp(values / knee[:, None], saturates[:, None], np)
     return Axes(values.mean(1), _spread(values), knee, saturates, warped.mean(1), _spread(warped))
 

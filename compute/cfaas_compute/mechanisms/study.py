@@ -16,7 +16,7 @@ from cfaas_compute.mechanisms.regression import FREE, Regression, Target, regres
 FOLDS = 5
 SAMPLE_ROWS = 10_000
 CHUNK_ROWS = 8192
-ROWS_FOR_UNIT_EFFECTS = 2.5
+ROWS_FOR_UNIT_EFFECTS = 1.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,14 +30,14 @@ class Study:
     earlier: list[Floats]
     """The outcome's own earlier steps."""
 
-    def sample(self) -> Ints:
+    def sample(self, most: int = SAMPLE_ROWS) -> Ints:
         """Rows enough to choose a model by, in the order of their folds."""
         rows, rng = self.rows, np.random.default_rng(0)
-        if len(rows) > SAMPLE_ROWS:
+        if len(rows) > most:
             # Keep about 20 rows of each unit that is kept, or all that it has.
-            share = SAMPLE_ROWS / min(len(rows), 20 * self.target.units)
+            share = most / min(len(rows), 20 * self.target.units)
             rows = rows[(rng.random(self.target.units) < share)[self.target.unit[rows]]]
-            rows = np.sort(rng.permutation(rows)[:SAMPLE_ROWS])
+            rows = np.sort(rng.permutation(rows)[:most])
         return rows[np.argsort(self.target.fold[rows], kind="stable")]
 
     def target_on(self, rows: Ints) -> Target:
@@ -101,11 +101,10 @@ class Bench:
         return Candidate(family, regression, self.target.losses(self.link, regression.held_out))
 
 
-def units_of(grid: Grid, rows: Ints) -> tuple[Ints, int]:
+def units_with_effects(unit: Ints) -> tuple[Ints, int]:
     """Units get their own effects only if they have rows enough to spare one for it."""
-    if len(rows) >= ROWS_FOR_UNIT_EFFECTS * grid.units:
-        return grid.unit, grid.units
-    return np.zeros_like(grid.unit), 1
+    units = int(unit.max()) + 1
+    return (unit, units) if len(unit) >= ROWS_FOR_UNIT_EFFECTS * units else (np.zeros_like(unit), 1)
 
 
 def folds_of(grid: Grid) -> Ints:

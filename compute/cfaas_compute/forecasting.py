@@ -1,0 +1,218 @@
+"""Add future rows to a model, as though they had been recorded with no noise.
+
+Conditions are forecast, levers stay at their last values, and an outcome is its mechanism plus a
+forecast of what the mechanism leaves. A question about the future is then a change to these rows.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.signal import fftconvolve
+
+from cfaas_compute.arrays import Flags, Floats, Ints
+from cfaas_compute.expression import evaluate
+from cfaas_compute.grid import Grid
+from cfaas_compute.mechanisms.study import chunks
+from cfaas_compute.model import Formula, Mechanism, Model, Stock
+from cfaas_compute.smoothing import Smoother, fit_smoother
+
+HISTORY_CELLS = 2_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Noise:
+    """How far an outcome may fall from its forecast."""
+
+    spread: Floats  # [step ahead, unit]: the standard deviation of each step's own surprise
+    impulse: Floats  # [steps later, unit]: how much of a surprise is left
+    lively: Flags  # [step ahead, unit]: False where the value is certain, as at night
+    together: float
+    """The correlation between two units' surprises."""
+
+    def variance(self, ahead: Ints, unit: Ints) -> float:
+        """Of the sum over the cells."""
+        units, column = np.unique(unit, return_inverse=True)
+        weights = np.zeros((int(ahead.max()) + 1, len(units)))
+        weights[ahead, column] = self.lively[ahead, unit]
+        impulse = self.impulse[: len(weights), units]
+        carried = fftconvolve(weights[::-1], impulse, axes=0)[: len(weights)][::-1]
+        each = np.sqrt(((carried * self.spread[: len(weights), units]) ** 2).sum(axis=0))
+        return float((1 - self.together) * (each @ each) + self.together * each.sum() ** 2)
+
+
+@dataclass(frozen=True, eq=False)
+class Remainder:
+    """What a mechanism leaves of its outcome, and the smoother that carries it forward."""
+
+    smoother: Smoother
+    first_step: int
+    expected: Floats
+    """On every row, the mean that the mechanism alone gives."""
+    is_ratio: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Outlook:
+    noise: Noise
+    noise_given_conditions: Noise
+    remainder: Remainder | None = None
+
+
+class Forecaster:
+    """`known` marks, for each name, the rows of history to learn from."""
+
+    def __init__(
+        self, model: Model, known: dict[str, Flags], horizon: int, periods: tuple[float, ...]
+    ) -> None:
+        self.past, self.known, self.horizon, self.periods = model, known, horizon, periods
+        grid = model.grid
+        self.rows, self.last = len(grid.step), int(grid.step[-1])
+        self.recent = grid.between(self.last - max(HISTORY_CELLS // grid.units, 8), self.last)
+        step = np.repeat(self.last + 1 + np.arange(horizon, dtype=grid.step.dtype), grid.units)
+        unit = np.tile(np.arange(grid.units, dtype=grid.unit.dtype), horizon)
+        self.grid = Grid(np.r_[grid.step, step], np.r_[grid.unit, unit], grid.units)
+        self.values: dict[str, Floats] = {}
+        self.outlooks: dict[str, Outlook] = {}
+
+    def extend(self, conditions: set[str], events: dict[str, Floats]) -> Model:
+        """`events` holds what past events added to each mechanism's score, on each row."""
+        for name in set(self.past.values) - set(self.past.nodes):
+            ahead = self._condition(name) if name in conditions else self._last(name)[None]
+            self._append(name, ahead)
+        nodes = dict(self.past.nodes)
+        for name, node in self.past.nodes.items():
+            if isinstance(node, Stock):
+                self._stock(name, node)
+            elif isinstance(node, Formula):
+                self._formula(name, node)
+            else:
+                nodes[name] = self._mechanism(name, node, events.get(name))
+        return Model(self.grid, self.values, self.past.domains, nodes)
+
+    def _append(self, name: str, ahead: Floats) -> None:
+        whole = np.broadcast_to(ahead, (self.horizon, self.grid.units))
+        self.values[name] = np.r_[self.past.values[name], whole.ravel()]
+
+    def _history(self, name: str, values: Floats | None = None) -> Floats:
+        values = self.past.values[name] if values is None else values[: self.rows]
+        known = np.where(self.known[name], values, np.nan)
+        return self.past.grid.spread(known[self.recent], self.recent)
+
+    def _last(self, name: str) -> Floats:
+        """Each unit's last known value, or failing that its last one."""
+        last, unit, values = np.zeros(self.grid.units), self.past.grid.unit, self.past.values[name]
+        last[unit] = values
+        last[unit[self.known[name]]] = values[self.known[name]]
+        return last
+
+    def _condition(self, name: str) -> Floats:
+        history, domain, last = self._history(name), self.past.domains[name], self._last(name)
+        if not (np.nan_to_num(history - last) != 0).any():
+            return last[None]
+        if domain.levels:
+            return self._repeated(history, last)
+        ahead = fit_smoother(history, self.periods).forecast(history, self.horizon)
+        ahead = np.where(np.isnan(history).all(axis=0), last, ahead)
+        low = max(domain.low, 0.0 if np.nanmin(history) >= 0 else -np.inf)
+        return np.asarray(np.clip(ahead, low, domain.high))
+
+    def _repeated(self, history: Floats, last: Floats) -> Floats:
+        """A discrete condition keeps its last value, or the commonest for its place in a cycle."""
+        codes = np.where(np.isnan(history), last, history)
+        if len(codes) < 2:
+            return last[None]
+        best, hits = last[None], np.mean(codes[1:] == codes[:-1])
+        for period in [1, *(int(p) for p in self.periods if p == int(p) and 3 * p <= len(codes))]:
+            cycles = codes[-min(len(codes) // period, 15) * period :].reshape(-1, period, len(last))
+            votes = (cycles[:, None] == cycles[None]).sum(axis=1)
+            usual = np.take_along_axis(cycles, votes.argmax(axis=0)[None], axis=0)[0]
+            if (right := np.mean(cycles == usual) - 0.3 / len(cycles)) > hits:
+                best, hits = usual[np.arange(self.horizon) % period], right
+        return best
+
+    def _stock(self, name: str, stock: Stock) -> None:
+        source = self.values[stock.source]
+        source = source if stock.level is None else (source == stock.level) * 1.0
+        usual, tracks = source[: self.rows].mean(), self.grid.tracks(self._all_rows, stock.reach)
+        carried = tracks.carry(stock.weights, source - usual) + usual * stock.weights.sum()
+        self.values[name] = np.r_[self.past.values[name], carried[self.rows :]]
+
+    def _formula(self, name: str, formula: Formula) -> None:
+        with np.errstate(all="ignore"):
+            values = evaluate(formula.expression, self.values, np) + np.zeros(len(self.grid.step))
+        domain = self.past.domains[name]
+        self.values[name] = np.clip(values, domain.low, domain.high)
+        history = self._history(name)
+        noise = self._noise(fit_smoother(history, self.periods), history)
+        self.outlooks[name] = Outlook(noise, noise)
+
+    def _mechanism(self, name: str, mechanism: Mechanism, events: Floats | None) -> Mechanism:
+        link, domain, known = mechanism.link, self.past.domains[name], self.known[name]
+        explained = np.concatenate([mechanism.explained, *self._explain(mechanism)])
+        expected = link.mean(self._settled_score(mechanism, explained, known))
+        is_ratio = link.curve == "log"
+
+        def left_of(values: Floats) -> Floats:
+            if is_ratio:
+                return (values - link.origin) / (expected[: self.rows] - link.origin)
+            return values - expected[: self.rows]
+
+        recorded = self.past.values[name]
+        history = uneventful = self._history(name, left_of(recorded))
+        if events is not None:
+            added = link.mean(mechanism.score) - link.mean(mechanism.score - events)
+            uneventful = self._history(name, left_of(recorded - added))
+        smoother = fit_smoother(uneventful, self.periods)
+        left = np.where(np.isnan(history).all(0), is_ratio, smoother.forecast(history, self.horizon))
+        mean = expected[self.rows :].reshape(left.shape)
+        ahead = link.origin + (mean - link.origin) * left if is_ratio else mean + left
+        asleep = mean < domain.low + domain.rest
+        self._append(name, np.where(asleep, domain.low, np.clip(ahead, domain.low, domain.high)))
+
+        given = self._noise(smoother, uneventful, mean - link.origin if is_ratio else 1.0)
+        noise = given = replace(given, lively=given.lively & ~asleep)
+        if mechanism.inputs:
+            history = self._history(name)
+            noise = self._noise(fit_smoother(history, self.periods), history)
+        first = int(self.grid.step[self.recent.start])
+        self.outlooks[name] = Outlook(noise, given, Remainder(smoother, first, expected, is_ratio))
+        score = link.score(np.where(asleep, mean, ahead).ravel())
+        return replace(mechanism, explained=explained, score=np.r_[mechanism.score, score])
+
+    def _explain(self, mechanism: Mechanism) -> list[Floats]:
+        return [
+            mechanism.point(np.reshape([self.values[s][at] for s in mechanism.inputs], (-1, len(at))))[:, 0]
+            for at in chunks(self._all_rows[self.rows :])
+        ]
+
+    def _settled_score(self, mechanism: Mechanism, explained: Floats, known: Flags) -> Floats:
+        """What the inputs explain, echoes included, about each unit's usual level."""
+        unit, units, past = self.grid.unit, self.grid.units, self.past.grid.unit
+
+        def unit_means(values: Floats) -> Floats:
+            counts = np.bincount(past, known, units)
+            means = np.bincount(past, values[: self.rows] * known, units) / np.maximum(counts, 1)
+            return np.asarray(np.where(counts > 0, means, values[: self.rows].mean())[unit])
+
+        swing = explained - unit_means(explained)
+        if mechanism.reach:
+            tracks = self.grid.tracks(self._all_rows, mechanism.reach)
+            swing = tracks.echo(mechanism.persistence, swing)
+        return swing + unit_means(mechanism.score - swing[: self.rows])
+
+    def _noise(self, smoother: Smoother, history: Floats, scale: Floats | float = 1.0) -> Noise:
+        steps = len(history) + np.arange(self.horizon)
+        lively = ~smoother.still[steps % len(smoother.still)]
+        # The steps that are certain had no part in the noise that was measured.
+        spread = smoother.noise / np.sqrt(np.maximum(1 - smoother.still.mean(axis=0), 0.05))
+        units, together = history.shape[1], 0.0
+        if units > 1:
+            errors = np.nan_to_num(smoother.errors(history[-300:]) / (smoother.noise + 1e-300))
+            shared = (errors.sum(axis=1) ** 2).sum() / ((errors**2).sum() + 1e-300)
+            together = float(np.clip((shared - 1) / (units - 1), 0, 1))
+        impulse = smoother.impulse(self.horizon)
+        return Noise(spread * scale * np.ones_like(impulse), impulse, lively, together)
+
+    @property
+    def _all_rows(self) -> Ints:
+        return np.arange(len(self.grid.step))

@@ -1,0 +1,145 @@
+"""Series summed over blocks of rows, so that a window costs the same on a table of any size.
+
+A knob is one lever under one kind of change. Its tables are series in the knob's amount.
+"""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from cfaas_compute.arrays import DRAWS, Flags, Floats, Ints
+from cfaas_compute.jacobians.axis import Axis
+from cfaas_compute.jacobians.series import Series
+from cfaas_compute.rollout import Rollout
+from cfaas_compute.scenario import Action, Kind, Scenario
+
+BLOCK_ROWS = 128
+STRETCHES = 64
+"""Draws, errors and pairs are estimated from a sample of each of this many stretches of rows."""
+FEWEST_STRETCHES = 3
+
+Key = tuple[str, Kind]
+
+
+def distance(kind: Kind, amount: float) -> float:
+    """Tables hold the move divided by this, so a change of nothing gives exactly 0."""
+    return 1.0 if kind == "set" else amount - (kind == "scale")
+
+
+@dataclass(frozen=True, eq=False)
+class Knob:
+    axis: Axis
+    running: Floats  # [block edge, term]: the sum over all earlier rows
+    rough_axis: Axis
+    draws: Floats  # [stretch, rough term * draw]
+    errors: Floats  # [stretch]
+
+
+@dataclass(frozen=True, eq=False)
+class Interplay:
+    """What two knobs add to their separate moves."""
+
+    sums: Floats  # [stretch, rough term, rough term]
+    errors: Floats  # [stretch]
+
+
+@dataclass(frozen=True, eq=False)
+class Move:
+    """A sum's move, its deviation in each draw, and a bound on its error."""
+
+    value: float
+    deviations: Floats
+    error: float
+
+
+@dataclass(frozen=True, eq=False)
+class Sums:
+    """One outcome's tables, over the `rows` of history."""
+
+    outcome: str
+    rows: int
+    counted: Flags | None
+    recorded: Floats  # [block edge, 2]: running sums of the outcome, and of the rows that have it
+    knobs: dict[Key, Knob]
+    pairs: dict[tuple[Key, Key], Interplay]
+    interacting: tuple[tuple[str, str], ...]
+    sampled_share: float
+    sampled_rows: int
+
+    def serves(self, actions: list[Action], span: slice) -> bool:
+        if (span.stop - span.start) * STRETCHES < FEWEST_STRETCHES * self.rows:
+            return False
+        for action in actions:
+            knob = self.knobs.get((action.name, action.kind))
+            if knob is None or not isinstance(action.amount, float):
+                return False
+            if not knob.axis.low <= action.amount <= knob.axis.high:
+                return False
+        kinds = {action.name: action.kind for action in actions}
+        return len(kinds) == len(actions) and all(
+            ((one, kinds[one]), (other, kinds[other])) in self.pairs
+            for one, other in self._among(kinds)
+        )
+
+    def baseline(self, values: Floats, span: slice) -> tuple[float, float]:
+        """The outcome's sum over the span, and the number of rows that have it."""
+        first, last, edges = self._split(span)
+        total, count = self.recorded[last] - self.recorded[first]
+        return total + values[edges].sum(), count + len(edges)
+
+    def move(self, series: Series, actions: list[Action], span: slice) -> Move:
+        """For `actions` that it serves, acting on every row of the span."""
+        if not actions:
+            return Move(0.0, np.zeros(DRAWS), 0.0)
+        first, last, edges = self._split(span)
+        shares = self._shares(span.start, span.stop)
+        value, error, size, deviations, rough = 0.0, 0.0, 0.0, np.zeros(DRAWS), {}
+        for action in actions:
+            assert isinstance(action.amount, float)
+            knob, far = self.knobs[action.name, action.kind], distance(action.kind, action.amount)
+            own = far * ((knob.running[last] - knob.running[first]) @ knob.axis.at(action.amount))
+            rough[action.name] = action.kind, far * knob.rough_axis.at(action.amount), abs(far)
+            deviations += rough[action.name][1] @ (shares @ knob.draws).reshape(-1, DRAWS)
+            value, size, error = value + own, size + abs(own), error + abs(far) * shares @ knob.errors
+        if pairs := self._among(rough):
+            inner = self._shares(first * BLOCK_ROWS, min(last * BLOCK_ROWS, self.rows))
+            sizes = []
+            for one, other in pairs:
+                (kind, terms, far), (other_kind, other_terms, other_far) = rough[one], rough[other]
+                table = self.pairs[(one, kind), (other, other_kind)]
+                added = table.sums @ other_terms @ terms
+                value, error = value + inner @ added, error + far * other_far * inner @ table.errors
+                sizes.append(inner @ np.abs(added))
+            sampled = max(inner.sum() * self.sampled_rows, 1.0)
+            error += 3 * np.linalg.norm(sizes) * np.sqrt((1 - self.sampled_share) / sampled)
+            # Three at once add about as much to the pairs as the pairs add to the singles.
+            if len({name for pair in pairs for name in pair}) < 2 * len(pairs):
+                error += sum(sizes) ** 2 / (size + 1e-300)
+        if len(edges):
+            world = Scenario((tuple(actions),)).world(series.model, edges)
+            moved = Rollout(series.model, edges, world, series).move(self.outcome)
+            value += 0.0 if moved is None else moved.sum()
+        return Move(float(value), deviations, float(error))
+
+    def _among(self, names: dict[str, object] | dict[str, Kind]) -> list[tuple[str, str]]:
+        if len(names) < 4:
+            return [pair for pair in combinations(sorted(names), 2) if pair in self.interacting]
+        return [(one, other) for one, other in self.interacting if one in names and other in names]
+
+    def _split(self, span: slice) -> tuple[int, int, Ints]:
+        """The edges of the whole blocks within the span, and its other rows."""
+        first = -(-span.start // BLOCK_ROWS)
+        last = len(self.recorded) - 1 if span.stop == self.rows else span.stop // BLOCK_ROWS
+        if last <= first:
+            first, last, edges = 0, 0, np.arange(span.start, span.stop)
+        else:
+            head = np.arange(span.start, first * BLOCK_ROWS)
+            edges = np.concatenate([head, np.arange(last * BLOCK_ROWS, span.stop)])
+        return first, last, edges if self.counted is None else edges[self.counted[edges]]
+
+    def _shares(self, start: int, stop: int) -> Floats:
+        """How much of each stretch lies between two rows."""
+        scale, stretch = STRETCHES / self.rows, np.arange(STRETCHES)
+        inside = np.minimum(stretch + 1, stop * scale) - np.maximum(stretch, start * scale)
+        return np.maximum(inside, 0.0)
