@@ -1,0 +1,139 @@
+"""A model version: everything that answering needs, immutable once fitted."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from cfaas.engine import archive
+from cfaas.engine.calendar import Calendar
+from cfaas.engine.formulas import read_formula
+from cfaas.engine.frame import Frame
+from cfaas.engine.privacy import large_enough, require_large
+from cfaas.engine.selecting import Selector
+from cfaas.errors import InvalidInput, suggest
+from cfaas.schemas.catalog import Catalog, Column, Timeline
+from cfaas.schemas.common import Where
+from cfaas.schemas.spec import Spec
+from cfaas_compute import forecasting, model, smoothing
+from cfaas_compute.evidence import Habit
+from cfaas_compute.expression import Expression
+from cfaas_compute.grid import Grid
+from cfaas_compute.jacobians import axis, series, sums
+from cfaas_compute.links import Link
+from cfaas_compute.mechanisms import basis
+
+PLOTTED_STEPS = 2000
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    frame: Frame
+    model: model.Model
+    expansions: dict[str, series.Expansion]
+    sums: dict[str, sums.Sums]
+    outlooks: dict[str, forecasting.Outlook]
+    habits: dict[str, Habit]
+    tangles: dict[str, dict[str, str]]
+    """For each learned outcome, the causes whose effects its history cannot isolate."""
+    checks: list[dict[str, Any]]
+
+    def to_bytes(self) -> bytes:
+        return archive.write(self)
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Fitted":
+        fitted: Fitted = archive.read(data, STORED)
+        return fitted
+
+    @cached_property
+    def nbytes(self) -> int:
+        return archive.array_bytes(self)
+
+    @property
+    def spec(self) -> Spec:
+        return self.frame.spec
+
+    @cached_property
+    def catalog(self) -> Catalog:
+        frame, timeline = self.frame, None
+        if calendar := frame.calendar:
+            first, last = (calendar.label(calendar.times[at]) for at in (0, calendar.past - 1))
+            if calendar.zone and calendar.unit == "time":
+                first, last = str(first)[:-6], str(last)[:-6]
+            timeline = Timeline(
+                first=first,
+                last=last,
+                step=calendar.step,
+                timezone=calendar.zone,
+                max_horizon=len(calendar.times) - calendar.past,
+            )
+        return Catalog(spec=frame.spec, rows=frame.rows, columns=frame.columns, timeline=timeline)
+
+    @cached_property
+    def selector(self) -> Selector:
+        return Selector(self.frame, self.model.grid, self.model.values)
+
+    @cached_property
+    def jacobians(self) -> series.Series:
+        return series.Series(self.model, self.expansions)
+
+    @cached_property
+    def constraints(self) -> dict[str, Expression]:
+        return {text: read_formula(self.frame, text) for text in self.spec.constraints}
+
+    @cached_property
+    def final_outcomes(self) -> list[str]:
+        """Those that are no other's parent or input."""
+        outcomes = self.spec.named("outcome")
+        causes = {cause for outcome in outcomes for cause in self.spec.causes_of(outcome)}
+        return [outcome for outcome in outcomes if outcome not in causes]
+
+    def outcome(self, name: str | None) -> str:
+        """The outcome that a question means."""
+        if name is None and len(self.final_outcomes) == 1:
+            return self.final_outcomes[0]
+        if name in self.spec.variables and self.spec.variables[name].role == "outcome":
+            return name
+        outcomes = self.spec.named("outcome")
+        if name is None:
+            detail = f"Name the 'outcome' that you mean: {', '.join(outcomes)}."
+            raise InvalidInput(detail, code="ambiguous_outcome", pointer="/outcome")
+        detail = f"'{name}' is not an outcome. {suggest(name, outcomes)}"
+        raise InvalidInput(detail, code="unknown_variable", pointer="/outcome")
+
+    def series(self, outcome: str | None, where: Where | None = None) -> dict[str, Any]:
+        """An outcome's recorded and fitted means over time."""
+        name, selector = self.outcome(outcome or self.final_outcomes[0]), self.selector
+        chosen = selector.select(selector.window(None), where)
+        rows = selector.known(chosen, [name]).indices
+        if not len(rows):
+            raise InvalidInput("No rows match 'where'.", code="no_rows", pointer="/where")
+        require_large(selector, rows, "These rows cover")
+        points = []
+        if self.frame.calendar:
+            steps = selector.steps(rows, PLOTTED_STEPS)
+            node, codes = self.model.nodes[name], steps.grouping.codes
+            recorded = fitted = self.model.values[name][rows]
+            if isinstance(node, model.Mechanism):
+                fitted = node.link.mean(node.score[rows])
+            means = (np.bincount(codes, part) / np.bincount(codes) for part in (recorded, fitted))
+            shown = large_enough(selector, rows, steps.grouping)
+            points = [
+                {**key, "recorded": float(one), "fitted": float(other)}
+                for key, one, other, show in zip(steps.keys, *means, shown, strict=True)
+                if show
+            ]
+        return {"outcome": name, "unit": self.spec.variables[name].unit, "points": points}
+
+
+STORED: list[type[Any]] = [
+    *(Fitted, Frame, Spec, Column, Calendar, Grid, Link, Expression, Habit),
+    *(model.Model, model.Domain, model.Stock, model.Formula, model.Mechanism),
+    *(basis.Response, basis.Basis, basis.Axes, basis.Bends, basis.Levels, basis.Network),
+    *(axis.Axis, series.Expansion, series.Single, series.Pair),
+    *(sums.Sums, sums.Knob, sums.Interplay),
+    *(forecasting.Outlook, forecasting.Noise, forecasting.Remainder),
+    *(smoothing.Smoother, smoothing.Seasons, smoothing.Member),
+]
