@@ -8,6 +8,7 @@ from pydantic import Field, field_validator, model_validator
 
 from cfaas.errors import suggest
 from cfaas.schemas.common import Document, Name, Number, Scope, Text
+from cfaas.schemas.memory import MemorySettings
 from cfaas_compute.expression import parse
 
 MAX_VARIABLES = 300
@@ -37,6 +38,9 @@ class Variable(Document):
     aggregate: Literal["mean", "sum", "formula"] | None = None
     negligible: Annotated[Number, Field(ge=0)] | None = Field(
         None, description="A delta too small to matter, in the outcome's unit. Default: 1%."
+    )
+    meaning: Text | None = Field(
+        None, description="What it measures. Changing this rebuilds the anchors that rest on it."
     )
     guessed: bool = Field(False, description="A draft guessed this role. It changes nothing.")
 
@@ -104,6 +108,7 @@ class Spec(Document):
     safe_scope: Scope | None = None
     privacy: Privacy | None = None
     read: ReadSettings = ReadSettings()
+    memory: MemorySettings = MemorySettings()
 
     @property
     def entities(self) -> list[str]:
@@ -158,6 +163,8 @@ class Spec(Document):
             ) from None
         for constraint in self.constraints:
             self._check_names(parse(constraint).names, f"The constraint '{constraint}'")
+        ruled = frozenset(rule.variable for rule in self.memory.rules if rule.variable)
+        self._check_names(ruled, "A memory rule")
         for scope in [*self.exclude, *([self.safe_scope] if self.safe_scope else [])]:
             self._check_names(frozenset(scope.where or ()), "A 'where'")
             if scope.window and not self.time:
