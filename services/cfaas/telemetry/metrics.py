@@ -1,0 +1,75 @@
+"""Every metric. An attribute's values come from a short list in the code, never from a user."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+
+from opentelemetry.metrics import CallbackOptions, Observation, get_meter
+
+_meter = get_meter("cfaas")
+
+# 0.2 s is the objective, so it must be an edge.
+_REPLY_SECONDS = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.2, 0.5, 1, 2.5, 10]
+_JOB_SECONDS = [1, 3, 10, 30, 100, 300, 1000, 3000]
+
+request_seconds = _meter.create_histogram(
+    "http.server.request.duration",
+    "s",
+    "Time to reply to a request.",
+    explicit_bucket_boundaries_advisory=_REPLY_SECONDS,
+)
+answer_seconds = _meter.create_histogram(
+    "cfaas.answer.duration",
+    "s",
+    "Time to a charged answer, by method.",
+    explicit_bucket_boundaries_advisory=_REPLY_SECONDS,
+)
+job_seconds = _meter.create_histogram(
+    "cfaas.job.duration",
+    "s",
+    "Time that an attempt at a job took, by how it ended.",
+    explicit_bucket_boundaries_advisory=_JOB_SECONDS,
+)
+credits = _meter.create_counter("cfaas.credits", "{credit}", "Credits charged.")
+warnings = _meter.create_counter("cfaas.warnings", "{warning}", "Warnings in answers, by code.")
+refusals = _meter.create_counter("cfaas.refusals", "{request}", "Problem replies, by code.")
+compilations = _meter.create_counter(
+    "cfaas.compilations", "{program}", "Programs that JAX compiled or read from its cache."
+)
+
+Reading = tuple[float, dict[str, str]]
+Reader = Callable[[], Iterable[Reading]]
+
+
+class Observed:
+    """A metric that costs nothing until an exporter asks, in its own thread, for readings."""
+
+    def __init__(self, name: str, unit: str, description: str, *, counts: bool = False) -> None:
+        self._readers: list[Reader] = []
+        create = _meter.create_observable_counter if counts else _meter.create_observable_gauge
+        create(name, [self._observe], unit, description)
+
+    def read_from(self, reader: Reader) -> None:
+        self._readers.append(reader)
+
+    @contextmanager
+    def reading_from(self, reader: Reader) -> Iterator[None]:
+        self.read_from(reader)
+        try:
+            yield
+        finally:
+            self._readers.remove(reader)
+
+    def _observe(self, _: CallbackOptions) -> list[Observation]:
+        return [Observation(*reading) for read in self._readers[:] for reading in read()]
+
+
+queue_depth = Observed("cfaas.queue.depth", "{request}", "Work running or waiting in a Gateway.")
+cache_lookups = Observed(
+    "cfaas.cache.lookups", "{lookup}", "Looks in the model cache, by result.", counts=True
+)
+cache_size = Observed("cfaas.cache.size", "By", "Bytes of models that a replica holds.")
+device_memory = Observed("cfaas.device.memory", "By", "An Estimator's device memory, by state.")
+jobs = Observed("cfaas.jobs", "{job}", "Unfinished jobs. Each Gateway reports the same total.")
+model_checks = Observed(
+    "cfaas.model.checks", "{check}", "Checks of the models that a Gateway holds, by status."
+)
