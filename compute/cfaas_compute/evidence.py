@@ -67,7 +67,9 @@ def find_tangles(inputs: list[Input], unit: Ints, units: int, rows: Ints) -> dic
         # A rare move may be missing from a sample, so an input with none there is let off.
         sample = np.sort(np.random.default_rng(0).choice(rows, MOST_ROWS, replace=False))
         found = find_tangles(inputs, unit, units, sample)
-        moved = {i.name for i in inputs if i.name in found and _swing(i.values, unit, units, rows).any()}
+        moved = {
+            i.name for i in inputs if i.name in found and _swing(i.values, unit, units, rows).any()
+        }
         return {name: other for name, other in found.items() if other or name not in moved}
     owners, columns = [], []
     for item in inputs:

@@ -163,7 +163,9 @@ class Forecaster:
             added = link.mean(mechanism.score) - link.mean(mechanism.score - events)
             uneventful = self._history(name, left_of(recorded - added))
         smoother = fit_smoother(uneventful, self.periods)
-        left = np.where(np.isnan(history).all(0), is_ratio, smoother.forecast(history, self.horizon))
+        left = np.where(
+            np.isnan(history).all(0), is_ratio, smoother.forecast(history, self.horizon)
+        )
         mean = expected[self.rows :].reshape(left.shape)
         ahead = link.origin + (mean - link.origin) * left if is_ratio else mean + left
         asleep = mean < domain.low + domain.rest
@@ -181,7 +183,9 @@ class Forecaster:
 
     def _explain(self, mechanism: Mechanism) -> list[Floats]:
         return [
-            mechanism.point(np.reshape([self.values[s][at] for s in mechanism.inputs], (-1, len(at))))[:, 0]
+            mechanism.point(
+                np.reshape([self.values[s][at] for s in mechanism.inputs], (-1, len(at)))
+            )[:, 0]
             for at in chunks(self._all_rows[self.rows :])
         ]
 

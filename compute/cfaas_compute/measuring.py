@@ -106,7 +106,9 @@ def measure(
             judged = [Run(model, arm, names, rows[sample.places], judge) for arm in arms]
             for name in names:
                 drawn = [run.move(name) for run in judged]
-                misses = [d[:, 0] - m[sample.places, 0] for d, m in zip(drawn, moves[name], strict=True)]
+                misses = [
+                    d[:, 0] - m[sample.places, 0] for d, m in zip(drawn, moves[name], strict=True)
+                ]
                 errors[name] = sample.bound(misses[1] - misses[0])
                 for by, found in zip(groupings, sums, strict=True):
                     pairs = zip(found[name], drawn, strict=True)

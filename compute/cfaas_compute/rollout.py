@@ -141,7 +141,9 @@ class Rollout:
         return self._tracks.carry(stock.weights, move)
 
     def _formula(self, name: str, formula: Formula, moves: Moves) -> Floats:
-        columns = {source: self.recorded(source) + moves.get(source, 0) for source in formula.inputs}
+        columns = {
+            source: self.recorded(source) + moves.get(source, 0) for source in formula.inputs
+        }
         with np.errstate(all="ignore"):
             after = evaluate(formula.expression, columns, np)
         domain, before = self.model.domains[name], self.recorded(name)

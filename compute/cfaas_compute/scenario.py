@@ -82,8 +82,12 @@ class Scenario:
         return {*(action.name for action in self.actions), *self.nudges}
 
     def world(self, model: Model, rows: Rows, with_draws: bool = False) -> World:
-        indices = np.arange(rows.start, rows.stop) if self.nudges and isinstance(rows, slice) else rows
-        nudges = {name: nudge(np.asarray(indices), with_draws) for name, nudge in self.nudges.items()}
+        indices = (
+            np.arange(rows.start, rows.stop) if self.nudges and isinstance(rows, slice) else rows
+        )
+        nudges = {
+            name: nudge(np.asarray(indices), with_draws) for name, nudge in self.nudges.items()
+        }
         return World(self.force(model, rows)[0], nudges)
 
     def force(self, model: Model, rows: Rows) -> tuple[dict[str, Forced], set[str]]:

@@ -72,7 +72,9 @@ class Prober:
             settings[name], distance = after, distance * axis.distance(after - before)
         shifts = self.shift(stacked, settings).reshape(*shape, len(rows))
         if len(axes) == 2:
-            (one, first), (other, second) = ((n, s.reshape(shifts.shape)) for n, s in settings.items())
+            (one, first), (other, second) = (
+                (n, s.reshape(shifts.shape)) for n, s in settings.items()
+            )
             shifts -= self._alone(rows, one, first[:, 0])[:, None]
             shifts -= self._alone(rows, other, second[0])[None]
         slopes = shifts / np.where(distance == 0, np.inf, distance).reshape(shifts.shape)

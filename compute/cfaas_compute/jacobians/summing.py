@@ -46,7 +46,15 @@ def presum(
     share = min(len(summer.sample) / rows, 1.0)
     mask = None if counted.all() else counted
     return Sums(
-        outcome, rows, mask, _running(recorded), knobs, pairs, tuple(interacting), share, SAMPLED_ROWS
+        outcome,
+        rows,
+        mask,
+        _running(recorded),
+        knobs,
+        pairs,
+        tuple(interacting),
+        share,
+        SAMPLED_ROWS,
     )
 
 
@@ -113,7 +121,9 @@ class Summer:
 
         rough_axis = axis.with_terms(ROUGH_TERMS[kind])
         exact = self._table({key: rough_axis.nodes}, Exact(model, True, self.evaluator))
-        deviations = exact[..., 1:] - exact[..., :1] if exact.shape[-1] > 1 else exact * np.zeros(DRAWS)
+        deviations = (
+            exact[..., 1:] - exact[..., :1] if exact.shape[-1] > 1 else exact * np.zeros(DRAWS)
+        )
         draws = rough_axis.fit(deviations, 1).reshape(STRETCHES, -1)
         stored = axis.fit(self._table({key: axis.nodes}, self.series)[..., 0], 1)
         misses = stored @ axis(rough_axis.nodes) - exact[..., 0]

@@ -101,7 +101,11 @@ class Sums:
             own = far * ((knob.running[last] - knob.running[first]) @ knob.axis.at(action.amount))
             rough[action.name] = action.kind, far * knob.rough_axis.at(action.amount), abs(far)
             deviations += rough[action.name][1] @ (shares @ knob.draws).reshape(-1, DRAWS)
-            value, size, error = value + own, size + abs(own), error + abs(far) * shares @ knob.errors
+            value, size, error = (
+                value + own,
+                size + abs(own),
+                error + abs(far) * shares @ knob.errors,
+            )
         if pairs := self._among(rough):
             inner = self._shares(first * BLOCK_ROWS, min(last * BLOCK_ROWS, self.rows))
             sizes = []

@@ -1,6 +1,6 @@
 """Solve the chosen stack on all rows, and write it as one response with its draws."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -151,7 +151,10 @@ def _contrasts(bench: Bench, columns: Ints) -> Floats:
     for index, item in wanted[:12]:
         moves = np.unique(values[index])[:4] if item.is_category else [values[index]]
         if not item.is_category:
-            moves = [values[index] - values[index].std() / 2, values[index] + values[index].std() / 2]
+            moves = [
+                values[index] - values[index].std() / 2,
+                values[index] + values[index].std() / 2,
+            ]
         first, *rest = (mean_columns(bench.basis, index, move) for move in moves)
         found += [other - first for other in rest]
     return np.reshape(found, (len(found), len(columns) + len(study.earlier)))

@@ -170,7 +170,9 @@ def _learn_penalty(
     ceiling = 1e4 * float(equations.unit_weight.sum()) + 1
     variance = 1.0
     for _ in range(rounds):
-        root, _ = linalg.lapack.dtrtri(factor(gram, penalty)[0], lower=1) if len(gram) else (gram, 0)
+        root, _ = (
+            linalg.lapack.dtrtri(factor(gram, penalty)[0], lower=1) if len(gram) else (gram, 0)
+        )
         weights = root.T @ (root @ moment)
         used = np.clip(1 - penalty * (root**2).sum(axis=0), 0, 1)
         if not binary:

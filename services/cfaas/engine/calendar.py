@@ -85,7 +85,9 @@ class Calendar:
         end = last.dt.offset_by(self._duration(horizon, "/horizon")).to_physical()[0]
         if isinstance(self.step, str) and self.step.endswith(("mo", "y")):
             end += 3 * DAY  # Months' last days differ.
-        beyond = end - self.times[-1] >= self.times[-1] - self.times[-2] + 4 * DAY * (self.unit == "date")
+        beyond = end - self.times[-1] >= self.times[-1] - self.times[-2] + 4 * DAY * (
+            self.unit == "date"
+        )
         return int(self.times.searchsorted(end, "right")) - self.past + int(beyond)
 
     def buckets(self, first: int, last: int, every: str) -> Ints:
@@ -137,7 +139,9 @@ def _wall_clock(times: Ints, zone: str | None) -> Ints:
 
 def read_calendar(column: pl.Series, most_ahead: int) -> tuple[Calendar, Ints]:
     """The calendar of a time column, and each row's step."""
-    unit: Unit = "whole" if column.dtype.is_integer() else "date" if column.dtype == pl.Date else "time"
+    unit: Unit = (
+        "whole" if column.dtype.is_integer() else "date" if column.dtype == pl.Date else "time"
+    )
     zone = column.dtype.time_zone if isinstance(column.dtype, pl.Datetime) else None
     if unit == "date":
         column = column.cast(pl.Datetime("us"))

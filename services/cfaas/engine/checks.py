@@ -20,7 +20,11 @@ def check_model(learner: Learner, habits: dict[str, Habit]) -> list[Check]:
     checks = list(_gaps(learner))
     for name in learner.learned:
         checks.append(_held_out(learner, name))
-        levers = [lever for lever in learner.frame.spec.named("lever") if lever in learner.model.lags[name]]
+        levers = [
+            lever
+            for lever in learner.frame.spec.named("lever")
+            if lever in learner.model.lags[name]
+        ]
         if levers:
             checks.append(_placebo(learner, name, levers[0]))
         checks += [_sensitivity(learner, name, lever, habits.get(lever)) for lever in levers]
@@ -120,8 +124,12 @@ def _sensitivity(learner: Learner, name: str, lever: str, habit: Habit | None) -
         assert habit is not None
         actions = [Action(lever, "shift", side * habit.spread, everything) for side in (-0.5, 0.5)]
         spread = 1.0
-    low, high = (Run(model, Scenario(((a,),)), [name], rows, Exact(model)).move(name) for a in actions)
-    value = robustness(float(np.nanmean(high - low)), spread, float(_misses(learner, name)[1].std()))
+    low, high = (
+        Run(model, Scenario(((a,),)), [name], rows, Exact(model)).move(name) for a in actions
+    )
+    value = robustness(
+        float(np.nanmean(high - low)), spread, float(_misses(learner, name)[1].std())
+    )
     return _check(
         "sensitivity",
         "green" if value >= 0.1 else "amber",

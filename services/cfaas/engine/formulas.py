@@ -28,7 +28,11 @@ def read_formula(
         detail = f"The formula names '{name}', which is no variable. {suggest(name, known)}"
         raise InvalidInput(detail, code="unknown_variable", pointer=pointer)
     binder = _Binder(frame, pointer)
-    return binder.level(expression, gives) if gives and binder.levels(gives) else binder.number(expression)
+    return (
+        binder.level(expression, gives)
+        if gives and binder.levels(gives)
+        else binder.number(expression)
+    )
 
 
 def _constant(value: float) -> Expression:
@@ -60,7 +64,9 @@ class _Binder:
             return _constant(self.frame.code(name, node.value, self.pointer))
         if node.op == "if":
             test, *sides = node.args
-            return Expression("if", (self.number(test), *(self.level(side, name) for side in sides)))
+            return Expression(
+                "if", (self.number(test), *(self.level(side, name) for side in sides))
+            )
         if node.op == "name" and self.levels(node.value) == self.levels(name):
             return node
         if self.frame.columns[name].kind == "binary" and node.op in TESTS:
@@ -72,7 +78,9 @@ class _Binder:
     def _value_of(self, node: Expression) -> Expression:
         name, levels = str(node.value), self.levels(node.value)
         is_text = any(isinstance(level, str) for level in levels)
-        if levels == list(range(len(levels))) or (is_text and self.frame.columns[name].kind == "binary"):
+        if levels == list(range(len(levels))) or (
+            is_text and self.frame.columns[name].kind == "binary"
+        ):
             return node
         if is_text or len(levels) > MOST_NUMERIC_LEVELS:
             raise self._refusal(f"'{name}' is a category. Compare it: {name} == '{levels[0]}'")

@@ -99,7 +99,11 @@ def joint_codes(columns: list[Floats], rows: int) -> Ints:
     codes = np.zeros(rows, np.int64)
     for values in columns:
         distinct, places = np.unique(values, return_inverse=True)
-        codes = np.unique(codes * len(distinct) + places, return_inverse=True)[1] if codes.any() else places
+        codes = (
+            np.unique(codes * len(distinct) + places, return_inverse=True)[1]
+            if codes.any()
+            else places
+        )
     return codes.astype(np.int32)
 
 
@@ -125,7 +129,10 @@ def _read_column(spec: Spec, series: pl.Series) -> tuple[Column, Floats]:
 def _both_sides(name: str, found: list[Level]) -> list[Level]:
     if len(found) > 2:
         raise InvalidInput(f"'{name}' has {len(found)} values, so it is not a binary.")
-    pairs: list[list[Level]] = [[0.0, 1.0] if isinstance(found[0], float) else [0, 1], ["no", "yes"]]
+    pairs: list[list[Level]] = [
+        [0.0, 1.0] if isinstance(found[0], float) else [0, 1],
+        ["no", "yes"],
+    ]
     return next((pair for pair in pairs if set(found) <= set(pair)), found)
 
 

@@ -49,7 +49,10 @@ class Learner:
     @cached_property
     def included(self) -> Flags:
         """The rows that the spec does not exclude."""
-        selector, included = Selector(self.frame, self.grid, self.values), np.ones(self.frame.rows, bool)
+        selector, included = (
+            Selector(self.frame, self.grid, self.values),
+            np.ones(self.frame.rows, bool),
+        )
         for place, scope in enumerate(self.frame.spec.exclude):
             span = selector.window(scope.window, f"/exclude/{place}/window")
             included[selector.select(span, scope.where, f"/exclude/{place}/where").indices] = False
@@ -152,20 +155,34 @@ class Learner:
     def _study(self, name: str) -> tuple[Study, list[Lagged]]:
         spec, grid, values = self.frame.spec, self.grid, self.values[name]
         parents, steps = spec.parents_of(name), int(grid.step[-1]) + 1
-        lags = {c: min(n, steps - 1) for c, n in sorted(spec.variables[name].lags.items()) if self._acts(c)}
+        lags = {
+            c: min(n, steps - 1)
+            for c, n in sorted(spec.variables[name].lags.items())
+            if self._acts(c)
+        }
         lags = {cause: count for cause, count in lags.items() if count}
         entities = [parent for parent in parents if parent in spec.entities]
-        unit, units = units_with_effects(joint_codes([self.values[e] for e in entities], len(values)))
+        unit, units = units_with_effects(
+            joint_codes([self.values[e] for e in entities], len(values))
+        )
         plain = [p for p in parents if self._acts(p) and (p not in lags or p == name)]
         modifiers = [e for e in entities if units > 1 and self.domains[e].levels <= MAX_LEVELS]
         inputs = [self._input(source) for source in plain + modifiers]
-        gaps = [self.frame.missing[cause] for cause in sorted({*plain, *lags} - {name}) if cause in self.frame.missing]
+        gaps = [
+            self.frame.missing[cause]
+            for cause in sorted({*plain, *lags} - {name})
+            if cause in self.frame.missing
+        ]
         lagged, earlier = [], []
         if lags:
             if steps * grid.units > max(LAGGED_CELLS, 8 * len(values)):
                 raise InvalidInput(f"Entities have too few of the steps for '{name}' to have lags.")
             tracks = grid.tracks(np.arange(len(values)), max(lags.values()))
-            lagged = [Lagged(self._input(c), n, c in parents, tracks) for c, n in lags.items() if c != name]
+            lagged = [
+                Lagged(self._input(c), n, c in parents, tracks)
+                for c, n in lags.items()
+                if c != name
+            ]
             recorded = np.where(self.frame.known(name), values, np.nan)
             for lag in range(1, lags.get(name, 0) + 1):
                 found = tracks.earlier(recorded, lag)

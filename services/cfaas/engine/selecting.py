@@ -34,10 +34,14 @@ class Selector:
     def calendar(self, pointer: str) -> Calendar:
         if self.frame.calendar is None:
             field = pointer.rpartition("/")[2]
-            raise InvalidInput(f"'{field}' needs the spec to name a 'time' column.", pointer=pointer)
+            raise InvalidInput(
+                f"'{field}' needs the spec to name a 'time' column.", pointer=pointer
+            )
         return self.frame.calendar
 
-    def window(self, window: Window | None, pointer: str = "/window", future: bool = False) -> slice:
+    def window(
+        self, window: Window | None, pointer: str = "/window", future: bool = False
+    ) -> slice:
         stop = len(self.grid.step) if future else self.frame.rows
         if window is None:
             return slice(0, stop)
@@ -73,7 +77,9 @@ class Selector:
         for name in names:
             if name in self.frame.missing:
                 known = ~self._missing(name, selection.span)
-                selection = Selection(selection.span, known if selection.mask is None else known & selection.mask)
+                selection = Selection(
+                    selection.span, known if selection.mask is None else known & selection.mask
+                )
         return selection
 
     def _missing(self, name: str, span: slice) -> Flags:
@@ -108,7 +114,9 @@ class Selector:
         if not (levels := self.frame.columns[name].levels):
             return np.asarray(ORDERS[kind](values, self.frame.code(name, bound, pointer)))
         if isinstance(levels[0], str) != isinstance(bound, str):
-            detail = f"'{name}' holds values like {levels[0]!r}, which have no order with {bound!r}."
+            detail = (
+                f"'{name}' holds values like {levels[0]!r}, which have no order with {bound!r}."
+            )
             raise InvalidInput(detail, pointer=pointer)
         return np.asarray(ORDERS[kind](np.array(levels), bound)[values.astype(int)])
 
@@ -117,7 +125,10 @@ class Selector:
         step = np.arange(len(calendar.times))
         passed = np.ones(len(step), bool)
         for kind, value in tests.items():
-            spans = [calendar.steps_of(v, pointer) for v in (value if isinstance(value, list) else [value])]
+            spans = [
+                calendar.steps_of(v, pointer)
+                for v in (value if isinstance(value, list) else [value])
+            ]
             if kind in ORDERS:
                 passed &= ORDERS[kind](step, spans[0][kind in ("gt", "lte")])
             else:
@@ -154,7 +165,9 @@ class Selector:
         example = np.empty(size, int)
         example[codes] = np.arange(len(rows))
         shown: dict[str, list[Any]] = {
-            name: [None if np.isnan(v) else self.frame.level(name, v) for v in values[example].tolist()]
+            name: [
+                None if np.isnan(v) else self.frame.level(name, v) for v in values[example].tolist()
+            ]
             for name, values in parts.items()
         }
         if starts is not None:

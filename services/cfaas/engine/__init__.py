@@ -1,0 +1,26 @@
+"""Fit a context's model, and answer questions from it. No I/O, no tenants and no credits.
+
+fitted = fit_model(spec, table)
+plan = resolve(fitted, question)
+finding = approximate(fitted, plan) or roll_out(fitted, plan)
+"""
+
+from cfaas.engine.answering import approximate, direction, roll_out, warm
+from cfaas.engine.archive import UnknownFormat
+from cfaas.engine.findings import narrowed
+from cfaas.engine.fitted import Fitted
+from cfaas.engine.fitting import fit_model
+from cfaas.engine.planning import Plan, resolve
+
+__all__ = [
+    "Fitted",
+    "Plan",
+    "UnknownFormat",
+    "approximate",
+    "direction",
+    "fit_model",
+    "narrowed",
+    "resolve",
+    "roll_out",
+    "warm",
+]

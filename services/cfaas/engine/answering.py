@@ -1,0 +1,147 @@
+"""The three ways to a finding: stored Jacobians, an exact rollout, or a direction in haste."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from cfaas.engine.aggregating import Estimates
+from cfaas.engine.breakdowns import group_figures, shares, step_figures
+from cfaas.engine.cautions import Cautions
+from cfaas.engine.changes import acted_rows, check_constraints
+from cfaas.engine.findings import conclude, conclude_late, half_widths
+from cfaas.engine.fitted import Fitted
+from cfaas.engine.planning import Plan
+from cfaas.schemas.answer import Finding, Method, Verdict
+from cfaas_compute.measuring import Grouping, Measurement, Run, measure
+from cfaas_compute.rollout import Exact, Shifter
+
+TOLERANCE = 0.01
+"""`auto` takes a Jacobian answer whose estimated error is under this."""
+JUDGED_ROWS = 128
+EXACT_DRAW_ROWS = 1024
+HASTY_ROWS = 96
+PLOTTED_STEPS = 500
+
+
+def approximate(fitted: Fitted, plan: Plan) -> Finding | None:
+    """From block sums, else from each row's series. None if the exact path must answer."""
+    insists = plan.question.method == "jacobian"
+    if plan.presummed and (finding := _from_sums(plan, 3 * TOLERANCE if insists else TOLERANCE)):
+        return finding
+    needed = {*plan.aggregation.names}
+    needed.update(*(fitted.constraints[text].names for text in plan.outcome_constraints))
+    if not all(fitted.jacobians.covers(name, plan.changed) for name in needed):
+        return None
+    judge, limit = Exact(fitted.model, with_draws=True), np.inf if insists else TOLERANCE
+    return _from_rows(plan, "jacobian", fitted.jacobians, judge, JUDGED_ROWS, limit)
+
+
+def roll_out(fitted: Fitted, plan: Plan, should_stop: Callable[[], bool] | None = None) -> Finding:
+    """Raises TimeoutError soon after `should_stop` turns true."""
+    from cfaas_compute.device import Compiled
+
+    exact = Exact(fitted.model, evaluator=Compiled(fitted.model, should_stop))
+    finding = _from_rows(
+        plan, "exact", exact, replace(exact, with_draws=True), EXACT_DRAW_ROWS, np.inf
+    )
+    assert finding is not None
+    return finding
+
+
+def warm(fitted: Fitted) -> None:
+    """Compile the exact path, so that no question waits for it."""
+    from cfaas_compute import device
+
+    device.warm(fitted.model)
+
+
+def direction(fitted: Fitted, plan: Plan) -> Finding:
+    """The sign alone, from a few rows, if neither their scatter nor the draws leave it in doubt."""
+    model, names = fitted.model, plan.aggregation.names
+    rows, exact = plan.measured.some(HASTY_ROWS), Exact(model)
+    parts = Grouping(np.arange(len(rows)) % 8, min(len(rows), 8))
+    judge = replace(exact, with_draws=True)
+    whole, each = measure(plan.arms, names, rows, [parts], exact, judge, HASTY_ROWS).totals
+    estimates, deltas = plan.aggregation.estimates(whole), plan.aggregation.estimates(each).delta
+    delta = estimates.delta[0]
+    verdict: Verdict = "cannot_tell"
+    steady = len(rows) == plan.measured.count or abs(deltas.mean()) > deltas.std()
+    if steady and abs(delta) > half_widths(plan, estimates)[0] and not plan.outcome_constraints:
+        verdict = "increase" if delta > 0 else "decrease"
+    baseline = None
+    if not plan.arms[0].changed:
+        arms, everything = (plan.arms[0], plan.arms[0]), plan.measured.indices
+        recorded = measure(arms, names, everything, [], exact, exact, 0).totals[0]
+        baseline = float(plan.aggregation.estimates(recorded).baseline[0])
+    known = baseline if baseline is not None and np.isfinite(baseline) else None
+    return conclude_late(plan, known, verdict, Cautions.of(plan, set()))
+
+
+def _from_sums(plan: Plan, limit: float) -> Finding | None:
+    fitted, span = plan.fitted, plan.chosen.span
+    sums = fitted.sums[plan.outcome]
+    before, after = (sums.move(fitted.jacobians, arm.actions, span) for arm in plan.arms)
+    recorded, rows = sums.baseline(fitted.model.values[plan.outcome], span)
+    rows = rows if plan.aggregation.how == "mean" else 1.0
+    estimates = Estimates(
+        np.array([(recorded + before.value) / rows]),
+        np.array([(after.value - before.value) / rows]),
+        (after.deviations - before.deviations)[None] / rows,
+    )
+    error = _relative(plan, estimates, (before.error + after.error) / rows)
+    # Where nothing seems to move, only the rows can say whether anything was changed.
+    if not error <= limit or (plan.changed and not estimates.delta[0]):
+        return None
+    return conclude(plan, estimates, "jacobian", error, Cautions.of(plan, set()))
+
+
+def _from_rows(
+    plan: Plan, method: Method, shifter: Shifter, judge: Exact, sampled: int, limit: float
+) -> Finding | None:
+    fitted, rows, full = plan.fitted, plan.measured.indices, plan.question.output_format == "full"
+    steps = fitted.selector.steps(rows, PLOTTED_STEPS) if full and fitted.frame.calendar else None
+    groupings = [part.grouping for part in (plan.groups, steps) if part]
+    sampled = max([sampled, *(min(8 * by.size, EXACT_DRAW_ROWS) for by in groupings)])
+    found = measure(plan.arms, plan.aggregation.names, rows, groupings, shifter, judge, sampled)
+    estimates = plan.aggregation.estimates(found.totals[0])
+    error = 0.0 if method == "exact" else _relative(plan, estimates, _error(plan, found, estimates))
+    if error > limit:
+        return None
+    _check_outcome_constraints(plan, shifter)
+    cautions = Cautions.of(plan, found.clipped)
+    finding = conclude(plan, estimates, method, error, cautions)
+    if plan.groups:
+        finding.groups = group_figures(plan, plan.groups, found.totals[1], cautions.unknowable)
+    if full:
+        finding.series = (
+            step_figures(plan, steps, found.totals[-1], cautions.unknowable) if steps else []
+        )
+        finding.shares = shares(plan, float(estimates.delta[0]), shifter)
+    return finding
+
+
+def _error(plan: Plan, found: Measurement, estimates: Estimates) -> float:
+    """How far the delta moves when each sum is off by its bound."""
+    whole, total = found.totals[0], 0.0
+    for name, bound in found.errors.items():
+        shifted = whole | {name: replace(whole[name], after=whole[name].after + bound)}
+        total += abs(plan.aggregation.estimates(shifted).delta[0] - estimates.delta[0])
+    return total
+
+
+def _relative(plan: Plan, estimates: Estimates, error: float) -> float:
+    size = max(abs(estimates.delta[0]), half_widths(plan, estimates)[0])
+    return float(min(np.nan_to_num(error / max(size, 1e-300), nan=1.0), 1.0)) if error else 0.0
+
+
+def _check_outcome_constraints(plan: Plan, shifter: Shifter) -> None:
+    fitted, texts = plan.fitted, plan.outcome_constraints
+    names = sorted({name for text in texts for name in fitted.constraints[text].names})
+    for arm in plan.arms:
+        if texts and arm.actions:
+            rows = np.union1d(acted_rows(arm.actions).indices, plan.measured.indices)
+            run = Run(fitted.model, arm, names, rows, shifter)
+            before = {name: fitted.model.values[name][rows] for name in names}
+            after = {name: before[name] + run.move(name)[:, 0] for name in names}
+            check_constraints(fitted, texts, before, after)

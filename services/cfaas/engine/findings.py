@@ -1,0 +1,186 @@
+"""From estimates to a finding: figures, verdict, summary and warnings, which all agree."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from scipy.special import stdtrit
+
+from cfaas.engine.aggregating import Estimates
+from cfaas.engine.cautions import Cautions
+from cfaas.engine.planning import Plan
+from cfaas.engine.wording import amount, number, percent, say
+from cfaas.errors import InvalidInput
+from cfaas.schemas.answer import Caution, Finding, Language, Method, Verdict
+from cfaas_compute.arrays import Floats, Ints
+from cfaas_compute.model import Mechanism
+
+NEGLIGIBLE = 0.01
+Interval = tuple[float, float]
+
+
+def half_widths(plan: Plan, estimates: Estimates) -> Floats:
+    """Half of each 95% interval."""
+    model = plan.fitted.model
+    nodes = (model.nodes.get(name) for name in model.lags[plan.outcome])
+    freedom = min((node.freedom for node in nodes if isinstance(node, Mechanism)), default=60.0)
+    return np.asarray(stdtrit(freedom, 0.975) * np.sqrt((estimates.deviations**2).sum(axis=1)))
+
+
+def figures(plan: Plan, estimates: Estimates, unknowable: bool) -> Iterator[dict[str, Any]]:
+    """The five figures of each group. Those that a formula leaves undefined are None."""
+    halves = half_widths(plan, estimates).tolist()
+    for baseline, delta, half in zip(
+        estimates.baseline.tolist(), estimates.delta.tolist(), halves, strict=True
+    ):
+        if not math.isfinite(baseline + delta):
+            yield dict.fromkeys(("baseline", "intervention", "delta", "delta_pct", "interval"))
+            continue
+        half = half if math.isfinite(half) else 10 * abs(delta)
+        half = max(half, 2 * abs(delta)) if unknowable else half
+        yield {
+            "baseline": baseline,
+            "intervention": baseline + delta,
+            "delta": delta + 0.0,
+            "delta_pct": 100 * delta / abs(baseline) + 0.0 if baseline else None,
+            "interval": (delta - half + 0.0, delta + half + 0.0),
+        }
+
+
+def forecast_interval(plan: Plan, rows: Ints, baseline: float | None) -> Interval | None:
+    """Where the outcome itself may fall on these future rows, noise included."""
+    fitted, outcome = plan.fitted, plan.outcome
+    if plan.question.horizon is None or baseline is None or fitted.frame.calendar is None:
+        return None
+    outlook, grid = fitted.outlooks[outcome], fitted.model.grid
+    conditions = set(fitted.spec.named("condition")).intersection(fitted.model.lags[outcome])
+    given = conditions <= set(plan.question.assume or ())
+    noise = outlook.noise_given_conditions if given else outlook.noise
+    half = 1.96 * math.sqrt(
+        noise.variance(grid.step[rows] - fitted.frame.calendar.past, grid.unit[rows])
+    )
+    count = len(rows) if plan.aggregation.how == "sum" else 1
+    half, domain = half * count / len(rows), fitted.model.domains[outcome]
+    low, high = (0.0, 1.0) if domain.levels else (domain.low, domain.high)
+    return min(max(baseline - half, low * count), baseline), max(
+        min(baseline + half, high * count), baseline
+    )
+
+
+def conclude(
+    plan: Plan, estimates: Estimates, method: Method, error: float, cautions: Cautions
+) -> Finding:
+    (found,) = figures(plan, estimates, cautions.unknowable)
+    if found["delta"] is None:
+        raise InvalidInput(
+            f"The formula of '{plan.outcome}' has no value here, as when it divides by zero.",
+            code="undefined_outcome",
+        )
+    variable = plan.fitted.spec.variables[plan.outcome]
+    verdict = "cannot_tell" if cautions.unknowable else _verdict(found, variable.negligible)
+    spread = None
+    if plan.question.horizon is not None:
+        spread = forecast_interval(plan, plan.measured.indices, found["baseline"])
+    display: dict[str, str | None] = {
+        "baseline": amount(found["baseline"], variable.unit),
+        "intervention": amount(found["intervention"], variable.unit),
+        "delta": amount(found["delta"], variable.unit, "+")
+        if found["delta_pct"] is None
+        else percent(found["delta_pct"]),
+    }
+    warnings = list(cautions.found.values())
+    return Finding(
+        **found,
+        outcome=plan.outcome,
+        unit=variable.unit,
+        rows=plan.measured.count,
+        baseline_interval=spread,
+        display=display,
+        verdict=verdict,
+        summary=_summary(plan, found, display, verdict, spread, warnings),
+        method=method,
+        approximation_error=error,
+        warnings=warnings,
+        interpreted=plan.interpreted,
+    )
+
+
+def _verdict(found: dict[str, Any], negligible: float | None) -> Verdict:
+    low, high = found["interval"]
+    if low > 0 or high < 0:
+        return "increase" if low > 0 else "decrease"
+    limit = NEGLIGIBLE * abs(found["baseline"]) if negligible is None else negligible
+    return "no_effect" if max(-low, high) <= limit else "cannot_tell"
+
+
+def _subject(plan: Plan) -> str:
+    name = plan.outcome
+    if plan.language == "zh":
+        names = [name, *plan.fitted.spec.variables[name].aliases]
+        name = next((alias for alias in names if not alias.isascii()), f" {name} ")
+    return say(plan.language, plan.aggregation.how, name=name).strip()
+
+
+def _summary(
+    plan: Plan,
+    found: dict[str, Any],
+    display: dict[str, str | None],
+    verdict: Verdict,
+    spread: Interval | None,
+    warnings: list[Caution],
+) -> str:
+    phrase: str = verdict
+    low, high = (number(end, "+") for end in found["interval"])
+    if not plan.dimensions:
+        phrase = "forecast" if spread else "recorded"
+        low, high = map(number, spread or (0, 0))
+    elif any(warning.code == "no_path" for warning in warnings):
+        phrase = "unreached"
+    share = "" if found["delta_pct"] is None else str(display["delta"])
+    return say(
+        plan.language,
+        phrase,
+        subject=_subject(plan),
+        baseline=str(display["baseline"]),
+        after=str(display["intervention"]),
+        delta=amount(abs(found["delta"]), plan.fitted.spec.variables[plan.outcome].unit),
+        percent=share and (f"（{share}）" if plan.language == "zh" else f" ({share})"),
+        low=low,
+        high=high,
+    )
+
+
+def conclude_late(
+    plan: Plan, baseline: float | None, verdict: Verdict, cautions: Cautions
+) -> Finding:
+    unit = plan.fitted.spec.variables[plan.outcome].unit
+    verdict = "cannot_tell" if cautions.unknowable else verdict
+    shown = None if baseline is None else amount(baseline, unit)
+    return Finding(
+        outcome=plan.outcome,
+        unit=unit,
+        rows=plan.measured.count,
+        baseline=baseline,
+        intervention=None,
+        delta=None,
+        delta_pct=None,
+        interval=None,
+        display={"baseline": shown, "intervention": None, "delta": None},
+        verdict=verdict,
+        summary=say(plan.language, f"late_{verdict}", subject=_subject(plan)),
+        method="direction",
+        approximation_error=None,
+        warnings=[
+            *cautions.found.values(),
+            Caution(code="degraded", detail=say(plan.language, "late")),
+        ],
+        interpreted=plan.interpreted,
+    )
+
+
+def narrowed(finding: Finding, language: Language) -> Finding:
+    """The same finding, saying that it ran on the context's safe scope."""
+    caution = Caution(code="scope_narrowed", detail=say(language, "scope_narrowed"))
+    summary = say(language, "in_safe_scope", summary=finding.summary)
+    return finding.model_copy(update={"summary": summary, "warnings": [*finding.warnings, caution]})

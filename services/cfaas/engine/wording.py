@@ -1,0 +1,114 @@
+"""An answer's figures in words, in English and Chinese."""
+
+import math
+
+from cfaas.schemas.answer import Language
+
+PHRASES: dict[str, tuple[str, str]] = {
+    "mean": ("Average {name}", "平均{name}"),
+    "sum": ("Total {name}", "{name}合计"),
+    "formula": ("Overall {name}", "整体{name}"),
+    "increase": (
+        "{subject} would rise by {delta}{percent}, from {baseline} to {after} (95% interval"
+        " {low} to {high}).",
+        "{subject}会上升 {delta}{percent}，从 {baseline} 到 {after}（95% 区间 {low} 至 {high}）。",
+    ),
+    "decrease": (
+        "{subject} would fall by {delta}{percent}, from {baseline} to {after} (95% interval"
+        " {low} to {high}).",
+        "{subject}会下降 {delta}{percent}，从 {baseline} 到 {after}（95% 区间 {low} 至 {high}）。",
+    ),
+    "no_effect": (
+        "{subject} would stay at about {baseline} (95% interval of the change {low} to {high}).",
+        "{subject}基本不变，约为 {baseline}（变化的 95% 区间 {low} 至 {high}）。",
+    ),
+    "cannot_tell": (
+        "{subject} is {baseline}, and the data cannot tell how it would change (95% interval"
+        " {low} to {high}).",
+        "{subject}为 {baseline}，现有数据无法判断其变化（95% 区间 {low} 至 {high}）。",
+    ),
+    "unreached": (
+        "{subject} is {baseline}, and the data cannot tell how it would change, as the spec gives"
+        " the change no way to it.",
+        "{subject}为 {baseline}；模型中该变动没有通向它的路径，因此无法判断。",
+    ),
+    "recorded": ("{subject} was {baseline}.", "{subject}为 {baseline}。"),
+    "forecast": (
+        "{subject} is forecast at {baseline} (95% interval {low} to {high}).",
+        "预计{subject}为 {baseline}（95% 区间 {low} 至 {high}）。",
+    ),
+    "late_increase": (
+        "{subject} would rise, but the deadline passed before the size was known.",
+        "{subject}会上升，但未能在时限内算出幅度。",
+    ),
+    "late_decrease": (
+        "{subject} would fall, but the deadline passed before the size was known.",
+        "{subject}会下降，但未能在时限内算出幅度。",
+    ),
+    "late_cannot_tell": (
+        "{subject} could not be worked out before the deadline, so we cannot tell how it changes.",
+        "未能在时限内算出{subject}，无法判断其变化。",
+    ),
+    "late": (
+        "The deadline passed. Ask again with a longer 'deadline_ms' or fewer rows.",
+        "已超过时限。请加大 deadline_ms 或减少行数后重试。",
+    ),
+    "in_safe_scope": (
+        "Narrowed to the context's safe scope: {summary}",
+        "已缩小到该场景的安全范围：{summary}",
+    ),
+    "scope_narrowed": (
+        "All rows would cost more than the plan allows, so the question ran on the safe scope.",
+        "全部数据超出套餐额度，因此只在安全范围内计算。",
+    ),
+    "no_path": (
+        "The spec gives {name} no way to act on {outcome}. Add it to 'parents' if it has one.",
+        "模型中 {name} 没有通向 {outcome} 的路径。如确有影响，请将其加入 parents。",
+    ),
+    "clipped": (
+        "{name} was held at its limit on some rows.",
+        "部分行的 {name} 已被限制在取值范围内。",
+    ),
+    "outside": (
+        "History has {name} only from {low} to {high}. Beyond that the answer is a projection.",
+        "历史中 {name} 仅在 {low} 至 {high} 之间，超出部分属于外推。",
+    ),
+    "unusual": (
+        "Rows like these have seldom had this {name}, so the answer leans on the model.",
+        "类似的行很少出现这样的 {name}，结果较依赖模型假设。",
+    ),
+    "never_moved": (
+        "{name} never moved in these rows' history, so its effect cannot be learned.",
+        "{name} 在历史中从未变动，无法得知其影响。",
+    ),
+    "tangled": (
+        "{name} only ever moved with {other}, so their effects cannot be told apart.",
+        "{name} 总是与 {other} 一起变动，无法区分两者的影响。",
+    ),
+    "effect_continues": (
+        "The effect of {name} goes on after the last row that was measured.",
+        "{name} 的影响在所统计的时段之后仍会持续。",
+    ),
+}
+
+
+def say(language: Language, phrase: str, /, **words: str) -> str:
+    return PHRASES[phrase][language == "zh"].format(**words)
+
+
+def number(value: float, sign: str = "") -> str:
+    """At least three significant figures, and never an exponent for an ordinary size."""
+    if not value:
+        return "0"
+    magnitude = math.floor(math.log10(abs(value)))
+    if not -7 < magnitude < 15:
+        return f"{value:{sign}.3g}"
+    return f"{value:{sign},.{max(2 - magnitude, 0)}f}"
+
+
+def amount(value: float, unit: str | None, sign: str = "") -> str:
+    return f"{number(value, sign)} {unit}" if unit else number(value, sign)
+
+
+def percent(value: float) -> str:
+    return f"{value:+,.1f}%" if abs(value) >= 0.1 or not value else f"{number(value, '+')}%"
