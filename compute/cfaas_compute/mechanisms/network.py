@@ -20,20 +20,29 @@ TRIAL_STEPS = 20
 
 @dataclass(frozen=True, eq=False)
 class Lesson:
-    """Rows to learn from or to be judged on. `offset` is the score that others explain."""
+    """Rows to learn from or to be judged on.
+
+    `offset` is the units' effects. `straight` enters the score only in a straight line: it is the
+    inputs, and a rival's background, which the network is free to discard.
+    """
 
     inputs: Floats
+    straight: Floats
     offset: Floats
     target: Target
 
     def take(self, rows: Ints) -> "Lesson":
-        return Lesson(self.inputs[:, rows], self.offset[rows], self.target.take(rows))
+        inputs, straight = self.inputs[:, rows], self.straight[:, rows]
+        return Lesson(inputs, straight, self.offset[rows], self.target.take(rows))
 
 
 def train_network(
-    reads: Ints, lesson: Lesson, link: Link, fold: int, rival_loss: float
+    reads: Ints, lesson: Lesson, link: Link, fold: int, start: Floats, rival_loss: float
 ) -> tuple[Network, Floats]:
-    """Train without `fold`, stop by the loss on it, and return every row's score."""
+    """Train without `fold`, stop by the loss on it, and return every row's score.
+
+    It sets out from the straight line nearest to the scores `start`.
+    """
     rng = np.random.default_rng(fold)
     others = np.flatnonzero(lesson.target.fold != fold)
     training = lesson.take(np.sort(rng.permutation(others)[:MAX_ROWS]))
@@ -42,9 +51,10 @@ def train_network(
     spread = np.r_[
         np.full(UNITS * inputs, 0.7 / np.sqrt(inputs)),
         np.full(UNITS * (UNITS + 1), 0.7 / np.sqrt(UNITS)),
-        np.full(UNITS + inputs, 0.01),
+        np.full(UNITS, 0.01),
     ]
-    weights = spread * rng.standard_normal(len(spread))
+    line = np.linalg.lstsq(lesson.straight.T, start - lesson.offset, rcond=1e-6)[0]
+    weights = np.r_[spread * rng.standard_normal(len(spread)), line]
 
     def loss(rows: Lesson, weights: Floats) -> float:
         return float(rows.target.losses(link, _forward(weights, rows)[2]).mean())
@@ -53,7 +63,7 @@ def train_network(
     for step in range(MAX_STEPS):
         hidden, outer, score = _forward(weights, training)
         root, miss = training.target.linearised(link, score)
-        jacobian = _jacobian(weights, training.inputs, hidden, outer, root)
+        jacobian = _jacobian(weights, training, hidden, outer, root)
         gram = (jacobian @ jacobian.T).astype(float) / len(miss)
         current = loss(training, weights)
         decay = 4 * current / len(miss)
@@ -69,7 +79,7 @@ def train_network(
         if (judged := loss(judging, weights)) < best_loss:
             best_step = step if judged < 0.995 * best_loss else best_step
             best, best_loss = weights, judged
-        if step - best_step > PATIENCE or (step > TRIAL_STEPS and best_loss > 2 * rival_loss):
+        if step - best_step > PATIENCE or (step > TRIAL_STEPS and best_loss > 1.5 * rival_loss):
             break
     first, second, _, _ = _layers(best, inputs)
     return Network(reads, first, second[:, 1:], second[:, 0]), _forward(best, lesson)[2]
@@ -86,14 +96,12 @@ def _forward(weights: Floats, rows: Lesson) -> tuple[Floats, Floats, Floats]:
     first, second, last, skip = _layers(weights, len(rows.inputs))
     hidden = np.tanh(first @ rows.inputs)
     outer = np.tanh(second[:, 1:] @ hidden + second[:, :1])
-    return hidden, outer, rows.offset + last @ outer + skip @ rows.inputs
+    return hidden, outer, rows.offset + last @ outer + skip @ rows.straight
 
 
-def _jacobian(
-    weights: Floats, inputs: Floats, hidden: Floats, outer: Floats, root: Floats
-) -> Floats:
+def _jacobian(weights: Floats, rows: Lesson, hidden: Floats, outer: Floats, root: Floats) -> Floats:
     """Each row's weighted gradient [weight, rows], by back-propagation."""
-    _, second, last, _ = _layers(weights, len(inputs))
+    _, second, last, _ = _layers(weights, len(rows.inputs))
     at_outer = last[:, None] * (1 - outer**2) * root
     at_hidden = (second[:, 1:].T @ at_outer) * (1 - hidden**2)
 
@@ -102,7 +110,7 @@ def _jacobian(
         return both.reshape(-1, len(root))
 
     return np.vstack([
-        products(at_hidden, inputs),
+        products(at_hidden, rows.inputs),
         products(at_outer, np.vstack([np.ones_like(root), hidden])),
-        products(root[None], np.vstack([outer, inputs])),
+        products(root[None], np.vstack([outer, rows.straight])),
     ])  # fmt: skip

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
 from functools import reduce
+from itertools import pairwise
 
 import numpy as np
 from scipy import linalg, sparse
@@ -125,25 +126,32 @@ class Regression:
 def regress(design: Floats, groups: Ints, target: Target, link: Link, start: Floats) -> Regression:
     """Gauss-Newton from the scores `start`. `design` is [column, rows], in the order of folds."""
     edges = np.r_[0, np.flatnonzero(np.diff(target.fold)) + 1, len(start)]
-    folds = [slice(first, last) for first, last in zip(edges[:-1], edges[1:], strict=True)]
+    folds = [slice(first, last) for first, last in pairwise(edges)]
     penalty, score = np.ones(len(groups)), start
     weights, effects = np.zeros(len(groups)), np.zeros(target.units)
+    binary, loss = target.precision is None, np.inf
     for step in range(1 if link.curve == "identity" else MAX_STEPS):
         parts = [Equations.of(design[:, at], target.take(at), link, score[at]) for at in folds]
         equations = total(parts)
-        binary = target.precision is None
         penalty, variance = _learn_penalty(equations, groups, penalty, binary, 6 if step else 20)
         new_weights, new_effects = equations.solve(penalty)
         new_score = new_weights @ design + new_effects[target.unit]
-        before = target.losses(link, score).sum() + penalty @ weights**2 if step else np.inf
-        for share in 0.5 ** np.arange(8):
+        # The start is not a point of this model, so the first step need only be no disaster.
+        before = target.losses(link, score).sum() + penalty @ weights**2
+        allowed = before if np.isfinite(loss) else 10 * before + len(score) * variance
+        for share in 0.5 ** np.arange(10):
             tried = weights + share * (new_weights - weights)
             tried_score = score + share * (new_score - score)
-            if (after := target.losses(link, tried_score).sum() + penalty @ tried**2) <= before:
+            if (after := target.losses(link, tried_score).sum() + penalty @ tried**2) <= allowed:
                 break
-        weights, score, effects = tried, tried_score, effects + share * (new_effects - effects)
-        if before - after < max(2e-4 * after, 0.05 * variance):
-            break
+        score = tried_score
+        if np.isfinite(loss) or share == 1:
+            settled = np.isfinite(loss) and before - after < max(2e-4 * after, 0.05 * variance)
+            weights, effects, loss = tried, effects + share * (new_effects - effects), after
+            if settled:
+                break
+    if not np.isfinite(loss):
+        weights, effects, score = new_weights, new_effects, new_score
     held_out = score.copy()
     for at, part in zip(folds, parts, strict=True) if len(folds) > 1 else ():
         rest = equations.plus(part, -1.0)

@@ -45,11 +45,10 @@ def _through(
 ) -> tuple[Bench, list[Candidate]]:
     bench = Bench(study, rows, designer.basis, link)
     candidates = [bench.fit(designer.linear())]
-    start = candidates[0].regression.score
     curved = designer.linear(warped=True)
     if not np.array_equal(curved.columns, candidates[0].family.columns):
-        candidates.append(bench.fit(curved, start))
-    additive = bench.fit(designer.additive(), start)
+        candidates.append(bench.fit(curved))
+    additive = bench.fit(designer.additive(), _best(candidates).regression.score)
     root, misses = bench.target.linearised(link, additive.regression.score)
     interacting = designer.interacting(bench.features, root * misses)
     if len(interacting.groups) > additive.own:
@@ -72,23 +71,30 @@ def _networks(bench: Bench, designer: Designer, rival: Candidate) -> list[Candid
     reads, fold = designer.network_reads(), bench.target.fold
     if len(fold) < ROWS_FOR_NETWORKS or not 2 < len(reads) <= MAX_NETWORK_INPUTS:
         return []
-    straight = np.isin(rival.family.columns[:, 0], [*reads]) | (rival.family.groups >= 0)
-    learned = rival.regression.weights[: rival.own] * straight @ rival.family.design(bench.features)
-    lesson = Lesson(bench.features[reads], rival.regression.score - learned, bench.target)
-    found = []
+    regression, inputs = rival.regression, bench.features[reads]
+    around = regression.weights[rival.own :] @ bench.surroundings
+    plain = designer.linear().design(bench.features)
+    effects = regression.unit_effects[bench.target.unit]
+    straight = np.vstack([inputs[:1], around, plain])
+    lesson = Lesson(inputs, straight, effects - effects.mean(), bench.target)
+    values = bench.target.values
+    start = bench.link.score((values + values.mean()) / 2)
+    found: list[Candidate] = []
     for left_out in np.unique(fold)[:NETWORKS]:
         judged = fold == left_out
         rival_losses = rival.losses[judged]
-        network, score = train_network(reads, lesson, bench.link, left_out, rival_losses.mean())
-        losses = bench.target.losses(bench.link, score)
-        # Unlike its rival, the network saw the background of the fold that judges it.
-        fitted = bench.target.losses(bench.link, rival.regression.score)[judged]
-        if not found and _gain((rival_losses + fitted) / 2, losses[judged]) < 1:
+        network, score = train_network(
+            reads, lesson, bench.link, left_out, start, float(rival_losses.mean())
+        )
+        losses = bench.target.losses(bench.link, score)[judged]
+        if not found and _gain(rival_losses, losses) < -1:
             return []
         first = bench.basis.size
         bench.use(bench.basis._replace(networks=(*bench.basis.networks, network)))
         units = [(unit, 0) for unit in range(first, bench.basis.size)]
         candidate = bench.fit(replace(designer.linear().plus(units), name="network"), score)
+        if not found and _gain(rival_losses, candidate.losses[judged]) < 0.5:
+            return []
         found.append(replace(candidate, losses=np.where(judged, candidate.losses, np.nan)))
     return found
 
