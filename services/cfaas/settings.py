@@ -23,6 +23,10 @@ class Settings(BaseSettings):
     estimators: int = Field(1, ge=1, le=64)
     max_fits: int = Field(2, ge=1, description="Fit jobs under way at once, over all tenants.")
     model_cache_bytes: int = Field(2 * 2**30, ge=0, description="For each replica.")
+    estimator_gpus: float = Field(0, ge=0, le=1, description="Each Estimator's share of a GPU.")
+    gpu_memory_share: float = Field(0.3, gt=0, le=1, description="The most that one may use.")
+    fit_cpus: float = Field(0, ge=0, description="What a fit, or a shard of one, asks of Ray.")
+    fit_shards: int = Field(1, ge=1, description="Ray tasks that share a large precomputation.")
 
     @property
     def admin_key_file(self) -> Path:

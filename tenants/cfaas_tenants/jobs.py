@@ -80,6 +80,13 @@ class JobQueue:
                     return lease
         return None
 
+    def unfinished(self) -> dict[str, int]:
+        """How many jobs are queued, and how many running."""
+        counts = {"queued": 0, "running": 0}
+        query = select(jobs.c.state, func.count()).where(jobs.c.state.in_(list(counts)))
+        with self._database.read() as connection:
+            return counts | {row[0]: row[1] for row in connection.execute(query.group_by("state"))}
+
     def renew(self, lease: Lease) -> None:
         self._write(lease, leased_until=time.time() + self.lease_seconds)
 

@@ -1,12 +1,14 @@
 """What every request meets first: its span, a short cut for lean routes, and problem replies."""
 
 import asyncio
+import time
 from collections.abc import Iterable
 from contextlib import suppress
+from http import HTTPMethod
 
 from fastapi import APIRouter, FastAPI, Request
 from fastapi.routing import APIRoute
-from opentelemetry.trace import SpanKind, StatusCode
+from opentelemetry.trace import StatusCode
 from starlette.types import Message, Receive, Scope, Send
 
 from cfaas import telemetry
@@ -14,6 +16,7 @@ from cfaas.api.problems import problem_response
 
 DRAIN_SECONDS = 2
 PROBES = {"/healthz", "/readyz"}
+_METHODS = frozenset(HTTPMethod.__members__)
 
 
 class LeanRoute(APIRoute):
@@ -69,19 +72,22 @@ class Front:
         request = Request(scope, exchange.receive)
         if scope["path"] in PROBES:
             return await self._serve(request, exchange)
-        method = request.method
-        with telemetry.stage(method, request.headers.get("traceparent"), SpanKind.SERVER) as span:
+        method = request.method if request.method in _METHODS else "_OTHER"
+        header, arrived = request.headers.get, time.perf_counter()
+        parent = header("traceparent")
+        with telemetry.request(method, parent, parent and header("tracestate")) as span:
             await self._serve(request, exchange)
             # The route's pattern, not the path, which holds users' names.
             route, status = getattr(scope.get("route"), "path", ""), exchange.status or 500
             span.update_name(f"{method} {route}".strip())
-            span.set_attributes(
-                {
-                    "http.request.method": method,
-                    "http.route": route,
-                    "http.response.status_code": status,
-                }
-            )
+            attributes: dict[str, str | int] = {
+                "url.scheme": scope["scheme"],
+                "http.request.method": method,
+                "http.route": route,
+                "http.response.status_code": status,
+            }
+            span.set_attributes(attributes)
+            telemetry.metrics.request_seconds.record(time.perf_counter() - arrived, attributes)
             if status >= 500:
                 span.set_status(StatusCode.ERROR)
         return None

@@ -67,10 +67,10 @@ def _as_refusal(error: Exception) -> CfaasError:
         case LanesFull():
             return errors.Unavailable("The service is overloaded. Try again.", retry_after=1)
         case StoreUnavailable():
-            log.error("Trace %s: %s", telemetry.trace_id(), error)
+            log.error("%s", error)
             detail = "The store cannot be used just now. Try again."
             return errors.Unavailable(detail, code="store_unavailable", retry_after=2)
-    log.error("Trace %s failed", telemetry.trace_id(), exc_info=error)
+    log.error("A request failed", exc_info=error)
     detail = "The service met a fault of its own. Give the operator the trace id."
     return CfaasError(detail, code="internal_error")
 
@@ -78,6 +78,7 @@ def _as_refusal(error: Exception) -> CfaasError:
 def _respond(
     status: int, code: str, detail: str, extra: dict[str, Any], headers: dict[str, str]
 ) -> Response:
+    telemetry.refused(code, status)
     problem = extra | {
         "type": "about:blank",
         "title": HTTPStatus(status).phrase,

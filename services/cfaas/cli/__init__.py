@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from cfaas.cli import ask, demo, init, serve
+from cfaas.cli import ask, demo, init, migrate, serve
 from cfaas.errors import CfaasError
 from cfaas_tenants import StoreError
 
@@ -18,6 +18,7 @@ app.command()(demo.demo)
 app.command()(init.init)
 app.command()(ask.ask)
 app.command()(serve.serve)
+app.command()(migrate.migrate)
 
 
 def main() -> None:

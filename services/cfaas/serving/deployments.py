@@ -1,7 +1,12 @@
 """The Serve application: Gateways, and the Estimators behind them."""
 
+import asyncio
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
+import ray
+from opentelemetry.trace import SpanKind
 from ray import serve
 from ray.serve.handle import DeploymentHandle
 from ray.serve.schema import LoggingConfig
@@ -9,23 +14,29 @@ from starlette.types import ASGIApp
 
 from cfaas import telemetry
 from cfaas.api import create_app
+from cfaas.serving.devices import claim_device, keep_off_gpus
 from cfaas.serving.ports import Address, listen_on
 from cfaas.serving.workers import RayWorkers, relayed
 from cfaas.settings import Settings
+from cfaas.usecases.monitoring import Monitor, report_cache
 from cfaas.usecases.service import Service
 from cfaas.usecases.storage import open_store
 from cfaas.usecases.workers import LocalWorkers, Task
 from cfaas_tenants import Model
+
+Configured = Callable[[], Settings]
+"""Called in each replica, so that a cluster's secrets never pass through Serve's checkpoints."""
 
 LOGGING = LoggingConfig(log_level="WARNING", enable_access_log=False)
 
 # The Gateway's own queues shed load, with a problem reply, long before Serve's would fill.
 _REPLICA: dict[str, Any] = {
     "max_ongoing_requests": 10_000,
-    "ray_actor_options": {"num_cpus": 0},
     "graceful_shutdown_wait_loop_s": 0.1,
     "graceful_shutdown_timeout_s": 5,
+    # The check runs on the loop that serves requests, so a blocked loop fails it.
     "health_check_period_s": 2,
+    "health_check_timeout_s": 15,
     "max_constructor_retry_count": 3,
     "logging_config": LOGGING,
 }
@@ -35,13 +46,24 @@ class Gateway:
     """Takes every request, and answers from Jacobians without leaving its process."""
 
     async def __init__(  # type: ignore[misc]
-        self, settings: Settings, estimators: DeploymentHandle[Any], address: Address | None
+        self, configured: Configured, estimators: DeploymentHandle[Any], address: Address | None
     ) -> None:
+        settings = configured()
+        keep_off_gpus()
+        _start_telemetry("gateway")
         if address:
             listen_on(address)
         workers = RayWorkers(settings, estimators)
         self._service = Service(settings, open_store(settings), workers)
+        if telemetry.exporters("metrics"):
+            self._monitor = asyncio.create_task(Monitor(self._service).run())
         await workers.greet()
+
+    async def check_health(self) -> None:
+        self._service.check_health()
+
+    def __del__(self) -> None:
+        telemetry.flush()
 
     def __serve_build_asgi_app__(self) -> ASGIApp:
         return create_app(self._service)
@@ -50,20 +72,28 @@ class Gateway:
 class Estimator:
     """Holds compiled models, and runs on them the work that is too heavy for a Gateway."""
 
-    def __init__(self, settings: Settings) -> None:
-        telemetry.configure()
-        self._workers = LocalWorkers(open_store(settings), settings.model_cache_bytes)
+    def __init__(self, configured: Configured) -> None:
+        settings = configured()
+        _start_telemetry("estimator")
+        self._workers = LocalWorkers(open_store(settings), claim_device(settings))
+        report_cache(self._workers.models)
+
+    async def check_health(self) -> None:
+        self._workers.check_health()
+
+    def __del__(self) -> None:
+        telemetry.flush()
 
     async def ping(self) -> None:
         return None
 
     async def warm(self, model: Model, parent: str | None) -> Any:
-        with telemetry.stage("estimator.warm", parent):
+        with telemetry.stage("estimator.warm", parent, SpanKind.SERVER):
             await self._attract(model.object)
             return await relayed(self._workers.warm(model))
 
     async def run(self, model: Model, task: Task[Any], seconds: float, parent: str | None) -> Any:
-        with telemetry.stage("estimator.run", parent):
+        with telemetry.stage("estimator.run", parent, SpanKind.SERVER):
             return await relayed(self._workers.run(model, task, seconds))
 
     @serve.multiplexed(max_num_models_per_replica=1_000)  # type: ignore[untyped-decorator]
@@ -72,10 +102,20 @@ class Estimator:
         return model_id
 
 
-def application(settings: Settings, address: Address | None = None) -> serve.Application:
+def application(configured: Configured, address: Address | None = None) -> serve.Application:
     """With an `address`, all Gateways share it. Without one, Serve gives each its own port."""
-    estimator = serve.deployment(Estimator, num_replicas=settings.estimators, **_REPLICA)
-    ingress = serve.ingress()(Gateway)
-    gateway = serve.deployment(ingress, num_replicas=settings.gateways, **_REPLICA)
-    bound: serve.Application = gateway.bind(settings, estimator.bind(settings), address)
+    settings = configured()
+    estimator = _deployment(Estimator, settings.estimators, settings.estimator_gpus)
+    gateway = _deployment(serve.ingress()(Gateway), settings.gateways, gpus=0)
+    bound: serve.Application = gateway.bind(configured, estimator.bind(configured), address)
     return bound
+
+
+def _deployment(replica: Any, count: int, gpus: float) -> Any:
+    resources = {"num_cpus": 0, "num_gpus": gpus}
+    return serve.deployment(replica, num_replicas=count, ray_actor_options=resources, **_REPLICA)
+
+
+def _start_telemetry(role: str) -> None:
+    node = ray.get_runtime_context()
+    telemetry.configure(role, Path(node.get_temp_dir(), "cfaas-metrics", node.get_node_id()))

@@ -14,6 +14,8 @@ from pathlib import Path
 
 import psutil
 
+from cfaas import telemetry
+from cfaas.serving.devices import require_gpus
 from cfaas.serving.ports import Address, reserved
 from cfaas.settings import Settings, use_compile_cache
 from cfaas.usecases.storage import open_store
@@ -25,6 +27,9 @@ _QUIET = {
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
     "RAY_worker_niceness": "0",
     "RAY_AUTH_MODE": "token",
+    # Replicas' JSON lines reach standard error whole, and each of them.
+    "RAY_DISABLE_WORKER_LOG_PREFIX": "1",
+    "RAY_DEDUP_LOGS": "0",
     # What RAY_SERVE_THROUGHPUT_OPTIMIZED sets, less its banner and its hiding of replicas' logs.
     "RAY_SERVE_ENABLE_DIRECT_INGRESS": "1",
     "RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD": "0",
@@ -44,6 +49,8 @@ def embedded(settings: Settings) -> Iterator[str]:
 
     `settings` must be prepared, and Ray not yet imported: it reads its environment just once.
     """
+    for signal_name in ("traces", "metrics"):
+        telemetry.exporters(signal_name)  # A bad setting is one line now, not a replica's crash.
     temp = tempfile.gettempdir()
     temp = temp if len(temp) <= _LONGEST_TEMP_PATH else "/tmp"
     _exit_on_signals()
@@ -75,8 +82,6 @@ def _quieten(home: Path) -> None:
     )
     # Serve calls deprecated parts of Ray.
     os.environ.setdefault("PYTHONWARNINGS", "ignore:This API is deprecated")
-    # Several processes may share one GPU.
-    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 
 def _start(settings: Settings, address: Address, scratch: str) -> None:
@@ -90,16 +95,17 @@ def _start(settings: Settings, address: Address, scratch: str) -> None:
         address="local",
         _node_ip_address="127.0.0.1",
         include_dashboard=False,
-        num_gpus=0,
+        num_gpus=None if settings.estimator_gpus else 0,
         resources={"TPU": 0},
         object_store_memory=256 * 2**20,  # Tables and models travel through the store instead.
         _temp_dir=scratch,
         logging_level=logging.ERROR,
     )
     _exit_on_signals()  # Ray has installed a handler of its own.
+    require_gpus(settings, ray.cluster_resources().get("GPU", 0))  # type: ignore[no-untyped-call]
     # Serve always starts its Python proxy. Nothing uses it, so it gets any port on loopback.
     serve.start(http_options={"host": "127.0.0.1", "port": 0}, logging_config=LOGGING)
-    serve.run(application(settings, address), name="cfaas", logging_config=LOGGING)
+    serve.run(application(lambda: settings, address), name="cfaas", logging_config=LOGGING)
 
 
 def _stop(*, drain: bool) -> None:

@@ -12,6 +12,7 @@ from ray.serve.handle import DeploymentHandle
 
 from cfaas import telemetry
 from cfaas.errors import CfaasError
+from cfaas.serving.devices import keep_off_gpus
 from cfaas.settings import Settings
 from cfaas.usecases.fitting import fit_context
 from cfaas.usecases.storage import open_store
@@ -37,7 +38,8 @@ class RayWorkers:
 
     async def fit(self, lease: Lease) -> Model:
         # The store counts a job's attempts and limits how many run, so Ray does neither.
-        task = ray.remote(num_cpus=0, max_retries=0)(_fit).remote(self._settings, lease)
+        fit = ray.remote(num_cpus=self._settings.fit_cpus, max_retries=0)(_fit)
+        task = fit.remote(self._settings, lease, telemetry.traceparent())
         try:
             return cast(Model, await _outcome(task))
         except asyncio.CancelledError:
@@ -69,13 +71,16 @@ async def relayed(work: Awaitable[Result]) -> Result | Exception:
         return error
 
 
-def _fit(settings: Settings, lease: Lease) -> Model | Exception:
-    telemetry.configure()
+def _fit(settings: Settings, lease: Lease, parent: str | None) -> Model | Exception:
+    keep_off_gpus()
+    telemetry.configure("fit")
     try:
-        with closing(open_store(settings)) as store:
+        with telemetry.stage("fit.task", parent), closing(open_store(settings)) as store:
             return fit_context(store, lease)
     except _EXPECTED as error:
         return error
+    finally:
+        telemetry.flush()  # Ray ends idle workers without notice.
 
 
 async def _outcome(reply: Awaitable[Any]) -> Any:

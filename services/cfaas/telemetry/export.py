@@ -34,7 +34,7 @@ def exporters(signal: str) -> list[str]:
 
 
 @cache
-def configure(role: str = "service", reports: Path | None = None) -> None:
+def configure(role: str, reports: Path | None = None) -> None:
     """Start this process's exporters. It has metrics if given its node's folder for `reports`."""
     log_as_json()
     if (names := exporters("traces")) and not _providers("traces"):

@@ -1,7 +1,6 @@
 """Every metric. An attribute's values come from a short list in the code, never from a user."""
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 
 from opentelemetry.metrics import CallbackOptions, Observation, get_meter
 
@@ -51,16 +50,8 @@ class Observed:
     def read_from(self, reader: Reader) -> None:
         self._readers.append(reader)
 
-    @contextmanager
-    def reading_from(self, reader: Reader) -> Iterator[None]:
-        self.read_from(reader)
-        try:
-            yield
-        finally:
-            self._readers.remove(reader)
-
     def _observe(self, _: CallbackOptions) -> list[Observation]:
-        return [Observation(*reading) for read in self._readers[:] for reading in read()]
+        return [Observation(*reading) for read in self._readers for reading in read()]
 
 
 queue_depth = Observed("cfaas.queue.depth", "{request}", "Work running or waiting in a Gateway.")

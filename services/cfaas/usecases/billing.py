@@ -3,8 +3,9 @@
 import asyncio
 import json
 import math
+import time
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 from pydantic import BaseModel
@@ -31,6 +32,7 @@ class Call:
     secret: str
     body: bytes
     idempotency_key: str | None = None
+    arrived: float = field(default_factory=time.perf_counter)
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,7 +97,10 @@ class Order:
                 f'"memory_version":{context.memory_version},"trace_id":"{self.trace_id}"'
             )
             reply = _with_fields(result.model_dump_json().encode(), stamp)
-            return await asyncio.wrap_future(ledger.charge(self._debit(cost), self.id, reply))
+            record = await asyncio.wrap_future(ledger.charge(self._debit(cost), self.id, reply))
+        if record.id == self.id:
+            telemetry.answered(record, context, result, time.perf_counter() - self.call.arrived)
+        return record
 
     def _debit(self, cost: int) -> Debit:
         caller = self.standing.caller

@@ -24,8 +24,7 @@ def fit_context(store: Store, lease: Lease) -> Model:
             store.queue.report(lease, FIT_SHARE * share, stage)
             next_report = Deadline.after(REPORT_SECONDS)
 
-    with telemetry.stage("fit", lease.job.traceparent) as span:
-        span.set_attributes({"cfaas.tenant": tenant.id, "cfaas.job": lease.job.id})
+    with telemetry.stage("fit"):
         report(0, "Reading the table")
         context = tenant.contexts.get(lease.job.context_id)
         spec = Spec.model_validate(context.spec)

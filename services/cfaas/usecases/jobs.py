@@ -2,10 +2,12 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
+from cfaas import telemetry
 from cfaas.errors import CfaasError
 from cfaas.usecases.fitting import FIT_SHARE
 from cfaas.usecases.models import ModelCache
@@ -36,31 +38,47 @@ class JobRunner:
                 self._woken.clear()
                 with suppress(StoreError):
                     while lease := await asyncio.to_thread(self._queue.claim, self._max_fits):
-                        jobs.create_task(self._attend(lease))
+                        jobs.create_task(self._observe(lease))
                 with suppress(TimeoutError):
                     async with asyncio.timeout(POLL_SECONDS):
                         await self._woken.wait()
 
-    async def _attend(self, lease: Lease) -> None:
+    async def _observe(self, lease: Lease) -> None:
+        job, started = lease.job, time.perf_counter()
+        with telemetry.job(f"job {job.kind}", job.traceparent) as span:
+            ids = {"cfaas.tenant": job.tenant_id, "cfaas.context": job.context_id}
+            span.set_attributes(ids | {"cfaas.job": job.id})
+            ending = await self._attend(lease)
+            span.set_attribute("cfaas.ending", ending)
+            log.info("Job %s of %s: %s", job.id, job.context_id, ending)
+        attributes = {"kind": job.kind, "ending": ending}
+        telemetry.metrics.job_seconds.record(time.perf_counter() - started, attributes)
+
+    async def _attend(self, lease: Lease) -> str:
+        """Returns how the attempt ended."""
         work = asyncio.create_task(self._fit_and_publish(lease))
         try:
             while not (await asyncio.wait([work], timeout=self._queue.lease_seconds / 5))[0]:
                 with suppress(StoreUnavailable):
                     await asyncio.to_thread(self._queue.renew, lease)
             work.result()
+            return "done"
         except asyncio.CancelledError:
             await _record(partial(self._queue.release, lease))
             raise
         except Stale:
-            pass  # The context was deleted, or another runner has the job.
+            return "dropped"  # The context was deleted, or another runner has the job.
         except (WorkerLost, StoreUnavailable, Missing):
             await _record(partial(self._queue.abandon, lease))
+            return "interrupted"
         except CfaasError as error:
             await _record(partial(self._queue.fail, lease, error.code, error.detail))
+            return "refused"
         except Exception as error:
             log.exception("Job %s failed", lease.job.id)
             detail = f"The fit met a fault in the service ({type(error).__name__}). See its log."
             await _record(partial(self._queue.fail, lease, "fit_failed", detail))
+            return "failed"
         finally:
             work.cancel()
             self.wake()

@@ -1,7 +1,7 @@
 """A replica's cache of model versions. Versions never change, so nothing here goes stale."""
 
 import asyncio
-from collections import OrderedDict
+from collections import Counter, OrderedDict
 from collections.abc import Callable
 
 from cfaas import telemetry
@@ -18,10 +18,16 @@ class ModelCache:
         self._store, self._max_bytes, self._prepare = store, max_bytes, prepare
         self._held: OrderedDict[str, tuple[Model, Fitted]] = OrderedDict()
         self._loading: dict[str, asyncio.Task[Fitted]] = {}
+        self.lookups = Counter(hit=0, miss=0)
+
+    def entries(self) -> list[tuple[Model, Fitted]]:
+        """What is held now. Any thread may ask."""
+        return list(self._held.values())
 
     def held(self, model: Model) -> Fitted | None:
         if (entry := self._held.get(model.object)) is None:
             return None
+        self.lookups["hit"] += 1
         self._held.move_to_end(model.object)
         return entry[1]
 
@@ -29,6 +35,7 @@ class ModelCache:
         """Callers share one load, and it goes on if they leave. `Stale` if the version is gone."""
         if (fitted := self.held(model)) is not None:
             return fitted
+        self.lookups["miss"] += 1
         if model.object not in self._loading:
             self._loading[model.object] = asyncio.create_task(self._load(model))
         return await asyncio.shield(self._loading[model.object])
@@ -39,7 +46,8 @@ class ModelCache:
 
     async def _load(self, model: Model) -> Fitted:
         try:
-            with telemetry.stage("load_model"):
+            with telemetry.stage("load_model") as span:
+                span.set_attribute("cfaas.model_version", model.version)
                 fitted = await asyncio.to_thread(self._read, model)
         except Missing:
             raise Stale from None

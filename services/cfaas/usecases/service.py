@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 from typing import TypeVar
 
-from cfaas import telemetry
 from cfaas.engine import Fitted
 from cfaas.errors import Unavailable
 from cfaas.settings import Settings
@@ -16,7 +15,7 @@ from cfaas.usecases.jobs import JobRunner
 from cfaas.usecases.models import ModelCache
 from cfaas.usecases.standings import Standings
 from cfaas.usecases.storage import open_store
-from cfaas.usecases.workers import Cold, LocalWorkers, Task, WorkerLost, Workers
+from cfaas.usecases.workers import Cold, LocalWorkers, Stalled, Task, WorkerLost, Workers
 from cfaas_budget import Deadline, Lanes
 from cfaas_tenants import Model, Store
 
@@ -29,7 +28,6 @@ LOAD_SECONDS = 100
 
 class Service:
     def __init__(self, settings: Settings, store: Store, workers: Workers) -> None:
-        telemetry.configure()
         self.settings, self.store, self.workers = settings, store, workers
         self.models = ModelCache(store, settings.model_cache_bytes)
         self.standings = Standings(self.identify)
@@ -37,6 +35,7 @@ class Service:
         self.estimates = Lanes(running=2 * settings.estimators, waiting=64, total=512)
         self.calculations = Lanes(running=1, waiting=256, total=2048)
         self.chores = Lanes(running=1, waiting=32, total=128)
+        self._runner: asyncio.Task[None] | None = None
 
     @classmethod
     def in_process(cls, settings: Settings) -> "Service":
@@ -50,7 +49,7 @@ class Service:
     async def running(self) -> AsyncIterator["Service"]:
         # Room for quick reads of the store beside every tenant's chore.
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(THREADS, "gateway"))
-        runner = asyncio.create_task(self.jobs.run())
+        self._runner = runner = asyncio.create_task(self.jobs.run())
         try:
             yield self
         finally:
@@ -58,6 +57,11 @@ class Service:
             with suppress(asyncio.CancelledError):
                 await runner
             await asyncio.to_thread(self.store.close)
+
+    def check_health(self) -> None:
+        """Raises `Stalled` for faults that a restart mends, which a lost store is not."""
+        if self._runner and self._runner.done():
+            raise Stalled("The job runner has ended.")
 
     def identify(self, secret: str) -> Caller | Operator:
         return identify(self.store, self.settings.admin_key, secret)

@@ -16,6 +16,9 @@ from cfaas_tenants import Lease, Model, Store
 
 Result = TypeVar("Result")
 
+STALL_SECONDS = 60
+"""Work that still runs this long after its deadline will never stop."""
+
 Task = Callable[[engine.Fitted, Callable[[], bool]], Result]
 """Picklable work on a model. It polls its second argument, and raises TimeoutError once true."""
 
@@ -26,6 +29,10 @@ class Cold(Exception):
 
 class WorkerLost(Exception):
     """The process that had the work died."""
+
+
+class Stalled(Exception):
+    """The replica can no longer do its work, and must be replaced."""
 
 
 class Workers(Protocol):
@@ -47,6 +54,11 @@ class LocalWorkers:
         self.models = ModelCache(store, cache_bytes, prepare=engine.warm)
         # More threads than one tenant may hold, so that another's work never waits for a thread.
         self._threads = ThreadPoolExecutor(4 + (os.cpu_count() or 1), "estimate")
+        self._overdue: dict[Event, Deadline] = {}
+
+    def check_health(self) -> None:
+        if any(limit.passed() for limit in list(self._overdue.values())):
+            raise Stalled("A rollout has ignored its deadline. The device may be hung.")
 
     async def fit(self, lease: Lease) -> Model:
         return await asyncio.to_thread(fit_context, self._store, lease)
@@ -61,7 +73,11 @@ class LocalWorkers:
         in_this_trace = contextvars.copy_context().run
 
         def work() -> Result:
-            return in_this_trace(task, fitted, lambda: abandoned.is_set() or deadline.passed())
+            self._overdue[abandoned] = Deadline.after(seconds + STALL_SECONDS)
+            try:
+                return in_this_trace(task, fitted, lambda: abandoned.is_set() or deadline.passed())
+            finally:
+                del self._overdue[abandoned]
 
         try:
             return await asyncio.get_running_loop().run_in_executor(self._threads, work)

@@ -4,6 +4,7 @@ from threading import Event
 
 import pytest
 from opentelemetry import trace
+from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
@@ -105,6 +106,7 @@ def test_a_flood_is_shed_while_others_are_answered(operator, tenant, service, en
 
 def test_each_stage_has_a_span_in_the_callers_trace_and_none_holds_the_question(tenant):
     exporter, trace_id = InMemorySpanExporter(), "ab" * 16
+    trace.set_tracer_provider(TracerProvider())
     trace.get_tracer_provider().add_span_processor(SimpleSpanProcessor(exporter))
     headers = {"traceparent": f"00-{trace_id}-{'cd' * 8}-01"}
     answer = ok(tenant.call("POST", "/v1/counterfactuals", shop.question(), headers))

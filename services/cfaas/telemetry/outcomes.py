@@ -1,0 +1,39 @@
+"""How a request ended, on its span and in the metrics."""
+
+from opentelemetry import trace
+from pydantic import BaseModel
+
+from cfaas.telemetry import metrics
+from cfaas_tenants import Context, Record
+
+
+def answered(record: Record, context: Context, result: BaseModel, seconds: float) -> None:
+    """`result` was charged. Its `method`, `anchors` and `warnings` are read if it has them."""
+    fields = vars(result)
+    method = fields.get("method", "none")
+    codes = {caution.code for caution in fields.get("warnings", ())}
+    degraded = method == "direction" or "degraded" in codes
+    attributes = {"kind": record.kind, "method": method, "degraded": str(degraded).lower()}
+    metrics.answer_seconds.record(seconds, attributes)
+    metrics.credits.add(record.charged, {"kind": record.kind})
+    for code in codes:
+        metrics.warnings.add(1, {"code": code})
+    if (span := trace.get_current_span()).is_recording():
+        span.set_attributes(
+            {
+                "cfaas.tenant": context.tenant_id,
+                "cfaas.context": context.id,
+                "cfaas.answer": record.id,
+                "cfaas.method": method,
+                "cfaas.credits": record.charged,
+                "cfaas.model_version": context.model_version or 0,
+                "cfaas.memory_version": context.memory_version,
+                "cfaas.anchors": [anchor["id"] for anchor in fields.get("anchors", ())],
+                "cfaas.warnings": sorted(codes),
+            }
+        )
+
+
+def refused(code: str, status: int) -> None:
+    metrics.refusals.add(1, {"code": code})
+    trace.get_current_span().set_attribute("error.type" if status >= 500 else "cfaas.refusal", code)
