@@ -1,0 +1,145 @@
+"""Searches over interventions, and their replies."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, Field, StrictBool
+
+from cfaas.schemas.answer import Caution, Credits, Finding
+from cfaas.schemas.catalog import Level
+from cfaas.schemas.common import Document, Name, Number, Text, Whole
+from cfaas.schemas.question import Change, Question
+from cfaas.schemas.spec import MAX_VARIABLES
+
+Status = Literal["optimal", "infeasible", "not_converged"]
+
+
+class Target(Document):
+    """A figure for the answer's `intervention` to reach."""
+
+    target: Number
+
+
+def _distinct(names: list[str]) -> list[str]:
+    if len(set(names)) < len(names):
+        raise ValueError("Name each lever once.")
+    return names
+
+
+Goal = Literal["max", "min"] | Target
+Levers = Annotated[
+    list[Name], Field(min_length=1, max_length=MAX_VARIABLES), AfterValidator(_distinct)
+]
+# A bare value meets no validator in Python, so a huge grid is cheap to read and refuse.
+_OneChange = Whole | Number | StrictBool | Text | Change
+GridValue = Annotated[
+    _OneChange | Annotated[list[_OneChange], Field(min_length=1, max_length=50)],
+    Field(union_mode="left_to_right"),
+]
+
+
+class Exploration(Question):
+    """Try each lever at a low, the current and a high level, and rank the answers."""
+
+    levers: Levers | None = Field(None, description="In the order to try them. Default: all.")
+    goal: Goal = "max"
+
+
+class Sweep(Question):
+    """Answer every combination of some changes to levers."""
+
+    grid: dict[Name, Annotated[list[GridValue], Field(min_length=1)]] = Field(
+        min_length=1,
+        max_length=MAX_VARIABLES,
+        description="Each lever's changes, written as in `intervention`. The last varies fastest.",
+    )
+
+
+class Optimization(Question):
+    """Find the settings of some levers that best meet a goal."""
+
+    levers: Levers
+    goal: Goal
+    vary: Literal["set", "shift", "scale"] = Field(
+        "set", description="The kind of change that a setting is. A category is always set."
+    )
+    constraints: list[Text] = Field(
+        [], max_length=100, description="They may use sum() and mean() over the rows."
+    )
+
+
+Search = Exploration | Sweep | Optimization
+
+
+class Trial(Finding):
+    """The answer for one lever at one level."""
+
+    lever: str
+    level: Literal["low", "current", "high", "level"] = Field(
+        description="`level` is one of a category's other values."
+    )
+    value: Level
+
+
+class RefusedTrial(BaseModel):
+    """A level that has no answer, such as one that breaks a constraint."""
+
+    lever: str
+    value: Level
+    code: str
+    detail: str
+
+
+class Searched(BaseModel):
+    """What every search returns."""
+
+    interpreted: dict[str, Any] = Field(description="The search that ran, ready to post again.")
+    warnings: list[Caution] = []
+
+
+class Explored(Searched):
+    scenarios: list[Trial] = Field(description="Best first.")
+    skipped: list[str] = Field(description="The levers that the plan's credits did not reach.")
+    refused: list[RefusedTrial]
+
+
+class Swept(Searched):
+    scenarios: list[Finding] = Field(description="In the grid's order.")
+
+
+class Gain(BaseModel):
+    """The answer's delta, judged with the knowledge that it was picked as the best of many."""
+
+    interval: tuple[float, float] = Field(description="Holds for all settings at once, at 95%.")
+    sure: bool = Field(description="Whether that interval lies wholly on the goal's side of 0.")
+
+
+class Optimized(Searched):
+    status: Status
+    detail: str = Field(description="The status in a sentence.")
+    settings: dict[str, Level] | None = Field(description="Null if none meets the constraints.")
+    answer: Finding | None = Field(description="The exact answer for `settings`.")
+    gain: Gain | None
+    bounds: dict[str, tuple[float, float]] = Field(description="Each number's searched range.")
+    steps: int = Field(description="The settings that the solver tried.")
+
+
+class Recorded(BaseModel):
+    """A search is charged and recorded as one."""
+
+    id: str
+    credits: Credits
+    model_version: int
+    memory_version: int
+    trace_id: str
+
+
+class ExplorationReply(Recorded, Explored):
+    """Each lever's levels, ranked."""
+
+
+class SweepReply(Recorded, Swept):
+    """An answer for each combination."""
+
+
+class OptimizationReply(Recorded, Optimized):
+    """The best settings found, and their exact answer."""
