@@ -1,6 +1,7 @@
 """One module for each domain. A new one is added to `ROUTERS`."""
 
 from cfaas.api.routes import (
+    console,
     contexts,
     counterfactuals,
     data,
@@ -16,6 +17,7 @@ from cfaas.api.routes import (
 
 ROUTERS = [
     health.router,
+    console.router,
     tenants.router,
     keys.router,
     specs.router,

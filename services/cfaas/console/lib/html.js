@@ -1,0 +1,8 @@
+// Preact, with templates in place of JSX. What a template interpolates is always text, never markup.
+
+import htm from "../vendor/htm/htm.js";
+import { h } from "../vendor/preact/preact.js";
+
+export { useEffect, useId, useRef, useState } from "../vendor/preact/hooks.js";
+export { render } from "../vendor/preact/preact.js";
+export const html = htm.bind(h);
