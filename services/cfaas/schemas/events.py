@@ -56,6 +56,8 @@ class Event(Document):
     """Whether the other events of its type may use it as evidence."""
     sighting: Sighting | None = None
     """None for a declared event."""
+    reversal: "Event | None" = None
+    """The sighting that gave a shift its `end`. It is carried for memory, and is not fitted."""
 
 
 class Effect(BaseModel):

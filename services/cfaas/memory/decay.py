@@ -1,0 +1,112 @@
+"""What each anchor is worth, how that fades, and which anchors a full memory archives."""
+
+import math
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from cfaas.memory.anchor import Anchor
+from cfaas.memory.atlas import Atlas, Footprint, step_at
+from cfaas.schemas.memory import MemorySettings
+
+FEWEST_STEPS = 52
+"""The default half-life is a year, but at least this many steps."""
+DECLARED_SIGMAS = 20
+"""A declared event is as important as a detected one of this size."""
+WOKEN = 3
+"""How many archived anchors of a type wake when it recurs."""
+
+
+@dataclass(frozen=True, slots=True)
+class Worth:
+    importance: float
+    retention: float
+    """From 1, for an effect still in force or a pinned anchor, smoothly down to 0."""
+    lasting: bool
+    """Pinned, in force or yet to come, so never archived."""
+
+    @property
+    def value(self) -> float:
+        return self.importance * self.retention
+
+
+def appraise(
+    placed: Sequence[tuple[Anchor, Footprint]],
+    atlas: Atlas,
+    settings: MemorySettings,
+    tastes: Mapping[str, float],
+) -> list[Worth]:
+    """Ages count from the table's last row. Being cited plays no part."""
+    recurred: dict[str | None, int] = defaultdict(int)
+    for anchor, footprint in placed:
+        if anchor.type and footprint.shape.start <= atlas.now:
+            recurred[anchor.type] = max(recurred[anchor.type], footprint.shape.start)
+    usual = settings.half_life and atlas.steps_in(settings.half_life)
+    usual = usual or max(atlas.steps_in("1y") or 0, FEWEST_STEPS)
+    half_lives = {kind: atlas.steps_in(span) for kind, span in settings.half_lives.items()}
+
+    def worth(anchor: Anchor, last: int | None) -> Worth:
+        importance = _importance(anchor) * tastes.get(anchor.type or "", 1)
+        if anchor.pinned or last is None or last >= atlas.now:
+            return Worth(importance, 1, lasting=True)
+        if anchor.renewed is not None:
+            last = max(last, min(step_at(anchor.renewed, atlas.calendar) or 0, atlas.now))
+        # A recurrence renews it halfway, so that within a type the recent still come first.
+        age = atlas.now - (last + max(last, recurred[anchor.type])) / 2
+        half_life = half_lives.get(anchor.type or "") or usual
+        return Worth(importance, retention(age, half_life, anchor.confidence), lasting=False)
+
+    return [worth(anchor, last_step(anchor, footprint, atlas)) for anchor, footprint in placed]
+
+
+def retention(age: float, half_life: float, confidence: float) -> float:
+    """Full confidence doubles the half-life."""
+    return math.exp2(-age / (half_life * (1 + confidence)))
+
+
+def last_step(anchor: Anchor, footprint: Footprint, atlas: Atlas) -> int | None:
+    """The last step with any effect; None while it goes on."""
+    if anchor.reverses:
+        return footprint.shape.start
+    if anchor.reversed_on is not None:
+        return (step_at(anchor.reversed_on, atlas.calendar) or 0) - 1
+    return footprint.shape.last
+
+
+def within_capacity(
+    valued: Sequence[tuple[Anchor, Worth]], capacity: int, recurring: Collection[str | None]
+) -> set[str]:
+    """The ids that stay active: all the lasting, then those that wake, then the most valuable."""
+    kept = {anchor.id for anchor, worth in valued if worth.lasting}
+    fading = [anchor for anchor, _ in by_value(valued) if anchor.id not in kept]
+    woken: dict[str | None, list[Anchor]] = defaultdict(list)
+    for anchor in fading:
+        if anchor.state == "archived" and anchor.type and anchor.type in recurring:
+            woken[anchor.type].append(anchor)
+    # Only vouched-for kinds jump the queue: a new glitch is no reason to recall the old ones.
+    first = [one for kind in woken.values() for one in kind[:WOKEN] if one.vouched]
+    queue = list(dict.fromkeys(anchor.id for anchor in [*first, *fading]))
+    return kept | set(queue[: max(capacity - len(kept), 0)])
+
+
+def by_value(valued: Iterable[tuple[Anchor, Worth]]) -> list[tuple[Anchor, Worth]]:
+    return sorted(valued, key=lambda pair: (-pair[1].value, pair[0].id))
+
+
+def learn_tastes(anchors: Iterable[Anchor]) -> dict[str, float]:
+    """What feedback says of each type, as a factor from 0.5 to 1.5 on its anchors' importance."""
+    votes: dict[str, list[bool]] = defaultdict(list)
+    for anchor in anchors:
+        if anchor.type and anchor.votes:
+            votes[anchor.type] += anchor.votes.values()
+    return {kind: 0.5 + _approval(cast, prior=2) for kind, cast in votes.items()}
+
+
+def _importance(anchor: Anchor) -> float:
+    sigmas = DECLARED_SIGMAS if anchor.origin == "declared" else abs(anchor.sigmas or 0)
+    belief = (1 + anchor.confidence) / 2 if anchor.vouched else anchor.confidence
+    return belief * math.log1p(sigmas) * 2 * _approval(anchor.votes.values(), prior=1)
+
+
+def _approval(votes: Collection[bool], prior: int) -> float:
+    return (sum(votes) + prior) / (len(votes) + 2 * prior)

@@ -1,0 +1,141 @@
+"""The schema guard: compares an upload with the rows before it, field by field."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from cfaas.schemas.review import Drift
+from cfaas.schemas.spec import Spec
+from cfaas_compute import drift
+
+THRESHOLD = 0.15
+MOST_ROWS = 60_000
+"""Longer tables are thinned evenly."""
+RUN = 10
+"""A field that has not fallen in this many rises and falls may have turned cumulative."""
+NEW_NORMAL = 0.25
+"""Drifted rows join the reference once they are this share of it."""
+
+
+class Alarm(Drift):
+    rows: int = 0
+    """How many of the table's last rows have drifted. They are kept out of the reference."""
+
+
+@dataclass(frozen=True)
+class Inspection:
+    new_rows: int
+    alarms: list[Alarm]
+
+
+def inspect(
+    earlier: pl.DataFrame, table: pl.DataFrame, spec: Spec, standing: Sequence[Alarm] = ()
+) -> Inspection:
+    """`table` is `earlier` after an upload. An alarm stands until an upload is ordinary again."""
+    shared = [name for name in spec.columns if name in earlier.columns]
+    earlier, table = _comparable(earlier.select(shared), table.select(shared))
+    if spec.time in shared:
+        earlier, table = (part.sort(spec.time, maintain_order=True) for part in (earlier, table))
+    new = table.filter(~table.hash_rows().is_in(earlier.hash_rows().implode()))
+    if new.is_empty():
+        kept = [
+            alarm for alarm in standing if alarm.field in shared and table.height == earlier.height
+        ]
+        return Inspection(0, kept)
+    drifted = {a.field: a.rows for a in standing if a.rows < NEW_NORMAL * (earlier.height - a.rows)}
+    private = spec.privacy.subject if spec.privacy else None
+    alarms = []
+    for name in shared:
+        if name not in (spec.time, private):
+            history = earlier.head(earlier.height - drifted.get(name, 0))
+            for divergence, sign in _findings(name, history, new, spec):
+                if divergence > THRESHOLD:
+                    rows = drifted.get(name, 0) + max(table.height - earlier.height, 0)
+                    detail = f"'{name}' has drifted: {sign}"
+                    alarms.append(
+                        Alarm(field=name, divergence=divergence, detail=detail, rows=rows)
+                    )
+                    break
+    return Inspection(new.height, alarms)
+
+
+def _comparable(earlier: pl.DataFrame, table: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    types = {
+        name: pl.Float64 if kind.is_numeric() and earlier.schema[name].is_numeric() else pl.String
+        for name, kind in table.schema.items()
+        if kind != earlier.schema[name] or isinstance(kind, pl.Categorical | pl.Enum)
+    }
+    casts = [pl.col(name).cast(kind) for name, kind in types.items()]
+    return earlier.with_columns(casts), table.with_columns(casts)
+
+
+def _findings(
+    name: str, history: pl.DataFrame, new: pl.DataFrame, spec: Spec
+) -> Iterator[tuple[float, str]]:
+    """Each test's excess divergence, and what it would mean. No value is quoted."""
+    stride = 1 + max(history.height, new.height) // MOST_ROWS
+    before, after = (part[name].drop_nulls().gather_every(stride) for part in (history, new))
+    restated = _restates(history, new, spec)
+    season = _rows_in_a_year(history, spec) // stride
+    variable = spec.variables.get(name)
+    discrete = (
+        variable is None or variable.kind in ("category", "binary") or variable.role == "label"
+    )
+    if discrete or not before.dtype.is_numeric() or before.n_unique() <= 2:
+        codes = pl.concat([before, after]).rank("dense").to_numpy().astype(float)
+        parts = codes[: len(before)], codes[len(before) :]
+        yield (
+            drift.excess(drift.of_novelty, *parts, restated=restated),
+            "it has values that it never had. If it was recoded, upload it with its old codes.",
+        )
+        yield (
+            drift.excess(drift.of_levels, *parts, season, restated=restated),
+            "its values come in very different shares. Check whether it was recoded.",
+        )
+        return
+    yield (
+        _accumulation(name, history, new, spec),
+        "it has stopped falling. If it is now a running total, upload each step's own amount.",
+    )
+    numbers = (part.cast(pl.Float64).to_numpy() for part in (before, after))
+    yield (
+        drift.excess(drift.of_numbers, *numbers, season=season, restated=restated),
+        "its level or spread is unlike the earlier rows'. Check whether its unit changed.",
+    )
+
+
+def _accumulation(name: str, history: pl.DataFrame, new: pl.DataFrame, spec: Spec) -> float:
+    """The divergence of rises from falls, if the new rows never fall and history never did so."""
+    if spec.time is None:
+        return 0
+    before, after = (_rises(part, name, spec) for part in (history, new))
+    if len(after) < RUN or not after.all() or len(before) < drift.FEWEST_ROWS:
+        return 0
+    longest = int(np.diff(np.flatnonzero(np.r_[True, ~before, True])).max()) - 1
+    return float(-np.log(max(before.mean(), 0.01))) if len(after) > 2 * longest else 0
+
+
+def _rises(rows: pl.DataFrame, name: str, spec: Spec) -> np.ndarray:
+    """Whether each change from an entity's previous row was upward."""
+    change = pl.col(name).cast(pl.Float64).diff()
+    entities = [entity for entity in spec.entities if entity in rows.columns]
+    changes = rows.select(change.over(entities) if entities else change).to_series().drop_nulls()
+    return (changes.filter(changes != 0) > 0).to_numpy()
+
+
+def _restates(history: pl.DataFrame, new: pl.DataFrame, spec: Spec) -> bool:
+    if 2 * new.height < history.height or spec.time is None or spec.time not in history.columns:
+        return False
+    times = history[spec.time].unique()
+    return 2 * int(times.is_in(new[spec.time].unique().implode()).sum()) >= len(times)
+
+
+def _rows_in_a_year(history: pl.DataFrame, spec: Spec) -> int:
+    if spec.time is None or history.is_empty() or spec.time not in history.columns:
+        return 0
+    times = history[spec.time]
+    if not times.dtype.is_temporal():
+        return 0
+    return int((times > times.tail(1).dt.offset_by("-1y")).sum())

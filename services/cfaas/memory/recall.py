@@ -1,0 +1,182 @@
+"""Which anchors an answer may use, and which it cites: eligibility first, and only then rank."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from cfaas.errors import InvalidInput, json_pointer, suggest
+from cfaas.memory.anchor import Anchor, Meanings
+from cfaas.memory.atlas import Footprint
+from cfaas.memory.decay import Worth, appraise
+from cfaas.memory.index import Index
+from cfaas.memory.settling import Fit
+from cfaas.schemas.events import Place, Recollection
+from cfaas.schemas.question import Question
+from cfaas.schemas.review import Drift
+from cfaas.schemas.spec import Spec
+from cfaas_compute.arrays import Floats, Ints
+
+LOCAL = 0.75
+"""An anchor on some entities ranks at this share of one on all of them."""
+SUGGESTED_FROM = 500
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    """An eligible anchor that the model has fitted, at `position` among its events."""
+
+    anchor: Anchor
+    position: int
+    footprint: Footprint
+    worth: Worth
+    episodes: int
+    """How many eligible anchors have its type."""
+
+    @property
+    def priority(self) -> float:
+        reach = 1 if self.footprint.series is None else LOCAL
+        return self.worth.value * self.anchor.weight * reach * (1 + math.log(self.episodes) / 8)
+
+
+def is_eligible(anchor: Anchor, spec: Spec, meanings: Meanings) -> bool:
+    """The tests that hold for every question. The index tests scope and validity for each."""
+    believed = anchor.vouched or anchor.confidence >= spec.memory.min_confidence
+    wanted = not anchor.muted and anchor.weight > 0
+    return anchor.state == "active" and wanted and believed and not meanings.outdate(anchor)
+
+
+class Memory:
+    """One version of a context's memory, laid over one model. It never changes."""
+
+    def __init__(
+        self,
+        version: int,
+        anchors: Sequence[Anchor],
+        spec: Spec,
+        fit: Fit | None,
+        footprints: Sequence[Footprint | None] = (),
+        tastes: Mapping[str, float] | None = None,
+        drift: Sequence[Drift] = (),
+    ) -> None:
+        """`footprints` are those of the fit's events. A model with no time column has no `fit`."""
+        self.version, self.anchors, self.spec, self.drift = version, anchors, spec, drift
+        events = fit.events if fit else ()
+        self._positions = {measured.event.id: at for at, measured in enumerate(events)}
+        self._rules = tuple(spec.memory.rules)
+        members = self._eligible(fit, footprints, tastes or {}) if fit else []
+        self.members = sorted(
+            members, key=lambda one: (not one.anchor.pinned, -one.priority, one.position)
+        )
+        self._weights = np.zeros(len(events), np.float32)
+        for member in members:
+            self._weights[member.position] = member.anchor.weight
+        self._ranks = np.zeros(len(events), int)
+        self._ranked = np.array([member.position for member in self.members], int)
+        self._ranks[self._ranked] = np.arange(len(members))
+        self._priorities = np.array([member.priority for member in self.members])
+        self._pinned = sum(member.anchor.pinned for member in members)
+        self._index = Index(
+            [(one.footprint, events[one.position].effects) for one in self.members],
+            fit.spec if fit else spec,
+        )
+
+    @cached_property
+    def named(self) -> "NamedAnchors":
+        """Those that a question may name."""
+        return NamedAnchors(anchor for anchor in self.anchors if anchor.state != "superseded")
+
+    def recollect(self, question: Question) -> Recollection:
+        weights, ignored = self._weights, self._select(question.ignore, "ignore")
+        if ignored:
+            weights = weights.copy()
+            weights[list(ignored)] = 0
+        without = self._select(question.without, "without")
+        return Recollection(weights, (self.version, ignored), self._rules, without)
+
+    def shortlist(self, told: Recollection, place: Place, outcome: str, limit: int) -> Ints:
+        """The positions of the best `limit` eligible anchors that bear on these rows."""
+        found = self._ranked[self._index.find(place, outcome)]
+        if told.weights is not self._weights:
+            found = found[told.weights[found] > 0]
+        if told.without:
+            # Lags carry a removed event past its own dates, so it bears on any rows.
+            named = np.array([at for at in told.without if told.weights[at] > 0], int)
+            found = np.r_[named, found[~np.isin(found, named)]]
+        return found[:limit]
+
+    def best(self, told: Recollection, found: Ints, relevance: Floats, limit: int) -> Ints:
+        """Places in `found`: the named, then the pinned, then by relevance × priority."""
+        ranks = self._ranks[found]
+        named = np.isin(found, told.without) if told.without else np.zeros(len(found), bool)
+        order = np.lexsort((-relevance * self._priorities[ranks], ranks >= self._pinned, ~named))
+        return order[(relevance[order] > 0) | named[order]][:limit]
+
+    def member_at(self, position: int) -> Member:
+        return self.members[self._ranks[position]]
+
+    def _eligible(
+        self, fit: Fit, footprints: Sequence[Footprint | None], tastes: Mapping[str, float]
+    ) -> list[Member]:
+        meanings = Meanings(self.spec)
+        placed = [
+            (anchor, footprint)
+            for anchor in self.anchors
+            if (at := self._positions.get(anchor.id)) is not None and (footprint := footprints[at])
+            if is_eligible(anchor, self.spec, meanings) and anchor.is_told_by(fit.events[at].event)
+        ]
+        worths = appraise(placed, fit.atlas, self.spec.memory, tastes)
+        episodes = Counter(anchor.type for anchor, _ in placed if anchor.type)
+        return [
+            Member(one, self._positions[one.id], its, worth, episodes[one.type or ""] or 1)
+            for (one, its), worth in zip(placed, worths, strict=True)
+        ]
+
+    def _select(self, names: list[str] | None, field: str) -> tuple[int, ...]:
+        positions: set[int] = set()
+        for number, name in enumerate(names or ()):
+            pointer = json_pointer(field, number)
+            anchors = self._bearers.get(name) or self._bearers.get(name.casefold())
+            if not anchors:
+                hint = suggest(name, (anchor.name for anchor in self.named[:SUGGESTED_FROM]))
+                detail = f"There is no anchor '{name}'. {hint}"
+                raise InvalidInput(detail, code="unknown_anchor", pointer=pointer)
+            fitted = {self._positions[one.id] for one in anchors if one.id in self._positions}
+            if not fitted and field == "without":
+                detail = f"'{name}' has no fitted effect to remove. {_unfitted(anchors[0])}"
+                raise InvalidInput(detail, code="anchor_not_fitted", pointer=pointer)
+            positions |= fitted
+        return tuple(sorted(positions))
+
+    @cached_property
+    def _bearers(self) -> dict[str, list[Anchor]]:
+        """By id or name. A superseded anchor stands for the one that replaced it."""
+        bearers = defaultdict(list)
+        for anchor in self.named:
+            bearers[anchor.id].append(anchor)
+            bearers[anchor.name.casefold()].append(anchor)
+        for anchor in self.anchors:
+            if heirs := bearers.get(anchor.superseded_by or ""):
+                bearers.setdefault(anchor.id, heirs)
+                bearers.setdefault(anchor.name.casefold(), heirs)
+        return dict(bearers)
+
+
+class NamedAnchors(tuple[Anchor, ...]):
+    """Hashed by identity, so that the parser finds its cached words without reading them all."""
+
+    __hash__ = object.__hash__
+
+    def __eq__(self, other: object) -> bool:
+        return self is other
+
+
+def _unfitted(anchor: Anchor) -> str:
+    if anchor.reverses:
+        return f"It is the end of the shift {anchor.reverses}, so name that one."
+    if anchor.conflicts:
+        return f"It repeats {anchor.conflicts[0]}, so name that one."
+    return "Wait for its job, or check that the table has its dates and scope."

@@ -1,0 +1,120 @@
+"""Memory's health and digest."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import get_args
+
+from cfaas.memory.anchor import FIT, Anchor
+from cfaas.memory.conflicts import MERGE_RATE, REFUTED
+from cfaas.memory.lessons import lessons_of
+from cfaas.memory.recall import Memory
+from cfaas.schemas.anchors import State
+from cfaas.schemas.review import Digest, Drift, Entry, Indicator, Light, MemoryHealth
+
+DAY_SECONDS = 86_400
+STALE_DAYS = 30
+NEARLY_FULL = 0.9
+ENTRIES = 50
+"""The most that each list of a digest holds."""
+
+
+def health(
+    anchors: Sequence[Anchor], drift: Sequence[Drift], data_at: float | None, now: float
+) -> MemoryHealth:
+    """`data_at` is when new rows last arrived."""
+    live = [anchor for anchor in anchors if anchor.state in ("active", "stale")]
+    declared = [anchor for anchor in live if anchor.origin == "declared"]
+    repeated = [lesson for lesson in lessons_of(anchors) if len(lesson.episodes) > 1]
+    votes = [useful for anchor in anchors for useful in anchor.votes.values()]
+    indicators = {
+        "freshness": _freshness(None if data_at is None else (now - data_at) / DAY_SECONDS),
+        "coverage": _enough(
+            sum(map(_is_covered, declared)),
+            len(declared),
+            "declared events have an effect that the data, or their type, bear out",
+        ),
+        "consistency": _enough(
+            sum(lesson.agreeing for lesson in repeated),
+            sum(len(lesson.episodes) for lesson in repeated),
+            "episodes of recurring types move the same way as their type",
+        ),
+        "utility": _enough(sum(votes), len(votes), "pieces of feedback found an anchor useful"),
+        "conflict_rate": _few(
+            sum(bool(anchor.conflicts) for anchor in live), len(live), MERGE_RATE, "are in conflict"
+        ),
+        "stale_share": _few(
+            sum(anchor.state == "stale" for anchor in live), len(live), 0.2, "are stale"
+        ),
+    }
+    lights: list[Light] = [one.status for one in indicators.values()]
+    lights += ["amber"] if drift else []
+    states = Counter(anchor.state for anchor in anchors)
+    return MemoryHealth(
+        status=max(lights, key=get_args(Light).index),
+        indicators=indicators,
+        anchors={state: states[state] for state in get_args(State)},
+        drift=list(drift),
+    )
+
+
+def digest(memory: Memory) -> Digest:
+    anchors, settings = memory.anchors, memory.spec.memory
+    learned = [anchor for anchor in anchors if anchor.by == FIT and anchor.state == "active"]
+    learned.sort(key=lambda anchor: (anchor.recorded_at, anchor.id), reverse=True)
+    doubts = ((anchor, _doubt(anchor, settings.min_confidence)) for anchor in anchors)
+    spare = int(NEARLY_FULL * settings.capacity)
+    at_risk = max(sum(anchor.state == "active" for anchor in anchors) - spare, 0)
+    fading = (member for member in memory.members if not member.worth.lasting)
+    weakest = sorted(fading, key=lambda member: member.worth.value)[: min(at_risk, ENTRIES)]
+    return Digest(
+        learned=[_entry(anchor, anchor.why) for anchor in learned[:ENTRIES]],
+        lessons=lessons_of(anchors),
+        in_doubt=[_entry(anchor, doubt) for anchor, doubt in doubts if doubt][:ENTRIES],
+        fading=[
+            _entry(one.anchor, f"It is at {one.worth.retention:.0%} strength. Pin it to keep it.")
+            for one in weakest
+        ],
+    )
+
+
+def _doubt(anchor: Anchor, min_confidence: float) -> str | None:
+    if anchor.state == "stale":
+        return anchor.why
+    if anchor.state != "active" or anchor.muted:
+        return None
+    if anchor.conflicts:
+        return f"It conflicts with {', '.join(anchor.conflicts)}. Correct or delete one of them."
+    if anchor.origin == "declared" and not _is_covered(anchor):
+        return "The data show no effect of it, or none yet. Check its dates and scope."
+    if not anchor.vouched and anchor.confidence < min_confidence:
+        return f"Its confidence is {anchor.confidence:.0%}, so it is not cited until confirmed."
+    return None
+
+
+def _is_covered(anchor: Anchor) -> bool:
+    evident = any(effect.basis != "none" for effect in anchor.effects.values())
+    return anchor.state == "active" and evident and anchor.confidence >= REFUTED
+
+
+def _entry(anchor: Anchor, detail: str) -> Entry:
+    return Entry(id=anchor.id, name=anchor.name, detail=detail)
+
+
+def _freshness(days: float | None) -> Indicator:
+    if days is None:
+        return Indicator(status="amber", value=None, detail="No table has been uploaded.")
+    status: Light = "red" if days > STALE_DAYS else "amber" if days > STALE_DAYS / 2 else "green"
+    mend = " Upload recent rows." if status == "red" else ""
+    return Indicator(status=status, value=days, detail=f"New rows came {days:.0f} days ago.{mend}")
+
+
+def _enough(count: int, total: int, claim: str) -> Indicator:
+    share = count / total if total else None
+    status: Light = "green" if share is None or share >= 0.8 else "amber" if share >= 0.5 else "red"
+    return Indicator(status=status, value=share, detail=f"{count} of {total} {claim}.")
+
+
+def _few(count: int, total: int, most: float, claim: str) -> Indicator:
+    share = count / total if total else 0
+    status: Light = "red" if share > most else "amber" if count else "green"
+    return Indicator(status=status, value=share, detail=f"{count} of {total} anchors {claim}.")

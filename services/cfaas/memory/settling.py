@@ -1,0 +1,190 @@
+"""What a fit changes in memory. It starts from the anchors as they stand when the fit is over."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from cfaas.memory.anchor import FIT, PLACE, Anchor, Meanings
+from cfaas.memory.atlas import Atlas, Footprints, precedes_table
+from cfaas.memory.conflicts import resolve_conflicts
+from cfaas.memory.decay import appraise, within_capacity
+from cfaas.memory.tombstones import Graveyard
+from cfaas.schemas.events import Event, Measured
+from cfaas.schemas.spec import Spec
+
+MATERIAL = 0.01
+"""A measurement that moves by less than this share is not worth a revision."""
+
+_VERSIONED = ("state", "start", "end", "where", "outcome", "conflicts", "reversed_on", "reverses")
+_MEASURED = {"confidence", "effect", "effects", "score", "sigmas", "children", "trigger", "why"}
+
+
+@dataclass(frozen=True)
+class Fit:
+    spec: Spec
+    atlas: Atlas
+    events: Sequence[Measured]
+
+
+def settle(
+    anchors: Sequence[Anchor],
+    fit: Fit,
+    spec: Spec,
+    graveyard: Graveyard,
+    tastes: Mapping[str, float],
+) -> list[Anchor]:
+    """The revisions to write. `spec` is the context's now, which may be newer than the fit's."""
+    before = {anchor.id: anchor for anchor in anchors}
+    measured = _measured(before, fit, graveyard)
+    meanings = Meanings(fit.spec)
+    after = [meanings.stamped(anchor) for anchor in measured.values()]
+    after += [_unmeasured(one, fit, meanings) for one in anchors if one.id not in measured]
+    after = resolve_conflicts(_superseded(after, fit.atlas), fit.atlas)
+    recurring = {
+        anchor.type
+        for anchor in measured.values()
+        if anchor.id not in before or (anchor.effects and not before[anchor.id].effects)
+    }
+    after = _archived(after, set(measured), fit.atlas, spec, tastes, recurring)
+    meanings = Meanings(spec)
+    revised = (_revision(before.get(one.id), _unless_stale(one, meanings)) for one in after)
+    return [anchor for anchor in revised if anchor]
+
+
+def _measured(before: Mapping[str, Anchor], fit: Fit, graveyard: Graveyard) -> dict[str, Anchor]:
+    """Those that the fit measured, but for any that was corrected or deleted while it ran."""
+    found: dict[str, Anchor] = {}
+    for measured in fit.events:
+        event = measured.event
+        if anchor := _anchor_of(event, before.get(event.id), fit, graveyard):
+            found[anchor.id] = _with_measurement(anchor, measured)
+            undoing = event.reversal
+            if undoing and (one := _anchor_of(undoing, before.get(undoing.id), fit, graveyard)):
+                found[one.id] = one.changed(reverses=anchor.id)
+    return found
+
+
+def _anchor_of(event: Event, known: Anchor | None, fit: Fit, graveyard: Graveyard) -> Anchor | None:
+    if known and not known.is_told_by(event):
+        return None
+    if (sighting := event.sighting) is None:
+        return _revived(known) if known and known.state != "superseded" else None
+    footprint = fit.atlas.of_event(event)
+    if not known and (not footprint or graveyard.buries(event, footprint, fit.atlas)):
+        return None
+    fields: dict[str, Any] = {name: getattr(event, name) for name in (*PLACE, "half_life")}
+    fields |= {name: part for name, part in sighting if name != "name"}
+    fields |= {"effects": {}, "reverses": None, "reversed_on": None}
+    words = {"name": sighting.name, "type": event.type}
+    if known is None:
+        return Anchor(id=event.id, origin="detected", why="Detected.", **words, **fields)
+    # A name tells the shape and the size, so only a new shape or unit calls for a new one.
+    misnamed = known.shape != event.shape or Meanings(fit.spec).outdate(known)
+    renamed = words if misnamed and sighting.name and not known.curated else {}
+    return _revived(known.changed(**fields, **renamed))
+
+
+def _revived(anchor: Anchor) -> Anchor:
+    if anchor.state in ("active", "archived"):
+        return anchor.changed(why="Revised with hindsight.")
+    why = "Rebuilt under the new schema." if anchor.state == "stale" else "Seen again."
+    return anchor.changed(state="active", superseded_by=None, why=why)
+
+
+def _with_measurement(anchor: Anchor, measured: Measured) -> Anchor:
+    event, confidence = measured.event, measured.confidence
+    return anchor.changed(
+        shape=measured.shape,
+        half_life=measured.half_life,
+        effects=measured.effects,
+        effect=next((effect.size for effect in measured.effects.values()), None),
+        confidence=min(confidence, event.sighting.confidence) if event.sighting else confidence,
+        reversed_on=event.reversal.start if event.reversal else None,
+    )
+
+
+def _unmeasured(anchor: Anchor, fit: Fit, meanings: Meanings) -> Anchor:
+    if anchor.state == "superseded":
+        return anchor
+    if fit.atlas.of(anchor) is None:
+        return anchor.changed(state="stale", why="The table lacks what it names.")
+    if anchor.origin == "declared" or anchor.pinned:
+        return meanings.stamped(_revived(anchor).changed(effect=None, effects={}))
+    if precedes_table(anchor, fit.atlas.calendar):
+        return anchor.changed(state="archived", why="The table no longer reaches back to it.")
+    return anchor.changed(state="superseded", why="With hindsight, it no longer stands out.")
+
+
+def _superseded(anchors: list[Anchor], atlas: Atlas) -> list[Anchor]:
+    claims = (a for a in anchors if a.origin == "declared" and a.state != "superseded")
+    declared = Footprints((anchor.id, atlas.of(anchor)) for anchor in claims)
+
+    def judged(anchor: Anchor) -> Anchor:
+        footprint = atlas.of(anchor) if anchor.origin == "detected" else None
+        if footprint and (claim := declared.covering(footprint)):
+            why = "A declared anchor accounts for it."
+            return anchor.changed(state="superseded", superseded_by=claim, why=why)
+        return anchor
+
+    return [judged(anchor) for anchor in anchors]
+
+
+def _archived(
+    anchors: list[Anchor],
+    fitted: set[str],
+    atlas: Atlas,
+    spec: Spec,
+    tastes: Mapping[str, float],
+    recurring: set[str | None],
+) -> list[Anchor]:
+    placed = [
+        (anchor, footprint)
+        for anchor in anchors
+        if anchor.state == "active" or (anchor.state == "archived" and anchor.id in fitted)
+        if (footprint := atlas.of(anchor))
+    ]
+    worths = appraise(placed, atlas, spec.memory, tastes)
+    valued = [(anchor, worth) for (anchor, _), worth in zip(placed, worths, strict=True)]
+    kept = within_capacity(valued, spec.memory.capacity, recurring)
+    moved = {}
+    for anchor, _ in placed:
+        if anchor.state == "active" and anchor.id not in kept:
+            why = "Memory is full, and it was among the least valuable."
+            moved[anchor.id] = anchor.changed(state="archived", why=why)
+        elif anchor.state == "archived" and anchor.id in kept:
+            cause = "its kind recurred" if anchor.type in recurring else "there is room for it"
+            moved[anchor.id] = anchor.changed(state="active", why=f"Woken: {cause}.")
+    return [moved.get(anchor.id, anchor) for anchor in anchors]
+
+
+def _unless_stale(anchor: Anchor, meanings: Meanings) -> Anchor:
+    if anchor.state == "active" and meanings.outdate(anchor):
+        return anchor.changed(state="stale", why="The spec changed while it was being fitted.")
+    return anchor
+
+
+def _revision(before: Anchor | None, after: Anchor) -> Anchor | None:
+    """A new version if the story changed, a new revision if only the figures did, or nothing."""
+    if before is None:
+        return after
+    reshaped = before.shape is not None and before.shape != after.shape
+    if reshaped or any(getattr(before, name) != getattr(after, name) for name in _VERSIONED):
+        return after.changed(version=before.version + 1, revision=before.revision + 1, by=FIT)
+    rest = (getattr(before, name) == part for name, part in after if name not in _MEASURED)
+    if all(rest) and _measures_alike(before, after):
+        return None
+    return after.changed(revision=before.revision + 1, why=before.why)
+
+
+def _measures_alike(one: Anchor, other: Anchor) -> bool:
+    figures = [
+        [anchor.effect or 0, *(end for its in anchor.effects.values() for end in its.interval)]
+        for anchor in (one, other)
+    ]
+    bases = [[(name, its.basis) for name, its in anchor.effects.items()] for anchor in (one, other)]
+    return (
+        bases[0] == bases[1]
+        and abs(one.confidence - other.confidence) < MATERIAL
+        and all(math.isclose(*pair, rel_tol=MATERIAL) for pair in zip(*figures, strict=True))
+    )

@@ -1,0 +1,161 @@
+"""What a fit is told. Each sighting is added, updates an anchor, is merged into one, or ignored."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from cfaas.engine.calendar import Calendar
+from cfaas.memory.anchor import Anchor
+from cfaas.memory.atlas import Atlas, Footprint, Footprints, precedes_table
+from cfaas.memory.conflicts import rivals_among
+from cfaas.memory.lessons import may_lend
+from cfaas.memory.tombstones import Graveyard
+from cfaas.schemas.events import Event, Locate
+
+MOST_DETECTED = 300
+"""On one series, since a joint fit's time grows with the cube of its events."""
+UNDOES = 0.6, 1.6
+"""A shift reverses an earlier one when it takes back this share of it."""
+
+Placed = tuple[Event, Footprint]
+
+
+@dataclass(frozen=True)
+class Briefing:
+    """Memory as a fit job found it."""
+
+    anchors: Sequence[Anchor]
+    graveyard: Graveyard = field(repr=False)
+    calendar: Calendar = field(repr=False)
+    new_id: Callable[[], str] = field(repr=False)
+
+    @property
+    def declared(self) -> list[Event]:
+        return [anchor.claim for anchor in self._claims]
+
+    def admit(self, sighted: Sequence[Event], locate: Locate) -> list[Event]:
+        atlas = Atlas(self.calendar, locate)
+        repeats = {pair.junior.id for pair in rivals_among(self._claims, atlas) if pair.repeated}
+        declared = [
+            (anchor.claim, footprint)
+            for anchor in self._claims
+            if anchor.id not in repeats and (footprint := atlas.of(anchor))
+        ]
+        accounted = Footprints(declared)
+        fresh = [
+            (event, footprint)
+            for event in sighted
+            if (footprint := atlas.of_event(event))
+            and not accounted.covering(footprint)
+            and not self.graveyard.buries(event, footprint, atlas)
+        ]
+        detected = self._identified(fresh, atlas)
+        detected += self._tended(detected, accounted, atlas)
+        events = self._with_reversals(declared + self._within_limit(detected), atlas)
+        return self._lending(events)
+
+    @property
+    def _claims(self) -> list[Anchor]:
+        return [
+            anchor
+            for anchor in self.anchors
+            if anchor.origin == "declared" and anchor.state != "superseded"
+            if not precedes_table(anchor, self.calendar)
+        ]
+
+    def _identified(self, fresh: list[Placed], atlas: Atlas) -> list[Placed]:
+        """The surest sighting of a known anchor takes its id, whatever its shape has become."""
+        detected = (anchor for anchor in self.anchors if anchor.origin == "detected")
+        known = Footprints((anchor, atlas.of(anchor)) for anchor in detected)
+        taken: set[str] = set()
+        identified = []
+        for event, footprint in sorted(fresh, key=lambda one: -_strength(one[0])):
+            same = [
+                (not anchor.tended, abs(its.shape.start - footprint.shape.start), anchor.id, anchor)
+                for anchor, its in known.overlapping(footprint)
+                if anchor.id not in taken and (its.covers(footprint) or footprint.covers(its))
+            ]
+            update: dict[str, str | None] = {"id": self.new_id()}
+            if same and (anchor := min(same)[-1]):
+                update = {"id": anchor.id, **({"type": anchor.type} if anchor.curated else {})}
+                taken.add(anchor.id)
+            identified.append((event.model_copy(update=update), footprint))
+        return identified
+
+    def _tended(
+        self, sighted: list[Placed], accounted: Footprints[Event], atlas: Atlas
+    ) -> list[Placed]:
+        """Detected anchors that were not seen again, but that a person has put work into."""
+        seen = {event.id for event, _ in sighted}
+        return [
+            (anchor.claim, footprint)
+            for anchor in self.anchors
+            if anchor.origin == "detected" and anchor.tended and anchor.id not in seen
+            if (footprint := atlas.of(anchor)) and not precedes_table(anchor, self.calendar)
+            if not accounted.covering(footprint) and not anchor.reverses
+        ]
+
+    def _within_limit(self, detected: list[Placed]) -> list[Placed]:
+        """On a crowded series: the tended, then what is in force, then the largest."""
+        tended = {anchor.id for anchor in self.anchors if anchor.tended}
+        now = self.calendar.past - 1
+
+        def priority(one: Placed) -> tuple[bool, bool, float]:
+            event, last = one[0], one[1].shape.last
+            return event.id not in tended, last is not None and last < now, -_strength(event)
+
+        counts: Counter[int] = Counter()
+        kept, everywhere, fullest = [], 0, 0
+        for event, footprint in sorted(detected, key=priority):
+            series = footprint.series
+            crowd = fullest if series is None else max((counts[one] for one in series), default=0)
+            if everywhere + crowd < MOST_DETECTED or event.id in tended:
+                kept.append((event, footprint))
+                if series is None:
+                    everywhere += 1
+                else:
+                    counts.update(series)
+                    fullest = max(fullest, crowd + 1)
+        return kept
+
+    def _with_reversals(self, placed: list[Placed], atlas: Atlas) -> list[Event]:
+        """A sighted shift that takes back an open one ends it, and is not fitted itself."""
+        sizes = {anchor.superseded_by: anchor.effect for anchor in self.anchors}
+        sizes |= {anchor.id: anchor.effect for anchor in self.anchors if anchor.effect}
+        events = {event.id: event for event, _ in placed}
+        in_force: dict[frozenset[int] | None, list[tuple[Event, Footprint, float]]] = {}
+        for event, footprint in sorted(placed, key=lambda one: one[1].shape.start):
+            size = event.sighting.effect if event.sighting else sizes.get(event.id)
+            if footprint.shape.kind != "shift" or event.end is not None or not size:
+                continue
+            earlier = in_force.setdefault(footprint.series, [])
+            undone = [
+                one
+                for one in earlier
+                if event.sighting and UNDOES[0] <= -size / one[2] <= UNDOES[1]
+                if one[1].covers(footprint) and one[1].shape.start < footprint.shape.start
+            ]
+            if not undone:
+                earlier.append((event, footprint, size))
+                continue
+            earlier.remove(undone[-1])
+            ended = {"shape": "shift", "end": atlas.label(footprint.shape.start - 1)}
+            shift = undone[-1][0]
+            events[shift.id] = shift.model_copy(update=ended | {"reversal": events.pop(event.id)})
+        return list(events.values())
+
+    def _lending(self, events: list[Event]) -> list[Event]:
+        muted = {anchor.id for anchor in self.anchors if anchor.muted}
+        vouched = {anchor.id for anchor in self.anchors if anchor.vouched}
+        episodes = Counter(
+            event.type for event in events if event.sighting and event.id not in muted
+        )
+
+        def lends(event: Event) -> bool:
+            return event.id not in muted and may_lend(event.id in vouched, episodes[event.type])
+
+        return [event.model_copy(update={"lends": lends(event)}) for event in events]
+
+
+def _strength(event: Event) -> float:
+    return abs(event.sighting.sigmas) * event.sighting.confidence if event.sighting else 0

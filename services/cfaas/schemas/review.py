@@ -1,0 +1,53 @@
+"""Memory as people review it: its health, and its digest."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+Light = Literal["green", "amber", "red"]
+
+
+class Indicator(BaseModel):
+    status: Light
+    value: float | None = Field(description="Null when there is nothing to judge.")
+    detail: str
+
+
+class Drift(BaseModel):
+    """A field whose latest rows are unlike the earlier ones."""
+
+    field: str
+    divergence: float = Field(description="KL divergence, past what size and season explain.")
+    detail: str
+
+
+class MemoryHealth(BaseModel):
+    status: Light = Field(description="The worst of the indicators; at best amber during drift.")
+    indicators: dict[str, Indicator]
+    anchors: dict[str, int] = Field(description="How many are in each state.")
+    drift: list[Drift]
+
+
+class Lesson(BaseModel):
+    """The pooled effect of a type's past events on an outcome."""
+
+    type: str
+    outcome: str
+    effect: float
+    interval: tuple[float, float]
+    episodes: list[str]
+    agreeing: int = Field(description="How many episodes have the lesson's sign.")
+    usable: bool = Field(description="Whether forecasts may borrow it.")
+
+
+class Entry(BaseModel):
+    id: str
+    name: str
+    detail: str
+
+
+class Digest(BaseModel):
+    learned: list[Entry] = Field(description="What fits added or revised, the latest first.")
+    lessons: list[Lesson]
+    in_doubt: list[Entry]
+    fading: list[Entry] = Field(description="The next to be archived, once memory is nearly full.")
