@@ -17,6 +17,10 @@ adminKey:
   # The operator's key, which creates tenants.
   secret: cfaas
   key: admin-key
+masterKey:
+  # 32 or more random characters, which encrypt the audit. If it is lost, so is the audit.
+  secret: cfaas
+  key: master-key
 database:
   # A URL such as postgresql://user:password@host/cfaas
   secret: cfaas
@@ -24,9 +28,12 @@ database:
 objects:
   # Where tables and models are kept.
   url: s3://cfaas
-  # Every key of this Secret becomes a variable: AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY,
-  # AWS_ENDPOINT_URL and so on. Leave it empty to use the service account's identity.
-  secret: cfaas-objects
+  # Empty for AWS itself.
+  endpoint: ""
+  region: us-east-1
+  # It has the keys `access-key-id` and `secret-access-key`. Leave it empty to use the service
+  # account's identity.
+  secret: cfaas
 
 # Gateways take every request, and answer from Jacobians.
 gateways:

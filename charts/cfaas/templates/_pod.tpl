@@ -61,20 +61,32 @@ spec:
         preStop:
           exec: {command: [sleep, "15"]}
       {{- end }}
-      {{- with $values.objects.secret }}
-      envFrom:
-        - secretRef: {name: {{ . | quote }}}
-      {{- end }}
       env:
         {{- include "cfaas.env" .root | nindent 8 }}
+{{- end }}
+
+{{- define "cfaas.storeEnv" -}}
+- name: CFAAS_MASTER_KEY
+  {{- include "cfaas.fromSecret" .Values.masterKey | nindent 2 }}
+- name: CFAAS_DATABASE_URL
+  {{- include "cfaas.fromSecret" .Values.database | nindent 2 }}
+- {name: CFAAS_OBJECTS_URL, value: {{ .Values.objects.url | quote }}}
+- {name: CFAAS_S3_ENDPOINT, value: {{ .Values.objects.endpoint | quote }}}
+- {name: CFAAS_S3_REGION, value: {{ .Values.objects.region | quote }}}
+{{- with .Values.objects.secret }}
+- name: CFAAS_S3_ACCESS_KEY_ID
+  {{- include "cfaas.fromSecret" (dict "secret" . "key" "access-key-id") | nindent 2 }}
+- name: CFAAS_S3_SECRET_ACCESS_KEY
+  {{- include "cfaas.fromSecret" (dict "secret" . "key" "secret-access-key") | nindent 2 }}
+{{- else }}
+- {name: CFAAS_S3_AMBIENT_CREDENTIALS, value: "true"}
+{{- end }}
 {{- end }}
 
 {{- define "cfaas.env" -}}
 - name: CFAAS_ADMIN_KEY
   {{- include "cfaas.fromSecret" .Values.adminKey | nindent 2 }}
-- name: CFAAS_DATABASE_URL
-  {{- include "cfaas.fromSecret" .Values.database | nindent 2 }}
-- {name: CFAAS_OBJECTS_URL, value: {{ .Values.objects.url | quote }}}
+{{ include "cfaas.storeEnv" . }}
 {{- range $name, $value := .Files.Get "environment.yaml" | fromYaml }}
 - {name: {{ $name }}, value: {{ $value | quote }}}
 {{- end }}

@@ -23,8 +23,7 @@ spec:
           command: [cfaas, migrate]
           workingDir: /tmp
           env:
-            - name: CFAAS_DATABASE_URL
-              {{- include "cfaas.fromSecret" .Values.database | nindent 14 }}
+            {{- include "cfaas.storeEnv" . | nindent 12 }}
           resources:
             requests: {cpu: 250m, memory: 512Mi}
             limits: {memory: 512Mi}

@@ -24,4 +24,6 @@ def _settings(args: dict[str, Any]) -> Settings:
     settings = load_settings(**args)
     if unset := [f"CFAAS_{name.upper()}" for name in SHARED if not getattr(settings, name)]:
         raise InvalidInput(f"Every node of a cluster needs {' and '.join(unset)}.")
+    if not (settings.master_key or settings.master_key_file):
+        raise InvalidInput("Every node of a cluster needs the same CFAAS_MASTER_KEY.")
     return settings
