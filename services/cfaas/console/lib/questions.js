@@ -85,3 +85,5 @@ export function windowText({ start, end }) {
 }
 
 export const groupText = (group) => Object.values(group.key).map(moment).join(" · ");
+
+export const linesOf = (text) => text.split("\n").map((line) => line.trim()).filter(Boolean);

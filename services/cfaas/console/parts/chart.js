@@ -54,10 +54,10 @@ function optionsFor({ scales, indexAxis = "x", tooltip = valueText, ...rest }) {
 }
 
 /** `label` says what it shows, for those who cannot see it. */
-export function Chart({ label, type = "line", labels, datasets, height, ...options }) {
+export function Chart({ label, type = "line", labels, datasets, height, plugins, ...options }) {
   const [canvas, drawing] = [useRef(), useRef()];
   useEffect(() => {
-    drawing.current = new Drawing(canvas.current, { type, data: { datasets: [] } });
+    drawing.current = new Drawing(canvas.current, { type, plugins, options: optionsFor(options), data: { datasets: [] } });
     return () => drawing.current.destroy();
   }, []);
   useEffect(() => {

@@ -31,10 +31,10 @@ function Period({ timeline, question, edit }) {
       <${TimeInput} timeline=${timeline} value=${window?.[side] ?? usual} onTime=${(time) => edit({ window: edited(window, { [side]: time }) })} />
     <//>`;
   const ahead = ({ target: { value } }) => edit({ horizon: Number(value) || value.trim() || usualHorizon(timeline) });
-  return html`<${Segments} label=${t("Period")} options=${[["past", t("Looking back")], ["future", t("Looking ahead")]]} value=${horizon ? "future" : "past"} onPick=${turn} />
+  return html`<div class="stack"><${Segments} label=${t("Period")} options=${[["past", t("Looking back")], ["future", t("Looking ahead")]]} value=${horizon ? "future" : "past"} onPick=${turn} />
     ${horizon
       ? html`<${Field} label=${t("Steps ahead (one step is {step})", timeline)}><input value=${horizon} onChange=${ahead} /><//>`
-      : html`<div class="pair">${end("start", t("From"), timeline.first)}${end("end", t("To"), timeline.last)}</div>`}`;
+      : html`<div class="pair">${end("start", t("From"), timeline.first)}${end("end", t("To"), timeline.last)}</div>`}</div>`;
 }
 
 function Filter({ name, levels, test, onPick }) {
@@ -44,11 +44,16 @@ function Filter({ name, levels, test, onPick }) {
   return html`<${Field} label=${name}><${Select} options=${options} value=${test} onPick=${onPick} /><//>`;
 }
 
+export function Filters({ catalog, where, onWhere }) {
+  const filter = (name) =>
+    html`<${Filter} key=${name} name=${name} levels=${catalog.columns[name].levels} test=${where?.[name]} onPick=${(level) => onWhere(edited(where, { [name]: level }))} />`;
+  const names = groupings(catalog);
+  return names.length > 0 && html`<div class="pair">${names.map(filter)}</div>`;
+}
+
 /** `edit` takes the fields that change. */
 export function Scope({ catalog, question, edit }) {
   const outcomes = named(catalog.spec, "outcome");
-  const filter = (name) =>
-    html`<${Filter} key=${name} name=${name} levels=${catalog.columns[name].levels} test=${question.where?.[name] ?? undefined} onPick=${(level) => edit({ where: edited(question.where, { [name]: level }) })} />`;
   const aggregates = [[undefined, t("Its usual way")], ["sum", t("Total")], ["mean", t("Average")]];
   return html`<div class="pair">
       <${Field} label=${t("Outcome")}>
@@ -59,5 +64,5 @@ export function Scope({ catalog, question, edit }) {
       <//>
     </div>
     ${catalog.timeline && html`<${Period} timeline=${catalog.timeline} ...${{ question, edit }} />`}
-    <div class="pair">${groupings(catalog).map(filter)}</div>`;
+    <${Filters} catalog=${catalog} where=${question.where} onWhere=${(where) => edit({ where })} />`;
 }

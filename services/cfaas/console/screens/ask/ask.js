@@ -9,7 +9,7 @@ import { Levers } from "../../parts/levers.js";
 import { groupings, Scope } from "../../parts/scope.js";
 import { Empty, Failure, Loading } from "../../parts/states.js";
 import { Answer } from "./answer.js";
-import { Understood } from "./understood.js";
+import { Understood } from "../../parts/understood.js";
 
 const ADDRESS_DELAY_MS = 400;
 

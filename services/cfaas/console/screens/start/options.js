@@ -3,11 +3,9 @@
 import { submitting } from "../../lib/hooks.js";
 import { html } from "../../lib/html.js";
 import { t } from "../../lib/i18n.js";
-import { edited } from "../../lib/questions.js";
+import { edited, linesOf } from "../../lib/questions.js";
 import { Field, Select } from "../../parts/controls.js";
 import { withVariable } from "./roles.js";
-
-export const linesOf = (text) => text.split("\n").map((line) => line.trim()).filter(Boolean);
 
 export function Computed({ spec, columns, onSpec }) {
   const add = ({ name, formula }) => onSpec(withVariable(spec, name.trim(), { role: "outcome", formula, aggregate: "sum" }));

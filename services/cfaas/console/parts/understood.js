@@ -1,9 +1,9 @@
 // A question's parts. The controls beside them change each one, and its cross removes it.
 
-import { html } from "../../lib/html.js";
-import { t } from "../../lib/i18n.js";
-import { changeText, edited, filterText, windowText } from "../../lib/questions.js";
-import { RemoveButton } from "../../parts/controls.js";
+import { html } from "../lib/html.js";
+import { t } from "../lib/i18n.js";
+import { changeText, edited, filterText, windowText } from "../lib/questions.js";
+import { RemoveButton } from "./controls.js";
 
 /** Each part as [text, the edit that removes it]. */
 function partsOf(question, spec, anchors) {
