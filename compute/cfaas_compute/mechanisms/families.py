@@ -54,14 +54,17 @@ class Family:
 
 
 class Designer:
-    """Builds the basis for some inputs, and the families on it."""
+    """Builds the basis for some inputs, and the families on it.
 
-    def __init__(self, inputs: list[Input], rows: Ints) -> None:
+    With `vanishing`, an input's zero can switch a product off, as no sun gives no power.
+    """
+
+    def __init__(self, inputs: list[Input], rows: Ints, vanishing: bool = False) -> None:
         self.inputs = inputs
         self.rows = len(rows)
         values = values_of(inputs, rows)
         self._distinct = [len(np.unique(row)) for row in values]
-        axes = _axes(inputs, values)
+        axes = _axes(inputs, values, vanishing)
         along = axes(values, np)
         self._warps = [
             not item.is_category and distinct > 2 and (item.saturates or row.min() >= 0)
@@ -205,17 +208,19 @@ def values_of(inputs: list[Input], rows: Ints) -> Floats:
     return np.array([item.values[rows] for item in inputs], float).reshape(len(inputs), len(rows))
 
 
-def _axes(inputs: list[Input], values: Floats) -> Axes:
+def _axes(inputs: list[Input], values: Floats, vanishing: bool) -> Axes:
     pairs = zip(inputs, values, strict=True)
-    knee = np.array([item.knee or _logarithmic_knee(row) for item, row in pairs])
+    knee = np.array([item.knee or _logarithmic_knee(row, vanishing) for item, row in pairs])
     saturates = np.array([item.saturates for item in inputs], bool)
     warped = warp(values / knee[:, None], saturates[:, None], np)
     return Axes(values.mean(1), _spread(values), knee, saturates, warped.mean(1), _spread(warped))
 
 
-def _logarithmic_knee(values: Floats) -> float:
+def _logarithmic_knee(values: Floats, vanishing: bool) -> float:
     """Small enough to be a logarithm over positive values, yet gentle where some are zero."""
-    return float(values.min() / 5 if values.min() > 0 else np.abs(values).mean() / 3) or 1.0
+    if values.min() > 0:
+        return float(values.min() / 5)
+    return float(np.abs(values).mean() / (300 if vanishing else 3)) or 1.0
 
 
 def _spread(values: Floats) -> Floats:

@@ -12,12 +12,12 @@ from cfaas_compute.mechanisms.carry import Carry, Lagged, choose_carry, first_gu
 from cfaas_compute.mechanisms.families import Designer, Input
 from cfaas_compute.mechanisms.final import finish, scores
 from cfaas_compute.mechanisms.regression import factor, unit_sums
-from cfaas_compute.mechanisms.stacking import stack_families
-from cfaas_compute.mechanisms.study import Bench, Study
+from cfaas_compute.mechanisms.stacking import Trial, choose_link, stack_families
+from cfaas_compute.mechanisms.study import Bench, Candidate, Study
 from cfaas_compute.model import Domain, Mechanism, Stock
 
-STEEPEST_VARIANCE = 1.5
-"""Weights follow a variance of at most this power of the mean, so large rows keep their say."""
+CUSHION = 0.2
+"""No row is taken to be less noisy than one whose mean is this share of the average."""
 MASS_AT_FLOOR = 0.02
 
 
@@ -43,13 +43,12 @@ def fit_mechanism(
     study = replace(study, target=replace(study.target, precision=precision))
     carries = _choose_carries(study, lagged, rows, straight)
     study = _with_carries(study, carries)
-    designer = Designer(study.inputs, rows)
     if domain.levels:
         study = replace(study, target=replace(study.target, precision=None))
-        links, power = [Link("logit")], 0.0
+        trial, power = choose_link(study, rows, [Link("logit")]), 0.0
     else:
-        study, links, power = _noise_and_links(study, rows, designer, straight, domain)
-    stack = stack_families(study, rows, designer, links)
+        trial, power = _weigh_and_link(study, rows, straight, domain)
+    stack = stack_families(trial)
     link, floored = stack.bench.link, np.mean(values <= domain.low) > MASS_AT_FLOOR
     proportional = link.curve in ("log", "softplus") and bool(floored or power > 0.7)
     families: dict[str, float] = {}
@@ -100,31 +99,38 @@ def _choose_carry(
     return choose_carry(cause, rows, partial, partial(link.score(bench.target.values)[None])[0])
 
 
-def _noise_and_links(
-    study: Study, rows: Ints, designer: Designer, straight: Link, domain: Domain
-) -> tuple[Study, list[Link], float]:
-    """Weights from how the noise grows with the mean, the links to try, and that growth's power."""
+def _weigh_and_link(
+    study: Study, rows: Ints, straight: Link, domain: Domain
+) -> tuple[Trial, float]:
+    """The best link, with rows weighed by how the noise grows with the mean; and that power."""
     values = study.target.values[study.rows]
     size = float(values.mean() - domain.low)
     if not 0 < size < np.inf or not values.std():
-        return study, [straight], 0.0
+        return choose_link(study, rows, [straight]), 0.0
+
+    def weighed(bench: Bench, pilot: Candidate) -> tuple[Study, float, Floats]:
+        mean = bench.link.mean(scores(bench, [pilot], np.ones(1))[1])
+        cushioned = np.clip(np.maximum(mean - domain.low, 0) / size + CUSHION, 0, 1e3)
+        misses = study.target.values[rows] - mean[rows]
+        power = _variance_power(np.log(cushioned[rows]), misses)
+        target = replace(study.target, precision=cushioned**-power / straight.scale**2)
+        return replace(study, target=target), power, misses
+
+    designer = Designer(study.inputs, rows)
     bench = Bench(study, rows, designer.basis, straight)
-    pilot = bench.fit(designer.additive())
-    mean = straight.mean(scores(bench, [pilot], np.ones(1))[1])
-    cushioned = np.maximum(mean - domain.low, 0) / size + 0.2
-    misses = study.target.values[rows] - mean[rows]
-    power = _variance_power(np.log(cushioned[rows]), misses)
-    precision = cushioned ** -min(power, STEEPEST_VARIANCE) / straight.scale**2
-    study = replace(study, target=replace(study.target, precision=precision))
+    first, power, misses = weighed(bench, bench.fit(designer.additive()))
     softness = float(np.clip(misses.std() / size / 2, 0.002, 0.5))
-    links = [Link("log", domain.low, size)]
-    if np.mean(values <= domain.low) > MASS_AT_FLOOR:
-        links.insert(0, Link("softplus", domain.low, size, softness))
-    else:
-        links.insert(0, straight)
+    floored = np.mean(values <= domain.low) > MASS_AT_FLOOR
+    links = [Link("softplus", domain.low, size, softness) if floored else straight]
+    links.append(Link("log", domain.low, size))
     if np.isfinite(domain.high):
         links.append(Link("logit", domain.low, domain.high - domain.low))
-    return study, links, power
+    trial = choose_link(first, rows, links)
+    # The pilot's misfit may have passed for noise. The better model shows the noise itself.
+    second, better_power, _ = weighed(trial.bench, trial.best)
+    if abs(better_power - power) < 0.4:
+        return trial, power
+    return choose_link(second, rows, links), better_power
 
 
 def _variance_power(log_mean: Floats, misses: Floats) -> float:

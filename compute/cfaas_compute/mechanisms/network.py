@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg
 
 from cfaas_compute.arrays import Floats, Ints
 from cfaas_compute.links import Link
@@ -11,10 +10,11 @@ from cfaas_compute.mechanisms.basis import Network
 from cfaas_compute.mechanisms.regression import Target
 
 UNITS = 12
+DECAY = 1.0
 MAX_ROWS = 4000
-MAX_STEPS = 90
-PATIENCE = 12
-TRIAL_STEPS = 20
+MAX_STEPS = 150
+PATIENCE = 15
+TRIAL_STEPS = 40
 """A network that is still far behind its rival after this many steps is given up."""
 
 
@@ -45,7 +45,11 @@ def train_network(
     """
     rng = np.random.default_rng(fold)
     others = np.flatnonzero(lesson.target.fold != fold)
-    training = lesson.take(np.sort(rng.permutation(others)[:MAX_ROWS]))
+    # Rows that cannot move, as at night, teach little: keep only a few.
+    lively = lesson.target.linearised(link, start)[0][others] ** 2
+    chance = np.where(lively > 0.01 * lively.mean(), 1.0, 0.15)
+    kept = rng.permutation(others[rng.random(len(others)) < chance])[:MAX_ROWS]
+    training = lesson.take(np.sort(kept))
     judging = lesson.take(np.flatnonzero(lesson.target.fold == fold))
     inputs = len(reads)
     spread = np.r_[
@@ -66,12 +70,12 @@ def train_network(
         jacobian = _jacobian(weights, training, hidden, outer, root)
         gram = (jacobian @ jacobian.T).astype(float) / len(miss)
         current = loss(training, weights)
-        decay = 4 * current / len(miss)
+        decay = DECAY * current / len(miss)
         gradient = jacobian @ miss.astype(np.float32) / len(miss) - decay * weights
         scale = np.mean(root**2)
         for _ in range(8):
             damped = gram + (decay + damping * scale) * np.eye(len(gram))
-            tried = weights + linalg.lu_solve(linalg.lu_factor(damped), gradient)
+            tried = weights + np.linalg.solve(damped, gradient)
             if loss(training, tried) + decay * (tried @ tried - weights @ weights) < current:
                 weights, damping = tried, max(damping / 4, 1e-7)
                 break

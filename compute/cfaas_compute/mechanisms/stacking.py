@@ -29,20 +29,37 @@ class Stack:
     held_out: Floats
 
 
-def stack_families(study: Study, rows: Ints, designer: Designer, links: list[Link]) -> Stack:
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """The families without networks, through one link."""
+
+    designer: Designer
+    bench: Bench
+    candidates: list[Candidate]
+
+    @property
+    def best(self) -> Candidate:
+        return _best(self.candidates)
+
+
+def choose_link(study: Study, rows: Ints, links: list[Link]) -> Trial:
     """`links` are in order of preference, which settles what the data do not."""
-    bench, candidates = _through(study, rows, designer, links[0])
+    trial = _through(study, rows, links[0])
     for link in links[1:]:
-        rival = _through(study, rows, designer, link)
-        if _gain(_best(candidates).losses, _best(rival[1]).losses) > 1:
-            bench, candidates = rival
-    candidates += _networks(bench, designer, _best(candidates))
-    return _weigh(bench, candidates)
+        rival = _through(study, rows, link)
+        if _gain(trial.best.losses, rival.best.losses) > 1:
+            trial = rival
+    return trial
 
 
-def _through(
-    study: Study, rows: Ints, designer: Designer, link: Link
-) -> tuple[Bench, list[Candidate]]:
+def stack_families(trial: Trial) -> Stack:
+    networks = _networks(trial.bench, trial.designer, trial.best)
+    return _weigh(trial.bench, trial.candidates + networks)
+
+
+def _through(study: Study, rows: Ints, link: Link) -> Trial:
+    vanishing = link.curve == "log" and study.target.values[rows].min() <= link.origin
+    designer = Designer(study.inputs, rows, bool(vanishing))
     bench = Bench(study, rows, designer.basis, link)
     candidates = [bench.fit(designer.linear())]
     curved = designer.linear(warped=True)
@@ -53,7 +70,7 @@ def _through(
     interacting = designer.interacting(bench.features, root * misses)
     if len(interacting.groups) > additive.own:
         additive = bench.fit(interacting, additive.regression.score)
-    return bench, [*candidates, additive]
+    return Trial(designer, bench, [*candidates, additive])
 
 
 def _best(candidates: list[Candidate]) -> Candidate:
@@ -73,12 +90,12 @@ def _networks(bench: Bench, designer: Designer, rival: Candidate) -> list[Candid
         return []
     regression, inputs = rival.regression, bench.features[reads]
     around = regression.weights[rival.own :] @ bench.surroundings
-    plain = designer.linear().design(bench.features)
+    line = designer.linear(warped=bench.link.curve == "log")
+    plain = line.design(bench.features)
     effects = regression.unit_effects[bench.target.unit]
     straight = np.vstack([inputs[:1], around, plain])
     lesson = Lesson(inputs, straight, effects - effects.mean(), bench.target)
-    values = bench.target.values
-    start = bench.link.score((values + values.mean()) / 2)
+    start = bench.fit(line).regression.score
     found: list[Candidate] = []
     for left_out in np.unique(fold)[:NETWORKS]:
         judged = fold == left_out
@@ -92,7 +109,7 @@ def _networks(bench: Bench, designer: Designer, rival: Candidate) -> list[Candid
         first = bench.basis.size
         bench.use(bench.basis._replace(networks=(*bench.basis.networks, network)))
         units = [(unit, 0) for unit in range(first, bench.basis.size)]
-        candidate = bench.fit(replace(designer.linear().plus(units), name="network"), score)
+        candidate = bench.fit(replace(line.plus(units), name="network"), score)
         if not found and _gain(rival_losses, candidate.losses[judged]) < 0.5:
             return []
         found.append(replace(candidate, losses=np.where(judged, candidate.losses, np.nan)))
