@@ -5,6 +5,8 @@ import pytest
 from tests.support.api import ADMIN_KEY, Api
 from tests.support.server import Server
 
+pytest_plugins = ["tests.support.stores"]
+
 
 @pytest.fixture(scope="session")
 def service(tmp_path_factory):

@@ -10,6 +10,8 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from cfaas.errors import InvalidInput
 
+MIN_MASTER_KEY = 32
+
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="CFAAS_", env_ignore_empty=True)
@@ -19,6 +21,15 @@ class Settings(BaseSettings):
     data_dir: Path = Path("cfaas-data")
     admin_key: SecretStr | None = None
     database_url: SecretStr | None = None
+    objects_url: str | None = Field(None, pattern=r"^s3://.+")
+    s3_endpoint: str | None = Field(None, pattern=r"^https?://.+")
+    s3_region: str | None = None
+    s3_access_key_id: str | None = None
+    s3_secret_access_key: SecretStr | None = None
+    s3_ambient_credentials: bool = Field(False, description="Use the role of the host or pod.")
+    master_key: SecretStr | None = None
+    master_key_file: Path | None = None
+    audit_days: float = Field(180, gt=0)
     gateways: int = Field(1, ge=1, le=64)
     estimators: int = Field(1, ge=1, le=64)
     max_fits: int = Field(2, ge=1, description="Fit jobs under way at once, over all tenants.")
@@ -32,9 +43,28 @@ class Settings(BaseSettings):
     def admin_key_file(self) -> Path:
         return self.data_dir / "admin.key"
 
+    @property
+    def generated_master_key_file(self) -> Path | None:
+        """None if the operator supplies the master key."""
+        return None if self.master_key or self.master_key_file else self.data_dir / "master.key"
+
+    def master_keys(self) -> list[str]:
+        """Newest first. There are several only during a rotation."""
+        file = self.master_key_file or self.data_dir / "master.key"
+        text = self.master_key.get_secret_value() if self.master_key else file.read_text()
+        keys = text.replace(",", " ").split()
+        if not keys or min(map(len, keys)) < MIN_MASTER_KEY:
+            raise InvalidInput(
+                f"A master key has at least {MIN_MASTER_KEY} characters, and no spaces or commas."
+                " 'openssl rand -hex 32' makes one."
+            )
+        return keys
+
     def prepared(self) -> "Settings":
-        """These settings, with the data folder made and the operator's key settled."""
+        """These settings, with the data folder made and the keys settled."""
         self.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if generated := self.generated_master_key_file:
+            _saved_secret(generated)
         key = self.admin_key or SecretStr(_saved_secret(self.admin_key_file))
         return self.model_copy(update={"data_dir": self.data_dir.resolve(), "admin_key": key})
 
@@ -55,9 +85,21 @@ def use_compile_cache(folder: Path) -> None:
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_ENTRY_SIZE_BYTES", "-1")
 
 
+def new_secret() -> str:
+    return f"cfaas_{secrets.token_urlsafe(32)}"
+
+
+def save_secrets(path: Path, *lines: str) -> None:
+    """For the owner alone, and whole or not at all: a lost master key loses the audit trail."""
+    draft = path.with_suffix(".new")
+    draft.touch(mode=0o600)
+    with draft.open("w") as file:
+        print(*lines, sep="\n", file=file, flush=True)
+        os.fsync(file.fileno())
+    draft.replace(path)
+
+
 def _saved_secret(path: Path) -> str:
-    path.touch(mode=0o600)
-    if not (secret := path.read_text().strip()):
-        secret = f"cfaas_{secrets.token_urlsafe(32)}"
-        path.write_text(secret + "\n")
-    return secret
+    if not (path.exists() and path.read_text().strip()):
+        save_secrets(path, new_secret())
+    return path.read_text().strip()

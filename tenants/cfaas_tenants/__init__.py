@@ -1,29 +1,51 @@
 """What is stored, always under a tenant."""
 
+from cfaas_tenants.anchors import MemoryChange, Revision
+from cfaas_tenants.audit import Actor, Verified
 from cfaas_tenants.contexts import Context, Model, Table
 from cfaas_tenants.database import Database
-from cfaas_tenants.errors import Missing, QuotaExceeded, Stale, StoreError, StoreUnavailable
+from cfaas_tenants.erasures import Erasure
+from cfaas_tenants.errors import (
+    BrokenTrail,
+    Missing,
+    Overtaken,
+    QuotaExceeded,
+    Stale,
+    StoreError,
+    StoreUnavailable,
+)
 from cfaas_tenants.ids import new_id
 from cfaas_tenants.jobs import Job, JobQueue, Lease
 from cfaas_tenants.keys import Key
-from cfaas_tenants.ledger import Debit, Record, Shortfall
+from cfaas_tenants.ledger import Debit, Shortfall
 from cfaas_tenants.objects import LocalObjects, Objects
+from cfaas_tenants.s3 import S3Objects
+from cfaas_tenants.sealing import Keyring
 from cfaas_tenants.store import Store, Tenant, TenantStore
+from cfaas_tenants.trail import Record
 
 __all__ = [
+    "Actor",
+    "BrokenTrail",
     "Context",
     "Database",
     "Debit",
+    "Erasure",
     "Job",
     "JobQueue",
     "Key",
+    "Keyring",
     "Lease",
     "LocalObjects",
+    "MemoryChange",
     "Missing",
     "Model",
     "Objects",
+    "Overtaken",
     "QuotaExceeded",
     "Record",
+    "Revision",
+    "S3Objects",
     "Shortfall",
     "Stale",
     "Store",
@@ -32,5 +54,6 @@ __all__ = [
     "Table",
     "Tenant",
     "TenantStore",
+    "Verified",
     "new_id",
 ]

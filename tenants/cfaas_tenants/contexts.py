@@ -1,19 +1,23 @@
 """Business contexts, with the immutable versions of their tables and models."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from sqlalchemy import Connection, delete, func, insert, select, update
 
+from cfaas_tenants.anchors import MemoryChange, apply_change
+from cfaas_tenants.audit import Audit
 from cfaas_tenants.database import Database, Query, page, select_as
+from cfaas_tenants.erasures import Erasure, Erasures
 from cfaas_tenants.errors import Missing, QuotaExceeded, Stale
 from cfaas_tenants.ids import new_id
-from cfaas_tenants.jobs import Lease, enqueue, finish
-from cfaas_tenants.objects import Objects
-from cfaas_tenants.schema import contexts, model_versions, records, table_versions
+from cfaas_tenants.jobs import Lease, enqueue, finish, restart
+from cfaas_tenants.schema import contexts, model_versions, table_versions
+from cfaas_tenants.shelf import Shelf
+from cfaas_tenants.trail import CONTEXT_DELETED, ROWS_ERASED
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,8 +63,11 @@ class Model:
 class Contexts:
     """One tenant's contexts. A write takes the context as read, and is `Stale` if it has moved."""
 
-    def __init__(self, database: Database, objects: Objects, tenant_id: str) -> None:
-        self._database, self._objects, self._tenant_id = database, objects, tenant_id
+    def __init__(
+        self, database: Database, shelf: Shelf, audit: Audit, erasures: Erasures, tenant_id: str
+    ) -> None:
+        self._database, self._shelf, self._tenant_id = database, shelf, tenant_id
+        self._audit, self._erasures = audit, erasures
 
     def find(self, name: str) -> Context | None:
         found = self._database.rows(Context, self._own.where(contexts.c.name == name))
@@ -83,13 +90,18 @@ class Contexts:
             count = select(func.count()).select_from(self._own.subquery())
             if connection.execute(count).scalar_one() >= quota:
                 raise QuotaExceeded(f"The plan allows {quota} contexts. Delete one first.")
-            connection.execute(insert(contexts).values(asdict(context)))
+            secret = self._audit.trail(connection).key.new_context_secret(context.id)
+            connection.execute(insert(contexts).values(**asdict(context), secret=secret))
+            change = {"name": name, "spec": spec}
+            self._audit.record(connection, "context.created", context.id, change)
 
     def replace_spec(
         self, context: Context, spec: dict[str, Any], *, refit: bool, traceparent: str | None = None
     ) -> str | None:
         """Returns the id of the fit job, if there is to be one."""
-        with self._revise(context, spec=spec) as connection:
+        # The spec holds memory's live rules, and decides which anchors are stale.
+        memory_version = contexts.c.memory_version + 1
+        with self._revise(context, spec=spec, memory_version=memory_version) as connection:
             return (
                 enqueue(connection, context.tenant_id, context.id, traceparent) if refit else None
             )
@@ -98,26 +110,73 @@ class Contexts:
         self, context: Context, data: bytes, rows: int, traceparent: str | None = None
     ) -> str:
         """Store the next version of the table, and return the id of the job that will fit it."""
-        key = self._put(context, "tbl", data)
-        table = Table(context.table_version + 1, key, len(data), rows, time.time())
-        owners = {"tenant_id": self._tenant_id, "context_id": context.id}
-        with (
-            self._unless_refused(key),
-            self._revise(context, table_version=table.version) as connection,
-        ):
-            connection.execute(insert(table_versions).values(asdict(table) | owners))
+        with self._revise_table(context, data, rows) as connection:
+            change = {"version": context.table_version + 1, "rows": rows, "bytes": len(data)}
+            self._audit.record(connection, "table.stored", context.id, change)
             return enqueue(connection, self._tenant_id, context.id, traceparent)
 
-    def delete(self, context: Context) -> None:
-        """Remove the context and all that it holds. Its ledger entries keep only their charges."""
+    def erase_rows(
+        self,
+        context: Context,
+        kept: bytes,
+        rows: int,
+        erased: int,
+        traceparent: str | None = None,
+        also: Callable[[Connection], None] | None = None,
+    ) -> Erasure:
+        """Make `kept` the only table, withdraw every model and change the context's key.
+
+        `also` removes, in the same transaction, whatever else derives from the rows.
+        """
+        own = update(contexts).filter_by(tenant_id=self._tenant_id, id=context.id)
+        with self._revise_table(context, kept, rows) as connection:
+            older = table_versions.c.version <= context.table_version
+            connection.execute(delete(table_versions).filter_by(context_id=context.id).where(older))
+            job = self._withdraw(connection, context.id, traceparent)
+            secret = self._audit.trail(connection).key.new_context_secret(context.id)
+            connection.execute(own.values(secret=secret))
+            if also:
+                also(connection)
+            erasure = self._erasures.begin(
+                connection, "rows", context_id=context.id, job_id=job, rows=erased
+            )
+            change = {"erasure": erasure.id, "rows": erased}
+            self._audit.record(connection, ROWS_ERASED, context.id, change)
+            return erasure
+
+    def delete(self, context: Context) -> Erasure:
+        """Remove the context and its key. Its records keep only their headers."""
+        table = self.table(context)
         with self._revise(context) as connection:
             connection.execute(delete(contexts).where(contexts.c.id == context.id))
-            connection.execute(
-                update(records)
-                .where(records.c.tenant_id == self._tenant_id, records.c.context_id == context.id)
-                .values(request=None, reply=None, idempotency_key=None)
+            erasure = self._erasures.begin(
+                connection, "context", context_id=context.id, rows=table.rows if table else 0
             )
-        self._objects.delete_under(f"{self._tenant_id}/{context.id}")
+            self._audit.record(connection, CONTEXT_DELETED, context.id, {"erasure": erasure.id})
+            return erasure
+
+    def refit(self, unreadable: Model) -> bool:
+        """Withdraw a model that cannot be loaded, and queue a fit. False if it is only staged."""
+        query = select(contexts.c.model_version)
+        query = query.filter_by(tenant_id=self._tenant_id, id=unreadable.context_id)
+        with self._database.write_for(self._tenant_id) as connection:
+            current = connection.scalar(query)
+            if current == unreadable.version:
+                self._withdraw(connection, unreadable.context_id, None)
+                change = {"version": current}
+                self._audit.record(connection, "model.unreadable", unreadable.context_id, change)
+        return current is None or current >= unreadable.version
+
+    def stored_bytes(self, besides: Context | None = None) -> int:
+        """The size of the current tables, which is what a quota counts."""
+        current = (contexts.c.id == table_versions.c.context_id) & (
+            contexts.c.table_version == table_versions.c.version
+        )
+        query = select(func.sum(table_versions.c.size)).join(contexts, current)
+        query = query.where(contexts.c.tenant_id == self._tenant_id)
+        with self._database.read() as connection:
+            others = query.where(contexts.c.id != besides.id) if besides else query
+            return int(connection.scalar(others) or 0)
 
     def table(self, context: Context) -> Table | None:
         query = self._version(select_as(Table, table_versions), context, context.table_version)
@@ -128,9 +187,7 @@ class Contexts:
         return next(iter(self._database.rows(Model, query)), None)
 
     def read(self, version: Table | Model) -> bytes:
-        if not version.object.startswith(f"{self._tenant_id}/"):
-            raise Missing("The stored table or model belongs to another tenant.")
-        return self._objects.get(version.object)
+        return self._shelf.get(version.object)
 
     def stage_model(self, context: Context, data: bytes) -> Model:
         """Store a model fitted on `context`. No question sees it until it is published."""
@@ -138,7 +195,7 @@ class Contexts:
             tenant_id=self._tenant_id,
             context_id=context.id,
             version=context.model_version + 1,
-            object=self._put(context, "mdl", data),
+            object=self._shelf.put(context.id, "model", context.model_version + 1, data),
             size=len(data),
             revision=context.revision,
             table_version=context.table_version,
@@ -147,10 +204,10 @@ class Contexts:
 
     def discard(self, staged: Model) -> None:
         """Delete a staged model that will not be published."""
-        self._objects.delete(staged.object)
+        self._shelf.delete(staged.object)
 
-    def publish(self, model: Model, lease: Lease) -> None:
-        """Make `model` the one that answers and mark its job done, in one step."""
+    def publish(self, model: Model, lease: Lease, memory: MemoryChange | None = None) -> None:
+        """In one step: make `model` answer, write what it taught memory, and finish its job."""
         with (
             self._unless_refused(model.object),
             self._database.write_for(self._tenant_id) as connection,
@@ -162,9 +219,13 @@ class Contexts:
                 .where(contexts.c.tenant_id == self._tenant_id, contexts.c.id == model.context_id)
                 .values(model_version=model.version)
             )
+            if memory:
+                apply_change(connection, self._tenant_id, model.context_id, memory)
             outdated = _drop_outdated(connection, model)
+            change = {"version": model.version, "table": model.table_version, "job": lease.job.id}
+            self._audit.record(connection, "model.published", model.context_id, change)
         for key in outdated:
-            self._objects.delete(key)
+            self._shelf.delete(key)
 
     @property
     def _own(self) -> Query:
@@ -173,10 +234,23 @@ class Contexts:
     def _version(self, query: Query, context: Context, version: int) -> Query:
         return query.filter_by(tenant_id=self._tenant_id, context_id=context.id, version=version)
 
-    def _put(self, context: Context, kind: str, data: bytes) -> str:
-        key = f"{self._tenant_id}/{context.id}/{new_id(kind)}"
-        self._objects.put(key, data)
-        return key
+    def _withdraw(self, connection: Connection, context_id: str, traceparent: str | None) -> str:
+        """Move on to a version that has no model, so that answers under way are `Stale`."""
+        own = update(contexts).filter_by(tenant_id=self._tenant_id, id=context_id)
+        connection.execute(own.values(model_version=contexts.c.model_version + 1))
+        connection.execute(delete(model_versions).filter_by(context_id=context_id))
+        restart(connection, context_id)
+        return enqueue(connection, self._tenant_id, context_id, traceparent)
+
+    @contextmanager
+    def _revise_table(self, context: Context, data: bytes, rows: int) -> Iterator[Connection]:
+        version = context.table_version + 1
+        key = self._shelf.put(context.id, "table", version, data)
+        table = asdict(Table(version, key, len(data), rows, time.time()))
+        owners = {"tenant_id": self._tenant_id, "context_id": context.id}
+        with self._unless_refused(key), self._revise(context, table_version=version) as connection:
+            connection.execute(insert(table_versions).values(table | owners))
+            yield connection
 
     @contextmanager
     def _unless_refused(self, key: str) -> Iterator[None]:
@@ -184,7 +258,7 @@ class Contexts:
         try:
             yield
         except (Stale, Missing):
-            self._objects.delete(key)
+            self._shelf.delete(key)
             raise
 
     @contextmanager

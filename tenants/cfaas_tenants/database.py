@@ -12,16 +12,20 @@ from sqlalchemy import (
     ClauseElement,
     ColumnElement,
     Connection,
+    Engine,
     Select,
     Table,
     create_engine,
     event,
+    func,
+    make_url,
     select,
 )
-from sqlalchemy.exc import InterfaceError, OperationalError
+from sqlalchemy.exc import ArgumentError, InterfaceError, InternalError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
-from cfaas_tenants.errors import Missing, StoreUnavailable
+from cfaas_tenants.errors import Missing, StoreError, StoreUnavailable
+from cfaas_tenants.purging import purge_postgres, purge_sqlite
 from cfaas_tenants.schema import tenants
 
 if TYPE_CHECKING:
@@ -30,41 +34,58 @@ if TYPE_CHECKING:
 Row = TypeVar("Row")
 Query = Select[*tuple[Any, ...]]
 
+_MIGRATION_LOCK = int.from_bytes(b"cfaas")
+# Without these, a server that vanishes would hold its callers for many minutes.
+_PATIENCE = {"connect_timeout": "5", "tcp_user_timeout": "10000", "keepalives_idle": "5"}
+
 
 class Database:
-    """A pool of connections to a SQLite file, or to the database at a SQLAlchemy URL."""
+    """A pool of connections to a SQLite file, or to the PostgreSQL database at a URL."""
 
     def __init__(self, location: Path | str) -> None:
-        url = (
-            URL.create("sqlite", database=str(location)) if isinstance(location, Path) else location
-        )
-        self._engine = create_engine(url, max_overflow=40, hide_parameters=True)
-        self._sqlite = self._engine.dialect.name == "sqlite"
-        if self._sqlite:
-            event.listen(self._engine, "connect", _prepare_sqlite)
+        self._sqlite = isinstance(location, Path)
+        self._engine = _engine(location)
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
         driver = self._engine.dialect.loaded_dbapi
-        raw = driver.OperationalError, driver.InterfaceError
+        raw = driver.OperationalError, driver.InterfaceError, driver.InternalError
         try:
             with self._engine.connect() as connection:
                 try:
                     yield connection
                 except raw:
-                    connection.invalidate()  # SQLAlchemy saw nothing of a `Prepared` that failed.
+                    # SQLAlchemy saw nothing of a `Prepared` that failed.
+                    connection.invalidate()
+                    self._engine.dispose()
                     raise
-        except (OperationalError, InterfaceError, PoolTimeout, *raw) as error:
-            raise StoreUnavailable(
-                f"The database failed: {getattr(error, 'orig', error)}"
-            ) from error
+        except (OperationalError, InterfaceError, InternalError, PoolTimeout, *raw) as error:
+            cause = str(getattr(error, "orig", error)).partition("\n")[0]
+            raise StoreUnavailable(f"The database failed: {cause}") from error
 
     @contextmanager
-    def write(self) -> Iterator[Connection]:
-        """A transaction. SQLite locks the whole file; elsewhere the caller locks its rows."""
+    def snapshot(self) -> Iterator[Connection]:
+        """Reads that all see one moment."""
+        with self.read() as connection:
+            if self._sqlite:
+                connection.exec_driver_sql("BEGIN")
+            else:
+                connection.execution_options(isolation_level="REPEATABLE READ")
+            yield connection
+
+    @contextmanager
+    def write(self, *, flush: bool = True) -> Iterator[Connection]:
+        """A transaction. SQLite locks the whole file; elsewhere the caller locks its rows.
+
+        Without `flush`, SQLite's commit survives the death of the process but not a power cut.
+        """
         with self.read() as connection, connection.begin():
             if self._sqlite:
-                connection.connection.cursor().execute("BEGIN IMMEDIATE")
+                cursor = connection.connection.cursor()
+                if connection.info.get("flush") != flush:
+                    cursor.execute(f"PRAGMA synchronous = {'FULL' if flush else 'NORMAL'}")
+                    connection.info["flush"] = flush
+                cursor.execute("BEGIN IMMEDIATE")
             yield connection
 
     @contextmanager
@@ -80,12 +101,24 @@ class Database:
         with self.read() as connection:
             return [kind(*row) for row in connection.execute(query)]
 
-    def migrate(self) -> None:
+    @contextmanager
+    def migrated(self) -> Iterator[Connection]:
+        """A transaction on the latest schema, which one process holds at a time."""
         # Only the process that starts the service pays for importing Alembic.
         from cfaas_tenants.migrations import upgrade
 
         with self.write() as connection:
+            if not self._sqlite:
+                connection.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+                # A change that waits for a table makes every answer wait behind it.
+                connection.exec_driver_sql("SET LOCAL lock_timeout = '10s'")
             upgrade(connection)
+            yield connection
+
+    def purge(self) -> str | None:
+        """Clear deleted rows from free pages. Says how, or None if a reader is in the way."""
+        with self.read() as connection:
+            return (purge_sqlite if self._sqlite else purge_postgres)(connection)
 
     def close(self) -> None:
         self._engine.dispose()
@@ -101,11 +134,14 @@ class Prepared:
         self._statement = statement
         self._compiled: dict[str, tuple[str, list[str] | None]] = {}
 
-    def first(self, connection: Connection, **values: Any) -> Any:
+    def all(self, connection: Connection, **values: Any) -> Any:
         sql, (parameters,) = self._bound(connection, [values])
         with closing(connection.connection.cursor()) as cursor:
             cursor.execute(sql, parameters)
-            return cursor.fetchone()
+            return cursor.fetchall()
+
+    def first(self, connection: Connection, **values: Any) -> Any:
+        return next(iter(self.all(connection, **values)), None)
 
     def run(self, connection: Connection, rows: list[dict[str, Any]]) -> None:
         with closing(connection.connection.cursor()) as cursor:
@@ -129,9 +165,26 @@ def page(query: Query, by: ColumnElement[str], after: str | None, limit: int) ->
     return query.where(by > (after or "")).order_by(by).limit(limit)
 
 
+def _engine(location: Path | str) -> Engine:
+    if isinstance(location, Path):
+        url = URL.create("sqlite", database=str(location))
+        engine = create_engine(url, max_overflow=40, hide_parameters=True)
+        event.listen(engine, "connect", _prepare_sqlite)
+        return engine
+    refusal = StoreError("A database URL looks like postgresql://user:password@host/name.")
+    try:
+        url = make_url(location)
+    except (ArgumentError, ValueError):
+        raise refusal from None  # The cause may quote the password.
+    if url.get_backend_name() not in ("postgres", "postgresql"):
+        raise refusal
+    url = url.set(drivername="postgresql+psycopg", query=_PATIENCE | dict(url.query))
+    return create_engine(url, max_overflow=10, pool_timeout=10, hide_parameters=True)
+
+
 def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:
     connection.isolation_level = None  # `write` begins its own transactions.
     connection.execute("PRAGMA busy_timeout = 30000")
     connection.execute("PRAGMA journal_mode = WAL")
-    connection.execute("PRAGMA synchronous = NORMAL")
+    connection.execute("PRAGMA secure_delete = ON")
     connection.execute("PRAGMA foreign_keys = ON")

@@ -13,9 +13,17 @@ class Stale(StoreError):
     """What the caller read has changed since. Nothing was written."""
 
 
+class Overtaken(StoreError):
+    """Another writer changed an anchor first. Nothing was written: read it and decide again."""
+
+
 class QuotaExceeded(StoreError):
     """The tenant already keeps as much as it may."""
 
 
 class StoreUnavailable(StoreError):
     """The database or the object store cannot be used just now."""
+
+
+class BrokenTrail(StoreError):
+    """The audit trail is not as it was written."""

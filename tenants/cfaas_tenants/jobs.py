@@ -96,6 +96,11 @@ class JobQueue:
     def fail(self, lease: Lease, code: str, error: str) -> None:
         self._write(lease, **_failure(code, error))
 
+    def skip(self, lease: Lease) -> None:
+        """End a job that has nothing to fit."""
+        with self._database.write() as connection:
+            finish(connection, lease)
+
     def release(self, lease: Lease) -> None:
         """Hand the job back on an orderly stop, which does not count as an attempt."""
         self._write(lease, **_REQUEUED, attempts=jobs.c.attempts - 1)
@@ -105,7 +110,7 @@ class JobQueue:
         self._write(lease, leased_until=0)
 
     def _write(self, lease: Lease, /, **values: Any) -> None:
-        with self._database.write() as connection:
+        with self._database.write(flush=False) as connection:
             _apply(connection, _held(lease).values(values))
 
     def _recover(self) -> None:
@@ -141,6 +146,13 @@ def enqueue(
     return job_id
 
 
+def restart(connection: Connection, context_id: str) -> None:
+    """Take a context's running job from its worker, and drop errors, which may quote its rows."""
+    own = update(jobs).filter_by(context_id=context_id)
+    connection.execute(own.where(_RUNNING).values(**_REQUEUED, attempts=0))
+    connection.execute(own.where(jobs.c.error.is_not(None)).values(error="This was erased."))
+
+
 def finish(connection: Connection, lease: Lease) -> None:
     done = {"state": "done", "progress": 1, "stage": None, "finished_at": time.time()}
     _apply(connection, _held(lease).values(done))
@@ -164,4 +176,5 @@ def _apply(connection: Connection, change: Update) -> None:
 
 
 def _failure(code: str, error: str) -> dict[str, Any]:
+    error = error.replace("\0", "")  # PostgreSQL's text cannot hold it.
     return {"state": "failed", "error_code": code, "error": error, "finished_at": time.time()}

@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass
 
 from sqlalchemy import ColumnElement, Connection, insert, update
 
+from cfaas_tenants.audit import Audit
 from cfaas_tenants.database import Database, page, select_as
 from cfaas_tenants.errors import Missing
 from cfaas_tenants.ids import new_id
@@ -25,13 +26,21 @@ class Key:
 class Keys:
     """One tenant's keys."""
 
-    def __init__(self, database: Database, tenant_id: str) -> None:
-        self._database, self._tenant_id = database, tenant_id
+    def __init__(self, database: Database, audit: Audit, tenant_id: str) -> None:
+        self._database, self._audit, self._tenant_id = database, audit, tenant_id
 
     def create(self, name: str, role: str) -> tuple[Key, str]:
         """The new key and its secret."""
         with self._database.write_for(self._tenant_id) as connection:
-            return issue_key(connection, self._tenant_id, name, role)
+            return self.issue(connection, name, role)
+
+    def issue(self, connection: Connection, name: str, role: str) -> tuple[Key, str]:
+        key = Key(new_id("key"), self._tenant_id, name, role, time.time())
+        secret = f"cfaas_{secrets.token_urlsafe(32)}"
+        connection.execute(insert(keys).values(**asdict(key), digest=digest(secret)))
+        change = {"key": key.id, "name": name, "role": role}
+        self._audit.record(connection, "key.created", None, change)
+        return key, secret
 
     def page(self, after: str | None, limit: int) -> list[Key]:
         query = select_as(Key, keys).where(self._live)
@@ -42,17 +51,11 @@ class Keys:
         with self._database.write_for(self._tenant_id) as connection:
             if not connection.execute(revoke).rowcount:
                 raise Missing(f"There is no key '{key_id}'.")
+            self._audit.record(connection, "key.revoked", None, {"key": key_id})
 
     @property
     def _live(self) -> ColumnElement[bool]:
         return (keys.c.tenant_id == self._tenant_id) & keys.c.revoked_at.is_(None)
-
-
-def issue_key(connection: Connection, tenant_id: str, name: str, role: str) -> tuple[Key, str]:
-    key = Key(new_id("key"), tenant_id, name, role, time.time())
-    secret = f"cfaas_{secrets.token_urlsafe(32)}"
-    connection.execute(insert(keys).values(**asdict(key), digest=digest(secret)))
-    return key, secret
 
 
 def digest(secret: str) -> str:

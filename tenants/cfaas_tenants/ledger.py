@@ -5,16 +5,19 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from queue import SimpleQueue
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, insert, select, update
+from sqlalchemy import Connection, bindparam, select
 
+from cfaas_tenants.audit import Actor
 from cfaas_tenants.contexts import Context
-from cfaas_tenants.database import Database, Prepared, page, select_as
-from cfaas_tenants.errors import Missing, Stale, StoreError
-from cfaas_tenants.schema import contexts, keys, records, tenants
+from cfaas_tenants.database import Database, Prepared
+from cfaas_tenants.errors import Missing, Stale, StoreError, StoreUnavailable
+from cfaas_tenants.schema import contexts, keys, records
+from cfaas_tenants.sealing import Keyring
+from cfaas_tenants.trail import REFUSAL, STORED, Header, Record, Trail
 
 MAX_BATCH = 256
 
@@ -43,149 +46,113 @@ class Debit:
     kind: str = "counterfactual"
 
 
-@dataclass(frozen=True, slots=True)
-class Record:
-    """A charged reply: ledger entry, stored answer, audit entry and idempotency reply in one."""
-
-    tenant_id: str
-    id: str
-    kind: str
-    key_id: str
-    context_id: str
-    trace_id: str
-    charged: int
-    remaining: int
-    idempotency_key: str | None
-    request: bytes | None
-    reply: bytes | None
-    """None, like `request`, once the context has been deleted."""
-    created_at: float
-
-
-@dataclass(frozen=True, slots=True)
-class _Entry:
-    tenant_id: str
-    debit: Debit
-    record_id: str
-    reply: bytes
-    outcome: Future[Record]
-
-
-_STANDING = (
-    select(
-        tenants.c.revision,
-        contexts.c.model_version,
-        contexts.c.memory_version,
-        tenants.c.balance,
-        tenants.c.balance_at,
-    )
-    .join_from(tenants, keys)
-    .join_from(tenants, contexts)
-    .where(tenants.c.id == bindparam("tenant"), contexts.c.id == bindparam("context"))
+_STANDING = Prepared(
+    select(contexts.c.model_version, contexts.c.memory_version, contexts.c.secret)
+    .join_from(contexts, keys, contexts.c.tenant_id == keys.c.tenant_id)
+    .where(contexts.c.tenant_id == bindparam("tenant"), contexts.c.id == bindparam("context"))
     .where(keys.c.id == bindparam("key"), keys.c.revoked_at.is_(None))
 )
-_READ_STANDING = Prepared(_STANDING)
-_LOCK_STANDING = Prepared(_STANDING.with_for_update(of=tenants))
-_EARLIER = Prepared(
-    select_as(Record, records).filter_by(
-        tenant_id=bindparam("tenant"), idempotency_key=bindparam("key")
-    )
-)
-_SPEND = Prepared(
-    update(tenants)
-    .where(tenants.c.id == bindparam("tenant"))
-    .values(balance=bindparam("left"), balance_at=bindparam("at"))
-    .values(spent=tenants.c.spent + bindparam("cost"))
-    .values(answers=tenants.c.answers + bindparam("count"))
-)
-_RECORD = Prepared(insert(records))
-_RECORD_FIELDS = [field.name for field in fields(Record)]
+_TRIES = Prepared(STORED.where(records.c.retry_tag == bindparam("tag")))
+_ANSWER = Prepared(STORED.where(records.c.id == bindparam("record")))
 
 
 class _Account:
     """One tenant's bucket during one transaction."""
 
-    def __init__(self, connection: Connection, tenant_id: str, *, lock: bool) -> None:
-        self._connection, self._tenant_id = connection, tenant_id
-        self._query = _LOCK_STANDING if lock else _READ_STANDING
+    def __init__(
+        self, connection: Connection, keyring: Keyring, tenant_id: str, *, lock: bool = False
+    ) -> None:
+        # The rest is read after the lock is won, or PostgreSQL would show it as it was before.
+        try:
+            self._trail = Trail(connection, keyring, tenant_id, lock=lock)
+        except Missing:
+            raise Stale from None
         self._standings: dict[tuple[str, str], Any] = {}
-        self._keyed: dict[str, Record] = {}
-        self._new: list[Record] = []
-        self._balance: float | None = None
-        self._now = time.time()
+        self._tagged: dict[str, Record] = {}
+        self._answers = 0
+        self._now = max(time.time(), self._trail.balance_at)
 
     def admit(self, debit: Debit) -> Record | float:
         """The record of an earlier try if there was one, or else the balance after `debit`."""
-        balance, balance_at = self._bucket(debit)
-        if debit.idempotency_key and (earlier := self._earlier(debit.idempotency_key)):
+        self._context_secret(debit)
+        if debit.idempotency_key and (earlier := self.earlier(debit.idempotency_key)):
             return earlier
-        if self._balance is None:
-            self._now = max(self._now, balance_at)
-            self._balance = debit.refilled(balance, self._now - balance_at)
-        if self._balance < debit.cost:
-            raise Shortfall(self._balance, debit.cost)
-        return self._balance - debit.cost
+        balance = debit.refilled(self._trail.balance, self._now - self._trail.balance_at)
+        if balance < debit.cost:
+            raise Shortfall(balance, debit.cost)
+        return balance - debit.cost
 
-    def charge(self, entry: _Entry) -> Record:
-        debit = entry.debit
-        if isinstance(admitted := self.admit(debit), Record):
-            return admitted
-        self._balance = admitted
-        record = Record(
-            tenant_id=self._tenant_id,
-            id=entry.record_id,
-            kind=debit.kind,
-            key_id=debit.key_id,
-            context_id=debit.context.id,
-            trace_id=debit.trace_id,
-            charged=debit.cost,
-            remaining=int(admitted),
-            idempotency_key=debit.idempotency_key,
-            request=debit.request,
-            reply=entry.reply,
-            created_at=self._now,
+    def charge(self, debit: Debit, record_id: str, reply: bytes) -> Record:
+        if isinstance(left := self.admit(debit), Record):
+            return left
+        trail, who = self._trail, (debit.key_id, debit.context.id, debit.trace_id)
+        header = Header(
+            trail.tenant_id, record_id, debit.kind, *who, debit.cost, int(left), self._now
         )
-        self._new.append(record)
-        if debit.idempotency_key:
-            self._keyed[debit.idempotency_key] = record
+        tag = debit.idempotency_key and self._tag(debit.idempotency_key)
+        record = trail.append(header, debit.request, reply, self._context_secret(debit), tag)
+        trail.balance, trail.balance_at = left, self._now
+        self._answers += 1
+        if tag:
+            self._tagged[tag] = record
         return record
 
-    def save(self) -> None:
-        if not self._new:
-            return
-        totals = {"cost": sum(record.charged for record in self._new), "count": len(self._new)}
-        bucket = {"tenant": self._tenant_id, "left": self._balance, "at": self._now}
-        _SPEND.run(self._connection, [bucket | totals])
-        rows = [{name: getattr(record, name) for name in _RECORD_FIELDS} for record in self._new]
-        _RECORD.run(self._connection, rows)
+    def refuse(self, actor: Actor, context_id: str, request: bytes, reply: bytes) -> Record:
+        secret = self._trail.context_secret(context_id)
+        header = actor.header(self._trail.tenant_id, REFUSAL, context_id if secret else "")
+        return self._trail.append(header, request, reply, secret)
 
-    def _bucket(self, debit: Debit) -> tuple[float, float]:
-        """The stored balance and its time, unless what the debit rests on has changed."""
-        context = debit.context
+    def earlier(self, idempotency_key: str) -> Record | None:
+        """A key is free again once its reply has been erased."""
+        trail, tag = self._trail, self._tag(idempotency_key)
+        if tag in self._tagged:
+            return self._tagged[tag]
+        tries = _TRIES.all(trail.connection, tenant=trail.tenant_id, tag=tag)
+        return next((record for record in map(trail.opened, tries) if record.reply), None)
+
+    def save(self) -> None:
+        self._trail.save(self._answers)
+
+    def _tag(self, idempotency_key: str) -> str:
+        return self._trail.key.sign(b"retry", idempotency_key.encode())[:16].hex()
+
+    def _context_secret(self, debit: Debit) -> bytes:
+        """Raises `Stale` if what the debit rests on has changed."""
+        trail, context = self._trail, debit.context
         if (subject := (debit.key_id, context.id)) not in self._standings:
-            names = {"tenant": self._tenant_id, "key": debit.key_id, "context": context.id}
-            self._standings[subject] = self._query.first(self._connection, **names)
+            names = {"tenant": trail.tenant_id, "key": debit.key_id, "context": context.id}
+            self._standings[subject] = _STANDING.first(trail.connection, **names)
         standing = self._standings[subject]
         expected = (debit.tenant_revision, context.model_version, context.memory_version)
-        if standing is None or standing[:3] != expected:
+        if standing is None or (trail.revision, *standing[:2]) != expected:
             raise Stale
-        return standing[3], standing[4]
+        secret: bytes = standing[2]
+        return secret
 
-    def _earlier(self, key: str) -> Record | None:
-        return self._keyed.get(key) or _find_earlier(self._connection, self._tenant_id, key)
+
+@dataclass(frozen=True, slots=True)
+class _Entry:
+    tenant_id: str
+    write: Callable[[_Account], Record]
+    outcome: Future[Record]
+
+
+_Outcomes = list[tuple[_Entry, Record | Exception]]
 
 
 class Committer:
-    """A thread that commits together all the debits that arrived during the last commit."""
+    """A thread that commits together all the records that arrived during the last commit."""
 
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: Database, keyring: Keyring) -> None:
+        self._database, self._keyring = database, keyring
         self._entries: SimpleQueue[_Entry | None] = SimpleQueue()
         self._thread = threading.Thread(target=self._run, name="ledger", daemon=True)
         self._thread.start()
 
-    def submit(self, entry: _Entry) -> None:
+    def submit(self, tenant_id: str, write: Callable[[_Account], Record]) -> Future[Record]:
+        entry = _Entry(tenant_id, write, Future())
         self._entries.put(entry)
+        return entry.outcome
 
     def close(self) -> None:
         self._entries.put(None)
@@ -211,57 +178,66 @@ class Committer:
             else:
                 entry.outcome.set_result(outcome)
 
-    def _settle(self, batch: Sequence[_Entry]) -> list[tuple[_Entry, Record | Exception]]:
+    def _settle(self, batch: Sequence[_Entry]) -> _Outcomes:
         by_tenant = defaultdict(list)
         for entry in batch:
             by_tenant[entry.tenant_id].append(entry)
-        outcomes: list[tuple[_Entry, Record | Exception]] = []
-        with self._database.write() as connection:
+        outcomes: _Outcomes = []
+        with self._database.write(flush=False) as connection:
             # Replicas lock tenants in one order, so they cannot deadlock.
             for tenant_id in sorted(by_tenant):
-                account = _Account(connection, tenant_id, lock=True)
-                for entry in by_tenant[tenant_id]:
-                    try:
-                        outcomes.append((entry, account.charge(entry)))
-                    except (Stale, Shortfall) as refusal:
-                        outcomes.append((entry, refusal))
-                account.save()
+                outcomes += self._settle_tenant(connection, by_tenant[tenant_id])
+        return outcomes
+
+    def _settle_tenant(self, connection: Connection, entries: list[_Entry]) -> _Outcomes:
+        try:
+            account = _Account(connection, self._keyring, entries[0].tenant_id, lock=True)
+        except (Stale, StoreUnavailable) as refusal:
+            return [(entry, refusal) for entry in entries]
+        outcomes: _Outcomes = []
+        for entry in entries:
+            try:
+                outcomes.append((entry, entry.write(account)))
+            except StoreError as refusal:
+                outcomes.append((entry, refusal))
+        account.save()
         return outcomes
 
 
 class Ledger:
-    """One tenant's charges."""
+    """One tenant's answers and refusals."""
 
-    def __init__(self, database: Database, committer: Committer, tenant_id: str) -> None:
-        self._database, self._committer, self._tenant_id = database, committer, tenant_id
+    def __init__(
+        self, database: Database, keyring: Keyring, committer: Committer, tenant_id: str
+    ) -> None:
+        self._database, self._keyring = database, keyring
+        self._committer, self._tenant_id = committer, tenant_id
 
     def charge(self, debit: Debit, record_id: str, reply: bytes) -> Future[Record]:
         """Debit and record, or neither. A repeated idempotency key gives its first record."""
-        entry = _Entry(self._tenant_id, debit, record_id, reply, Future())
-        self._committer.submit(entry)
-        return entry.outcome
+        return self._committer.submit(
+            self._tenant_id, lambda account: account.charge(debit, record_id, reply)
+        )
+
+    def refuse(self, actor: Actor, context_id: str, request: bytes, reply: bytes) -> Future[Record]:
+        return self._committer.submit(
+            self._tenant_id, lambda account: account.refuse(actor, context_id, request, reply)
+        )
 
     def check(self, debit: Debit) -> Record | None:
         """Refuse as `charge` would now, or give the earlier record, but write nothing."""
         with self._database.read() as connection:
-            admitted = _Account(connection, self._tenant_id, lock=False).admit(debit)
+            admitted = _Account(connection, self._keyring, self._tenant_id).admit(debit)
         return admitted if isinstance(admitted, Record) else None
 
     def earlier(self, idempotency_key: str) -> Record | None:
         with self._database.read() as connection:
-            return _find_earlier(connection, self._tenant_id, idempotency_key)
+            return _Account(connection, self._keyring, self._tenant_id).earlier(idempotency_key)
 
-    def get(self, record_id: str) -> Record:
-        query = select_as(Record, records).filter_by(tenant_id=self._tenant_id, id=record_id)
-        for record in self._database.rows(Record, query.where(records.c.reply.is_not(None))):
-            return record
-        raise Missing(f"There is no answer '{record_id}'.")
-
-    def page(self, after: str | None, limit: int) -> list[Record]:
-        query = select_as(Record, records).filter_by(tenant_id=self._tenant_id)
-        return self._database.rows(Record, page(query, records.c.id, after, limit))
-
-
-def _find_earlier(connection: Connection, tenant_id: str, key: str) -> Record | None:
-    row = _EARLIER.first(connection, tenant=tenant_id, key=key)
-    return Record(*row) if row else None
+    def get(self, answer_id: str) -> Record:
+        with self._database.read() as connection:
+            trail = Trail(connection, self._keyring, self._tenant_id)
+            for row in _ANSWER.all(connection, tenant=self._tenant_id, record=answer_id):
+                if (record := trail.opened(row)).reply and record.header.kind != REFUSAL:
+                    return record
+        raise Missing(f"There is no answer '{answer_id}'. It may have expired or been erased.")

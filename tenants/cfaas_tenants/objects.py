@@ -1,7 +1,6 @@
 """Immutable blobs: tables and models. Keys are made of ids, never of users' text."""
 
 import os
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -21,8 +20,8 @@ class Objects(Protocol):
     def delete(self, key: str) -> None:
         """Does nothing if there is no such object."""
 
-    def delete_under(self, prefix: str) -> None:
-        """Delete every object whose key starts with `prefix` and a slash."""
+    def under(self, prefix: str) -> list[str]:
+        """The keys that start with `prefix` and a slash."""
 
 
 class LocalObjects:
@@ -43,6 +42,8 @@ class LocalObjects:
             except OSError:
                 path.unlink(missing_ok=True)
                 raise
+            for folder in Path(key).parents:
+                _sync(self._root / folder)
 
     def get(self, key: str) -> bytes:
         with _disk():
@@ -54,10 +55,29 @@ class LocalObjects:
     def delete(self, key: str) -> None:
         with _disk():
             (self._root / key).unlink(missing_ok=True)
+        with suppress(OSError):  # Only an empty folder goes.
+            for folder in Path(key).parents[:-1]:
+                (self._root / folder).rmdir()
 
-    def delete_under(self, prefix: str) -> None:
-        with _disk(), suppress(FileNotFoundError):
-            shutil.rmtree(self._root / prefix)
+    def under(self, prefix: str) -> list[str]:
+        def unless_gone(error: OSError) -> None:
+            if not isinstance(error, FileNotFoundError):
+                raise error
+
+        with _disk():
+            return [
+                Path(folder, name).relative_to(self._root).as_posix()
+                for folder, _, names in os.walk(self._root / prefix, onerror=unless_gone)
+                for name in names
+            ]
+
+
+def _sync(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 @contextmanager

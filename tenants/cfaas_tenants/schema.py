@@ -36,6 +36,10 @@ tenants = Table(
     Column("balance_at", Double, nullable=False),
     Column("spent", BigInteger, nullable=False),
     Column("answers", BigInteger, nullable=False),
+    Column("secret", LargeBinary, nullable=False),
+    Column("trail_start", LargeBinary, nullable=False),
+    Column("trail_head", LargeBinary, nullable=False),
+    Column("trail_length", BigInteger, nullable=False),
     Column("created_at", Double, nullable=False),
 )
 
@@ -60,6 +64,7 @@ contexts = Table(
     _owner("tenant"),
     Column("name", Text, nullable=False),
     Column("spec", JSON, nullable=False),
+    Column("secret", LargeBinary, nullable=False),
     Column("revision", Integer, nullable=False),
     Column("table_version", Integer, nullable=False),
     Column("model_version", Integer, nullable=False),
@@ -116,29 +121,77 @@ jobs = Table(
     Index("jobs_by_context", "context_id", "id"),
 )
 
+# A change adds a revision and stamps the one before it, so every earlier listing can be rebuilt.
+anchor_revisions = Table(
+    "anchor_revisions",
+    metadata,
+    _owner("context", primary_key=True),
+    Column("id", Text, primary_key=True),
+    Column("revision", Integer, primary_key=True),
+    _owner("tenant"),
+    Column("body", Text, nullable=False),
+    Column("recorded_at", Double, nullable=False),
+    Column("replaced_at", Double),
+    Index("anchor_revisions_by_time", "context_id", "replaced_at", "id"),
+)
+
+memory_notes = Table(
+    "memory_notes",
+    metadata,
+    _owner("context", primary_key=True),
+    Column("name", Text, primary_key=True),
+    _owner("tenant"),
+    Column("body", JSON, nullable=False),
+)
+
 # One row is a ledger entry, a stored answer, an audit entry and an idempotency reply. It
 # outlives its context and key, so neither is a foreign key; its payloads do not.
 records = Table(
     "records",
     metadata,
     _owner("tenant", primary_key=True),
-    Column("id", Text, primary_key=True),
+    Column("position", BigInteger, primary_key=True),
+    Column("id", Text, nullable=False),
     Column("kind", Text, nullable=False),
     Column("key_id", Text, nullable=False),
     Column("context_id", Text, nullable=False),
     Column("trace_id", Text, nullable=False),
     Column("charged", BigInteger, nullable=False),
     Column("remaining", BigInteger, nullable=False),
-    Column("idempotency_key", Text),
-    Column("request", LargeBinary),
-    Column("reply", LargeBinary),
     Column("created_at", Double, nullable=False),
+    Column("digest", LargeBinary, nullable=False),
+    Column("link", LargeBinary, nullable=False),
+    Column("retry_tag", Text),
+    Column("payload", LargeBinary),
+    Index("records_by_id", "tenant_id", "id", unique=True),
     Index(
-        "records_by_idempotency_key",
+        "records_by_retry_tag",
         "tenant_id",
-        "idempotency_key",
-        unique=True,
-        sqlite_where=text("idempotency_key IS NOT NULL"),
-        postgresql_where=text("idempotency_key IS NOT NULL"),
+        "retry_tag",
+        sqlite_where=text("retry_tag IS NOT NULL"),
+        postgresql_where=text("retry_tag IS NOT NULL"),
     ),
 )
+
+# A receipt outlives its tenant. Records up to the position `unscrubbed` are still to be visited.
+erasures = Table(
+    "erasures",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("tenant_id", Text, nullable=False),
+    Column("scope", Text, nullable=False),
+    Column("key_id", Text, nullable=False),
+    Column("context_id", Text),
+    Column("job_id", Text),
+    Column("rows", BigInteger),
+    Column("records", BigInteger, nullable=False),
+    Column("unscrubbed", BigInteger, nullable=False),
+    Column("mentions", LargeBinary),
+    Column("purge", Text),
+    Column("requested_at", Double, nullable=False),
+    Column("finished_at", Double),
+    Index("erasures_by_tenant", "tenant_id", "id"),
+    Index("erasures_by_end", "finished_at"),
+)
+
+master_key = Table("master_key", metadata, Column("fingerprint", LargeBinary, nullable=False))

@@ -1,21 +1,29 @@
 """The way in: the operator's view of tenants, and a handle bound to each one."""
 
+import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import asdict, dataclass, fields, replace
 from typing import Any
 
 from sqlalchemy import bindparam, delete, insert, select, update
 
-from cfaas_tenants.contexts import Contexts
+from cfaas_tenants.audit import Actor, Audit
+from cfaas_tenants.contexts import Contexts, Model
 from cfaas_tenants.database import Database, page, select_as
+from cfaas_tenants.erasures import UNFINISHED, Erasure, Erasures
 from cfaas_tenants.errors import Missing
 from cfaas_tenants.ids import new_id
 from cfaas_tenants.jobs import JobQueue, Jobs
-from cfaas_tenants.keys import Key, Keys, digest, issue_key
+from cfaas_tenants.keys import Key, Keys, digest
 from cfaas_tenants.ledger import Committer, Ledger
 from cfaas_tenants.objects import Objects
-from cfaas_tenants.schema import keys, tenants
+from cfaas_tenants.schema import contexts, keys, model_versions, tenants
+from cfaas_tenants.sealing import Keyring
+from cfaas_tenants.shelf import Shelf
+from cfaas_tenants.trail import sealed_start
+
+SYSTEM = Actor()
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,14 +53,23 @@ class TenantStore:
     """Everything that one tenant keeps. No method here can reach another tenant's."""
 
     def __init__(
-        self, database: Database, objects: Objects, committer: Committer, tenant_id: str
+        self,
+        database: Database,
+        objects: Objects,
+        keyring: Keyring,
+        committer: Committer,
+        tenant_id: str,
+        actor: Actor,
     ) -> None:
         self.id = tenant_id
-        self.keys = Keys(database, tenant_id)
-        self.contexts = Contexts(database, objects, tenant_id)
+        self.shelf = Shelf(database, objects, tenant_id)
+        self.audit = Audit(database, keyring, tenant_id, actor)
+        self.erasures = Erasures(database, self.shelf, self.audit, tenant_id)
+        self.keys = Keys(database, self.audit, tenant_id)
+        self.contexts = Contexts(database, self.shelf, self.audit, self.erasures, tenant_id)
         self.jobs = Jobs(database, tenant_id)
-        self.ledger = Ledger(database, committer, tenant_id)
-        self._database, self._objects = database, objects
+        self.ledger = Ledger(database, keyring, committer, tenant_id)
+        self._database = database
         self._row = select_as(Tenant, tenants).filter_by(id=tenant_id)
 
     def get(self) -> Tenant:
@@ -66,33 +83,50 @@ class TenantStore:
             before = Tenant(*connection.execute(self._row).one())
             after = replace(change(before), id=self.id, revision=before.revision + 1)
             connection.execute(update(tenants).filter_by(id=self.id).values(asdict(after)))
+            settings = {"name": after.name, "plan": after.plan}
+            self.audit.record(connection, "tenant.changed", None, settings)
         return after
 
-    def delete(self) -> None:
+    def delete(self) -> Erasure:
         with self._database.write_for(self.id) as connection:
             connection.execute(delete(tenants).filter_by(id=self.id))
-        self._objects.delete_under(self.id)
+            return self.erasures.begin(connection, "tenant")
 
 
 class Store:
     """A database and an object store. Any number of processes may open the same pair."""
 
-    def __init__(self, database: Database, objects: Objects) -> None:
-        self._database, self._objects = database, objects
-        self._committer = Committer(database)
+    def __init__(self, database: Database, objects: Objects, keyring: Keyring) -> None:
+        self._database, self._objects, self._keyring = database, objects, keyring
+        self._committer = Committer(database, keyring)
         self.queue = JobQueue(database)
 
-    def tenant(self, tenant_id: str) -> TenantStore:
-        return TenantStore(self._database, self._objects, self._committer, tenant_id)
+    def tenant(self, tenant_id: str, actor: Actor = SYSTEM) -> TenantStore:
+        """The audit trail puts changes made through the handle down to `actor`."""
+        shared = self._database, self._objects, self._keyring, self._committer
+        return TenantStore(*shared, tenant_id, actor)
 
-    def create_tenant(self, name: str, plan: dict[str, Any], balance: float) -> tuple[Tenant, str]:
+    def create_tenant(
+        self, name: str, plan: dict[str, Any], balance: float, actor: Actor = SYSTEM
+    ) -> tuple[Tenant, str]:
         """The new tenant, and the secret of its first `admin` key."""
-        now = time.time()
+        now, head = time.time(), os.urandom(32)
         tenant = Tenant(new_id("ten"), name, plan, 1, balance, now, 0, 0, now)
+        handle = self.tenant(tenant.id, actor)
         with self._database.write() as connection:
-            connection.execute(insert(tenants).values(asdict(tenant)))
-            _, secret = issue_key(connection, tenant.id, "first key", "admin")
-        return tenant, secret
+            secret = self._keyring.new_tenant_secret(connection, tenant.id)
+            start = sealed_start(self._keyring.for_tenant(tenant.id, secret), 0, head)
+            trail = {"trail_start": start, "trail_head": head, "trail_length": 0}
+            connection.execute(insert(tenants).values(**asdict(tenant), **trail, secret=secret))
+            handle.audit.record(connection, "tenant.created", None, {"name": name, "plan": plan})
+            _, key = handle.keys.issue(connection, "first key", "admin")
+        return tenant, key
+
+    def each_tenant(self) -> Iterator[TenantStore]:
+        after = None
+        while found := self.tenants(after, 1000):
+            yield from (self.tenant(tenant.id) for tenant in found)
+            after = found[-1].id
 
     def tenants(self, after: str | None, limit: int) -> list[Tenant]:
         query = page(select_as(Tenant, tenants), tenants.c.id, after, limit)
@@ -105,8 +139,34 @@ class Store:
         width = len(fields(Key))
         return (Key(*row[:width]), Tenant(*row[width:])) if row else None
 
+    def unfinished_erasures(self) -> list[Erasure]:
+        return self._database.rows(Erasure, UNFINISHED)
+
+    def withdrawn(self, models: Collection[Model]) -> set[str]:
+        """The objects of those `models` that are neither stored nor waiting to be published."""
+        query = (
+            select(contexts.c.id, contexts.c.model_version, model_versions.c.object)
+            .outerjoin_from(contexts, model_versions)
+            .where(contexts.c.id.in_({model.context_id for model in models}))
+        )
+        with self._database.read() as connection:
+            rows = connection.execute(query).all()
+        stored, following = {row.object for row in rows}, {(row[0], row[1] + 1) for row in rows}
+        return {
+            model.object
+            for model in models
+            if model.object not in stored and (model.context_id, model.version) not in following
+        }
+
+    def rotate_master_key(self) -> int:
+        """Move every tenant under the newest master key, and count them."""
+        with self._database.write() as connection:
+            return self._keyring.rotate(connection)
+
     def migrate(self) -> None:
-        self._database.migrate()
+        """Refuses a store that is newer than this program, or sealed under another master key."""
+        with self._database.migrated() as connection:
+            self._keyring.adopt(connection)
 
     def ping(self) -> None:
         """Raises `StoreUnavailable` unless the database answers."""

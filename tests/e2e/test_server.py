@@ -4,14 +4,12 @@ import json
 import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import suppress
 
 import httpx
 import psutil
 import pytest
 
-from cfaas.settings import Settings
-from cfaas.usecases.storage import open_store
 from tests.support import shop
 from tests.support.api import eventually, ok
 from tests.support.server import CFAAS
@@ -73,9 +71,8 @@ def test_charges_equal_answers_when_a_gateway_is_killed_under_64_clients(server,
     assert sorted(a["credits"]["remaining"] for a in answers) == list(range(7, 20 * affordable, 20))
     after = shopkeeper.get("/v1/usage")
     assert (after["balance"], after["spent"] - before["spent"]) == (7, 20 * affordable)
-    with closing(open_store(Settings(data_dir=server.data_dir))) as store:
-        records = store.tenant(shopkeeper.tenant_id).ledger.page(None, 10_000)
-    assert {r.id for r in records if r.idempotency_key} == {answer["id"] for answer in answers}
+    recorded = shopkeeper.get("/v1/audit", kind="counterfactual", limit=len(answers))["items"]
+    assert {record["id"] for record in recorded} == {answer["id"] for answer in answers}
     server.operator.change_plan(shopkeeper, credits=10**9)
 
 

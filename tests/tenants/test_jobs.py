@@ -48,7 +48,7 @@ def test_three_crashes_fail_a_job_but_orderly_stops_do_not(store):
     assert account.store.jobs.get(job).error_code == "interrupted"
 
 
-def test_publishing_ends_the_job_and_keeps_one_earlier_model(store, tmp_path):
+def test_publishing_ends_the_job_and_keeps_one_earlier_model(store, blobs):
     account = Account(store)
     for number in (b"1", b"2", b"3"):
         job = account.upload(b"table " + number)
@@ -56,5 +56,4 @@ def test_publishing_ends_the_job_and_keeps_one_earlier_model(store, tmp_path):
     assert account.store.jobs.get(job).state == "done"
     contexts = account.store.contexts
     assert contexts.read(contexts.model(account.context)) == b"model 3"
-    kept = {path.read_bytes() for path in (tmp_path / "objects").glob("*/*/*")}
-    assert kept == {b"table 3", b"model 2", b"model 3"}
+    assert blobs() == [b"model 2", b"model 3", b"table 3"]

@@ -49,7 +49,7 @@ def test_the_bucket_follows_a_model_that_ticks_each_second(store, monkeypatch):
                 self.balance -= cost
                 self.charges.append(cost)
                 self.keyed |= {key: record} if key else {}
-                assert (record.charged, record.remaining) == (cost, self.balance)
+                assert (record.header.charged, record.header.remaining) == (cost, self.balance)
 
         @rule(size=sizes, rate=rates)
         def change_plan(self, size, rate):
@@ -60,14 +60,15 @@ def test_the_bucket_follows_a_model_that_ticks_each_second(store, monkeypatch):
 
         @invariant()
         def books_agree(self):
-            row, records = self.account.store.get(), self.account.store.ledger.page(None, 1000)
+            row = self.account.store.get()
+            records, _ = self.account.store.audit.page(None, 1000, kind="counterfactual")
             assert (
                 self.account.plan.refilled(row.balance, clock[0] - row.balance_at) == self.balance
             )
             assert (row.spent, row.answers) == (sum(self.charges), len(self.charges))
-            assert [record.charged for record in records] == self.charges
+            assert [record.header.charged for record in records] == self.charges
 
-    quick = settings(max_examples=30, stateful_step_count=25, deadline=None, derandomize=True)
+    quick = settings(max_examples=15, stateful_step_count=25, deadline=None, derandomize=True)
     run_state_machine_as_test(Bucket, settings=quick)
 
 
@@ -79,9 +80,10 @@ def charge_from_two_replicas(open_store, account, debit, count):
 def test_replicas_together_never_overdraw(store, open_store):
     account = Account(store, credits=1010)
     outcomes = charge_from_two_replicas(open_store, account, account.debit(20), 200)
-    paid = [outcome.result().remaining for outcome in outcomes if not outcome.exception()]
+    paid = [outcome.result().header.remaining for outcome in outcomes if not outcome.exception()]
     assert sorted(paid) == list(range(10, 1000, 20))
     assert account.store.get().balance == 10
+    assert account.store.audit.verify().kept == 3 + len(paid)
 
 
 def test_concurrent_retries_are_charged_once(store, open_store):

@@ -1,17 +1,11 @@
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
-from sqlalchemy import create_engine, text
+from sqlalchemy import text
 
 from cfaas_tenants import Missing, Stale, StoreError
 from cfaas_tenants.schema import metadata
 from tests.support.accounts import Account
-
-
-@pytest.fixture
-def connection(store, tmp_path):
-    with create_engine(f"sqlite:///{tmp_path}/db.sqlite").connect() as opened:
-        yield opened
 
 
 def test_the_migrations_build_the_declared_schema(connection):
@@ -20,25 +14,24 @@ def test_the_migrations_build_the_declared_schema(connection):
 
 def test_a_newer_store_is_refused(store, connection):
     connection.execute(text("UPDATE alembic_version SET version_num = '9999'"))
-    connection.commit()
     with pytest.raises(StoreError, match="newer"):
         store.migrate()
 
 
-def test_a_secret_is_in_no_file(store, tmp_path):
+def test_a_secret_is_in_no_row(store, connection):
     account = Account(store)
-    stored = b"".join(path.read_bytes() for path in tmp_path.glob("db.sqlite*"))
-    assert account.key.id.encode() in stored
-    assert account.secret.encode() not in stored
+    stored = repr([connection.execute(table.select()).all() for table in metadata.sorted_tables])
+    assert account.key.id in stored
+    assert account.secret not in stored
 
 
-def test_a_write_from_an_outdated_read_leaves_nothing(store, tmp_path):
+def test_a_write_from_an_outdated_read_leaves_nothing(store, blobs):
     account = Account(store)
     outdated = account.context
     account.upload(b"first")
     with pytest.raises(Stale):
         account.store.contexts.replace_table(outdated, b"second", 1)
-    assert [path.read_bytes() for path in (tmp_path / "objects").glob("*/*/*")] == [b"first"]
+    assert blobs() == [b"first"]
 
 
 def test_a_handle_cannot_reach_another_tenants_things(store):
@@ -54,10 +47,10 @@ def test_a_handle_cannot_reach_another_tenants_things(store):
             reach()
 
 
-def test_deleting_a_tenant_takes_its_keys_jobs_and_files(store, tmp_path):
+def test_deleting_a_tenant_takes_its_keys_jobs_and_files(store, blobs):
     account = Account(store)
     account.upload()
-    account.store.delete()
+    assert account.store.erasures.finish(account.store.delete()).finished_at
     assert store.find_key(account.secret) is None
     assert store.queue.claim(1) is None
-    assert not list((tmp_path / "objects").iterdir())
+    assert blobs() == []

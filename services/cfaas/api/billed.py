@@ -35,7 +35,7 @@ def add_billed_route(
             response = problem_response(refusal)
             response.headers.update(rate_limit(refusal.plan, refusal.balance))
             return response
-        headers = rate_limit(receipt.plan, receipt.record.remaining)
+        headers = rate_limit(receipt.plan, receipt.record.header.remaining)
         if receipt.replayed:
             headers["Idempotent-Replayed"] = "true"
         return Response(reply_of(receipt.record), headers=headers, media_type="application/json")

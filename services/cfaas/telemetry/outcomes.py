@@ -13,9 +13,9 @@ def answered(record: Record, context: Context, result: BaseModel, seconds: float
     method = fields.get("method", "none")
     codes = {caution.code for caution in fields.get("warnings", ())}
     degraded = method == "direction" or "degraded" in codes
-    attributes = {"kind": record.kind, "method": method, "degraded": str(degraded).lower()}
+    attributes = {"kind": record.header.kind, "method": method, "degraded": str(degraded).lower()}
     metrics.answer_seconds.record(seconds, attributes)
-    metrics.credits.add(record.charged, {"kind": record.kind})
+    metrics.credits.add(record.header.charged, {"kind": record.header.kind})
     for code in codes:
         metrics.warnings.add(1, {"code": code})
     if (span := trace.get_current_span()).is_recording():
@@ -25,7 +25,7 @@ def answered(record: Record, context: Context, result: BaseModel, seconds: float
                 "cfaas.context": context.id,
                 "cfaas.answer": record.id,
                 "cfaas.method": method,
-                "cfaas.credits": record.charged,
+                "cfaas.credits": record.header.charged,
                 "cfaas.model_version": context.model_version or 0,
                 "cfaas.memory_version": context.memory_version,
                 "cfaas.anchors": [anchor["id"] for anchor in fields.get("anchors", ())],

@@ -45,7 +45,7 @@ def change_tenant(store: TenantStore, change: TenantChange, if_match: str | None
 def delete_tenant(store: TenantStore, if_match: str | None) -> None:
     tenant = store.get()
     check_match(if_match, etag(tenant.id, tenant.revision))
-    store.delete()
+    store.erasures.finish(store.delete())
 
 
 def describe_tenant(tenant: Tenant) -> TenantInfo:

@@ -169,7 +169,9 @@ class Billed(Generic[Asked]):
         return Receipt(record, order.plan, replayed=False)
 
     def _replayed(self, call: Call, record: Record, plan: Plan) -> Receipt:
-        if record.kind != self.kind or json.loads(record.request or "0") != load_json(call.body):
+        if record.header.kind != self.kind or json.loads(record.request or "0") != load_json(
+            call.body
+        ):
             raise InvalidInput(
                 "This Idempotency-Key was used for another request. Give each request its own.",
                 code="idempotency_key_reused",
@@ -179,7 +181,8 @@ class Billed(Generic[Asked]):
 
 def reply_of(record: Record) -> bytes:
     """The reply as sent. Its balance was known only in the commit that stored the rest."""
-    credits = f'"credits":{{"charged":{record.charged},"remaining":{record.remaining}}}'
+    header = record.header
+    credits = f'"credits":{{"charged":{header.charged},"remaining":{header.remaining}}}'
     return _with_fields(record.reply or b"", credits)
 
 

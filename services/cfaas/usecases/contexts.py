@@ -117,7 +117,7 @@ def delete_context(caller: Caller, name: str, if_match: str | None) -> Context:
     def write() -> Context:
         context = find_context(caller.store, name)
         check_match(if_match, etag(context.id, context.revision))
-        caller.store.contexts.delete(context)
+        caller.store.erasures.finish(caller.store.contexts.delete(context))
         return context
 
     return _retried(write)

@@ -1,17 +1,51 @@
 """Opens the store that the settings name, and keeps tables in it as Parquet."""
 
 from io import BytesIO
+from pathlib import Path
 
 import polars as pl
 
+from cfaas.errors import InvalidInput
 from cfaas.settings import Settings
-from cfaas_tenants import Context, Database, LocalObjects, Store, TenantStore
+from cfaas_tenants import (
+    Context,
+    Database,
+    Keyring,
+    LocalObjects,
+    Objects,
+    S3Objects,
+    Store,
+    TenantStore,
+)
 
 
 def open_store(settings: Settings) -> Store:
     url = settings.database_url
-    database = Database(url.get_secret_value() if url else settings.data_dir / "cfaas.sqlite")
-    return Store(database, LocalObjects(settings.data_dir / "objects"))
+    database = Database(url.get_secret_value() if url else sqlite_file(settings))
+    return Store(database, open_objects(settings), Keyring(settings.master_keys))
+
+
+def sqlite_file(settings: Settings) -> Path:
+    return settings.data_dir / "cfaas.sqlite"
+
+
+def open_objects(settings: Settings) -> Objects:
+    if settings.objects_url is None:
+        return LocalObjects(settings.data_dir / "objects")
+    key, secret = settings.s3_access_key_id, settings.s3_secret_access_key
+    # Left to itself, the client would ask a cloud's metadata address for credentials.
+    if not ((key and secret) or settings.s3_ambient_credentials):
+        raise InvalidInput(
+            "Set CFAAS_S3_ACCESS_KEY_ID and CFAAS_S3_SECRET_ACCESS_KEY, or set"
+            " CFAAS_S3_AMBIENT_CREDENTIALS=true to use the role of this host or pod."
+        )
+    return S3Objects(
+        settings.objects_url,
+        endpoint=settings.s3_endpoint,
+        region=settings.s3_region,
+        access_key_id=key,
+        secret_access_key=secret and secret.get_secret_value(),
+    )
 
 
 def encode_table(table: pl.DataFrame) -> bytes:

@@ -1,4 +1,4 @@
-"""Tenants, keys, contexts with their versions, jobs and records."""
+"""Tenants, keys, contexts with their versions, jobs, records and erasures."""
 
 from typing import Any
 
@@ -27,16 +27,19 @@ def upgrade() -> None:
     _create_contexts()
     _create_jobs()
     _create_records()
+    _create_erasures()
 
 
 def _create_accounts() -> None:
+    op.create_table("master_key", *_required(sa.LargeBinary, "fingerprint"))
     op.create_table(
         "tenants",
         *_required(sa.Text, "id", "name"),
         *_required(sa.JSON, "plan"),
         *_required(sa.Integer, "revision"),
         *_required(sa.Double, "balance", "balance_at", "created_at"),
-        *_required(sa.BigInteger, "spent", "answers"),
+        *_required(sa.BigInteger, "spent", "answers", "trail_length"),
+        *_required(sa.LargeBinary, "secret", "trail_start", "trail_head"),
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_table(
@@ -58,6 +61,7 @@ def _create_contexts() -> None:
         *_required(sa.Text, "id", "name"),
         *_required(sa.Integer, "revision", "table_version", "model_version", "memory_version"),
         *_required(sa.Double, "created_at", "updated_at"),
+        *_required(sa.LargeBinary, "secret"),
         *_required(sa.JSON, "spec"),
         sa.PrimaryKeyConstraint("id"),
     )
@@ -100,18 +104,35 @@ def _create_records() -> None:
         "records",
         _owner("tenant"),
         *_required(sa.Text, "id", "kind", "key_id", "context_id", "trace_id"),
-        *_required(sa.BigInteger, "charged", "remaining"),
+        *_required(sa.BigInteger, "position", "charged", "remaining"),
         *_required(sa.Double, "created_at"),
-        *_optional(sa.Text, "idempotency_key"),
-        *_optional(sa.LargeBinary, "request", "reply"),
-        sa.PrimaryKeyConstraint("tenant_id", "id"),
+        *_required(sa.LargeBinary, "digest", "link"),
+        *_optional(sa.Text, "retry_tag"),
+        *_optional(sa.LargeBinary, "payload"),
+        sa.PrimaryKeyConstraint("tenant_id", "position"),
     )
-    keyed = sa.text("idempotency_key IS NOT NULL")
+    op.create_index("records_by_id", "records", ["tenant_id", "id"], unique=True)
+    tagged = sa.text("retry_tag IS NOT NULL")
     op.create_index(
-        "records_by_idempotency_key",
+        "records_by_retry_tag",
         "records",
-        ["tenant_id", "idempotency_key"],
-        unique=True,
-        sqlite_where=keyed,
-        postgresql_where=keyed,
+        ["tenant_id", "retry_tag"],
+        sqlite_where=tagged,
+        postgresql_where=tagged,
     )
+
+
+def _create_erasures() -> None:
+    op.create_table(
+        "erasures",
+        *_required(sa.Text, "id", "tenant_id", "scope", "key_id"),
+        *_optional(sa.Text, "context_id", "job_id", "purge"),
+        *_required(sa.BigInteger, "records", "unscrubbed"),
+        *_optional(sa.BigInteger, "rows"),
+        *_optional(sa.LargeBinary, "mentions"),
+        *_required(sa.Double, "requested_at"),
+        *_optional(sa.Double, "finished_at"),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("erasures_by_tenant", "erasures", ["tenant_id", "id"])
+    op.create_index("erasures_by_end", "erasures", ["finished_at"])

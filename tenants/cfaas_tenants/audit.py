@@ -1,0 +1,193 @@
+"""A tenant's audit trail: writing changes into it, reading it, verifying it and expiring it."""
+
+import hashlib
+import json
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Connection, delete, func, select, update
+
+from cfaas_tenants.database import Database
+from cfaas_tenants.errors import BrokenTrail
+from cfaas_tenants.ids import new_id
+from cfaas_tenants.schema import records, tenants
+from cfaas_tenants.sealing import Keyring
+from cfaas_tenants.trail import (
+    ERASING,
+    REFUSAL,
+    STORED,
+    Header,
+    Record,
+    Trail,
+    following,
+    link_of,
+    opened_start,
+    sealed_start,
+    tombstone,
+)
+
+BATCH = 1_000
+PAGE_BYTES = 32 * 2**20
+"""A page ends early once its payloads hold this much."""
+
+
+@dataclass(frozen=True, slots=True)
+class Actor:
+    """Who acts through a tenant's handle: a key's id, `operator` or `system`."""
+
+    key_id: str = "system"
+    trace_id: str = ""
+
+    def header(self, tenant_id: str, kind: str, context_id: str) -> Header:
+        """Of a record that is no answer, and so is free."""
+        who = self.key_id, context_id, self.trace_id
+        return Header(tenant_id, new_id("aud"), kind, *who, 0, 0, time.time())
+
+
+@dataclass(frozen=True, slots=True)
+class Verified:
+    """`length` counts expired records too, so it never falls."""
+
+    length: int
+    kept: int
+    erased: int
+    head: str
+
+
+class Audit:
+    def __init__(self, database: Database, keyring: Keyring, tenant_id: str, actor: Actor) -> None:
+        self._database, self._keyring, self._tenant_id = database, keyring, tenant_id
+        self.actor = actor
+
+    def trail(self, connection: Connection) -> Trail:
+        return Trail(connection, self._keyring, self._tenant_id)
+
+    def record(
+        self, connection: Connection, kind: str, context_id: str | None, change: Mapping[str, Any]
+    ) -> None:
+        """Record a change, in the transaction that makes it under the tenant's lock."""
+        trail = self.trail(connection)
+        header = self.actor.header(self._tenant_id, kind, context_id or "")
+        text = json.dumps(change, default=str).encode()
+        trail.append(header, text, b"", trail.context_secret(header.context_id))
+        trail.save()
+
+    def page(
+        self,
+        after: str | None,
+        limit: int,
+        *,
+        newest_first: bool = False,
+        since: float | None = None,
+        until: float | None = None,
+        **equal: str | None,
+    ) -> tuple[list[Record], bool]:
+        """Records whose header has the `equal` fields, and whether there are more."""
+        position, time_of = records.c.position, records.c.created_at
+        tests = [records.c[name] == value for name, value in equal.items() if value is not None]
+        tests += [] if since is None else [time_of >= since]
+        tests += [] if until is None else [time_of <= until]
+        found: list[Record] = []
+        with self._database.read() as connection:
+            trail, room = self.trail(connection), PAGE_BYTES
+            if after:
+                own = select(position).filter_by(tenant_id=self._tenant_id, id=after)
+                cursor = connection.scalar(own) or 0  # It may have expired.
+                tests.append(position < cursor if newest_first else position > cursor)
+            order = position.desc() if newest_first else position
+            query = STORED.where(*tests).order_by(order).limit(limit + 1)
+            with connection.execute(query, {"tenant": self._tenant_id}) as rows:
+                for row in rows:
+                    if len(found) == limit or room < 0:
+                        return found, True
+                    found.append(trail.opened(row))
+                    room -= len(row.payload or b"")
+        return found, False
+
+    def verify(self) -> Verified:
+        """Raises `BrokenTrail` at the first record that was changed, added, moved or removed."""
+        with self._database.snapshot() as connection:
+            trail = self.trail(connection)
+            voided = self._voided(connection)
+            first, state = self._start(trail)
+            position, erased = first, 0
+            for row, state in self._walk(trail):  # noqa: B007
+                position = row.position
+                erased += not _intact(trail, row, voided)
+        if position < trail.length:
+            raise BrokenTrail(f"Records {position + 1} to {trail.length} are missing.")
+        if (position, state) != (trail.length, trail.head):
+            raise BrokenTrail(f"The chain does not end at record {position}: some are missing.")
+        return Verified(position, position - first, erased, link_of(state).hex())
+
+    def expire(self, before: float) -> int:
+        """Delete the oldest records, up to the first made at or after `before`.
+
+        They are verified first, so that expiry never carries away the evidence of an edit.
+        """
+        count = 0
+        while expired := self._expire_batch(before):
+            count += expired
+        return count
+
+    def _expire_batch(self, before: float) -> int:
+        with self._database.write_for(self._tenant_id) as connection:
+            trail, count = self.trail(connection), 0
+            for row, state in self._walk(trail):
+                if row.created_at >= before or count == BATCH:
+                    break
+                count, last = count + 1, (row.position, state)
+            if count:
+                own = delete(records).filter_by(tenant_id=self._tenant_id)
+                connection.execute(own.where(records.c.position <= last[0]))
+                start = {"trail_start": sealed_start(trail.key, *last)}
+                connection.execute(update(tenants).filter_by(id=self._tenant_id).values(start))
+        return count
+
+    def _start(self, trail: Trail) -> tuple[int, bytes]:
+        query = select(tenants.c.trail_start).filter_by(id=self._tenant_id)
+        if start := opened_start(trail.key, trail.connection.execute(query).scalar_one()):
+            return start
+        raise BrokenTrail("The start of the chain was changed.")
+
+    def _walk(self, trail: Trail) -> Iterator[tuple[Any, bytes]]:
+        """Each kept row, checked against the one before it, with the chain's state after it."""
+        position, state = self._start(trail)
+        query = STORED.add_columns(records.c.digest, records.c.link)
+        query = batch = query.order_by(records.c.position).limit(BATCH)
+        while rows := trail.connection.execute(batch, {"tenant": self._tenant_id}).all():
+            for row in rows:
+                position += 1
+                if row.position != position:
+                    raise BrokenTrail(f"Record {position} is missing, or out of its place.")
+                state = following(trail.key, state, Header(*row[: len(Header._fields)]), row.digest)
+                if link_of(state) != row.link:
+                    raise BrokenTrail(f"Record {position} ({row.id}) was changed.")
+                yield row, state
+            batch = query.where(records.c.position > position)
+
+    def _voided(self, connection: Connection) -> dict[str, int]:
+        """For each context, the position of its last erasure. The walk vouches for these rows."""
+        query = (
+            select(records.c.context_id, func.max(records.c.position))
+            .where(records.c.tenant_id == self._tenant_id, records.c.kind.in_(ERASING))
+            .group_by(records.c.context_id)
+        )
+        last: dict[str, int] = {row[0]: row[1] for row in connection.execute(query)}
+        return last | {"": max(last.values(), default=0)}
+
+
+def _intact(trail: Trail, row: Any, voided: dict[str, int]) -> bool:
+    """False if the payload was properly erased. Anything else that is amiss is raised."""
+    record = trail.opened(row)
+    erasable = row.kind == REFUSAL or not record.header.under_tenant_key
+    void = erasable and row.position < voided.get(row.context_id, 0)
+    if row.payload == tombstone(trail.key, row.id) or (void and row.payload is None):
+        return False
+    if hashlib.sha256(row.payload or b"").digest() != row.digest:
+        raise BrokenTrail(f"The contents of record {row.position} ({row.id}) were changed.")
+    if record.request is None and not void:
+        raise BrokenTrail(f"The key to record {row.position} ({row.id}) was changed or removed.")
+    return not void

@@ -1,0 +1,169 @@
+"""A real PostgreSQL and a real S3-compatible server on loopback, as fixtures.
+
+Endpoints and credentials are always given, so that no client looks for them elsewhere.
+"""
+
+import json
+import os
+import secrets
+import shutil
+import socket
+import subprocess
+import tempfile
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import httpx
+import psycopg
+import pytest
+
+from cfaas_tenants import S3Objects, StoreUnavailable
+from tests.support.api import eventually
+
+MASTER_KEY = "a-master-key-for-tests-and-nothing-else"
+PASSWORD = "the-stores-password"
+PROGRAMS = Path(__file__).parents[2] / ".programs" / "bin"
+
+
+def program(name):
+    """From PATH, from where `.ci/install-stores` puts it, or from Debian's PostgreSQL."""
+    folders = [os.environ["PATH"], PROGRAMS, *sorted(Path("/usr/lib/postgresql").glob("*/bin"))]
+    if found := shutil.which(name, path=os.pathsep.join(map(str, folders))):
+        return found
+    reason = f"'{name}' is not installed. .ci/install-stores installs it."
+    return pytest.fail(reason) if os.environ.get("CI") == "true" else pytest.skip(reason)
+
+
+def free_ports(count):
+    with ExitStack() as held:
+        listeners = [
+            held.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)
+        ]
+        return [listener.getsockname()[1] for listener in listeners]
+
+
+class Postgres:
+    def __init__(self, folder):
+        (self.port,), self.data = free_ports(1), folder / "data"
+        # PostgreSQL refuses to run as root.
+        self._user = "nobody" if os.geteuid() == 0 else None
+        self._options = {"user": self._user, "cwd": folder, "stdout": subprocess.DEVNULL}
+        (folder / "password").write_text(PASSWORD)
+        if self._user:
+            shutil.chown(folder, self._user)
+        login = ["--username=cfaas", "--pwfile=password", "--auth=scram-sha-256"]
+        command = [program("initdb"), "--no-sync", "--encoding=UTF8", "--locale=C", *login, "data"]
+        subprocess.run(command, check=True, **self._options)
+        self.start()
+
+    def start(self):
+        settings = f"-p {self.port} -h 127.0.0.1 -k '' -F"
+        self._control("start", "--log=log", f"--options={settings}")
+
+    def stop(self):
+        self._control("stop", "--mode=immediate")
+
+    def url(self, database):
+        return f"postgresql://cfaas:{PASSWORD}@127.0.0.1:{self.port}/{database}"
+
+    def new_database(self):
+        name = f"test_{secrets.token_hex(6)}"
+        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return self.url(name)
+
+    def _control(self, *arguments):
+        command = [program("pg_ctl"), "--pgdata=data", "--wait", *arguments]
+        subprocess.run(command, check=True, **self._options)
+
+
+class Seaweed:
+    def __init__(self, folder):
+        names = [
+            f"{part}.port{kind}"
+            for part in ("master", "volume", "filer", "s3")
+            for kind in ("", ".grpc")
+        ]
+        ports = dict(zip(names, free_ports(len(names)), strict=True))
+        self.endpoint = f"http://127.0.0.1:{ports['s3.port']}"
+        credentials = [{"accessKey": "cfaas", "secretKey": PASSWORD}]
+        identity = {"name": "cfaas", "credentials": credentials, "actions": ["Admin"]}
+        (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
+        flags = ports | {
+            "dir": folder,
+            "ip": "127.0.0.1",
+            "ip.bind": "127.0.0.1",
+            "master.telemetry": "false",
+            "master.raftHashicorp": "true",
+            "master.electionTimeout": "300ms",
+            "master.heartbeatInterval": "100ms",
+            "master.volumeSizeLimitMB": 64,
+            "volume.minFreeSpace": "100MiB",
+            "filer.localSocket": folder / "filer.sock",
+            "s3": "true",
+            "s3.config": folder / "s3.json",
+            "s3.localSocket": folder / "s3.sock",
+            "s3.port.iceberg": 0,
+        }
+        command = [
+            program("weed"),
+            "server",
+            *(f"-{name}={value}" for name, value in flags.items()),
+        ]
+        with (folder / "log").open("w") as log:
+            self.process = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log)
+        self._bucket = f"http://127.0.0.1:{ports['filer.port']}/buckets/cfaas/"
+
+    def ready(self):
+        assert self.process.poll() is None, "SeaweedFS ended before it was ready."
+        with suppress(httpx.TransportError, StoreUnavailable):
+            httpx.post(self._bucket, trust_env=False)
+            self.objects("probe").put("probe", b"probe")
+            return True
+
+    def objects(self, prefix, secret=PASSWORD):
+        login = {"access_key_id": "cfaas", "secret_access_key": secret, "region": "us-east-1"}
+        return S3Objects(f"s3://cfaas/{prefix}", endpoint=self.endpoint, **login)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    # Not under pytest's own folder, which another user cannot enter.
+    with tempfile.TemporaryDirectory(prefix="cfaas-pg-") as folder:
+        server = Postgres(Path(folder))
+        yield server
+        server.stop()
+
+
+@pytest.fixture(scope="session")
+def seaweed():
+    with tempfile.TemporaryDirectory(prefix="cfaas-s3-") as folder:
+        server = Seaweed(Path(folder))
+        try:
+            eventually(server.ready, 90)
+            yield server
+        finally:
+            server.process.kill()
+            server.process.wait()
+
+
+def new_stores(postgres, seaweed):
+    """Fields of `Settings` for an empty database and an empty prefix of the bucket."""
+    return {
+        "database_url": postgres.new_database(),
+        "objects_url": f"s3://cfaas/{secrets.token_hex(6)}",
+        "s3_endpoint": seaweed.endpoint,
+        "s3_region": "us-east-1",
+        "s3_access_key_id": "cfaas",
+        "s3_secret_access_key": PASSWORD,
+        "master_key": MASTER_KEY,
+    }
+
+
+@pytest.fixture
+def real_stores(postgres, seaweed):
+    return new_stores(postgres, seaweed)
+
+
+def as_environment(fields):
+    return {f"CFAAS_{name.upper()}": value for name, value in fields.items()}
