@@ -1,4 +1,4 @@
-"""Every error as an RFC 9457 problem. Statuses are assigned here and nowhere else."""
+"""Every error as an RFC 9457 problem."""
 
 import json
 import logging
@@ -12,22 +12,11 @@ from starlette.requests import ClientDisconnect
 
 from cfaas import errors, telemetry
 from cfaas.errors import CfaasError
+from cfaas.schemas.problem import STATUSES
 from cfaas_budget import LanesFull
 from cfaas_tenants import Missing, QuotaExceeded, Stale, StoreUnavailable
 
 log = logging.getLogger(__name__)
-
-_STATUSES: dict[type[CfaasError], int] = {
-    errors.Unauthorized: 401,
-    errors.Forbidden: 403,
-    errors.NotFound: 404,
-    errors.Conflict: 409,
-    errors.PreconditionFailed: 412,
-    errors.TooLarge: 413,
-    errors.InvalidInput: 422,
-    errors.Throttled: 429,
-    errors.Unavailable: 503,
-}
 
 
 def problem_response(error: Exception) -> Response:
@@ -36,7 +25,7 @@ def problem_response(error: Exception) -> Response:
         detail = "There is no such route, or not with this method. /openapi.json lists them all."
         return _respond(error.status_code, code, detail, {}, dict(error.headers or {}))
     refusal = _as_refusal(error)
-    status = next((status for kind, status in _STATUSES.items() if isinstance(refusal, kind)), 500)
+    status = next((status for kind, status in STATUSES.items() if isinstance(refusal, kind)), 500)
     extra, headers = dict(refusal.extra), {}
     if status == 401:
         headers["WWW-Authenticate"] = "Bearer"

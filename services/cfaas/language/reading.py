@@ -30,7 +30,7 @@ def understand(
     Raises InvalidInput, as `unclear_query` with `part` and `candidates`, rather than drop a word.
     """
     if question.query is None:
-        return question, "en"
+        return question, question.language or "en"
     query = tidy(question.query)
     whole = Token("QUERY", None, 0, len(query))
     try:
@@ -38,7 +38,7 @@ def understand(
             raise Unclear(whole, "is too long")
         vocabulary, clock = vocabulary_of(catalog), clock_of(catalog)
         tokens = scan(query, vocabulary, events_of(anchors))
-        language = _language(tokens)
+        language = question.language or _language(tokens)
         clauses = parse(tag(tokens, clock.years if clock else range(0)))
         said = Meaning(clauses, vocabulary, clock, question).fields
         given = {name: value for name, value in question if value is not None and name != "query"}

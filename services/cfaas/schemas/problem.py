@@ -1,6 +1,20 @@
-"""The body of every error."""
+"""The status and the body of every error."""
 
 from pydantic import BaseModel, ConfigDict, Field
+
+from cfaas import errors
+
+STATUSES: dict[type[errors.CfaasError], int] = {
+    errors.Unauthorized: 401,
+    errors.Forbidden: 403,
+    errors.NotFound: 404,
+    errors.Conflict: 409,
+    errors.PreconditionFailed: 412,
+    errors.TooLarge: 413,
+    errors.InvalidInput: 422,
+    errors.Throttled: 429,
+    errors.Unavailable: 503,
+}
 
 
 class Fault(BaseModel):

@@ -69,3 +69,6 @@ class Question(Document):
     method: Literal["auto", "jacobian", "exact"] = "auto"
     deadline_ms: Annotated[float, Field(gt=0, le=600_000)] | None = None
     output_format: Literal["delta", "full"] = "delta"
+    language: Literal["en", "zh"] | None = Field(
+        None, description="Of the summary and warnings. Default: the query's, else English."
+    )

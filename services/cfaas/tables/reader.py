@@ -1,17 +1,23 @@
 """Reads a file under a spec, and reports how."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import polars as pl
 
+from cfaas.schemas.report import ColumnReport, ReadAs, Report
 from cfaas.schemas.spec import Spec
 from cfaas.tables.cells import Cells, shorten, tidied
 from cfaas.tables.clutter import clutter
 from cfaas.tables.columns import may_be_number, typed_table
 from cfaas.tables.files import open_sheets, refusing_damage
 from cfaas.tables.header import Header, find_header
-from cfaas.tables.report import ColumnReport, ReadAs, Report, Upload
 from cfaas.tables.sheets import unreadable
+
+
+@dataclass(frozen=True)
+class Upload:
+    table: pl.DataFrame
+    report: Report
 
 
 def read_table(

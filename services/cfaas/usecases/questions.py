@@ -63,7 +63,7 @@ class Reading:
 
 def read_question(fitted: engine.Fitted, question: Question) -> Reading:
     if question.query is None:
-        return Reading(fitted, question, "en")
+        return Reading(fitted, question, question.language or "en")
     return Reading(fitted, *understand(question, fitted.catalog))
 
 

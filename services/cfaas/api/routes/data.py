@@ -3,19 +3,13 @@
 from functools import partial
 
 from fastapi import APIRouter, Request
-from pydantic import BaseModel, Field
 
 from cfaas.api.inputs import ContextName, CurrentService, Editor, IfMatch, TableBytes
 from cfaas.api.openapi import TABLE_BODY
-from cfaas.tables import Report
+from cfaas.schemas.report import Accepted
 from cfaas.usecases.contexts import put_table
 
 router = APIRouter(prefix="/v1/contexts/{name}/data", tags=["data"])
-
-
-class Accepted(BaseModel):
-    job: str = Field(description="The fit. Until it is done, the model before it answers.")
-    report: Report
 
 
 @router.put("", status_code=202, openapi_extra=TABLE_BODY, name="replace_table")

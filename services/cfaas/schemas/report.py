@@ -1,9 +1,7 @@
 """What an upload says about how its file was read."""
 
-from dataclasses import dataclass
 from typing import Literal
 
-import polars as pl
 from pydantic import BaseModel, Field
 
 ReadAs = Literal["number", "binary", "category", "date", "datetime", "step"]
@@ -29,7 +27,6 @@ class Report(BaseModel):
     notes: list[str]
 
 
-@dataclass(frozen=True)
-class Upload:
-    table: pl.DataFrame
+class Accepted(BaseModel):
+    job: str = Field(description="The fit. Until it is done, the model before it answers.")
     report: Report
