@@ -14,6 +14,7 @@ MAX_LEVELS = 100
 """A category's rarer levels beyond this share one effect."""
 MAX_MODIFIERS = 150
 MAX_PAIR_COLUMNS = 260
+STRETCHES = 60
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,8 +144,14 @@ class Designer:
         blocks = [_decorrelated(features[self._coarse(index)]) for index in flexible]
         starts = np.cumsum([0, *map(len, blocks)])[:-1]
         probes = np.vstack(blocks)
-        scores = ((probes * misses) @ probes.T) ** 2
-        scores /= (probes**2 * (misses**2 + 0.1 * misses.var())) @ (probes**2).T + 1e-300
+        # Neighbouring rows share their misses, so a pair must show across stretches of them.
+        stretches = np.array_split(np.arange(len(misses)), min(STRETCHES, len(misses)))
+        sums, squares = 0.0, 0.0
+        for at in stretches:
+            part = (probes[:, at] * misses[at]) @ probes[:, at].T
+            sums, squares = sums + part, squares + part**2
+        alone = (probes**2 * (misses**2 + 0.1 * misses.var())) @ (probes**2).T
+        scores = sums**2 / (np.maximum(alone, squares - sums**2 / len(stretches)) + 1e-300)
         whole = np.add.reduceat(np.add.reduceat(scores, starts), starts, axis=1)
         sizes = np.outer(*[[len(block) for block in blocks]] * 2)
         straight = scores[np.ix_(starts, starts)]
