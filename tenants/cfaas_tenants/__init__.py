@@ -1,6 +1,6 @@
 """What is stored, always under a tenant."""
 
-from cfaas_tenants.anchors import MemoryChange, Revision
+from cfaas_tenants.anchors import MemoryChange, Revision, Rider
 from cfaas_tenants.audit import Actor, Verified
 from cfaas_tenants.contexts import Context, Model, Table
 from cfaas_tenants.database import Database
@@ -45,6 +45,7 @@ __all__ = [
     "QuotaExceeded",
     "Record",
     "Revision",
+    "Rider",
     "S3Objects",
     "Shortfall",
     "Stale",

@@ -1,19 +1,24 @@
 """A context's memory: every revision of each anchor, and a few named notes."""
 
 import time
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from sqlalchemy import Connection, delete, func, insert, or_, select, update
 
+from cfaas_tenants.audit import Audit
 from cfaas_tenants.database import Database, Query, page, select_as
+from cfaas_tenants.erasures import Erasure, Erasures
 from cfaas_tenants.errors import Missing, Overtaken
 from cfaas_tenants.jobs import enqueue
 from cfaas_tenants.schema import anchor_revisions as revisions
 from cfaas_tenants.schema import contexts, memory_notes
 
 _CURRENT = revisions.c.replaced_at.is_(None)
+
+Rider = Callable[[Connection], None]
+"""Work that is done inside another write's transaction."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,22 +34,26 @@ class Revision:
 
 @dataclass(frozen=True, slots=True)
 class MemoryChange:
+    kind: str
+    account: Mapping[str, Any] = field(default_factory=dict)
+    """The audit record's kind, and what it says. Notes alone leave no record."""
     written: Sequence[Revision] = ()
     """Each is its anchor's first revision or follows the current one, or else is `Overtaken`."""
-    erased: Collection[str] = ()
-    """Anchors to remove, with all their revisions."""
     notes: Mapping[str, Any] = field(default_factory=dict)
     """Notes to set. None removes one."""
 
     def __bool__(self) -> bool:
-        return bool(self.written or self.erased or self.notes)
+        return bool(self.written or self.notes)
 
 
 class Anchors:
     """One tenant's anchors."""
 
-    def __init__(self, database: Database, tenant_id: str) -> None:
+    def __init__(
+        self, database: Database, audit: Audit, erasures: Erasures, tenant_id: str
+    ) -> None:
         self._database, self._tenant_id = database, tenant_id
+        self._audit, self._erasures = audit, erasures
 
     def current(self, context_id: str, ids: Collection[str] | None = None) -> list[Revision]:
         query = self._own(context_id).where(_CURRENT).order_by(revisions.c.id)
@@ -87,28 +96,74 @@ class Anchors:
     ) -> str | None:
         """Apply `change` as the next memory version. Returns the fit job's id, if there is one."""
         with self._database.write_for(self._tenant_id) as connection:
-            apply_change(connection, self._tenant_id, context_id, change)
+            self.apply(connection, context_id, change)
             return enqueue(connection, self._tenant_id, context_id, traceparent) if refit else None
+
+    def apply(self, connection: Connection, context_id: str, change: MemoryChange) -> None:
+        """`write`, in a transaction that holds the tenant's lock."""
+        owners = self._advance(connection, context_id)
+        _add_revisions(connection, owners, change.written)
+        _set_notes(connection, owners, change.notes)
+        if change.written:
+            self._audit.record(connection, change.kind, context_id, change.account)
+
+    def erase(
+        self,
+        context_id: str,
+        anchor: Revision,
+        mentions: Sequence[str],
+        notes: Mapping[str, Any],
+        *,
+        refit: bool,
+        traceparent: str | None = None,
+    ) -> tuple[Erasure, str | None]:
+        """Remove its every revision, and begin to erase the records that hold any of `mentions`."""
+        with self._database.write_for(self._tenant_id) as connection:
+            owners = self._advance(connection, context_id)
+            own = delete(revisions).filter_by(id=anchor.id, **owners)
+            erased = connection.scalars(own.returning(revisions.c.revision))
+            if max(erased, default=0) != anchor.revision:
+                raise Overtaken
+            _set_notes(connection, owners, notes)
+            erasure = self._erasures.forget(connection, context_id, mentions)
+            self._audit.record(connection, "anchor.deleted", context_id, {"erasure": erasure.id})
+            job = enqueue(connection, self._tenant_id, context_id, traceparent) if refit else None
+            return erasure, job
+
+    def rewriting(
+        self,
+        context_id: str,
+        rewrite: Callable[[list[Revision]], list[Revision]],
+        notes: Mapping[str, Any],
+    ) -> Rider:
+        """For an erasure: puts what `rewrite` makes of every revision in their place."""
+
+        def run(connection: Connection) -> None:
+            owners = self._advance(connection, context_id)
+            query = self._own(context_id).order_by(revisions.c.id, revisions.c.revision)
+            kept = rewrite([Revision(*row) for row in connection.execute(query)])
+            connection.execute(delete(revisions).filter_by(**owners))
+            if kept:
+                connection.execute(insert(revisions).values(owners), list(map(asdict, kept)))
+            _set_notes(connection, owners, notes)
+
+        return run
 
     def _own(self, context_id: str) -> Query:
         query = select_as(Revision, revisions)
         return query.filter_by(tenant_id=self._tenant_id, context_id=context_id)
 
+    def _advance(self, connection: Connection, context_id: str) -> dict[str, str]:
+        """Move on to the next memory version, and give the columns that own its rows."""
+        own = update(contexts).filter_by(tenant_id=self._tenant_id, id=context_id)
+        advance = own.values(memory_version=contexts.c.memory_version + 1)
+        if not connection.execute(advance).rowcount:
+            raise Missing("The context no longer exists.")
+        return {"tenant_id": self._tenant_id, "context_id": context_id}
 
-def apply_change(
-    connection: Connection, tenant_id: str, context_id: str, change: MemoryChange
-) -> None:
-    """The caller holds the tenant's lock."""
-    owners = {"tenant_id": tenant_id, "context_id": context_id}
-    advance = update(contexts).filter_by(tenant_id=tenant_id, id=context_id)
-    if not connection.execute(
-        advance.values(memory_version=contexts.c.memory_version + 1)
-    ).rowcount:
-        raise Missing("The context no longer exists.")
-    _add_revisions(connection, owners, change.written)
-    for anchor_id in change.erased:
-        connection.execute(delete(revisions).filter_by(id=anchor_id, **owners))
-    for name, body in change.notes.items():
+
+def _set_notes(connection: Connection, owners: dict[str, str], notes: Mapping[str, Any]) -> None:
+    for name, body in notes.items():
         connection.execute(delete(memory_notes).filter_by(name=name, **owners))
         if body is not None:
             connection.execute(insert(memory_notes).values(name=name, body=body, **owners))

@@ -1,14 +1,14 @@
 """Business contexts, with the immutable versions of their tables and models."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from sqlalchemy import Connection, delete, func, insert, select, update
 
-from cfaas_tenants.anchors import MemoryChange, apply_change
+from cfaas_tenants.anchors import Anchors, MemoryChange, Rider
 from cfaas_tenants.audit import Audit
 from cfaas_tenants.database import Database, Query, page, select_as
 from cfaas_tenants.erasures import Erasure, Erasures
@@ -64,10 +64,16 @@ class Contexts:
     """One tenant's contexts. A write takes the context as read, and is `Stale` if it has moved."""
 
     def __init__(
-        self, database: Database, shelf: Shelf, audit: Audit, erasures: Erasures, tenant_id: str
+        self,
+        database: Database,
+        shelf: Shelf,
+        audit: Audit,
+        erasures: Erasures,
+        anchors: Anchors,
+        tenant_id: str,
     ) -> None:
         self._database, self._shelf, self._tenant_id = database, shelf, tenant_id
-        self._audit, self._erasures = audit, erasures
+        self._audit, self._erasures, self._anchors = audit, erasures, anchors
 
     def find(self, name: str) -> Context | None:
         found = self._database.rows(Context, self._own.where(contexts.c.name == name))
@@ -96,23 +102,38 @@ class Contexts:
             self._audit.record(connection, "context.created", context.id, change)
 
     def replace_spec(
-        self, context: Context, spec: dict[str, Any], *, refit: bool, traceparent: str | None = None
+        self,
+        context: Context,
+        spec: dict[str, Any],
+        *,
+        refit: bool,
+        traceparent: str | None = None,
+        memory: MemoryChange | None = None,
     ) -> str | None:
         """Returns the id of the fit job, if there is to be one."""
         # The spec holds memory's live rules, and decides which anchors are stale.
         memory_version = contexts.c.memory_version + 1
         with self._revise(context, spec=spec, memory_version=memory_version) as connection:
+            if memory:
+                self._anchors.apply(connection, context.id, memory)
             return (
                 enqueue(connection, context.tenant_id, context.id, traceparent) if refit else None
             )
 
     def replace_table(
-        self, context: Context, data: bytes, rows: int, traceparent: str | None = None
+        self,
+        context: Context,
+        data: bytes,
+        rows: int,
+        traceparent: str | None = None,
+        memory: MemoryChange | None = None,
     ) -> str:
         """Store the next version of the table, and return the id of the job that will fit it."""
         with self._revise_table(context, data, rows) as connection:
             change = {"version": context.table_version + 1, "rows": rows, "bytes": len(data)}
             self._audit.record(connection, "table.stored", context.id, change)
+            if memory:
+                self._anchors.apply(connection, context.id, memory)
             return enqueue(connection, self._tenant_id, context.id, traceparent)
 
     def erase_rows(
@@ -122,7 +143,7 @@ class Contexts:
         rows: int,
         erased: int,
         traceparent: str | None = None,
-        also: Callable[[Connection], None] | None = None,
+        also: Rider | None = None,
     ) -> Erasure:
         """Make `kept` the only table, withdraw every model and change the context's key.
 
@@ -206,8 +227,13 @@ class Contexts:
         """Delete a staged model that will not be published."""
         self._shelf.delete(staged.object)
 
-    def publish(self, model: Model, lease: Lease, memory: MemoryChange | None = None) -> None:
-        """In one step: make `model` answer, write what it taught memory, and finish its job."""
+    def publish(
+        self, model: Model, lease: Lease, memory: MemoryChange | None = None, *, alone: bool = False
+    ) -> None:
+        """In one step: make `model` answer, write what it taught memory, and finish its job.
+
+        `alone` also drops the model before it, which otherwise stays for questions under way.
+        """
         with (
             self._unless_refused(model.object),
             self._database.write_for(self._tenant_id) as connection,
@@ -220,8 +246,8 @@ class Contexts:
                 .values(model_version=model.version)
             )
             if memory:
-                apply_change(connection, self._tenant_id, model.context_id, memory)
-            outdated = _drop_outdated(connection, model)
+                self._anchors.apply(connection, model.context_id, memory)
+            outdated = _drop_outdated(connection, model, model.version - (not alone))
             change = {"version": model.version, "table": model.table_version, "job": lease.job.id}
             self._audit.record(connection, "model.published", model.context_id, change)
         for key in outdated:
@@ -274,9 +300,9 @@ class Contexts:
             yield connection
 
 
-def _drop_outdated(connection: Connection, model: Model) -> list[str]:
-    """Forget what `model` replaces. The model before it stays, for questions under way."""
-    oldest_kept = [(table_versions, model.table_version), (model_versions, model.version - 1)]
+def _drop_outdated(connection: Connection, model: Model, oldest_model: int) -> list[str]:
+    """Forget the tables and models that `model` replaces."""
+    oldest_kept = [(table_versions, model.table_version), (model_versions, oldest_model)]
     return [
         key
         for versions, oldest in oldest_kept

@@ -8,6 +8,7 @@ from typing import Any
 
 from sqlalchemy import bindparam, delete, insert, select, update
 
+from cfaas_tenants.anchors import Anchors
 from cfaas_tenants.audit import Actor, Audit
 from cfaas_tenants.contexts import Contexts, Model
 from cfaas_tenants.database import Database, page, select_as
@@ -66,7 +67,10 @@ class TenantStore:
         self.audit = Audit(database, keyring, tenant_id, actor)
         self.erasures = Erasures(database, self.shelf, self.audit, tenant_id)
         self.keys = Keys(database, self.audit, tenant_id)
-        self.contexts = Contexts(database, self.shelf, self.audit, self.erasures, tenant_id)
+        self.anchors = Anchors(database, self.audit, self.erasures, tenant_id)
+        self.contexts = Contexts(
+            database, self.shelf, self.audit, self.erasures, self.anchors, tenant_id
+        )
         self.jobs = Jobs(database, tenant_id)
         self.ledger = Ledger(database, keyring, committer, tenant_id)
         self._database = database
