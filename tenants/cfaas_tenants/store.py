@@ -146,6 +146,16 @@ class Store:
     def unfinished_erasures(self) -> list[Erasure]:
         return self._database.rows(Erasure, UNFINISHED)
 
+    def latest_models(self, limit: int) -> list[Model]:
+        """Those that answer, the most recently fitted first."""
+        query = (
+            select_as(Model, model_versions)
+            .join_from(model_versions, contexts)
+            .where(model_versions.c.version == contexts.c.model_version)
+        )
+        newest = model_versions.c.created_at.desc()
+        return self._database.rows(Model, query.order_by(newest).limit(limit))
+
     def withdrawn(self, models: Collection[Model]) -> set[str]:
         """The objects of those `models` that are neither stored nor waiting to be published."""
         query = (

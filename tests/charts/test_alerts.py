@@ -20,6 +20,8 @@ def test_promtool_accepts_the_rules_and_they_fire_when_they_should():
 def test_each_alert_links_to_a_runbook():
     headings = re.findall("^## (.+)", (ROOT / "docs" / "runbooks.md").read_text(), re.MULTILINE)
     runbooks = {f"docs/runbooks.md#{heading.lower().replace(' ', '-')}" for heading in headings}
-    rules = [rule for group in yaml.safe_load(ALERTS.read_text())["groups"] for rule in group["rules"]]
+    rules = [
+        rule for group in yaml.safe_load(ALERTS.read_text())["groups"] for rule in group["rules"]
+    ]
     links = {rule["annotations"]["runbook_url"] for rule in rules if "alert" in rule}
     assert links and links <= runbooks

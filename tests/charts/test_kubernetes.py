@@ -24,8 +24,8 @@ def kubectl(tmp_path_factory):
 
     home = tmp_path_factory.mktemp("kubernetes")
     key = ec.generate_private_key(ec.SECP256R1())
-    pem = key.private_bytes(form.Encoding.PEM, form.PrivateFormat.PKCS8, form.NoEncryption())
-    (home / "key").write_bytes(pem)
+    layout = form.Encoding.PEM, form.PrivateFormat.TraditionalOpenSSL, form.NoEncryption()
+    (home / "key").write_bytes(key.private_bytes(*layout))
     (home / "tokens").write_text(f"{home.name},admin,1,system:masters\n")
     store, peers, port = *(f"http://127.0.0.1:{free_port()}" for _ in range(2)), free_port()
     etcd = [program("etcd"), f"--data-dir={home}/etcd", f"--listen-peer-urls={peers}"]

@@ -40,7 +40,9 @@ def test_switches_of_the_ray_cluster(default, production):
     assert "gcsFaultToleranceOptions" not in default.cluster
     assert production.cluster["gcsFaultToleranceOptions"] == {
         "redisAddress": "redis:6379",
-        "redisPassword": {"valueFrom": {"secretKeyRef": {"name": "cfaas", "key": "redis-password"}}},
+        "redisPassword": {
+            "valueFrom": {"secretKeyRef": {"name": "cfaas", "key": "redis-password"}}
+        },
     }
     assert Rendered({"rayAuth": {"secret": "own"}}).cluster["authOptions"]["secretName"] == "own"
     off = Rendered({"rayAuth": {"enabled": False}, "autoscaling": {"enabled": False}}).cluster
@@ -130,7 +132,9 @@ def test_only_the_api_is_open_to_all(default, production):
 def test_selectors_and_the_ingress_find_their_targets(production):
     def chosen(selector):
         labels = [pod["metadata"]["labels"] for pod in production.ray_pods()]
-        return [own["cfaas/role"] for own in labels if selector["matchLabels"].items() <= own.items()]
+        return [
+            own["cfaas/role"] for own in labels if selector["matchLabels"].items() <= own.items()
+        ]
 
     spec = {kind: item.get("spec") for kind, item in production.kinds.items()}
     assert chosen(spec["PodDisruptionBudget"]["selector"]) == ["cpu"]

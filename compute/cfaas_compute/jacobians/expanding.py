@@ -1,6 +1,7 @@
 """Precompute the series, with as few terms as a probe on some rows shows to be needed."""
 
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -10,6 +11,7 @@ from cfaas_compute.jacobians.axis import Axis
 from cfaas_compute.jacobians.series import Expansion, Pair, Single, trace_drivers
 from cfaas_compute.model import Model
 from cfaas_compute.rollout import Evaluator, Exact, Forced, Rollout, Rows, World
+from cfaas_compute.spreading import Spread
 
 PROBE_ROWS = 128
 MOST_TERMS = 20
@@ -23,6 +25,7 @@ MAX_CELLS = 150_000_000
 CONDITION_CELLS = 3_000_000
 """Conditions get series only while the total is below this."""
 BLOCK_ROWS = 32_768
+PIECE_ROWS = 16_384
 
 
 def axis_for(model: Model, name: str) -> Axis:
@@ -85,24 +88,40 @@ class Prober:
     def _alone(self, rows: Ints, name: str, values: Floats) -> Floats:
         return self.shift(np.tile(rows, len(values)), {name: values.ravel()}).reshape(values.shape)
 
-    def everywhere(self, axes: dict[str, Axis]) -> Floats:
-        shape, rows = [axis.terms for axis in axes.values()], len(self.model.grid.step)
-        slopes, size = np.empty((*shape, rows), np.float32), BLOCK_ROWS // int(np.prod(shape)) + 1
-        for start in range(0, rows, size):
-            block = np.arange(start, min(start + size, rows))
-            slopes[..., start : start + size] = self.slopes(block, axes)
-        return slopes
+    def everywhere(self, wanted: list[dict[str, Axis]], spread: Spread) -> list[Floats]:
+        """Each of the `wanted` series, on every row."""
+        rows = len(self.model.grid.step)
+        shapes = ([axis.terms for axis in axes.values()] for axes in wanted)
+        tables: list[Floats] = [np.empty((*shape, rows), np.float32) for shape in shapes]
+        pieces = [slice(at, min(at + PIECE_ROWS, rows)) for at in range(0, rows, PIECE_ROWS)]
+        for piece, parts in zip(pieces, spread(partial(self._piece, wanted), pieces), strict=True):
+            for table, part in zip(tables, parts, strict=True):
+                table[..., piece] = part
+        return tables
+
+    def _piece(self, wanted: list[dict[str, Axis]], piece: slice) -> list[Floats]:
+        rows, parts = np.arange(piece.start, piece.stop), []
+        for axes in wanted:
+            size = BLOCK_ROWS // int(np.prod([axis.terms for axis in axes.values()])) + 1
+            blocks = [self.slopes(rows[at : at + size], axes) for at in range(0, len(rows), size)]
+            parts.append(np.concatenate(blocks, axis=-1, dtype=np.float32))
+        return parts
 
 
 def expand(
-    model: Model, name: str, levers: set[str], conditions: set[str], evaluator: Evaluator
+    model: Model,
+    name: str,
+    levers: set[str],
+    conditions: set[str],
+    evaluator: Evaluator,
+    spread: Spread = map,
 ) -> Expansion:
     drivers, mediators = trace_drivers(model, name)
     prober, rows = Prober(model, evaluator, name, drivers), len(model.grid.step)
     probe = np.sort(np.random.default_rng(0).permutation(rows)[:PROBE_ROWS])
     moved = [driver for driver in drivers if not levers.isdisjoint(model.lags[driver])]
     rest = [d for d in drivers if d not in moved and not conditions.isdisjoint(model.lags[d])]
-    singles: dict[str, Single] = {}
+    alone: dict[str, Axis] = {}
     sizes: dict[str, float] = {}
     cells = 0
 
@@ -116,13 +135,13 @@ def expand(
             axis = axis.with_terms(_needed(terms, TOLERANCE * terms.max()))
             if cells + axis.terms * rows <= limit:
                 cells += axis.terms * rows
-                singles[driver] = Single(axis, prober.everywhere({driver: axis}))
+                alone[driver] = axis
                 sizes[driver] = terms.max() * _usual_move(model, driver)
 
     add_singles(moved, MAX_CELLS)
-    pairs = []
+    together = []
     for one, other in _interacting(prober, probe, sizes):
-        axes = {driver: singles[driver].axis.with_terms(MOST_PAIR_TERMS) for driver in (one, other)}
+        axes = {driver: alone[driver].with_terms(MOST_PAIR_TERMS) for driver in (one, other)}
         terms = np.abs(prober.slopes(probe, axes)).mean(axis=2)
         terms *= _usual_move(model, one) * _usual_move(model, other)
         floor = TOLERANCE * (sizes[one] + sizes[other])
@@ -130,9 +149,12 @@ def expand(
             axes[driver] = axes[driver].with_terms(_needed(terms.max(axis=1 - place), floor))
         if cells + (more := axes[one].terms * axes[other].terms * rows) <= MAX_CELLS:
             cells += more
-            pairs.append(Pair(one, other, prober.everywhere(axes)))
+            together.append(axes)
     add_singles(rest, CONDITION_CELLS)
-    return Expansion(singles, tuple(pairs), tuple(drivers), tuple(mediators))
+    tables = iter(prober.everywhere([{d: axis} for d, axis in alone.items()] + together, spread))
+    singles = {driver: Single(axis, next(tables)) for driver, axis in alone.items()}
+    pairs = tuple(Pair(one, other, next(tables)) for one, other in map(list, together))
+    return Expansion(singles, pairs, tuple(drivers), tuple(mediators))
 
 
 def _needed(sizes: Floats, floor: float) -> int:

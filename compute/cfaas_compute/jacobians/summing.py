@@ -12,6 +12,7 @@ from cfaas_compute.jacobians.series import Series
 from cfaas_compute.jacobians.sums import BLOCK_ROWS, STRETCHES, Interplay, Key, Knob, Sums, distance
 from cfaas_compute.rollout import Evaluator, Exact, Forced, Rollout, Rows, Shifter, World
 from cfaas_compute.scenario import Kind
+from cfaas_compute.spreading import Spread
 
 FEWEST_ROWS = 512
 SAMPLED_ROWS = 32
@@ -24,7 +25,12 @@ PROBES = (0.13, 0.42, 0.83)
 
 
 def presum(
-    series: Series, outcome: str, levers: list[str], counted: Flags, evaluator: Evaluator
+    series: Series,
+    outcome: str,
+    levers: list[str],
+    counted: Flags,
+    evaluator: Evaluator,
+    spread: Spread = map,
 ) -> Sums | None:
     """For levers that act within a step. `counted` marks the rows of history that have a value."""
     model, rows = series.model, len(counted)
@@ -34,7 +40,7 @@ def presum(
         return None
     summer = Summer.of(series, outcome, counted, evaluator)
     axes = {(name, kind): axis for name in levers for kind, axis in _axes(series, name).items()}
-    knobs = {key: summer.knob(key, axis) for key, axis in axes.items()}
+    knobs = dict(zip(axes, spread(summer.knob, list(axes.items())), strict=True))
     interacting = summer.interacting([name for name in levers if (name, "set") in knobs])
     pairs = {
         (one, other): summer.interplay({key: knobs[key].rough_axis for key in (one, other)})
@@ -108,7 +114,8 @@ class Summer:
         weights = (sizes / np.bincount(stretch))[stretch] * counted[sample]
         return cls(series, outcome, counted, evaluator, sample, stretch, weights)
 
-    def knob(self, key: Key, axis: Axis) -> Knob:
+    def knob(self, keyed_axis: tuple[Key, Axis]) -> Knob:
+        key, axis = keyed_axis
         kind, model, rows = key[1], self.series.model, len(self.counted)
         amounts = _amounts(kind, axis.nodes)
         blocks = np.zeros((-(-rows // BLOCK_ROWS), len(amounts)))

@@ -1,6 +1,7 @@
 """Solve the chosen stack on all rows, and write it as one response with its draws."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -24,7 +25,7 @@ def finish(stack: Stack, grid: Grid, proportional: bool, seed: int) -> Mechanism
     candidates, rows = stack.candidates, np.sort(bench.rows)
     if len(rows) < len(study.rows):
         rows = _most_rows(bench)
-        candidates = _refit(bench, candidates, rows)
+        candidates = list(study.spread(partial(_refit, bench, rows), candidates))
     guesses = clusterings(grid, rows)
     counted = np.flatnonzero(stack.weights)
     influences = [Influence(candidates[i].regression, bench.link, guesses) for i in counted]
@@ -111,20 +112,17 @@ def _designs(bench: Bench, candidates: list[Candidate], rows: Ints) -> list[Floa
     return [np.vstack([candidate.family.design(features), around]) for candidate in candidates]
 
 
-def _refit(bench: Bench, candidates: list[Candidate], rows: Ints) -> list[Candidate]:
+def _refit(bench: Bench, rows: Ints, candidate: Candidate) -> Candidate:
     """One Gauss-Newton step from the sample's fit is as good as convergence."""
-    target, refitted = bench.study.target_on(rows), []
-    for candidate in candidates:
-        straight = bench.link.curve == "identity"
-        start = np.zeros(len(rows)) if straight else scores(bench, [candidate], np.ones(1))[1][rows]
-        total = None
-        for at in chunks(np.arange(len(rows))):
-            (design,) = _designs(bench, [candidate], rows[at])
-            part = Equations.of(design, target.take(at), bench.link, start[at])
-            total = total.plus(part) if total else part
-        assert total is not None
-        refitted.append(replace(candidate, regression=refit(candidate.regression, total)))
-    return refitted
+    target, straight = bench.study.target_on(rows), bench.link.curve == "identity"
+    start = np.zeros(len(rows)) if straight else scores(bench, [candidate], np.ones(1))[1][rows]
+    total = None
+    for at in chunks(np.arange(len(rows))):
+        (design,) = _designs(bench, [candidate], rows[at])
+        part = Equations.of(design, target.take(at), bench.link, start[at])
+        total = total.plus(part) if total else part
+    assert total is not None
+    return replace(candidate, regression=refit(candidate.regression, total))
 
 
 def _places(columns: Ints, candidate: Candidate, lags: int) -> Ints:

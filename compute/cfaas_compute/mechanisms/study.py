@@ -12,6 +12,7 @@ from cfaas_compute.mechanisms.background import Background
 from cfaas_compute.mechanisms.basis import Basis
 from cfaas_compute.mechanisms.families import Family, Input, values_of
 from cfaas_compute.mechanisms.regression import FREE, Regression, Target, regress
+from cfaas_compute.spreading import Spread
 
 FOLDS = 5
 SAMPLE_ROWS = 10_000
@@ -29,6 +30,7 @@ class Study:
     background: Background
     earlier: list[Floats]
     """The outcome's own earlier steps."""
+    spread: Spread = map
 
     def sample(self, most: int = SAMPLE_ROWS) -> Ints:
         """Rows enough to choose a model by, in the order of their folds."""

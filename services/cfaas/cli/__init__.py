@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from cfaas.cli import ask, demo, init, migrate, serve
+from cfaas.cli import ask, check, demo, init, migrate, serve
 from cfaas.errors import CfaasError
 from cfaas_tenants import StoreError
 
@@ -19,6 +19,7 @@ app.command()(init.init)
 app.command()(ask.ask)
 app.command()(serve.serve)
 app.command()(migrate.migrate)
+app.command()(check.check)
 
 
 def main() -> None:

@@ -15,21 +15,24 @@ from cfaas_compute.jacobians.expanding import expand
 from cfaas_compute.jacobians.series import Series
 from cfaas_compute.jacobians.summing import presum
 from cfaas_compute.model import Model
+from cfaas_compute.spreading import Spread
 
 Progress = Callable[[float, str], None]
 
 
-def fit_model(spec: Spec, table: pl.DataFrame, progress: Progress | None = None) -> Fitted:
+def fit_model(
+    spec: Spec, table: pl.DataFrame, progress: Progress | None = None, *, spread: Spread = map
+) -> Fitted:
     # The matrices are small, so more threads only wait for each other and slow the Gateway.
     with threadpool_limits(1):
-        return _fit(spec, table.select(spec.columns), progress or (lambda share, stage: None))
+        return _fit(spec, table.select(spec.columns), progress or (lambda *_: None), spread)
 
 
-def _fit(spec: Spec, table: pl.DataFrame, report: Progress) -> Fitted:
+def _fit(spec: Spec, table: pl.DataFrame, report: Progress, spread: Spread) -> Fitted:
     # Only fits and Estimators load JAX, so a Gateway never claims a device.
     from cfaas_compute.device import Compiled
 
-    learner = Learner(*read_frame(spec, table))
+    learner = Learner(*read_frame(spec, table), spread=spread)
     frame, outcomes, levers = learner.frame, spec.outcomes_in_order(), spec.named("lever")
     for done, name in enumerate(outcomes):
         report(0.55 * done / len(outcomes), f"Learning what moves {name}")
@@ -41,11 +44,11 @@ def _fit(spec: Spec, table: pl.DataFrame, report: Progress) -> Fitted:
     compiled, conditions, expansions = Compiled(model), set(spec.named("condition")), {}
     for done, name in enumerate(learner.learned):
         report(0.65 + 0.2 * done / len(learner.learned), f"Precomputing the slopes of {name}")
-        expansions[name] = expand(model, name, set(levers), conditions, compiled)
+        expansions[name] = expand(model, name, set(levers), conditions, compiled, spread)
     series, sums = Series(model, expansions), {}
     for done, name in enumerate(outcomes):
         report(0.85 + 0.13 * done / len(outcomes), f"Summing the slopes of {name}")
-        if found := presum(series, name, levers, frame.known(name), compiled):
+        if found := presum(series, name, levers, frame.known(name), compiled, spread):
             sums[name] = found
     report(0.98, "Checking the model")
     checks = check_model(learner, habits)

@@ -22,6 +22,7 @@ from cfaas_compute.mechanisms.regression import Target
 from cfaas_compute.mechanisms.study import Study, folds_of, units_with_effects
 from cfaas_compute.model import Domain, Formula, Model, Node
 from cfaas_compute.smoothing import fit_seasons
+from cfaas_compute.spreading import Spread
 
 FEWEST_ROWS = 5
 COMPLETE_SHARE = 0.7
@@ -34,6 +35,7 @@ class Learner:
     frame: Frame
     grid: Grid
     values: dict[str, Floats]
+    spread: Spread = map
     domains: dict[str, Domain] = field(default_factory=dict)
     nodes: dict[str, Node] = field(default_factory=dict)
     learned: dict[str, Learned] = field(default_factory=dict)
@@ -190,7 +192,7 @@ class Learner:
                 earlier.append(np.where(gaps[-1], self._unit_means(values), found))
         rows, background = self._rows(name, gaps)
         target = Target(values, None, unit, units, folds_of(grid))
-        return Study(inputs, target, rows, background, earlier), lagged
+        return Study(inputs, target, rows, background, earlier, self.spread), lagged
 
     def _rows(self, name: str, gaps: list[Flags]) -> tuple[Ints, Background]:
         usable = self.included & self.frame.known(name)

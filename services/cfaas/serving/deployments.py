@@ -57,7 +57,12 @@ class Gateway:
         self._service = Service(settings, open_store(settings), workers)
         if telemetry.exporters("metrics"):
             self._monitor = asyncio.create_task(Monitor(self._service).run())
+        await self._service.models.preload()
         await workers.greet()
+
+    async def offer(self, model: Model, parent: str | None) -> None:
+        with telemetry.stage("gateway.offer", parent, SpanKind.SERVER):
+            await self._service.models.offer(model)
 
     async def check_health(self) -> None:
         self._service.check_health()
@@ -72,11 +77,14 @@ class Gateway:
 class Estimator:
     """Holds compiled models, and runs on them the work that is too heavy for a Gateway."""
 
-    def __init__(self, configured: Configured) -> None:
+    async def __init__(self, configured: Configured) -> None:  # type: ignore[misc]
         settings = configured()
         _start_telemetry("estimator")
         self._workers = LocalWorkers(open_store(settings), claim_device(settings))
         report_cache(self._workers.models)
+        await self._workers.models.preload()
+        for model, _ in self._workers.models.entries():
+            await self._attract(model.object)
 
     async def check_health(self) -> None:
         self._workers.check_health()
@@ -91,6 +99,11 @@ class Estimator:
         with telemetry.stage("estimator.warm", parent, SpanKind.SERVER):
             await self._attract(model.object)
             return await relayed(self._workers.warm(model))
+
+    async def offer(self, model: Model, parent: str | None) -> None:
+        with telemetry.stage("estimator.offer", parent, SpanKind.SERVER):
+            if await self._workers.models.offer(model):
+                await self._attract(model.object)
 
     async def run(self, model: Model, task: Task[Any], seconds: float, parent: str | None) -> Any:
         with telemetry.stage("estimator.run", parent, SpanKind.SERVER):

@@ -17,6 +17,7 @@ import psutil
 from cfaas import telemetry
 from cfaas.serving.devices import require_gpus
 from cfaas.serving.ports import Address, reserved
+from cfaas.serving.reaper import reaped
 from cfaas.settings import Settings, use_compile_cache
 from cfaas.usecases.storage import open_store
 
@@ -57,6 +58,7 @@ def embedded(settings: Settings) -> Iterator[str]:
     with (
         reserved(settings.host, settings.port) as address,
         tempfile.TemporaryDirectory(prefix="cf-", dir=temp, ignore_cleanup_errors=True) as scratch,
+        reaped(scratch),
     ):
         with closing(open_store(settings)) as store:
             store.migrate()

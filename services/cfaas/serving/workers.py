@@ -6,6 +6,7 @@ from contextlib import closing, suppress
 from typing import Any, TypeVar, cast
 
 import ray
+from ray import serve
 from ray.exceptions import RayError, RayTaskError
 from ray.serve.exceptions import RayServeException
 from ray.serve.handle import DeploymentHandle
@@ -13,23 +14,28 @@ from ray.serve.handle import DeploymentHandle
 from cfaas import telemetry
 from cfaas.errors import CfaasError
 from cfaas.serving.devices import keep_off_gpus
+from cfaas.serving.shards import Shards
 from cfaas.settings import Settings
 from cfaas.usecases.fitting import fit_context
 from cfaas.usecases.storage import open_store
 from cfaas.usecases.workers import Cold, Task, WorkerLost
+from cfaas_compute.spreading import Spread
 from cfaas_tenants import Lease, Model, StoreError
 
 Result = TypeVar("Result")
 
 GREETING_SECONDS = 30
+OFFER_SECONDS = 20
+"""How long a publication waits for replicas that are slow to load its model."""
 
 # These come back as values. Raised, Ray would wrap them and log their text, which may quote data.
-_EXPECTED = (CfaasError, StoreError, Cold, TimeoutError)
+_EXPECTED = (CfaasError, StoreError, Cold, TimeoutError, WorkerLost)
 
 
 class RayWorkers:
     def __init__(self, settings: Settings, estimators: DeploymentHandle[Any]) -> None:
         self._settings, self._estimators = settings, estimators
+        self._gateways = serve.get_deployment_handle("Gateway", estimators.app_name)
 
     async def greet(self) -> None:
         """Wait a while for an Estimator, so that a starting server's first answer is not late."""
@@ -48,6 +54,14 @@ class RayWorkers:
 
     async def warm(self, model: Model) -> None:
         await self._call("warm", model.object, model, telemetry.traceparent())
+
+    async def offer(self, model: Model) -> None:
+        offers = [self._offer(handle, model) for handle in (self._estimators, self._gateways)]
+        await asyncio.gather(*offers, return_exceptions=True)
+
+    async def _offer(self, handle: DeploymentHandle[Any], model: Model) -> None:
+        replies = handle.broadcast("offer", model, telemetry.traceparent())
+        await replies.results_async(timeout_s=OFFER_SECONDS, return_exceptions=True)
 
     async def run(self, model: Model, task: Task[Result], seconds: float) -> Result:
         arguments = model, task, seconds, telemetry.traceparent()
@@ -74,9 +88,12 @@ async def relayed(work: Awaitable[Result]) -> Result | Exception:
 def _fit(settings: Settings, lease: Lease, parent: str | None) -> Model | Exception:
     keep_off_gpus()
     telemetry.configure("fit")
+    shards: Spread = (
+        Shards(settings.fit_shards, settings.fit_cpus) if settings.fit_shards > 1 else map
+    )
     try:
         with telemetry.stage("fit.task", parent), closing(open_store(settings)) as store:
-            return fit_context(store, lease)
+            return fit_context(store, lease, shards)
     except _EXPECTED as error:
         return error
     finally:

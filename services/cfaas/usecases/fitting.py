@@ -6,14 +6,17 @@ from cfaas.schemas.spec import Spec
 from cfaas.tables import conform
 from cfaas.usecases.storage import stored_table
 from cfaas_budget import Deadline
+from cfaas_compute.spreading import Spread
 from cfaas_tenants import Lease, Model, Store
 
 FIT_SHARE = 0.9
 """The fit's share of a job's progress. The rest is compiling and publishing."""
 REPORT_SECONDS = 0.2
+SHARDED_ROWS = 50_000
+"""On a smaller table, starting tasks takes longer than they save."""
 
 
-def fit_context(store: Store, lease: Lease) -> Model:
+def fit_context(store: Store, lease: Lease, shards: Spread = map) -> Model:
     """Raises `Stale`, at the next report of progress, once the job is no longer this worker's."""
     tenant = store.tenant(lease.job.tenant_id)
     next_report = Deadline.after(0)
@@ -30,5 +33,6 @@ def fit_context(store: Store, lease: Lease) -> Model:
         spec = Spec.model_validate(context.spec)
         if (table := stored_table(tenant, context)) is None:
             raise Conflict(f"'{context.name}' has no table to fit.", code="no_table")
-        fitted = engine.fit_model(spec, conform(table, spec), report)
+        spread: Spread = shards if len(table) >= SHARDED_ROWS else map
+        fitted = engine.fit_model(spec, conform(table, spec), report, spread=spread)
         return tenant.contexts.stage_model(context, fitted.to_bytes())

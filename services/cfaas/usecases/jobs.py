@@ -89,6 +89,7 @@ class JobRunner:
         try:
             await asyncio.to_thread(self._queue.report, lease, FIT_SHARE, "Compiling")
             await asyncio.gather(self._workers.warm(model), self._models.get(model))
+            await self._workers.offer(model)
         except BaseException:
             await _record(partial(contexts.discard, model))
             raise

@@ -1,12 +1,19 @@
 """A replica's cache of model versions. Versions never change, so nothing here goes stale."""
 
 import asyncio
+import logging
 from collections import Counter, OrderedDict
 from collections.abc import Callable
+from contextlib import suppress
 
 from cfaas import telemetry
 from cfaas.engine import Fitted
-from cfaas_tenants import Missing, Model, Stale, Store
+from cfaas_tenants import Missing, Model, Stale, Store, StoreError
+
+PRELOADED = 200
+PRELOAD_SECONDS = 20
+
+log = logging.getLogger(__name__)
 
 
 class ModelCache:
@@ -39,6 +46,26 @@ class ModelCache:
         if model.object not in self._loading:
             self._loading[model.object] = asyncio.create_task(self._load(model))
         return await asyncio.shield(self._loading[model.object])
+
+    async def offer(self, model: Model) -> bool:
+        """Load a model ahead of its questions, if its context is in use here or there is room."""
+        held = self.entries()
+        room = self._max_bytes - sum(fitted.nbytes for _, fitted in held)
+        if model.size > room and all(old.context_id != model.context_id for old, _ in held):
+            return False
+        try:
+            await self.get(model)
+        except Exception:
+            log.exception("Version %s of %s did not load", model.version, model.context_id)
+            return False
+        return True
+
+    async def preload(self) -> None:
+        """Start with the latest models. A replica starts whether or not that works."""
+        with suppress(StoreError, TimeoutError):
+            async with asyncio.timeout(PRELOAD_SECONDS):
+                for model in await asyncio.to_thread(self._store.latest_models, PRELOADED):
+                    await self.offer(model)
 
     def drop(self, unwanted: Callable[[Model], bool]) -> None:
         for key in [key for key, (model, _) in self._held.items() if unwanted(model)]:

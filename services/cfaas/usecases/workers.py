@@ -42,6 +42,9 @@ class Workers(Protocol):
     async def warm(self, model: Model) -> None:
         """Return once an Estimator has loaded and compiled the model."""
 
+    async def offer(self, model: Model) -> None:
+        """Let every replica that wants the model load it. It never fails."""
+
     async def run(self, model: Model, task: Task[Result], seconds: float) -> Result:
         """Run `task` on an Estimator. It stops after `seconds`, or when this is cancelled."""
 
@@ -65,6 +68,9 @@ class LocalWorkers:
 
     async def warm(self, model: Model) -> None:
         await self.models.get(model)
+
+    async def offer(self, model: Model) -> None:
+        await self.models.offer(model)
 
     async def run(self, model: Model, task: Task[Result], seconds: float) -> Result:
         if (fitted := self.models.held(model)) is None:
