@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from cfaas.errors import InvalidInput
-from cfaas.language import understand
+from cfaas.language import events_of, understand
 from cfaas.schemas.catalog import Catalog, Column
 from cfaas.schemas.question import Question
 
@@ -34,9 +34,8 @@ class Context:
     anchors: list[Anchor]
 
     def read(self, query: str) -> Question:
-        return understand(Question(business_context="c", query=query), self.catalog, self.anchors)[
-            0
-        ]
+        question = Question(business_context="c", query=query)
+        return understand(question, self.catalog, events_of(self.anchors))[0]
 
 
 def contexts() -> dict[str, Context]:

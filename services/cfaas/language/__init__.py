@@ -2,6 +2,6 @@
 
 from cfaas.language.reading import understand
 from cfaas.language.rendering import render
-from cfaas.language.vocabulary import NamedAnchor
+from cfaas.language.vocabulary import Events, NamedAnchor, events_of
 
-__all__ = ["NamedAnchor", "render", "understand"]
+__all__ = ["Events", "NamedAnchor", "events_of", "render", "understand"]

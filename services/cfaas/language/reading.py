@@ -1,6 +1,5 @@
 """A query's way: scan, tag, parse, assemble, and merge into the question."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from pydantic import ValidationError
@@ -12,7 +11,7 @@ from cfaas.language.phrases import parse
 from cfaas.language.scanner import scan
 from cfaas.language.tagging import tag
 from cfaas.language.tokens import Token, Unclear, has_han, tidy
-from cfaas.language.vocabulary import NamedAnchor, events_of, vocabulary_of
+from cfaas.language.vocabulary import Events, events_of, vocabulary_of
 from cfaas.schemas.answer import Language
 from cfaas.schemas.catalog import Catalog
 from cfaas.schemas.question import Question
@@ -20,10 +19,11 @@ from cfaas.schemas.question import Question
 MAX_LENGTH = 2000
 """After tidying, which spells some single characters out as whole words."""
 _NAMED = ("INPUT", "OUTCOME", "LABEL", "LEVEL", "MEMBER", "ANCHOR")
+_NO_ANCHORS = events_of(())
 
 
 def understand(
-    question: Question, catalog: Catalog, anchors: Sequence[NamedAnchor] = ()
+    question: Question, catalog: Catalog, anchors: Events = _NO_ANCHORS
 ) -> tuple[Question, Language]:
     """The question with its query folded into the fields that it left out, and the language.
 
@@ -37,7 +37,7 @@ def understand(
         if len(query) > MAX_LENGTH:
             raise Unclear(whole, "is too long")
         vocabulary, clock = vocabulary_of(catalog), clock_of(catalog)
-        tokens = scan(query, vocabulary, events_of(anchors))
+        tokens = scan(query, vocabulary, anchors)
         language = question.language or _language(tokens)
         clauses = parse(tag(tokens, clock.years if clock else range(0)))
         said = Meaning(clauses, vocabulary, clock, question).fields

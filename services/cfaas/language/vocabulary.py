@@ -5,7 +5,6 @@ import weakref
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from difflib import get_close_matches
-from functools import lru_cache
 from typing import Protocol
 
 from cfaas.language.lexicon import CONCEPTS, SYNONYMS, WORDS, Dictionary, conjugations, plurals
@@ -173,15 +172,10 @@ Events = Dictionary[list[frozenset[str]]]
 
 
 def events_of(anchors: Sequence[NamedAnchor]) -> Events:
-    return _events(tuple((str(anchor.id), anchor.name, anchor.type) for anchor in anchors))
-
-
-@lru_cache(maxsize=256)
-def _events(anchors: tuple[tuple[str, str, str | None], ...]) -> Events:
     named: dict[str, set[str]] = defaultdict(set)
     typed: dict[str, set[str]] = defaultdict(set)
     parts: dict[str, set[str]] = defaultdict(set)
-    for identifier, name, kind in anchors:
+    for identifier, name, kind in ((one.id, one.name, one.type) for one in anchors):
         if _is_free(key(identifier)):
             named[key(identifier)].add(identifier)
         named[key(name)].add(name)

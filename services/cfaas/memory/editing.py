@@ -17,7 +17,7 @@ _UNMEASURED: dict[str, Any] = {
     "conflicts": [],
     "state": "active",
 }
-_UNSIGHTED: dict[str, Any] = {**dict.fromkeys(("score", "sigmas", "trigger")), "children": []}
+UNSIGHTED: dict[str, Any] = {**dict.fromkeys(("score", "sigmas", "trigger")), "children": []}
 
 
 def declare(declaration: Declaration, anchor_id: str, by: str) -> Anchor:
@@ -41,7 +41,7 @@ def correct(anchor: Anchor, correction: Correction, by: str) -> Anchor:
         fields["curated"] = True
     if fields.keys() & PLACE:
         shape = fields.get("shape", anchor.claim.shape)
-        fields |= _UNMEASURED | _UNSIGHTED | {"shape": shape, "shape_estimated": shape is None}
+        fields |= _UNMEASURED | UNSIGHTED | {"shape": shape, "shape_estimated": shape is None}
         fields |= {"origin": "declared", "confirmed": True}
     return _kept_if_pinned(next_version(anchor, by, why, **fields))
 
@@ -50,7 +50,7 @@ def roll_back(anchor: Anchor, earlier: Anchor, by: str, why: str | None) -> Anch
     """What people had said of it in `earlier`, as a new version."""
     fields = {name: getattr(earlier, name) for name in (*WORDS, *CONTROLS, "curated")}
     if moved(anchor, earlier) or anchor.state == "superseded" != earlier.state:
-        restored = (*PLACE, *_UNSIGHTED, "origin", "shape_estimated")
+        restored = (*PLACE, *UNSIGHTED, "origin", "shape_estimated")
         fields |= _UNMEASURED | {name: getattr(earlier, name) for name in restored}
         fields["half_life"] = earlier.half_life
     why = why or f"Rolled back to version {earlier.version}."

@@ -1,7 +1,8 @@
-"""Why an anchor was recalled, in a question's language."""
+"""What memory adds to an answer, in its language: why an anchor was recalled, and what drifted."""
 
 from cfaas.memory.recall import Member
-from cfaas.schemas.answer import Language
+from cfaas.schemas.answer import Caution, Language
+from cfaas.schemas.review import Drift
 
 FADED = 0.5
 
@@ -33,3 +34,8 @@ def reason(member: Member, occasion: str, language: Language) -> str:
     ]
     phrases = [_PHRASES[name][chinese].format(figure) for name, holds, figure in grounds if holds]
     return "；".join(phrases) + "。" if chinese else "; ".join(phrases) + "."
+
+
+def drift_warning(drift: Drift, language: Language = "en") -> Caution:
+    chinese = f"最近上传的“{drift.field}”与以往的数据明显不同。请检查其单位、编码或口径是否改变。"
+    return Caution(code="drift", detail=chinese if language == "zh" else drift.detail)

@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from cfaas.errors import InvalidInput, json_pointer, suggest
+from cfaas.language import Events, events_of
 from cfaas.memory.anchor import Anchor, Meanings
 from cfaas.memory.atlas import Footprint
 from cfaas.memory.decay import Worth, appraise
@@ -58,16 +59,15 @@ class Memory:
         anchors: Sequence[Anchor],
         spec: Spec,
         fit: Fit | None,
-        footprints: Sequence[Footprint | None] = (),
         tastes: Mapping[str, float] | None = None,
         drift: Sequence[Drift] = (),
     ) -> None:
-        """`footprints` are those of the fit's events. A model with no time column has no `fit`."""
+        """`spec` is the context's now, which may be newer than the fit's."""
         self.version, self.anchors, self.spec, self.drift = version, anchors, spec, drift
         events = fit.events if fit else ()
         self._positions = {measured.event.id: at for at, measured in enumerate(events)}
         self._rules = tuple(spec.memory.rules)
-        members = self._eligible(fit, footprints, tastes or {}) if fit else []
+        members = self._eligible(fit, tastes or {}) if fit else []
         self.members = sorted(
             members, key=lambda one: (not one.anchor.pinned, -one.priority, one.position)
         )
@@ -85,9 +85,14 @@ class Memory:
         )
 
     @cached_property
-    def named(self) -> "NamedAnchors":
+    def named(self) -> list[Anchor]:
         """Those that a question may name."""
-        return NamedAnchors(anchor for anchor in self.anchors if anchor.state != "superseded")
+        return [anchor for anchor in self.anchors if anchor.state != "superseded"]
+
+    @cached_property
+    def words(self) -> Events:
+        """What a query may call them."""
+        return events_of(self.named)
 
     def recollect(self, question: Question) -> Recollection:
         weights, ignored = self._weights, self._select(question.ignore, "ignore")
@@ -118,15 +123,15 @@ class Memory:
     def member_at(self, position: int) -> Member:
         return self.members[self._ranks[position]]
 
-    def _eligible(
-        self, fit: Fit, footprints: Sequence[Footprint | None], tastes: Mapping[str, float]
-    ) -> list[Member]:
+    def _eligible(self, fit: Fit, tastes: Mapping[str, float]) -> list[Member]:
         meanings = Meanings(self.spec)
         placed = [
             (anchor, footprint)
             for anchor in self.anchors
-            if (at := self._positions.get(anchor.id)) is not None and (footprint := footprints[at])
-            if is_eligible(anchor, self.spec, meanings) and anchor.is_told_by(fit.events[at].event)
+            if (at := self._positions.get(anchor.id)) is not None
+            if is_eligible(anchor, self.spec, meanings)
+            if anchor.is_told_by((seen := fit.events[at]).event)
+            if (footprint := fit.atlas.of_event(seen.event, seen.shape, seen.half_life))
         ]
         worths = appraise(placed, fit.atlas, self.spec.memory, tastes)
         episodes = Counter(anchor.type for anchor, _ in placed if anchor.type)
@@ -163,15 +168,6 @@ class Memory:
                 bearers.setdefault(anchor.id, heirs)
                 bearers.setdefault(anchor.name.casefold(), heirs)
         return dict(bearers)
-
-
-class NamedAnchors(tuple[Anchor, ...]):
-    """Hashed by identity, so that the parser finds its cached words without reading them all."""
-
-    __hash__ = object.__hash__
-
-    def __eq__(self, other: object) -> bool:
-        return self is other
 
 
 def _unfitted(anchor: Anchor) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from cfaas.engine import Fitted
 from cfaas.memory.anchor import FIT, PLACE, Anchor, Meanings
 from cfaas.memory.atlas import Atlas, Footprints, precedes_table
 from cfaas.memory.conflicts import resolve_conflicts
@@ -25,6 +26,12 @@ class Fit:
     spec: Spec
     atlas: Atlas
     events: Sequence[Measured]
+
+    @classmethod
+    def of(cls, fitted: Fitted) -> "Fit | None":
+        """None for a model with no time column, which has no events."""
+        calendar = fitted.frame.calendar
+        return calendar and cls(fitted.spec, Atlas(calendar, fitted.locate), fitted.events)
 
 
 def settle(

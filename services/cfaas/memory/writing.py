@@ -4,13 +4,17 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from cfaas.engine.calendar import Calendar
+import polars as pl
+
+from cfaas.engine.calendar import Calendar, read_calendar
 from cfaas.memory.anchor import Anchor
 from cfaas.memory.atlas import Atlas, Footprint, Footprints, precedes_table
 from cfaas.memory.conflicts import rivals_among
 from cfaas.memory.lessons import may_lend
 from cfaas.memory.tombstones import Graveyard
 from cfaas.schemas.events import Event, Locate
+from cfaas.schemas.spec import Spec
+from cfaas_compute.events.shapes import SLACK
 
 MOST_DETECTED = 300
 """On one series, since a joint fit's time grows with the cube of its events."""
@@ -28,6 +32,21 @@ class Briefing:
     graveyard: Graveyard = field(repr=False)
     calendar: Calendar = field(repr=False)
     new_id: Callable[[], str] = field(repr=False)
+
+    @classmethod
+    def of(
+        cls,
+        anchors: Sequence[Anchor],
+        graveyard: Graveyard,
+        spec: Spec,
+        table: pl.DataFrame,
+        new_id: Callable[[], str],
+    ) -> "Briefing | None":
+        """None for a table with no time column."""
+        if spec.time is None:
+            return None
+        calendar, _ = read_calendar(table[spec.time], most_ahead=max(SLACK.values()))
+        return cls(anchors, graveyard, calendar, new_id)
 
     @property
     def declared(self) -> list[Event]:

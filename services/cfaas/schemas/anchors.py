@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field, StrictBool, StrictInt, model_validator
 from cfaas.schemas.common import Document, Moment, Name, Text, Where
 from cfaas.schemas.events import Child, Effect, Trigger
 from cfaas.schemas.memory import Shape, Weight
-from cfaas.schemas.pages import Paging
+from cfaas.schemas.pages import Page, Paging
 
 Origin = Literal["declared", "detected"]
 State = Literal["active", "superseded", "archived", "stale"]
@@ -110,6 +110,18 @@ class AnchorInfo(BaseModel):
 
 class AnchorVersion(AnchorInfo):
     replaced_at: datetime | None = Field(description="When the next version superseded it.")
+
+
+class HistoryPaging(BaseModel):
+    """Which page of an anchor's versions is wanted."""
+
+    cursor: int = Field(0, ge=0)
+    limit: int = Field(100, ge=1, le=1000)
+
+    def of(self, versions: list[AnchorVersion]) -> Page[AnchorVersion]:
+        end = self.cursor + self.limit
+        following = str(end) if end < len(versions) else None
+        return Page(items=versions[self.cursor : end], next_cursor=following)
 
 
 class ChangedAnchor(AnchorInfo):

@@ -1,0 +1,150 @@
+"""A context's anchors."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Annotated, TypeVar
+
+from fastapi import APIRouter, Path, Query, Response
+
+from cfaas.api.inputs import ContextName, CurrentService, Editor, IfMatch, Viewer, document
+from cfaas.api.openapi import document_body
+from cfaas.memory.settling import Fit
+from cfaas.schemas.anchors import (
+    AnchorFilter,
+    AnchorInfo,
+    AnchorVersion,
+    ChangedAnchor,
+    Correction,
+    Declaration,
+    Deleted,
+    Feedback,
+    HistoryPaging,
+    Rollback,
+)
+from cfaas.schemas.pages import Page
+from cfaas.usecases import anchors
+from cfaas.usecases.access import Caller
+from cfaas.usecases.anchors import Curator
+from cfaas.usecases.contexts import find_context
+from cfaas.usecases.preconditions import etag
+from cfaas.usecases.service import Service
+
+Result = TypeVar("Result")
+AnchorId = Annotated[str, Path(max_length=200, pattern=r"^[^\x00-\x1f\x7f]+$")]
+
+router = APIRouter(prefix="/v1/contexts/{name}/anchors", tags=["memory"])
+
+
+@router.get("")
+def list_anchors(
+    caller: Viewer, name: ContextName, wanted: Annotated[AnchorFilter, Query()]
+) -> Page[AnchorInfo]:
+    return anchors.list_anchors(caller.store, find_context(caller.store, name), wanted)
+
+
+@router.post("", status_code=201, openapi_extra=document_body(Declaration))
+async def declare_anchor(
+    caller: Editor,
+    service: CurrentService,
+    name: ContextName,
+    given: Annotated[Declaration, document(Declaration)],
+    response: Response,
+) -> ChangedAnchor:
+    """It supersedes the detected anchors that it overlaps, and has an effect once `job` is done."""
+    return _tagged(await _curate(service, caller, name, lambda by: by.declare(given)), response)
+
+
+@router.get("/{anchor_id}")
+def get_anchor(
+    caller: Viewer, name: ContextName, anchor_id: AnchorId, response: Response
+) -> AnchorInfo:
+    anchor = anchors.find_anchor(caller.store, find_context(caller.store, name), anchor_id)
+    return _tagged(anchors.shown(anchor), response)
+
+
+@router.patch("/{anchor_id}", openapi_extra=document_body(Correction))
+async def correct_anchor(
+    caller: Editor,
+    service: CurrentService,
+    name: ContextName,
+    anchor_id: AnchorId,
+    given: Annotated[Correction, document(Correction)],
+    response: Response,
+    if_match: IfMatch = None,
+) -> ChangedAnchor:
+    """`muted`, `pinned` and `weight` apply to the next answer. The old version is kept."""
+    anchor = await _curate(service, caller, name, lambda by: by.correct(anchor_id, given, if_match))
+    return _tagged(anchor, response)
+
+
+@router.delete("/{anchor_id}", status_code=202)
+async def delete_anchor(
+    caller: Editor,
+    service: CurrentService,
+    name: ContextName,
+    anchor_id: AnchorId,
+    if_match: IfMatch = None,
+) -> Deleted:
+    """Erase it, its history and the stored answers that name it. It is not detected again."""
+    return await _curate(service, caller, name, lambda by: by.delete(anchor_id, if_match))
+
+
+@router.get("/{anchor_id}/history")
+def get_anchor_history(
+    caller: Viewer,
+    name: ContextName,
+    anchor_id: AnchorId,
+    paging: Annotated[HistoryPaging, Query()],
+) -> Page[AnchorVersion]:
+    """Its versions, oldest first, with who made each, when and why."""
+    return paging.of(anchors.history(caller.store, find_context(caller.store, name), anchor_id))
+
+
+@router.post("/{anchor_id}/rollback", openapi_extra=document_body(Rollback))
+async def roll_back_anchor(
+    caller: Editor,
+    service: CurrentService,
+    name: ContextName,
+    anchor_id: AnchorId,
+    given: Annotated[Rollback, document(Rollback)],
+    response: Response,
+    if_match: IfMatch = None,
+) -> ChangedAnchor:
+    """Restore an earlier version, as a new one."""
+    anchor = await _curate(
+        service, caller, name, lambda by: by.roll_back(anchor_id, given, if_match)
+    )
+    return _tagged(anchor, response)
+
+
+@router.post("/{anchor_id}/feedback", openapi_extra=document_body(Feedback))
+async def rate_anchor(
+    caller: Editor,
+    service: CurrentService,
+    name: ContextName,
+    anchor_id: AnchorId,
+    given: Annotated[Feedback, document(Feedback)],
+) -> ChangedAnchor:
+    """It moves this anchor's rank at once, and its type's after the next fit."""
+    return await _curate(service, caller, name, lambda by: by.rate(anchor_id, given))
+
+
+async def _curate(
+    service: Service, caller: Caller, name: str, work: Callable[[Curator], Result]
+) -> Result:
+    context = await asyncio.to_thread(find_context, caller.store, name)
+    model = await asyncio.to_thread(caller.store.contexts.model, context)
+    fit = Fit.of(await service.models.get(model)) if model else None
+    current = model is not None and model.revision == context.revision
+    curator = Curator(caller, context, fit.atlas if fit else None, current)
+    result = await asyncio.to_thread(work, curator)
+    service.jobs.wake()
+    return result
+
+
+Shown = TypeVar("Shown", bound=AnchorInfo)
+
+
+def _tagged(anchor: Shown, response: Response) -> Shown:
+    response.headers["ETag"] = etag(anchor.id, anchor.version)
+    return anchor

@@ -1,0 +1,32 @@
+"""Refuses a declared event that the context could never fit."""
+
+from cfaas.errors import InvalidInput, json_pointer, suggest
+from cfaas.memory.anchor import Anchor
+from cfaas.memory.atlas import Atlas
+from cfaas.schemas.spec import Spec
+
+
+def check_claim(anchor: Anchor, spec: Spec, atlas: Atlas | None) -> None:
+    """With no `atlas` the table is not known yet, and its fit marks what it lacks as stale."""
+    if spec.time is None:
+        detail = "An anchor is an event in time, so the spec must name its 'time' column."
+        raise InvalidInput(detail, code="no_time", pointer="/start")
+    learned = [name for name in spec.named("outcome") if not spec.variables[name].formula]
+    if anchor.outcome and anchor.outcome not in learned:
+        detail = f"'{anchor.outcome}' is not a learned outcome. {suggest(anchor.outcome, learned)}"
+        raise InvalidInput(detail, code="unknown_variable", pointer="/outcome")
+    for name in (anchor.where or {}).keys() - set(spec.columns):
+        detail = f"There is no column '{name}'. {suggest(name, spec.columns)}"
+        raise InvalidInput(detail, code="unknown_variable", pointer=json_pointer("where", name))
+    if _ends_first(anchor.start, anchor.end):
+        raise InvalidInput("'end' is before 'start'.", pointer="/end")
+    if atlas:
+        atlas.locate(anchor.claim)
+
+
+def _ends_first(start: int | str, end: int | str | None) -> bool:
+    if isinstance(start, int) and isinstance(end, int):
+        return end < start
+    # Only the dates are compared: the times that follow them may be in different zones.
+    texts = isinstance(start, str) and isinstance(end, str) and not start.lstrip("-").isdecimal()
+    return texts and str(end)[:10] < str(start)[: min(len(str(end)), 10)]

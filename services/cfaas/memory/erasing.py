@@ -1,0 +1,51 @@
+"""What an erasure takes from memory, and which texts lead to a deleted anchor."""
+
+import json
+from collections.abc import Iterable, Sequence
+
+from cfaas.memory.anchor import Anchor
+from cfaas.memory.editing import UNSIGHTED
+from cfaas.schemas.answer import Answer
+from cfaas.schemas.common import Comparison, Where
+from cfaas.schemas.spec import Spec
+
+SHORTEST_NAME = 4
+"""In bytes. A shorter name is found inside ids and other words."""
+
+
+def outlives(history: Sequence[Anchor], where: Where) -> bool:
+    """Whether an anchor stays once these rows are erased. The refit detects the others anew."""
+    erased = _values(where)
+    words = [value for _, value in erased if len(value.encode()) >= SHORTEST_NAME]
+
+    def tells_of_them(anchor: Anchor) -> bool:
+        said = f"{anchor.name} {anchor.type} {anchor.note} {anchor.why}".casefold()
+        named = erased & _values(anchor.where or {}) or any(word in said for word in words)
+        return bool(named or (anchor.origin == "detected" and anchor.where))
+
+    return history[-1].tended and not any(map(tells_of_them, history))
+
+
+def unmeasured(anchor: Anchor) -> Anchor:
+    """Without all that was worked out from the rows, as a detected anchor's name was."""
+    told_by_rows = anchor.origin == "detected" and not anchor.curated
+    name = f"Event at {anchor.start}" if told_by_rows else anchor.name
+    return anchor.changed(**UNSIGHTED, name=name, effect=None, effects={})
+
+
+def mentions_of(history: Sequence[Anchor], others: Iterable[Anchor], spec: Spec) -> list[str]:
+    """Its id, and each name that it had, but for one that unrelated answers would hold too."""
+    common = [json.dumps(Answer.model_json_schema()), spec.model_dump_json()]
+    text = "\n".join([*common, *(other.name for other in others)]).casefold()
+    names = {version.name for version in history}
+    own = (name for name in names if name.casefold() not in text)
+    return [history[0].id, *sorted(name for name in own if len(name.encode()) >= SHORTEST_NAME)]
+
+
+def _values(where: Where) -> set[tuple[str, str]]:
+    return {
+        (column, str(value).casefold())
+        for column, test in where.items()
+        if not isinstance(test, Comparison)
+        for value in (test if isinstance(test, list) else [test])
+    }

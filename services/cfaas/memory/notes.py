@@ -1,0 +1,26 @@
+"""What a context's memory keeps beside its anchors. Each note is stored under its own name."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import BaseModel
+
+from cfaas.memory.guard import Alarm
+from cfaas.memory.tombstones import Tombstone
+
+TOMBSTONE = "tombstone"
+"""Starts the name of each one, so that two deletions never write the same note."""
+
+
+class Notes(BaseModel):
+    drift: list[Alarm] = []
+    data_at: float | None = None
+    """When new rows last arrived."""
+    tastes: dict[str, float] = {}
+    """What the last fit learned from feedback, by type."""
+    tombstones: list[Tombstone] = []
+
+    @classmethod
+    def of(cls, stored: Mapping[str, Any]) -> "Notes":
+        stones = [body for name, body in stored.items() if name.startswith(TOMBSTONE)]
+        return cls.model_validate({**stored, "tombstones": stones})

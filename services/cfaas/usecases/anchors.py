@@ -1,0 +1,214 @@
+"""What people do with anchors. Every change is a new version, audited in the same commit."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from itertools import groupby, islice
+
+from pydantic import BaseModel
+
+from cfaas import telemetry
+from cfaas.errors import InvalidInput, NotFound
+from cfaas.memory import editing
+from cfaas.memory.anchor import Anchor, Meanings
+from cfaas.memory.atlas import Atlas
+from cfaas.memory.checking import check_claim
+from cfaas.memory.erasing import mentions_of
+from cfaas.memory.notes import TOMBSTONE
+from cfaas.memory.tombstones import Graveyard
+from cfaas.schemas.anchors import (
+    AnchorFilter,
+    AnchorInfo,
+    AnchorVersion,
+    ChangedAnchor,
+    Correction,
+    Declaration,
+    Deleted,
+    Feedback,
+    Rollback,
+)
+from cfaas.schemas.pages import Page
+from cfaas.schemas.spec import Spec
+from cfaas.usecases.access import Caller
+from cfaas.usecases.preconditions import check_match, etag
+from cfaas.usecases.remembering import (
+    anchors_of,
+    change_of,
+    new_anchor_id,
+    opened,
+    unless_overtaken,
+)
+from cfaas_tenants import Context, Missing, Revision, TenantStore, new_id
+
+MAX_ANCHORS = 50_000
+"""No more can be declared in a context that holds this many, in any state."""
+SCANNED = 1000
+
+
+def list_anchors(store: TenantStore, context: Context, wanted: AnchorFilter) -> Page[AnchorInfo]:
+    as_of = wanted.as_of and wanted.as_of.replace(tzinfo=wanted.as_of.tzinfo or UTC).timestamp()
+    tests = wanted.model_dump(include={"state", "origin", "type"}, exclude_none=True).items()
+
+    def matching(after: str | None) -> Iterator[Anchor]:
+        while revisions := store.anchors.page(context.id, as_of, after, SCANNED):
+            for anchor in map(opened, revisions):
+                if all(getattr(anchor, name) == value for name, value in tests):
+                    yield anchor
+            after = revisions[-1].id
+
+    return wanted.fetch(lambda after, limit: list(islice(matching(after), limit)), shown)
+
+
+def shown(anchor: Anchor) -> AnchorInfo:
+    return AnchorInfo.model_validate(dict(anchor))
+
+
+def find_anchor(store: TenantStore, context: Context, anchor_id: str) -> Anchor:
+    for revision in store.anchors.current(context.id, [anchor_id]):
+        return opened(revision)
+    raise _unknown(context, anchor_id)
+
+
+def history(store: TenantStore, context: Context, anchor_id: str) -> list[AnchorVersion]:
+    """Oldest first, each with the last figures that were measured while it stood."""
+    versions = []
+    revisions = [(one, opened(one)) for one in _revisions(store, context, anchor_id)]
+    for _, group in groupby(revisions, lambda pair: pair[1].version):
+        pairs = list(group)
+        (last, anchor), since = pairs[-1], pairs[0][1].recorded_at
+        until = last.replaced_at and datetime.fromtimestamp(last.replaced_at, UTC)
+        known = {"recorded_at": since, "replaced_at": until}
+        versions.append(AnchorVersion.model_validate(dict(anchor) | known))
+    return versions
+
+
+@dataclass(frozen=True)
+class Curator:
+    """An editor at work on one context's anchors."""
+
+    caller: Caller
+    context: Context
+    atlas: Atlas | None
+    """That of the model that answers, if there is one."""
+    fitted_on_this_table: bool
+
+    def declare(self, declaration: Declaration) -> ChangedAnchor:
+        if self._store.anchors.count(self.context.id) >= MAX_ANCHORS:
+            detail = f"A context holds at most {MAX_ANCHORS:,} anchors. Delete some first."
+            raise InvalidInput(detail, code="quota_exceeded")
+        anchor = editing.declare(declaration, new_anchor_id(), self.caller.key.id)
+        return unless_overtaken(lambda: self._write("declared", None, anchor, declaration))
+
+    def correct(self, anchor_id: str, given: Correction, if_match: str | None) -> ChangedAnchor:
+        def corrected(anchor: Anchor) -> Anchor:
+            return editing.correct(anchor, given, self.caller.key.id)
+
+        return self._change("corrected", anchor_id, corrected, given, if_match)
+
+    def roll_back(self, anchor_id: str, given: Rollback, if_match: str | None) -> ChangedAnchor:
+        def restored(anchor: Anchor) -> Anchor:
+            revisions = _revisions(self._store, self.context, anchor_id)
+            versions = {one.version: one for one in map(opened, revisions)}
+            if given.version not in versions:
+                detail = f"There is no version {given.version}. The latest is {anchor.version}."
+                raise InvalidInput(detail, pointer="/version")
+            return editing.roll_back(anchor, versions[given.version], self.caller.key.id, given.why)
+
+        return self._change("rolled_back", anchor_id, restored, given, if_match)
+
+    def rate(self, anchor_id: str, given: Feedback) -> ChangedAnchor:
+        def rated(anchor: Anchor) -> Anchor:
+            self._require_citation(given.answer, anchor_id)
+            now = self.atlas.label(self.atlas.now) if self.atlas else None
+            return editing.vote(anchor, given.answer, given.useful, now, self.caller.key.id)
+
+        return self._change("rated", anchor_id, rated, given, None)
+
+    def delete(self, anchor_id: str, if_match: str | None) -> Deleted:
+        store, context, spec = self._store, self.context, self._spec
+
+        def erase() -> Deleted:
+            revisions = _revisions(store, context, anchor_id)
+            versions = [opened(revision) for revision in revisions]
+            check_match(if_match, etag(anchor_id, versions[-1].version))
+            others = (one for one in anchors_of(store, context) if one.id != anchor_id)
+            stone = Graveyard(context.id, spec.entities).stone_for(versions[-1], self.atlas)
+            erasure, job = store.anchors.erase(
+                context.id,
+                revisions[-1],
+                mentions_of(versions, others, spec),
+                {new_id(TOMBSTONE): stone.model_dump()},
+                refit=bool(context.table_version),
+                traceparent=telemetry.traceparent(),
+            )
+            if job is None:  # A job finishes the erasure before it fits.
+                store.erasures.finish(erasure)
+            return Deleted(job=job)
+
+        return unless_overtaken(erase)
+
+    @property
+    def _store(self) -> TenantStore:
+        return self.caller.store
+
+    @property
+    def _spec(self) -> Spec:
+        return Spec.model_validate(self.context.spec)
+
+    def _change(
+        self,
+        verb: str,
+        anchor_id: str,
+        change: Callable[[Anchor], Anchor],
+        given: BaseModel,
+        if_match: str | None,
+    ) -> ChangedAnchor:
+        def write() -> ChangedAnchor:
+            before = find_anchor(self._store, self.context, anchor_id)
+            check_match(if_match, etag(before.id, before.version))
+            if (after := change(before)) is before:
+                return ChangedAnchor.model_validate(dict(before) | {"job": None})
+            return self._write(verb, before, after, given)
+
+        return unless_overtaken(write)
+
+    def _write(
+        self, verb: str, before: Anchor | None, after: Anchor, given: BaseModel
+    ) -> ChangedAnchor:
+        store, context, displaced = self._store, self.context, []
+        if before is None or editing.moved(before, after):
+            spec = self._spec
+            check_claim(after, spec, self.atlas if self.fitted_on_this_table else None)
+            after = Meanings(spec).stamped(after)
+            if self.atlas and after.origin == "declared":
+                others = [one for one in anchors_of(store, context) if one.id != after.id]
+                displaced = editing.supersede(after, others, self.atlas)
+        refit = before is None or editing.needs_refit(before, after)
+        told = {"given": given.model_dump(mode="json", exclude_unset=True)}
+        job = store.anchors.write(
+            context.id,
+            change_of(f"anchor.{verb}", [after, *displaced], told),
+            refit=refit and bool(context.table_version),
+            traceparent=telemetry.traceparent(),
+        )
+        stored = find_anchor(store, context, after.id)
+        return ChangedAnchor.model_validate(dict(stored) | {"job": job})
+
+    def _require_citation(self, answer_id: str, anchor_id: str) -> None:
+        try:
+            reply = self._store.ledger.get(answer_id).reply or b""
+        except Missing as missing:
+            raise InvalidInput(str(missing), pointer="/answer") from None
+        if f'"id":"{anchor_id}"'.encode() not in reply:
+            detail = f"The answer '{answer_id}' does not cite this anchor. Name one that does."
+            raise InvalidInput(detail, pointer="/answer")
+
+
+def _revisions(store: TenantStore, context: Context, anchor_id: str) -> list[Revision]:
+    if revisions := store.anchors.history(context.id, anchor_id):
+        return revisions
+    raise _unknown(context, anchor_id)
+
+
+def _unknown(context: Context, anchor_id: str) -> NotFound:
+    return NotFound(f"'{context.name}' has no anchor with the id '{anchor_id}'.")

@@ -1,0 +1,52 @@
+"""The anchors behind an answer."""
+
+from cfaas import engine
+from cfaas.memory.reasons import drift_warning, reason
+from cfaas.memory.recall import Memory
+from cfaas.schemas.answer import Citation, Finding
+
+SHORTLIST = 2
+"""The gate weighs this many anchors for each that may be cited."""
+
+
+def cite(
+    finding: Finding, memory: Memory, plan: engine.Plan, limit: int, table_version: int
+) -> None:
+    """Give `finding` at most `limit` citations, and a warning for each field that has drifted."""
+    if memory.members:
+        finding.anchors = _citations(memory, plan, limit, table_version)
+    if memory.drift:
+        drifted = [drift_warning(drift, plan.language) for drift in memory.drift]
+        finding.warnings = [*finding.warnings, *drifted]
+
+
+def _citations(memory: Memory, plan: engine.Plan, limit: int, table_version: int) -> list[Citation]:
+    fitted, told, question = plan.fitted, plan.memory, plan.question
+    assert told is not None
+    found = memory.shortlist(told, engine.place(fitted, plan), plan.outcome, SHORTLIST * limit)
+    if not len(found):
+        return []
+    relevance = engine.relevance(fitted, plan, found)
+    best = memory.best(told, found, relevance, limit)
+    positions, tense = found[best], "future" if question.horizon else "past"
+    contributions = engine.contributions(fitted, plan, positions)
+    citations: list[Citation] = []
+    for at, share, part in zip(
+        positions.tolist(), relevance[best].tolist(), contributions, strict=True
+    ):
+        member = memory.member_at(at)
+        citations.append(
+            {
+                "id": member.anchor.id,
+                "name": member.anchor.name,
+                "weight": member.anchor.weight,
+                "relevance": share,
+                "contribution": part,
+                "why": reason(member, "named" if at in told.without else tense, plan.language),
+            }
+        )
+    if question.output_format == "full":
+        slots = engine.slots(fitted, plan, positions, table_version)
+        for citation, its in zip(citations, slots, strict=True):
+            citation["slots"] = its
+    return citations
