@@ -28,12 +28,12 @@ def refused(reply, status, code=None):
     return problem
 
 
-def eventually(check, seconds=120):
+def eventually(check, seconds=120, pause=0.02):
     """The first true result of `check`."""
     deadline = time.monotonic() + seconds
     while not (result := check()):
         assert time.monotonic() < deadline, "It did not happen in time."
-        time.sleep(0.02)
+        time.sleep(pause)
     return result
 
 
