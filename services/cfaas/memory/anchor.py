@@ -93,7 +93,7 @@ class Meanings:
         trigger = [anchor.trigger.variable] if anchor.trigger else []
         fields = frozenset([*outcomes, *(anchor.where or ()), *trigger])
         if fields not in self._hashes:
-            meant = [self._spec.time, [(name, self._meaning(name)) for name in sorted(fields)]]
+            meant = [self._spec.time, [(name, self.of(name)) for name in sorted(fields)]]
             self._hashes[fields] = hashlib.sha256(json.dumps(meant).encode()).hexdigest()[:16]
         return self._hashes[fields]
 
@@ -103,7 +103,7 @@ class Meanings:
     def outdate(self, anchor: Anchor) -> bool:
         return anchor.schema_hash != self.hash_of(anchor)
 
-    def _meaning(self, name: str) -> object:
+    def of(self, name: str) -> object:
         if (variable := self._spec.variables.get(name)) is None:
             return name in self._spec.columns
         return variable.kind, variable.unit, variable.meaning, variable.formula

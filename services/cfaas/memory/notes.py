@@ -14,6 +14,8 @@ TOMBSTONE = "tombstone"
 
 class Notes(BaseModel):
     drift: list[Alarm] = []
+    redefined: list[str] = []
+    """Fields whose meaning the spec has changed since the last upload, so they may differ."""
     data_at: float | None = None
     """When new rows last arrived."""
     tastes: dict[str, float] = {}

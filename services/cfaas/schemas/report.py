@@ -4,6 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from cfaas.schemas.answer import Caution
+
 ReadAs = Literal["number", "binary", "category", "date", "datetime", "step"]
 
 
@@ -30,3 +32,4 @@ class Report(BaseModel):
 class Accepted(BaseModel):
     job: str = Field(description="The fit. Until it is done, the model before it answers.")
     report: Report
+    warnings: list[Caution] = Field([], description="A `drift` for each field that has drifted.")

@@ -13,7 +13,7 @@ from cfaas.tables import Upload, append_rows, conform, read_table
 from cfaas.usecases.access import Caller
 from cfaas.usecases.preconditions import check_match, etag
 from cfaas.usecases.storage import encode_table, stored_table
-from cfaas_tenants import Context, Job, Model, Stale, TenantStore
+from cfaas_tenants import Context, Erasure, Job, Model, Stale, TenantStore
 
 Result = TypeVar("Result")
 
@@ -30,17 +30,20 @@ def find_context(store: TenantStore, name: str) -> Context:
 def current_model(store: TenantStore, context: Context) -> Model:
     if model := store.contexts.model(context):
         return model
-    notice = _notice(context, store.jobs.latest(context.id))
+    job = store.jobs.latest(context.id)
+    notice = _notice(context, job)
+    if context.model_version and job and job.state != "failed" and store.contexts.rows(context):
+        detail = f"The model of '{context.name}' was withdrawn, and is being rebuilt."
+        raise Conflict(f"{detail} Follow GET /v1/jobs/{job.id}.", code="rebuilding", job=job.id)
     raise Conflict(f"'{context.name}' has no fitted model yet. {notice}", code="no_model")
 
 
 def describe_context(store: TenantStore, context: Context) -> ContextInfo:
-    table, model = store.contexts.table(context), store.contexts.model(context)
-    job = store.jobs.latest(context.id)
+    model, job = store.contexts.model(context), store.jobs.latest(context.id)
     current = model is not None and model.revision == context.revision
     status = {
         "etag": etag(context.id, context.revision),
-        "rows": table.rows if table else 0,
+        "rows": store.contexts.rows(context),
         "table_version": context.table_version,
         "model_version": context.model_version,
         "memory_version": context.memory_version,
@@ -71,7 +74,7 @@ def put_spec(caller: Caller, name: str, spec: Spec, if_match: str | None) -> Con
             )
         return None
 
-    job = _retried(write)
+    job = retried(write)
     described = describe_context(caller.store, find_context(caller.store, name))
     return described.model_copy(update={"job": job or described.job})
 
@@ -106,24 +109,27 @@ def put_table(
                 code="quota_exceeded",
             )
         job = caller.store.contexts.replace_table(
-            context, encode_table(table), table.height, telemetry.traceparent()
+            context,
+            encode_table(table),
+            table.height,
+            telemetry.traceparent(),
+            quota=caller.plan.max_bytes,
         )
         return job, upload
 
-    return _retried(write)
+    return retried(write)
 
 
-def delete_context(caller: Caller, name: str, if_match: str | None) -> Context:
-    def write() -> Context:
+def delete_context(caller: Caller, name: str, if_match: str | None) -> Erasure:
+    def write() -> Erasure:
         context = find_context(caller.store, name)
         check_match(if_match, etag(context.id, context.revision))
-        caller.store.erasures.finish(caller.store.contexts.delete(context))
-        return context
+        return caller.store.erasures.finish(caller.store.contexts.delete(context))
 
-    return _retried(write)
+    return retried(write)
 
 
-def _retried(write: Callable[[], Result]) -> Result:
+def retried(write: Callable[[], Result]) -> Result:
     """Read, change and write again for as long as another writer gets there first."""
     for _ in range(WRITE_ATTEMPTS - 1):
         try:
@@ -158,4 +164,4 @@ def _notice(context: Context, job: Job | None) -> str:
         return f"The fit is {job.state}: follow GET /v1/jobs/{job.id}."
     if job.state == "failed" and job.finished_at >= context.updated_at:
         return f"The last fit failed: {job.error}"
-    return "The stored table lacks a column that the spec names. Upload a table that has it."
+    return "The stored table is empty, or lacks a column that the spec names. Upload a new one."

@@ -11,9 +11,9 @@ import polars as pl
 
 from cfaas.engine import Fitted
 from cfaas.memory import erasing
-from cfaas.memory.anchor import Anchor, gone_stale
+from cfaas.memory.anchor import Anchor, Meanings, gone_stale
 from cfaas.memory.decay import learn_tastes
-from cfaas.memory.guard import Alarm, inspect
+from cfaas.memory.guard import Alarm, Inspection, inspect
 from cfaas.memory.notes import Notes
 from cfaas.memory.settling import Fit, settle
 from cfaas.memory.tombstones import Graveyard
@@ -104,22 +104,28 @@ def publish_model(store: TenantStore, model: Model, fitted: Fitted, lease: Lease
 
 def outdated_by(store: TenantStore, context: Context, spec: Spec) -> MemoryChange:
     """What the context's next spec does to its anchors."""
-    return change_of("anchors.stale", gone_stale(anchors_of(store, context), spec))
+    notes, before = notes_of(store, context), Meanings(Spec.model_validate(context.spec))
+    redefined = {name for name in spec.columns if before.of(name) != Meanings(spec).of(name)}
+    guarded = {
+        "redefined": sorted(redefined.union(notes.redefined)),
+        "drift": [alarm.model_dump() for alarm in notes.drift if alarm.field not in redefined],
+    }
+    stale = gone_stale(anchors_of(store, context), spec)
+    return change_of("anchors.stale", stale, notes=guarded if redefined else {})
 
 
 def guard_upload(
     store: TenantStore, context: Context, earlier: pl.DataFrame | None, table: pl.DataFrame
 ) -> tuple[list[Alarm], MemoryChange]:
     """The fields that have drifted once `table` replaces `earlier`, and the notes to keep."""
-    notes: dict[str, Any] = {"data_at": time.time()}
-    alarms = []
+    notes, found = notes_of(store, context), Inspection(table.height, [])
     if earlier is not None:
-        spec = Spec.model_validate(context.spec)
-        found = inspect(earlier, table, spec, notes_of(store, context).drift)
-        alarms = found.alarms
-        notes = notes if found.new_rows else {}
-        notes["drift"] = [alarm.model_dump() for alarm in alarms]
-    return alarms, change_of("table.stored", [], notes=notes)
+        found = inspect(earlier, table, Spec.model_validate(context.spec), notes.drift)
+    alarms = [alarm for alarm in found.alarms if alarm.field not in notes.redefined]
+    kept: dict[str, Any] = {"drift": [alarm.model_dump() for alarm in alarms]}
+    if found.new_rows:
+        kept |= {"data_at": time.time(), "redefined": None}
+    return alarms, change_of("table.stored", [], notes=kept)
 
 
 def forget_derived(store: TenantStore, context: Context, where: Where) -> Rider:
