@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+from cfaas.schemas.review import MemoryHealth
 from cfaas.schemas.spec import Spec
 
 
@@ -46,3 +47,4 @@ class ContextHealth(BaseModel):
     fitted_at: datetime
     rows: int
     checks: list[dict[str, Any]] = Field(description="How well the model stands up to its data.")
+    memory: MemoryHealth

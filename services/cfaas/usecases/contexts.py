@@ -7,13 +7,16 @@ import polars as pl
 
 from cfaas import telemetry
 from cfaas.errors import Conflict, InvalidInput, NotFound, suggest
+from cfaas.memory.reasons import drift_warning
 from cfaas.schemas.contexts import ContextInfo
+from cfaas.schemas.report import Accepted
 from cfaas.schemas.spec import Spec
-from cfaas.tables import Upload, append_rows, conform, read_table
+from cfaas.tables import append_rows, conform, read_table
 from cfaas.usecases.access import Caller
 from cfaas.usecases.preconditions import check_match, etag
+from cfaas.usecases.remembering import guard_upload, outdated_by
 from cfaas.usecases.storage import encode_table, stored_table
-from cfaas_tenants import Context, Erasure, Job, Model, Stale, TenantStore
+from cfaas_tenants import Context, Erasure, Job, Model, Overtaken, Stale, TenantStore
 
 Result = TypeVar("Result")
 
@@ -69,8 +72,9 @@ def put_spec(caller: Caller, name: str, spec: Spec, if_match: str | None) -> Con
             contexts.create(name, document, caller.plan.max_contexts)
         elif Spec.model_validate(context.spec) != spec:
             refit = _suits(stored_table(caller.store, context), spec)
+            stale = outdated_by(caller.store, context, spec)
             return contexts.replace_spec(
-                context, document, refit=refit, traceparent=telemetry.traceparent()
+                context, document, refit=refit, traceparent=telemetry.traceparent(), memory=stale
             )
         return None
 
@@ -87,15 +91,15 @@ def put_table(
     *,
     append: bool = False,
     if_match: str | None = None,
-) -> tuple[str, Upload]:
-    """Replace the table, or add rows to it. Returns the fit job's id and the file as read."""
+) -> Accepted:
+    """Replace the table, or add rows to it."""
 
-    def write() -> tuple[str, Upload]:
+    def write() -> Accepted:
         context = find_context(caller.store, name)
         check_match(if_match, etag(context.id, context.revision))
         spec = Spec.model_validate(context.spec)
-        earlier = stored_table(caller.store, context) if append else None
-        if earlier is None:
+        earlier = stored_table(caller.store, context)
+        if earlier is None or not append:
             upload = read_table(data, spec, content_type)
             table = upload.table
         else:
@@ -108,14 +112,16 @@ def put_table(
                 f" {caller.plan.max_rows:,}. Send fewer, or ask for a higher 'max_rows'.",
                 code="quota_exceeded",
             )
+        drifted, notes = guard_upload(caller.store, context, earlier, table)
         job = caller.store.contexts.replace_table(
             context,
             encode_table(table),
             table.height,
             telemetry.traceparent(),
+            memory=notes,
             quota=caller.plan.max_bytes,
         )
-        return job, upload
+        return Accepted(job=job, report=upload.report, warnings=list(map(drift_warning, drifted)))
 
     return retried(write)
 
@@ -134,7 +140,7 @@ def retried(write: Callable[[], Result]) -> Result:
     for _ in range(WRITE_ATTEMPTS - 1):
         try:
             return write()
-        except Stale:
+        except (Stale, Overtaken):
             continue
     return write()
 

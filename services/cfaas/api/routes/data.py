@@ -25,6 +25,6 @@ async def upload(
     """PUT replaces the table. POST adds rows; one of the same entity and time is replaced."""
     content_type, append = request.headers.get("content-type"), request.method == "POST"
     work = partial(put_table, caller, name, data, content_type, append=append, if_match=if_match)
-    job, read = await service.chore(caller, work)
+    accepted = await service.chore(caller, work)
     service.jobs.wake()
-    return Accepted(job=job, report=read.report)
+    return accepted

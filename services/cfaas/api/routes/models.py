@@ -1,5 +1,7 @@
 """What a context's fitted model says of itself."""
 
+import asyncio
+import time
 from functools import partial
 from typing import Annotated, Any
 
@@ -10,6 +12,7 @@ from cfaas.schemas.catalog import Catalog
 from cfaas.schemas.common import Scope
 from cfaas.schemas.contexts import ContextHealth
 from cfaas.schemas.parsing import load_json, validate
+from cfaas.usecases.review import memory_health
 
 router = APIRouter(prefix="/v1/contexts/{name}", tags=["models"])
 
@@ -39,13 +42,15 @@ async def get_series(
 async def get_context_health(
     caller: Viewer, service: CurrentService, name: ContextName
 ) -> ContextHealth:
-    """How well the model stands up to its data."""
+    """How well the model stands up to its data, what has drifted, and memory's health."""
     model, fitted = await service.current(caller, name)
+    context = await asyncio.to_thread(caller.store.contexts.get, model.context_id)
     return ContextHealth.model_validate(
         {
             "model_version": model.version,
             "fitted_at": model.created_at,
             "rows": fitted.catalog.rows,
             "checks": fitted.checks,
+            "memory": await asyncio.to_thread(memory_health, caller.store, context, time.time()),
         }
     )
