@@ -89,6 +89,11 @@ class Exact:
         return np.hstack([shift, shift + deviations]) if deviations.size else shift
 
 
+def is_clipped(move: Floats, kept: Floats) -> Flags:
+    """Whether a range took a noticeable part of the moves along the last axis."""
+    return np.asarray(np.abs(kept - move).sum(axis=-1) > 0.02 * np.abs(move).sum(axis=-1))
+
+
 class Rollout:
     """One world on some rows. For lags to be right, the rows include their own history."""
 
@@ -201,9 +206,12 @@ class Rollout:
         if domain.low == -np.inf and domain.high == np.inf:
             return move
         kept = np.clip(move, np.minimum(domain.low - value, 0), np.maximum(domain.high - value, 0))
-        if np.abs(kept[:, 0] - move[:, 0]).sum() > 0.02 * np.abs(move[:, 0]).sum():
-            self.clipped.add(name)
+        self._note_clipping(name, move[:, 0], kept[:, 0])
         return kept
+
+    def _note_clipping(self, name: str, move: Floats, kept: Floats) -> None:
+        if is_clipped(move, kept):
+            self.clipped.add(name)
 
     def _echo(self, name: str, mechanism: Mechanism, shift: Floats) -> Floats:
         """The outcome's own earlier steps keep a shift alive."""
