@@ -16,6 +16,7 @@ class Plan:
     deadline_ms: float = 200
     max_contexts: int = 1_000
     max_rows: int = 5_000_000
+    max_bytes: int = 20 * 2**30
 
     def refilled(self, balance: float, seconds: float) -> float:
         """The balance after `seconds`. A clock that runs backwards takes nothing away."""

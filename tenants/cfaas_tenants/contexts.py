@@ -1,7 +1,7 @@
 """Business contexts, with the immutable versions of their tables and models."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -87,6 +87,12 @@ class Contexts:
     def page(self, after: str | None, limit: int) -> list[Context]:
         return self._database.rows(Context, page(self._own, contexts.c.id, after, limit))
 
+    def names(self, context_ids: Collection[str]) -> dict[str, str]:
+        query = self._own.with_only_columns(contexts.c.id, contexts.c.name)
+        with self._database.read() as connection:
+            found = connection.execute(query.where(contexts.c.id.in_(context_ids)))
+            return {row.id: row.name for row in found}
+
     def create(self, name: str, spec: dict[str, Any], quota: int) -> None:
         now = time.time()
         context = Context(new_id("ctx"), self._tenant_id, name, spec, 1, 0, 0, 0, now, now)
@@ -114,6 +120,7 @@ class Contexts:
         # The spec holds memory's live rules, and decides which anchors are stale.
         memory_version = contexts.c.memory_version + 1
         with self._revise(context, spec=spec, memory_version=memory_version) as connection:
+            self._audit.record(connection, "context.changed", context.id, {"spec": spec})
             if memory:
                 self._anchors.apply(connection, context.id, memory)
             return (
@@ -127,9 +134,15 @@ class Contexts:
         rows: int,
         traceparent: str | None = None,
         memory: MemoryChange | None = None,
+        quota: int | None = None,
     ) -> str:
         """Store the next version of the table, and return the id of the job that will fit it."""
         with self._revise_table(context, data, rows) as connection:
+            if quota is not None and (size := self._stored_bytes(connection)) > quota:
+                raise QuotaExceeded(
+                    f"The tables would take {size:,} bytes; the plan allows {quota:,}. Delete a"
+                    " context, or ask for a higher 'max_bytes'."
+                )
             change = {"version": context.table_version + 1, "rows": rows, "bytes": len(data)}
             self._audit.record(connection, "table.stored", context.id, change)
             if memory:
@@ -144,6 +157,7 @@ class Contexts:
         erased: int,
         traceparent: str | None = None,
         also: Rider | None = None,
+        spec: dict[str, Any] | None = None,
     ) -> Erasure:
         """Make `kept` the only table, withdraw every model and change the context's key.
 
@@ -155,7 +169,7 @@ class Contexts:
             connection.execute(delete(table_versions).filter_by(context_id=context.id).where(older))
             job = self._withdraw(connection, context.id, traceparent)
             secret = self._audit.trail(connection).key.new_context_secret(context.id)
-            connection.execute(own.values(secret=secret))
+            connection.execute(own.values(secret=secret, spec=spec or context.spec))
             if also:
                 also(connection)
             erasure = self._erasures.begin(
@@ -167,17 +181,15 @@ class Contexts:
 
     def delete(self, context: Context) -> Erasure:
         """Remove the context and its key. Its records keep only their headers."""
-        table = self.table(context)
+        rows = self.rows(context)
         with self._revise(context) as connection:
             connection.execute(delete(contexts).where(contexts.c.id == context.id))
-            erasure = self._erasures.begin(
-                connection, "context", context_id=context.id, rows=table.rows if table else 0
-            )
+            erasure = self._erasures.begin(connection, "context", context_id=context.id, rows=rows)
             self._audit.record(connection, CONTEXT_DELETED, context.id, {"erasure": erasure.id})
             return erasure
 
-    def refit(self, unreadable: Model) -> bool:
-        """Withdraw a model that cannot be loaded, and queue a fit. False if it is only staged."""
+    def refit(self, unreadable: Model) -> None:
+        """Withdraw a model that cannot be loaded, and queue a fit."""
         query = select(contexts.c.model_version)
         query = query.filter_by(tenant_id=self._tenant_id, id=unreadable.context_id)
         with self._database.write_for(self._tenant_id) as connection:
@@ -186,18 +198,9 @@ class Contexts:
                 self._withdraw(connection, unreadable.context_id, None)
                 change = {"version": current}
                 self._audit.record(connection, "model.unreadable", unreadable.context_id, change)
-        return current is None or current >= unreadable.version
 
-    def stored_bytes(self, besides: Context | None = None) -> int:
-        """The size of the current tables, which is what a quota counts."""
-        current = (contexts.c.id == table_versions.c.context_id) & (
-            contexts.c.table_version == table_versions.c.version
-        )
-        query = select(func.sum(table_versions.c.size)).join(contexts, current)
-        query = query.where(contexts.c.tenant_id == self._tenant_id)
-        with self._database.read() as connection:
-            others = query.where(contexts.c.id != besides.id) if besides else query
-            return int(connection.scalar(others) or 0)
+    def rows(self, context: Context) -> int:
+        return table.rows if (table := self.table(context)) else 0
 
     def table(self, context: Context) -> Table | None:
         query = self._version(select_as(Table, table_versions), context, context.table_version)
@@ -260,6 +263,14 @@ class Contexts:
     def _version(self, query: Query, context: Context, version: int) -> Query:
         return query.filter_by(tenant_id=self._tenant_id, context_id=context.id, version=version)
 
+    def _stored_bytes(self, connection: Connection) -> int:
+        """Only current tables count, so that a full tenant can still replace one."""
+        current = (contexts.c.id == table_versions.c.context_id) & (
+            contexts.c.table_version == table_versions.c.version
+        )
+        query = select(func.sum(table_versions.c.size)).join(contexts, current)
+        return int(connection.scalar(query.where(contexts.c.tenant_id == self._tenant_id)) or 0)
+
     def _withdraw(self, connection: Connection, context_id: str, traceparent: str | None) -> str:
         """Move on to a version that has no model, so that answers under way are `Stale`."""
         own = update(contexts).filter_by(tenant_id=self._tenant_id, id=context_id)
@@ -283,7 +294,7 @@ class Contexts:
         # After any other failure the commit may have happened, so the object must stay.
         try:
             yield
-        except (Stale, Missing):
+        except (Stale, Missing, QuotaExceeded):
             self._shelf.delete(key)
             raise
 

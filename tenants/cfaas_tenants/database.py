@@ -21,7 +21,13 @@ from sqlalchemy import (
     make_url,
     select,
 )
-from sqlalchemy.exc import ArgumentError, InterfaceError, InternalError, OperationalError
+from sqlalchemy.exc import (
+    ArgumentError,
+    DataError,
+    InterfaceError,
+    InternalError,
+    OperationalError,
+)
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 from cfaas_tenants.errors import Missing, StoreError, StoreUnavailable
@@ -62,6 +68,10 @@ class Database:
         except (OperationalError, InterfaceError, InternalError, PoolTimeout, *raw) as error:
             cause = str(getattr(error, "orig", error)).partition("\n")[0]
             raise StoreUnavailable(f"The database failed: {cause}") from error
+        except (DataError, driver.DataError) as error:
+            if "NUL (0x00)" not in str(error):
+                raise
+            raise Missing("No name or id holds the character NUL.") from None
 
     @contextmanager
     def snapshot(self) -> Iterator[Connection]:

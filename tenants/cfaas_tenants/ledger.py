@@ -52,6 +52,11 @@ _STANDING = Prepared(
     .where(contexts.c.tenant_id == bindparam("tenant"), contexts.c.id == bindparam("context"))
     .where(keys.c.id == bindparam("key"), keys.c.revoked_at.is_(None))
 )
+_ERASABLE = Prepared(
+    select(contexts.c.secret, contexts.c.table_version).filter_by(
+        tenant_id=bindparam("tenant"), id=bindparam("context")
+    )
+)
 _TRIES = Prepared(STORED.where(records.c.retry_tag == bindparam("tag")))
 _ANSWER = Prepared(STORED.where(records.c.id == bindparam("record")))
 
@@ -97,10 +102,16 @@ class _Account:
             self._tagged[tag] = record
         return record
 
-    def refuse(self, actor: Actor, context_id: str, request: bytes, reply: bytes) -> Record:
-        secret = self._trail.context_secret(context_id)
-        header = actor.header(self._trail.tenant_id, REFUSAL, context_id if secret else "")
-        return self._trail.append(header, request, reply, secret)
+    def refuse(self, actor: Actor, context: Context | None, request: bytes, reply: bytes) -> Record:
+        trail, context_id, secret = self._trail, "", None
+        if context:
+            names = {"tenant": trail.tenant_id, "context": context.id}
+            if found := _ERASABLE.first(trail.connection, **names):
+                context_id, secret = context.id, found[0]
+            if not found or found[1] != context.table_version:
+                request = reply = b""  # They may quote what an erasure has just removed.
+        header = actor.header(trail.tenant_id, REFUSAL, context_id)
+        return trail.append(header, request, reply, secret)
 
     def earlier(self, idempotency_key: str) -> Record | None:
         """A key is free again once its reply has been erased."""
@@ -219,9 +230,11 @@ class Ledger:
             self._tenant_id, lambda account: account.charge(debit, record_id, reply)
         )
 
-    def refuse(self, actor: Actor, context_id: str, request: bytes, reply: bytes) -> Future[Record]:
+    def refuse(
+        self, actor: Actor, context: Context | None, request: bytes, reply: bytes
+    ) -> Future[Record]:
         return self._committer.submit(
-            self._tenant_id, lambda account: account.refuse(actor, context_id, request, reply)
+            self._tenant_id, lambda account: account.refuse(actor, context, request, reply)
         )
 
     def check(self, debit: Debit) -> Record | None:

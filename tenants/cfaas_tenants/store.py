@@ -19,7 +19,7 @@ from cfaas_tenants.jobs import JobQueue, Jobs
 from cfaas_tenants.keys import Key, Keys, digest
 from cfaas_tenants.ledger import Committer, Ledger
 from cfaas_tenants.objects import Objects
-from cfaas_tenants.schema import contexts, keys, model_versions, tenants
+from cfaas_tenants.schema import contexts, erasures, keys, model_versions, tenants
 from cfaas_tenants.sealing import Keyring
 from cfaas_tenants.shelf import Shelf
 from cfaas_tenants.trail import sealed_start
@@ -142,6 +142,15 @@ class Store:
             row = connection.execute(_KEY_AND_TENANT, {"digest": digest(secret)}).first()
         width = len(fields(Key))
         return (Key(*row[:width]), Tenant(*row[width:])) if row else None
+
+    def was_issued(self, secret: str) -> bool:
+        with self._database.read() as connection:
+            return bool(connection.scalar(select(keys.c.id).filter_by(digest=digest(secret))))
+
+    def erased_tenants(self) -> list[TenantStore]:
+        query = select(erasures.c.tenant_id).filter_by(scope="tenant")
+        with self._database.read() as connection:
+            return [self.tenant(tenant_id) for tenant_id in connection.scalars(query)]
 
     def unfinished_erasures(self) -> list[Erasure]:
         return self._database.rows(Erasure, UNFINISHED)

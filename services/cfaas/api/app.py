@@ -1,7 +1,8 @@
 """Assembles the routes into one ASGI application."""
 
+import json
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from importlib.metadata import version
 
 from fastapi import FastAPI, Request, Response
@@ -10,9 +11,15 @@ from starlette.exceptions import HTTPException
 
 from cfaas.api import openapi
 from cfaas.api.front import Front
-from cfaas.api.problems import problem_response
+from cfaas.api.problems import as_refusal, problem_response
 from cfaas.api.routes import ROUTERS
+from cfaas.errors import Conflict, Forbidden, InvalidInput, NotFound, PreconditionFailed, TooLarge
+from cfaas.usecases.access import Caller
+from cfaas.usecases.auditing import record_refusal
 from cfaas.usecases.service import Service
+from cfaas_tenants import StoreError
+
+_AUDITED = (Conflict, InvalidInput, NotFound, PreconditionFailed, TooLarge)
 
 
 def create_app(service: Service) -> Front:
@@ -45,5 +52,13 @@ def create_app(service: Service) -> Front:
     return Front(app, ROUTERS)
 
 
-async def _refuse(_: Request, error: Exception) -> Response:
+async def _refuse(request: Request, error: Exception) -> Response:
+    who = getattr(request.state, "who", None)
+    if isinstance(who, Caller) and not isinstance(error, HTTPException):
+        error = refusal = as_refusal(error)
+        asked_to_act = request.method != "GET" and isinstance(refusal, _AUDITED)
+        if asked_to_act or isinstance(refusal, Forbidden):
+            route = {"route": f"{request.method} {request.scope['route'].path}"}
+            with suppress(StoreError):  # The refusal says more than the store's failure would.
+                await record_refusal(who, None, json.dumps(route).encode(), refusal)
     return problem_response(error)

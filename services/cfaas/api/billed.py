@@ -7,7 +7,7 @@ from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel
 
 from cfaas.api.front import LeanRoute
-from cfaas.api.inputs import BEARER, read_body, secret_of, service_of
+from cfaas.api.inputs import BEARER, address_of, read_body, secret_of, service_of
 from cfaas.api.openapi import document_body
 from cfaas.api.problems import problem_response
 from cfaas.errors import InvalidInput
@@ -29,8 +29,10 @@ def add_billed_route(
 ) -> None:
     async def endpoint(request: Request) -> Response:
         call = Call(secret_of(request), await read_body(request), _idempotency_key(request))
+        service = await service_of(request)
         try:
-            receipt = await use_case(await service_of(request), call)
+            with service.guesses.attempt(address_of(request), call.secret):
+                receipt = await use_case(service, call)
         except Exhausted as refusal:
             response = problem_response(refusal)
             response.headers.update(rate_limit(refusal.plan, refusal.balance))

@@ -30,6 +30,10 @@ def secret_of(request: Request) -> str:
     return secret.strip() if scheme.lower() == "bearer" else ""
 
 
+def address_of(request: Request) -> str:
+    return client[0] if (client := request.scope.get("client")) else ""
+
+
 async def read_body(request: Request, limit: int = MAX_DOCUMENT_BYTES) -> bytes:
     declared = int(request.headers.get("content-length", 0))
     chunks, size = [], 0
@@ -54,7 +58,11 @@ CurrentService = Annotated[Service, Depends(service_of)]
 
 
 def _identify(request: Request, service: CurrentService, _: object = BEARER) -> Caller | Operator:
-    return service.identify(secret_of(request))
+    secret = secret_of(request)
+    with service.guesses.attempt(address_of(request), secret):
+        who = service.identify(secret)
+    request.state.who = who
+    return who
 
 
 _Anyone = Annotated[Caller | Operator, Depends(_identify)]

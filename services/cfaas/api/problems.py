@@ -24,7 +24,7 @@ def problem_response(error: Exception) -> Response:
         code = HTTPStatus(error.status_code).name.lower()
         detail = "There is no such route, or not with this method. /openapi.json lists them all."
         return _respond(error.status_code, code, detail, {}, dict(error.headers or {}))
-    refusal = _as_refusal(error)
+    refusal = as_refusal(error)
     status = next((status for kind, status in STATUSES.items() if isinstance(refusal, kind)), 500)
     extra, headers = dict(refusal.extra), {}
     if status == 401:
@@ -36,7 +36,7 @@ def problem_response(error: Exception) -> Response:
     return _respond(status, refusal.code, refusal.detail, extra, headers)
 
 
-def _as_refusal(error: Exception) -> CfaasError:
+def as_refusal(error: Exception) -> CfaasError:
     match error:
         case CfaasError():
             return error

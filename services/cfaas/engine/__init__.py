@@ -10,6 +10,7 @@ from cfaas.engine.archive import UnknownFormat
 from cfaas.engine.findings import narrowed
 from cfaas.engine.fitted import Fitted
 from cfaas.engine.fitting import fit_model
+from cfaas.engine.matching import matching_rows
 from cfaas.engine.planning import Plan, resolve
 
 __all__ = [
@@ -19,6 +20,7 @@ __all__ = [
     "approximate",
     "direction",
     "fit_model",
+    "matching_rows",
     "narrowed",
     "resolve",
     "roll_out",

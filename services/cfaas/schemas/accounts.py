@@ -25,6 +25,7 @@ class PlanChange(Document):
     deadline_ms: Annotated[float, Field(gt=0, le=3_600_000)] | None = None
     max_contexts: Count | None = None
     max_rows: Count | None = Field(None, description="For each table.")
+    max_bytes: Count | None = Field(None, description="For all tables together, as stored.")
 
     def given(self) -> dict[str, Any]:
         return self.model_dump(exclude_none=True)

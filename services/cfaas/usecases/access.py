@@ -6,12 +6,17 @@ from typing import get_args
 
 from pydantic import SecretStr
 
+from cfaas import telemetry
 from cfaas.errors import Forbidden, Unauthorized
 from cfaas.schemas.accounts import KeyRole
 from cfaas_budget import Plan
-from cfaas_tenants import Key, Store, TenantStore
+from cfaas_tenants import Actor, Key, Store, TenantStore
 
 _ROLES = get_args(KeyRole)
+
+
+class UnknownKey(Unauthorized):
+    """A key that was never issued, and so may be a guess."""
 
 
 class Operator:
@@ -31,12 +36,23 @@ class Caller:
 def identify(store: Store, admin_key: SecretStr | None, secret: str) -> Caller | Operator:
     if not secret:
         raise Unauthorized("Send your key in the header 'Authorization: Bearer KEY'.")
-    if admin_key and hmac.compare_digest(secret.encode(), admin_key.get_secret_value().encode()):
+    if is_operators(admin_key, secret):
         return Operator()
     if (found := store.find_key(secret)) is None:
-        raise Unauthorized("The key is wrong or has been revoked.")
+        refusal = Unauthorized if store.was_issued(secret) else UnknownKey
+        raise refusal("The key is wrong or has been revoked.")
     key, tenant = found
-    return Caller(key, Plan(**tenant.plan), tenant.revision, store.tenant(tenant.id))
+    handle = store.tenant(tenant.id, Actor(key.id, telemetry.trace_id()))
+    return Caller(key, Plan(**tenant.plan), tenant.revision, handle)
+
+
+def is_operators(admin_key: SecretStr | None, secret: str) -> bool:
+    expected = admin_key.get_secret_value() if admin_key else ""
+    return bool(expected) and hmac.compare_digest(secret.encode(), expected.encode())
+
+
+def operator_acting() -> Actor:
+    return Actor("operator", telemetry.trace_id())
 
 
 def in_role(who: Caller | Operator, role: KeyRole) -> Caller:

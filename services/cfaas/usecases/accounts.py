@@ -13,15 +13,15 @@ from cfaas.schemas.accounts import (
     TenantInfo,
     Usage,
 )
-from cfaas.usecases.access import Caller
+from cfaas.usecases.access import Caller, operator_acting
 from cfaas.usecases.preconditions import check_match, etag
 from cfaas_budget import Plan
-from cfaas_tenants import Key, Store, Tenant, TenantStore
+from cfaas_tenants import Erasure, Key, Store, Tenant, TenantStore
 
 
 def create_tenant(store: Store, new: NewTenant) -> CreatedTenant:
     plan = Plan(**(new.plan.given() if new.plan else {}))
-    tenant, secret = store.create_tenant(new.name, asdict(plan), plan.credits)
+    tenant, secret = store.create_tenant(new.name, asdict(plan), plan.credits, operator_acting())
     return CreatedTenant.model_validate(asdict(tenant) | {"api_key": secret})
 
 
@@ -42,10 +42,10 @@ def change_tenant(store: TenantStore, change: TenantChange, if_match: str | None
     return describe_tenant(store.change(changed))
 
 
-def delete_tenant(store: TenantStore, if_match: str | None) -> None:
+def delete_tenant(store: TenantStore, if_match: str | None) -> Erasure:
     tenant = store.get()
     check_match(if_match, etag(tenant.id, tenant.revision))
-    store.erasures.finish(store.delete())
+    return store.erasures.finish(store.delete())
 
 
 def describe_tenant(tenant: Tenant) -> TenantInfo:

@@ -1,7 +1,6 @@
 """Runs work that costs credits. It is charged once, with its record, or not at all."""
 
 import asyncio
-import json
 import math
 import time
 from collections.abc import Awaitable, Callable
@@ -9,12 +8,14 @@ from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 from pydantic import BaseModel
+from pydantic_core import from_json
 
 from cfaas import telemetry
 from cfaas.engine import Fitted
-from cfaas.errors import CfaasError, InvalidInput, Throttled, Unavailable
-from cfaas.schemas.parsing import load_json, parse_json
+from cfaas.errors import CfaasError, Forbidden, InvalidInput, Throttled, Unauthorized, Unavailable
+from cfaas.schemas.parsing import parse_json
 from cfaas.schemas.question import Question
+from cfaas.usecases.auditing import record_refusal
 from cfaas.usecases.service import Service
 from cfaas.usecases.standings import Standing
 from cfaas_budget import Plan
@@ -126,15 +127,26 @@ class Billed(Generic[Asked]):
     work: Callable[[Order, Asked], Awaitable[Record]]
 
     async def __call__(self, service: Service, call: Call) -> Receipt:
+        name = None
         try:
-            return await self._run(service, call, parse_json(self.schema, call.body))
-        except CfaasError:
+            asked = parse_json(self.schema, call.body)
+            name = asked.business_context
+            return await self._run(service, call, asked)
+        except (Unauthorized, Forbidden):
+            raise
+        except CfaasError as refusal:
+            standing = service.standings.remembered(call.secret, name) if name else None
             # A bad key outranks any other fault, and a retry gets its first reply whatever
             # has changed since.
             caller = await service.standings.caller(call.secret)
-            key = call.idempotency_key
-            if key and (earlier := await asyncio.to_thread(caller.store.ledger.earlier, key)):
-                return self._replayed(call, earlier, caller.plan)
+            key, store = call.idempotency_key, caller.store
+            earlier = await asyncio.to_thread(store.ledger.earlier, key) if key else None
+            if earlier and self._repeats(call, earlier):
+                return Receipt(earlier, caller.plan, replayed=True)
+            context = standing.context if standing else None
+            if name and not context:
+                context = await asyncio.to_thread(store.contexts.find, name)
+            await record_refusal(caller, context, call.body, refusal)
             raise
 
     async def _run(self, service: Service, call: Call, asked: Asked) -> Receipt:
@@ -164,19 +176,19 @@ class Billed(Generic[Asked]):
             record = replay.record
         except Shortfall as shortfall:
             raise Exhausted(shortfall, order.plan) from None
-        if record.id != order.id:
-            return self._replayed(call, record, order.plan)
-        return Receipt(record, order.plan, replayed=False)
-
-    def _replayed(self, call: Call, record: Record, plan: Plan) -> Receipt:
-        if record.header.kind != self.kind or json.loads(record.request or "0") != load_json(
-            call.body
-        ):
+        if record.id != order.id and not self._repeats(call, record):
             raise InvalidInput(
                 "This Idempotency-Key was used for another request. Give each request its own.",
                 code="idempotency_key_reused",
             )
-        return Receipt(record, plan, replayed=True)
+        return Receipt(record, order.plan, replayed=record.id != order.id)
+
+    def _repeats(self, call: Call, record: Record) -> bool:
+        try:
+            same: bool = from_json(record.request or b"") == from_json(call.body)
+        except ValueError:
+            return False
+        return same and record.header.kind == self.kind
 
 
 def reply_of(record: Record) -> bytes:

@@ -15,6 +15,8 @@ from cfaas.usecases.workers import WorkerLost, Workers
 from cfaas_tenants import Lease, Missing, Stale, Store, StoreError, StoreUnavailable
 
 POLL_SECONDS = 1.0
+PURGE_ATTEMPTS = 5
+"""A backup can hold off an erasure's last step for hours. The refit does not wait for that."""
 
 log = logging.getLogger(__name__)
 
@@ -68,7 +70,13 @@ class JobRunner:
             raise
         except Stale:
             return "dropped"  # The context was deleted, or another runner has the job.
-        except (WorkerLost, StoreUnavailable, Missing):
+        except StoreUnavailable as error:
+            # No fault of the job's, so it does not count as an attempt.
+            log.error("Job %s waits for the store. %s", lease.job.id, error)
+            await asyncio.sleep(self._queue.lease_seconds / 4)
+            await _record(partial(self._queue.release, lease))
+            return "interrupted"
+        except (WorkerLost, Missing):
             await _record(partial(self._queue.abandon, lease))
             return "interrupted"
         except CfaasError as error:
@@ -85,6 +93,8 @@ class JobRunner:
 
     async def _fit_and_publish(self, lease: Lease) -> None:
         contexts = self._store.tenant(lease.job.tenant_id).contexts
+        if not await asyncio.to_thread(_clear_the_way, self._store, lease):
+            return
         model = await self._workers.fit(lease)
         try:
             await asyncio.to_thread(self._queue.report, lease, FIT_SHARE, "Compiling")
@@ -94,6 +104,19 @@ class JobRunner:
             await _record(partial(contexts.discard, model))
             raise
         await asyncio.to_thread(contexts.publish, model, lease)
+
+
+def _clear_the_way(store: Store, lease: Lease) -> bool:
+    """Finish the context's erasures. If they left no rows, end the job and return False."""
+    tenant = store.tenant(lease.job.tenant_id)
+    for _ in range(PURGE_ATTEMPTS):
+        for erasure in tenant.erasures.unfinished(lease.job.context_id):
+            tenant.erasures.finish(erasure)
+    context = tenant.contexts.get(lease.job.context_id)
+    if (table := tenant.contexts.table(context)) and not table.rows:
+        store.queue.skip(lease)
+        return False
+    return True
 
 
 async def _record(write: Callable[[], None]) -> None:

@@ -8,8 +8,10 @@ from contextlib import suppress
 
 from cfaas import telemetry
 from cfaas.engine import Fitted
-from cfaas_tenants import Missing, Model, Stale, Store, StoreError
+from cfaas_tenants import Missing, Model, Stale, Store, StoreError, StoreUnavailable, TenantStore
 
+WATCH_SECONDS = 2
+"""How long a replica may still hold, though it cannot answer from, a model that was erased."""
 PRELOADED = 200
 PRELOAD_SECONDS = 20
 
@@ -25,6 +27,7 @@ class ModelCache:
         self._store, self._max_bytes, self._prepare = store, max_bytes, prepare
         self._held: OrderedDict[str, tuple[Model, Fitted]] = OrderedDict()
         self._loading: dict[str, asyncio.Task[Fitted]] = {}
+        self._watcher: asyncio.Task[None] | None = None
         self.lookups = Counter(hit=0, miss=0)
 
     def entries(self) -> list[tuple[Model, Fitted]]:
@@ -55,6 +58,8 @@ class ModelCache:
             return False
         try:
             await self.get(model)
+        except Stale:
+            return False
         except Exception:
             log.exception("Version %s of %s did not load", model.version, model.context_id)
             return False
@@ -71,13 +76,22 @@ class ModelCache:
         for key in [key for key, (model, _) in self._held.items() if unwanted(model)]:
             del self._held[key]
 
+    async def _watch(self) -> None:
+        while self._held:
+            await asyncio.sleep(WATCH_SECONDS)
+            with suppress(StoreError):
+                await self._drop_withdrawn()
+
+    async def _drop_withdrawn(self) -> None:
+        models = [model for model, _ in self.entries()]
+        withdrawn = await asyncio.to_thread(self._store.withdrawn, models)
+        self.drop(lambda model: model.object in withdrawn)
+
     async def _load(self, model: Model) -> Fitted:
         try:
             with telemetry.stage("load_model") as span:
                 span.set_attribute("cfaas.model_version", model.version)
                 fitted = await asyncio.to_thread(self._read, model)
-        except Missing:
-            raise Stale from None
         finally:
             del self._loading[model.object]
         # The version before this one answers until this one is published.
@@ -88,10 +102,40 @@ class ModelCache:
         while self._held and sum(held.nbytes for _, held in self._held.values()) > room:
             self._held.popitem(last=False)
         self._held[model.object] = model, fitted
+        if self._watcher is None or self._watcher.done():
+            self._watcher = asyncio.create_task(self._watch())
         return fitted
 
     def _read(self, model: Model) -> Fitted:
-        fitted = Fitted.from_bytes(self._store.tenant(model.tenant_id).contexts.read(model))
+        tenant = self._store.tenant(model.tenant_id)
+        try:
+            fitted = Fitted.from_bytes(tenant.contexts.read(model))
+        except (StoreUnavailable, MemoryError):
+            raise
+        except Exception as fault:
+            # It was erased, lost or damaged, or another release wrote it.
+            if _replaced(tenant, model, fault):
+                raise Stale from None
+            raise
         if self._prepare:
             self._prepare(fitted)
         return fitted
+
+
+def _replaced(tenant: TenantStore, unreadable: Model, fault: Exception) -> bool:
+    """Have the model fitted again if it is the one that answers. False if it is only staged."""
+    try:
+        context = tenant.contexts.get(unreadable.context_id)
+    except Missing:
+        return True
+    if context.model_version != unreadable.version:
+        return context.model_version > unreadable.version
+    try:
+        if table := tenant.contexts.table(context):
+            tenant.contexts.read(table)
+    except Missing:
+        # More likely a wrong bucket or folder than a loss, so the model is kept.
+        raise StoreUnavailable(f"The model and the table of {context.id} are missing.") from None
+    log.warning("%s cannot be loaded (%s): refitting.", unreadable.object, type(fault).__name__)
+    tenant.contexts.refit(unreadable)
+    return True

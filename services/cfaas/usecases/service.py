@@ -11,13 +11,15 @@ from cfaas.errors import Unavailable
 from cfaas.settings import Settings
 from cfaas.usecases.access import Caller, Operator, identify
 from cfaas.usecases.contexts import current_model, find_context
+from cfaas.usecases.guessing import Guesses
+from cfaas.usecases.housekeeping import keep_house
 from cfaas.usecases.jobs import JobRunner
 from cfaas.usecases.models import ModelCache
 from cfaas.usecases.standings import Standings
 from cfaas.usecases.storage import open_store
 from cfaas.usecases.workers import Cold, LocalWorkers, Stalled, Task, WorkerLost, Workers
 from cfaas_budget import Deadline, Lanes
-from cfaas_tenants import Model, Store
+from cfaas_tenants import Model, Stale, Store
 
 Result = TypeVar("Result")
 
@@ -31,6 +33,7 @@ class Service:
         self.settings, self.store, self.workers = settings, store, workers
         self.models = ModelCache(store, settings.model_cache_bytes)
         self.standings = Standings(self.identify)
+        self.guesses = Guesses(settings.admin_key)
         self.jobs = JobRunner(store, workers, self.models, settings.max_fits)
         self.estimates = Lanes(running=2 * settings.estimators, waiting=64, total=512)
         self.calculations = Lanes(running=1, waiting=256, total=2048)
@@ -49,7 +52,7 @@ class Service:
     async def running(self) -> AsyncIterator["Service"]:
         # Room for quick reads of the store beside every tenant's chore.
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(THREADS, "gateway"))
-        self._runner = runner = asyncio.create_task(self.jobs.run())
+        self._runner = runner = asyncio.create_task(self._work_unasked())
         try:
             yield self
         finally:
@@ -57,6 +60,11 @@ class Service:
             with suppress(asyncio.CancelledError):
                 await runner
             await asyncio.to_thread(self.store.close)
+
+    async def _work_unasked(self) -> None:
+        async with asyncio.TaskGroup() as background:
+            background.create_task(self.jobs.run())
+            background.create_task(keep_house(self.store, self.settings.audit_days))
 
     def check_health(self) -> None:
         """Raises `Stalled` for faults that a restart mends, which a lost store is not."""
@@ -69,8 +77,14 @@ class Service:
     async def current(self, caller: Caller, name: str) -> tuple[Model, Fitted]:
         """The model that answers for one of the caller's contexts."""
         store = caller.store
-        model = await asyncio.to_thread(lambda: current_model(store, find_context(store, name)))
-        return model, await self.models.get(model)
+
+        async def load() -> tuple[Model, Fitted]:
+            model = await asyncio.to_thread(lambda: current_model(store, find_context(store, name)))
+            return model, await self.models.get(model)
+
+        with suppress(Stale):
+            return await load()
+        return await load()
 
     async def calculate(self, tenant_id: str, work: Callable[[], Result]) -> Result:
         """Run milliseconds of work in a thread, one to a tenant, off the event loop."""

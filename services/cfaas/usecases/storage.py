@@ -14,6 +14,7 @@ from cfaas_tenants import (
     LocalObjects,
     Objects,
     S3Objects,
+    Stale,
     Store,
     TenantStore,
 )
@@ -56,4 +57,6 @@ def encode_table(table: pl.DataFrame) -> bytes:
 
 def stored_table(store: TenantStore, context: Context) -> pl.DataFrame | None:
     version = store.contexts.table(context)
+    if version is None and context.table_version:
+        raise Stale  # Replaced and dropped since the context was read.
     return None if version is None else pl.read_parquet(store.contexts.read(version))

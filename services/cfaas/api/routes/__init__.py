@@ -1,10 +1,12 @@
 """One module for each domain. A new one is added to `ROUTERS`."""
 
 from cfaas.api.routes import (
+    audit,
     console,
     contexts,
     counterfactuals,
     data,
+    erasures,
     health,
     jobs,
     keys,
@@ -28,4 +30,6 @@ ROUTERS = [
     counterfactuals.router,
     quotes.router,
     usage.router,
+    audit.router,
+    erasures.router,
 ]

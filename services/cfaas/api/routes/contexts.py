@@ -63,8 +63,13 @@ async def put_context(
 
 @router.delete("/{name}", status_code=204)
 async def delete_context(
-    caller: Editor, service: CurrentService, name: ContextName, if_match: IfMatch = None
+    caller: Editor,
+    service: CurrentService,
+    name: ContextName,
+    response: Response,
+    if_match: IfMatch = None,
 ) -> None:
-    """Delete the context with its tables, models, jobs and stored answers."""
-    context = await asyncio.to_thread(contexts.delete_context, caller, name, if_match)
-    service.models.drop(lambda model: model.context_id == context.id)
+    """Erase the context with its tables, models and stored answers. `Location` is the receipt."""
+    erasure = await asyncio.to_thread(contexts.delete_context, caller, name, if_match)
+    service.models.drop(lambda model: model.context_id == erasure.context_id)
+    response.headers["Location"] = f"/v1/erasures/{erasure.id}"

@@ -8,8 +8,10 @@ from fastapi import APIRouter, Response
 from cfaas.api.inputs import OPERATOR_ONLY, CurrentService, IfMatch, PageWanted, document
 from cfaas.api.openapi import document_body
 from cfaas.schemas.accounts import CreatedTenant, NewTenant, TenantChange, TenantInfo
+from cfaas.schemas.audit import ErasureReceipt
 from cfaas.schemas.pages import Page
-from cfaas.usecases import accounts
+from cfaas.usecases import accounts, erasing
+from cfaas.usecases.access import operator_acting
 from cfaas.usecases.preconditions import etag
 
 router = APIRouter(prefix="/v1/tenants", tags=["tenants"], dependencies=[OPERATOR_ONLY])
@@ -41,15 +43,27 @@ def change_tenant(
     if_match: IfMatch = None,
 ) -> TenantInfo:
     """A new plan applies to the next question, on every Gateway."""
-    changed = accounts.change_tenant(service.store.tenant(tenant_id), change, if_match)
-    return _tagged(changed, response)
+    tenant = service.store.tenant(tenant_id, operator_acting())
+    return _tagged(accounts.change_tenant(tenant, change, if_match), response)
 
 
 @router.delete("/{tenant_id}", status_code=204)
-async def delete_tenant(service: CurrentService, tenant_id: str, if_match: IfMatch = None) -> None:
-    """Delete the tenant and all that it keeps."""
-    await asyncio.to_thread(accounts.delete_tenant, service.store.tenant(tenant_id), if_match)
+async def delete_tenant(
+    service: CurrentService, tenant_id: str, response: Response, if_match: IfMatch = None
+) -> None:
+    """Erase the tenant and all that it keeps. `Location` is the list of its receipts."""
+    tenant = service.store.tenant(tenant_id, operator_acting())
+    await asyncio.to_thread(accounts.delete_tenant, tenant, if_match)
     service.models.drop(lambda model: model.tenant_id == tenant_id)
+    response.headers["Location"] = f"/v1/tenants/{tenant_id}/erasures"
+
+
+@router.get("/{tenant_id}/erasures")
+def list_tenant_erasures(
+    service: CurrentService, tenant_id: str, paging: PageWanted
+) -> Page[ErasureReceipt]:
+    """A tenant's receipts, which outlive it."""
+    return paging.fetch(service.store.tenant(tenant_id).erasures.page, erasing.receipt)
 
 
 def _tagged(tenant: TenantInfo, response: Response) -> TenantInfo:

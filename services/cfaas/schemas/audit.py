@@ -1,0 +1,69 @@
+"""The audit trail's entries, and erasures with their receipts."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import AwareDatetime, BaseModel, Field
+
+from cfaas.schemas.common import Document, Where
+from cfaas.schemas.pages import Paging
+
+Word = Annotated[str, Field(max_length=200, pattern=r"^[^\x00-\x1f\x7f]+$")]
+
+
+class AuditFilter(Paging):
+    """An entry must meet all that are given."""
+
+    context: Word | None = Field(None, description="A context's name.")
+    context_id: Word | None = Field(None, description="It also finds a deleted context's entries.")
+    kind: Word | None = None
+    key_id: Word | None = None
+    trace_id: Word | None = None
+    since: AwareDatetime | None = None
+    until: AwareDatetime | None = None
+    order: Literal["newest", "oldest"] = "newest"
+
+
+class AuditEntry(BaseModel):
+    """An answer, a refusal or a change. An erasure empties the fields from `query` on."""
+
+    id: str
+    position: int = Field(description="Its place in the tenant's chain, from 1.")
+    at: datetime
+    kind: str = Field(description="A kind of question, `refusal`, or a change: `key.revoked`.")
+    key_id: str = Field(description="Who: a key's id, `operator` or `system`.")
+    context: str | None = Field(description="The context's name, while it exists.")
+    context_id: str | None
+    answer_id: str | None
+    trace_id: str | None
+    charged: int
+    erased: bool
+    query: Any = None
+    intervention: Any = Field(None, description="As it was interpreted, or else as it was sent.")
+    request: Any = Field(None, description="The body as it was sent, or what was changed.")
+    result: Any = Field(None, description="The answer, or the refusal's code and detail.")
+    model_version: int | None = None
+    memory_version: int | None = None
+
+
+class NewErasure(Document):
+    where: Where = Field(min_length=1, description="The rows to erase, as in a question.")
+
+
+class ErasureReceipt(BaseModel):
+    """It does not repeat the filter, and holds nothing of what was erased."""
+
+    id: str
+    scope: Literal["rows", "context", "tenant", "mentions"]
+    state: Literal["running", "done"]
+    key_id: str = Field(description="Who asked for it.")
+    context_id: str | None
+    job: str | None = Field(description="It finishes the erasure, and fits the rows that are left.")
+    rows: int | None = Field(description="Rows erased from the current table.")
+    records: int = Field(description="Audit entries emptied, stored answers among them.")
+    purge: Literal["rewritten", "zeroed", "vacuumed"] | None = Field(
+        description="What was done about the database's free pages and log."
+    )
+    requested_at: datetime
+    finished_at: datetime | None
+    note: str = "Backups and copies made before this erasure are untouched."
