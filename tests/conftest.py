@@ -5,7 +5,7 @@ import pytest
 from tests.support.api import ADMIN_KEY, Api
 from tests.support.server import Server
 
-pytest_plugins = ["tests.support.stores"]
+pytest_plugins = ["tests.support.site", "tests.support.stores"]
 
 
 @pytest.fixture(scope="session")

@@ -1,1 +1,35 @@
-"""Counterfactual reasoning as a service."""
+"""Counterfactual reasoning as a service. These names are the client, and all that is public."""
+
+from cfaas.client import Answer, Client, Exploration, Optimization, Sweep
+from cfaas.errors import (
+    CfaasError,
+    Conflict,
+    Forbidden,
+    InvalidInput,
+    JobFailed,
+    NotFound,
+    PreconditionFailed,
+    Throttled,
+    TooLarge,
+    Unauthorized,
+    Unavailable,
+)
+
+__all__ = [
+    "Answer",
+    "CfaasError",
+    "Client",
+    "Conflict",
+    "Exploration",
+    "Forbidden",
+    "InvalidInput",
+    "JobFailed",
+    "NotFound",
+    "Optimization",
+    "PreconditionFailed",
+    "Sweep",
+    "Throttled",
+    "TooLarge",
+    "Unauthorized",
+    "Unavailable",
+]

@@ -74,6 +74,12 @@ class Unavailable(CfaasError):
     code = "overloaded"
 
 
+class JobFailed(CfaasError):
+    """A job that a client waited for has failed. The model before it still answers."""
+
+    code = "job_failed"
+
+
 def json_pointer(*parts: str | int) -> str:
     """An RFC 6901 pointer into the request's body."""
     return "".join("/" + str(part).replace("~", "~0").replace("/", "~1") for part in parts)

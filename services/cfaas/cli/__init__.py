@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from cfaas.cli import ask, check, demo, init, migrate, serve
+from cfaas.cli import accounts, anchors, ask, check, contexts, demo, init, migrate, searches, serve
 from cfaas.errors import CfaasError
 from cfaas_tenants import StoreError
 
@@ -18,6 +18,23 @@ app.command()(demo.demo)
 app.command()(init.init)
 app.command()(ask.ask)
 app.command()(serve.serve)
+
+ON_A_SERVER = "With a server (set CFAAS_KEY, and CFAAS_URL unless it is http://127.0.0.1:8000)"
+for command in (
+    contexts.load,
+    contexts.wait,
+    ask.quote,
+    searches.explore,
+    searches.sweep,
+    searches.optimize,
+    accounts.usage,
+):
+    app.command(rich_help_panel=ON_A_SERVER)(command)
+app.add_typer(contexts.app, name="contexts", rich_help_panel=ON_A_SERVER)
+app.add_typer(anchors.app, name="anchors", rich_help_panel=ON_A_SERVER)
+app.add_typer(accounts.keys, name="keys", rich_help_panel=ON_A_SERVER)
+app.add_typer(accounts.tenants, name="tenants", rich_help_panel=ON_A_SERVER)
+
 app.command()(migrate.migrate)
 app.command()(check.check)
 

@@ -1,35 +1,68 @@
-"""`cfaas ask`."""
+"""`cfaas ask` and `cfaas quote`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from cfaas.cli.display import fit_progress, show_finding
-from cfaas.schemas.parsing import load_json, parse_spec, validate
+from cfaas.cli.display import console, print_json, show_finding
+from cfaas.cli.options import AsJson, Context, question_fields
+from cfaas.client import Client
+from cfaas.client.progress import fit_progress
+from cfaas.errors import InvalidInput
+from cfaas.schemas.answer import Finding
+from cfaas.schemas.parsing import parse_spec, validate
 from cfaas.schemas.question import Question
+
+PATIENCE = {"deadline_ms": 30_000}
+"""A person would rather wait than get only a direction."""
+
+Asked = Annotated[str, typer.Argument(help="Plain language, or a question in JSON.")]
 
 
 def ask(
-    question: Annotated[str, typer.Argument(help="Plain language, or a question in JSON.")],
-    spec: Annotated[Path, typer.Option(help="The spec, as JSON or YAML.")],
-    data: Annotated[Path, typer.Option(help="The table.")],
-    as_json: Annotated[bool, typer.Option("--json", help="Print the answer as JSON.")] = False,
+    question: Asked,
+    context: Annotated[str | None, typer.Option(help="Ask this context, on a server.")] = None,
+    spec: Annotated[Path | None, typer.Option(help="The spec, as JSON or YAML.")] = None,
+    data: Annotated[Path | None, typer.Option(help="The table.")] = None,
+    as_json: AsJson = False,
 ) -> None:
-    """Fit a table and answer one question in this process, with no server or credits."""
+    """Answer a question on a server, or fit --spec and --data here with no server or credits."""
+    fields = question_fields(question)
+    context = context or (None if spec or data else fields.get("business_context"))
+    if spec and data and not context:
+        finding = _answer_here(fields, spec, data)
+    elif context and not (spec or data):
+        with Client() as client:
+            finding = client.ask(context, **PATIENCE | fields)
+    else:
+        raise InvalidInput("Give either --context, to ask a server, or both --spec and --data.")
+    if as_json:
+        print_json(finding)
+    else:
+        show_finding(finding)
+
+
+def quote(context: Context, question: Asked, as_json: AsJson = False) -> None:
+    """Show how a question is understood and what it would cost, without running it."""
+    with Client() as client:
+        quotation = client.quote(context, **question_fields(question))
+    if as_json:
+        return print_json(quotation)
+    verdict = "allows" if quotation.fits else "does not allow"
+    console.print(f"At most {quotation.cost:,} credits, which your plan {verdict}.", style="bold")
+    return print_json(quotation.interpreted)
+
+
+def _answer_here(fields: dict[str, Any], spec: Path, data: Path) -> Finding:
     from cfaas import engine
     from cfaas.tables import MAX_BYTES, read_table
     from cfaas.usecases.questions import answer_here
 
-    fields = load_json(question) if question.lstrip().startswith("{") else {"query": question}
     asked = validate(Question, {"business_context": "local"} | fields)
     described = parse_spec(spec.read_bytes())
     with data.open("rb") as file:
         table = read_table(file.read(MAX_BYTES + 1), described).table
     with fit_progress() as report:
         fitted = engine.fit_model(described, table, report)
-    finding = answer_here(fitted, asked)
-    if as_json:
-        print(finding.model_dump_json(indent=2))
-    else:
-        show_finding(finding)
+    return answer_here(fitted, asked)

@@ -3,19 +3,19 @@
 import secrets
 import tempfile
 import time
-from importlib.resources import files
+from pathlib import Path
 from typing import Annotated, Any
 
 import httpx
 import typer
 from rich.table import Column, Table
 
-from cfaas.cli.display import console, fit_progress, interval, notices
+from cfaas.cli.display import console, interval, notices
 from cfaas.cli.serve import wait_for_stop
-from cfaas.errors import CfaasError
-from cfaas.schemas.answer import Answer
+from cfaas.client import Client
 from cfaas.settings import load_settings
 
+PLANT = Path(__file__).parents[1] / "examples" / "solar"
 WASHED = {"cleaning_status": "after_wash"}
 QUESTIONS: dict[str, dict[str, Any]] = {
     "the panels were washed on 21 October": {
@@ -50,51 +50,34 @@ def demo(
         # The demo keeps nothing, so it stays out of any database that the environment names.
         settings = settings.model_copy(update={"database_url": None})
         notices.print("Starting Ray Serve …")
-        with (
-            embedded(settings) as url,
-            httpx.Client(base_url=url, timeout=120, trust_env=False) as http,
-        ):
-            http.headers["Authorization"] = f"Bearer {admin_key}"
-            tenant = {"name": "demo", "plan": {"deadline_ms": 30_000}}
-            key = _body(http.post("/v1/tenants", json=tenant))["api_key"]
-            http.headers["Authorization"] = f"Bearer {key}"
-            _load_plant(http)
-            console.print(_answers(http))
+        with embedded(settings) as url:
+            with _client(url, admin_key) as operator:
+                tenant = {"name": "demo", "plan": {"deadline_ms": 30_000}}
+                key = operator.request("POST", "/v1/tenants", tenant)["api_key"]
+            with _client(url, key) as client:
+                notices.print("Fitting a year of a solar plant's hourly records …")
+                client.load("solar", PLANT / "data.csv", PLANT / "spec.json")
+                console.print(_answers(client))
             if keep_running:
                 console.print(f"cfaas is ready at {url}/ with the context 'solar'.", soft_wrap=True)
                 console.print(f"Key: {key}\nCtrl-C stops it.", soft_wrap=True)
                 wait_for_stop()
 
 
-def _load_plant(http: httpx.Client) -> None:
-    plant = files("cfaas") / "examples" / "solar"
-    _body(http.put("/v1/contexts/solar", content=(plant / "spec.json").read_bytes()))
-    table, csv = (plant / "data.csv").read_bytes(), {"Content-Type": "text/csv"}
-    upload = _body(http.put("/v1/contexts/solar/data", content=table, headers=csv))
-    notices.print("Fitting a year of a solar plant's hourly records …")
-    with fit_progress() as report:
-        while (job := _body(http.get(f"/v1/jobs/{upload['job']}")))["state"] != "done":
-            if job["state"] == "failed":
-                raise CfaasError(job["error"])
-            report(job["progress"], job["stage"] or "Starting a worker")
-            time.sleep(0.25)
+def _client(url: str, key: str) -> Client:
+    # With a transport of its own, it passes by any proxy that the environment names.
+    return Client(url, key, transport=httpx.HTTPTransport())
 
 
-def _answers(http: httpx.Client) -> Table:
+def _answers(client: Client) -> Table:
     figures = (
         Column(title, justify="right", no_wrap=True) for title in ("Output, kWh", "95% interval")
     )
     table = Table("What if …", *figures, "Method", Column("ms", justify="right"), show_lines=True)
     for text, question in QUESTIONS.items():
-        reply = http.post("/v1/counterfactuals", json={"business_context": "solar", **question})
-        answer = Answer.model_validate(_body(reply))
-        took = f"{reply.elapsed.total_seconds() * 1000:.1f}"
+        began = time.perf_counter()
+        answer = client.ask("solar", **question)
+        took = f"{(time.perf_counter() - began) * 1000:.1f}"
         change = f"{answer.delta:+,.0f}\n{answer.delta_pct:+.1f}%"
         table.add_row(text, change, interval(answer), answer.method, took)
     return table
-
-
-def _body(reply: httpx.Response) -> Any:
-    if reply.is_error:
-        raise CfaasError(reply.json()["detail"])
-    return reply.json()

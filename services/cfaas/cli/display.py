@@ -1,41 +1,23 @@
-"""Answers and progress in a terminal. Users' text is never read as markup."""
+"""Answers and lists in a terminal. Users' text is never read as markup."""
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 
+from pydantic_core import to_json
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.table import Column, Table
 
-from cfaas.schemas.answer import Figures, Finding
+from cfaas.client.results import Result, cell_text
+from cfaas.schemas.answer import Caution, Figures, Finding
 
 console = Console(markup=False, emoji=False, highlight=False)
 notices = Console(markup=False, emoji=False, highlight=False, stderr=True)
-
-
-@contextmanager
-def fit_progress() -> Iterator[Callable[[float, str], None]]:
-    """A bar on standard error, moved by calling with a share and a stage. A log gets lines."""
-    label = TextColumn("{task.description}", markup=False)
-    columns = label, BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
-    with Progress(
-        *columns, console=notices, transient=True, disable=not notices.is_terminal
-    ) as bar:
-        task = bar.add_task("", total=1)
-
-        def report(share: float, stage: str) -> None:
-            if bar.disable and stage != bar.tasks[0].description:
-                notices.print(f"{share:4.0%} {stage}")
-            bar.update(task, completed=share, description=stage)
-
-        yield report
 
 
 def figures_table(first: str, rows: Iterable[tuple[str, Figures]]) -> Table:
     titles = "Baseline", "What if", "Change", "%", "95% interval"
     table = Table(first, *(Column(title, justify="right", overflow="fold") for title in titles))
     for label, figures in rows:
-        amounts = map(amount, (figures.baseline, figures.intervention, figures.delta))
+        amounts = map(cell_text, (figures.baseline, figures.intervention, figures.delta))
         percent = "–" if figures.delta_pct is None else f"{figures.delta_pct:+.1f}"
         table.add_row(label, *amounts, percent, interval(figures))
     return table
@@ -46,15 +28,35 @@ def show_finding(finding: Finding) -> None:
     groups = [(", ".join(map(str, group.key.values())), group) for group in finding.groups]
     title = f"{finding.outcome} ({finding.unit})" if finding.unit else finding.outcome
     console.print(figures_table(title, [(f"{finding.rows:,} rows", finding), *groups]))
-    for warning in finding.warnings:
-        console.print(f"{warning.code}: {warning.detail}", style="yellow")
+    show_warnings(finding.warnings)
 
 
 def interval(figures: Figures) -> str:
-    return " to ".join(map(amount, figures.interval)) if figures.interval else "–"
+    return " to ".join(map(cell_text, figures.interval)) if figures.interval else "–"
 
 
-def amount(value: float | None) -> str:
-    if value is None:
-        return "–"
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+def show_result(result: Result) -> None:
+    console.print(result.headline(), style="bold")
+    if parts := result.parts():
+        rows = [(", ".join(map(cell_text, labels.values())), figures) for labels, figures in parts]
+        console.print(figures_table(", ".join(parts[0][0]), rows))
+    show_warnings(result.cautions())
+
+
+def show_warnings(warnings: Iterable[Caution]) -> None:
+    for warning in warnings:
+        console.print(f"{warning.code}: {warning.detail}", style="yellow")
+
+
+def show_rows(rows: Sequence[Mapping[str, object]]) -> None:
+    """A table whose titles are the rows' keys. Nothing is cut short, so an id can be copied."""
+    if not rows:
+        return console.print("There are none.")
+    table = Table(*(Column(title, overflow="fold", no_wrap=title == "Id") for title in rows[0]))
+    for row in rows:
+        table.add_row(*map(cell_text, row.values()))
+    return console.print(table)
+
+
+def print_json(value: object) -> None:
+    print(to_json(value, indent=2).decode())

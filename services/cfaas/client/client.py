@@ -1,0 +1,160 @@
+"""The everyday operations. `request` reaches any other route."""
+
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal, Unpack
+from urllib.parse import quote
+
+from cfaas.client.connection import Connection
+from cfaas.client.inputs import Fields, File, Moment, Table, table_bytes
+from cfaas.client.progress import fit_progress
+from cfaas.client.results import Answer, Exploration, Optimization, Sweep
+from cfaas.errors import InvalidInput, JobFailed
+from cfaas.schemas.accounts import Quotation, Usage
+from cfaas.schemas.anchors import AnchorInfo, ChangedAnchor
+from cfaas.schemas.contexts import ContextInfo, JobInfo
+from cfaas.schemas.report import Accepted
+
+Goal = Literal["max", "min"] | Mapping[str, float]
+
+POLL_SECONDS = 0.2
+
+
+def context_path(context: str, *parts: str) -> str:
+    """A route inside a context, whose name may hold any character but a slash."""
+    for name in (context, *parts):
+        if not name.strip(".") or "/" in name:
+            raise InvalidInput(f"'{name}' cannot be a name: it has a slash, or nothing but dots.")
+    return "/".join(["/v1/contexts", *(quote(name, safe="") for name in (context, *parts))])
+
+
+class Client(Connection):
+    """One key's view of a server. A method that starts a fit waits for it, unless `wait=False`."""
+
+    def draft_spec(self, table: Table) -> dict[str, Any]:
+        """A guess at each column's role, to be checked before `load`. Nothing is stored."""
+        return dict(self.request("POST", "/v1/specs", table_bytes(table)))
+
+    def load(
+        self,
+        context: str,
+        table: Table,
+        spec: Mapping[str, Any] | File | None = None,
+        *,
+        wait: bool = True,
+    ) -> Accepted:
+        """Replace the context's table. A `spec`, or its file, creates the context or changes it."""
+        data = table_bytes(table)
+        if spec is not None:
+            body = spec if isinstance(spec, Mapping) else Path(spec).read_bytes()
+            self.request("PUT", context_path(context), body)
+        return Accepted(**self._write("PUT", context_path(context, "data"), data, wait))
+
+    def add_rows(self, context: str, table: Table, *, wait: bool = True) -> Accepted:
+        """A row of the same entity and time replaces the earlier one."""
+        path = context_path(context, "data")
+        return Accepted(**self._write("POST", path, table_bytes(table), wait))
+
+    def wait(self, job: str, *, progress: bool = True) -> JobInfo:
+        """Return when the job is done, or raise `JobFailed`."""
+        with fit_progress(progress) as report:
+            while (info := JobInfo(**self.request("GET", f"/v1/jobs/{job}"))).state != "done":
+                if info.state == "failed":
+                    raise JobFailed(info.error or "The job failed.", code=info.error_code, job=job)
+                report(info.progress, info.stage or "Waiting to start")
+                time.sleep(POLL_SECONDS)
+        return info
+
+    def contexts(self) -> list[ContextInfo]:
+        return [ContextInfo(**item) for item in self.items("/v1/contexts")]
+
+    def delete_context(self, context: str) -> None:
+        """With its table, models, memory and stored answers."""
+        self.request("DELETE", context_path(context))
+
+    def ask(self, context: str, query: str | None = None, **fields: Unpack[Fields]) -> Answer:
+        """`query` is English or Chinese. It fills the fields that are left out."""
+        return Answer(**self._put_to("counterfactuals", context, query, fields))
+
+    def quote(self, context: str, query: str | None = None, **fields: Unpack[Fields]) -> Quotation:
+        """How a question is understood and what it would cost. It is not run or charged."""
+        return Quotation(**self._put_to("quotes", context, query, fields))
+
+    def explore(
+        self,
+        context: str,
+        levers: Sequence[str] | None = None,
+        goal: Goal = "max",
+        *,
+        query: str | None = None,
+        **fields: Unpack[Fields],
+    ) -> Exploration:
+        """Try each lever at a low, the current and a high level, and rank the answers."""
+        search = {**fields, "levers": levers, "goal": goal}
+        return Exploration(**self._put_to("explorations", context, query, search))
+
+    def sweep(
+        self,
+        context: str,
+        grid: Mapping[str, Any],
+        *,
+        query: str | None = None,
+        **fields: Unpack[Fields],
+    ) -> Sweep:
+        """Answer every combination of the levers' values or changes in `grid`."""
+        return Sweep(**self._put_to("sweeps", context, query, {**fields, "grid": grid}))
+
+    def optimize(
+        self,
+        context: str,
+        levers: Sequence[str],
+        goal: Goal = "max",
+        *,
+        vary: Literal["set", "shift", "scale"] = "set",
+        constraints: Sequence[str] = (),
+        query: str | None = None,
+        **fields: Unpack[Fields],
+    ) -> Optimization:
+        """The settings that best meet the goal: "max", "min" or `{"target": x}`."""
+        search = {**fields, "levers": levers, "goal": goal, "vary": vary}
+        search["constraints"] = constraints
+        return Optimization(**self._put_to("optimizations", context, query, search))
+
+    def anchors(self, context: str, *, as_of: Moment | None = None) -> list[AnchorInfo]:
+        """The remembered events, as they are now or were at a wall-clock time."""
+        items = self.items(context_path(context, "anchors"), as_of=as_of)
+        return [AnchorInfo(**item) for item in items]
+
+    def declare_anchor(
+        self, context: str, name: str, start: Moment, *, wait: bool = True, **fields: Any
+    ) -> ChangedAnchor:
+        """`fields` may give `end`, `type`, `shape`, `where`, `outcome` and `note`."""
+        anchor = {"name": name, "start": start, **fields}
+        return ChangedAnchor(**self._write("POST", context_path(context, "anchors"), anchor, wait))
+
+    def change_anchor(
+        self, context: str, anchor_id: str, *, wait: bool = True, **fields: Any
+    ) -> ChangedAnchor:
+        """Change what was declared, or `muted`, `pinned` or `weight`."""
+        path = context_path(context, "anchors", anchor_id)
+        return ChangedAnchor(**self._write("PATCH", path, fields, wait))
+
+    def delete_anchor(self, context: str, anchor_id: str, *, wait: bool = True) -> None:
+        """Erase it, from stored answers too."""
+        self._write("DELETE", context_path(context, "anchors", anchor_id), None, wait)
+
+    def usage(self) -> Usage:
+        return Usage(**self.request("GET", "/v1/usage"))
+
+    def _put_to(
+        self, route: str, context: str, query: str | None, fields: Mapping[str, Any]
+    ) -> Any:
+        question = {"query": query, **fields, "business_context": context}
+        return self.request("POST", f"/v1/{route}", question)
+
+    def _write(self, method: str, path: str, body: Any, wait: bool) -> Any:
+        reply = self.request(method, path, body)
+        if wait and reply["job"]:
+            self.wait(reply["job"])
+        return reply

@@ -1,0 +1,147 @@
+"""Requests to a server: keys, typed errors, and retries that never do anything twice."""
+
+import os
+import random
+import time
+import uuid
+from collections.abc import Iterator, Mapping
+from itertools import count
+from typing import Any, Self
+
+import httpx
+from pydantic_core import to_json
+
+from cfaas.errors import CfaasError, InvalidInput, Throttled, Unauthorized, Unavailable
+from cfaas.schemas.problem import STATUSES, Problem
+
+DEFAULT_URL = "http://127.0.0.1:8000"
+FIRST_PAUSE_SECONDS = 0.25
+LONGEST_PAUSE_SECONDS = 30
+
+_KINDS = {status: kind for kind, status in STATUSES.items()} | {502: Unavailable, 504: Unavailable}
+_BILLED = {"/v1/counterfactuals", "/v1/explorations", "/v1/sweeps", "/v1/optimizations"}
+_NOTHING_DONE = {"overloaded", "credits_exhausted", "unreachable"}
+
+
+class Connection:
+    """`url` and `key` default to `CFAAS_URL` and `CFAAS_KEY`.
+
+    `timeout` is in seconds, for each attempt. `transport` is httpx's, for a proxy or certificates.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        key: str | None = None,
+        *,
+        timeout: float = 300,
+        retries: int = 4,
+        transport: httpx.BaseTransport | None = None,
+    ) -> None:
+        url = url or os.environ.get("CFAAS_URL") or DEFAULT_URL
+        key = (key or os.environ.get("CFAAS_KEY", "")).strip()
+        if not (key and key.isascii() and key.isprintable()):
+            raise Unauthorized("An API key is needed. Set CFAAS_KEY to one.")
+        self._retries = retries
+        self._http = httpx.Client(
+            base_url=_address(url),
+            headers={"Authorization": f"Bearer {key}"},
+            timeout=httpx.Timeout(timeout, connect=10),
+            transport=transport,
+        )
+
+    def request(self, method: str, path: str, body: Any = None, **query: Any) -> Any:
+        """The JSON reply of any route. A body of bytes is sent as it is, and any other as JSON."""
+        headers = {}
+        if body is not None and not isinstance(body, bytes):
+            body, headers["Content-Type"] = to_json(body, fallback=_plain), "application/json"
+        if path in _BILLED:
+            headers["Idempotency-Key"] = uuid.uuid4().hex
+        repeatable = method in ("GET", "PUT") or path in _BILLED
+        given = {name: value for name, value in query.items() if value is not None}
+        request = self._http.build_request(
+            method, path, content=body, headers=headers, params=given or None
+        )
+        attempts = count()
+        while True:
+            try:
+                return self._send(request)
+            except (Throttled, Unavailable) as error:
+                attempt = next(attempts)
+                pause = _pause(error, attempt)
+                safe = repeatable or error.code in _NOTHING_DONE
+                if pause is None or not safe or attempt >= self._retries:
+                    raise
+                time.sleep(pause)
+
+    def items(self, path: str, **query: Any) -> Iterator[dict[str, Any]]:
+        """Every item of a list, fetched a page at a time."""
+        page = self.request("GET", path, **query)
+        yield from page["items"]
+        while page["next_cursor"]:
+            page = self.request("GET", path, **query, cursor=page["next_cursor"])
+            yield from page["items"]
+
+    def close(self) -> None:
+        self._http.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _send(self, request: httpx.Request) -> Any:
+        server = self._http.base_url.copy_with(userinfo=b"")
+        try:
+            reply = self._http.send(request)
+        except (httpx.ConnectError, httpx.ConnectTimeout) as error:
+            detail = f"No server answers at {server} ({error}). Check CFAAS_URL, or start one."
+            raise Unavailable(detail, code="unreachable") from error
+        except httpx.TransportError as error:
+            detail = f"The reply from {server} was lost ({error!r}). The request may have run."
+            raise Unavailable(detail, code="reply_lost") from error
+        try:
+            if reply.is_success:
+                return reply.json() if reply.content else None
+            problem = Problem.model_validate_json(reply.content)
+        except ValueError:
+            detail = f"{server} replied {reply.status_code}, but not as cfaas does."
+            raise _kind(reply)(detail, code="foreign_reply") from None
+        error = _kind(reply)(problem.detail, code=problem.code)
+        error.extra = problem.model_dump(exclude={"code", "detail"}, exclude_none=True)
+        error.pointer = problem.errors[0].pointer if problem.errors else None
+        raise error
+
+
+def _address(url: str) -> str:
+    try:
+        if (parsed := httpx.URL(url)).scheme in ("http", "https") and parsed.host:
+            return url
+    except httpx.InvalidURL:
+        pass
+    raise InvalidInput(f"'{url}' is not a server's address, as {DEFAULT_URL} is.")
+
+
+def _kind(reply: httpx.Response) -> type[CfaasError]:
+    return _KINDS.get(reply.status_code, CfaasError)
+
+
+def _pause(error: CfaasError, attempt: int) -> float | None:
+    """Seconds until the next attempt. None if waiting cannot help, or would take too long."""
+    asked: float | None = error.extra.get("retry_after")
+    if asked is None and error.code == "credits_exhausted":
+        return None
+    # The jitter keeps clients that were refused together from returning together.
+    backoff = min(
+        FIRST_PAUSE_SECONDS * 2.0**attempt * random.uniform(1, 1.5), LONGEST_PAUSE_SECONDS
+    )
+    pause = max(asked or 0, backoff)
+    return pause if pause <= LONGEST_PAUSE_SECONDS else None
+
+
+def _plain(value: Any) -> Any:
+    """NumPy's numbers and arrays, and series, as JSON can hold them."""
+    if isinstance(value, Mapping):
+        return dict(value)
+    return value.tolist() if hasattr(value, "tolist") else list(value)
