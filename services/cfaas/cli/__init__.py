@@ -19,7 +19,7 @@ app.command()(init.init)
 app.command()(ask.ask)
 app.command()(serve.serve)
 
-ON_A_SERVER = "With a server (set CFAAS_KEY, and CFAAS_URL unless it is http://127.0.0.1:8000)"
+ON_A_SERVER = "With a server, named by CFAAS_URL and CFAAS_KEY"
 for command in (
     contexts.load,
     contexts.wait,
