@@ -30,7 +30,7 @@ function suggestions(catalog) {
 }
 
 function Breakdown({ catalog, question, edit }) {
-  const none = [undefined, t("No")];
+  const none = [undefined, t("Do not split")];
   const groups = new Set([...groupings(catalog), ...(question.group_by?.length === 1 ? question.group_by : [])]);
   const buckets = [["1d", t("Day")], ["1w", t("Week")], ["1mo", t("Month")], ["3mo", t("Quarter")], ["1y", t("Year")]];
   const step = catalog.timeline?.step;
