@@ -115,12 +115,15 @@ class Contexts:
         refit: bool,
         traceparent: str | None = None,
         memory: MemoryChange | None = None,
+        withdraw: bool = False,
     ) -> str | None:
-        """Returns the id of the fit job, if there is to be one."""
+        """Returns the fit job's id, if any. With `withdraw`, no earlier model answers meanwhile."""
         # The spec holds memory's live rules, and decides which anchors are stale.
         memory_version = contexts.c.memory_version + 1
         with self._revise(context, spec=spec, memory_version=memory_version) as connection:
             self._audit.record(connection, "context.changed", context.id, {"spec": spec})
+            if withdraw and context.table_version:
+                self._withdraw(connection, context.id)
             if memory:
                 self._anchors.apply(connection, context.id, memory)
             return (
@@ -167,7 +170,8 @@ class Contexts:
         with self._revise_table(context, kept, rows) as connection:
             older = table_versions.c.version <= context.table_version
             connection.execute(delete(table_versions).filter_by(context_id=context.id).where(older))
-            job = self._withdraw(connection, context.id, traceparent)
+            self._withdraw(connection, context.id)
+            job = enqueue(connection, self._tenant_id, context.id, traceparent)
             secret = self._audit.trail(connection).key.new_context_secret(context.id)
             connection.execute(own.values(secret=secret, spec=spec or context.spec))
             if also:
@@ -195,7 +199,8 @@ class Contexts:
         with self._database.write_for(self._tenant_id) as connection:
             current = connection.scalar(query)
             if current == unreadable.version:
-                self._withdraw(connection, unreadable.context_id, None)
+                self._withdraw(connection, unreadable.context_id)
+                enqueue(connection, self._tenant_id, unreadable.context_id, None)
                 change = {"version": current}
                 self._audit.record(connection, "model.unreadable", unreadable.context_id, change)
 
@@ -271,13 +276,12 @@ class Contexts:
         query = select(func.sum(table_versions.c.size)).join(contexts, current)
         return int(connection.scalar(query.where(contexts.c.tenant_id == self._tenant_id)) or 0)
 
-    def _withdraw(self, connection: Connection, context_id: str, traceparent: str | None) -> str:
+    def _withdraw(self, connection: Connection, context_id: str) -> None:
         """Move on to a version that has no model, so that answers under way are `Stale`."""
         own = update(contexts).filter_by(tenant_id=self._tenant_id, id=context_id)
         connection.execute(own.values(model_version=contexts.c.model_version + 1))
         connection.execute(delete(model_versions).filter_by(context_id=context_id))
         restart(connection, context_id)
-        return enqueue(connection, self._tenant_id, context_id, traceparent)
 
     @contextmanager
     def _revise_table(self, context: Context, data: bytes, rows: int) -> Iterator[Connection]:

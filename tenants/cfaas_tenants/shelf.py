@@ -10,7 +10,7 @@ from cfaas_tenants.ids import new_id
 from cfaas_tenants.objects import Objects
 from cfaas_tenants.schema import contexts, model_versions, table_versions
 
-_KEY = re.compile(r"(?P<tenant>\w+)/(?P<context>\w+)/(?P<kind>table|model)-(?P<version>\d+)-\w+")
+KEY = re.compile(r"(?P<tenant>\w+)/(?P<context>\w+)/(?P<kind>table|model)-(?P<version>\d+)-\w+")
 
 
 class Shelf:
@@ -44,14 +44,14 @@ class Shelf:
                 for row in connection.execute(query.filter_by(tenant_id=self._tenant_id))
             }
         for key in set(listed) - named:
-            if not (parts := _KEY.match(key)):
+            if not (parts := KEY.match(key)):
                 continue
             versions = reached.get(parts["context"])
             if versions is None or int(parts["version"]) <= versions[parts["kind"]]:
                 self._objects.delete(key)
 
     def _own(self, key: str) -> str:
-        if not (parts := _KEY.fullmatch(key)) or parts["tenant"] != self._tenant_id:
+        if not (parts := KEY.fullmatch(key)) or parts["tenant"] != self._tenant_id:
             raise Missing("The stored table or model belongs to another tenant.")
         return key
 

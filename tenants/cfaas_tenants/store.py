@@ -184,11 +184,21 @@ class Store:
     def rotate_master_key(self) -> int:
         """Move every tenant under the newest master key, and count them."""
         with self._database.write() as connection:
-            return self._keyring.rotate(connection)
+            moved = self._keyring.rotate(connection)
+        self._database.purge()  # Free pages hold what the old key wrapped.
+        return moved
 
     def migrate(self) -> None:
         """Refuses a store that is newer than this program, or sealed under another master key."""
         with self._database.migrated() as connection:
+            self._keyring.adopt(connection)
+
+    def check(self) -> None:
+        """Refuses a store whose schema is not this program's, or whose master key is not given."""
+        from cfaas_tenants.migrations import require_latest
+
+        with self._database.read() as connection:
+            require_latest(connection)
             self._keyring.adopt(connection)
 
     def ping(self) -> None:

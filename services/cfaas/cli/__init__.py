@@ -4,7 +4,19 @@ import sys
 
 import typer
 
-from cfaas.cli import accounts, anchors, ask, check, contexts, demo, init, migrate, searches, serve
+from cfaas.cli import (
+    accounts,
+    anchors,
+    ask,
+    check,
+    contexts,
+    demo,
+    init,
+    migrate,
+    searches,
+    serve,
+    storage,
+)
 from cfaas.errors import CfaasError
 from cfaas_tenants import StoreError
 
@@ -37,6 +49,9 @@ app.add_typer(accounts.tenants, name="tenants", rich_help_panel=ON_A_SERVER)
 
 app.command()(migrate.migrate)
 app.command()(check.check)
+app.command()(storage.backup)
+app.command()(storage.restore)
+app.add_typer(storage.audit, name="audit")
 
 
 def main() -> None:

@@ -8,15 +8,19 @@ import numpy as np
 
 from cfaas.engine import archive
 from cfaas.engine.calendar import Calendar
+from cfaas.engine.events.chronicle import Chronicle
+from cfaas.engine.events.locating import Locator
+from cfaas.engine.events.recalling import Recall
 from cfaas.engine.formulas import read_formula
 from cfaas.engine.frame import Frame
-from cfaas.engine.privacy import large_enough, require_large
+from cfaas.engine.privacy import large_enough, require_large, shown_columns
 from cfaas.engine.selecting import Selector
 from cfaas.errors import InvalidInput, suggest
 from cfaas.schemas.catalog import Catalog, Column, Timeline
 from cfaas.schemas.common import Where
+from cfaas.schemas.events import Event, Measured, Place
 from cfaas.schemas.spec import Spec
-from cfaas_compute import forecasting, model, smoothing
+from cfaas_compute import events, forecasting, gate, imprints, model, smoothing
 from cfaas_compute.evidence import Habit
 from cfaas_compute.expression import Expression
 from cfaas_compute.grid import Grid
@@ -38,6 +42,7 @@ class Fitted:
     tangles: dict[str, dict[str, str]]
     """For each learned outcome, the causes whose effects its history cannot isolate."""
     checks: list[dict[str, Any]]
+    chronicle: Chronicle
 
     def to_bytes(self) -> bytes:
         return archive.write(self)
@@ -72,8 +77,28 @@ class Fitted:
         return Catalog(spec=frame.spec, rows=frame.rows, columns=frame.columns, timeline=timeline)
 
     @cached_property
+    def shown_catalog(self) -> Catalog:
+        """What users may see of it, under the spec's `privacy`."""
+        return self.catalog.model_copy(update={"columns": shown_columns(self.selector)})
+
+    @cached_property
     def selector(self) -> Selector:
         return Selector(self.frame, self.model.grid, self.model.values)
+
+    @property
+    def events(self) -> list[Measured]:
+        return self.chronicle.events
+
+    @property
+    def gate_in_use(self) -> bool:
+        return self.chronicle.gate_in_use
+
+    @cached_property
+    def recall(self) -> Recall:
+        return Recall(self.chronicle, self.model, self.outlooks, Locator(self.selector))
+
+    def locate(self, event: Event) -> Place:
+        return self.recall.locator.locate(event)
 
     @cached_property
     def jacobians(self) -> series.Series:
@@ -136,4 +161,6 @@ STORED: list[type[Any]] = [
     *(sums.Sums, sums.Knob, sums.Interplay),
     *(forecasting.Outlook, forecasting.Noise, forecasting.Remainder),
     *(smoothing.Smoother, smoothing.Seasons, smoothing.Member),
+    *(Chronicle, Measured, imprints.Imprint, imprints.Footing, events.Effect, events.Shape),
+    *(gate.Gate, gate.Tower),
 ]

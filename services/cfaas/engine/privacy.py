@@ -1,10 +1,13 @@
 """Nothing that is shown covers fewer subjects than the spec's `min_group`."""
 
+from itertools import compress
+
 import numpy as np
 
 from cfaas.engine.selecting import Selector
 from cfaas.errors import InvalidInput
-from cfaas_compute.arrays import Flags, Ints
+from cfaas.schemas.catalog import Column
+from cfaas_compute.arrays import Flags, Floats, Ints
 from cfaas_compute.measuring import Grouping
 
 
@@ -17,6 +20,37 @@ def large_enough(selector: Selector, rows: Ints, by: Grouping | None = None) -> 
     distinct, subject = np.unique(values, return_inverse=True)
     pairs = np.unique(by.codes.astype(np.int64) * len(distinct) + subject)
     return np.bincount(pairs // max(len(distinct), 1), minlength=by.size) >= privacy.min_group
+
+
+def shown_columns(selector: Selector) -> dict[str, Column]:
+    """Without the levels, or the ends of a range, that too few subjects have."""
+    frame = selector.frame
+    if (privacy := frame.spec.privacy) is None:
+        return frame.columns
+    subjects, shown = selector.values.get(privacy.subject, selector.grid.step), {}
+    for name, column in frame.columns.items():
+        rows = np.flatnonzero(frame.known(name))
+        values = selector.values[name][rows]
+        if column.kind == "category":
+            by = Grouping(values.astype(int), len(column.levels))
+            levels = list(compress(column.levels, large_enough(selector, rows, by)))
+            column = column.model_copy(update={"levels": levels})
+        elif column.kind == "number":
+            rising = np.argsort(values)
+            low, high = (
+                _reached_by(privacy.min_group, subjects[rows][order], values[order])
+                for order in (rising, rising[::-1])
+            )
+            if low is None or high is None or low > high:
+                low = high = None
+            column = column.model_copy(update={"low": low, "high": high})
+        shown[name] = column
+    return shown
+
+
+def _reached_by(count: int, subjects: Floats | Ints, values: Floats) -> float | None:
+    firsts = np.sort(np.unique(subjects, return_index=True)[1])
+    return float(values[firsts[count - 1]]) if len(firsts) >= count else None
 
 
 def require_large(selector: Selector, rows: Ints, what: str, by: Grouping | None = None) -> None:

@@ -114,9 +114,8 @@ class Selector:
         if not (levels := self.frame.columns[name].levels):
             return np.asarray(ORDERS[kind](values, self.frame.code(name, bound, pointer)))
         if isinstance(levels[0], str) != isinstance(bound, str):
-            detail = (
-                f"'{name}' holds values like {levels[0]!r}, which have no order with {bound!r}."
-            )
+            held = "words" if isinstance(levels[0], str) else "numbers"
+            detail = f"'{name}' holds {held}, which have no order with {bound!r}."
             raise InvalidInput(detail, pointer=pointer)
         return np.asarray(ORDERS[kind](np.array(levels), bound)[values.astype(int)])
 

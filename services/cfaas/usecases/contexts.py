@@ -35,7 +35,12 @@ def current_model(store: TenantStore, context: Context) -> Model:
         return model
     job = store.jobs.latest(context.id)
     notice = _notice(context, job)
-    if context.model_version and job and job.state != "failed" and store.contexts.rows(context):
+    if (
+        context.model_version
+        and job
+        and _will_answer(context, job)
+        and store.contexts.rows(context)
+    ):
         detail = f"The model of '{context.name}' was withdrawn, and is being rebuilt."
         raise Conflict(f"{detail} Follow GET /v1/jobs/{job.id}.", code="rebuilding", job=job.id)
     raise Conflict(f"'{context.name}' has no fitted model yet. {notice}", code="no_model")
@@ -74,7 +79,12 @@ def put_spec(caller: Caller, name: str, spec: Spec, if_match: str | None) -> Con
             refit = _suits(stored_table(caller.store, context), spec)
             stale = outdated_by(caller.store, context, spec)
             return contexts.replace_spec(
-                context, document, refit=refit, traceparent=telemetry.traceparent(), memory=stale
+                context,
+                document,
+                refit=refit,
+                traceparent=telemetry.traceparent(),
+                memory=stale,
+                withdraw=_hides_more(spec, Spec.model_validate(context.spec)),
             )
         return None
 
@@ -143,6 +153,17 @@ def retried(write: Callable[[], Result]) -> Result:
         except (Stale, Overtaken):
             continue
     return write()
+
+
+def _hides_more(spec: Spec, earlier: Spec) -> bool:
+    """Then the earlier spec's model may not go on answering."""
+    new, old = spec.privacy, earlier.privacy
+    return bool(new and (not old or new.subject != old.subject or new.min_group > old.min_group))
+
+
+def _will_answer(context: Context, job: Job) -> bool:
+    # It may have ended since the context was read.
+    return not job.finished_at or (job.state == "done" and job.finished_at > context.updated_at)
 
 
 def _suits(table: pl.DataFrame | None, spec: Spec) -> bool:

@@ -58,7 +58,7 @@ class Reading:
         return in_safe_scope(self.question, self.fitted.catalog, self.resolve, plan) or priced
 
     def narrower(self, plan: Plan) -> dict[str, Any] | None:
-        return narrower(self.question, self.fitted.catalog, self.resolve, plan)
+        return narrower(self.question, self.fitted.shown_catalog, self.resolve, plan)
 
 
 def read_question(fitted: engine.Fitted, question: Question) -> Reading:

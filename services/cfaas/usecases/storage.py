@@ -26,6 +26,15 @@ def open_store(settings: Settings) -> Store:
     return Store(database, open_objects(settings), Keyring(settings.master_keys))
 
 
+def existing_store(settings: Settings) -> Store:
+    """For commands, to which a missing store means a mistyped folder. It migrates nothing."""
+    if not (settings.database_url or sqlite_file(settings).exists()):
+        raise InvalidInput(f"There is no store in {settings.data_dir}. Name its --data-dir.")
+    store = open_store(settings)
+    store.check()
+    return store
+
+
 def sqlite_file(settings: Settings) -> Path:
     return settings.data_dir / "cfaas.sqlite"
 

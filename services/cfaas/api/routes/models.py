@@ -21,7 +21,7 @@ router = APIRouter(prefix="/v1/contexts/{name}", tags=["models"])
 async def get_catalog(caller: Viewer, service: CurrentService, name: ContextName) -> Catalog:
     """The variables, levels, ranges and dates that questions may use."""
     _, fitted = await service.current(caller, name)
-    return fitted.catalog
+    return await service.calculate(caller.store.id, lambda: fitted.shown_catalog)
 
 
 @router.get("/series")

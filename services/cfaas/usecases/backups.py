@@ -1,0 +1,88 @@
+"""Backups of an embedded store, and the rotation of its master key."""
+
+import os
+from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from zipfile import BadZipFile, ZipFile
+
+from cfaas.errors import Conflict, InvalidInput
+from cfaas.settings import Settings, new_secret, save_secrets
+from cfaas.usecases.storage import existing_store, open_objects, sqlite_file
+from cfaas_tenants import Keyring, backup
+
+MASTER_KEY, ADMIN_KEY = "master.key", "admin.key"
+
+
+def back_up(settings: Settings, target: Path) -> None:
+    """Keys that the server generated go into the file. Those that it was given do not."""
+    _require_embedded(settings)
+    existing_store(settings).close()
+    if target.exists():
+        raise Conflict(f"{target} exists. Name a new file.")
+    with TemporaryDirectory(prefix=".cfaas-", dir=target.parent) as scratch:
+        (draft := Path(scratch, "draft.zip")).touch(mode=0o600)
+        before = _lines(settings.generated_master_key_file)
+        with ZipFile(draft, "w") as archive:
+            backup.pack(sqlite_file(settings), open_objects(settings), archive, Path(scratch))
+            # A rotation may have fallen on either side of the snapshot.
+            masters = dict.fromkeys(_lines(settings.generated_master_key_file) + before)
+            archive.writestr(MASTER_KEY, "\n".join(masters))
+            archive.writestr(ADMIN_KEY, "\n".join(_lines(settings.admin_key_file)))
+        with draft.open("rb") as file:
+            os.fsync(file.fileno())
+        draft.replace(target)
+
+
+def restore(settings: Settings, source: Path, *, replace: bool) -> None:
+    _require_embedded(settings)
+    if sqlite_file(settings).exists() and not replace:
+        raise Conflict(
+            f"{settings.data_dir} holds a store. Name another --data-dir, or add --replace to"
+            " lose all that has happened there since the backup."
+        )
+    try:
+        with ZipFile(source) as archive:
+            if damaged := archive.testzip():
+                raise BadZipFile(damaged)
+            _restore(settings, archive)
+    except (BadZipFile, KeyError):
+        raise InvalidInput(f"{source} is damaged, or 'cfaas backup' did not write it.") from None
+
+
+def rotate_master_key(settings: Settings) -> int:
+    """Put the first master key in force, after making a new one if the server made the last."""
+    with closing(existing_store(settings)) as store:
+        if file := settings.generated_master_key_file:
+            save_secrets(file, new_secret(), *settings.master_keys())
+        tenants = store.rotate_master_key()
+        if file:
+            save_secrets(file, settings.master_keys()[0])
+    return tenants
+
+
+def _restore(settings: Settings, archive: ZipFile) -> None:
+    masters, admins = (archive.read(name).decode().split() for name in (MASTER_KEY, ADMIN_KEY))
+    settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    file = settings.generated_master_key_file
+    if file and not masters:
+        raise InvalidInput(
+            "The backup's server was given its master key. Give the same in CFAAS_MASTER_KEY or"
+            " CFAAS_MASTER_KEY_FILE."
+        )
+    if file:
+        save_secrets(file, *dict.fromkeys(masters + _lines(file)))
+    if admins and not settings.admin_key_file.exists():
+        save_secrets(settings.admin_key_file, *admins)
+    with TemporaryDirectory(prefix=".restore-", dir=settings.data_dir) as scratch:
+        snapshot = backup.staged(archive, Path(scratch), Keyring(settings.master_keys))
+        backup.unpack(archive, snapshot, sqlite_file(settings), open_objects(settings))
+
+
+def _require_embedded(settings: Settings) -> None:
+    if settings.database_url:
+        raise InvalidInput("This is for SQLite. Use pg_dump for PostgreSQL, and copy the bucket.")
+
+
+def _lines(file: Path | None) -> list[str]:
+    return file.read_text().split() if file and file.exists() else []
