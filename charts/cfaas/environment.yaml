@@ -6,6 +6,7 @@ RAY_SERVE_THROUGHPUT_OPTIMIZED: "1"
 # Replicas' JSON logs reach the container's output, and not a file inside it.
 RAY_LOG_TO_STDERR: "1"
 RAY_BACKEND_LOG_LEVEL: warning
+RAY_LOGGER_LEVEL: warning
 RAY_USAGE_STATS_ENABLED: "0"
 RAY_ENABLE_UV_RUN_RUNTIME_ENV: "0"
 RAY_worker_niceness: "0"

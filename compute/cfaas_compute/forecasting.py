@@ -4,6 +4,7 @@ Conditions are forecast, levers stay at their last values, and an outcome is its
 forecast of what the mechanism leaves. A question about the future is then a change to these rows.
 """
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,6 +18,9 @@ from cfaas_compute.model import Formula, Mechanism, Model, Stock
 from cfaas_compute.smoothing import Smoother, fit_smoother
 
 HISTORY_CELLS = 2_000_000
+
+Added = Callable[[Grid, Floats], Floats]
+"""What events add to an outcome on every row, given the mean that its mechanism expects."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,12 +54,42 @@ class Remainder:
     """On every row, the mean that the mechanism alone gives."""
     is_ratio: bool
 
+    def move(self, model: Model, name: str, known: Flags, added: Floats) -> Floats:
+        """How the future rows move when `added` more of every row is put down to events.
+
+        The level is filtered again without it. That is linear, so the record is not needed.
+        """
+        grid, past, domain = model.grid, len(known), model.domains[name]
+        origin = model.mechanism(name).link.origin
+        scale = self.expected - origin if self.is_ratio else np.ones(len(added))
+        recent = slice(grid.between(self.first_step, 0).start, past)
+        history = grid.spread(np.where(known, added[:past] / scale[:past], np.nan)[recent], recent)
+        level = self.smoother.forecast(history, (len(added) - past) // grid.units).ravel()
+        asleep = self.expected[past:] < domain.low + domain.rest
+        return np.where(asleep, 0.0, added[past:] - level * scale[past:])
+
 
 @dataclass(frozen=True, eq=False)
 class Outlook:
     noise: Noise
     noise_given_conditions: Noise
     remainder: Remainder | None = None
+
+
+def expected_mean(grid: Grid, mechanism: Mechanism, explained: Floats, known: Flags) -> Floats:
+    """What the inputs explain on every row, echoes included, about each unit's usual level."""
+    past = grid.unit[: len(known)]
+
+    def unit_means(values: Floats) -> Floats:
+        counts = np.bincount(past, known, grid.units)
+        means = np.bincount(past, values[: len(past)] * known, grid.units) / np.maximum(counts, 1)
+        return np.asarray(np.where(counts > 0, means, values[: len(past)].mean())[grid.unit])
+
+    swing = explained - unit_means(explained)
+    if mechanism.reach:
+        tracks = grid.tracks(np.arange(len(swing)), mechanism.reach)
+        swing = tracks.echo(mechanism.persistence, swing)
+    return mechanism.link.mean(swing + unit_means(mechanism.score - swing[: len(past)]))
 
 
 class Forecaster:
@@ -74,8 +108,8 @@ class Forecaster:
         self.values: dict[str, Floats] = {}
         self.outlooks: dict[str, Outlook] = {}
 
-    def extend(self, conditions: set[str], events: dict[str, Floats]) -> Model:
-        """`events` holds what past events added to each mechanism's score, on each row."""
+    def extend(self, conditions: set[str], events: Mapping[str, Added]) -> Model:
+        """`events` are taken out of an outcome's history, and added to its forecast."""
         for name in set(self.past.values) - set(self.past.nodes):
             ahead = self._condition(name) if name in conditions else self._last(name)[None]
             self._append(name, ahead)
@@ -146,10 +180,10 @@ class Forecaster:
         noise = self._noise(fit_smoother(history, self.periods), history)
         self.outlooks[name] = Outlook(noise, noise)
 
-    def _mechanism(self, name: str, mechanism: Mechanism, events: Floats | None) -> Mechanism:
+    def _mechanism(self, name: str, mechanism: Mechanism, events: Added | None) -> Mechanism:
         link, domain, known = mechanism.link, self.past.domains[name], self.known[name]
         explained = np.concatenate([mechanism.explained, *self._explain(mechanism)])
-        expected = link.mean(self._settled_score(mechanism, explained, known))
+        expected = expected_mean(self.grid, mechanism, explained, known)
         is_ratio = link.curve == "log"
 
         def left_of(values: Floats) -> Floats:
@@ -157,24 +191,23 @@ class Forecaster:
                 return (values - link.origin) / (expected[: self.rows] - link.origin)
             return values - expected[: self.rows]
 
-        recorded = self.past.values[name]
-        history = uneventful = self._history(name, left_of(recorded))
-        if events is not None:
-            added = link.mean(mechanism.score) - link.mean(mechanism.score - events)
-            uneventful = self._history(name, left_of(recorded - added))
-        smoother = fit_smoother(uneventful, self.periods)
+        added = events(self.grid, expected) if events else np.zeros(len(expected))
+        uneventful = self.past.values[name] - added[: self.rows]
+        history = self._history(name, left_of(uneventful))
+        smoother = fit_smoother(history, self.periods)
         left = np.where(
             np.isnan(history).all(0), is_ratio, smoother.forecast(history, self.horizon)
         )
         mean = expected[self.rows :].reshape(left.shape)
         ahead = link.origin + (mean - link.origin) * left if is_ratio else mean + left
+        ahead += added[self.rows :].reshape(left.shape)
         asleep = mean < domain.low + domain.rest
         self._append(name, np.where(asleep, domain.low, np.clip(ahead, domain.low, domain.high)))
 
-        given = self._noise(smoother, uneventful, mean - link.origin if is_ratio else 1.0)
+        given = self._noise(smoother, history, mean - link.origin if is_ratio else 1.0)
         noise = given = replace(given, lively=given.lively & ~asleep)
         if mechanism.inputs:
-            history = self._history(name)
+            history = self._history(name, uneventful)
             noise = self._noise(fit_smoother(history, self.periods), history)
         first = int(self.grid.step[self.recent.start])
         self.outlooks[name] = Outlook(noise, given, Remainder(smoother, first, expected, is_ratio))
@@ -188,21 +221,6 @@ class Forecaster:
             )[:, 0]
             for at in chunks(self._all_rows[self.rows :])
         ]
-
-    def _settled_score(self, mechanism: Mechanism, explained: Floats, known: Flags) -> Floats:
-        """What the inputs explain, echoes included, about each unit's usual level."""
-        unit, units, past = self.grid.unit, self.grid.units, self.past.grid.unit
-
-        def unit_means(values: Floats) -> Floats:
-            counts = np.bincount(past, known, units)
-            means = np.bincount(past, values[: self.rows] * known, units) / np.maximum(counts, 1)
-            return np.asarray(np.where(counts > 0, means, values[: self.rows].mean())[unit])
-
-        swing = explained - unit_means(explained)
-        if mechanism.reach:
-            tracks = self.grid.tracks(self._all_rows, mechanism.reach)
-            swing = tracks.echo(mechanism.persistence, swing)
-        return swing + unit_means(mechanism.score - swing[: self.rows])
 
     def _noise(self, smoother: Smoother, history: Floats, scale: Floats | float = 1.0) -> Noise:
         steps = len(history) + np.arange(self.horizon)

@@ -38,7 +38,7 @@ class World:
 
     forced: Mapping[str, Forced] = field(default_factory=dict)
     nudges: Moves = field(default_factory=dict)
-    """Additions to a mechanism's score, such as an event taken away."""
+    """Additions to a learned outcome's values, such as an event taken away."""
 
     @property
     def changed(self) -> set[str]:
@@ -128,6 +128,8 @@ class Rollout:
         if forced is None or forced.acted is not None:
             if isinstance(node, Mechanism):
                 natural = self._learned(name, node)
+                if natural is not None and name in self.world.nudges:
+                    natural = self._nudged(name, node, natural)
             elif node is not None and (moves := self._moves_of(node.inputs)):
                 carries = isinstance(node, Stock)
                 natural = self._stock(node, moves) if carries else self._formula(name, node, moves)
@@ -182,8 +184,6 @@ class Rollout:
         shift = np.zeros_like(self.recorded(name), float)
         if moves:
             shift = self.shifter.shift(name, moves, self.rows)
-        if name in self.world.nudges:
-            shift = shift + self.world.nudges[name]
         if mechanism.reach:
             shift = self._echo(name, mechanism, shift)
         return self._keep_noise(name, mechanism, shift)
@@ -203,6 +203,19 @@ class Rollout:
             cushion = 0.01 * link.scale - domain.low
             move = np.maximum(after, rest) - np.maximum(before, rest)
             move = move * ((value + cushion) / (before + cushion))
+        return self._within(name, move)
+
+    def _nudged(self, name: str, mechanism: Mechanism, move: Floats) -> Floats:
+        """Where noise is proportional, a nudge grows with the row that it is part of."""
+        nudge, domain = self.world.nudges[name], self.model.domains[name]
+        if mechanism.proportional:
+            size = np.maximum(self.recorded(name) - domain.low, 0) + 0.01 * mechanism.link.scale
+            nudge = nudge * (1 + move / size)
+        # A binary's nudge is a change of chance, which holds for the mean and for no one row.
+        return move + nudge if domain.levels else self._within(name, move + nudge)
+
+    def _within(self, name: str, move: Floats) -> Floats:
+        domain, value = self.model.domains[name], self.recorded(name)
         if domain.low == -np.inf and domain.high == np.inf:
             return move
         kept = np.clip(move, np.minimum(domain.low - value, 0), np.maximum(domain.high - value, 0))

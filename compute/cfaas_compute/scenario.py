@@ -14,7 +14,7 @@ from cfaas_compute.rollout import Forced, Rows, World
 
 Kind = Literal["set", "shift", "scale", "formula"]
 Nudge = Callable[[Ints, bool], Floats]
-"""An addition to a mechanism's score [rows, width], with its draws if they are asked for."""
+"""An addition to a learned outcome [rows, width], with its draws if they are asked for."""
 
 
 @dataclass(frozen=True, eq=False)

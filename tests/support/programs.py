@@ -35,6 +35,7 @@ def running(command, log, **options):
         yield process
     finally:
         kill_tree(process)
+        process.wait()
 
 
 def kill_tree(process):
@@ -42,4 +43,3 @@ def kill_tree(process):
         for member in [process, *process.children(recursive=True)]:
             with suppress(psutil.NoSuchProcess):
                 member.kill()
-    process.wait()

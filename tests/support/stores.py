@@ -19,19 +19,15 @@ import pytest
 
 from cfaas_tenants import S3Objects, StoreUnavailable
 from tests.support.api import eventually
+from tests.support.programs import program
 
 MASTER_KEY = "a-master-key-for-tests-and-nothing-else"
 PASSWORD = "the-stores-password"
-PROGRAMS = Path(__file__).parents[2] / ".programs" / "bin"
 
 
-def program(name):
-    """From PATH, from where `.ci/install-stores` puts it, or from Debian's PostgreSQL."""
-    folders = [os.environ["PATH"], PROGRAMS, *sorted(Path("/usr/lib/postgresql").glob("*/bin"))]
-    if found := shutil.which(name, path=os.pathsep.join(map(str, folders))):
-        return found
-    reason = f"'{name}' is not installed. .ci/install-stores installs it."
-    return pytest.fail(reason) if os.environ.get("CI") == "true" else pytest.skip(reason)
+def postgres_program(name):
+    """Debian keeps them off the PATH."""
+    return next(map(str, Path("/usr/lib/postgresql").glob(f"*/bin/{name}")), None) or program(name)
 
 
 def free_ports(count):
@@ -52,7 +48,14 @@ class Postgres:
         if self._user:
             shutil.chown(folder, self._user)
         login = ["--username=cfaas", "--pwfile=password", "--auth=scram-sha-256"]
-        command = [program("initdb"), "--no-sync", "--encoding=UTF8", "--locale=C", *login, "data"]
+        command = [
+            postgres_program("initdb"),
+            "--no-sync",
+            "--encoding=UTF8",
+            "--locale=C",
+            *login,
+            "data",
+        ]
         subprocess.run(command, check=True, **self._options)
         self.start()
 
@@ -73,7 +76,7 @@ class Postgres:
         return self.url(name)
 
     def _control(self, *arguments):
-        command = [program("pg_ctl"), "--pgdata=data", "--wait", *arguments]
+        command = [postgres_program("pg_ctl"), "--pgdata=data", "--wait", *arguments]
         subprocess.run(command, check=True, **self._options)
 
 

@@ -1,11 +1,25 @@
+import pickle
+import subprocess
+import sys
+
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 from sqlalchemy import text
 
-from cfaas_tenants import Missing, Stale, StoreError
+from cfaas_tenants import Missing, QuotaExceeded, Stale, StoreError, StoreUnavailable
 from cfaas_tenants.schema import metadata
+from cfaas_tenants.shelf import KEY
 from tests.support.accounts import Account
+
+MIGRATE = """
+import pickle, sys
+import cfaas_tenants.migrations
+from cfaas.settings import Settings
+from cfaas.usecases.storage import open_store
+print("ready", flush=True)
+open_store(Settings(**pickle.load(sys.stdin.buffer))).migrate()
+"""
 
 
 def test_the_migrations_build_the_declared_schema(connection):
@@ -54,3 +68,55 @@ def test_deleting_a_tenant_takes_its_keys_jobs_and_files(store, blobs):
     assert store.find_key(account.secret) is None
     assert store.queue.claim(1) is None
     assert blobs() == []
+
+
+def test_a_table_past_the_quota_of_bytes_is_refused_but_one_may_be_replaced(store, blobs):
+    account = Account(store)
+    contexts = account.store.contexts
+    contexts.create("other", {}, quota=2)
+    for data in (b"123456", b"1234567"):
+        contexts.replace_table(account.context, data, 1, quota=10)
+    with pytest.raises(QuotaExceeded):
+        contexts.replace_table(contexts.find("other"), b"abcd", 1, quota=10)
+    assert (contexts.find("other").table_version, b"abcd" in blobs()) == (0, False)
+
+
+def test_users_text_stays_text(store, objects):
+    account = Account(store)
+    names = ["../../x", "'; DROP TABLE keys; --", "%s %(a)s ? :b", "风电场A"]
+    for name in names:
+        account.store.contexts.create(name, {"note": name + "\0"}, quota=10)
+        account.store.contexts.replace_table(account.store.contexts.find(name), b"table", 1)
+    assert [context.name for context in account.store.contexts.page(None, 10)] == ["shop", *names]
+    assert [bool(KEY.fullmatch(key)) for key in objects.under("")] == [True] * 4
+    for look_up in (account.store.jobs.get, account.store.ledger.get, account.store.keys.revoke):
+        with pytest.raises(Missing):
+            look_up("a\0b")
+
+
+def test_a_prefix_is_whole_names(objects):
+    for key in ("a/b/one", "a/bc/two"):
+        objects.put(key, key.encode())
+    assert (objects.under("a/b"), objects.get("a/b/one")) == (["a/b/one"], b"a/b/one")
+    for _ in range(2):
+        objects.delete("a/b/one")
+    with pytest.raises(Missing):
+        objects.get("a/b/one")
+
+
+def test_replicas_that_start_together_migrate_once(open_store, settings):
+    command = [sys.executable, "-c", MIGRATE]
+    fields = {name: value for name, value in settings if value is not None}
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as other:
+        other.stdout.readline()
+        pickle.dump(fields, other.stdin)
+        other.stdin.flush()
+        store = open_store()
+    assert other.returncode == 0
+    assert Account(store).store.audit.verify().length == 3
+
+
+def test_a_refusal_by_the_bucket_does_not_quote_its_secret(seaweed):
+    with pytest.raises(StoreUnavailable) as refusal:
+        seaweed.objects("any", secret="a-wrong-secret").put("key", b"data")
+    assert "a-wrong-secret" not in str(refusal.value)

@@ -27,6 +27,7 @@ class Claim:
     type: str | None = None  # declared claims of one type pool their evidence
     detected: bool = False
     half_life: float | None = None
+    lends: bool = True  # whether the declared claims of its type may use it as evidence
 
     @staticmethod
     def of(group: Sequence[Candidate], series: int) -> "Claim":
@@ -89,6 +90,14 @@ class Effect:
         if len(self.detour):
             added[live] += self.detour[self._age(step, len(self.detour)), column]
         return added
+
+    def summed(self, steps: range, weights: Floats) -> float:
+        """What it added over `steps` of its life, with `weights` [steps, touched]."""
+        step = np.arange(steps.start, steps.stop)
+        total = self.shape.at(step) @ weights @ self.sizes
+        if len(self.detour):
+            total += (self.detour[self._age(step, len(self.detour))] * weights).sum()
+        return float(total)
 
     def deviations(self, step: Steps, series: Steps) -> Floats:
         """[DRAWS, *cells]: errors that `at` may have made, drawn jointly over all cells."""

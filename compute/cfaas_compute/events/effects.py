@@ -49,9 +49,11 @@ class _Types:
     def expectations(
         self, effects: Sequence[Effect], measured: Flags
     ) -> Iterator[tuple[int, pooling.Expectation]]:
-        """What its type expects of each claim that has one, on the claim's touched series."""
+        """What its type expects of each declared claim, on the claim's touched series."""
+        declared = {claim.type for claim in self.claims if claim.type and not claim.detected}
+        measured = measured & np.array([[claim.lends] for claim in self.claims])
         keys = (
-            index if claim.detected or not claim.type else (claim.type, effect.shape.kind == "ramp")
+            (claim.type, effect.shape.kind == "ramp") if claim.type in declared else index
             for index, (claim, effect) in enumerate(zip(self.claims, effects, strict=True))
         )
         for group in alike(keys):
@@ -70,7 +72,8 @@ class _Types:
             for row, (index, place) in enumerate(zip(group, places, strict=True)):
                 parts = (found.sizes, found.errors, found.spread)
                 own = (part[..., row, place] * self.scale[series[place]] for part in parts)
-                yield int(index), pooling.Expectation(found.known[row, place], *own)
+                if not self.claims[index].detected:
+                    yield int(index), pooling.Expectation(found.known[row, place], *own)
 
 
 def _pooled(fit: Fit, types: _Types, rng: np.random.Generator) -> list[Effect]:

@@ -4,14 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import special
 
 from cfaas_compute.events.detection import Candidate
+from cfaas_compute.events.shapes import SLACK
 from cfaas_compute.smoothing.gaps import Floats, interpolate
 
 TRIGGER_STEPS = 3
 TRIGGER_CONTEXT = 200
 # A trigger is this many times larger than 95% of the driver's nearby changes.
 TRIGGER_RATIO = 2.0
+# Sightings that chance would bring together less often than this are one event, however unlike.
+COINCIDENCE = 0.001
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,39 @@ def group_candidates(candidates: Sequence[Candidate]) -> list[list[int]]:
             led_from.update(dict.fromkeys(core, group))
         groups[group].append(index)
     return sorted(groups, key=lambda group: candidates[group[0]].shape.start)
+
+
+def link_candidates(
+    candidates: Sequence[Candidate], outcomes: Sequence[str], steps: int
+) -> list[list[int]]:
+    """As `group_candidates`, but for unlike sightings that met by chance in a busy panel."""
+    linked: list[list[int]] = []
+    waiting = list(range(len(candidates)))
+    while waiting:
+        groups = group_candidates([candidates[index] for index in waiting])
+        groups, waiting = [[waiting[at] for at in group] for group in groups], []
+        for first, *rest in groups:
+            usual = (len(candidates) - len(rest) - 1) * (len(candidates[first].shape.core) + 2)
+            strays = []
+            if rest and special.pdtrc(len(rest) - 1, usual / steps) > COINCIDENCE:
+                strays = [
+                    at
+                    for at in rest
+                    if not _alike(
+                        candidates[first], candidates[at], outcomes[first] == outcomes[at]
+                    )
+                ]
+            linked.append([first, *(at for at in rest if at not in strays)])
+            waiting += strays
+    return sorted(linked, key=lambda group: candidates[group[0]].shape.start)
+
+
+def _alike(one: Candidate, other: Candidate, same_outcome: bool) -> bool:
+    if one.series == other.series or min(one.series, other.series) < 0:
+        return True
+    lasts = one.shape.kind in SLACK, other.shape.kind in SLACK
+    opposed = same_outcome and one.effect * other.effect < 0
+    return lasts[0] == lasts[1] and not opposed and abs(one.shape.start - other.shape.start) <= 1
 
 
 def find_trigger(start: int, drivers: Floats) -> Trigger | None:

@@ -7,6 +7,8 @@ finding = approximate(fitted, plan) or roll_out(fitted, plan)
 
 from cfaas.engine.answering import approximate, direction, roll_out, warm
 from cfaas.engine.archive import UnknownFormat
+from cfaas.engine.events.citing import contributions, place, relevance
+from cfaas.engine.events.slots import slots
 from cfaas.engine.findings import narrowed
 from cfaas.engine.fitted import Fitted
 from cfaas.engine.fitting import fit_model
@@ -18,11 +20,15 @@ __all__ = [
     "Plan",
     "UnknownFormat",
     "approximate",
+    "contributions",
     "direction",
     "fit_model",
     "matching_rows",
     "narrowed",
+    "place",
+    "relevance",
     "resolve",
     "roll_out",
+    "slots",
     "warm",
 ]

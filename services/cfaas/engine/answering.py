@@ -70,7 +70,7 @@ def direction(fitted: Fitted, plan: Plan) -> Finding:
     if steady and abs(delta) > half_widths(plan, estimates)[0] and not plan.outcome_constraints:
         verdict = "increase" if delta > 0 else "decrease"
     baseline = None
-    if not plan.arms[0].changed:
+    if not plan.arms[0].actions:
         arms, everything = (plan.arms[0], plan.arms[0]), plan.measured.indices
         recorded = measure(arms, names, everything, [], exact, exact, 0).totals[0]
         baseline = float(plan.aggregation.estimates(recorded).baseline[0])

@@ -18,6 +18,8 @@ from cfaas_compute.scenario import Scenario
 MOST_FORECAST_INTERVALS = 500
 MOST_SHARES = 12
 """With more changed variables, each share is only its effect alone."""
+WITHOUT = "without"
+"""The removed events have one share between them."""
 
 
 def group_figures(
@@ -58,9 +60,7 @@ def shares(plan: Plan, delta: float, shifter: Shifter) -> list[Share]:
 
     For two or three variables this is close to the Shapley value; what remains is spread by size.
     """
-    names = sorted(
-        {*plan.compared, *plan.arms[1].nudges} if plan.question.without else plan.compared
-    )
+    names = [*plan.compared, *[WITHOUT] * bool(plan.question.without)]
     parts = np.array([delta])
     if len(names) > 1:
         parts = np.array([_delta(plan, {name}, shifter) for name in names])
@@ -80,7 +80,7 @@ def _delta(plan: Plan, names: set[str], shifter: Shifter) -> float:
     baseline, changed = plan.arms
     kept = [action for action in baseline.stages[-1] if action.name not in names]
     taken = [action for action in changed.stages[-1] if action.name in names]
-    nudges = {**baseline.nudges, **{n: nudge for n, nudge in changed.nudges.items() if n in names}}
+    nudges = changed.nudges if WITHOUT in names else baseline.nudges
     mixed: Scenario = replace(
         changed, stages=(*changed.stages[:-1], (*kept, *taken)), nudges=nudges
     )

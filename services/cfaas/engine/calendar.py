@@ -17,6 +17,7 @@ MICROSECONDS = {"w": 604_800 * 10**6, "d": 86_400 * 10**6, "h": 3_600 * 10**6, "
 MICROSECONDS |= {"s": 10**6, "ms": 1000, "us": 1}
 DAY, WEEK = MICROSECONDS["d"], MICROSECONDS["w"]
 YEAR = 365.25 * DAY
+LENGTHS = {**MICROSECONDS, "min": MICROSECONDS["m"], "mo": YEAR / 12, "q": YEAR / 4, "y": YEAR}
 EPOCH = datetime(1970, 1, 1)
 DURATION = re.compile(r"([1-9]\d{0,5}) ?(s|min|mo|m|h|d|w|q|y)")
 PERIOD = re.compile(r"(\d{4})(?:-(\d\d))?(?:-(\d\d))?")
@@ -48,7 +49,7 @@ class Calendar:
     def steps_of(self, moment: object, pointer: str | None = None) -> tuple[int, int]:
         """The first step at or after a moment's start, and the last one at or before its end."""
         try:
-            start, end = self._span(moment)
+            start, end = self.span(moment)
             first = self.times.searchsorted(np.int64(start))
             return int(first), int(self.times.searchsorted(np.int64(end), "right")) - 1
         except (ValueError, OverflowError, TypeError):
@@ -57,7 +58,8 @@ class Calendar:
                 pointer=pointer,
             ) from None
 
-    def _span(self, moment: object) -> tuple[int, int]:
+    def span(self, moment: object) -> tuple[int, int]:
+        """A moment's first and last instant."""
         if self.unit == "whole":
             return int(str(moment)), int(str(moment))
         if not (match := PERIOD.fullmatch(text := str(moment).strip())):
@@ -89,6 +91,15 @@ class Calendar:
             self.unit == "date"
         )
         return int(self.times.searchsorted(end, "right")) - self.past + int(beyond)
+
+    def steps_in(self, span: int | str) -> float | None:
+        """None for a duration on a table that counts whole numbers."""
+        if isinstance(span, int):
+            return span
+        if self.unit == "whole" or not (match := DURATION.fullmatch(span)):
+            return None
+        length = float(self.times[-1] - self.times[0]) / (len(self.times) - 1) or DAY
+        return int(match[1]) * LENGTHS[match[2]] / length
 
     def buckets(self, first: int, last: int, every: str) -> Ints:
         """The start of the bucket of each step from `first` to `last`."""

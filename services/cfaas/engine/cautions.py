@@ -8,6 +8,7 @@ from cfaas.engine.planning import Plan
 from cfaas.engine.wording import number, say
 from cfaas.schemas.answer import Caution
 from cfaas_compute.arrays import Floats, Ints
+from cfaas_compute.events.controls import ENOUGH_DONORS
 from cfaas_compute.scenario import Scenario
 
 SAMPLED_ROWS = 96
@@ -26,6 +27,7 @@ class Cautions:
     def of(cls, plan: Plan, clipped: set[str]) -> "Cautions":
         cautions = cls(plan)
         cautions._paths()
+        cautions._events()
         for arm in plan.arms:
             for name in dict.fromkeys(action.name for action in arm.actions):
                 cautions._change(arm, name)
@@ -45,6 +47,30 @@ class Cautions:
         for name in idle:
             code = "no_path" if self.unknowable else "idle_change"
             self._add(code, "no_path", name, outcome=plan.outcome)
+
+    def _events(self) -> None:
+        plan, fitted = self.plan, self.plan.fitted
+        if fitted.chronicle.degraded:
+            self._add("degraded", "gate_failed", "")
+        if not (plan.memory and plan.memory.without):
+            return
+        if not any(effect.basis != "none" for _, effect in plan.removed):
+            self.unknowable |= fitted.model.lags[plan.outcome].keys().isdisjoint(plan.compared)
+        if not plan.removed:
+            self._add("no_path", "event_unreached", "", outcome=plan.outcome)
+        last = fitted.model.grid.step[plan.measured.span.stop - 1]
+        for at, effect in plan.removed:
+            name, shape = fitted.recall.name(at), effect.shape
+            if effect.basis == "none":
+                self._add("poor_overlap", "event_unmeasured", name)
+            elif (controls := fitted.recall.controls(at)) is not None and controls < ENOUGH_DONORS:
+                self._add("few_controls", "few_controls", name, count=str(controls))
+            if (
+                plan.reach
+                and shape.last is not None
+                and shape.start <= last < shape.last + plan.reach
+            ):
+                self._add("effect_continues", "effect_continues", name)
 
     def _change(self, arm: Scenario, name: str) -> None:
         plan, model = self.plan, self.plan.fitted.model

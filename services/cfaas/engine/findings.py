@@ -25,6 +25,7 @@ def half_widths(plan: Plan, estimates: Estimates) -> Floats:
     model = plan.fitted.model
     nodes = (model.nodes.get(name) for name in model.lags[plan.outcome])
     freedom = min((node.freedom for node in nodes if isinstance(node, Mechanism)), default=60.0)
+    freedom = min([freedom, *(effect.freedom for _, effect in plan.removed)])
     return np.asarray(stdtrit(freedom, 0.975) * np.sqrt((estimates.deviations**2).sum(axis=1)))
 
 

@@ -1,4 +1,4 @@
-"""A fit: learn the mechanisms, add the future, precompute the Jacobians and check the model."""
+"""A fit: learn mechanisms and events, add the future, precompute the Jacobians and check it."""
 
 from collections.abc import Callable
 
@@ -6,11 +6,14 @@ import polars as pl
 from threadpoolctl import threadpool_limits
 
 from cfaas.engine.checks import check_model
+from cfaas.engine.events.fitting import Unbriefed, fit_jointly
+from cfaas.engine.events.recording import forecast_terms, record, with_leverage
 from cfaas.engine.fitted import Fitted
 from cfaas.engine.frame import read_frame
 from cfaas.engine.learning import Learner
+from cfaas.schemas.events import Briefing
 from cfaas.schemas.spec import Spec
-from cfaas_compute.forecasting import Forecaster, Outlook
+from cfaas_compute.forecasting import Added, Forecaster, Outlook
 from cfaas_compute.jacobians.expanding import expand
 from cfaas_compute.jacobians.series import Series
 from cfaas_compute.jacobians.summing import presum
@@ -21,25 +24,44 @@ Progress = Callable[[float, str], None]
 
 
 def fit_model(
-    spec: Spec, table: pl.DataFrame, progress: Progress | None = None, *, spread: Spread = map
+    spec: Spec,
+    table: pl.DataFrame,
+    progress: Progress | None = None,
+    memory: Briefing | None = None,
+    sibling: Fitted | None = None,
+    *,
+    spread: Spread = map,
 ) -> Fitted:
+    """`sibling` lends its gate and its event types."""
+    table, report = table.select(spec.columns), progress or (lambda *_: None)
     # The matrices are small, so more threads only wait for each other and slow the Gateway.
     with threadpool_limits(1):
-        return _fit(spec, table.select(spec.columns), progress or (lambda *_: None), spread)
+        return _fit(spec, table, report, memory or Unbriefed(), sibling, spread)
 
 
-def _fit(spec: Spec, table: pl.DataFrame, report: Progress, spread: Spread) -> Fitted:
+def _fit(
+    spec: Spec,
+    table: pl.DataFrame,
+    report: Progress,
+    memory: Briefing,
+    sibling: Fitted | None,
+    spread: Spread,
+) -> Fitted:
     # Only fits and Estimators load JAX, so a Gateway never claims a device.
     from cfaas_compute.device import Compiled
 
-    learner = Learner(*read_frame(spec, table), spread=spread)
+    joint = fit_jointly(
+        lambda: Learner(*read_frame(spec, table), spread=spread),
+        memory,
+        lambda share, stage: report(0.5 * share, stage),
+    )
+    report(0.5, "Weighing the events")
+    learner, chronicle = joint.learner, record(joint, sibling.chronicle if sibling else None)
     frame, outcomes, levers = learner.frame, spec.outcomes_in_order(), spec.named("lever")
-    for done, name in enumerate(outcomes):
-        report(0.55 * done / len(outcomes), f"Learning what moves {name}")
-        learner.add(name)
     habits = {lever: habit for lever in levers if (habit := learner.habit(lever))}
     report(0.55, "Forecasting")
-    model, outlooks = _with_future(learner)
+    model, outlooks = _with_future(learner, forecast_terms(chronicle))
+    chronicle = with_leverage(chronicle, model, outlooks, outcomes)
 
     compiled, conditions, expansions = Compiled(model), set(spec.named("condition")), {}
     for done, name in enumerate(learner.learned):
@@ -52,10 +74,12 @@ def _fit(spec: Spec, table: pl.DataFrame, report: Progress, spread: Spread) -> F
             sums[name] = found
     report(0.98, "Checking the model")
     checks = check_model(learner, habits)
-    return Fitted(frame, model, expansions, sums, outlooks, habits, learner.tangles, checks)
+    return Fitted(
+        frame, model, expansions, sums, outlooks, habits, learner.tangles, checks, chronicle
+    )
 
 
-def _with_future(learner: Learner) -> tuple[Model, dict[str, Outlook]]:
+def _with_future(learner: Learner, events: dict[str, Added]) -> tuple[Model, dict[str, Outlook]]:
     frame = learner.frame
     if frame.calendar is None:
         return learner.model, {}
@@ -63,4 +87,4 @@ def _with_future(learner: Learner) -> tuple[Model, dict[str, Outlook]]:
     horizon = len(frame.calendar.times) - frame.calendar.past
     forecaster = Forecaster(learner.model, known, horizon, learner.periods)
     conditions = set(frame.spec.named("condition")) - set(frame.spec.entities)
-    return forecaster.extend(conditions, {}), forecaster.outlooks
+    return forecaster.extend(conditions, events), forecaster.outlooks

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
 from cfaas.engine.formulas import read_formula
 from cfaas.engine.frame import Frame, joint_codes
@@ -28,6 +29,14 @@ FEWEST_ROWS = 5
 COMPLETE_SHARE = 0.7
 """Rows with a missing cause are left out of a fit while at least this share remains."""
 LAGGED_CELLS = 50_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Allowance:
+    """What a mechanism's fit allows for events: rows to leave out, and columns [rows, column]."""
+
+    skipped: Flags
+    columns: sparse.csr_array
 
 
 @dataclass
@@ -77,12 +86,13 @@ class Learner:
     def periods(self) -> tuple[float, ...]:
         return tuple(season.period for season in self.seasons)
 
-    def add(self, name: str) -> None:
-        """Outcomes are added after their causes."""
+    def add(self, name: str, events: Allowance, kept: Learned | None = None) -> None:
+        """Outcomes are added after their causes. One that is `kept` is not learned again."""
         if (text := self.frame.spec.variables[name].formula) is not None:
             return self._add_formula(name, text)
-        study, lagged = self._study(name)
-        learned = fit_mechanism(study, lagged, self.domains[name], self.grid, len(self.learned))
+        study, lagged = self._study(name, events)
+        domain, seed = self.domains[name], len(self.learned)
+        learned = kept or fit_mechanism(study, lagged, domain, self.grid, seed)
         for item in learned.inputs:
             if item.name in learned.stocks:
                 self.nodes[item.name] = learned.stocks[item.name]
@@ -154,7 +164,7 @@ class Learner:
         is_category = self.frame.columns[name].kind == "category"
         return Input(name, values, is_lever and not is_entity, is_category, only_modifies=is_entity)
 
-    def _study(self, name: str) -> tuple[Study, list[Lagged]]:
+    def _study(self, name: str, events: Allowance) -> tuple[Study, list[Lagged]]:
         spec, grid, values = self.frame.spec, self.grid, self.values[name]
         parents, steps = spec.parents_of(name), int(grid.step[-1]) + 1
         lags = {
@@ -191,6 +201,10 @@ class Learner:
                 gaps.append(np.isnan(found))
                 earlier.append(np.where(gaps[-1], self._unit_means(values), found))
         rows, background = self._rows(name, gaps)
+        if len(calm := rows[~events.skipped[rows]]) >= FEWEST_ROWS:
+            rows = calm
+        columns = events.columns
+        background = background.plus(lambda at: columns[at].toarray().T, columns.shape[1], True)
         target = Target(values, None, unit, units, folds_of(grid))
         return Study(inputs, target, rows, background, earlier, self.spread), lagged
 

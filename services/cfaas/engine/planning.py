@@ -11,7 +11,9 @@ from cfaas.engine.privacy import require_large
 from cfaas.engine.selecting import Groups
 from cfaas.errors import InvalidInput
 from cfaas.schemas.answer import Language
+from cfaas.schemas.events import Recollection
 from cfaas.schemas.question import Question
+from cfaas_compute.events import Effect
 from cfaas_compute.measuring import reach_of
 from cfaas_compute.scenario import Scenario, Selection
 
@@ -30,6 +32,7 @@ class Plan:
     arms: tuple[Scenario, Scenario]
     """The baseline, and the intervention."""
     groups: Groups | None
+    memory: Recollection | None = None
 
     @property
     def outcome(self) -> str:
@@ -43,6 +46,13 @@ class Plan:
     def compared(self) -> list[str]:
         """The variables in which the two arms differ."""
         return sorted({*(self.question.intervention or ()), *(self.question.versus or ())})
+
+    @cached_property
+    def removed(self) -> list[tuple[int, Effect]]:
+        """The effects that `without` takes from the outcome, each with its event's position."""
+        if not (self.memory and self.memory.without):
+            return []
+        return self.fitted.recall.effects(self.memory.without, self.outcome)
 
     @property
     def dimensions(self) -> int:
@@ -107,17 +117,23 @@ class Plan:
         return fields
 
 
-def resolve(fitted: Fitted, question: Question, language: Language = "en") -> Plan:
+def resolve(
+    fitted: Fitted,
+    question: Question,
+    language: Language = "en",
+    memory: Recollection | None = None,
+) -> Plan:
     """`question.query` has already been read into its other fields."""
-    for name in [*(question.without or ()), *(question.ignore or ())]:
+    for name in [*(question.without or ()), *(question.ignore or ())] if memory is None else ():
         raise InvalidInput(f"There is no anchor '{name}'.", code="unknown_anchor")
     aggregation = Aggregation.of(fitted, fitted.outcome(question.outcome), question.aggregate)
     chosen, measured = _rows(fitted, question, aggregation.names)
     reader = ChangeReader(fitted, question, chosen)
     assumed = reader.assumptions()
+    before, after = fitted.recall.nudges(memory, measured, aggregation.names)
     arms = (
-        Scenario((assumed, reader.actions(question.versus, "versus"))),
-        Scenario((assumed, reader.actions(question.intervention, "intervention"))),
+        Scenario((assumed, reader.actions(question.versus, "versus")), before),
+        Scenario((assumed, reader.actions(question.intervention, "intervention")), after),
     )
     groups = None
     if question.group_by or question.every:
@@ -126,7 +142,7 @@ def resolve(fitted: Fitted, question: Question, language: Language = "en") -> Pl
     for arm in arms:
         check_formula_results(fitted, arm)
         check_lever_constraints(fitted, arm)
-    return Plan(fitted, question, language, aggregation, chosen, measured, arms, groups)
+    return Plan(fitted, question, language, aggregation, chosen, measured, arms, groups, memory)
 
 
 def _rows(fitted: Fitted, question: Question, names: list[str]) -> tuple[Selection, Selection]:

@@ -85,6 +85,22 @@ PHRASES: dict[str, tuple[str, str]] = {
         "{name} only ever moved with {other}, so their effects cannot be told apart.",
         "{name} 总是与 {other} 一起变动，无法区分两者的影响。",
     ),
+    "few_controls": (
+        "The {name} left {count} entities untouched, too few to be sure of what would have been.",
+        "未受 {name} 影响的对象只有 {count} 个，对照不足。",
+    ),
+    "event_unmeasured": (
+        "No recorded rows show what the {name} did, and no other event of its type does.",
+        "没有数据行或同类事件可用于估计 {name} 的影响。",
+    ),
+    "event_unreached": (
+        "The anchors in 'without' bear on no outcome that leads to {outcome}.",
+        "without 中的事件不影响任何通向 {outcome} 的结果。",
+    ),
+    "gate_failed": (
+        "The learned gate failed, so fixed weights decide how much detected events count.",
+        "学习得到的门控不可用，已改用固定权重衡量检测到的事件。",
+    ),
     "effect_continues": (
         "The effect of {name} goes on after the last row that was measured.",
         "{name} 的影响在所统计的时段之后仍会持续。",

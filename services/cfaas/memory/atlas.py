@@ -3,10 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Generic, TypeVar
 
-from cfaas.engine.calendar import DAY, DURATION, MICROSECONDS, YEAR, Calendar
+from cfaas.engine.calendar import Calendar
 from cfaas.errors import InvalidInput
 from cfaas.memory.anchor import Anchor
 from cfaas.schemas.events import Event, Locate
@@ -14,8 +13,6 @@ from cfaas.schemas.memory import Shape as Kind
 from cfaas_compute.events.shapes import Shape
 
 Item = TypeVar("Item")
-
-_LENGTHS = {**MICROSECONDS, "min": MICROSECONDS["m"], "mo": YEAR / 12, "q": YEAR / 4, "y": YEAR}
 
 
 @dataclass(frozen=True)
@@ -95,16 +92,7 @@ class Atlas:
 
     def steps_in(self, span: int | str) -> float | None:
         """None for a duration on a table that counts whole numbers."""
-        if isinstance(span, int):
-            return span
-        if self.calendar.unit == "whole" or not (match := DURATION.fullmatch(span)):
-            return None
-        return int(match[1]) * _LENGTHS[match[2]] / self._step_length
-
-    @cached_property
-    def _step_length(self) -> float:
-        times = self.calendar.times
-        return float(times[-1] - times[0]) / (len(times) - 1) or DAY
+        return self.calendar.steps_in(span)
 
 
 def step_at(time: int | str, calendar: Calendar) -> int | None:

@@ -79,6 +79,28 @@ class Measured(BaseModel):
     confidence: float
 
 
+class Lineage(BaseModel):
+    """The data behind a slot. `hash` is a digest of the other fields and of the values read."""
+
+    hash: str
+    table_version: int | str
+    columns: list[str]
+    rows: int
+    start: int | str = Field(description="The first row's time.")
+    end: int | str
+    where: list[Where] = Field(description="The event's and the question's. A row meets them all.")
+
+
+class Slot(BaseModel):
+    """One level of a variable, on the question's rows that an event touched."""
+
+    happened: str = Field(description="What the event did.")
+    variable: str = Field(description="'event' when the question changes none: 1 is as it was.")
+    level: bool | int | float | str
+    change: float = Field(description="In the outcome's mean over those rows.")
+    lineage: Lineage
+
+
 @dataclass(frozen=True, slots=True)
 class Place:
     """Where an event, or a question's rows, lie on the table's grid."""

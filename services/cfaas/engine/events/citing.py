@@ -1,0 +1,64 @@
+"""Each event's part in an answer: where the rows lie, how relevant it is, and what it adds."""
+
+import numpy as np
+
+from cfaas.engine.fitted import Fitted
+from cfaas.engine.planning import Plan
+from cfaas.engine.privacy import large_enough
+from cfaas.schemas.events import Place
+from cfaas_compute.arrays import Floats, Ints
+
+
+def place(fitted: Fitted, plan: Plan) -> Place:
+    return fitted.recall.place(plan.measured)
+
+
+def relevance(fitted: Fitted, plan: Plan, positions: Ints) -> Floats:
+    return fitted.recall.relevance(plan.memory, plan.measured, np.asarray(positions, int))
+
+
+def contributions(fitted: Fitted, plan: Plan, positions: Ints) -> list[float | None]:
+    """What each event adds to the answer's baseline: its full effect, or its term in a forecast.
+
+    Through other outcomes and lags it is a first-order figure, where `without` is exact.
+    It is None where the rows that the event touches cover too few subjects.
+    """
+    positions, rows = np.asarray(positions, int), plan.measured
+    span, where = rows.span, plan.question.where
+    key = plan.outcome, span.start, span.stop, where and repr(where), positions.tobytes()
+    sums = fitted.recall.keep(key, lambda: _sums(fitted, plan, positions.tolist()))
+    if plan.question.horizon is not None:
+        told = plan.memory.weights if plan.memory else fitted.chronicle.terms > 0
+        sums = sums * told[positions] * relevance(fitted, plan, positions)
+    shares = sums if plan.aggregation.how == "sum" else sums / rows.count
+    return [None if share != share else share for share in shares.tolist()]
+
+
+def touched_rows(fitted: Fitted, plan: Plan, position: int) -> Ints:
+    """The question's rows on which the event has an effect that leads to the outcome."""
+    grid, rows = fitted.model.grid, plan.measured.indices
+    step, touched = grid.step[rows], np.zeros(len(rows), bool)
+    for name in fitted.chronicle.leverage.get(plan.outcome, ()):
+        imprint = fitted.chronicle.imprints[name]
+        if effect := imprint.effects.get(position):
+            life = effect.shape.within(0, int(step[-1]) + 1)
+            live = slice(*step.searchsorted([life.start, life.stop]))
+            touched[live] |= np.isin(imprint.footing.series[grid.unit[rows[live]]], effect.series)
+    return rows[touched]
+
+
+def may_show(fitted: Fitted, position: int, touched: Ints) -> bool:
+    if position in fitted.chronicle.hidden:
+        return False
+    return not len(touched) or bool(large_enough(fitted.selector, touched).all())
+
+
+def _sums(fitted: Fitted, plan: Plan, positions: list[int]) -> Floats:
+    chronicle, sums = fitted.chronicle, np.zeros(len(positions))
+    for name, leverage in chronicle.leverage.get(plan.outcome, {}).items():
+        rows = plan.measured.indices
+        sums += chronicle.imprints[name].sums(positions, fitted.model.grid, rows, leverage[rows])
+    if fitted.spec.privacy:
+        shown = [may_show(fitted, at, touched_rows(fitted, plan, at)) for at in positions]
+        sums = np.where(shown, sums, np.nan)
+    return sums

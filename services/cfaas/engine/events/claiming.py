@@ -1,0 +1,80 @@
+"""Events as claims on each learned outcome, and what a mechanism's fit must allow for them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from cfaas.engine.events.locating import Locator
+from cfaas.engine.frame import joint_codes
+from cfaas.engine.learning import Allowance
+from cfaas.errors import InvalidInput
+from cfaas.schemas.events import Event, Place
+from cfaas_compute.arrays import Ints
+from cfaas_compute.events import Claim, regressors
+from cfaas_compute.grid import Grid
+
+MOST_SERIES = 2000
+MOST_CELLS = 4_000_000
+COHORTS = 32
+MOST_COLUMNS = 64
+SHORT_STEPS = 14
+SKIPPED_SHARE = 0.15
+
+
+@dataclass(frozen=True, eq=False)
+class Placed:
+    event: Event
+    place: Place
+
+    def bears_on(self, outcome: str) -> bool:
+        """A detected event bears on the outcomes in which it was seen."""
+        if (sighting := self.event.sighting) and sighting.children:
+            return any(child.outcome == outcome for child in sighting.children)
+        return self.event.outcome in (None, outcome)
+
+    def claim(self, series: Ints) -> Claim:
+        event, place, touched = self.event, self.place, np.zeros(int(series.max()) + 1, bool)
+        touched[series if place.series is None else series[place.series]] = True
+        how = event.type, event.sighting is not None, event.half_life, event.lends
+        return Claim(place.first, touched, place.last, event.shape, *how)
+
+
+def place_events(locator: Locator, events: Sequence[Event]) -> list[Placed]:
+    """Those that the table still has a place for. Memory finds the others stale."""
+    placed = []
+    for event in events:
+        try:
+            placed.append(Placed(event, locator.locate(event)))
+        except InvalidInput:
+            continue
+    return placed
+
+
+def choose_series(grid: Grid, declared: Sequence[Placed]) -> Ints:
+    """Each entity's series: its own or, among very many, a cohort that the same events touched."""
+    units = np.arange(grid.units)
+    if grid.units <= min(MOST_SERIES, max(MOST_CELLS // (int(grid.step[-1]) + 1), COHORTS)):
+        return units
+    scopes = [one.place.series for one in declared if one.place.series is not None]
+    members = [np.isin(units, scope) * 1.0 for scope in scopes]
+    return joint_codes([*members, units % COHORTS * 1.0], grid.units)
+
+
+def allow_for(claims: Sequence[Claim], grid: Grid, series: Ints) -> Allowance:
+    """Short spikes' rows are left out, and other events become columns. Earlier claims go first."""
+    column, steps = series[grid.unit], int(grid.step[-1]) + 1
+    skipped, lasting, room = np.zeros(len(column), bool), [], SKIPPED_SHARE * len(column)
+    for claim in claims:
+        shape = claim.shapes[0]
+        life = shape.within(0, steps)
+        span = grid.between(life.start, life.stop - 1)
+        if shape.kind == "spike" and len(life) <= SHORT_STEPS:
+            touched = claim.touched[column[span]]
+            if (count := np.count_nonzero(touched)) <= room:
+                skipped[span] |= touched
+                room -= count
+                continue
+        if life and len(lasting) < MOST_COLUMNS:
+            lasting.append(claim)
+    return Allowance(skipped, regressors(lasting, grid.step, column)[:, :MOST_COLUMNS].tocsr())

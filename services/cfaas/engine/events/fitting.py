@@ -1,0 +1,141 @@
+"""Mechanisms and events fitted together, so that neither is credited with the other's effect.
+
+The mechanisms allow for the declared events. Detection searches what is left. Where it finds
+enough to have misled a mechanism, that one is fitted again.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from cfaas.engine.events.claiming import Placed, allow_for, choose_series, place_events
+from cfaas.engine.events.locating import Locator
+from cfaas.engine.events.sighting import Lookout
+from cfaas.engine.learning import Learner
+from cfaas.engine.selecting import Selector
+from cfaas.schemas.events import Briefing, Event, Locate
+from cfaas_compute.arrays import Floats, Ints
+from cfaas_compute.events import Claim, fit_effects
+from cfaas_compute.imprints import Imprint, read_history
+
+STRONG_SIGMAS = 4.5
+MISLEADING_SHARE = 0.1
+"""Of the variance that a mechanism leaves, as the variance of the strong detected events."""
+MOST_UNBRIEFED = 300
+
+Report = Callable[[float, str], None]
+
+
+class Unbriefed:
+    """A fit with no memory behind it: nothing is declared, and the largest sightings are kept."""
+
+    declared: Sequence[Event] = ()
+
+    def admit(self, sighted: Sequence[Event], locate: Locate) -> list[Event]:
+        largest = sorted(sighted, key=lambda event: -_sigmas(event))[:MOST_UNBRIEFED]
+        return [one.model_copy(update={"id": f"event-{at}"}) for at, one in enumerate(largest)]
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """One learned outcome's events. `claims` and the imprint's effects share their keys."""
+
+    history: Floats
+    claims: dict[int, Claim]
+    imprint: Imprint
+
+    def less(self, positions: Sequence[int]) -> Floats:
+        weights = np.isin(np.arange(max(self.claims, default=0) + 1), positions) * 1.0
+        return self.history - self.imprint.total(len(self.history), weights)
+
+
+@dataclass(frozen=True, eq=False)
+class Joint:
+    learner: Learner
+    locator: Locator
+    events: list[Placed]
+    traces: dict[str, Trace]
+
+
+def fit_jointly(start: Callable[[], Learner], memory: Briefing, report: Report) -> Joint:
+    """`start` gives a learner with no outcome yet. Progress runs from 0 to 1."""
+    learner = start()
+    frame, grid, outcomes = learner.frame, learner.grid, learner.frame.spec.outcomes_in_order()
+    locator = Locator(Selector(frame, grid, learner.values))
+    declared = place_events(locator, memory.declared)
+    series = choose_series(grid, declared)
+    for done, name in enumerate(outcomes):
+        report(0.6 * done / len(outcomes), f"Learning what moves {name}")
+        learner.add(name, allow_for(list(_claims(declared, name, series).values()), grid, series))
+    if frame.calendar is None:
+        return Joint(learner, locator, [], {})
+
+    report(0.6, "Looking for events")
+    traces = {name: _trace(learner, name, declared, series) for name in learner.learned}
+    calm = {name: trace.less(list(trace.claims)) for name, trace in traces.items()}
+    sighted = Lookout(learner, locator).sight(calm)
+    events = place_events(locator, memory.admit(sighted, locator.locate))
+    report(0.7, "Measuring the events")
+    if [one.event for one in events] != [one.event for one in declared]:
+        traces = {name: _trace(learner, name, events, series) for name in traces}
+
+    strong = _strong(learner, events)
+    misled = {name for name in traces if _is_misled(learner, name, traces[name], strong)}
+    if misled:
+        earlier, learner = learner, start()
+        allowed = [one for one in events if not one.event.sighting] + [events[at] for at in strong]
+        # A refit fills an outcome's empty cells anew, so those that read it are refitted too.
+        refilled, lags = misled.intersection(frame.missing), earlier.model.lags
+        misled |= {name for name in traces if refilled.intersection(lags[name])}
+        for done, name in enumerate(outcomes):
+            report(0.75 + 0.25 * done / len(outcomes), f"Learning {name} beside its events")
+            claims = list(_claims(allowed, name, series).values())
+            kept = None if name in misled else earlier.learned.get(name)
+            learner.add(name, allow_for(claims, grid, series), kept)
+        traces |= {name: _trace(learner, name, events, series) for name in sorted(misled)}
+    return Joint(learner, locator, events, traces)
+
+
+def _claims(events: Sequence[Placed], outcome: str, series: Ints) -> dict[int, Claim]:
+    return {at: one.claim(series) for at, one in enumerate(events) if one.bears_on(outcome)}
+
+
+def _trace(learner: Learner, name: str, events: Sequence[Placed], series: Ints) -> Trace:
+    known = learner.included & learner.frame.known(name)
+    footing, history = read_history(learner.model, name, known, series)
+    claims = _claims(events, name, series)
+    effects = fit_effects(history, learner.periods, list(claims.values())).each
+    return Trace(history, claims, Imprint(footing, dict(zip(claims, effects, strict=True))))
+
+
+def _sigmas(event: Event) -> float:
+    return abs(event.sighting.sigmas) if event.sighting else 0.0
+
+
+def _strong(learner: Learner, events: Sequence[Placed]) -> list[int]:
+    """The detected events that a mechanism should allow for, the largest first.
+
+    Its own level follows a ramp, and what comes after a lever's jump may be the lever's work.
+    """
+    levers = learner.frame.spec.named("lever")
+    strong = [
+        at
+        for at, event in enumerate(one.event for one in events)
+        if event.sighting and _sigmas(event) >= STRONG_SIGMAS and event.shape != "ramp"
+        if not (event.sighting.trigger and event.sighting.trigger.variable in levers)
+    ]
+    return sorted(strong, key=lambda at: -_sigmas(events[at].event))
+
+
+def _is_misled(learner: Learner, name: str, trace: Trace, strong: list[int]) -> bool:
+    learned, known = learner.learned[name], trace.imprint.footing.known
+    mechanism = learned.mechanism
+    if not mechanism.reach and all(item.only_modifies for item in learned.inputs):
+        return False
+    added = trace.history - trace.less(strong)
+    seen = ~np.isnan(added).all(axis=0)
+    misses = (learner.values[name] - mechanism.link.mean(mechanism.score))[known]
+    return bool(
+        seen.any() and np.nanvar(added[:, seen], 0).mean() > MISLEADING_SHARE * misses.var()
+    )

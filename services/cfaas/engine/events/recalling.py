@@ -1,0 +1,188 @@
+"""What memory says of a question, as nudges to its rows: forecast terms, and `without`."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from threading import Lock
+from typing import Any, TypeVar
+
+import numpy as np
+
+from cfaas.engine.events.chronicle import LONGEST_HORIZON, Chronicle
+from cfaas.engine.events.locating import Locator
+from cfaas.errors import InvalidInput
+from cfaas.schemas.events import Place, Recollection
+from cfaas_compute.arrays import Floats, Ints
+from cfaas_compute.events import Effect
+from cfaas_compute.forecasting import Outlook, Remainder
+from cfaas_compute.model import Model
+from cfaas_compute.scenario import Nudge, Selection
+
+KEPT = 128
+Kept = TypeVar("Kept")
+Nudges = dict[str, Nudge]
+
+
+@dataclass(frozen=True, eq=False)
+class Recall:
+    """A model's events at the time of answering."""
+
+    chronicle: Chronicle
+    model: Model
+    outlooks: dict[str, Outlook]
+    locator: Locator
+    _kept: dict[Hashable, Any] = field(default_factory=dict)
+    _lock: Lock = field(default_factory=Lock)
+
+    def keep(self, key: Hashable, make: Callable[[], Kept]) -> Kept:
+        """What `make` gave for one of the latest keys."""
+        found: Kept | None = self._kept.get(key)
+        if found is None:
+            found = make()
+            with self._lock:
+                self._kept[key] = found
+                if len(self._kept) > KEPT:
+                    del self._kept[next(iter(self._kept))]
+        return found
+
+    def place(self, rows: Selection) -> Place:
+        grid = self.model.grid
+        if rows.mask is None:
+            return Place(int(grid.step[rows.span.start]), int(grid.step[rows.span.stop - 1]), None)
+        units = np.flatnonzero(np.bincount(grid.unit[rows.indices], minlength=grid.units))
+        first, last = grid.step[rows.indices[[0, -1]]].tolist()
+        return Place(first, last, None if len(units) == grid.units else units)
+
+    def relevance(self, told: Recollection | None, rows: Selection, positions: Ints) -> Floats:
+        return self.chronicle.relevance(positions, *self._occasion(told, rows))
+
+    def terms(self, told: Recollection | None, rows: Selection) -> Floats:
+        """Each event's weight × relevance, in a forecast of these rows."""
+        everyone = np.arange(len(self.chronicle.events))
+        if told is None:
+            return (self.chronicle.terms > 0) * self.relevance(told, rows, everyone)
+        return told.weights * self.relevance(told, rows, everyone)
+
+    def nudges(
+        self, told: Recollection | None, rows: Selection, names: list[str]
+    ) -> tuple[Nudges, Nudges]:
+        """For the baseline and for the intervention, on the outcomes that lead to `names`."""
+        ahead = rows.span.start >= self._past
+        if not self.chronicle.events or not (ahead or (told and told.without)):
+            return {}, {}
+        self._require_shown(without := told.without if told else ())
+        before = self._forecast_moves(told, rows, ()) if ahead else {}
+        # An event that did not happen leaves the level's history in full, whatever its weight.
+        after = self._forecast_moves(told, rows, without) if ahead and without else before
+        arms: tuple[Nudges, Nudges] = {}, {}
+        for name, imprint in self.chronicle.imprints.items():
+            if any(name in self.model.lags[one] for one in names):
+                removed = [at for at in without if at in imprint.effects]
+                if name in before:
+                    arms[0][name] = partial(self._nudge, name, before[name], [])
+                if name in after or removed:
+                    arms[1][name] = partial(self._nudge, name, after.get(name), removed)
+        return arms
+
+    def effects(self, positions: tuple[int, ...], outcome: str) -> list[tuple[int, Effect]]:
+        """Those of these events that lead to `outcome`."""
+        return [
+            (at, imprint.effects[at])
+            for name, imprint in self.chronicle.imprints.items()
+            for at in positions
+            if name in self.model.lags[outcome] and at in imprint.effects
+        ]
+
+    def name(self, position: int) -> str:
+        event = self.chronicle.events[position].event
+        return f"{event.type or 'event'} ({event.start})"
+
+    def controls(self, position: int) -> int | None:
+        """How many entities an event left alone. None where there is only one."""
+        series, units = (
+            self.locator.locate(self.chronicle.events[position].event).series,
+            self.model.grid.units,
+        )
+        return None if units == 1 else 0 if series is None else units - len(series)
+
+    def remainder(self, name: str) -> Remainder:
+        remainder = self.outlooks[name].remainder
+        assert remainder is not None
+        return remainder
+
+    @property
+    def _past(self) -> int:
+        return self.locator.selector.frame.rows
+
+    def _occasion(
+        self, told: Recollection | None, rows: Selection
+    ) -> tuple[int, int, tuple[Any, ...], frozenset[str]]:
+        """All that relevance reads of a question."""
+        rules = told.rules if told else tuple(self.locator.selector.frame.spec.memory.rules)
+        step, span = self.model.grid.step, rows.span
+        first, horizon = int(step[span.start]), 0
+        if span.start >= self._past:
+            horizon = min(int(step[span.stop - 1]) + 1 - first, LONGEST_HORIZON)
+        types = {rule.during for rule in rules if rule.during}
+        during = frozenset(one for one in types if self._meets(told, self.place(rows), one))
+        return first, horizon if self.chronicle.gate_in_use else 0, rules, during
+
+    def _meets(self, told: Recollection | None, place: Place, kind: str) -> bool:
+        assert place.last is not None
+        return any(
+            effect.shape.within(place.first, place.last + 1)
+            and (place.series is None or np.isin(series[place.series], effect.series).any())
+            for at, effect, series in self._declared.get(kind, ())
+            if told is None or told.weights[at] > 0
+        )
+
+    @cached_property
+    def _declared(self) -> dict[str | None, list[tuple[int, Effect, Ints]]]:
+        by_type, chronicle = defaultdict(list), self.chronicle
+        for imprint in chronicle.imprints.values():
+            for at, effect in imprint.effects.items():
+                if chronicle.declared[at]:
+                    kind = chronicle.events[at].event.type
+                    by_type[kind].append((at, effect, imprint.footing.series))
+        return dict(by_type)
+
+    def _require_shown(self, positions: tuple[int, ...]) -> None:
+        privacy = self.locator.selector.frame.spec.privacy
+        if privacy and set(positions).intersection(self.chronicle.hidden):
+            raise InvalidInput(
+                f"That anchor covers fewer than {privacy.min_group} values of '{privacy.subject}',"
+                " so its effect cannot be shown.",
+                code="group_too_small",
+                pointer="/without",
+            )
+
+    def _forecast_moves(
+        self, told: Recollection | None, rows: Selection, whole: tuple[int, ...]
+    ) -> dict[str, Floats]:
+        """How the future rows move from the terms that they hold to these."""
+
+        def moves() -> dict[str, Floats]:
+            change, found = self.terms(told, rows), {}
+            change[list(whole)] = 1
+            change = np.round(change - self.chronicle.terms, 9)
+            for name, imprint in self.chronicle.imprints.items():
+                if any(at in imprint.effects for at in np.flatnonzero(change).tolist()):
+                    remainder = self.remainder(name)
+                    added = imprint.added(change, self.model.grid, remainder.expected)
+                    found[name] = remainder.move(self.model, name, imprint.footing.known, added)
+            return found
+
+        _, horizon, _, during = self._occasion(told, rows)
+        return self.keep(("moves", told and (told.key,), horizon, during, whole), moves)
+
+    def _nudge(
+        self, name: str, ahead: Floats | None, removed: list[int], rows: Ints, with_draws: bool
+    ) -> Floats:
+        nudge = np.zeros((len(rows), 1))
+        if ahead is not None:
+            nudge[rows >= self._past, 0] = ahead[rows[rows >= self._past] - self._past]
+        if not removed:
+            return nudge
+        imprint, expected = self.chronicle.imprints[name], self.remainder(name).expected
+        return nudge - imprint.added_by(removed, self.model.grid, expected, rows, with_draws)

@@ -1,0 +1,26 @@
+"""Explorations, sweeps and optimizations. Each starts from the plan of a question.
+
+plan = starting_plan(question, resolve)
+findings = sweep(Grid.read(plan, grid), should_stop)
+"""
+
+from cfaas.engine.searches.exploring import Probe, explore, probes_of, ranked
+from cfaas.engine.searches.grid import Grid
+from cfaas.engine.searches.optimizing import optimize
+from cfaas.engine.searches.problem import Problem
+from cfaas.engine.searches.sweeping import sweep
+from cfaas.engine.searches.varying import moving, starting_plan, varied
+
+__all__ = [
+    "Grid",
+    "Probe",
+    "Problem",
+    "explore",
+    "moving",
+    "optimize",
+    "probes_of",
+    "ranked",
+    "starting_plan",
+    "sweep",
+    "varied",
+]

@@ -1,0 +1,123 @@
+"""The figures of a grid's combinations, as one table."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from cfaas.engine.aggregating import Estimates
+from cfaas.engine.answering import EXACT_DRAW_ROWS, JUDGED_ROWS, TOLERANCE
+from cfaas.engine.findings import half_widths
+from cfaas.engine.planning import Plan
+from cfaas.engine.searches.grid import Grid
+from cfaas.engine.searches.varying import Stop, exactly
+from cfaas_compute.arrays import DRAWS, Floats, Ints
+from cfaas_compute.rollout import Shifter
+from cfaas_compute.searches.batch import Batch
+from cfaas_compute.searches.surface import Ruler, doubts, knots_of, spread
+from cfaas_compute.searches.totalling import Totaller
+
+PROBES = 5
+SPLINE_TOLERANCE = TOLERANCE / 5
+
+# The table's columns. After the draws comes one for each outcome, which is 1 if it was clipped.
+BASELINE, DELTA, ERROR, EXACT = range(4)
+DEVIATIONS = slice(4, 4 + DRAWS)
+CLIPPED = slice(4 + DRAWS, None)
+
+
+def estimates_in(table: Floats) -> Estimates:
+    return Estimates(table[:, BASELINE], table[:, DELTA], table[:, DEVIATIONS])
+
+
+def relative(plan: Plan, table: Floats, errors: Floats) -> Floats:
+    """As shares of the larger of each delta and half its interval. NaN where there is no delta."""
+    size = np.maximum(np.abs(table[:, DELTA]), half_widths(plan, estimates_in(table)))
+    return np.asarray(np.minimum(errors, size + 1e-300) / (size + 1e-300))
+
+
+@dataclass(frozen=True, eq=False)
+class GridEstimator:
+    grid: Grid
+    should_stop: Stop
+
+    def table(self, places: Ints) -> Floats:
+        rulers = self.grid.smooth_rulers
+        return self._rolled_out(places) if rulers is None else self._interpolated(rulers)[places]
+
+    def _interpolated(self, rulers: list[Ruler]) -> Floats:
+        """Knots are added while that is cheaper than rolling out the doubtful combinations."""
+        plan, known = self.grid.moved, np.zeros(self.grid.size, bool)
+        rolled = np.zeros((self.grid.size, CLIPPED.start + len(self._outcomes)))
+        while True:
+            knots = knots_of(rulers)
+            if len(new := knots[~known[knots]]):
+                rolled[new], known[new] = self._rolled_out(new), True
+            table = np.where(known[:, None], rolled, spread(rulers, rolled[knots]))
+            table[~known, EXACT], table[:, BASELINE] = 0, rolled[knots[0], BASELINE]
+            along = np.array(list(doubts(rulers, rolled[knots, DELTA]))) * ~known
+            table[:, ERROR] = np.abs(table[:, ERROR]) + along.sum(axis=0)
+            sure = relative(plan, table, along.sum(axis=0)) <= SPLINE_TOLERANCE
+            sure &= relative(plan, table, table[:, ERROR]) <= self._tolerance
+            doubtful = np.flatnonzero(~sure & ~known)
+            worst = int(along[:, doubtful].sum(axis=1).argmax())
+            finer = [r.finer() if axis == worst else r for axis, r in enumerate(rulers)]
+            if not 0 < len(knots_of(finer)) - len(knots) < len(doubtful):
+                break
+            rulers = finer
+        if len(doubtful):
+            table[doubtful] = self._rolled_out(doubtful)
+        return table
+
+    def _rolled_out(self, places: Ints) -> Floats:
+        """From the stored Jacobians, and exactly where their error would be too large."""
+        plan = self.grid.moved
+        covered = all(plan.fitted.jacobians.covers(n, plan.changed) for n in plan.aggregation.names)
+        if plan.question.method == "exact" or not covered:
+            return self._tabled(self._exact, places)
+        table = self._tabled(self._jacobian, places)
+        if (loose := relative(plan, table, table[:, ERROR]) > self._tolerance).any():
+            table[loose] = self._tabled(self._exact, places[loose])
+        return table
+
+    def _tabled(self, totaller: Totaller, places: Ints) -> Floats:
+        aggregation, exact = self.grid.plan.aggregation, totaller is self._exact
+        tally, none = totaller.tally(self.grid.members(places)), np.zeros(len(places))
+        found, error = aggregation.estimates(tally.totals), none
+        for name in () if exact else aggregation.names:
+            sums = tally.totals[name]
+            off = {name: replace(sums, after=sums.after + tally.errors[name][:, None])}
+            error = error + np.abs(aggregation.estimates(tally.totals | off).delta - found.delta)
+        clipped = (tally.clipped.get(name, none) for name in self._outcomes)
+        columns = [found.baseline, found.delta, error, none + exact, found.deviations, *clipped]
+        return np.column_stack(columns)
+
+    @property
+    def _tolerance(self) -> float:
+        return np.inf if self.grid.plan.question.method == "jacobian" else TOLERANCE
+
+    @cached_property
+    def _outcomes(self) -> list[str]:
+        return self.grid.plan.fitted.spec.named("outcome")
+
+    @cached_property
+    def _jacobian(self) -> Totaller:
+        return self._totaller(self.grid.plan.fitted.jacobians, JUDGED_ROWS)
+
+    @cached_property
+    def _exact(self) -> Totaller:
+        return self._totaller(exactly(self.grid.plan, self.should_stop), EXACT_DRAW_ROWS)
+
+    def _totaller(self, shifter: Shifter, sampled_rows: int) -> Totaller:
+        grid, plan = self.grid, self.grid.plan
+        ends = np.linspace(0, grid.size - 1, PROBES).astype(int)
+        return Totaller(
+            Batch(plan.fitted.model, plan.arms[1], self.should_stop),
+            plan.arms[0],
+            plan.aggregation.names,
+            plan.measured.indices,
+            shifter,
+            replace(exactly(plan, self.should_stop), with_draws=True),
+            sampled_rows,
+            grid.members(np.unique(ends)),
+        )

@@ -1,0 +1,126 @@
+"""The best settings of some levers, their exact answer, and how sure the gain is."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cfaas.engine.searches.gain import judge_gain
+from cfaas.engine.searches.objective import Objective
+from cfaas.engine.searches.problem import Problem
+from cfaas.engine.searches.varying import Stop, answer, varied
+from cfaas.engine.wording import amount, say
+from cfaas.schemas.answer import Finding
+from cfaas.schemas.searches import Optimized, Status, Target
+from cfaas_compute.arrays import Floats
+from cfaas_compute.searches.solver import Solution, solve
+
+CLOSE = 1e-5
+"""A figure this near a target, as a share of how far the levers can move it, has reached it."""
+
+
+def optimize(problem: Problem, steps: int, hurry: Stop, should_stop: Stop) -> Optimized:
+    """Once `hurry` is true, it finishes with the best so far. The caller fills `interpreted`."""
+    search, plan = _Search(problem, Objective(problem, should_stop), hurry), problem.plan
+    solution = search.run(steps)
+    reply = Optimized(
+        interpreted={},
+        status="infeasible" if solution.converged else "not_converged",
+        detail="",
+        settings=None,
+        answer=None,
+        gain=None,
+        bounds=problem.bounds,
+        steps=solution.steps,
+    )
+    if not solution.feasible:
+        pairs = zip(search.objective.texts, solution.margins, strict=True)
+        broken = ", ".join(dict.fromkeys(f"'{text}'" for text, room in pairs if room < 0))
+        reply.detail = say(plan.language, f"unmet_{reply.status}", constraints=broken)
+        return reply
+    point = search.tidied(solution.point)
+    chosen = varied(plan, problem.intervention(point))
+    exact = replace(chosen, question=chosen.question.model_copy(update={"method": "exact"}))
+    finding = answer(exact, should_stop)
+    reply.answer, reply.gain = judge_gain(problem, point, finding, should_stop)
+    reply.settings = problem.settings(point)
+    reply.status, reply.detail = search.outcome(solution, finding)
+    reply.warnings = [w for w in reply.answer.warnings if w not in finding.warnings]
+    return reply
+
+
+@dataclass(frozen=True, eq=False)
+class _Search:
+    problem: Problem
+    objective: Objective
+    hurry: Stop
+
+    def run(self, steps: int) -> Solution:
+        goal = self.problem.goal
+        if not isinstance(goal, Target):
+            sign = 1 if goal == "min" else -1
+            return self._solve(lambda _, found: [sign * found[:, 0], found[:, 1:]], steps)
+        nearest = self._solve(lambda _, found: [self._miss(found) ** 2, found[:, 1:]], steps)
+        miss = abs(self._miss(self.objective.exact(nearest.point[None]))[0])
+        if not (nearest.feasible and miss <= self._close):
+            return nearest
+        # Many settings may reach a target. The one that changes least is the one to give.
+        band, space = miss + self._close / 100, self.problem.space
+
+        def change(points: Floats, found: Floats) -> list[Floats]:
+            off = self._miss(found)
+            return [space.distance(points), found[:, 1:], band - off, band + off]
+
+        if steps - nearest.steps < nearest.steps // 2:
+            return replace(nearest, converged=True)
+        least = self._solve(change, steps - nearest.steps, nearest.point)
+        point = least.point if least.feasible else nearest.point
+        return Solution(point, nearest.margins, True, nearest.steps + least.steps)
+
+    def _solve(
+        self,
+        posed: Callable[[Floats, Floats], list[Floats]],
+        steps: int,
+        known: Floats | None = None,
+    ) -> Solution:
+        objective = self.objective
+        return solve(
+            lambda points: np.column_stack(posed(points, objective.rough(points))),
+            lambda points: np.column_stack(posed(points, objective.exact(points))),
+            self.problem.space,
+            steps,
+            self.hurry,
+            known,
+        )
+
+    def _miss(self, found: Floats) -> Floats:
+        assert isinstance(self.problem.goal, Target)
+        return found[:, 0] + (self.objective.recorded - self.problem.goal.target)
+
+    @property
+    def _close(self) -> float:
+        return CLOSE * self.objective.spread + 1e-12 * abs(self.objective.recorded)
+
+    def tidied(self, point: Floats) -> Floats:
+        """With as few decimals as keep the constraints and the figure."""
+        space, rounded = self.problem.space, np.tile(point, (8, 1))
+        for lever, width in zip(np.flatnonzero(space.free), space.width, strict=True):
+            first = 2 - int(np.floor(np.log10(width)))
+            rounded[:-1, lever] = [round(point[lever].item(), first + more) for more in range(7)]
+        rounded = np.clip(rounded, space.low, space.high)
+        found = self.objective.exact(rounded)
+        kept = (found[:, 1:] >= 0).all(axis=1)
+        kept &= np.abs(found[:, 0] - found[-1, 0]) <= self._close / 10
+        return np.asarray(rounded[kept.argmax()]) if kept.any() else point
+
+    def outcome(self, solution: Solution, finding: Finding) -> tuple[Status, str]:
+        goal, language = self.problem.goal, self.problem.plan.language
+        if not solution.converged:
+            return "not_converged", say(language, "unsettled")
+        if not isinstance(goal, Target):
+            return "optimal", say(language, f"best_{goal}")
+        figure = finding.intervention or 0.0
+        if abs(figure - goal.target) <= 2 * self._close:
+            return "optimal", say(language, "on_target")
+        target, nearest = (amount(value, finding.unit) for value in (goal.target, figure))
+        return "infeasible", say(language, "off_target", target=target, nearest=nearest)
