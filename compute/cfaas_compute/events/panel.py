@@ -11,13 +11,16 @@ from cfaas_compute.events.noise import NO_SEASON
 from cfaas_compute.events.own_course import Fit, fit_own_courses
 from cfaas_compute.smoothing.gaps import Floats, interpolate, mean_seen
 
+WIDE_SHARE = 0.25
+
 
 def against_controls(
     fit: Fit, claims: Sequence[Claim], effects: list[Effect], rng: np.random.Generator
 ) -> list[Effect]:
     """Let each declared claim on part of a panel follow its gap, shortest first.
 
-    The gap is taken with every other event removed, from the donors too.
+    The gap is taken with the other events removed, from the donors too. Detected ramps and wide
+    events stay in: they are the common course, which controls follow better than a shape does.
     """
     steps, count = fit.adjusted.shape
     partial = [
@@ -27,7 +30,8 @@ def against_controls(
     ]
     if not partial:
         return effects
-    effects, calm = list(effects), fit.adjusted - Effects(tuple(effects), count).total(steps)
+    effects, removed = list(effects), np.array([not _is_common(claim) for claim in claims])
+    calm = fit.adjusted - Effects(tuple(effects), count).total(steps, weights=1.0 * removed)
     taken = own = [effects[index] for index in partial]
     if len(partial) > 1:
         struck = calm + Effects(tuple(own), count).total(steps)
@@ -44,6 +48,11 @@ def against_controls(
             effects[index] = _following(claims[index], effects[index], comparison)
         calm[step, effect.series] -= effects[index].at(step, effect.series)
     return effects
+
+
+def _is_common(claim: Claim) -> bool:
+    wide = claim.touched.sum() > max(WIDE_SHARE * len(claim.touched), 1)
+    return claim.detected and bool(claim.kind == "ramp" or wide)
 
 
 def _without_common_course(
