@@ -12,6 +12,7 @@ from cfaas.engine.selecting import Selector
 from cfaas.errors import InvalidInput
 from cfaas.schemas.catalog import Column
 from cfaas_compute.arrays import Flags, Floats, Ints
+from cfaas_compute.events.noise import FOUND_CYCLES
 from cfaas_compute.evidence import Habit, find_tangles, learn_habit
 from cfaas_compute.expression import evaluate
 from cfaas_compute.grid import Grid
@@ -84,7 +85,11 @@ class Learner:
 
     @property
     def periods(self) -> tuple[float, ...]:
-        return tuple(season.period for season in self.seasons)
+        """For events and forecasts. A cycle that no calendar names must have repeated often."""
+        calendar, periods = self.frame.calendar, [season.period for season in self.seasons]
+        if calendar and calendar.unit == "whole":
+            return tuple(period for period in periods if FOUND_CYCLES * period <= calendar.past)
+        return tuple(periods)
 
     def add(self, name: str, events: Allowance, kept: Learned | None = None) -> None:
         """Outcomes are added after their causes. One that is `kept` is not learned again."""
@@ -212,8 +217,8 @@ class Learner:
         usable = self.included & self.frame.known(name)
         if usable.sum() < FEWEST_ROWS:
             raise InvalidInput(
-                f"'{name}' has {usable.sum()} rows to learn from, and needs {FEWEST_ROWS}. Add rows,"
-                " or exclude fewer.",
+                f"'{name}' has {usable.sum()} rows to learn from, and needs {FEWEST_ROWS}."
+                " Add rows, or exclude fewer.",
                 code="too_few_rows",
             )
         steps = int(self.grid.step[-1]) + 1
