@@ -36,5 +36,14 @@ def labelled_series(folder: Path) -> dict[str, tuple[Floats, list[list[int]]]]:
     }
 
 
+def dated_series(folder: Path) -> dict[str, tuple[Floats, str | None]]:
+    """Those and US births, each with its step: "D", "M", or None for whole numbers."""
+    series: dict[str, tuple[Floats, str | None]] = {
+        name: (values, "M" if name in MONTHLY else None)
+        for name, (values, _) in labelled_series(folder).items()
+    }
+    return series | {"us_births": (column(folder / "series/us_births.csv", "births"), "D")}
+
+
 def column(path: Path, name: str) -> Floats:
     return np.array(pl.read_csv(path, infer_schema_length=None)[name], dtype=float)
