@@ -36,7 +36,7 @@ class Grid:
         wanted = np.sort(self.unit[rows].astype(np.int64) * stride + self.step[rows])
         keys = self.unit[near].astype(np.int64) * stride + self.step[near]
         ahead = wanted[np.minimum(wanted.searchsorted(keys), len(wanted) - 1)] - keys
-        return near[(ahead >= 0) & (ahead <= reach)]
+        return np.asarray(near[(ahead >= 0) & (ahead <= reach)])
 
     def tracks(self, rows: Ints, reach: int) -> "Tracks":
         order = np.argsort(self.unit[rows], kind="stable")

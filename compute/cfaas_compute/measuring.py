@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from cfaas_compute.arrays import DRAWS, Floats, Ints, sum_by
+from cfaas_compute.arrays import DRAWS, Flags, Floats, Ints, sum_by
 from cfaas_compute.model import Model
 from cfaas_compute.rollout import Exact, Rollout, Rows, Shifter
 from cfaas_compute.sampling import Sample, sample_rows
@@ -121,8 +121,8 @@ def measure(
     return Measurement(totals, errors, runs[0].rollout.clipped | runs[1].rollout.clipped)
 
 
-def _sizes(moves: dict[str, list[Floats]], touched: Floats) -> Floats:
-    sizes = touched / max(touched.sum(), 1)
+def _sizes(moves: dict[str, list[Floats]], touched: Flags) -> Floats:
+    sizes: Floats = touched / max(np.count_nonzero(touched), 1)
     for before, after in moves.values():
         gap = np.nan_to_num(np.abs(after - before)[:, 0])
         sizes = sizes + 2 * gap / (gap.sum() or 1.0)

@@ -131,8 +131,10 @@ class Rollout:
                 if natural is not None and name in self.world.nudges:
                     natural = self._nudged(name, node, natural)
             elif node is not None and (moves := self._moves_of(node.inputs)):
-                carries = isinstance(node, Stock)
-                natural = self._stock(node, moves) if carries else self._formula(name, node, moves)
+                if isinstance(node, Stock):
+                    natural = self._stock(node, moves)
+                else:
+                    natural = self._formula(name, node, moves)
         if forced is None:
             return natural
         imposed = forced.values[:, None] - self.recorded(name)
@@ -249,11 +251,11 @@ class Rollout:
         if isinstance(self.shifter, Exact) and self.shifter.with_draws:
             weights = np.hstack([weights, weights + mechanism.persistence_draws])
         laid = tracks.lay(shift + np.zeros(weights.shape[1]))
-        held, imposed = tracks.lay(acted * 1.0) > 0, tracks.lay(imposed)
+        held, forced = tracks.lay(acted * 1.0) > 0, tracks.lay(imposed)
         for place in range(laid.shape[1]):
             earlier = laid[:, max(place - len(weights), 0) : place][:, ::-1]
             laid[:, place] += (earlier * weights[: earlier.shape[1]]).sum(axis=1)
-            laid[held[:, place], place] = imposed[held[:, place], place, None]
+            laid[held[:, place], place] = forced[held[:, place], place, None]
         return tracks.pick(laid)
 
     @cached_property

@@ -41,7 +41,7 @@ class Selection:
         if self.count <= most:
             return self.indices
         marks = np.arange(most)
-        places = ((marks + marks * 0.618034 % 1) * (self.count / most)).astype(int)
+        places: Ints = ((marks + marks * 0.618034 % 1) * (self.count / most)).astype(int)
         return self.span.start + places if self.mask is None else self.indices[places]
 
     def holds(self, rows: Rows) -> Flags | None:
@@ -91,7 +91,7 @@ class Scenario:
         return World(self.force(model, rows)[0], nudges)
 
     def force(self, model: Model, rows: Rows) -> tuple[dict[str, Forced], set[str]]:
-        """The changed variables' values, and the names of those that were clipped to their range."""
+        """The changed variables' values, and the names of those clipped to their range."""
         forced: dict[str, Forced] = {}
         clipped = set()
         for stage in self.stages:

@@ -49,14 +49,14 @@ class Axis:
     def __call__(self, values: Floats, terms: int | None = None) -> Floats:
         """Each term [term, rows] at `values`. Past the ends, a series keeps its last value."""
         if self.discrete:
-            return (self.nodes[:, None] == np.rint(values)) * 1.0
+            return np.equal(self.nodes[:, None], np.rint(values)).astype(float)
         table = np.empty((terms or self.terms, len(values)))
         table[0] = 1
         if len(table) > 1:
             middle, half = self._span
             np.clip((self._warp(values) - middle) / half, -1, 1, out=table[1])
             if len(values) < 200:
-                return np.cos(np.arange(len(table))[:, None] * np.arccos(table[1]))
+                return np.asarray(np.cos(np.arange(len(table))[:, None] * np.arccos(table[1])))
             twice = 2 * table[1]
             for order in range(2, len(table)):
                 np.subtract(twice * table[order - 1], table[order - 2], out=table[order])
@@ -65,11 +65,12 @@ class Axis:
     def at(self, value: float) -> Floats:
         """Each term at one value."""
         if self.discrete:
-            return (self.nodes == round(value)) * 1.0
+            return np.equal(self.nodes, round(value)).astype(float)
         middle, half = self._span
         offset = value - self.centre
         warped = offset if self.knee == np.inf else math.asinh(offset / self.knee)
-        return np.cos(self._orders * math.acos(min(max((warped - middle) / half, -1.0), 1.0)))
+        angle = math.acos(min(max((warped - middle) / half, -1.0), 1.0))
+        return np.asarray(np.cos(self._orders * angle))
 
     @cached_property
     def _orders(self) -> Floats:

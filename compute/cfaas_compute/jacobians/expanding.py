@@ -80,7 +80,7 @@ class Prober:
             )
             shifts -= self._alone(rows, one, first[:, 0])[:, None]
             shifts -= self._alone(rows, other, second[0])[None]
-        slopes = shifts / np.where(distance == 0, np.inf, distance).reshape(shifts.shape)
+        slopes: Floats = shifts / np.where(distance == 0, np.inf, distance).reshape(shifts.shape)
         for place, axis in enumerate(axes.values()):
             slopes = axis.fit(slopes, place)
         return slopes

@@ -171,7 +171,8 @@ class Summer:
         other_far = np.array([distance(other[1], amount) for amount in seconds])
         both = self._table(amounts, shifter)[..., 0]
         both -= self._table({one: firsts}, shifter) / other_far
-        return both - self._table({other: seconds}, shifter)[:, None, :, 0] / far[:, None]
+        both -= self._table({other: seconds}, shifter)[:, None, :, 0] / far[:, None]
+        return both
 
     def _table(self, amounts: dict[Key, Floats], shifter: Shifter) -> Floats:
         """Each stretch's sum over its distance [stretch, amounts…, width], from the sample."""

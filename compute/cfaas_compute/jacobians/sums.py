@@ -3,6 +3,7 @@
 A knob is one lever under one kind of change. Its tables are series in the knob's amount.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -101,11 +102,8 @@ class Sums:
             own = far * ((knob.running[last] - knob.running[first]) @ knob.axis.at(action.amount))
             rough[action.name] = action.kind, far * knob.rough_axis.at(action.amount), abs(far)
             deviations += rough[action.name][1] @ (shares @ knob.draws).reshape(-1, DRAWS)
-            value, size, error = (
-                value + own,
-                size + abs(own),
-                error + abs(far) * shares @ knob.errors,
-            )
+            value, size = value + own, size + abs(own)
+            error += abs(far) * float(shares @ knob.errors)
         if pairs := self._among(rough):
             inner = self._shares(first * BLOCK_ROWS, min(last * BLOCK_ROWS, self.rows))
             sizes = []
@@ -113,7 +111,8 @@ class Sums:
                 (kind, terms, far), (other_kind, other_terms, other_far) = rough[one], rough[other]
                 table = self.pairs[(one, kind), (other, other_kind)]
                 added = table.sums @ other_terms @ terms
-                value, error = value + inner @ added, error + far * other_far * inner @ table.errors
+                value += float(inner @ added)
+                error += far * other_far * float(inner @ table.errors)
                 sizes.append(inner @ np.abs(added))
             sampled = max(inner.sum() * self.sampled_rows, 1.0)
             error += 3 * np.linalg.norm(sizes) * np.sqrt((1 - self.sampled_share) / sampled)
@@ -126,7 +125,7 @@ class Sums:
             value += 0.0 if moved is None else moved.sum()
         return Move(float(value), deviations, float(error))
 
-    def _among(self, names: dict[str, object] | dict[str, Kind]) -> list[tuple[str, str]]:
+    def _among(self, names: Collection[str]) -> list[tuple[str, str]]:
         if len(names) < 4:
             return [pair for pair in combinations(sorted(names), 2) if pair in self.interacting]
         return [(one, other) for one, other in self.interacting if one in names and other in names]
@@ -146,4 +145,4 @@ class Sums:
         """How much of each stretch lies between two rows."""
         scale, stretch = STRETCHES / self.rows, np.arange(STRETCHES)
         inside = np.minimum(stretch + 1, stop * scale) - np.maximum(stretch, start * scale)
-        return np.maximum(inside, 0.0)
+        return np.asarray(np.maximum(inside, 0.0))

@@ -43,7 +43,7 @@ class Lagged:
 
     def fading(self, decay: float) -> Floats:
         weights = decay ** np.arange(self.lags + self.acts_at_once)
-        return np.r_[[0.0] * (not self.acts_at_once), weights / weights.sum()]
+        return np.pad(weights / weights.sum(), (int(not self.acts_at_once), 0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +84,7 @@ def choose_carry(cause: Lagged, rows: Ints, partial: Partial, misses: Floats) ->
         return free
 
     def price(left: float, parameters: int) -> float:
-        floor = 1e-10 * (misses @ misses) + 1e-300
+        floor = 1e-10 * float(misses @ misses) + 1e-300
         return float(len(rows) * np.log(max(left, floor)) + parameters * np.log(len(rows)))
 
     def best_warp(values: Floats, beside: Floats) -> tuple[float, float | None, bool]:

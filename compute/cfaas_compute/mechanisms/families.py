@@ -146,14 +146,15 @@ class Designer:
         probes = np.vstack(blocks)
         # Neighbouring rows share their misses, so a pair must show across stretches of them.
         stretches = np.array_split(np.arange(len(misses)), min(STRETCHES, len(misses)))
-        sums, squares = 0.0, 0.0
+        sums, squares = np.zeros((2, len(probes), len(probes)))
         for at in stretches:
             part = (probes[:, at] * misses[at]) @ probes[:, at].T
             sums, squares = sums + part, squares + part**2
         alone = (probes**2 * (misses**2 + 0.1 * misses.var())) @ (probes**2).T
         scores = sums**2 / (np.maximum(alone, squares - sums**2 / len(stretches)) + 1e-300)
         whole = np.add.reduceat(np.add.reduceat(scores, starts), starts, axis=1)
-        sizes = np.outer(*[[len(block) for block in blocks]] * 2)
+        lengths = [len(block) for block in blocks]
+        sizes = np.outer(lengths, lengths)
         straight = scores[np.ix_(starts, starts)]
         chance = np.minimum(special.chdtrc(sizes, whole), special.chdtrc(1, straight))
         curved = special.chdtrc(np.maximum(sizes - 1, 1), whole - straight) < 0.01

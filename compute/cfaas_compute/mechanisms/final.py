@@ -27,7 +27,7 @@ def finish(stack: Stack, grid: Grid, proportional: bool, seed: int) -> Mechanism
         rows = _most_rows(bench)
         candidates = list(study.spread(partial(_refit, bench, rows), candidates))
     guesses = clusterings(grid, rows)
-    counted = np.flatnonzero(stack.weights)
+    counted = [index for index, weight in enumerate(stack.weights) if weight]
     influences = [Influence(candidates[i].regression, bench.link, guesses) for i in counted]
     target = study.target_on(rows)
     for at in chunks(np.arange(len(rows))):
@@ -46,7 +46,8 @@ def finish(stack: Stack, grid: Grid, proportional: bool, seed: int) -> Mechanism
     sampling = np.zeros((len(guesses), len(point), parts[0].shape[2]))
     for index, part in zip(counted, parts, strict=True):
         place = places[index]
-        np.add.at(sampling, (slice(None), place), stack.weights[index] * part[:, : len(place)])
+        for summed, found in zip(sampling, part, strict=True):
+            np.add.at(summed, place, stack.weights[index] * found[: len(place)])
     contrasts = _contrasts(bench, columns)
     guess = widest(sampling, contrasts, guesses)
     disagreement = (each - point[:, None]) * np.sqrt(stack.doubts)
@@ -128,7 +129,7 @@ def _refit(bench: Bench, rows: Ints, candidate: Candidate) -> Candidate:
 def _places(columns: Ints, candidate: Candidate, lags: int) -> Ints:
     index = {tuple(column): place for place, column in enumerate(columns.tolist())}
     own = [index[tuple(column)] for column in candidate.family.columns.tolist()]
-    return np.r_[own, len(columns) + np.arange(lags)].astype(int)
+    return np.array([*own, *range(len(columns), len(columns) + lags)], int)
 
 
 def _contrasts(bench: Bench, columns: Ints) -> Floats:
@@ -141,7 +142,7 @@ def _contrasts(bench: Bench, columns: Ints) -> Floats:
         changed[index] = moved
         features = basis.features(changed)
         means = (features[columns[:, 0]] * features[columns[:, 1]]).mean(axis=1)
-        return np.r_[means, np.zeros(len(study.earlier))]
+        return np.pad(means, (0, len(study.earlier)))
 
     wanted = [(index, item) for index, item in enumerate(study.inputs) if item.is_lever]
     wanted = wanted or [(i, item) for i, item in enumerate(study.inputs) if not item.only_modifies]

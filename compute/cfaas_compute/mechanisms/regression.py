@@ -80,7 +80,7 @@ class Equations:
     @property
     def unit_share(self) -> Floats:
         """One over each unit's weight. A unit with none has no effect."""
-        return 1 / (self.unit_weight + 1e-9 * self.unit_weight.mean() + 1e-300)
+        return np.asarray(1 / (self.unit_weight + 1e-9 * self.unit_weight.mean() + 1e-300))
 
     def absorbed(self) -> tuple[Floats, Floats, float]:
         """The Gram matrix, moments and sum of squares with every unit's mean taken out."""
@@ -127,8 +127,10 @@ def regress(design: Floats, groups: Ints, target: Target, link: Link, start: Flo
     """Gauss-Newton from the scores `start`. `design` is [column, rows], in the order of folds."""
     edges = np.r_[0, np.flatnonzero(np.diff(target.fold)) + 1, len(start)]
     folds = [slice(first, last) for first, last in pairwise(edges)]
-    penalty, score = np.ones(len(groups)), start
-    weights, effects = np.zeros(len(groups)), np.zeros(target.units)
+    penalty: Floats = np.ones(len(groups))
+    weights: Floats = np.zeros(len(groups))
+    effects: Floats = np.zeros(target.units)
+    score = start
     binary, loss = target.precision is None, np.inf
     for step in range(1 if link.curve == "identity" else MAX_STEPS):
         parts = [Equations.of(design[:, at], target.take(at), link, score[at]) for at in folds]

@@ -124,7 +124,7 @@ def _weigh(bench: Bench, candidates: list[Candidate]) -> Stack:
     if networks := candidates[len(plain) :]:
         honest = np.array([~np.isnan(network.losses) for network in networks])
         scores.append((honest * [network.regression.held_out for network in networks]).sum(axis=0))
-        judged = honest.any(axis=0)
+        judged = np.asarray(honest.any(axis=0))
     root = 1.0 if target.precision is None else np.sqrt(target.precision)
     misses = (root * (target.values - link.mean(np.array(scores))))[:, judged]
     # The least mixture of misses with weights that sum to 1.

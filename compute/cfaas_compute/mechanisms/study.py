@@ -57,7 +57,7 @@ class Study:
         earlier = np.where(np.arange(len(self.earlier)) < 3, FREE, first)
         background = np.array(self.background.groups, int)
         shifted = np.where(background == FREE, FREE, background + first + 1)
-        return np.r_[family.groups, earlier, shifted].astype(int)
+        return np.concatenate([family.groups, earlier, shifted]).astype(int)
 
 
 def echo_scale(link: Link, values: Floats) -> Floats:

@@ -40,8 +40,8 @@ class Aggregation:
             return cls(name, how)
         node = fitted.model.nodes[name]
         assert isinstance(node, Formula)
-        # An input with no aggregate of its own is summed beside a sum, as spend is in sales / spend,
-        # unless it multiplies one, as price does in price * units.
+        # An input with no aggregate of its own is summed beside a sum (spend in sales / spend),
+        # unless it multiplies one (price in price * units).
         summed = {n for n in node.inputs if n in variables and variables[n].aggregate == "sum"}
         averaged = _factors(node.expression, summed) if summed else set(node.inputs)
         parts = (cls.of(fitted, n, None, "mean" if n in averaged else "sum") for n in node.inputs)
@@ -57,6 +57,8 @@ class Aggregation:
         return sorted({name for part in self.parts for name in part.names}) or [self.outcome]
 
     def estimates(self, totals: dict[str, Totals]) -> Estimates:
+        before: Floats
+        delta: Floats
         if self.is_plain:
             # Moves are subtracted before the recorded sum is added, which would round them.
             sums = totals[self.outcome]

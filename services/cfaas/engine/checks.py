@@ -6,17 +6,22 @@ from typing import Any
 import numpy as np
 
 from cfaas.engine.learning import Learner
+from cfaas.engine.wording import number
 from cfaas_compute.arrays import Floats, Ints
 from cfaas_compute.evidence import Habit, placebo_rate, robustness
+from cfaas_compute.jacobians.matrix import sparse_jacobian
+from cfaas_compute.jacobians.series import Series
 from cfaas_compute.measuring import Run
 from cfaas_compute.rollout import Exact
 from cfaas_compute.scenario import Action, Scenario, Selection
 
 Check = dict[str, Any]
 PROBED_ROWS = 256
+JACOBIAN_ENTRIES = 400_000
+LONGEST_MARGIN = 200
 
 
-def check_model(learner: Learner, habits: dict[str, Habit]) -> list[Check]:
+def check_model(learner: Learner, habits: dict[str, Habit], series: Series) -> list[Check]:
     checks = list(_gaps(learner))
     for name in learner.learned:
         checks.append(_held_out(learner, name))
@@ -28,6 +33,7 @@ def check_model(learner: Learner, habits: dict[str, Habit]) -> list[Check]:
         if levers:
             checks.append(_placebo(learner, name, levers[0]))
         checks += [_sensitivity(learner, name, lever, habits.get(lever)) for lever in levers]
+        checks += [check for lever in levers if (check := _margin(learner, series, name, lever))]
     return checks
 
 
@@ -104,6 +110,25 @@ def _placebo(learner: Learner, name: str, lever: str) -> Check:
         outcome=name,
         value=rate,
     )
+
+
+def _margin(learner: Learner, series: Series, name: str, lever: str) -> Check | None:
+    """What one more unit of a lever did on the latest rows, for people to hold against sense."""
+    model, stop = series.model, learner.frame.rows
+    reach, unknown = model.lags[name][lever], lever in learner.tangles[name]
+    if unknown or model.domains[lever].levels or reach > LONGEST_MARGIN:
+        return None
+    if not series.covers(name, {lever}):
+        return None
+    rows = slice(max(stop - JACOBIAN_ENTRIES // (reach + 1), 0), stop)
+    jacobian, step = sparse_jacobian(series, name, lever, rows), model.grid.step[rows]
+    played_out = step <= max(step[-1] - reach, step[0])
+    at_once = float(jacobian.diagonal()[played_out].mean())
+    total = float(jacobian.sum(axis=0)[played_out].mean())
+    detail = f"One more unit of {lever} changes {name} by {number(total, '+')} on average"
+    detail += f", {number(at_once, '+')} of it at once." if reach else "."
+    figures = {"outcome": name, "lever": lever, "value": total, "at_once": at_once}
+    return _check("marginal_effect", "green", detail, **figures)
 
 
 def _sensitivity(learner: Learner, name: str, lever: str, habit: Habit | None) -> Check:

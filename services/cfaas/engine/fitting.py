@@ -73,7 +73,7 @@ def _fit(
         if found := presum(series, name, levers, frame.known(name), compiled, spread):
             sums[name] = found
     report(0.98, "Checking the model")
-    checks = check_model(learner, habits)
+    checks = check_model(learner, habits, series)
     return Fitted(
         frame, model, expansions, sums, outlooks, habits, learner.tangles, checks, chronicle
     )

@@ -91,23 +91,22 @@ def read_frame(spec: Spec, table: pl.DataFrame) -> tuple[Frame, Grid, dict[str, 
             values[name] = np.where(empty, usual, values[name])
     unit = joint_codes([values[name] for name in sorted(spec.entities)], table.height)
     units = int(unit.max()) + 1
-    calendar, step = None, np.zeros(table.height, np.int32)
+    calendar = None
+    step: Ints = np.zeros(table.height, np.int32)
     if spec.time:
         most_ahead = np.clip(max(FUTURE_ROWS, table.height // 2) // units, 3, FUTURE_STEPS)
         calendar, step = read_calendar(table[spec.time], int(most_ahead))
     return Frame(spec, columns, calendar, table.height, missing), Grid(step, unit, units), values
 
 
-def joint_codes(columns: list[Floats], rows: int) -> Ints:
+def joint_codes(columns: list[Floats | Ints], rows: int) -> Ints:
     """One code for each combination of values, in their order."""
     codes = np.zeros(rows, np.int64)
     for values in columns:
         distinct, places = np.unique(values, return_inverse=True)
-        codes = (
-            np.unique(codes * len(distinct) + places, return_inverse=True)[1]
-            if codes.any()
-            else places
-        )
+        if codes.any():
+            places = np.unique(codes * len(distinct) + places, return_inverse=True)[1]
+        codes = places
     return codes.astype(np.int32)
 
 

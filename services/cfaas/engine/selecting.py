@@ -84,7 +84,7 @@ class Selector:
 
     def _missing(self, name: str, span: slice) -> Flags:
         recorded = self.frame.missing[name][span]
-        return np.r_[recorded, np.isnan(self.values[name][span][len(recorded) :])]
+        return np.concatenate([recorded, np.isnan(self.values[name][span][len(recorded) :])])
 
     def _column(self, name: str, pointer: str) -> Floats:
         known = [*self.frame.columns, *self.frame.spec.named("outcome")]
@@ -153,7 +153,8 @@ class Selector:
             if every:
                 starts = calendar.buckets(int(step[0]), int(step[-1]), every)
             starts = starts[step - step[0]]
-        codes = joint_codes([*parts.values(), *([] if starts is None else [starts])], len(rows))
+        times = [] if starts is None else [starts]
+        codes = joint_codes([*parts.values(), *times], len(rows))
         if (size := int(codes.max()) + 1) > MAX_GROUPS:
             raise InvalidInput(
                 f"That makes {size:,} groups, and an answer holds {MAX_GROUPS:,}. Group by fewer"

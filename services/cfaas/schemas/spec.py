@@ -26,7 +26,7 @@ class Variable(Document):
     unit: Name | None = None
     min: Number | None = None
     max: Number | None = None
-    aliases: list[Name] = []
+    aliases: list[Name] = Field([], description="Other names, in any language.")
     levels: dict[Name, list[Name]] = Field({}, description="Other names for a category's values.")
     parents: list[Name] | None = Field(
         None, description="Default: every lever and condition, and the entity."
@@ -84,7 +84,7 @@ class ReadSettings(Document):
     timezone: Name | None = None
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     decimal: Literal[".", ","] | None = None
-    missing: list[Text] = []
+    missing: list[Text] = Field([], description="Cells that stand for a missing value.")
     encoding: Literal["utf-8", "utf-16le", "gb18030", "big5", "cp1252", "cp1250"] | None = None
     sheet: Name | None = Field(None, description="Which of a workbook's sheets holds the table.")
 

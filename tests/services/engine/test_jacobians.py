@@ -1,0 +1,109 @@
+"""The stored Jacobians, against automatic differentiation, differences and exact rollouts."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+from benchmarks.asking import ask
+from benchmarks.questions import draw_question, relative_error
+from cfaas import engine
+from cfaas_compute import device
+from cfaas_compute.jacobians.matrix import sparse_jacobian
+from cfaas_compute.model import Stock
+from cfaas_compute.rollout import Exact, Forced, Rollout, World
+from tests.support.models import CARRY, KEPT, media, stores
+
+STEPS, CITIES = 40, 3
+ROWS = slice(0, STEPS * CITIES)
+
+
+def unrolled(model, spend):
+    """Sales by a plain loop over time, written apart from the rollout."""
+    mechanism = model.nodes["sales"]
+    move = (spend - model.values["spend"][ROWS]).reshape(STEPS, CITIES)
+
+    def column(name):
+        node, recorded = model.nodes.get(name), model.values[name][ROWS]
+        if not isinstance(node, Stock):
+            return spend if name == "spend" else recorded
+        lagged = [jnp.pad(move, ((lag, 0), (0, 0)))[:STEPS] for lag in range(len(node.weights))]
+        return recorded + jnp.tensordot(node.weights, jnp.stack(lagged), 1).ravel()
+
+    score = mechanism.point(jnp.stack([column(name) for name in mechanism.inputs]), jnp)[:, 0]
+    shifts = (score - mechanism.explained[ROWS]).reshape(STEPS, CITIES)
+
+    def remember(earlier, shift):
+        return (shift + mechanism.persistence[0] * earlier,) * 2
+
+    return mechanism.link.scale * jax.lax.scan(remember, jnp.zeros(CITIES), shifts)[1].ravel()
+
+
+def test_the_sparse_jacobian_equals_the_dense_one():
+    fitted = media()
+    assert fitted.model.nodes["sales"].link.curve == "identity"
+    with jax.enable_x64():
+        differentiate = jax.jit(jax.jacfwd(lambda spend: unrolled(fitted.model, spend)))
+        dense = np.asarray(differentiate(fitted.model.values["spend"][ROWS]))
+    found = sparse_jacobian(fitted.jacobians, "sales", "spend", ROWS)
+    assert found.nnz < dense.size / 6
+    np.testing.assert_allclose(found.toarray(), dense, atol=2e-3 * np.abs(dense).max())
+
+
+@pytest.mark.parametrize(
+    ("world", "outcome", "lever"), [(media, "sales", "spend"), (stores, "profit", "price")]
+)
+def test_the_sparse_jacobian_equals_finite_differences(world, outcome, lever):
+    fitted = world()
+    model, found = fitted.model, sparse_jacobian(fitted.jacobians, outcome, lever, ROWS).toarray()
+
+    def moved(row, step):
+        values = model.values[lever][ROWS] + step * (np.arange(ROWS.stop) == row)
+        return Rollout(model, ROWS, World({lever: Forced(values)}), Exact(model)).move(outcome)
+
+    for row in (0, 7, 61, ROWS.stop - 1):
+        column = (moved(row, 1e-4) - moved(row, -1e-4))[:, 0] / 2e-4
+        np.testing.assert_allclose(found[:, row], column, atol=2e-3 * np.abs(found).max())
+
+
+def test_the_health_check_gives_the_true_marginal_effect():
+    (margin,) = (check for check in media().checks if check["check"] == "marginal_effect")
+    assert margin["at_once"] == pytest.approx(CARRY[0], rel=0.05)
+    assert margin["value"] == pytest.approx(CARRY.sum() / (1 - KEPT), rel=0.05)
+
+
+@pytest.mark.parametrize(("world", "outcome"), [(media, "sales"), (stores, "profit")])
+def test_random_questions_are_served_within_a_percent_of_exact(world, outcome):
+    fitted, rng, served = world(), np.random.default_rng(0), 0
+    for _ in range(60):
+        question = draw_question(fitted, rng) | {"outcome": outcome}
+        quick, exact = ask(fitted, **question), ask(fitted, **question, method="exact")
+        served += quick.method == "jacobian"
+        assert relative_error(quick, exact) < 0.01, question
+        assert np.ptp(quick.interval) == pytest.approx(np.ptp(exact.interval), rel=0.35)
+    assert served >= 54
+
+
+def test_a_move_far_outside_the_history_goes_exact():
+    assert ask(media(), intervention={"spend": 6}).method == "jacobian"
+    far = ask(stores(), outcome="units", intervention={"temp": 400})
+    exact = ask(stores(), outcome="units", intervention={"temp": 400}, method="exact")
+    assert relative_error(far, exact) < 0.01
+
+
+def test_no_value_window_or_filter_recompiles():
+    fitted = stores()
+    engine.warm(fitted)
+    compiled, rng = device.evaluate._cache_size(), np.random.default_rng(1)
+    assert compiled
+    for _ in range(15):
+        question = draw_question(fitted, rng) | {"where": {"temp": {"lt": rng.uniform(15, 25)}}}
+        assert ask(fitted, **question, outcome="units", method="exact").method == "exact"
+    assert device.evaluate._cache_size() == compiled
+
+
+def test_a_stored_model_gives_the_same_figures():
+    question = {"intervention": {"spend": {"scale": 1.1}}, "output_format": "full"}
+    reread = engine.Fitted.from_bytes(media().to_bytes())
+    for when in ({}, {"horizon": 5}):
+        assert ask(reread, **question, **when) == ask(media(), **question, **when)
