@@ -3,7 +3,7 @@
 from cfaas_budget.deadline import Deadline
 from cfaas_budget.lanes import Lanes, LanesFull
 from cfaas_budget.plan import Plan
-from cfaas_budget.quote import Quote, Work, affordable_dimensions, quote
+from cfaas_budget.quote import Quote, Work, affordable_dimensions, affordable_rollouts, quote
 
 __all__ = [
     "Deadline",
@@ -13,5 +13,6 @@ __all__ = [
     "Quote",
     "Work",
     "affordable_dimensions",
+    "affordable_rollouts",
     "quote",
 ]

@@ -24,12 +24,16 @@ class Lanes:
     """A short queue for each tenant, so that one tenant's flood waits behind itself alone.
 
     A tenant has `running` pieces of work under way and `waiting` more in line. All tenants
-    together hold at most `total`. The counts live in one event loop and die with its process.
+    together hold at most `total`, and take turns at running `shared` of them. The counts live in
+    one event loop and die with its process.
     """
 
-    def __init__(self, *, running: int, waiting: int, total: int) -> None:
+    def __init__(
+        self, *, running: int, waiting: int, total: int, shared: int | None = None
+    ) -> None:
         self._running, self._waiting, self._total = running, waiting, total
         self._lanes: dict[str, _Lane] = {}
+        self._shared = asyncio.Semaphore(shared or total)
         self.held = 0
 
     @asynccontextmanager
@@ -43,7 +47,7 @@ class Lanes:
         lane.held += 1
         self.held += 1
         try:
-            async with lane.turns:
+            async with lane.turns, self._shared:
                 yield
         finally:
             lane.held -= 1

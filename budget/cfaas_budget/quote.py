@@ -16,6 +16,8 @@ class Work:
     rows: int
     """Rows rolled out for one scenario."""
     scenarios: int = 1
+    steps: int = 1
+    """Settings that a solver may try. They are paid for like scenarios, and none is returned."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,9 +29,15 @@ class Quote:
 
 
 def quote(work: Work, plan: Plan) -> Quote:
-    cells = work.rows * work.scenarios
+    cells = work.rows * work.scenarios * work.steps
     cost = plan.dimension_credits * max(work.dimensions, 1) + cells // CELLS_PER_CREDIT
     return Quote(cost, cost <= plan.question_credits and work.scenarios <= plan.max_scenarios)
+
+
+def affordable_rollouts(work: Work, plan: Plan) -> int:
+    """How many scenarios or steps the credits left after the dimensions pay for."""
+    spare = plan.question_credits - plan.dimension_credits * max(work.dimensions, 1)
+    return max(((spare + 1) * CELLS_PER_CREDIT - 1) // max(work.rows, 1), 0)
 
 
 def affordable_dimensions(wanted: int, plan: Plan) -> int:

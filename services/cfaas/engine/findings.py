@@ -20,13 +20,18 @@ NEGLIGIBLE = 0.01
 Interval = tuple[float, float]
 
 
-def half_widths(plan: Plan, estimates: Estimates) -> Floats:
-    """Half of each 95% interval."""
+def freedom_of(plan: Plan) -> float:
+    """The degrees of freedom of the least certain part of the answer."""
     model = plan.fitted.model
     nodes = (model.nodes.get(name) for name in model.lags[plan.outcome])
     freedom = min((node.freedom for node in nodes if isinstance(node, Mechanism)), default=60.0)
-    freedom = min([freedom, *(effect.freedom for _, effect in plan.removed)])
-    return np.asarray(stdtrit(freedom, 0.975) * np.sqrt((estimates.deviations**2).sum(axis=1)))
+    return min([freedom, *(effect.freedom for _, effect in plan.removed)])
+
+
+def half_widths(plan: Plan, estimates: Estimates) -> Floats:
+    """Half of each 95% interval."""
+    errors = np.sqrt((estimates.deviations**2).sum(axis=1))
+    return np.asarray(stdtrit(freedom_of(plan), 0.975) * errors)
 
 
 def figures(plan: Plan, estimates: Estimates, unknowable: bool) -> Iterator[dict[str, Any]]:
@@ -78,11 +83,24 @@ def conclude(
             f"The formula of '{plan.outcome}' has no value here, as when it divides by zero.",
             code="undefined_outcome",
         )
-    variable = plan.fitted.spec.variables[plan.outcome]
-    verdict = "cannot_tell" if cautions.unknowable else _verdict(found, variable.negligible)
     spread = None
     if plan.question.horizon is not None:
         spread = forecast_interval(plan, plan.measured.indices, found["baseline"])
+    return worded(plan, found, method, error, cautions, spread, plan.interpreted)
+
+
+def worded(
+    plan: Plan,
+    found: dict[str, Any],
+    method: Method,
+    error: float,
+    cautions: Cautions,
+    spread: Interval | None,
+    interpreted: dict[str, Any],
+) -> Finding:
+    """The finding that has the five figures `found`."""
+    variable = plan.fitted.spec.variables[plan.outcome]
+    verdict = "cannot_tell" if cautions.unknowable else _verdict(found, variable.negligible)
     display: dict[str, str | None] = {
         "baseline": amount(found["baseline"], variable.unit),
         "intervention": amount(found["intervention"], variable.unit),
@@ -103,7 +121,7 @@ def conclude(
         method=method,
         approximation_error=error,
         warnings=warnings,
-        interpreted=plan.interpreted,
+        interpreted=interpreted,
     )
 
 

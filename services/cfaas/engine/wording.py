@@ -61,6 +61,29 @@ PHRASES: dict[str, tuple[str, str]] = {
         "All rows would cost more than the plan allows, so the question ran on the safe scope.",
         "全部数据超出套餐额度，因此只在安全范围内计算。",
     ),
+    "best_max": ("No allowed setting gives more.", "在允许的取值中，这组设置的结果最高。"),
+    "best_min": ("No allowed setting gives less.", "在允许的取值中，这组设置的结果最低。"),
+    "on_target": ("These settings reach the target.", "这组设置可以达到目标。"),
+    "off_target": (
+        "No allowed setting reaches {target}. The nearest gives {nearest}.",
+        "允许的取值都达不到 {target}，最接近的结果是 {nearest}。",
+    ),
+    "unsettled": (
+        "The search stopped before it settled. These settings are the best that it had found.",
+        "搜索在收敛前已停止，这是目前找到的最佳设置。",
+    ),
+    "unmet_infeasible": (
+        "No setting in the searched range meets every constraint. The nearest breaks {broken}.",
+        "搜索范围内没有满足全部约束的设置，最接近的一组违反 {broken}。",
+    ),
+    "unmet_not_converged": (
+        "The search stopped before any setting met every constraint. The nearest breaks {broken}.",
+        "搜索在找到满足全部约束的设置前已停止，最接近的一组违反 {broken}。",
+    ),
+    "picked": (
+        "These settings were picked as the best of many, and noise alone could explain the gain.",
+        "这组设置是从众多方案中挑出的最优者，其收益可能只是噪声。",
+    ),
     "no_path": (
         "The spec gives {name} no way to act on {outcome}. Add it to 'parents' if it has one.",
         "模型中 {name} 没有通向 {outcome} 的路径。如确有影响，请将其加入 parents。",

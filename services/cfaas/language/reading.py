@@ -44,7 +44,7 @@ def understand(
         given = {name: value for name, value in question if value is not None and name != "query"}
         if not said and not given.keys() & {"intervention", "without", "horizon", "outcome"}:
             raise Unclear(whole, "asks nothing", catalog.spec.variables)
-        return _merge(said, given, whole), language
+        return _merge(type(question), said, given, whole), language
     except Unclear as unclear:
         part = query[unclear.start : unclear.end]
         mend = "" if ". " in unclear.reason else " Reword it, or use the structured fields."
@@ -67,10 +67,12 @@ def _language(tokens: list[Token]) -> Language:
     return "zh" if any(map(has_han, telling)) else "en"
 
 
-def _merge(said: dict[str, Any], given: dict[str, Any], whole: Token) -> Question:
+def _merge(
+    schema: type[Question], said: dict[str, Any], given: dict[str, Any], whole: Token
+) -> Question:
     if given.keys() & {"window", "horizon"}:  # Each stands in place of the other.
         said = {name: value for name, value in said.items() if name not in ("window", "horizon")}
     try:
-        return Question.model_validate(said | given)
+        return schema.model_validate(said | given)
     except ValidationError as error:
         raise Unclear(whole, f"makes no valid question: {error.errors()[0]['msg']}") from None

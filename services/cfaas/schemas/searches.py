@@ -11,6 +11,7 @@ from cfaas.schemas.question import Change, Question
 from cfaas.schemas.spec import MAX_VARIABLES
 
 Status = Literal["optimal", "infeasible", "not_converged"]
+_ASKED = tuple(Question.model_fields)
 
 
 class Target(Document):
@@ -68,6 +69,28 @@ class Optimization(Question):
 
 
 Search = Exploration | Sweep | Optimization
+Kind = Literal["counterfactual", "exploration", "sweep", "optimization"]
+SCHEMAS: dict[Kind, type[Question]] = {
+    "counterfactual": Question,
+    "exploration": Exploration,
+    "sweep": Sweep,
+    "optimization": Optimization,
+}
+
+
+def question_of(search: Search) -> Question:
+    """The fields that any question has."""
+    return Question.model_construct(**{name: getattr(search, name) for name in _ASKED})
+
+
+def kind_of(document: Any) -> Kind:
+    """The kind of request that has these fields. With `levers` and `goal`, an optimization."""
+    fields = document.keys() if isinstance(document, dict) else set()
+    if "grid" in fields:
+        return "sweep"
+    if fields >= {"levers", "goal"} or fields & {"vary", "constraints"}:
+        return "optimization"
+    return "exploration" if fields & {"levers", "goal"} else "counterfactual"
 
 
 class Trial(Finding):
@@ -93,6 +116,7 @@ class Searched(BaseModel):
     """What every search returns."""
 
     interpreted: dict[str, Any] = Field(description="The search that ran, ready to post again.")
+    anchors: list[dict[str, Any]] = Field([], description="Cited once, for all its answers.")
     warnings: list[Caution] = []
 
 

@@ -13,6 +13,7 @@ from pydantic_core import from_json
 from cfaas import telemetry
 from cfaas.engine import Fitted
 from cfaas.errors import CfaasError, Forbidden, InvalidInput, Throttled, Unauthorized, Unavailable
+from cfaas.memory.recall import Memory
 from cfaas.schemas.parsing import parse_json
 from cfaas.schemas.question import Question
 from cfaas.usecases.auditing import record_refusal
@@ -75,6 +76,7 @@ class Order:
     kind: str
     standing: Standing
     fitted: Fitted
+    memory: Memory
     id: str
     trace_id: str
 
@@ -88,8 +90,11 @@ class Order:
         if earlier := await asyncio.to_thread(ledger.check, self._debit(cost)):
             raise _Replay(earlier)
 
-    async def charge(self, cost: int, result: BaseModel) -> Record:
-        """Debit, and record `result` with its id, versions and trace. `reply_of` adds credits."""
+    async def charge(self, cost: int, result: BaseModel, written: bytes | None = None) -> Record:
+        """Debit, and record `result` with its id, versions and trace. `reply_of` adds credits.
+
+        `written` is the whole reply as JSON, where `result` is only its head.
+        """
         context, ledger = self.standing.context, self.standing.caller.store.ledger
         with telemetry.stage("audit") as span:
             span.set_attribute("cfaas.credits", cost)
@@ -97,7 +102,7 @@ class Order:
                 f'"id":"{self.id}","model_version":{context.model_version},'
                 f'"memory_version":{context.memory_version},"trace_id":"{self.trace_id}"'
             )
-            reply = _with_fields(result.model_dump_json().encode(), stamp)
+            reply = _with_fields(written or result.model_dump_json().encode(), stamp)
             record = await asyncio.wrap_future(ledger.charge(self._debit(cost), self.id, reply))
         if record.id == self.id:
             telemetry.answered(record, context, result, time.perf_counter() - self.call.arrived)
@@ -167,8 +172,9 @@ class Billed(Generic[Asked]):
 
     async def _try(self, service: Service, call: Call, asked: Asked, standing: Standing) -> Receipt:
         fitted = await service.models.get(standing.model)
+        memory = await service.memories.get(standing.caller.store, standing.context, fitted)
         order = Order(
-            service, call, self.kind, standing, fitted, new_id("ans"), telemetry.trace_id()
+            service, call, self.kind, standing, fitted, memory, new_id("ans"), telemetry.trace_id()
         )
         try:
             record = await self.work(order, asked)

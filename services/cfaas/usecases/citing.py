@@ -4,13 +4,14 @@ from cfaas import engine
 from cfaas.memory.reasons import drift_warning, reason
 from cfaas.memory.recall import Memory
 from cfaas.schemas.answer import Citation, Finding
+from cfaas.schemas.searches import Searched
 
 SHORTLIST = 2
 """The gate weighs this many anchors for each that may be cited."""
 
 
 def cite(
-    finding: Finding, memory: Memory, plan: engine.Plan, limit: int, table_version: int
+    finding: Finding | Searched, memory: Memory, plan: engine.Plan, limit: int, table_version: int
 ) -> None:
     """Give `finding` at most `limit` citations, and a warning for each field that has drifted."""
     if memory.members:

@@ -8,11 +8,16 @@ from typing import Any, TypeVar
 
 from cfaas import engine, telemetry
 from cfaas.language import understand
+from cfaas.memory.recall import Memory
 from cfaas.schemas.accounts import Quotation
 from cfaas.schemas.answer import Finding, Language
+from cfaas.schemas.events import Recollection
 from cfaas.schemas.question import Question
+from cfaas.schemas.searches import Search, Searched
 from cfaas.usecases.billing import Billed, Order
-from cfaas.usecases.pricing import Priced, in_safe_scope, narrower, over_budget, price
+from cfaas.usecases.citing import cite
+from cfaas.usecases.narrowing import narrower
+from cfaas.usecases.pricing import Priced, in_safe_scope, over_budget, price
 from cfaas_budget import Deadline, Plan
 from cfaas_tenants import Record
 
@@ -32,10 +37,12 @@ class Estimate:
 
     interpreted: dict[str, Any]
     language: Language
+    memory: Recollection | None
     try_jacobian: bool
 
     def __call__(self, fitted: engine.Fitted, should_stop: Callable[[], bool]) -> Finding:
-        resolved = engine.resolve(fitted, Question.model_validate(self.interpreted), self.language)
+        question = Question.model_validate(self.interpreted)
+        resolved = engine.resolve(fitted, question, self.language, self.memory)
         finding = engine.approximate(fitted, resolved) if self.try_jacobian else None
         return finding or engine.roll_out(fitted, resolved, should_stop)
 
@@ -45,14 +52,15 @@ class Reading:
     """A question with its `query` folded into its fields, and the model that it is put to."""
 
     fitted: engine.Fitted
+    memory: Memory
     question: Question
     language: Language
 
     def resolve(self, question: Question) -> engine.Plan:
-        return engine.resolve(self.fitted, question, self.language)
+        return engine.resolve(self.fitted, question, self.language, self.memory.recollect(question))
 
     def priced(self, plan: Plan) -> Priced:
-        priced = price(self.resolve(self.question), plan)
+        priced = price(self.question, self.resolve, plan)
         if priced.quote.fits:
             return priced
         return in_safe_scope(self.question, self.fitted.catalog, self.resolve, plan) or priced
@@ -61,44 +69,45 @@ class Reading:
         return narrower(self.question, self.fitted.shown_catalog, self.resolve, plan)
 
 
-def read_question(fitted: engine.Fitted, question: Question) -> Reading:
+def read_question(fitted: engine.Fitted, memory: Memory, question: Question) -> Reading:
     if question.query is None:
-        return Reading(fitted, question, question.language or "en")
-    return Reading(fitted, *understand(question, fitted.catalog))
+        return Reading(fitted, memory, question, question.language or "en")
+    return Reading(fitted, memory, *understand(question, fitted.catalog, memory.words))
 
 
-def quote_question(fitted: engine.Fitted, question: Question, plan: Plan) -> Quotation:
-    reading = read_question(fitted, question)
+def quote_question(
+    fitted: engine.Fitted, memory: Memory, question: Question, plan: Plan
+) -> Quotation:
+    reading = read_question(fitted, memory, question)
     priced = reading.priced(plan)
     return Quotation(
-        interpreted=priced.resolved.interpreted,
+        interpreted=priced.interpreted,
         cost=priced.quote.cost,
-        dimensions=priced.resolved.dimensions,
+        dimensions=priced.work.dimensions,
         fits=priced.quote.fits,
         narrower=None if priced.quote.fits else reading.narrower(plan),
     )
 
 
-def answer_here(fitted: engine.Fitted, question: Question) -> Finding:
+def answer_here(fitted: engine.Fitted, memory: Memory, question: Question) -> Finding:
     """The answer, worked out in this thread with no plan or deadline."""
-    reading = read_question(fitted, question)
-    interpreted = reading.resolve(reading.question).interpreted
-    task = Estimate(interpreted, reading.language, try_jacobian=question.method != "exact")
-    return task(fitted, lambda: False)
+    reading = read_question(fitted, memory, question)
+    resolved = reading.resolve(reading.question)
+    finding = None if question.method == "exact" else engine.approximate(fitted, resolved)
+    finding = finding or engine.roll_out(fitted, resolved)
+    cite(finding, memory, resolved, Plan().max_anchors, table_version=1)
+    return finding
 
 
 async def _answer(order: Order, question: Question) -> Record:
     deadline = Deadline.after((question.deadline_ms or order.plan.deadline_ms) / 1000)
-    with telemetry.stage("parse"):
-        read = partial(read_question, order.fitted, question)
-        reading = await _run(order, read, slow=question.query is not None)
-    with telemetry.stage("budget"):
-        priced = await _within_budget(order, reading)
+    reading, priced = await read_within_budget(order, question)
     with telemetry.stage("estimate") as span:
         finding = await _estimate(order, reading.language, priced, deadline)
         span.set_attributes(
             {"cfaas.method": finding.method, "cfaas.model_version": order.standing.model.version}
         )
+    await add_citations(order, finding, priced.resolved)
     if priced.narrowed:
         finding = engine.narrowed(finding, reading.language)
     return await order.charge(priced.quote.cost, finding)
@@ -107,10 +116,29 @@ async def _answer(order: Order, question: Question) -> Record:
 ask = Billed("counterfactual", Question, _answer)
 
 
+async def read_within_budget(order: Order, asked: Question) -> tuple[Reading, Priced]:
+    with telemetry.stage("parse"):
+        read = partial(read_question, order.fitted, order.memory, asked)
+        reading = await _run(order, read, slow=asked.query is not None)
+    with telemetry.stage("budget"):
+        return reading, await _within_budget(order, reading)
+
+
+async def add_citations(order: Order, finding: Finding | Searched, resolved: engine.Plan) -> None:
+    """Give `finding` the anchors behind it, and the warnings of drift."""
+    with telemetry.stage("recall"):
+        if (memory := order.memory).is_silent:
+            return
+        limit, version = order.plan.max_anchors, order.standing.model.table_version
+        slow = resolved.measured.count > LOOP_ROWS or resolved.question.output_format == "full"
+        await _run(order, partial(cite, finding, memory, resolved, limit, version), slow=slow)
+
+
 async def _within_budget(order: Order, reading: Reading) -> Priced:
     question, catalog, plan = reading.question, reading.fitted.catalog, order.plan
     scans = question.where or question.group_by or question.every or question.horizon
     slow = catalog.rows > LOOP_ROWS and bool(scans or catalog.spec.constraints)
+    slow = slow or isinstance(question, Search)
     priced = await _run(order, partial(reading.priced, plan), slow=slow)
     if not priced.quote.fits:
         fitting = await _run(order, partial(reading.narrower, plan), slow=True)
@@ -128,7 +156,9 @@ async def _estimate(
         if here and not exact and (finding := await _approximate(order, resolved, cells, deadline)):
             return finding
         await order.afford(priced.quote.cost)
-        task = Estimate(resolved.interpreted, language, try_jacobian=not (here or exact))
+        task = Estimate(
+            resolved.interpreted, language, resolved.memory, try_jacobian=not (here or exact)
+        )
         model = order.standing.model
         return await service.on_estimator(model, task, deadline.remaining(), service.estimates)
     except TimeoutError:

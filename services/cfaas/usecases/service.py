@@ -8,12 +8,14 @@ from typing import TypeVar
 
 from cfaas.engine import Fitted
 from cfaas.errors import Unavailable
+from cfaas.memory.recall import Memory
 from cfaas.settings import Settings
 from cfaas.usecases.access import Caller, Operator, identify
 from cfaas.usecases.contexts import current_model, find_context
 from cfaas.usecases.guessing import Guesses
 from cfaas.usecases.housekeeping import keep_house
 from cfaas.usecases.jobs import JobRunner
+from cfaas.usecases.memories import Memories
 from cfaas.usecases.models import ModelCache
 from cfaas.usecases.standings import Standings
 from cfaas.usecases.storage import open_store
@@ -32,10 +34,12 @@ class Service:
     def __init__(self, settings: Settings, store: Store, workers: Workers) -> None:
         self.settings, self.store, self.workers = settings, store, workers
         self.models = ModelCache(store, settings.model_cache_bytes)
+        self.memories = Memories()
         self.standings = Standings(self.identify)
         self.guesses = Guesses(settings.admin_key)
         self.jobs = JobRunner(store, workers, self.models, settings.max_fits)
         self.estimates = Lanes(running=2 * settings.estimators, waiting=64, total=512)
+        self.searches = Lanes(running=1, waiting=16, total=128, shared=2 * settings.estimators)
         self.calculations = Lanes(running=1, waiting=256, total=2048)
         self.chores = Lanes(running=1, waiting=32, total=128)
         self._runner: asyncio.Task[None] | None = None
@@ -85,6 +89,12 @@ class Service:
         with suppress(Stale):
             return await load()
         return await load()
+
+    async def remembering(self, caller: Caller, name: str) -> tuple[Fitted, Memory]:
+        """The model that answers for one of the caller's contexts, and memory laid over it."""
+        model, fitted = await self.current(caller, name)
+        context = await asyncio.to_thread(caller.store.contexts.get, model.context_id)
+        return fitted, await self.memories.get(caller.store, context, fitted)
 
     async def calculate(self, tenant_id: str, work: Callable[[], Result]) -> Result:
         """Run milliseconds of work in a thread, one to a tenant, off the event loop."""

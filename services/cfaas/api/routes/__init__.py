@@ -1,6 +1,7 @@
 """One module for each domain. A new one is added to `ROUTERS`."""
 
 from cfaas.api.routes import (
+    anchors,
     audit,
     console,
     contexts,
@@ -12,6 +13,7 @@ from cfaas.api.routes import (
     keys,
     models,
     quotes,
+    searches,
     specs,
     tenants,
     usage,
@@ -26,8 +28,10 @@ ROUTERS = [
     contexts.router,
     data.router,
     models.router,
+    anchors.router,
     jobs.router,
     counterfactuals.router,
+    searches.router,
     quotes.router,
     usage.router,
     audit.router,

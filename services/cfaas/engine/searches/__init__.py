@@ -4,7 +4,7 @@ plan = starting_plan(question, resolve)
 findings = sweep(Grid.read(plan, grid), should_stop)
 """
 
-from cfaas.engine.searches.exploring import Probe, explore, probes_of, ranked
+from cfaas.engine.searches.exploring import explore, levels_tried
 from cfaas.engine.searches.grid import Grid
 from cfaas.engine.searches.optimizing import optimize
 from cfaas.engine.searches.problem import Problem
@@ -13,13 +13,11 @@ from cfaas.engine.searches.varying import moving, starting_plan, varied
 
 __all__ = [
     "Grid",
-    "Probe",
     "Problem",
     "explore",
+    "levels_tried",
     "moving",
     "optimize",
-    "probes_of",
-    "ranked",
     "starting_plan",
     "sweep",
     "varied",

@@ -10,7 +10,7 @@ from cfaas.engine.searches.varying import Stop, answer, current_value, varied
 from cfaas.errors import InvalidInput
 from cfaas.schemas.catalog import Level
 from cfaas.schemas.question import Change
-from cfaas.schemas.searches import Goal, RefusedTrial, Target, Trial
+from cfaas.schemas.searches import Explored, Goal, RefusedTrial, Target, Trial
 
 PERCENTILES = (20, 80)
 
@@ -22,12 +22,16 @@ class Probe:
     value: Level
 
 
-def probes_of(plan: Plan, lever: str) -> list[Probe]:
+def levels_tried(plan: Plan, lever: str) -> int:
+    return len(plan.fitted.frame.columns[lever].levels) or len(PERCENTILES) + 1
+
+
+def _probes(plan: Plan, lever: str) -> list[Probe]:
     frame, current = plan.fitted.frame, current_value(plan, lever)
-    if levels := frame.columns[lever].levels:
+    if frame.columns[lever].levels:
         return [
-            Probe(lever, "current" if code == current else "level", value)
-            for code, value in enumerate(levels)
+            Probe(lever, "current" if frame.code(lever, value) == current else "level", value)
+            for value in plan.fitted.shown_catalog.columns[lever].levels
         ]
     history = plan.fitted.model.values[lever][: frame.rows][frame.known(lever)]
     # Twelve figures drop the dust that interpolation leaves, as in 4.300000000000001.
@@ -35,10 +39,24 @@ def probes_of(plan: Plan, lever: str) -> list[Probe]:
     return [Probe(lever, "low", low), Probe(lever, "current", current), Probe(lever, "high", high)]
 
 
-def explore(plan: Plan, probes: list[Probe], should_stop: Stop) -> list[Trial | RefusedTrial]:
+def explore(plan: Plan, levers: list[str], goal: Goal, hurry: Stop, should_stop: Stop) -> Explored:
+    """Once `hurry` is true, the other levers are skipped. The caller fills `interpreted`."""
     found: list[Trial | RefusedTrial] = []
-    for probe in probes:
-        lever, value = probe.lever, probe.value
+    skipped = list(levers)
+    while skipped and not (found and hurry()):
+        found += _tried(plan, skipped.pop(0), should_stop)
+    return Explored(
+        interpreted={},
+        scenarios=_ranked([trial for trial in found if isinstance(trial, Trial)], goal),
+        skipped=skipped,
+        refused=[trial for trial in found if isinstance(trial, RefusedTrial)],
+    )
+
+
+def _tried(plan: Plan, lever: str, should_stop: Stop) -> list[Trial | RefusedTrial]:
+    found: list[Trial | RefusedTrial] = []
+    for probe in _probes(plan, lever):
+        value = probe.value
         try:
             finding = answer(varied(plan, {lever: [Change(set=value)]}), should_stop)
             found.append(Trial(**dict(finding), lever=lever, level=probe.level, value=value))
@@ -49,7 +67,7 @@ def explore(plan: Plan, probes: list[Probe], should_stop: Stop) -> list[Trial | 
     return found
 
 
-def ranked(trials: list[Trial], goal: Goal) -> list[Trial]:
+def _ranked(trials: list[Trial], goal: Goal) -> list[Trial]:
     """Best first."""
 
     def loss(trial: Trial) -> float:

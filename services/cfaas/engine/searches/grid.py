@@ -37,7 +37,10 @@ class Grid:
 
     @classmethod
     def read(cls, plan: Plan, grid: Mapping[str, Sequence[GridValue]]) -> "Grid":
-        moved, reader = moving(plan, grid, "/grid"), ChangeReader(plan.fitted, plan.question, plan.chosen)
+        moved, reader = (
+            moving(plan, grid, "/grid"),
+            ChangeReader(plan.fitted, plan.question, plan.chosen),
+        )
         full = plan.question.output_format == "full"
         each = 1 + (plan.groups.grouping.size if plan.groups else 0)
         each += min(PLOTTED_STEPS, plan.measured.count) * full
@@ -78,7 +81,9 @@ class Grid:
 
     def intervention(self, place: int) -> Intervention:
         (pick,) = self.picks(np.array([place]))
-        return {lever: self.changes[lever][at] for lever, at in zip(self.changes, pick, strict=True)}
+        return {
+            lever: self.changes[lever][at] for lever, at in zip(self.changes, pick, strict=True)
+        }
 
     def question(self, place: int) -> Plan:
         return varied(self.plan, self.intervention(place))

@@ -36,7 +36,7 @@ def optimize(problem: Problem, steps: int, hurry: Stop, should_stop: Stop) -> Op
     if not solution.feasible:
         pairs = zip(search.objective.texts, solution.margins, strict=True)
         broken = ", ".join(dict.fromkeys(f"'{text}'" for text, room in pairs if room < 0))
-        reply.detail = say(plan.language, f"unmet_{reply.status}", constraints=broken)
+        reply.detail = say(plan.language, f"unmet_{reply.status}", broken=broken)
         return reply
     point = search.tidied(solution.point)
     chosen = varied(plan, problem.intervention(point))

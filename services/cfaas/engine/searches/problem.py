@@ -54,7 +54,9 @@ class Problem:
 
     @cached_property
     def spec_rules(self) -> dict[str, Expression]:
-        return {text: self.plan.fitted.constraints[text] for text in constraints_at_stake(self.moved)}
+        return {
+            text: self.plan.fitted.constraints[text] for text in constraints_at_stake(self.moved)
+        }
 
     @property
     def bounds(self) -> dict[str, tuple[float, float]]:
@@ -83,7 +85,10 @@ class Problem:
 
 
 def _read_rule(plan: Plan, text: str, pointer: str) -> Expression:
-    rule, privacy = read_formula(plan.fitted.frame, text, pointer, totals=True), plan.fitted.spec.privacy
+    rule, privacy = (
+        read_formula(plan.fitted.frame, text, pointer, totals=True),
+        plan.fitted.spec.privacy,
+    )
     if privacy and privacy.subject in rule.names:
         detail = f"A constraint on '{privacy.subject}' could single out a subject. Use 'where'."
         raise InvalidInput(detail, code="group_too_small", pointer=pointer)
@@ -119,7 +124,10 @@ def _range(plan: Plan, lever: str, rules: list[Expression]) -> tuple[float, floa
         if clause.op not in ("<", "<=", ">", ">=", "=="):
             continue
         for sides, below in ((clause.args, "<"), (clause.args[::-1], ">")):
-            if sides[0] == Expression("name", value=lever) and (limit := _constant(sides[1])) is not None:
+            if (
+                sides[0] == Expression("name", value=lever)
+                and (limit := _constant(sides[1])) is not None
+            ):
                 ceilings += [limit] * (clause.op[0] in (below, "="))
                 floors += [limit] * (clause.op[0] != below)
     low = max(floors) if floors else min([column.low, *ceilings])

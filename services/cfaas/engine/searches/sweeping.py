@@ -58,7 +58,10 @@ def _naming(grid: Grid, place: int) -> Iterator[None]:
 
 
 def _written(grid: Grid, pick: list[int]) -> dict[str, Any]:
-    return {lever: listed[at] for (lever, listed), at in zip(grid.interpreted.items(), pick, strict=True)}
+    return {
+        lever: listed[at]
+        for (lever, listed), at in zip(grid.interpreted.items(), pick, strict=True)
+    }
 
 
 def _check_formulas(grid: Grid) -> None:
@@ -77,7 +80,10 @@ def _check_constraint(grid: Grid, text: str, places: Ints, should_stop: Stop) ->
     bearing = [any(lever in fitted.model.lags[name] for name in names) for lever in grid.options]
     firsts = np.unique(np.array(grid.picks(places)) * bearing, axis=0, return_index=True)[1]
     waiting = places[np.sort(firsts)]
-    batch, shifter = Batch(fitted.model, grid.plan.arms[1], should_stop), exactly(grid.plan, should_stop)
+    batch, shifter = (
+        Batch(fitted.model, grid.plan.arms[1], should_stop),
+        exactly(grid.plan, should_stop),
+    )
     for stack in batch.stacks(grid.members(waiting), names, rows, shifter):
         before = {name: stack.before(name) for name in names}
         after = {name: stack.after(name) for name in names}

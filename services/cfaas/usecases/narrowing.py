@@ -1,0 +1,144 @@
+"""From a question or search that costs too much, one like it that fits."""
+
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
+from itertools import chain, islice
+from typing import Any
+
+from cfaas.errors import InvalidInput
+from cfaas.schemas.catalog import Catalog
+from cfaas.schemas.common import Comparison, Window
+from cfaas.schemas.question import Question
+from cfaas.schemas.searches import Exploration, GridValue, Optimization, Sweep
+from cfaas.schemas.spec import Variable
+from cfaas.usecases.pricing import Resolver, if_it_fits, price
+from cfaas_budget import Plan, affordable_dimensions, affordable_rollouts
+
+HALVINGS = 12
+MAX_CANDIDATES = 40
+
+
+def narrower(
+    question: Question, catalog: Catalog, resolve: Resolver, plan: Plan
+) -> dict[str, Any] | None:
+    """It was resolved, priced and found to fit."""
+    if plan.dimension_credits > plan.question_credits:
+        return None
+    variants = _with_fewer_dimensions(question, plan)
+    on_fewer_rows = islice(_on_fewer_rows(variants[-1], catalog), MAX_CANDIDATES)
+    for candidate in chain(variants, on_fewer_rows):
+        for one in _with_fewer_scenarios(candidate, catalog, resolve, plan):
+            if fitting := if_it_fits(one, resolve, plan):
+                return fitting.interpreted
+    return None
+
+
+def _with_fewer_dimensions(question: Question, plan: Plan) -> list[Question]:
+    """With the dimensions that it names first, ever fewer of them. Searched ones come first."""
+    searched: list[str] = []
+    if isinstance(question, Sweep | Optimization):
+        searched = list(question.grid if isinstance(question, Sweep) else question.levers)
+    elif isinstance(question, Exploration):
+        searched = [""]  # It skips levers by itself, and needs room for one.
+    names = list(
+        dict.fromkeys([*searched, *(question.intervention or ()), *(question.versus or ())])
+    )
+    events, variants = question.without or [], []
+    for count in range(max(affordable_dimensions(len(names) + len(events), plan), 1), 0, -1):
+        kept: dict[str, Any] = {
+            field: {name: changes[name] for name in names[:count] if name in changes} or None
+            for field in ("intervention", "versus", "grid")
+            if (changes := getattr(question, field, None))
+        }
+        kept["without"] = events[: max(count - len(names), 0)] or None
+        if isinstance(question, Optimization):
+            kept["levers"] = searched[:count]
+        variants.append(question.model_copy(update=kept))
+    return variants
+
+
+def _with_fewer_scenarios(
+    sweep: Question, catalog: Catalog, resolve: Resolver, plan: Plan
+) -> Iterator[Question]:
+    """A grid's spans in coarser steps: as many as the plan pays for, then ever fewer."""
+    if not isinstance(sweep, Sweep):
+        yield sweep
+        return
+    try:
+        work = price(sweep, resolve, replace(plan, max_scenarios=0)).work
+    except InvalidInput:
+        return
+    grid = {name: _allowed(catalog.spec.variables[name], v) for name, v in sweep.grid.items()}
+    most = min(work.scenarios, plan.max_scenarios, affordable_rollouts(work, plan))
+    while most:
+        yield sweep.model_copy(update={"grid": _thinned(grid, most)})
+        most //= 8
+
+
+def _allowed(lever: Variable, values: list[GridValue]) -> list[GridValue]:
+    low = -math.inf if lever.min is None else lever.min
+    high = math.inf if lever.max is None else lever.max
+    return [v for v in values if not isinstance(v, int | float) or low <= v <= high] or values
+
+
+def _thinned(grid: dict[str, list[GridValue]], most: int) -> dict[str, list[GridValue]]:
+    """Short lists stay whole, and the others share what is left."""
+    thinned = dict(grid)
+    for done, name in enumerate(sorted(grid, key=lambda name: len(grid[name]))):
+        values = grid[name]
+        count = min(len(values), int(most ** (1 / (len(grid) - done)) + 1e-9))
+        stride = (len(values) - 1) / max(count - 1, 1)
+        thinned[name], most = [values[round(at * stride)] for at in range(count)], most // count
+    return thinned
+
+
+def _on_fewer_rows(question: Question, catalog: Catalog) -> Iterator[Question]:
+    for update in chain(_shorter_spans(question, catalog), _filters(question, catalog)):
+        yield question.model_copy(update=update)
+
+
+def _shorter_spans(question: Question, catalog: Catalog) -> Iterator[dict[str, Any]]:
+    if (timeline := catalog.timeline) is None:
+        return
+    if question.horizon:
+        steps = question.horizon if isinstance(question.horizon, int) else timeline.max_horizon
+        while steps := steps // 2:
+            assumed = {
+                name: value[:steps] if isinstance(value, list) else value
+                for name, value in (question.assume or {}).items()
+            }
+            yield {"horizon": steps, "assume": assumed or None}
+        return
+    window = question.window or Window()
+    start = timeline.first if window.start is None else window.start
+    end = timeline.last if window.end is None else window.end
+    with suppress(ValueError, TypeError):
+        for _ in range(HALVINGS):
+            start = _midpoint(start, end)
+            yield {"window": Window(start=start, end=end)}
+
+
+def _midpoint(start: int | str, end: int | str) -> int | str:
+    if isinstance(start, int) and isinstance(end, int):
+        return (start + end + 1) // 2
+    first, last = datetime.fromisoformat(str(start)), datetime.fromisoformat(str(end))
+    return (first + (last - first) / 2).date().isoformat()
+
+
+def _filters(question: Question, catalog: Catalog) -> Iterator[dict[str, Any]]:
+    where = question.where or {}
+    named = dict.fromkeys(
+        [*catalog.spec.entities, *catalog.spec.named("label", "condition", "lever")]
+    )
+    for name in named:
+        if name in where or (column := catalog.columns.get(name)) is None:
+            continue
+        if column.levels:
+            yield {"where": where | {name: column.levels[0]}}
+        elif column.low is not None and column.high is not None:
+            for share in (1 / 2, 1 / 8):
+                limit = column.low + share * (column.high - column.low)
+                yield {"where": where | {name: Comparison(lte=limit)}}

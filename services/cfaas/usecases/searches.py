@@ -1,0 +1,129 @@
+"""A search's way: priced on a Gateway, run and written out on an Estimator, and charged as one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+from cfaas import engine, telemetry
+from cfaas.engine import searches
+from cfaas.engine.wording import say
+from cfaas.errors import InvalidInput
+from cfaas.schemas.answer import Caution, Finding, Language
+from cfaas.schemas.events import Recollection
+from cfaas.schemas.searches import (
+    Exploration,
+    Optimization,
+    Search,
+    Searched,
+    Sweep,
+    Swept,
+    question_of,
+)
+from cfaas.usecases.billing import Billed, Order
+from cfaas.usecases.pricing import exploring
+from cfaas.usecases.questions import add_citations, read_within_budget
+from cfaas_budget import Deadline, Work, quote
+from cfaas_tenants import Record
+
+Stop = Callable[[], bool]
+
+SEARCH_SECONDS = 60
+"""The longest that a search may take, waiting included."""
+HURRY_SECONDS = 30
+"""A search that can end early does so after this long, or after its own `deadline_ms`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Written:
+    """A thousand answers take long to unpickle and to write, so a Gateway gets them as JSON."""
+
+    reply: bytes
+    work: Work
+
+
+@dataclass(frozen=True, slots=True)
+class Searching:
+    """An Estimator's task. `head` is what the Gateway already knows of the reply."""
+
+    schema: type[Search]
+    head: Searched
+    language: Language
+    memory: Recollection | None
+    work: Work
+    skipped: tuple[str, ...] = ()
+    narrowed: bool = False
+
+    def __call__(self, fitted: engine.Fitted, should_stop: Stop) -> Written:
+        asked = self.schema.model_validate(self.head.interpreted)
+        resolve = partial(engine.resolve, fitted, language=self.language, memory=self.memory)
+        start = searches.starting_plan(question_of(asked), resolve)
+        hurry = Deadline.after(min((asked.deadline_ms or 1e9) / 1000, HURRY_SECONDS)).passed
+        if isinstance(asked, Sweep):
+            found, work = self._sweep(asked, start, should_stop)
+        elif isinstance(asked, Optimization):
+            found, work = self._optimize(asked, start, hurry, should_stop)
+        else:
+            found, work = self._explore(asked, start, hurry, should_stop)
+        found.interpreted = self.head.interpreted | found.interpreted
+        found.anchors, found.warnings = self.head.anchors, self.head.warnings + found.warnings
+        return Written(found.model_dump_json().encode(), work)
+
+    def _sweep(self, asked: Sweep, start: engine.Plan, should_stop: Stop) -> tuple[Searched, Work]:
+        findings = searches.sweep(searches.Grid.read(start, asked.grid), should_stop)
+        self._pass_on_warnings(findings)
+        return Swept(interpreted={}, scenarios=findings), self.work
+
+    def _optimize(
+        self, asked: Optimization, start: engine.Plan, hurry: Stop, should_stop: Stop
+    ) -> tuple[Searched, Work]:
+        problem = searches.Problem.read(start, asked)
+        found = searches.optimize(problem, self.work.steps, hurry, should_stop)
+        self._pass_on_warnings([found.answer] if found.answer else [])
+        return found, replace(self.work, steps=found.steps)
+
+    def _explore(
+        self, asked: Exploration, start: engine.Plan, hurry: Stop, should_stop: Stop
+    ) -> tuple[Searched, Work]:
+        levers = asked.levers or []
+        found = searches.explore(start, levers, asked.goal, hurry, should_stop)
+        self._pass_on_warnings([*found.scenarios])
+        tried = [lever for lever in levers if lever not in found.skipped]
+        found.interpreted, found.skipped = {"levers": tried}, [*found.skipped, *self.skipped]
+        return found, exploring(start, tried)
+
+    def _pass_on_warnings(self, findings: list[Finding]) -> None:
+        """An answer may be read alone, so it repeats what holds for the whole search."""
+        for finding in findings if self.head.warnings else ():
+            finding.warnings = [*finding.warnings, *self.head.warnings]
+            if self.narrowed:
+                finding.summary = say(self.language, "in_safe_scope", summary=finding.summary)
+
+
+async def _search(order: Order, asked: Search) -> Record:
+    reading, priced = await read_within_budget(order, asked)
+    await order.afford(priced.quote.cost)
+    head, language = Searched(interpreted=priced.interpreted), reading.language
+    await add_citations(order, head, priced.resolved)
+    if priced.narrowed:
+        head.warnings.append(Caution(code="scope_narrowed", detail=say(language, "scope_narrowed")))
+    memory, service = priced.resolved.memory, order.service
+    task = Searching(
+        type(asked), head, language, memory, priced.work, priced.skipped, priced.narrowed
+    )
+    with telemetry.stage("search"):
+        try:
+            model = order.standing.model
+            written = await service.on_estimator(model, task, SEARCH_SECONDS, service.searches)
+        except TimeoutError:
+            raise InvalidInput(
+                f"The search did not end within {SEARCH_SECONDS} s. Use fewer rows or scenarios,"
+                " or send fewer searches at once.",
+                code="search_too_slow",
+            ) from None
+    cost = min(quote(written.work, order.plan).cost, priced.quote.cost)
+    return await order.charge(cost, head, written.reply)
+
+
+explore = Billed("exploration", Exploration, _search)
+sweep = Billed("sweep", Sweep, _search)
+optimize = Billed("optimization", Optimization, _search)
