@@ -1,6 +1,7 @@
 """Fit and ask in this process, as the service does behind its routes."""
 
 import json
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +11,12 @@ from cfaas import engine
 from cfaas.schemas.answer import Finding
 from cfaas.schemas.parsing import validate
 from cfaas.schemas.question import Question
+from cfaas.schemas.searches import Search, Searched
 from cfaas.schemas.spec import Spec
 from cfaas.tables import read_table
+from cfaas.usecases.pricing import price
+from cfaas.usecases.searches import Searching
+from cfaas_budget import Plan
 
 CASES = Path(__file__).resolve().parents[2] / "shared" / "cases"
 
@@ -35,3 +40,11 @@ def ask(fitted: engine.Fitted, **fields: Any) -> Finding:
     plan = engine.resolve(fitted, question)
     quick = None if question.method == "exact" else engine.approximate(fitted, plan)
     return quick or engine.roll_out(fitted, plan)
+
+
+def search(fitted: engine.Fitted, schema: type[Search], **fields: Any) -> bytes:
+    """A search's reply under the default plan, as an Estimator writes it."""
+    asked = validate(schema, {"business_context": "here"} | fields)
+    priced = price(asked, partial(engine.resolve, fitted), Plan())
+    task = Searching(schema, Searched(interpreted=priced.interpreted), "en", None, priced.work)
+    return task(fitted, lambda: False).reply
