@@ -36,13 +36,9 @@ def labelled_series(folder: Path) -> dict[str, tuple[Floats, list[list[int]]]]:
     }
 
 
-def dated_series(folder: Path) -> dict[str, tuple[Floats, str | None]]:
-    """Those and US births, each with its step: "D", "M", or None for whole numbers."""
-    series: dict[str, tuple[Floats, str | None]] = {
-        name: (values, "M" if name in MONTHLY else None)
-        for name, (values, _) in labelled_series(folder).items()
-    }
-    return series | {"us_births": (column(folder / "series/us_births.csv", "births"), "D")}
+def step_of(name: str) -> str | None:
+    """A series' step: "M" for months, or None for whole numbers."""
+    return "M" if name in MONTHLY else None
 
 
 def column(path: Path, name: str) -> Floats:

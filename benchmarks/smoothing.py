@@ -8,7 +8,7 @@ import warnings
 import numpy as np
 from statsmodels.tsa.holtwinters import ExponentialSmoothing
 
-from benchmarks.real_series import data_folder, dated_series
+from benchmarks.real_series import column, data_folder, labelled_series, step_of
 from benchmarks.remembering import Context
 from cfaas_compute.smoothing.gaps import Floats, interpolate
 
@@ -42,7 +42,10 @@ def error_ratios(values: Floats, step: str | None) -> Floats:
 
 def main() -> None:
     warnings.simplefilter("ignore")
-    ratios = {name: error_ratios(*one) for name, one in dated_series(data_folder()).items()}
+    folder = data_folder()
+    series = labelled_series(folder).items()
+    ratios = {name: error_ratios(values, step_of(name)) for name, (values, _) in series}
+    ratios["us_births"] = error_ratios(column(folder / "series/us_births.csv", "births"), "D")
     ratios["geometric mean"] = np.exp(np.log(list(ratios.values())).mean(axis=0))
     for name, (simple, best) in ratios.items():
         print(f"{name:20} {simple:.3f} of simple smoothing, {best:.3f} of the best by AICc")

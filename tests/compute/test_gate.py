@@ -3,13 +3,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks.memory import detected_claims
 from benchmarks.simulated_series import eventful_panel
-from cfaas_compute.events import Claim, fit_effects
+from cfaas_compute.events import Claim, detect_events, fit_effects
 from cfaas_compute.gate import Gate, anchor_traits, question_traits, static_relevance, training
 from cfaas_compute.gate.replay import replay
 
 PERIODS = (7,)
+
+
+def detected_claims(history, periods):
+    return [Claim.of([one], history.shape[1]) for one in detect_events(history, periods)]
 
 
 @pytest.fixture(scope="module")

@@ -6,6 +6,7 @@ Cholesky factor gives exact generalised least squares, gaps included, in linear 
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from scipy.linalg import lapack
@@ -37,20 +38,30 @@ BACKGROUNDS = (
 )
 
 
+def _prior_bands(background: Background, steps: int) -> Floats:
+    bends, bands = np.full(steps - 2, 1 / background.bend), np.zeros((5, 2 * steps), order="F")
+    bands[0, 0::2] = np.convolve(bends, [1, 4, 1])
+    bands[2, 0:-2:2] = np.convolve(bends, [-2, -2])
+    bands[4, 0:-4:2] = bends
+    bands[0, 1::2] = 1 / background.departure
+    bands[0, 3:-2:2] += background.echo**2 / background.departure
+    bands[2, 1:-2:2] = -background.echo / background.departure
+    return bands
+
+
+# In a panel, series with different gaps share these.
+_kept_bands = lru_cache(2 * len(BACKGROUNDS))(_prior_bands)
+
+
 class Precision:
     """The inverse covariance of the `seen` steps, with the trend's level and slope left free."""
 
     def __init__(self, background: Background, seen: Flags) -> None:
         steps, echo = len(seen), background.echo
-        bends = np.full(steps - 2, 1 / background.bend)
-        bands = np.zeros((5, 2 * steps), order="F")
-        bands[0, 0::2] = seen + np.convolve(bends, [1, 4, 1])
-        bands[2, 0:-2:2] = np.convolve(bends, [-2, -2])
-        bands[4, 0:-4:2] = bends
+        bands = (_prior_bands if steps > CHOSEN_ON_STEPS else _kept_bands)(background, steps)
+        bands = bands.copy(order="F")
+        bands[0] += np.repeat(seen, 2)
         bands[1, 0::2] = seen
-        inner = np.pad(np.full(steps - 2, echo**2), 1)
-        bands[0, 1::2] = seen + (1 + inner) / background.departure
-        bands[2, 1:-2:2] = -echo / background.departure
         # A touch more on the diagonal keeps the factor sound across very long gaps.
         bands[0, 0::2] *= 1 + 1e-15
         self.factor, _ = lapack.dpbtrf(bands, lower=1, overwrite_ab=1)
@@ -74,9 +85,9 @@ def choose_backgrounds(values: Floats) -> Steps:
         if len(recorded) < FEWEST_STEPS:
             continue
         window = values[recorded[0] : recorded[-1] + 1, columns]
-        filled, losses = np.nan_to_num(window - window[0]), []
+        filled, shown, losses = np.nan_to_num(window - window[0]), ~np.isnan(window[:, 0]), []
         for background in BACKGROUNDS:
-            precision = Precision(background, ~np.isnan(window[:, 0]))
+            precision = Precision(background, shown)
             squares = np.maximum((filled * precision.times(filled)).sum(axis=0), 1e-300)
             losses.append((len(recorded) - 2) * np.log(squares) + precision.log_determinant)
         choice[columns] = np.argmin(losses, axis=0)

@@ -81,9 +81,11 @@ class Equations:
         moves = _placebo_moves(shape, steps, cycle)
         scores = self.scores[:, series]
         found = np.zeros((DRAWS, len(series)))
-        for draw, move in enumerate(moves):
-            inside = where + move < steps
-            found[draw] = jumps[inside] @ scores[where[inside] + move]
+        batch = max(CHUNK_CELLS // max(len(where) * len(series), 1), 1)
+        for first in range(0, len(moves), batch):
+            moved = where + moves[first : first + batch, None]
+            inside = (jumps * (moved < steps))[:, None]
+            found[first : first + len(moved)] = (inside @ scores[moved.clip(max=steps - 1)])[:, 0]
         information = self.information[claim, series]
         found /= np.sqrt(np.where(information > 0, information, np.inf))
         spread = np.maximum(root_mean_square(found), 1)

@@ -12,6 +12,8 @@ from cfaas_compute.events.own_course import Fit, fit_own_courses
 from cfaas_compute.smoothing.gaps import Floats, interpolate, mean_seen
 
 WIDE_SHARE = 0.25
+MOST_COMPARED = 500
+"""The claims with the most cells get controls. Each takes some 40 ms in a large panel."""
 
 
 def against_controls(
@@ -30,6 +32,10 @@ def against_controls(
     ]
     if not partial:
         return effects
+    reach = {
+        at: len(effects[at].shape.within(0, steps)) * len(effects[at].series) for at in partial
+    }
+    partial = sorted(sorted(partial, key=lambda at: -reach[at])[:MOST_COMPARED])
     effects, removed = list(effects), np.array([not _is_common(claim) for claim in claims])
     calm = fit.adjusted - Effects(tuple(effects), count).total(steps, weights=1.0 * removed)
     taken = own = [effects[index] for index in partial]

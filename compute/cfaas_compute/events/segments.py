@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.linalg import lapack
 from scipy.signal import lfilter
 
 from cfaas_compute.events.shapes import Shape
@@ -136,8 +137,10 @@ def _evidence(values: Floats, first: int, cut: int, stop: int) -> float:
 
 def _explained(*columns: ArrayLike) -> Floats:
     """What each column in turn explains of the last one, and then what is left of it."""
-    triangle = np.asarray(np.linalg.qr(np.column_stack(columns), mode="r"))
-    return np.pad(triangle[:, -1] ** 2, (0, len(columns) - len(triangle)))
+    last = lapack.dgeqrf(np.array(columns, float).T, overwrite_a=1)[0][: len(columns), -1]
+    explained = np.zeros(len(columns))
+    explained[: len(last)] = last**2
+    return explained
 
 
 def _is_curve(values: Floats, cut: int) -> bool:

@@ -56,8 +56,11 @@ class Shape:
     def jumps(self, stop: int) -> tuple[Steps, Floats]:
         """The steps before `stop` on which the regressor changes, and by how much."""
         life = self.within(0, stop)
-        reach = 1 if self.kind == "shift" and self.end is None else len(life) + 1
-        changes = np.diff(self.regressor(min(life.start + reach, stop), life.start), prepend=0.0)
+        if life and self.kind in ("spike", "shift"):
+            count = 1 + (life.stop < stop)
+            return np.array([life.start, life.stop][:count]), np.array([1.0, -1.0][:count])
+        changes = self.regressor(min(life.stop + 1, stop), life.start)
+        changes[1:] -= changes[:-1].copy()
         moved = np.flatnonzero(changes)
         return life.start + moved, changes[moved]
 

@@ -11,6 +11,7 @@ from cfaas.cli import (
     check,
     contexts,
     demo,
+    health,
     init,
     migrate,
     searches,
@@ -39,6 +40,7 @@ for command in (
     searches.explore,
     searches.sweep,
     searches.optimize,
+    health.health,
     accounts.usage,
 ):
     app.command(rich_help_panel=ON_A_SERVER)(command)

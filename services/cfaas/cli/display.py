@@ -9,6 +9,8 @@ from rich.table import Column, Table
 from cfaas.client.results import Result, cell_text
 from cfaas.schemas.answer import Caution, Figures, Finding
 
+SHOWN_ANCHORS = 5
+
 console = Console(markup=False, emoji=False, highlight=False)
 notices = Console(markup=False, emoji=False, highlight=False, stderr=True)
 
@@ -28,6 +30,8 @@ def show_finding(finding: Finding) -> None:
     groups = [(", ".join(map(str, group.key.values())), group) for group in finding.groups]
     title = f"{finding.outcome} ({finding.unit})" if finding.unit else finding.outcome
     console.print(figures_table(title, [(f"{finding.rows:,} rows", finding), *groups]))
+    for anchor in finding.anchors[:SHOWN_ANCHORS]:
+        console.print(f"anchor: {anchor['name']}. {anchor['why']}", style="dim")
     show_warnings(finding.warnings)
 
 

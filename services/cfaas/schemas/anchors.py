@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, Field, StrictBool, StrictInt, model_validator
+from pydantic import BaseModel, Field, RootModel, StrictBool, StrictInt, model_validator
 
 from cfaas.schemas.common import Document, Moment, Name, Text, Where
 from cfaas.schemas.events import Child, Effect, Trigger
@@ -32,6 +32,9 @@ class Declaration(_Statement):
 
     name: Name
     start: Moment
+
+
+Declarations = RootModel[list[Declaration]]
 
 
 class Correction(_Statement):

@@ -1,8 +1,11 @@
 """The reply to a question."""
 
-from typing import Any, Literal
+from typing import Any, Literal, NotRequired
 
 from pydantic import BaseModel, Field
+from typing_extensions import TypedDict
+
+from cfaas.schemas.events import Slot
 
 Verdict = Literal["increase", "decrease", "no_effect", "cannot_tell"]
 Method = Literal["jacobian", "exact", "direction"]
@@ -49,6 +52,18 @@ class Share(BaseModel):
     share: float | None
 
 
+class Citation(TypedDict):
+    """An anchor behind an answer. `contribution` is what it adds to the baseline."""
+
+    id: str
+    name: str
+    weight: float
+    relevance: float
+    contribution: float | None
+    why: str
+    slots: NotRequired[list[Slot]]
+
+
 class Finding(Figures):
     """What the engine found: an answer, before it is charged and recorded."""
 
@@ -66,7 +81,7 @@ class Finding(Figures):
     groups: list[Group] = []
     series: list[Step] | None = None
     shares: list[Share] | None = None
-    anchors: list[dict[str, Any]] = []
+    anchors: list[Citation] = []
     warnings: list[Caution] = []
     interpreted: dict[str, Any] = Field(description="Posted back, it gives the same figures.")
 

@@ -4,10 +4,11 @@ from cfaas import engine, telemetry
 from cfaas.errors import Conflict
 from cfaas.schemas.spec import Spec
 from cfaas.tables import conform
+from cfaas.usecases.remembering import briefing_for
 from cfaas.usecases.storage import stored_table
 from cfaas_budget import Deadline
 from cfaas_compute.spreading import Spread
-from cfaas_tenants import Lease, Model, Store
+from cfaas_tenants import Context, Lease, Missing, Model, Store, TenantStore
 
 FIT_SHARE = 0.9
 """The fit's share of a job's progress. The rest is compiling and publishing."""
@@ -34,5 +35,24 @@ def fit_context(store: Store, lease: Lease, shards: Spread = map) -> Model:
         if (table := stored_table(tenant, context)) is None:
             raise Conflict(f"'{context.name}' has no table to fit.", code="no_table")
         spread: Spread = shards if len(table) >= SHARDED_ROWS else map
-        fitted = engine.fit_model(spec, conform(table, spec), report, spread=spread)
+        table = conform(table, spec)
+        memory, sibling = (
+            briefing_for(tenant, context, spec, table),
+            _sibling(tenant, context, spec),
+        )
+        fitted = engine.fit_model(
+            spec, table, report, memory=memory, sibling=sibling, spread=spread
+        )
         return tenant.contexts.stage_model(context, fitted.to_bytes())
+
+
+def _sibling(tenant: TenantStore, context: Context, spec: Spec) -> engine.Fitted | None:
+    """The model of the context that lends its gate and event types, if it has one now."""
+    name = spec.memory.sibling
+    other = tenant.contexts.find(name) if name and name != context.name else None
+    if not (model := other and tenant.contexts.model(other)):
+        return None
+    try:
+        return engine.Fitted.from_bytes(tenant.contexts.read(model))
+    except (Missing, engine.UnknownFormat):
+        return None

@@ -11,6 +11,7 @@ from cfaas import telemetry
 from cfaas.errors import CfaasError
 from cfaas.usecases.fitting import FIT_SHARE
 from cfaas.usecases.models import ModelCache
+from cfaas.usecases.remembering import publish_model
 from cfaas.usecases.workers import WorkerLost, Workers
 from cfaas_tenants import Lease, Missing, Stale, Store, StoreError, StoreUnavailable
 
@@ -92,18 +93,18 @@ class JobRunner:
             self.wake()
 
     async def _fit_and_publish(self, lease: Lease) -> None:
-        contexts = self._store.tenant(lease.job.tenant_id).contexts
+        tenant = self._store.tenant(lease.job.tenant_id)
         if not await asyncio.to_thread(_clear_the_way, self._store, lease):
             return
         model = await self._workers.fit(lease)
         try:
             await asyncio.to_thread(self._queue.report, lease, FIT_SHARE, "Compiling")
-            await asyncio.gather(self._workers.warm(model), self._models.get(model))
+            _, fitted = await asyncio.gather(self._workers.warm(model), self._models.get(model))
             await self._workers.offer(model)
         except BaseException:
-            await _record(partial(contexts.discard, model))
+            await _record(partial(tenant.contexts.discard, model))
             raise
-        await asyncio.to_thread(contexts.publish, model, lease)
+        await asyncio.to_thread(publish_model, tenant, model, fitted, lease)
 
 
 def _clear_the_way(store: Store, lease: Lease) -> bool:

@@ -105,6 +105,7 @@ def test_a_flood_is_shed_while_others_are_answered(operator, tenant, service, en
 
 
 def test_each_stage_has_a_span_in_the_callers_trace_and_none_holds_the_question(tenant):
+    tenant.ask()  # Loads the memory.
     exporter, trace_id = InMemorySpanExporter(), "ab" * 16
     trace.set_tracer_provider(TracerProvider())
     trace.get_tracer_provider().add_span_processor(SimpleSpanProcessor(exporter))
@@ -115,7 +116,7 @@ def test_each_stage_has_a_span_in_the_callers_trace_and_none_holds_the_question(
     spans = exporter.get_finished_spans()
     assert answer["trace_id"] == trace_id
     assert [span.name for span in spans if span.context.trace_id == int(trace_id, 16)] == [
-        *("authenticate", "parse", "budget", "estimate", "audit"),
+        *("authenticate", "parse", "budget", "estimate", "recall", "audit"),
         "POST /v1/counterfactuals",
     ]
     assert spans[-1].name == "GET /v1/contexts/{name}"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from cfaas import engine
+from cfaas.memory.offline import fit_remembering
 from cfaas.schemas.question import Question
 from cfaas.tables import read_table
 from cfaas.usecases.questions import answer_here
@@ -27,7 +27,7 @@ def answer():
         table = read_table(data, SPEC).table
         key = repr(table.schema), table.write_csv()
         if key not in figures:
-            found = answer_here(engine.fit_model(SPEC, table), QUESTION)
+            found = answer_here(*fit_remembering(SPEC, table), QUESTION)
             figures[key] = found.rows, found.baseline, found.delta, found.interval
         return figures[key]
 

@@ -8,10 +8,12 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query
 
 from cfaas.api.inputs import ContextName, CurrentService, Viewer
+from cfaas.memory.review import digest
 from cfaas.schemas.catalog import Catalog
 from cfaas.schemas.common import Scope
 from cfaas.schemas.contexts import ContextHealth
 from cfaas.schemas.parsing import load_json, validate
+from cfaas.schemas.review import Digest
 from cfaas.usecases.review import memory_health
 
 router = APIRouter(prefix="/v1/contexts/{name}", tags=["models"])
@@ -54,3 +56,10 @@ async def get_context_health(
             "memory": await asyncio.to_thread(memory_health, caller.store, context, time.time()),
         }
     )
+
+
+@router.get("/digest", tags=["memory"])
+async def get_digest(caller: Viewer, service: CurrentService, name: ContextName) -> Digest:
+    """What memory has learned, what it doubts, and what it is about to archive."""
+    _, memory = await service.remembering(caller, name)
+    return await service.calculate(caller.store.id, partial(digest, memory))

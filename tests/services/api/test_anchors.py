@@ -1,0 +1,233 @@
+"""Memory over HTTP, with the real engine."""
+
+import polars as pl
+import pytest
+from pytest import approx
+
+from cfaas.engine import Fitted
+from tests.support.api import ok, refused
+from tests.support.bakery import (
+    PATH,
+    RISE,
+    RISE_WEEK,
+    SPEC,
+    STORM,
+    STORM_WEEK,
+    WEEKS,
+    Bakery,
+    csv,
+    frame,
+    week,
+)
+
+
+@pytest.fixture
+def bakery(operator):
+    return Bakery(operator.new_tenant())
+
+
+def test_a_fit_detects_events_and_answers_cite_them(bakery):
+    storm, rise = bakery.at(STORM_WEEK), bakery.at(RISE_WEEK)
+    assert (storm["origin"], storm["shape"], rise["shape"]) == ("detected", "spike", "shift")
+    assert (storm["effect"], rise["effect"]) == approx((STORM, RISE), abs=6)
+
+    cited = {anchor["id"]: anchor for anchor in bakery.ask(aggregate="sum")["anchors"]}
+    assert cited[storm["id"]]["contribution"] == approx(STORM, abs=6)
+    assert "detected" in cited[storm["id"]]["why"]
+    assert bakery.cited(horizon=4) == [rise["id"]]
+    assert bakery.cited(window={"end": week(STORM_WEEK - 1)}) == []
+
+
+def test_a_declared_anchor_supersedes_a_detected_one_and_can_be_taken_out(bakery):
+    detected = bakery.at(STORM_WEEK)
+    storm = bakery.declare("storm Eunice", STORM_WEEK, type="storm", shape="spike")
+    assert bakery.get(f"/anchors/{detected['id']}")["superseded_by"] == storm["id"]
+    assert storm["effect"] == approx(STORM, abs=6)
+
+    by_name = bakery.ask(without=["storm Eunice"], aggregate="sum", output_format="full")
+    assert by_name["delta"] == approx(-STORM, abs=6)
+    assert by_name["verdict"] == "increase"
+    assert by_name["anchors"][0]["id"] == storm["id"]
+    assert len(by_name["anchors"][0]["slots"]) == 3
+    for question in (
+        {"without": [storm["id"]], "method": "exact"},
+        {"query": "What if there had been no storm?"},
+        {"query": "如果没有 storm Eunice 会怎样"},
+    ):
+        assert bakery.ask(aggregate="sum", **question)["delta"] == approx(
+            by_name["delta"], rel=0.01
+        )
+    assert ok(bakery.api.post(by_name["interpreted"]))["delta"] == by_name["delta"]
+    problem = refused(bakery.post(without=["storm Eunise"]), 422, "unknown_anchor")
+    assert "storm Eunice" in problem["detail"]
+
+
+def test_mute_weight_and_ignore_change_the_next_forecast_without_a_refit(bakery):
+    fair = bakery.declare("spring fair", STORM_WEEK, type="fair")
+    coming = bakery.declare("next fair", WEEKS + 1, type="fair")
+    assert coming["effects"]["sales"]["basis"] == "type"
+    first = bakery.ask(horizon=2, aggregate="sum")
+    ignored = bakery.ask(horizon=2, aggregate="sum", ignore=["next fair"])
+    term = first["baseline"] - ignored["baseline"]
+    assert term == approx(fair["effect"], rel=0.1)
+    assert coming["id"] not in [anchor["id"] for anchor in ignored["anchors"]]
+    assert bakery.ask(horizon=2, aggregate="sum")["baseline"] == first["baseline"]
+
+    assert bakery.patch(coming, weight=0.5)["job"] is None
+    halved = bakery.ask(horizon=2, aggregate="sum")
+    (citation,) = [anchor for anchor in halved["anchors"] if anchor["id"] == coming["id"]]
+    assert halved["baseline"] - ignored["baseline"] == approx(term / 2, rel=0.01)
+    assert citation["contribution"] == approx(term / 2, rel=0.01)
+    assert halved["model_version"] == first["model_version"]
+    assert halved["memory_version"] > first["memory_version"]
+
+    muting = ok(bakery.send("PATCH", f"/anchors/{coming['id']}", {"muted": True}))
+    muted = bakery.ask(horizon=2, aggregate="sum")
+    assert muted["baseline"] == approx(ignored["baseline"])
+    assert coming["id"] not in [anchor["id"] for anchor in muted["anchors"]]
+    bakery.api.wait(muting["job"])
+
+    (lesson,) = [one for one in bakery.get("/digest")["lessons"] if one["type"] == "fair"]
+    assert (lesson["episodes"], lesson["usable"]) == ([fair["id"]], True)
+
+
+def test_the_same_question_gives_the_same_anchors_and_weights_and_changes_nothing(bakery):
+    listed = bakery.anchors()
+    answers = [bakery.ask() for _ in range(100)]
+    assert len(answers[0]["anchors"]) >= 2
+    assert all(answer["anchors"] == answers[0]["anchors"] for answer in answers)
+    assert len({answer["memory_version"] for answer in answers}) == 1
+    assert bakery.anchors() == listed
+
+
+def test_what_people_said_survives_a_refit_and_history_keeps_every_version(bakery):
+    storm, before = bakery.at(STORM_WEEK), bakery.anchors()
+    moment = max(anchor["recorded_at"] for anchor in before)
+    said = {"name": "oven fire", "note": "<b>both</b> ovens", "pinned": True}
+    bakery.patch(storm, **said, why="I was there.")
+    bakery.append(frame(WEEKS + 4).tail(4))
+    assert said.items() <= bakery.at(STORM_WEEK).items()
+    assert bakery.at(STORM_WEEK)["id"] == storm["id"]
+    assert bakery.anchors(as_of=moment) == before
+
+    path = f"/anchors/{storm['id']}"
+    first, second = bakery.get(f"{path}/history")["items"]
+    assert (first["by"], second["why"], second["replaced_at"]) == ("fit", "I was there.", None)
+    assert second["by"].startswith("key_")
+    assert first["replaced_at"] == second["recorded_at"]
+
+    tag = {"If-Match": bakery.send("GET", path).headers["ETag"]}
+    restored = bakery.api.finish(
+        bakery.send("POST", f"{path}/rollback", {"version": 1}, headers=tag)
+    )
+    assert (restored["name"], restored["pinned"], restored["version"]) == (storm["name"], False, 3)
+    refused(bakery.send("PATCH", path, {"muted": True}, headers=tag), 412)
+    refused(bakery.send("POST", f"{path}/rollback", {"version": 9}), 422)
+
+
+def test_feedback_moves_the_ranking_at_once_and_a_pin_outranks_it(bakery):
+    answers = [bakery.ask() for _ in range(6)]
+    first, second = answers[0]["anchors"][:2]
+    for answer in answers:
+        vote = {"answer": answer["id"], "useful": False}
+        assert bakery.do("POST", f"/anchors/{first['id']}/feedback", vote)["job"] is None
+    assert bakery.cited()[0] == second["id"]
+    assert bakery.get("/health")["memory"]["indicators"]["utility"]["status"] == "red"
+    bakery.patch(first, pinned=True)
+    assert bakery.cited()[0] == first["id"]
+
+    elsewhere = {"answer": bakery.ask(window={"end": week(3)})["id"], "useful": True}
+    refused(bakery.send("POST", f"/anchors/{first['id']}/feedback", elsewhere), 422)
+
+
+def test_the_plan_caps_citations_and_never_a_figure(bakery, operator):
+    whole = bakery.ask(horizon=4)
+    operator.change_plan(bakery.api, max_anchors=1)
+    assert len(bakery.cited()) == 1
+    assert bakery.ask(horizon=4)["baseline"] == whole["baseline"]
+
+
+def test_a_deleted_anchor_leaves_every_store_and_is_not_detected_again(bakery, service):
+    storm = bakery.at(STORM_WEEK)
+    bakery.patch(storm, name="Quillfeather's walkout", note="He took the Zanzibar starter.")
+    citing, other = bakery.ask(), bakery.ask(horizon=1)
+    assert storm["id"] in [anchor["id"] for anchor in citing["anchors"]]
+
+    reply = bakery.send("DELETE", f"/anchors/{storm['id']}")
+    assert reply.status_code == 202
+    assert storm["id"] not in bakery.cited()
+    bakery.api.finish(reply)
+    refused(bakery.send("GET", f"/anchors/{storm['id']}/history"), 404)
+    refused(bakery.post(without=[storm["id"]]), 422, "unknown_anchor")
+    assert week(STORM_WEEK) not in [anchor["start"] for anchor in bakery.anchors()]
+    assert storm["id"] not in str(bakery.anchors(as_of=storm["recorded_at"]))
+    assert bakery.api.get(f"/v1/counterfactuals/{other['id']}") == other
+
+    kept = bakery.api.call("GET", f"/v1/counterfactuals/{citing['id']}").text
+    trail = bakery.api.call("GET", "/v1/audit", limit=1000).text
+    files = [path for path in service.settings.data_dir.rglob("*") if path.is_file()]
+    for text in ("Quillfeather", "Zanzibar"):
+        assert text not in kept + trail
+        assert not [path for path in files if text.encode() in path.read_bytes()]
+    assert storm["id"] not in kept
+    store = service.identify(bakery.api.key).store
+    model = store.contexts.model(store.contexts.find("bakery"))
+    fitted = Fitted.from_bytes(store.contexts.read(model))
+    assert [one.event.start for one in fitted.events] == [a["start"] for a in bakery.anchors()]
+    assert len(fitted.chronicle.matrix) == len(bakery.anchors())
+
+
+def test_a_changed_unit_warns_of_drift_until_it_is_declared_and_anchors_are_rebuilt(bakery):
+    storm = bakery.at(STORM_WEEK)
+    in_grams = frame(WEEKS + 4).with_columns(pl.col("sales") * 800)
+    (warning,) = bakery.append(in_grams.tail(4))["warnings"]
+    assert (warning["code"], "'sales'" in warning["detail"]) == ("drift", True)
+    assert warning in bakery.ask()["warnings"]
+    assert [one["field"] for one in bakery.get("/health")["memory"]["drift"]] == ["sales"]
+
+    variables = SPEC["variables"] | {"sales": {"role": "outcome", "unit": "g"}}
+    bakery.do("PUT", "", SPEC | {"variables": variables})
+    assert bakery.api.finish(bakery.api.upload(csv(in_grams), "bakery"))["warnings"] == []
+    versions = bakery.get(f"/anchors/{storm['id']}/history")["items"]
+    assert "stale" in [version["state"] for version in versions]
+    rebuilt = bakery.at(STORM_WEEK)
+    assert (rebuilt["id"], rebuilt["effect"]) == (storm["id"], approx(800 * STORM, rel=0.1))
+    assert rebuilt["schema_hash"] != storm["schema_hash"]
+    assert "drift" not in [warning["code"] for warning in bakery.ask()["warnings"]]
+
+
+def test_a_rule_applies_to_the_next_answer(bakery):
+    rise = bakery.at(RISE_WEEK)
+    reply = bakery.send("PUT", "", SPEC | {"memory": {"rules": [{"shape": "spike", "drop": True}]}})
+    assert bakery.cited() == [rise["id"]]
+    bakery.api.finish(reply)
+    assert [anchor["id"] for anchor in bakery.anchors(state="active")] == [rise["id"]]
+
+
+@pytest.mark.parametrize(
+    ("fields", "pointer"),
+    [
+        ({"start": "soon"}, "/start"),
+        ({"start": 7}, "/start"),
+        ({"end": week(2)}, "/end"),
+        ({"outcome": "price"}, "/outcome"),
+        ({"where": {"shop": "A"}}, "/where/shop"),
+        ({"where": {"price": 3}}, "/where/price"),
+        ({"shape": "wave"}, "/shape"),
+        ({"weight": -1}, "/weight"),
+        ({"state": "archived"}, "/state"),
+    ],
+)
+def test_a_bad_declaration_is_refused_at_its_field(bakery, fields, pointer):
+    reply = bakery.send("POST", "/anchors", {"name": "x", "start": week(5), **fields})
+    assert refused(reply, 422)["errors"][0]["pointer"] == pointer
+    assert bakery.anchors(origin="declared") == []
+
+
+def test_only_editors_of_the_tenant_change_anchors(bakery, operator):
+    path = f"{PATH}/anchors/{bakery.at(STORM_WEEK)['id']}"
+    viewer, stranger = bakery.api.new_key("viewer"), operator.new_tenant()
+    assert viewer.get(path)["origin"] == "detected"
+    for method, body in (("PATCH", {"muted": True}), ("DELETE", None)):
+        refused(viewer.call(method, path, body), 403)
+        refused(stranger.call(method, path, body), 404)
