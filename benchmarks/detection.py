@@ -10,8 +10,8 @@ import numpy as np
 
 from benchmarks.real_series import data_folder, labelled_series
 from benchmarks.simulated_series import COURSES, PERIODS, quiet_series
+from cfaas_compute.arrays import Floats
 from cfaas_compute.events import Shape, detect_events, group_candidates
-from cfaas_compute.smoothing.gaps import Floats
 
 MARGIN = 5
 STEPS = 333

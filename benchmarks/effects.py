@@ -14,9 +14,9 @@ from scipy import special
 
 from benchmarks.real_series import MONTHLY, data_folder, labelled_series
 from benchmarks.simulated_series import COURSES, PERIODS, quiet_series
+from cfaas_compute.arrays import Floats
 from cfaas_compute.events import Claim, Effect, Kind, detect_events, fit_effects
 from cfaas_compute.events.claims import root_mean_square
-from cfaas_compute.smoothing.gaps import Floats
 
 LEVEL = 0.95
 ALONE = np.ones(1, dtype=bool)

@@ -16,7 +16,7 @@ import polars as pl
 from benchmarks.real_series import data_folder, labelled_series, step_of
 from benchmarks.remembering import NO_MEMORY, Context, time_of
 from benchmarks.simulated_series import eventful_panel
-from cfaas_compute.smoothing.gaps import Floats
+from cfaas_compute.arrays import Floats
 
 ORIGINS = 12
 CHOICES = ("every anchor", "static weights", "as the product answers")

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from cfaas_compute.smoothing.gaps import Floats
+from cfaas_compute.arrays import Floats
 
 # Monthly series with a yearly season.
 MONTHLY = {

@@ -18,7 +18,7 @@ from cfaas.schemas.answer import Finding
 from cfaas.schemas.parsing import validate
 from cfaas.schemas.question import Question
 from cfaas.usecases.citing import cite
-from cfaas_compute.smoothing.gaps import Floats
+from cfaas_compute.arrays import Floats
 
 CITED = 50
 FIRST_DAY = np.datetime64("2000-01-03")

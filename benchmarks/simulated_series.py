@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.signal import lfilter
 
-from cfaas_compute.smoothing.gaps import Floats
+from cfaas_compute.arrays import Floats
 
 COURSES = ("white", "autocorrelated", "walk", "trending", "growing", "seasonal", "counts", "rare")
 PERIODS = (7, 365.25)

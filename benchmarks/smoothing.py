@@ -10,7 +10,8 @@ from statsmodels.tsa.holtwinters import ExponentialSmoothing
 
 from benchmarks.real_series import column, data_folder, labelled_series, step_of
 from benchmarks.remembering import Context
-from cfaas_compute.smoothing.gaps import Floats, interpolate
+from cfaas_compute.arrays import Floats
+from cfaas_compute.smoothing.gaps import interpolate
 
 ORIGINS = 8
 SEASONS = {None: 0, "M": 12, "D": 7}

@@ -56,7 +56,7 @@ def read_history(model: Model, name: str, known: Flags, series: Ints) -> tuple[F
     steps = int(grid.step[-1]) + 1
     cell = grid.step.astype(np.int64) * count + column
     left, gain, seen = (
-        np.bincount(cell, part * known, steps * count).reshape(steps, count)
+        np.bincount(cell, part * known, steps * count).reshape(steps, count).astype(float)
         for part in (model.values[name] - expected, footing.gain(grid.unit, expected), 1.0)
     )
     left /= np.where(gain > FAINT * seen, gain, np.nan)
@@ -109,7 +109,7 @@ class Imprint:
         step, count = grid.step[rows], len(self.footing.usual)
         first, stop = int(step[0]), int(step[-1]) + 1
         cell = (step - first).astype(np.int64) * count + self.footing.series[grid.unit[rows]]
-        table = np.bincount(cell, weights, (stop - first) * count).reshape(-1, count)
+        table = np.bincount(cell, weights, (stop - first) * count).reshape(-1, count).astype(float)
         sums = np.zeros(len(positions))
         for index, at in enumerate(positions):
             if (effect := self.effects.get(at)) and (life := effect.shape.within(first, stop)):

@@ -122,7 +122,7 @@ def measure(
 
 
 def _sizes(moves: dict[str, list[Floats]], touched: Flags) -> Floats:
-    sizes: Floats = touched / max(np.count_nonzero(touched), 1)
+    sizes: Floats = touched / max(int(touched.sum()), 1)
     for before, after in moves.values():
         gap = np.nan_to_num(np.abs(after - before)[:, 0])
         sizes = sizes + 2 * gap / (gap.sum() or 1.0)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from sqlalchemy import Connection, delete, func, insert, or_, select, update
+from sqlalchemy import ColumnElement, Connection, delete, func, insert, or_, select, update
 
 from cfaas_tenants.audit import Audit
 from cfaas_tenants.database import Database, Query, page, select_as
@@ -69,7 +69,7 @@ class Anchors:
     def page(
         self, context_id: str, as_of: float | None, after: str | None, limit: int
     ) -> list[Revision]:
-        known = _CURRENT
+        known: ColumnElement[bool] = _CURRENT
         if as_of is not None:
             known = (revisions.c.recorded_at <= as_of) & or_(known, revisions.c.replaced_at > as_of)
         query = page(self._own(context_id).where(known), revisions.c.id, after, limit)

@@ -11,7 +11,7 @@ from functools import lru_cache
 import numpy as np
 from scipy.linalg import lapack
 
-from cfaas_compute.smoothing.gaps import Flags, Floats, Steps
+from cfaas_compute.arrays import Flags, Floats, Ints
 
 CHOSEN_ON_STEPS = 3000
 FEWEST_STEPS = 4
@@ -76,7 +76,7 @@ class Precision:
         return np.where(self.seen, values - latent[0::2] - latent[1::2], 0.0)
 
 
-def choose_backgrounds(values: Floats) -> Steps:
+def choose_backgrounds(values: Floats) -> Ints:
     """For each series, the index of the background with the best restricted likelihood."""
     choice = np.zeros(values.shape[1], dtype=int)
     seen = ~np.isnan(values)
@@ -94,7 +94,7 @@ def choose_backgrounds(values: Floats) -> Steps:
     return choice
 
 
-def alike(keys: Iterable[Hashable]) -> list[Steps]:
+def alike(keys: Iterable[Hashable]) -> list[Ints]:
     """The positions of equal keys, group by group."""
     groups: dict[Hashable, list[int]] = {}
     for position, key in enumerate(keys):

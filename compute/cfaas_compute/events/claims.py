@@ -7,9 +7,9 @@ from typing import Literal
 import numpy as np
 from scipy import sparse, special
 
+from cfaas_compute.arrays import Flags, Floats, Ints
 from cfaas_compute.events.detection import Candidate
 from cfaas_compute.events.shapes import HALF_LIVES, Kind, Shape
-from cfaas_compute.smoothing.gaps import Flags, Floats, Steps
 
 DRAWS = 32
 
@@ -60,7 +60,7 @@ class Effect:
 
     shape: Shape
     basis: Basis  # "type": borrowed from other events; "none": no evidence, so the effect is 0
-    series: Steps  # [touched], ascending
+    series: Ints  # [touched], ascending
     sizes: Floats  # [touched]: the effect on the first step; a ramp adds as much again each step
     errors: Floats  # [DRAWS, touched]
     freedom: int
@@ -81,7 +81,7 @@ class Effect:
         ratio = abs(self.sizes.sum()) / (error + 1e-300)
         return float(2 * special.stdtr(self.freedom, ratio) - 1)
 
-    def at(self, step: Steps, series: Steps) -> Floats:
+    def at(self, step: Ints, series: Ints) -> Floats:
         """What the event added to each cell. `step` and `series` broadcast together."""
         step, column, live = self._locate(step, series)
         added = np.zeros(live.shape)
@@ -99,14 +99,14 @@ class Effect:
             total += (self.detour[self._age(step, len(self.detour))] * weights).sum()
         return float(total)
 
-    def deviations(self, step: Steps, series: Steps) -> Floats:
+    def deviations(self, step: Ints, series: Ints) -> Floats:
         """[DRAWS, *cells]: errors that `at` may have made, drawn jointly over all cells."""
         step, column, live = self._locate(step, series)
         drawn = np.zeros((DRAWS, *live.shape))
         drawn[:, live] = self._drawn(step[live], column[live])
         return drawn
 
-    def summed_deviations(self, step: Steps, series: Steps, weights: Floats | float = 1) -> Floats:
+    def summed_deviations(self, step: Ints, series: Ints, weights: Floats | float = 1) -> Floats:
         """[DRAWS]: the deviations of a weighted sum over the cells."""
         step, column, live = self._locate(step, series)
         step, column, weights = step[live], column[live], np.broadcast_to(weights, live.shape)[live]
@@ -121,17 +121,17 @@ class Effect:
             summed += ((self.paths @ grid) * self.loadings).sum(axis=1)
         return summed
 
-    def _drawn(self, step: Steps, column: Steps) -> Floats:
+    def _drawn(self, step: Ints, column: Ints) -> Floats:
         drawn: Floats = self.errors[:, column] * self.shape.at(step)
         age = step - self.shape.start
         followed = age < self.paths.shape[1]
         drawn[:, followed] = self.paths[:, age[followed]] * self.loadings[:, column[followed]]
         return drawn
 
-    def _age(self, step: Steps, rows: int) -> Steps:
+    def _age(self, step: Ints, rows: int) -> Ints:
         return np.minimum(step - self.shape.start, rows - 1)
 
-    def _locate(self, step: Steps, series: Steps) -> tuple[Steps, Steps, Flags]:
+    def _locate(self, step: Ints, series: Ints) -> tuple[Ints, Ints, Flags]:
         """Each cell's step, its column among the touched series, and whether it is affected."""
         column = np.searchsorted(self.series, series)
         live = (np.append(self.series, -1)[column] == series) & self.shape.covers(step)
@@ -155,7 +155,7 @@ class Effects:
         return total
 
 
-def regressors(claims: Sequence[Claim], step: Steps, series: Steps) -> sparse.csc_array:
+def regressors(claims: Sequence[Claim], step: Ints, series: Ints) -> sparse.csc_array:
     """Sparse columns [rows, columns] that span the claims' shapes, for rows at (step, series).
 
     A claim has one column, or a few when its shape is open, and none if it touches no row.

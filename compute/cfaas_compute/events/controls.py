@@ -11,8 +11,9 @@ from scipy.linalg import lapack
 from scipy.optimize import nnls
 from scipy.signal import lfilter
 
+from cfaas_compute.arrays import Flags, Floats, Ints
 from cfaas_compute.events.claims import DRAWS, root_mean_square
-from cfaas_compute.smoothing.gaps import Flags, Floats, Steps, interpolate
+from cfaas_compute.smoothing.gaps import interpolate
 
 FEWEST_BEFORE = 5
 LONGEST_BEFORE = 200
@@ -44,7 +45,7 @@ class Comparison:
 
 
 def compare(
-    values: Floats, touched: Steps, life: range, rng: np.random.Generator
+    values: Floats, touched: Ints, life: range, rng: np.random.Generator
 ) -> Comparison | None:
     """The gaps over `life`; None where the other series are no help in predicting these."""
     first = max(life.start - LONGEST_BEFORE, 0)
@@ -95,7 +96,7 @@ def _distances(targets: Floats, pool: Floats) -> Floats:
     return distances
 
 
-def _weights(targets: Floats, pool: Floats, shams: Steps) -> Floats:
+def _weights(targets: Floats, pool: Floats, shams: Ints) -> Floats:
     """[donors, targets]. The last targets are the donors `shams`, which may not use themselves."""
     distances = _distances(targets, pool)
     distances[targets.shape[1] - len(shams) + np.arange(len(shams)), shams] = np.inf

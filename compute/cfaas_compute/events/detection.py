@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cfaas_compute.arrays import Floats
 from cfaas_compute.events import segments, sudden
 from cfaas_compute.events.noise import Noise, fit_noise
 from cfaas_compute.events.shapes import Shape
-from cfaas_compute.smoothing.gaps import Floats
 
 FEWEST_STEPS = 12
 SCORE_SIGMAS = 3.0

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import special
 
+from cfaas_compute.arrays import Flags, Floats
 from cfaas_compute.events import pooling, sudden
 from cfaas_compute.events.background import alike
 from cfaas_compute.events.claims import DRAWS, Claim, Effect, Effects, root_mean_square
 from cfaas_compute.events.noise import robust_sigma
 from cfaas_compute.events.own_course import Fit, fit_own_courses
 from cfaas_compute.events.panel import against_controls
-from cfaas_compute.smoothing.gaps import Flags, Floats
 
 # The share of picked false events that may pass for real, and a 95% interval's usual bar.
 FALSE_SHARE = 0.02

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from cfaas_compute.arrays import Flags, Floats, Ints
 from cfaas_compute.events.background import BACKGROUNDS, FEWEST_STEPS, Precision, alike
 from cfaas_compute.events.claims import DRAWS, root_mean_square
 from cfaas_compute.events.shapes import Shape
-from cfaas_compute.smoothing.gaps import Flags, Floats, Steps, mean_seen
+from cfaas_compute.smoothing.gaps import mean_seen
 
 CHUNK_CELLS = 2_000_000
 # Before the data, a size is expected within this many times its series' range. That settles only
@@ -22,8 +23,8 @@ NEARBY_DATES = 4 * DRAWS
 class Block:
     """The normal equations of series that share their background, gaps and claims."""
 
-    series: Steps
-    claims: Steps
+    series: Ints
+    claims: Ints
     gram: Floats  # [claims, claims]
     moments: Floats  # [series, claims]
     variance: Floats  # [series], of the white noise
@@ -69,7 +70,7 @@ class Equations:
         return sizes, errors
 
     def placebos(
-        self, claim: int, shape: Shape, series: Steps, cycle: int, rng: np.random.Generator
+        self, claim: int, shape: Shape, series: Ints, cycle: int, rng: np.random.Generator
     ) -> Floats:
         """[DRAWS, series]: the shape's sizes on nearby dates, in the model's standard errors.
 
@@ -98,13 +99,13 @@ def measurable(seen: Flags, shapes: Sequence[Shape], touched: Flags) -> Flags:
     """[claims, series]: where steps were recorded both during the event and outside it."""
     counts = np.pad(np.cumsum(seen, axis=0), ((1, 0), (0, 0)))
     lives = [shape.within(0, len(seen)) for shape in shapes]
-    during: Steps = counts[[life.stop for life in lives]] - counts[[life.start for life in lives]]
+    during: Ints = counts[[life.stop for life in lives]] - counts[[life.start for life in lives]]
     enough: Flags = touched & (during > 0) & (counts[-1] - during >= FEWEST_STEPS - 1)
     return enough
 
 
 def normal_equations(
-    values: Floats, backgrounds: Steps, shapes: Sequence[Shape], measured: Flags, fitted: Floats
+    values: Floats, backgrounds: Ints, shapes: Sequence[Shape], measured: Flags, fitted: Floats
 ) -> Equations:
     """`values` are free of seasons, which took `fitted` [series] parameters."""
     seen = ~np.isnan(values)
@@ -176,7 +177,7 @@ def _root(covariance: Floats) -> Floats:
     return root
 
 
-def _placebo_moves(shape: Shape, steps: int, cycle: int) -> Steps:
+def _placebo_moves(shape: Shape, steps: int, cycle: int) -> Ints:
     """DRAWS moves to other dates: near the event, and in its phase if there are enough."""
     stride = cycle if steps >= 12 * cycle else 1
     length = min(len(shape.core), steps // 4)

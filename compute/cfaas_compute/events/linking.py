@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
+from cfaas_compute.arrays import Floats
 from cfaas_compute.events.detection import Candidate
 from cfaas_compute.events.shapes import SLACK
-from cfaas_compute.smoothing.gaps import Floats, interpolate
+from cfaas_compute.smoothing.gaps import interpolate
 
 TRIGGER_STEPS = 3
 TRIGGER_CONTEXT = 200

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import ndimage, special
 
+from cfaas_compute.arrays import Floats, Ints
 from cfaas_compute.smoothing import Member, fit_seasons
-from cfaas_compute.smoothing.gaps import Floats, Steps, fold, interpolate, mean_seen, span
+from cfaas_compute.smoothing.gaps import fold, interpolate, mean_seen, span
 from cfaas_compute.smoothing.members import Course
 from cfaas_compute.smoothing.seasons import is_table
 
@@ -98,10 +99,10 @@ def _without_outliers(values: Floats, periods: tuple[float, ...]) -> Floats:
     return np.where(size > bar, np.nan, values)
 
 
-def _choose(adjusted: Floats, members: tuple[Member, ...], finest: Floats) -> Steps:
+def _choose(adjusted: Floats, members: tuple[Member, ...], finest: Floats) -> Ints:
     course, missing = Course.of(adjusted), np.where(np.isnan(adjusted), np.nan, 0.0)
     sigmas = [robust_sigma(one.errors(course) + missing) for one in members]
-    choice: Steps = np.argmin(np.maximum(sigmas, finest), axis=0)
+    choice: Ints = np.argmin(np.maximum(sigmas, finest), axis=0)
     return choice
 
 

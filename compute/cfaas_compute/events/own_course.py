@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from cfaas_compute.arrays import Flags, Floats
 from cfaas_compute.events import joint, shaping
 from cfaas_compute.events.background import choose_backgrounds
 from cfaas_compute.events.claims import Claim
 from cfaas_compute.events.noise import FITTED_STEPS, quantile_seen
 from cfaas_compute.events.shapes import Shape
 from cfaas_compute.smoothing import Seasons, fit_seasons
-from cfaas_compute.smoothing.gaps import Flags, Floats
 from cfaas_compute.smoothing.seasons import HARMONICS, is_table
 
 ROUNDS = 2

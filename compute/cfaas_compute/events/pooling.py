@@ -5,8 +5,8 @@ from itertools import combinations
 
 import numpy as np
 
+from cfaas_compute.arrays import Flags, Floats, Ints
 from cfaas_compute.events.claims import DRAWS, root_mean_square
-from cfaas_compute.smoothing.gaps import Flags, Floats, Steps
 
 # Another series counts for this much beside the series' own past.
 OTHER_SERIES = 0.01
@@ -28,7 +28,7 @@ class Expectation:
 
 
 def expect(
-    sizes: Floats, errors: Floats, measured: Flags, starts: Steps, periods: tuple[float, ...]
+    sizes: Floats, errors: Floats, measured: Flags, starts: Ints, periods: tuple[float, ...]
 ) -> Expectation:
     """Each size as predicted from the type's other events. All series are on one scale.
 
@@ -62,7 +62,7 @@ def departures(spread: Floats, rng: np.random.Generator) -> Floats:
     return spread * drawn / root_mean_square(drawn)
 
 
-def _kernel(starts: Steps, periods: tuple[float, ...]) -> Floats:
+def _kernel(starts: Ints, periods: tuple[float, ...]) -> Floats:
     """[claims, claims]: how much each event learns from each other one."""
     kernel = 1 - np.eye(len(starts))
     for period in periods:

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from scipy.linalg import lapack
 from scipy.signal import lfilter
 
+from cfaas_compute.arrays import Floats, Ints
 from cfaas_compute.events.shapes import Shape
-from cfaas_compute.smoothing.gaps import Floats, Steps
 
 GRID = 100
 SHORTEST_PIECE = 4
@@ -88,7 +88,7 @@ def _propose(pieces: _Pieces, steps: int) -> tuple[list[int], float]:
     return grid[edges].tolist(), price
 
 
-def _cheapest(cost: Floats) -> Steps:
+def _cheapest(cost: Floats) -> Ints:
     """The cheapest way from the first grid point to the last, by dynamic programming."""
     best, previous = cost[0].copy(), np.zeros(len(cost), dtype=int)
     while True:

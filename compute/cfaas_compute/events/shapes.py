@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from cfaas_compute.smoothing.gaps import Flags, Floats, Steps
+from cfaas_compute.arrays import Flags, Floats, Ints
 
 Kind = Literal["spike", "decay", "shift", "ramp"]
 
@@ -40,10 +40,10 @@ class Shape:
         first = min(max(first, self.start), stop)
         return range(first, stop if self.last is None else max(first, min(stop, self.last + 1)))
 
-    def covers(self, step: Steps) -> Flags:
+    def covers(self, step: Ints) -> Flags:
         return (step >= self.start) & (self.last is None or step <= self.last)
 
-    def at(self, step: Steps) -> Floats:
+    def at(self, step: Ints) -> Floats:
         """The effect of size 1 on each step. A ramp grows by 1 each step."""
         age = np.maximum(step - self.start, 0.0)
         if self.kind == "decay":
@@ -53,7 +53,7 @@ class Shape:
     def regressor(self, stop: int, first: int = 0) -> Floats:
         return self.at(np.arange(first, stop))
 
-    def jumps(self, stop: int) -> tuple[Steps, Floats]:
+    def jumps(self, stop: int) -> tuple[Ints, Floats]:
         """The steps before `stop` on which the regressor changes, and by how much."""
         life = self.within(0, stop)
         if life and self.kind in ("spike", "shift"):

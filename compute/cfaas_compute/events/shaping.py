@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from cfaas_compute.arrays import Floats, Ints
 from cfaas_compute.events.background import (
     BACKGROUNDS,
     FEWEST_STEPS,
@@ -15,7 +16,7 @@ from cfaas_compute.events.background import (
 )
 from cfaas_compute.events.claims import Claim
 from cfaas_compute.events.shapes import Shape
-from cfaas_compute.smoothing.gaps import Floats, Steps, mean_seen
+from cfaas_compute.smoothing.gaps import mean_seen
 
 REACH = 400
 SAMPLED = 12
@@ -26,7 +27,7 @@ PENALTY = {"spike": 0.0, "shift": 0.0, "ramp": 3.0, "decay": 3.0}
 
 def choose_shapes(
     rest: Floats,
-    backgrounds: Steps,
+    backgrounds: Ints,
     claims: Sequence[Claim],
     shapes: Sequence[Shape],
     sizes: Floats,

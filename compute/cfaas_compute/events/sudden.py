@@ -6,9 +6,9 @@ from functools import lru_cache
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from cfaas_compute.arrays import Floats
 from cfaas_compute.events.shapes import HALF_LIVES, Shape
 from cfaas_compute.smoothing import Member
-from cfaas_compute.smoothing.gaps import Floats
 
 CANDIDATE_SIGMAS = 3.0
 THRESHOLD = 3.4

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cfaas_compute.arrays import Floats
 from cfaas_compute.gate.traits import ANCHOR_TRAITS, QUESTION_TRAITS
-from cfaas_compute.smoothing.gaps import Floats
 
 HIDDEN = 16
 WIDTH = 8

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from cfaas_compute.arrays import Floats, Ints
 from cfaas_compute.events import Claim, Effects, Shape, detect_events, fit_effects
 from cfaas_compute.events.noise import FITTED_STEPS, NO_SEASON, robust_sigma
 from cfaas_compute.gate.traits import (
@@ -18,7 +19,6 @@ from cfaas_compute.gate.traits import (
     static_relevance,
 )
 from cfaas_compute.smoothing import fit_seasons, fit_smoother
-from cfaas_compute.smoothing.gaps import Floats, Steps
 
 TRIALS = 800
 WINDOW = 120
@@ -32,7 +32,7 @@ SLOTS = 4
 class Trials:
     """A forecast's errors are `misses - relevance @ moves`, in sigmas of its series."""
 
-    origins: Steps  # [trials]: the first step forecast
+    origins: Ints  # [trials]: the first step forecast
     questions: Floats  # [trials, horizons, traits]
     anchors: Floats  # [trials, SLOTS, traits]
     rule_weights: Floats  # [trials, SLOTS]
@@ -78,7 +78,7 @@ def replay(
     )
 
 
-def _origins(claims: Sequence[Claim], steps: int) -> tuple[Steps, Steps]:
+def _origins(claims: Sequence[Claim], steps: int) -> tuple[Ints, Ints]:
     """Each trial's first forecast step, and its series."""
     rng = np.random.default_rng(0)
     detected = [claim for claim in claims if claim.detected]

@@ -8,11 +8,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax.flatten_util import ravel_pytree
 
+from cfaas_compute.arrays import Floats, Ints
 from cfaas_compute.events import Claim
 from cfaas_compute.gate.network import Gate, Tower
 from cfaas_compute.gate.replay import HORIZONS, Trials, replay
 from cfaas_compute.gate.traits import static_relevance
-from cfaas_compute.smoothing.gaps import Floats, Steps
 
 FEWEST_ANCHORS = 100
 HELD_OUT = 0.35
@@ -84,7 +84,7 @@ def _errors(relevance: Floats, trials: Trials) -> Floats:
     return errors
 
 
-def _leads(gains: Floats, origins: Steps) -> bool:
+def _leads(gains: Floats, origins: Ints) -> bool:
     """Whether the gains are clearly positive. Trials close in time count as one witness."""
     blocks = np.unique(origins // min(HORIZONS), return_inverse=True)[1]
     error = np.linalg.norm(np.bincount(blocks, gains - gains.mean()))

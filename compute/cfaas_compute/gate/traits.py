@@ -7,9 +7,9 @@ from typing import get_args
 import numpy as np
 from scipy import special
 
+from cfaas_compute.arrays import Floats
 from cfaas_compute.events import Claim, Effect, Kind
 from cfaas_compute.events.claims import root_mean_square
-from cfaas_compute.smoothing.gaps import Floats
 
 KINDS: tuple[Kind, ...] = get_args(Kind)
 # Types are hashed, so a gate can move to a sibling context without a vocabulary.

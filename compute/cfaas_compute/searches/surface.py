@@ -68,7 +68,7 @@ class Ruler:
         at = self.amounts[self.knots]
         hits = self.amounts[:, None] == at
         spline = make_interp_spline(at, np.eye(len(at)), k=degree)
-        return np.where(hits.any(axis=1, keepdims=True), hits, spline(self.amounts))
+        return np.asarray(np.where(hits.any(axis=1, keepdims=True), hits, spline(self.amounts)))
 
     def steady(self, judge: Callable[[int], Value]) -> list[Value]:
         """`judge` at each place, taken as the same between two places where it agrees."""

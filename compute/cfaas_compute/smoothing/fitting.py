@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 from scipy.signal import lfilter
 
-from cfaas_compute.smoothing.gaps import Flags, Floats, fold, mean_seen
+from cfaas_compute.arrays import Flags, Floats
+from cfaas_compute.smoothing.gaps import fold, mean_seen
 from cfaas_compute.smoothing.members import Course, Member
 from cfaas_compute.smoothing.seasons import Seasons, fit_seasons, is_table
 from cfaas_compute.smoothing.smoother import Smoother, predictable, recent_stretch

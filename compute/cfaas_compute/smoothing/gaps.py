@@ -1,14 +1,11 @@
 """Column-wise helpers for [steps, series] arrays in which NaN marks a gap."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Flags = NDArray[np.bool_]
-Steps = NDArray[np.intp]
+from cfaas_compute.arrays import Flags, Floats, Ints
 
 
-def span(seen: Flags) -> tuple[Steps, Steps]:
+def span(seen: Flags) -> tuple[Ints, Ints]:
     """Each series' first and last recorded step."""
     return seen.argmax(axis=0), len(seen) - 1 - seen[::-1].argmax(axis=0)
 

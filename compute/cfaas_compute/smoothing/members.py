@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.signal import lfilter
 
-from cfaas_compute.smoothing.gaps import Flags, Floats, fold, interpolate, span
+from cfaas_compute.arrays import Flags, Floats
+from cfaas_compute.smoothing.gaps import fold, interpolate, span
 
 START_STEPS = 64
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import fft, ndimage, special
 
-from cfaas_compute.smoothing.gaps import Flags, Floats, fold, interpolate, mean_seen, span
+from cfaas_compute.arrays import Flags, Floats
+from cfaas_compute.smoothing.gaps import fold, interpolate, mean_seen, span
 
 # A longer or fractional period is a few Fourier terms instead of one value for each phase.
 LONGEST_TABLE = 200

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cfaas_compute.smoothing.gaps import Flags, Floats, interpolate
+from cfaas_compute.arrays import Flags, Floats
+from cfaas_compute.smoothing.gaps import interpolate
 from cfaas_compute.smoothing.members import Course, Member
 from cfaas_compute.smoothing.seasons import Seasons
 

@@ -15,7 +15,7 @@ from cfaas.schemas.answer import Finding
 from cfaas.schemas.parsing import load_json, parse_spec, validate
 from cfaas.schemas.question import Question
 
-PATIENCE = {"deadline_ms": 30_000}
+PATIENCE: dict[str, Any] = {"deadline_ms": 30_000}
 """A person would rather wait than get only a direction."""
 
 Asked = Annotated[str, typer.Argument(help="Plain language, or a question in JSON.")]

@@ -108,10 +108,10 @@ class Connection:
         except ValueError:
             detail = f"{server} replied {reply.status_code}, but not as cfaas does."
             raise _kind(reply)(detail, code="foreign_reply") from None
-        error = _kind(reply)(problem.detail, code=problem.code)
-        error.extra = problem.model_dump(exclude={"code", "detail"}, exclude_none=True)
-        error.pointer = problem.errors[0].pointer if problem.errors else None
-        raise error
+        refusal = _kind(reply)(problem.detail, code=problem.code)
+        refusal.extra = problem.model_dump(exclude={"code", "detail"}, exclude_none=True)
+        refusal.pointer = problem.errors[0].pointer if problem.errors else None
+        raise refusal
 
 
 def _address(url: str) -> str:

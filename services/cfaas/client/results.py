@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import BaseModel
 
 from cfaas.schemas import answer, searches
+from cfaas.schemas.answer import Caution, Figures, Finding
 
 if TYPE_CHECKING:
     import polars as pl
@@ -22,11 +23,11 @@ class Result(BaseModel):
     def headline(self) -> str:
         raise NotImplementedError
 
-    def parts(self) -> list[tuple[Record, answer.Figures]]:
+    def parts(self) -> list[tuple[Record, Figures]]:
         """What each row is about, and its figures."""
         raise NotImplementedError
 
-    def cautions(self) -> list[answer.Caution]:
+    def cautions(self) -> list[Caution]:
         raise NotImplementedError
 
     def to_polars(self) -> "pl.DataFrame":
@@ -61,14 +62,14 @@ class Answer(Result, answer.Answer):
     def headline(self) -> str:
         return self.summary
 
-    def parts(self) -> list[tuple[Record, answer.Figures]]:
+    def parts(self) -> list[tuple[Record, Figures]]:
         if self.groups:
             return [(group.key, group) for group in self.groups]
         if self.series:
             return [({"time": step.time}, step) for step in self.series]
         return [({"outcome": self.outcome}, self)]
 
-    def cautions(self) -> list[answer.Caution]:
+    def cautions(self) -> list[Caution]:
         return self.warnings
 
 
@@ -79,12 +80,12 @@ class Exploration(Result, searches.ExplorationReply):
         skipped = f" Credits ran out before {', '.join(self.skipped)}." if self.skipped else ""
         return f"What each lever does to {self.interpreted['outcome']}, the best first.{skipped}"
 
-    def parts(self) -> list[tuple[Record, answer.Figures]]:
+    def parts(self) -> list[tuple[Record, Figures]]:
         return [({"lever": trial.lever, "value": trial.value}, trial) for trial in self.scenarios]
 
-    def cautions(self) -> list[answer.Caution]:
+    def cautions(self) -> list[Caution]:
         refused = [
-            answer.Caution(code=trial.code, detail=f"{trial.lever} = {trial.value}: {trial.detail}")
+            Caution(code=trial.code, detail=f"{trial.lever} = {trial.value}: {trial.detail}")
             for trial in self.refused
         ]
         return _distinct(self, *self.scenarios) + refused
@@ -96,14 +97,14 @@ class Sweep(Result, searches.SweepReply):
     def headline(self) -> str:
         return f"{self.interpreted['outcome']} in {len(self.scenarios):,} scenarios."
 
-    def parts(self) -> list[tuple[Record, answer.Figures]]:
-        def levels(scenario: answer.Finding) -> Record:
+    def parts(self) -> list[tuple[Record, Figures]]:
+        def levels(scenario: Finding) -> Record:
             changes = scenario.interpreted["intervention"]
             return {lever: _setting(changes[lever]) for lever in self.interpreted["grid"]}
 
         return [(levels(scenario), scenario) for scenario in self.scenarios]
 
-    def cautions(self) -> list[answer.Caution]:
+    def cautions(self) -> list[Caution]:
         return _distinct(self, *self.scenarios)
 
 
@@ -113,14 +114,14 @@ class Optimization(Result, searches.OptimizationReply):
     def headline(self) -> str:
         return f"{self.detail} {self.answer.summary}" if self.answer else self.detail
 
-    def parts(self) -> list[tuple[Record, answer.Figures]]:
+    def parts(self) -> list[tuple[Record, Figures]]:
         return [(dict(self.settings or {}), self.answer)] if self.answer else []
 
-    def cautions(self) -> list[answer.Caution]:
+    def cautions(self) -> list[Caution]:
         return _distinct(self, *filter(None, [self.answer]))
 
 
-def _distinct(*warned: searches.Searched | answer.Finding) -> list[answer.Caution]:
+def _distinct(*warned: searches.Searched | Finding) -> list[Caution]:
     return list({caution.detail: caution for each in warned for caution in each.warnings}.values())
 
 
@@ -131,7 +132,7 @@ def _setting(changes: list[Record]) -> Any:
     return ", ".join(f"{kind} {size}" for change in changes for kind, size in change.items())
 
 
-def _record(labels: Record, figures: answer.Figures) -> Record:
+def _record(labels: Record, figures: Figures) -> Record:
     low, high = figures.interval or (None, None)
     numbers = figures.model_dump(include={"baseline", "intervention", "delta", "delta_pct"})
     numbers |= {"delta_low": low, "delta_high": high}

@@ -99,9 +99,9 @@ def _findings(
         _accumulation(name, history, new, spec),
         "it has stopped falling. If it is now a running total, upload each step's own amount.",
     )
-    numbers = (part.cast(pl.Float64).to_numpy() for part in (before, after))
+    earlier, later = (part.cast(pl.Float64).to_numpy() for part in (before, after))
     yield (
-        drift.excess(drift.of_numbers, *numbers, season=season, restated=restated),
+        drift.excess(drift.of_numbers, earlier, later, season, restated=restated),
         "its level or spread is unlike the earlier rows'. Check whether its unit changed.",
     )
 

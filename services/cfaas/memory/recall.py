@@ -126,7 +126,7 @@ class Memory:
         return order[(relevance[order] > 0) | named[order]][:limit]
 
     def member_at(self, position: int) -> Member:
-        return self.members[self._ranks[position]]
+        return self.members[int(self._ranks[position])]
 
     def _eligible(self, fit: Fit, tastes: Mapping[str, float]) -> list[Member]:
         meanings = Meanings(self.spec)

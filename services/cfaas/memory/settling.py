@@ -31,7 +31,9 @@ class Fit:
     def of(cls, fitted: Fitted) -> "Fit | None":
         """None for a model with no time column, which has no events."""
         calendar = fitted.frame.calendar
-        return calendar and cls(fitted.spec, Atlas(calendar, fitted.locate), fitted.events)
+        if calendar is None:
+            return None
+        return cls(fitted.spec, Atlas(calendar, fitted.locate), fitted.events)
 
 
 def settle(

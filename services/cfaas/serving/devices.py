@@ -73,4 +73,5 @@ def _memory() -> Iterator[Reading]:
         yield stats["bytes_in_use"], {"state": "used"}
         yield stats["bytes_limit"], {"state": "limit"}
     else:  # A CPU keeps no count.
-        yield sum(array.nbytes for array in jax.live_arrays()), {"state": "used"}
+        arrays = jax.live_arrays()  # type: ignore[no-untyped-call]
+        yield sum(array.nbytes for array in arrays), {"state": "used"}

@@ -104,7 +104,7 @@ def _start(settings: Settings, address: Address, scratch: str) -> None:
         logging_level=logging.ERROR,
     )
     _exit_on_signals()  # Ray has installed a handler of its own.
-    require_gpus(settings, ray.cluster_resources().get("GPU", 0))  # type: ignore[no-untyped-call]
+    require_gpus(settings, ray.cluster_resources().get("GPU", 0))
     # Serve always starts its Python proxy. Nothing uses it, so it gets any port on loopback.
     serve.start(http_options={"host": "127.0.0.1", "port": 0}, logging_config=LOGGING)
     serve.run(application(lambda: settings, address), name="cfaas", logging_config=LOGGING)

@@ -44,8 +44,10 @@ class Observed:
 
     def __init__(self, name: str, unit: str, description: str, *, counts: bool = False) -> None:
         self._readers: list[Reader] = []
-        create = _meter.create_observable_counter if counts else _meter.create_observable_gauge
-        create(name, [self._observe], unit, description)
+        if counts:
+            _meter.create_observable_counter(name, [self._observe], unit, description)
+        else:
+            _meter.create_observable_gauge(name, [self._observe], unit, description)
 
     def read_from(self, reader: Reader) -> None:
         self._readers.append(reader)

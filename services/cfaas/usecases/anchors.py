@@ -46,7 +46,8 @@ SCANNED = 1000
 
 
 def list_anchors(store: TenantStore, context: Context, wanted: AnchorFilter) -> Page[AnchorInfo]:
-    as_of = wanted.as_of and wanted.as_of.replace(tzinfo=wanted.as_of.tzinfo or UTC).timestamp()
+    moment = wanted.as_of
+    as_of = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() if moment else None
     tests = wanted.model_dump(include={"state", "origin", "type"}, exclude_none=True).items()
 
     def matching(after: str | None) -> Iterator[Anchor]:

@@ -71,7 +71,7 @@ def _without(spec: dict[str, Any], vanished: dict[str, set[str]]) -> dict[str, A
     def narrowed(scope: dict[str, Any] | None) -> dict[str, Any] | None:
         if not (scope and scope.get("where")):
             return scope
-        where = {}
+        where: dict[str, Any] = {}
         for name, test in scope["where"].items():
             if isinstance(test, dict):
                 where[name] = test | ({"ne": left(name, test["ne"])} if "ne" in test else {})

@@ -25,7 +25,7 @@ def contributions(fitted: Fitted, plan: Plan, positions: Ints) -> list[float | N
     """
     positions, rows = np.asarray(positions, int), plan.measured
     span, where = rows.span, plan.question.where
-    key = plan.outcome, span.start, span.stop, where and repr(where), positions.tobytes()
+    key = plan.outcome, span.start, span.stop, repr(where), positions.tobytes()
     sums = fitted.recall.keep(key, lambda: _sums(fitted, plan, positions.tolist()))
     if plan.question.horizon is not None:
         told = plan.memory.weights if plan.memory else fitted.chronicle.terms > 0

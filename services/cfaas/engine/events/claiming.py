@@ -64,7 +64,8 @@ def choose_series(grid: Grid, declared: Sequence[Placed]) -> Ints:
 def allow_for(claims: Sequence[Claim], grid: Grid, series: Ints) -> Allowance:
     """Short spikes' rows are left out, and other events become columns. Earlier claims go first."""
     column, steps = series[grid.unit], int(grid.step[-1]) + 1
-    skipped, lasting, room = np.zeros(len(column), bool), [], SKIPPED_SHARE * len(column)
+    skipped, room = np.zeros(len(column), bool), SKIPPED_SHARE * len(column)
+    lasting: list[Claim] = []
     for claim in claims:
         shape = claim.shapes[0]
         life = shape.within(0, steps)

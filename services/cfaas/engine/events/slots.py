@@ -1,4 +1,4 @@
-"""A cited event's slots: what a variable does at three levels, on the rows that the event touched."""
+"""A cited event's slots: what a variable does at three levels, on the rows it touched."""
 
 import hashlib
 
@@ -91,7 +91,7 @@ def _by_level(
 def _happened(fitted: Fitted, plan: Plan, position: int) -> str:
     measured = fitted.events[position]
     event, lags = measured.event, fitted.model.lags[plan.outcome]
-    trigger = event.sighting and event.sighting.trigger
+    trigger = event.sighting.trigger if event.sighting else None
     happenings = [
         naming.describe(fitted.frame, event, measured.shape, name, effect.size, trigger)
         for name, effect in measured.effects.items()

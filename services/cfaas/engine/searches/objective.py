@@ -20,7 +20,7 @@ EQUAL_WITHIN = 1e-9
 
 @dataclass(eq=False)
 class Objective:
-    """Gives [point, 1 + margin]. The figure is the answer's `intervention`, less what was recorded."""
+    """Gives [point, 1 + margin]. The figure is `intervention`, less what was recorded."""
 
     problem: Problem
     should_stop: Stop
