@@ -85,7 +85,7 @@ def expected_mean(grid: Grid, mechanism: Mechanism, explained: Floats, known: Fl
         means = np.bincount(past, values[: len(past)] * known, grid.units) / np.maximum(counts, 1)
         return np.asarray(np.where(counts > 0, means, values[: len(past)].mean())[grid.unit])
 
-    swing = explained - unit_means(explained)
+    swing: Floats = explained - unit_means(explained)
     if mechanism.reach:
         tracks = grid.tracks(np.arange(len(swing)), mechanism.reach)
         swing = tracks.echo(mechanism.persistence, swing)

@@ -85,7 +85,7 @@ def _pooled(fit: Fit, types: _Types, rng: np.random.Generator) -> list[Effect]:
         for index, shape in enumerate(fit.shapes)
     ]
     expected, variance = np.zeros(touched.shape), np.tile(fit.equations.vague, (len(touched), 1))
-    pulls = [np.zeros(one.shape) for one in draws]
+    pulls: list[Floats] = [np.zeros(one.shape) for one in draws]
     recorded = (~np.isnan(fit.adjusted)).sum(axis=0) - fit.measured.sum(axis=0)
 
     def solved() -> list[Effect]:

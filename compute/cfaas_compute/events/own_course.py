@@ -30,7 +30,8 @@ class Fit:
 def fit_own_courses(history: Floats, periods: tuple[float, ...], claims: Sequence[Claim]) -> Fit:
     """Alternate between the background and the events, each fitted without the other."""
     steps, touched = len(history), np.array([claim.touched for claim in claims])
-    shapes, sizes = [claim.shapes[0] for claim in claims], np.zeros(touched.shape)
+    shapes = [claim.shapes[0] for claim in claims]
+    sizes: Floats = np.zeros(touched.shape)
     # A walk cut into ramps looks calmer than it is, so detected ramps stay in the background.
     trusted = np.array([[not (claim.detected and claim.kind == "ramp")] for claim in claims])
     calm = _blanked(history, claims)

@@ -36,7 +36,7 @@ def expect(
     the same phase of a season: Christmas then learns from Christmas, and Sunday from Sunday.
     """
     variance = root_mean_square(errors) ** 2
-    scatter = max(np.var(sizes[measured]) - np.median(variance[measured]), 0)
+    scatter = max(float(np.var(sizes[measured]) - np.median(variance[measured])), 0.0)
     weights = measured / (variance + scatter + 1e-12)
     periods = periods if measured.any(axis=1).sum() >= FEWEST_FOR_PHASES else ()
     kernels = [

@@ -45,7 +45,7 @@ class _Pieces:
 
     def cost(self, first: ArrayLike, stop: ArrayLike, price: float) -> Floats:
         flat, sloped = self.errors(first, stop)
-        return np.minimum(flat, sloped + price / 2)
+        return np.asarray(np.minimum(flat, sloped + price / 2))
 
 
 def slow_changes(values: Floats) -> Iterator[tuple[Shape, float, int, float]]:
