@@ -6,10 +6,13 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import reduce
+from threading import Lock
 from typing import Any
 
 MAX_LENGTH = 1000
 MAX_DEPTH = 32
+_PARSING = Lock()
+"""In Python 3.11, two threads inside `ast.parse` corrupt its count of depth."""
 
 
 class FormulaError(ValueError):
@@ -106,7 +109,8 @@ def parse(text: str, *, totals: bool = False) -> Expression:
         return f"_{len(words) - 1}"
 
     try:
-        tree = ast.parse(_WORD.sub(set_aside, text).strip().replace("\n", " "), mode="eval")
+        with _PARSING:
+            tree = ast.parse(_WORD.sub(set_aside, text).strip().replace("\n", " "), mode="eval")
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         raise FormulaError(
             f"'{text}' is not a formula. Check its brackets and operators, write a choice as"

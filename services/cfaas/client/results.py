@@ -125,8 +125,9 @@ def _distinct(*warned: searches.Searched | Finding) -> list[Caution]:
     return list({caution.detail: caution for each in warned for caution in each.warnings}.values())
 
 
-def _setting(changes: list[Record]) -> Any:
+def _setting(given: Record | list[Record]) -> Any:
     """A value that is set, or else the changes in words."""
+    changes = given if isinstance(given, list) else [given]
     if [list(change) for change in changes] == [["set"]]:
         return changes[0]["set"]
     return ", ".join(f"{kind} {size}" for change in changes for kind, size in change.items())

@@ -18,6 +18,8 @@ from cfaas_compute.rollout import Exact, Shifter
 
 TOLERANCE = 0.01
 """`auto` takes a Jacobian answer whose estimated error is under this."""
+COSTLY_CELLS = 1_000_000
+"""Past this, `method: jacobian` takes a rougher answer from block sums over one from the rows."""
 JUDGED_ROWS = 128
 EXACT_DRAW_ROWS = 1024
 HASTY_ROWS = 96
@@ -27,7 +29,8 @@ PLOTTED_STEPS = 500
 def approximate(fitted: Fitted, plan: Plan) -> Finding | None:
     """From block sums, else from each row's series. None if the exact path must answer."""
     insists = plan.question.method == "jacobian"
-    if plan.presummed and (finding := _from_sums(plan, 3 * TOLERANCE if insists else TOLERANCE)):
+    rough = insists and plan.cells > COSTLY_CELLS
+    if plan.presummed and (finding := _from_sums(plan, 3 * TOLERANCE if rough else TOLERANCE)):
         return finding
     needed = {*plan.aggregation.names}
     needed.update(*(fitted.constraints[text].names for text in plan.outcome_constraints))

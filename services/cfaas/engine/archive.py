@@ -1,7 +1,11 @@
-"""Trees of dataclasses as JSON and plain arrays. Nothing in an archive is executed."""
+"""Trees of dataclasses as JSON and plain arrays. Nothing in an archive is executed.
 
-import io
+An archive is a line of JSON, then the arrays' bytes. They are read in place, so are read-only.
+NumPy's own format is not used: its reader calls `ast`, which Python 3.11 cannot run in two threads.
+"""
+
 import json
+import math
 from dataclasses import fields, is_dataclass
 from typing import Any
 
@@ -9,6 +13,7 @@ import numpy as np
 from pydantic import BaseModel
 
 FORMAT = 1
+ALIGNMENT = 64
 
 
 class UnknownFormat(ValueError):
@@ -16,13 +21,17 @@ class UnknownFormat(ValueError):
 
 
 def write(tree: object) -> bytes:
-    arrays: list[Any] = []
+    chunks: list[Any] = []
+    size = 0
 
     def encode(value: Any) -> Any:
+        nonlocal size
         kind = type(value).__name__
         if isinstance(value, np.ndarray):
-            arrays.append(value)
-            return {"array": len(arrays)}
+            offset, padding = size, -value.nbytes % ALIGNMENT
+            chunks.extend([np.ascontiguousarray(value).ravel().view(np.uint8), bytes(padding)])
+            size += value.nbytes + padding
+            return {"array": offset, "type": value.dtype.str, "shape": value.shape}
         if isinstance(value, BaseModel):
             return {"document": kind, "fields": value.model_dump(mode="json", exclude_unset=True)}
         if is_dataclass(value) or hasattr(value, "_fields"):
@@ -37,22 +46,20 @@ def write(tree: object) -> bytes:
         return value.item() if isinstance(value, np.generic) else value
 
     index = json.dumps({"format": FORMAT, "tree": encode(tree)}).encode()
-    buffer = io.BytesIO()
-    np.savez(buffer, np.frombuffer(index, np.uint8), *arrays, allow_pickle=False)
-    return buffer.getvalue()
+    return b"".join([index, b" " * (-(len(index) + 1) % ALIGNMENT), b"\n", *chunks])
 
 
 def read(data: bytes, classes: list[type[Any]]) -> Any:
     """Only `classes` are ever built."""
-    known, arrays = {kind.__name__: kind for kind in classes}, np.load(io.BytesIO(data))
-    index = json.loads(arrays["arr_0"].tobytes())
+    known, start = {kind.__name__: kind for kind in classes}, data.index(b"\n") + 1
+    index = json.loads(data[:start])
     if index["format"] != FORMAT:
         raise UnknownFormat(f"The model has format {index['format']}, not {FORMAT}.")
 
     def decode(value: Any) -> Any:
         match value:
-            case {"array": number}:
-                return arrays[f"arr_{number}"]
+            case {"array": offset, "type": kind, "shape": shape}:
+                return np.frombuffer(data, kind, math.prod(shape), start + offset).reshape(shape)
             case {"document": kind, "fields": given}:
                 return known[kind].model_validate(given)
             case {"record": kind, "fields": given}:

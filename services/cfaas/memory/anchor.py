@@ -88,10 +88,13 @@ class Meanings:
         self._learned = [name for name in spec.named("outcome") if not spec.variables[name].formula]
         self._hashes: dict[frozenset[str], str] = {}
 
-    def hash_of(self, anchor: Anchor) -> str:
+    def fields_of(self, anchor: Anchor) -> frozenset[str]:
         outcomes = [anchor.outcome] if anchor.outcome else anchor.effects or self._learned
         trigger = [anchor.trigger.variable] if anchor.trigger else []
-        fields = frozenset([*outcomes, *(anchor.where or ()), *trigger])
+        return frozenset([*outcomes, *(anchor.where or ()), *trigger])
+
+    def hash_of(self, anchor: Anchor) -> str:
+        fields = self.fields_of(anchor)
         if fields not in self._hashes:
             meant = [self._spec.time, [(name, self.of(name)) for name in sorted(fields)]]
             self._hashes[fields] = hashlib.sha256(json.dumps(meant).encode()).hexdigest()[:16]

@@ -1,7 +1,7 @@
 """What a fit changes in memory. It starts from the anchors as they stand when the fit is over."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -42,13 +42,15 @@ def settle(
     spec: Spec,
     graveyard: Graveyard,
     tastes: Mapping[str, float],
+    drifting: Collection[str] = (),
 ) -> list[Anchor]:
     """The revisions to write. `spec` is the context's now, which may be newer than the fit's."""
     before = {anchor.id: anchor for anchor in anchors}
     measured = _measured(before, fit, graveyard)
     meanings = Meanings(fit.spec)
     after = [meanings.stamped(anchor) for anchor in measured.values()]
-    after += [_unmeasured(one, fit, meanings) for one in anchors if one.id not in measured]
+    unseen = (anchor for anchor in anchors if anchor.id not in measured)
+    after += [_unmeasured(anchor, fit, meanings, drifting) for anchor in unseen]
     after = resolve_conflicts(_superseded(after, fit.atlas), fit.atlas)
     recurring = {
         anchor.type
@@ -113,7 +115,7 @@ def _with_measurement(anchor: Anchor, measured: Measured) -> Anchor:
     )
 
 
-def _unmeasured(anchor: Anchor, fit: Fit, meanings: Meanings) -> Anchor:
+def _unmeasured(anchor: Anchor, fit: Fit, meanings: Meanings, drifting: Collection[str]) -> Anchor:
     if anchor.state == "superseded":
         return anchor
     if fit.atlas.of(anchor) is None:
@@ -122,6 +124,8 @@ def _unmeasured(anchor: Anchor, fit: Fit, meanings: Meanings) -> Anchor:
         return meanings.stamped(_revived(anchor).changed(effect=None, effects={}))
     if precedes_table(anchor, fit.atlas.calendar):
         return anchor.changed(state="archived", why="The table no longer reaches back to it.")
+    if not meanings.fields_of(anchor).isdisjoint(drifting):
+        return anchor.changed(state="stale", why="A field that it rests on has drifted.")
     return anchor.changed(state="superseded", why="With hindsight, it no longer stands out.")
 
 

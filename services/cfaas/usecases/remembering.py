@@ -92,8 +92,8 @@ def publish_model(store: TenantStore, model: Model, fitted: Fitted, lease: Lease
         anchors, notes = anchors_of(store, context), notes_of(store, context)
         spec, tastes = Spec.model_validate(context.spec), learn_tastes(anchors)
         graveyard = Graveyard(context.id, fitted.spec.entities, notes.tombstones)
-        fit = Fit.of(fitted)
-        revised = settle(anchors, fit, spec, graveyard, tastes) if fit else []
+        fit, drifting = Fit.of(fitted), [alarm.field for alarm in notes.drift]
+        revised = settle(anchors, fit, spec, graveyard, tastes, drifting) if fit else []
         learned = {} if tastes == notes.tastes else {"tastes": tastes}
         change = change_of("anchors.learned", revised, {"job": lease.job.id}, learned)
         # The model before this one may hold an anchor that was deleted.

@@ -48,12 +48,16 @@ def test_changes_on_disjoint_rows_add_up(seed, method, border):
     fitted, question = drawn((stores, "profit"), seed)
     question.pop("window", None)
 
-    def delta(**scope):
+    def answer(**scope):
         changes = {name: change | scope for name, change in question["intervention"].items()}
-        return ask(fitted, outcome="profit", intervention=changes, method=method).delta
+        return ask(fitted, outcome="profit", intervention=changes, method=method)
 
-    parts = [delta(where={"temp": {side: border}}) for side in ("lt", "gte")]
-    assert sum(parts) == pytest.approx(delta(), abs=2e-3 * sum(map(abs, parts)))
+    whole, parts = answer(), [answer(where={"temp": {side: border}}) for side in ("lt", "gte")]
+    size = sum(abs(part.delta) for part in parts)
+    admitted = whole.approximation_error + max(part.approximation_error for part in parts)
+    assert sum(part.delta for part in parts) == pytest.approx(
+        whole.delta, abs=(1e-4 + admitted) * size
+    )
 
 
 @quick
