@@ -63,6 +63,11 @@ cache_lookups = Observed(
 cache_size = Observed("cfaas.cache.size", "By", "Bytes of models that a replica holds.")
 device_memory = Observed("cfaas.device.memory", "By", "An Estimator's device memory, by state.")
 jobs = Observed("cfaas.jobs", "{job}", "Unfinished jobs. Each Gateway reports the same total.")
+drifted_contexts = Observed("cfaas.drifted_contexts", "{context}", "Contexts with a drift warning.")
+memory_contexts = Observed(
+    "cfaas.memory.contexts", "{context}", "Contexts by each memory indicator's status."
+)
+memory_worst = Observed("cfaas.memory.worst", "", "Each memory indicator's worst value.")
 model_checks = Observed(
     "cfaas.model.checks", "{check}", "Checks of the models that a Gateway holds, by status."
 )

@@ -1,6 +1,7 @@
 """Readings of a replica's state, for the metrics that are asked for and not counted."""
 
 import asyncio
+import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
@@ -8,6 +9,7 @@ from contextlib import suppress
 from cfaas.telemetry import metrics
 from cfaas.telemetry.metrics import Reading
 from cfaas.usecases.models import ModelCache
+from cfaas.usecases.review import MemorySurvey
 from cfaas.usecases.service import Service
 from cfaas_tenants import StoreError
 
@@ -30,6 +32,10 @@ class Monitor:
         metrics.queue_depth.read_from(self._queues)
         metrics.jobs.read_from(lambda: _labelled("state", self._jobs))
         metrics.model_checks.read_from(self._checks)
+        self._memories = memories = MemorySurvey(service.store)
+        metrics.drifted_contexts.read_from(memories.drifted)
+        metrics.memory_contexts.read_from(memories.lights)
+        metrics.memory_worst.read_from(memories.worst)
 
     async def run(self) -> None:
         while True:
@@ -39,9 +45,10 @@ class Monitor:
 
     def survey(self) -> None:
         self._jobs = self._service.store.queue.unfinished()
+        self._memories.refresh(time.time())
 
     def _queues(self) -> Iterator[Reading]:
-        names = "estimates", "calculations", "chores"
+        names = "estimates", "searches", "calculations", "chores"
         return _labelled("queue", {name: getattr(self._service, name).held for name in names})
 
     def _checks(self) -> Iterator[Reading]:

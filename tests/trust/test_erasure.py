@@ -1,0 +1,64 @@
+"""An erasure, followed to everything that could still hold the subject."""
+
+import struct
+
+import polars as pl
+import pytest
+
+from tests.support import shop
+from tests.support.api import ok, refused
+from tests.support.remains import places_holding
+
+NAME, UNITS = "Quillon-Zarathin", 73.219_473
+MARKERS = NAME, repr(UNITS), struct.pack("d", UNITS)
+FIGURES = ("baseline", "intervention", "delta", "interval", "rows")
+
+
+@pytest.fixture
+def rows():
+    his = pl.int_range(pl.len()) % 10 == 3
+    return pl.read_csv(shop.table()).with_columns(
+        region=pl.when(his).then(pl.lit(NAME)).otherwise("region"),
+        units=pl.when(pl.int_range(pl.len()) == 3).then(UNITS).otherwise("units"),
+    )
+
+
+@pytest.fixture
+def holder(operator, service, rows):
+    """A tenant with the subject in two tables, an anchor, answers and a refusal."""
+    tenant = operator.new_tenant().load(table=rows.head(200).write_csv().encode())
+    tenant.finish(tenant.upload(rows.tail(-200).write_csv().encode(), method="POST"))
+    event = {"name": "a visit", "start": "2024-01-14", "where": {"region": NAME}}
+    tenant.finish(tenant.call("POST", "/v1/contexts/shop/anchors", event))
+    tenant.ask(where={"region": NAME})
+    tenant.ask(group_by="region")
+    refused(tenant.post(shop.question(where={"region": NAME}, outcome="nothing")), 422)
+    kinds = {place.split()[0] for place in places_holding(service.settings, *MARKERS)}
+    assert kinds == {"file", "object", "table", "record"}
+    return tenant
+
+
+def test_erased_rows_are_nowhere_and_answers_are_those_of_a_fresh_fit(
+    holder, operator, service, rows
+):
+    erasure = {"where": {"region": NAME}}
+    receipt = holder.finish(holder.call("POST", "/v1/contexts/shop/erasures", erasure))
+    receipt = holder.get(f"/v1/erasures/{receipt['id']}")
+    assert (receipt["state"], receipt["rows"]) == ("done", shop.ROWS // 10)
+    assert places_holding(service.settings, *MARKERS) == []
+
+    others = rows.filter(pl.col("region") != NAME).write_csv().encode()
+    erased, fresh = holder.ask(), operator.new_tenant().load(table=others).ask()
+    assert [erased[name] for name in FIGURES] == [fresh[name] for name in FIGURES]
+    assert service.store.tenant(holder.tenant_id).audit.verify().erased >= 3
+
+
+def test_a_deleted_context_is_nowhere(holder, service):
+    ok(holder.call("DELETE", "/v1/contexts/shop"))
+    assert places_holding(service.settings, *MARKERS) == []
+    assert service.store.tenant(holder.tenant_id).audit.verify().erased
+
+
+def test_a_deleted_tenant_is_nowhere(holder, operator, service):
+    ok(operator.call("DELETE", f"/v1/tenants/{holder.tenant_id}"))
+    assert places_holding(service.settings, *MARKERS) == []
