@@ -16,7 +16,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / "bin" / "python"
-COMMANDS = {"demo": ["cfaas", "demo"], "test": ["pytest"], "setup": []}
+SOURCES = ["budget", "compute", "services", "tenants"]
+COMMANDS = {"demo": ["cfaas", "demo"], "test": ["pytest", "--numprocesses=2"], "setup": []}
 
 
 def set_up() -> None:
@@ -33,6 +34,8 @@ def set_up() -> None:
     install = [str(PYTHON), "-m", "pip", "install", "--quiet", "--no-deps"]
     if subprocess.call([*install, "-r", "requirements.lock", "-e", "."], cwd=ROOT):
         sys.exit("The installation failed. The lines above say why.")
+    # Every Ray process imports the sources, and some machines forbid Python to cache them itself.
+    subprocess.check_call([str(PYTHON), "-m", "compileall", "-q", *SOURCES], cwd=ROOT)
     stamp.write_text(wanted)
 
 

@@ -123,7 +123,11 @@ def test_each_route_serves_its_roles_and_nobody_else(operator):
             if route != f"PUT {CONTEXT}" and "shop" in f"{path}{body}":
                 refused(stranger.call(*request), 404)
             if method == "GET":
-                seen = str(ok(namesake.call(*request)))
+                seen = ok(namesake.call(*request))
+                # A refusal repeats the id that its own caller sent.
+                seen = str(
+                    [one for one in seen.get("items", [seen]) if one.get("kind") != "refusal"]
+                )
                 assert not [one for one in owner.ids.values() if one in seen], route
     assert owner.changes() == before
 

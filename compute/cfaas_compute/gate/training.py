@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+import optax
 from jax.flatten_util import ravel_pytree
 
 from cfaas_compute.arrays import Floats, Ints
@@ -100,12 +102,12 @@ def _descend(start: Gate, trials: Trials, shares: Floats) -> Gate:
         errors = _errors(_relevance(as_gate(weights), trials), trials)
         return DECAY * jnp.sum((weights - origin) ** 2) + shares @ errors
 
-    def update(count: int, state: tuple[jax.Array, ...]) -> tuple[jax.Array, ...]:
-        weights, mean, square = state
-        slope = jax.grad(loss)(weights)
-        mean, square = 0.9 * mean + 0.1 * slope, 0.99 * square + 0.01 * slope**2
-        rate = RATE * (1 - count / UPDATES)
-        return weights - rate * mean / (jnp.sqrt(square) + 1e-6), mean, square
+    adam = optax.adam(optax.linear_schedule(RATE, 0, UPDATES), b2=0.99, eps=1e-6)
 
-    gate: Gate = as_gate(jax.lax.fori_loop(0, UPDATES, update, (origin, 0 * origin, 0 * origin))[0])
+    def update(_: int, carried: tuple[jax.Array, Any]) -> tuple[jax.Array, Any]:
+        weights, state = carried
+        step, state = adam.update(jax.grad(loss)(weights), state)
+        return weights + step, state
+
+    gate: Gate = as_gate(jax.lax.fori_loop(0, UPDATES, update, (origin, adam.init(origin)))[0])
     return gate

@@ -123,7 +123,8 @@ def acted_rows(actions: list[Action]) -> Selection:
 def check_formula_results(fitted: Fitted, scenario: Scenario) -> None:
     if not (actions := [action for action in scenario.actions if action.kind == "formula"]):
         return
-    forced, _ = scenario.force(fitted.model, acted_rows(actions).indices)
+    rows = acted_rows(actions).indices
+    forced, _ = scenario.force(fitted.model, rows)
     for name in {action.name for action in actions}:
         values, levels = forced[name].values, fitted.model.domains[name].levels
         wrong = ~np.isin(values, np.arange(levels)) if levels else ~(np.abs(values) < 1e100)
@@ -133,6 +134,8 @@ def check_formula_results(fitted: Fitted, scenario: Scenario) -> None:
                 " divisions and logarithms with if().",
                 code="invalid_formula",
             )
+        if fitted.spec.privacy and len(moved := rows[values != fitted.model.values[name][rows]]):
+            require_large(fitted.selector, moved, "The rows that a formula changes cover")
 
 
 def check_constraints(

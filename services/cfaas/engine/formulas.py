@@ -83,7 +83,8 @@ class _Binder:
         ):
             return node
         if is_text or len(levels) > MOST_NUMERIC_LEVELS:
-            raise self._refusal(f"'{name}' is a category. Compare it: {name} == '{levels[0]}'")
+            example = "a level" if self.frame.spec.privacy else levels[0]
+            raise self._refusal(f"'{name}' is a category. Compare it: {name} == '{example}'")
         if len(levels) == 2:
             rise = Expression("*", (node, _constant(float(levels[1]) - float(levels[0]))))
             return Expression("+", (rise, _constant(float(levels[0]))))

@@ -43,10 +43,8 @@ class Frame:
             return float(value)
         codes, spelled = self._codes[name], _spelling(value)
         if (code := codes.get(spelled, codes.get(spelled.casefold()))) is None:
-            # Under `privacy`, a level that only filters rows may name a person.
-            acts = name in self.spec.named("lever", "condition", "outcome")
-            hidden = self.spec.privacy and (not acts or name == self.spec.privacy.subject)
-            hint = "Check its spelling." if hidden else suggest(value, levels)
+            # Under `privacy`, a level may belong to one person alone.
+            hint = "Check its spelling." if self.spec.privacy else suggest(value, levels)
             detail = f"'{name}' has no level {value!r}. {hint}"
             raise InvalidInput(detail, code="unknown_level", pointer=pointer)
         return float(code)

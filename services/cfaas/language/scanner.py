@@ -17,6 +17,8 @@ _BEFORE_LEVEL = _VALUE_VERBS | {"NOT", "USE", "TO", "FROM", "VERSUS", "AND", "OR
 """What may stand between a column's name and its level."""
 _BEFORE_CONCEPT = _VALUE_VERBS | {"TOO", "UP", "DOWN", "FACTOR", "NUMBER", "PERCENT", "UNIT"}
 """What may stand between a variable's name and a word that says it again."""
+_IS_NO = re.compile(rf"是否(?=[的时且并或]|[^{HAN}a-z0-9 ]| *$| +[^a-z0-9])")
+"""是否 means "whether" only before more of its clause. At the end it is 是 and the level 否."""
 _MEASURES = {"PERCENT", "UNIT", "POINTS", "TIMES", "SPAN"}
 
 
@@ -60,7 +62,9 @@ def _readings(
     for end, senses in vocabulary.words.at(text, start, atom):
         yield end, senses if len(senses) == 1 else [Sense("SEVERAL", senses)]
     yield from spellings(text, start)
-    yield from WORDS.at(text, start, atom)
+    for end, senses in WORDS.at(text, start, atom):
+        if not ((is_no := _IS_NO.match(text, start)) and end == is_no.end()):
+            yield end, senses
     for end, choices in events.at(text, start, atom):
         yield end, [Sense("ANCHOR", choices)]
 

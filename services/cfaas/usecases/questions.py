@@ -72,7 +72,7 @@ class Reading:
 def read_question(fitted: engine.Fitted, memory: Memory, question: Question) -> Reading:
     if question.query is None:
         return Reading(fitted, memory, question, question.language or "en")
-    return Reading(fitted, memory, *understand(question, fitted.catalog, memory.words))
+    return Reading(fitted, memory, *understand(question, fitted.shown_catalog, memory.words))
 
 
 def quote_question(

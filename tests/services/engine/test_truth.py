@@ -133,6 +133,8 @@ def test_excluded_rows_do_not_teach_the_model():
 def test_a_sample_of_worlds_is_covered_and_claims_nothing_false():
     real = [trial(seed, False, most_rows=800) for seed in range(1000, 1012)]
     null = [trial(seed, True, most_rows=800) for seed in range(1000, 1012)]
-    assert sum(found["holds"] for found in real) >= 10
+    # Honest intervals fail each of these two bounds about once in 400 samples of this size.
+    assert sum(found["holds"] for found in real) >= 9
+    assert np.mean([found["misses"] ** 2 for found in real]) < 2.5
     assert np.median([found["width"] for found in real]) < 1
     assert sum(found["claims"] for found in null) <= 2
