@@ -120,7 +120,7 @@ class Cautions:
         return False
 
     def _outside(self, name: str, values: Floats) -> bool:
-        column = self.plan.fitted.frame.columns[name]
+        column = self.plan.fitted.shown_catalog.columns[name]
         if column.low is None or column.high is None:
             return False
         half = (column.high - column.low) / 2
