@@ -50,7 +50,7 @@ def test_from_an_upload_to_an_answer_an_optimum_and_a_muted_anchor(open_console,
     console.press("Declare an event")
     page.get_by_label("Name", exact=True).fill(MARKUP)
     page.get_by_label("Note").fill(MARKUP)
-    page.get_by_label("From").fill(bakery.week(bakery.RISE_WEEK))
+    page.get_by_role("textbox", name="From").fill(bakery.week(bakery.RISE_WEEK))
     page.get_by_label("How it played out").select_option(label="It changed things for good")
     console.inspect("en-declare")
     console.press("Save")

@@ -11,13 +11,19 @@ from tests.support.remains import places_holding
 
 NAME, UNITS = "Quillon-Zarathin", 73.219_473
 MARKERS = NAME, repr(UNITS), struct.pack("d", UNITS)
+SPEC = {
+    "time": "day",
+    "entity": "region",
+    "variables": {name: part for name, part in shop.SPEC["variables"].items() if name != "region"},
+}
 FIGURES = ("baseline", "intervention", "delta", "interval", "rows")
 
 
 @pytest.fixture
 def rows():
-    his = pl.int_range(pl.len()) % 10 == 3
+    his = pl.int_range(pl.len()) % 4 == 3
     return pl.read_csv(shop.table()).with_columns(
+        day=pl.date(2024, 1, 1) + pl.duration(days=pl.int_range(pl.len()) // 4),
         region=pl.when(his).then(pl.lit(NAME)).otherwise("region"),
         units=pl.when(pl.int_range(pl.len()) == 3).then(UNITS).otherwise("units"),
     )
@@ -26,7 +32,7 @@ def rows():
 @pytest.fixture
 def holder(operator, service, rows):
     """A tenant with the subject in two tables, an anchor, answers and a refusal."""
-    tenant = operator.new_tenant().load(table=rows.head(200).write_csv().encode())
+    tenant = operator.new_tenant().load(spec=SPEC, table=rows.head(200).write_csv().encode())
     tenant.finish(tenant.upload(rows.tail(-200).write_csv().encode(), method="POST"))
     event = {"name": "a visit", "start": "2024-01-14", "where": {"region": NAME}}
     tenant.finish(tenant.call("POST", "/v1/contexts/shop/anchors", event))
@@ -44,11 +50,11 @@ def test_erased_rows_are_nowhere_and_answers_are_those_of_a_fresh_fit(
     erasure = {"where": {"region": NAME}}
     receipt = holder.finish(holder.call("POST", "/v1/contexts/shop/erasures", erasure))
     receipt = holder.get(f"/v1/erasures/{receipt['id']}")
-    assert (receipt["state"], receipt["rows"]) == ("done", shop.ROWS // 10)
+    assert (receipt["state"], receipt["rows"]) == ("done", shop.ROWS // 4)
     assert places_holding(service.settings, *MARKERS) == []
 
     others = rows.filter(pl.col("region") != NAME).write_csv().encode()
-    erased, fresh = holder.ask(), operator.new_tenant().load(table=others).ask()
+    erased, fresh = holder.ask(), operator.new_tenant().load(spec=SPEC, table=others).ask()
     assert [erased[name] for name in FIGURES] == [fresh[name] for name in FIGURES]
     assert service.store.tenant(holder.tenant_id).audit.verify().erased >= 3
 

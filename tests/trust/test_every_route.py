@@ -29,7 +29,7 @@ ROUTES = {
     f"GET {ANCHOR}/history": ("viewer", None),
     "GET /v1/jobs/{job_id}": ("viewer", None),
     "GET /v1/counterfactuals/{answer_id}": ("viewer", None),
-    "POST /v1/specs": ("viewer", shop.table()),
+    "POST /v1/specs": ("editor", shop.table()),
     "POST /v1/quotes": ("viewer", shop.question()),
     "POST /v1/counterfactuals": ("viewer", shop.question()),
     "POST /v1/explorations": ("viewer", SEARCH),

@@ -49,7 +49,15 @@ def club(app):
 
 def assert_silent_on_the_loner(document):
     text = json.dumps(document)
-    for trait in (LONER, HIS_REGION, HIS_PLAN, f" {HIS_AGE}.0", f" {HIS_AGE})", f" {HIS_AGE} ", f" {HIS_AGE}."):
+    for trait in (
+        LONER,
+        HIS_REGION,
+        HIS_PLAN,
+        f" {HIS_AGE}.0",
+        f" {HIS_AGE})",
+        f" {HIS_AGE} ",
+        f" {HIS_AGE}.",
+    ):
         assert trait not in text
 
 

@@ -62,9 +62,9 @@ def _readings(
     for end, senses in vocabulary.words.at(text, start, atom):
         yield end, senses if len(senses) == 1 else [Sense("SEVERAL", senses)]
     yield from spellings(text, start)
-    for end, senses in WORDS.at(text, start, atom):
-        if not ((is_no := _IS_NO.match(text, start)) and end == is_no.end()):
-            yield end, senses
+    if _IS_NO.match(text, start):
+        yield from _readings(text, start + 1, "否", vocabulary, events)
+    yield from WORDS.at(text, start, atom)
     for end, choices in events.at(text, start, atom):
         yield end, [Sense("ANCHOR", choices)]
 

@@ -11,7 +11,8 @@ export const faint = (colour) => `${colour}26`;
 
 Object.assign(Drawing.defaults, { color: "#556074", borderColor: COLOURS.grid, maintainAspectRatio: false });
 Drawing.defaults.font.family = getComputedStyle(document.body).fontFamily;
-Drawing.defaults.animation.duration = matchMedia("(prefers-reduced-motion)").matches ? 0 : 180;
+// A chart that eases into place would lag behind a slider.
+Drawing.defaults.animation = false;
 
 export const line = (label, data, colour, extra) => ({
   label,

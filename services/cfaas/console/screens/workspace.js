@@ -48,7 +48,9 @@ function Screen({ route, contexts, account, languages, onLeave }) {
   const ready = contexts.value.find(({ status }) => status.model_version)?.name;
   const context = names.includes(route.context) ? route.context : (ready ?? names[0]);
   const all = screens();
-  const current = Object.hasOwn(all, route.screen) ? route.screen : ready ? "ask" : "start";
+  // Chosen once, so that a first fit does not move the user off its report.
+  const [landing] = useState(ready ? "ask" : "start");
+  const current = Object.hasOwn(all, route.screen) ? route.screen : landing;
   const { title, lead, View, modelled } = all[current];
   const heading = useRef();
   useEffect(() => void (document.title = `${title} · cfaas`), [title]);

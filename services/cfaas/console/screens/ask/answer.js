@@ -100,7 +100,7 @@ function Receipt({ answer, context }) {
 }
 
 export const Answer = ({ answer, context, mayEdit }) =>
-  html`<${Card} aria-label=${t("Answer")}><${Headline} answer=${answer} /><//>
+  html`<${Card} class="card lead" aria-label=${t("Answer")}><${Headline} answer=${answer} /><//>
     ${answer.series?.length > 1 && html`<${Course} answer=${answer} />`}
     ${answer.shares?.length > 1 && html`<${Shares} shares=${answer.shares} />`}
     ${answer.groups.length > 0 && html`<${Groups} answer=${answer} />`}
