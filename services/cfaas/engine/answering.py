@@ -18,6 +18,8 @@ from cfaas_compute.rollout import Exact, Shifter
 
 TOLERANCE = 0.01
 """`auto` takes a Jacobian answer whose estimated error is under this."""
+INSISTED_TOLERANCE = 0.1
+"""Past this, even `method: jacobian` gets the exact answer: slow is better than wrong."""
 COSTLY_CELLS = 1_000_000
 """Past this, `method: jacobian` takes a rougher answer from block sums over one from the rows."""
 JUDGED_ROWS = 128
@@ -36,7 +38,10 @@ def approximate(fitted: Fitted, plan: Plan) -> Finding | None:
     needed.update(*(fitted.constraints[text].names for text in plan.outcome_constraints))
     if not all(fitted.jacobians.covers(name, plan.changed) for name in needed):
         return None
-    judge, limit = Exact(fitted.model, with_draws=True), np.inf if insists else TOLERANCE
+    judge, limit = (
+        Exact(fitted.model, with_draws=True),
+        INSISTED_TOLERANCE if insists else TOLERANCE,
+    )
     return _from_rows(plan, "jacobian", fitted.jacobians, judge, JUDGED_ROWS, limit)
 
 

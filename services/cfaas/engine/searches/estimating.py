@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from cfaas.engine.aggregating import Estimates
-from cfaas.engine.answering import EXACT_DRAW_ROWS, JUDGED_ROWS, TOLERANCE
+from cfaas.engine.answering import EXACT_DRAW_ROWS, INSISTED_TOLERANCE, JUDGED_ROWS, TOLERANCE
 from cfaas.engine.findings import half_widths
 from cfaas.engine.planning import Plan
 from cfaas.engine.searches.grid import Grid
@@ -94,7 +94,7 @@ class GridEstimator:
 
     @property
     def _tolerance(self) -> float:
-        return np.inf if self.grid.plan.question.method == "jacobian" else TOLERANCE
+        return INSISTED_TOLERANCE if self.grid.plan.question.method == "jacobian" else TOLERANCE
 
     @cached_property
     def _outcomes(self) -> list[str]:
