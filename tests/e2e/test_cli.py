@@ -43,5 +43,5 @@ def test_the_package_and_its_command_line_load_neither_ray_nor_jax():
 def test_the_demo_answers_and_stops(tmp_path):
     run = subprocess.run([*CFAAS, "demo"], capture_output=True, text=True, cwd=tmp_path)
     assert run.returncode == 0, run.stderr
-    assert (run.stdout.count("jacobian"), run.stdout.count("exact")) == (4, 1), run.stdout
+    assert (run.stdout.count("jacobian"), run.stdout.count("exact")) == (5, 1), run.stdout
     assert not list(tmp_path.iterdir())

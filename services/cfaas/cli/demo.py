@@ -32,6 +32,10 @@ QUESTIONS: dict[str, dict[str, Any]] = {
         "intervention": {"inverter_efficiency": 0.98},
         "method": "exact",
     },
+    "washed now, in words: 预测未来24小时发电量": {
+        "query": "预测未来24小时发电量",
+        "intervention": WASHED,
+    },
 }
 
 
