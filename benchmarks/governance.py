@@ -93,7 +93,7 @@ def simulate(seed: int, uploads: int) -> dict[str, Counter[str]]:
         known, history = list(anchors.values()), table.head(now)
         briefing = Briefing.of(known, graveyard, spec, history, ids.__next__)
         fitted = engine.fit_model(spec, history, memory=briefing)
-        assert (fit := Fit.of(fitted))
+        fit = Fit.of(fitted)
         anchors |= {anchor.id: anchor for anchor in settle(known, fit, spec, graveyard, {})}
         sources = {key: _source(anchor, truths) for key, anchor in anchors.items()}
         for policy, memory in memories(list(anchors.values()), spec, fit).items():

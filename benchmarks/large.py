@@ -34,8 +34,14 @@ def chain(rows: int, days: int = DAYS) -> pl.DataFrame:
         "day": np.datetime64("2024-01-01") + day,
         "store": store,
         "region": store % 5,
-        **{"price": price, "ads": ads, "staff": staff, "temp": temp, "rain": rain},
-        **{"rival": rival, "traffic": traffic, "stock": stock},
+        "price": price,
+        "ads": ads,
+        "staff": staff,
+        "temp": temp,
+        "rain": rain,
+        "rival": rival,
+        "traffic": traffic,
+        "stock": stock,
         "units": 100 * np.exp(levers + rest + 0.05 * np.sin(2 * np.pi * day / 7)),
     }
     table = pl.DataFrame({name: values.ravel() for name, values in columns.items()})

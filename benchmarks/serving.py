@@ -1,6 +1,6 @@
-"""Latency over HTTP on the solar plant, as ratios from one run.
+"""Latency over HTTP, as ratios from one run. `CFAAS_DATABASE_URL` runs it on PostgreSQL.
 
-    python -m benchmarks.serving
+    python -m benchmarks.serving [ROWS …]
 
 One connection to each server takes the kinds of request in turn, so all meet the same load on
 the machine. Keys, credits and the record of each answer are on, and every question differs.
@@ -13,18 +13,23 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from http.client import HTTPConnection
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import psutil
 
+from benchmarks.large import CHAIN, chain, chain_question
+from tests.support.api import Api, ok
 from tests.support.server import Server
 
-ROUNDS, WARM_UP, REPEATS = 60, 5, 20
+ROUNDS, WARM_UP, REPEATS, TURN_SECONDS = 30, 3, 20, 0.1
 
 
 async def bare(scope: Any, receive: Any, send: Any) -> None:
@@ -57,14 +62,16 @@ class Connection:
     def empty(self) -> float:
         return self._timed("GET", "/healthz", None, {})[0]
 
-    def answer(self, method: str, tilt: float) -> float:
-        change = {"tilt": {"shift": tilt}}
-        question = {"business_context": "solar", "intervention": change, "method": method}
-        body, headers = json.dumps(question).encode(), {"Authorization": f"Bearer {self._key}"}
-        seconds, reply = self._timed("POST", "/v1/counterfactuals", body, headers)
-        if json.loads(reply).get("method") != ("exact" if method == "exact" else "jacobian"):
-            raise SystemExit(f"Not the answer that was to be measured: {reply!r}")
+    def post(self, route: str, document: dict[str, Any], expected: bytes) -> float:
+        body, headers = json.dumps(document).encode(), {"Authorization": f"Bearer {self._key}"}
+        seconds, reply = self._timed("POST", f"/v1/{route}", body, headers)
+        if expected not in reply:
+            raise SystemExit(f"Not the reply that was to be measured: {reply!r}")
         return seconds
+
+    def answer(self, context: str, question: dict[str, Any]) -> float:
+        expected = b'"exact"' if question.get("method") == "exact" else b'"jacobian"'
+        return self.post("counterfactuals", {"business_context": context, **question}, expected)
 
     def _timed(
         self, verb: str, path: str, body: bytes | None, headers: dict[str, str]
@@ -75,39 +82,90 @@ class Connection:
         return time.perf_counter() - start, reply
 
 
-def measure(plain: Connection, service: Connection) -> dict[str, list[float]]:
+def requests(service: Connection, sizes: list[int]) -> dict[str, Callable[[], float]]:
     rng = np.random.default_rng(0)
-    kinds = {
-        "Bare uvicorn": plain.empty,
+
+    def solar(method: str) -> float:
+        change = {"tilt": {"shift": rng.uniform(-3, 3)}}
+        return service.answer("solar", {"intervention": change, "method": method})
+
+    def stores(rows: int, scope: str) -> float:
+        return service.answer(str(rows), chain_question(rng, scope))
+
+    grid = {name: list(range(1000)) for name in ("tilt", "inverter_efficiency", "cleaning_status")}
+    billion = {"business_context": "solar", "grid": grid}
+    return {
         "Empty route": service.empty,
-        "Jacobian answer": lambda: service.answer("auto", rng.uniform(-3, 3)),
-        "Exact answer": lambda: service.answer("exact", rng.uniform(-3, 3)),
+        "Solar, Jacobian": partial(solar, "auto"),
+        "Solar, exact": partial(solar, "exact"),
+        "A billion, refused": partial(service.post, "sweeps", billion, b'"over_budget"'),
+        **{
+            f"{rows:,}, {scope}": partial(stores, rows, scope)
+            for scope in ("whole", "window", "filter")
+            for rows in sizes
+        },
     }
+
+
+def measure(kinds: dict[str, Callable[[], float]]) -> dict[str, list[float]]:
     seconds = defaultdict(list)
     for turn in range(WARM_UP + ROUNDS):
         for name, request in kinds.items():
-            taken = [request() for _ in range(REPEATS)]
+            taken = [request()]
+            while len(taken) < REPEATS and sum(taken) < TURN_SECONDS:
+                taken.append(request())
             seconds[name] += taken if turn >= WARM_UP else []
     return seconds
 
 
-def main() -> None:
+def megabytes(server: Server) -> int:
+    total = 0
+    for process in (server.process, *server.process.children(recursive=True)):
+        with suppress(psutil.Error):
+            total += process.memory_info().rss
+    return total >> 20
+
+
+def load_chain(server: Server, tenant: Api, rows: int) -> None:
+    table, idle, start = chain(rows).write_csv().encode(), megabytes(server), time.perf_counter()
+    ok(tenant.call("PUT", f"/v1/contexts/{rows}", CHAIN))
+    with ThreadPoolExecutor(1) as thread:
+        upload, peak = thread.submit(lambda: ok(tenant.upload(table, str(rows)))), idle
+        while not (
+            upload.done() and tenant.get(f"/v1/jobs/{upload.result()['job']}")["finished_at"]
+        ):
+            peak = max(peak, megabytes(server))
+            time.sleep(0.25)
+    question = chain_question(np.random.default_rng(0))
+    first = Connection(server.port, tenant.key).answer(str(rows), question)
+    print(
+        f"{rows:,} rows: {time.perf_counter() - start:.0f} s to the first answer, which took"
+        f" {1000 * first:.1f} ms; memory peaked {peak - idle:,} MiB above {idle:,}",
+        flush=True,
+    )
+
+
+def main(sizes: list[int]) -> None:
     plant = files("cfaas") / "examples" / "solar"
     with ExitStack() as stack:
         server = Server(Path(stack.enter_context(tempfile.TemporaryDirectory())))
         stack.callback(server.stop)
         tenant = server.operator.new_tenant(credits=10**9)
         tenant.load("solar", (plant / "spec.json").read_bytes(), (plant / "data.csv").read_bytes())
+        for rows in sizes:
+            load_chain(server, tenant, rows)
         plain = Connection(stack.enter_context(bare_uvicorn()))
-        seconds = measure(plain, Connection(server.port, tenant.key))
+        kinds = requests(Connection(server.port, tenant.key), sizes)
+        before, seconds = megabytes(server), measure({"Bare uvicorn": plain.empty} | kinds)
+        print(f"Memory grew by {megabytes(server) - before} MiB while it was asked")
 
     floor, empty = np.median(seconds["Bare uvicorn"]), np.median(seconds["Empty route"])
-    print(f"{'':16}{'median ms':>10}{'p99 ms':>9}{'× bare':>9}{'× empty':>9}")
+    print(f"{'':20}{'median ms':>10}{'p99 ms':>9}{'× bare':>9}{'× empty':>9}")
     for name, taken in seconds.items():
         median, tail = np.percentile(taken, [50, 99])
         ratios = f"{median / floor:9.1f}{median / empty:9.1f}"
-        print(f"{name:16}{1000 * median:10.2f}{1000 * tail:9.2f}{ratios}")
+        print(f"{name:20}{1000 * median:10.2f}{1000 * tail:9.2f}{ratios}")
 
 
 if __name__ == "__main__":
-    main()
+    main([int(rows) for rows in sys.argv[1:]] or [20_000, 200_000])

@@ -1,4 +1,4 @@
-"""The chart's Serve config on two worker nodes. The last test kills one of them."""
+"""The chart's Serve config on two worker nodes. The last two tests change the cluster."""
 
 import itertools
 import json
@@ -14,7 +14,7 @@ import yaml
 
 from tests.support import shop
 from tests.support.api import eventually, ok
-from tests.support.chart import CHART
+from tests.support.chart import CHART, Rendered
 from tests.support.programs import free_port, program, running
 
 FIGURES = ("baseline", "intervention", "delta", "interval", "method", "model_version")
@@ -119,9 +119,10 @@ def test_killing_a_node_under_load_loses_no_write_and_no_credit(cluster, shopkee
 
     def until_done(send, number):
         """A client that tries the other node when one fails it."""
-        for tenant in itertools.cycle(shopkeepers[:: 1 if number % 2 else -1]):
+        nodes = itertools.cycle(shopkeepers[:: 1 if number % 2 else -1])
+        while True:
             with suppress(httpx.TransportError):
-                if (reply := send(tenant)).status_code < 500:
+                if (reply := send(next(nodes))).status_code < 500:
                     return ok(reply)
             time.sleep(0.05)
 
@@ -153,3 +154,21 @@ def test_killing_a_node_under_load_loses_no_write_and_no_credit(cluster, shopkee
     assert listed >= {key["id"] for key in keys}
     exact = shop.question(method="exact", deadline_ms=2000)
     eventually(lambda: survivor.post(exact).json().get("method") == "exact")
+
+
+def test_estimators_share_a_gpu_and_refuse_to_run_without_it(cluster, values):
+    """The new node has one GPU in Ray's books, and none in fact."""
+    estimators = {"gpus": 0.5, "minReplicas": 3, "maxReplicas": 3}
+    groups = {"gpu": {"enabled": True}}
+    chart = Rendered(values | {"estimators": estimators, "workerGroups": groups})
+    gpu = cluster.start_worker(chart.groups["gpu"])
+    cluster.deploy(chart.serve)
+    placed = set()
+
+    def refused():
+        placed.add((len(gpu.replicas("Estimator")), len(gpu.replicas("Gateway"))))
+        return "JAX finds none" in json.dumps(cluster.application())
+
+    eventually(refused, 180, pause=0.3)
+    assert max(placed) == (2, 0)
+    assert {gateways for _, gateways in placed} == {0}

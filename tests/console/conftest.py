@@ -13,13 +13,13 @@ from tests.support.programs import program
 WIDE, NARROW = {"width": 1320, "height": 860}, {"width": 390, "height": 800}
 QUIET = ["--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
 
-expect.set_options(timeout=90_000)
+expect.set_options(timeout=45_000)
 
 
 class Console:
     def __init__(self, page, site):
         self.page, self.site, self.errors = page, site, []
-        page.set_default_timeout(90_000)
+        page.set_default_timeout(45_000)
         page.on("pageerror", lambda error: self.errors.append(str(error)))
         page.on("console", lambda line: line.type == "error" and self.errors.append(line.text))
         page.on("dialog", lambda dialog: self.errors.append(f"A script ran: {dialog.message}"))

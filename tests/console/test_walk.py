@@ -76,7 +76,7 @@ def test_from_an_upload_to_an_answer_an_optimum_and_a_muted_anchor(open_console,
     assert number(console.figure("Difference")) < 0
 
     console.follow("Admin")
-    console.sees("anchor.declared")
+    console.sees("Declared an event")
     console.inspect("en-admin")
 
 

@@ -70,8 +70,10 @@ class Briefing:
         ]
         detected = self._identified(fresh, atlas)
         detected += self._tended(detected, accounted, atlas)
-        events = self._with_reversals(declared + self._within_limit(detected), atlas)
-        return self._lending(events)
+        endings = self._endings(detected, atlas)
+        events = self._with_reversals(declared + self._within_limit(detected) + endings, atlas)
+        idle = {event.id for event, _ in endings}
+        return self._lending([event for event in events if event.id not in idle])
 
     @property
     def _claims(self) -> list[Anchor]:
@@ -112,6 +114,16 @@ class Briefing:
             if anchor.origin == "detected" and anchor.tended and anchor.id not in seen
             if (footprint := atlas.of(anchor)) and not precedes_table(anchor, self.calendar)
             if not accounted.covering(footprint) and not anchor.reverses
+        ]
+
+    def _endings(self, sighted: list[Placed], atlas: Atlas) -> list[Placed]:
+        """Reversals that were not seen again. Losing sight of one must not revive its shift."""
+        seen = {event.id for event, _ in sighted}
+        return [
+            (anchor.claim, footprint)
+            for anchor in self.anchors
+            if anchor.reverses and anchor.state != "superseded" and anchor.id not in seen
+            if (footprint := atlas.of(anchor))
         ]
 
     def _within_limit(self, detected: list[Placed]) -> list[Placed]:

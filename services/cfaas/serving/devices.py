@@ -47,9 +47,14 @@ def claim_device(settings: Settings) -> int:
     import jax
 
     jax.monitoring.register_event_duration_secs_listener(_count_compilation)
+    room = _room_on_gpu() if settings.estimator_gpus else settings.model_cache_bytes
     metrics.device_memory.read_from(_memory)
-    if not settings.estimator_gpus:
-        return settings.model_cache_bytes
+    return min(settings.model_cache_bytes, room)
+
+
+def _room_on_gpu() -> int:
+    import jax
+
     try:
         limit = jax.devices("cuda")[0].memory_stats()["bytes_limit"]
     except (RuntimeError, AssertionError) as error:
@@ -58,7 +63,7 @@ def claim_device(settings: Settings) -> int:
             " with a GPU, or set CFAAS_ESTIMATOR_GPUS to 0.",
             code="no_gpu",
         ) from error
-    return min(settings.model_cache_bytes, int(MODELS_SHARE * limit))
+    return int(MODELS_SHARE * limit)
 
 
 def _count_compilation(event: str, duration_secs: float, **_: str | int) -> None:

@@ -5,6 +5,7 @@ import pytest
 from pytest import approx
 
 from cfaas.engine import Fitted
+from cfaas.engine.events.sighting import Lookout
 from tests.support.api import ok, refused
 from tests.support.bakery import (
     PATH,
@@ -231,3 +232,18 @@ def test_only_editors_of_the_tenant_change_anchors(bakery, operator):
     for method, body in (("PATCH", {"muted": True}), ("DELETE", None)):
         refused(viewer.call(method, path, body), 403)
         refused(stranger.call(method, path, body), 404)
+
+
+def test_a_reversal_stands_when_detection_loses_sight_of_it(operator, monkeypatch):
+    ended = pl.col("sales") - RISE * (pl.int_range(pl.len()) >= WEEKS)
+    rows = frame(WEEKS + 30).with_columns(sales=ended)
+    bakery = Bakery(operator.new_tenant(), rows=rows.head(-1))
+    assert bakery.at(RISE_WEEK)["reversed_on"] == week(WEEKS)
+
+    sight = Lookout.sight
+    monkeypatch.setattr(
+        Lookout, "sight", lambda *given: [one for one in sight(*given) if one.start != week(WEEKS)]
+    )
+    bakery.append(rows.tail(1))
+    assert bakery.at(RISE_WEEK)["reversed_on"] == week(WEEKS)
+    assert bakery.cited(horizon=4) == []

@@ -1,0 +1,49 @@
+"""cfaas, DoWhy-GCM and EconML, timed on one table: `python -m benchmarks.peer_speed`."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.asking import ask, read
+from benchmarks.large import CHAIN, chain
+from benchmarks.peers import DoWhy, EconMl, Setting
+from benchmarks.timing import medians, timed
+from cfaas import engine
+
+
+def fits(rows: int) -> tuple[engine.Fitted, Setting, EconMl]:
+    spec, table = read(CHAIN, drawn := chain(rows))
+    setting = Setting(spec, pd.DataFrame(drawn.to_dict(as_series=False)))
+    fitted, ours = timed(engine.fit_model, spec, table)
+    econml, theirs = timed(EconMl, setting, "units", "price")
+    print(f"Fit on {rows:,} rows: cfaas {ours:.1f} s, LinearDML for one lever {theirs:.1f} s")
+    return fitted, setting, econml
+
+
+def main() -> None:
+    warnings.simplefilter("ignore")
+    rng, (fitted, setting, econml) = np.random.default_rng(0), fits(20_000)
+    dowhy, seconds = timed(DoWhy, setting)
+    print(f"Fit on 20,000 rows: DoWhy-GCM {seconds:.1f} s")
+    modifiers = econml.numbers(setting.table, econml.modifiers)
+    price = econml.numbers(setting.table, ["price"])
+
+    def shift() -> float:
+        return rng.uniform(-0.3, 0.3)
+
+    taken = medians({
+        "cfaas": lambda: ask(fitted, intervention={"price": {"shift": shift()}}),
+        "DoWhy-GCM, point": lambda: dowhy.point("units", "price", shift()),
+        "LinearDML, with interval": lambda: econml.model.ate_inference(
+            modifiers, T0=price, T1=price + shift()
+        ).conf_int_mean(),
+    })  # fmt: skip
+    taken["DoWhy-GCM, bootstrapped"] = timed(dowhy.interval, "units", "price", shift())[1]
+    for name, seconds in taken.items():
+        print(f"{name}: {1000 * seconds:,.2f} ms, {seconds / taken['cfaas']:,.0f}×", flush=True)
+    fits(200_000)
+
+
+if __name__ == "__main__":
+    main()
