@@ -92,10 +92,11 @@ def levers() -> None:
         tangent = sum((slopes[n] * values[n] * (moves[n]["scale"] - 1)).mean() for n in names)
         errors.append(relative_error(found, exact))
         tangent_errors.append(abs(tangent / exact.delta - 1))
-    methods = ("jacobian", "exact")
-    taken = medians(
-        {m: lambda m=m: ask(fitted, intervention=changes(), method=m) for m in methods}, 3
-    )
+
+    def answer(method: str) -> None:
+        ask(fitted, intervention=changes(), method=method)
+
+    taken = medians({method: partial(answer, method) for method in ("jacobian", "exact")}, 3)
     print(
         f"Fit {seconds:.0f} s. Jacobian {1000 * taken['jacobian']:.1f} ms; exact takes"
         f" {taken['exact'] / taken['jacobian']:.0f}×. Worst error {max(errors):.2%}, and a bare"

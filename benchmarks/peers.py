@@ -82,6 +82,10 @@ class DoWhy:
         self.data = setting.world()[list(TopologicalSorter(setting.parents).static_order())]
         gcm.util.general.set_random_seed(0)
         gcm.auto.assign_causal_mechanisms(self.model, self.data)
+        for name in setting.parents:
+            # Its choice for whole numbers rounds, so that no change ever moves a binary outcome.
+            chosen = self.model.causal_mechanism(name).prediction_model
+            self.model.set_causal_mechanism(name, gcm.AdditiveNoiseModel(chosen))
         gcm.fit(self.model, self.data)
 
     def delta(self, question: Question, model: Any = None) -> float:

@@ -107,6 +107,15 @@ class Model:
                     lags[name][cause] = max(lags[name].get(cause, 0), steps + node.reach)
         return lags
 
+    @cached_property
+    def freedom(self) -> dict[str, float]:
+        """For each name, the degrees of freedom of the least certain mechanism behind it."""
+        learned = {n: node.freedom for n, node in self.nodes.items() if isinstance(node, Mechanism)}
+        return {
+            name: min((learned[cause] for cause in causes if cause in learned), default=60.0)
+            for name, causes in self.lags.items()
+        }
+
     def mechanism(self, name: str) -> Mechanism:
         node = self.nodes[name]
         assert isinstance(node, Mechanism)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Literal
 
 import numpy as np
@@ -15,6 +15,12 @@ from cfaas_compute.rollout import Forced, Rows, World
 Kind = Literal["set", "shift", "scale", "formula"]
 Nudge = Callable[[Ints, bool], Floats]
 """An addition to a learned outcome [rows, width], with its draws if they are asked for."""
+
+
+@cache
+def _marks(count: int) -> Floats:
+    marks = np.arange(count, dtype=float)
+    return marks + marks * 0.618034 % 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +46,7 @@ class Selection:
         """Up to `most` rows, spread evenly but in no cycle."""
         if self.count <= most:
             return self.indices
-        marks = np.arange(most)
-        places: Ints = ((marks + marks * 0.618034 % 1) * (self.count / most)).astype(int)
+        places: Ints = (_marks(most) * (self.count / most)).astype(int)
         return self.span.start + places if self.mask is None else self.indices[places]
 
     def holds(self, rows: Rows) -> Flags | None:

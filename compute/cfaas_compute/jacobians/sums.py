@@ -19,6 +19,8 @@ BLOCK_ROWS = 128
 STRETCHES = 64
 """Draws, errors and pairs are estimated from a sample of each of this many stretches of rows."""
 FEWEST_STRETCHES = 3
+_EDGES = np.arange(STRETCHES + 1.0)
+_NO_ROWS = np.arange(0)
 
 Key = tuple[str, Kind]
 
@@ -86,8 +88,8 @@ class Sums:
     def baseline(self, values: Floats, span: slice) -> tuple[float, float]:
         """The outcome's sum over the span, and the number of rows that have it."""
         first, last, edges = self._split(span)
-        total, count = self.recorded[last] - self.recorded[first]
-        return total + values[edges].sum(), count + len(edges)
+        total, count = (self.recorded[last] - self.recorded[first]).tolist()
+        return total + (values[edges].sum() if len(edges) else 0.0), count + len(edges)
 
     def move(self, series: Series, actions: list[Action], span: slice) -> Move:
         """For `actions` that it serves, acting on every row of the span."""
@@ -132,6 +134,8 @@ class Sums:
 
     def _split(self, span: slice) -> tuple[int, int, Ints]:
         """The edges of the whole blocks within the span, and its other rows."""
+        if (span.start, span.stop) == (0, self.rows):
+            return 0, len(self.recorded) - 1, _NO_ROWS
         first = -(-span.start // BLOCK_ROWS)
         last = len(self.recorded) - 1 if span.stop == self.rows else span.stop // BLOCK_ROWS
         if last <= first:
@@ -143,6 +147,6 @@ class Sums:
 
     def _shares(self, start: int, stop: int) -> Floats:
         """How much of each stretch lies between two rows."""
-        scale, stretch = STRETCHES / self.rows, np.arange(STRETCHES)
-        inside = np.minimum(stretch + 1, stop * scale) - np.maximum(stretch, start * scale)
+        scale = STRETCHES / self.rows
+        inside = np.minimum(_EDGES[1:], stop * scale) - np.maximum(_EDGES[:-1], start * scale)
         return np.asarray(np.maximum(inside, 0.0))

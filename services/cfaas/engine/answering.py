@@ -139,8 +139,8 @@ def _error(plan: Plan, found: Measurement, estimates: Estimates) -> float:
 
 
 def _relative(plan: Plan, estimates: Estimates, error: float) -> float:
-    size = max(abs(estimates.delta[0]), half_widths(plan, estimates)[0])
-    return float(min(np.nan_to_num(error / max(size, 1e-300), nan=1.0), 1.0)) if error else 0.0
+    size = max(abs(estimates.delta.item()), half_widths(plan, estimates).item())
+    return float(error / size) if error < size else float(bool(error))
 
 
 def _check_outcome_constraints(plan: Plan, shifter: Shifter) -> None:

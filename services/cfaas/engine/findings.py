@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,6 @@ from cfaas.engine.wording import amount, number, percent, say
 from cfaas.errors import InvalidInput
 from cfaas.schemas.answer import Caution, Finding, Language, Method, Verdict
 from cfaas_compute.arrays import Floats, Ints
-from cfaas_compute.model import Mechanism
 
 NEGLIGIBLE = 0.01
 Interval = tuple[float, float]
@@ -22,16 +22,19 @@ Interval = tuple[float, float]
 
 def freedom_of(plan: Plan) -> float:
     """The degrees of freedom of the least certain part of the answer."""
-    model = plan.fitted.model
-    nodes = (model.nodes.get(name) for name in model.lags[plan.outcome])
-    freedom = min((node.freedom for node in nodes if isinstance(node, Mechanism)), default=60.0)
+    freedom = plan.fitted.model.freedom[plan.outcome]
     return min([freedom, *(effect.freedom for _, effect in plan.removed)])
+
+
+@lru_cache(1024)
+def _standard_errors(freedom: float) -> float:
+    return float(stdtrit(freedom, 0.975))
 
 
 def half_widths(plan: Plan, estimates: Estimates) -> Floats:
     """Half of each 95% interval."""
     errors = np.sqrt((estimates.deviations**2).sum(axis=1))
-    return np.asarray(stdtrit(freedom_of(plan), 0.975) * errors)
+    return np.asarray(_standard_errors(freedom_of(plan)) * errors)
 
 
 def figures(plan: Plan, estimates: Estimates, unknowable: bool) -> Iterator[dict[str, Any]]:

@@ -132,6 +132,7 @@ class Billed(Generic[Asked]):
     work: Callable[[Order, Asked], Awaitable[Record]]
 
     async def __call__(self, service: Service, call: Call) -> Receipt:
+        service.backlog.admit()
         name = None
         try:
             asked = parse_json(self.schema, call.body)

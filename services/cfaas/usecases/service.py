@@ -20,7 +20,7 @@ from cfaas.usecases.models import ModelCache
 from cfaas.usecases.standings import Standings
 from cfaas.usecases.storage import open_store
 from cfaas.usecases.workers import Cold, LocalWorkers, Stalled, Task, WorkerLost, Workers
-from cfaas_budget import Deadline, Lanes
+from cfaas_budget import Backlog, Deadline, Lanes
 from cfaas_tenants import Model, Stale, Store
 
 Result = TypeVar("Result")
@@ -42,6 +42,7 @@ class Service:
         self.searches = Lanes(running=1, waiting=16, total=128, shared=2 * settings.estimators)
         self.calculations = Lanes(running=1, waiting=256, total=2048)
         self.chores = Lanes(running=1, waiting=32, total=128)
+        self.backlog = Backlog(requests=80, seconds=0.08)
         self._runner: asyncio.Task[None] | None = None
 
     @classmethod
