@@ -15,8 +15,8 @@ from benchmarks.timing import medians
 from cfaas_compute.arrays import Floats
 from cfaas_compute.device import Compiled, evaluate
 from cfaas_compute.gate import Gate
-from cfaas_compute.gate.traits import ANCHOR_TRAITS, QUESTION_TRAITS
 from cfaas_compute.gate.training import Trained  # noqa: F401  It makes a Gate a JAX tree.
+from cfaas_compute.gate.traits import ANCHOR_TRAITS, QUESTION_TRAITS
 from cfaas_compute.grid import Grid
 from cfaas_compute.jacobians.expanding import expand
 from cfaas_compute.jacobians.series import Series

@@ -5,6 +5,7 @@ from typing import Any
 from fastapi import FastAPI
 from pydantic import BaseModel
 
+from cfaas.api.examples import EXAMPLES
 from cfaas.schemas.problem import Problem
 
 _COMPONENT = "#/components/schemas/{model}"
@@ -20,6 +21,7 @@ def _content(schema: type[BaseModel], *media_types: str) -> dict[str, Any]:
 
 def document_body(schema: type[BaseModel], *other_types: str) -> dict[str, Any]:
     content = _content(schema, "application/json", *other_types)
+    content["application/json"]["example"] = EXAMPLES[schema.__name__]
     return {"requestBody": {"required": True, "content": content}}
 
 

@@ -39,6 +39,7 @@ router = APIRouter(prefix="/v1/contexts/{name}/anchors", tags=["memory"])
 def list_anchors(
     caller: Viewer, name: ContextName, wanted: Annotated[AnchorFilter, Query()]
 ) -> Page[AnchorInfo]:
+    """Memory as it is, or as it was at `as_of`."""
     return anchors.list_anchors(caller.store, find_context(caller.store, name), wanted)
 
 
@@ -58,6 +59,7 @@ async def declare_anchor(
 def get_anchor(
     caller: Viewer, name: ContextName, anchor_id: AnchorId, response: Response
 ) -> AnchorInfo:
+    """Its current version."""
     anchor = anchors.find_anchor(caller.store, find_context(caller.store, name), anchor_id)
     return _tagged(anchors.shown(anchor), response)
 

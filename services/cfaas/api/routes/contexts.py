@@ -26,6 +26,7 @@ router = APIRouter(prefix="/v1/contexts", tags=["contexts"])
 
 @router.get("", response_model_exclude_unset=True)
 def list_contexts(caller: Viewer, paging: PageWanted) -> Page[ContextInfo]:
+    """Each context's spec and status."""
     return paging.fetch(
         caller.store.contexts.page, partial(contexts.describe_context, caller.store)
     )
@@ -33,6 +34,7 @@ def list_contexts(caller: Viewer, paging: PageWanted) -> Page[ContextInfo]:
 
 @router.get("/{name}", response_model_exclude_unset=True)
 def get_context(caller: Viewer, name: ContextName, response: Response) -> ContextInfo:
+    """Its spec and status. The reply can be edited and sent back."""
     context = contexts.describe_context(caller.store, contexts.find_context(caller.store, name))
     response.headers["ETag"] = context.status.etag
     return context

@@ -34,9 +34,11 @@ async def erase_rows(
 
 @router.get("/erasures")
 def list_erasures(caller: Admin, paging: PageWanted) -> Page[ErasureReceipt]:
+    """The receipts of this tenant's erasures."""
     return paging.fetch(caller.store.erasures.page, erasing.receipt)
 
 
 @router.get("/erasures/{erasure_id}")
 def get_erasure(caller: Admin, erasure_id: str) -> ErasureReceipt:
+    """Its receipt, which is complete once `state` is `done`."""
     return erasing.receipt(caller.store.erasures.get(erasure_id))

@@ -15,11 +15,13 @@ router = APIRouter(prefix="/v1/keys", tags=["keys"])
 
 @router.post("", status_code=201, openapi_extra=document_body(NewKey))
 def create_key(caller: Admin, new: Annotated[NewKey, document(NewKey)]) -> CreatedKey:
+    """The key is shown only here."""
     return accounts.create_key(caller, new)
 
 
 @router.get("")
 def list_keys(caller: Admin, paging: PageWanted) -> Page[KeyInfo]:
+    """Names and roles, never the keys themselves."""
     return paging.fetch(caller.store.keys.page, accounts.describe_key)
 
 

@@ -21,16 +21,19 @@ router = APIRouter(prefix="/v1/tenants", tags=["tenants"], dependencies=[OPERATO
 def create_tenant(
     service: CurrentService, new: Annotated[NewTenant, document(NewTenant)]
 ) -> CreatedTenant:
+    """Its first key is an `admin` key, and is shown only here."""
     return accounts.create_tenant(service.store, new)
 
 
 @router.get("")
 def list_tenants(service: CurrentService, paging: PageWanted) -> Page[TenantInfo]:
+    """Every tenant, with its plan."""
     return paging.fetch(service.store.tenants, accounts.describe_tenant)
 
 
 @router.get("/{tenant_id}")
 def get_tenant(service: CurrentService, tenant_id: str, response: Response) -> TenantInfo:
+    """Its name and plan."""
     return _tagged(accounts.describe_tenant(service.store.tenant(tenant_id).get()), response)
 
 

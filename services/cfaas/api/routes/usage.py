@@ -12,6 +12,7 @@ router = APIRouter(prefix="/v1/usage", tags=["credits"])
 
 @router.get("")
 def get_usage(caller: Viewer, response: Response) -> Usage:
+    """The balance, the plan and totals."""
     usage = accounts.usage(caller)
     response.headers.update(rate_limit(usage.plan, usage.balance))
     return usage

@@ -1,0 +1,32 @@
+"""A request body for each schema. They work on the bundled retail table."""
+
+from typing import Any
+
+_RETAIL = {"business_context": "retail"}
+_QUESTION = _RETAIL | {"intervention": {"price": {"scale": 1.05}}, "where": {"region": "north"}}
+
+EXAMPLES: dict[str, dict[str, Any]] = {
+    "NewTenant": {"name": "pricing team", "plan": {"credits": 50_000}},
+    "TenantChange": {"plan": {"deadline_ms": 500}},
+    "NewKey": {"name": "dashboard", "role": "viewer"},
+    "Spec": {
+        "time": "week",
+        "entity": "store",
+        "variables": {
+            "price": {"role": "lever", "unit": "USD"},
+            "rival_price": {"role": "condition"},
+            "region": {"role": "label"},
+            "units": {"role": "outcome", "aggregate": "sum"},
+        },
+    },
+    "Declaration": {"name": "roadworks", "start": "2024-05-06", "where": {"store": "Harbour"}},
+    "Correction": {"end": "2024-05-20", "shape": "spike", "why": "The road opened again."},
+    "Rollback": {"version": 1},
+    "Feedback": {"answer": "ans_…", "useful": True},
+    "Question": _QUESTION,
+    "Quoted": _RETAIL | {"query": "What if prices were 5% higher in the north?"},
+    "Exploration": _RETAIL | {"levers": ["price"]},
+    "Sweep": _RETAIL | {"grid": {"price": [7, 8, {"scale": 0.9}]}},
+    "Optimization": _RETAIL | {"levers": ["price"], "goal": {"target": 400_000}},
+    "NewErasure": {"where": {"store": "Harbour"}},
+}

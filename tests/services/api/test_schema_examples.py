@@ -1,0 +1,26 @@
+from importlib.resources import files
+
+from cfaas.api.examples import EXAMPLES
+
+
+def test_every_route_is_described_and_its_example_works(operator):
+    tenant, context = operator.new_tenant(), "/v1/contexts/retail"
+    tenant.load(
+        "retail", EXAMPLES["Spec"], (files("cfaas.examples.retail") / "data.csv").read_bytes()
+    )
+    anchor = tenant.finish(tenant.call("POST", f"{context}/anchors", EXAMPLES["Declaration"]))
+    ids = {"name": "retail", "tenant_id": tenant.tenant_id, "anchor_id": anchor["id"]}
+    cites = tenant.call("POST", "/v1/counterfactuals", EXAMPLES["Question"]).json()["id"]
+
+    sent = 0
+    for path, operations in operator.http.get("/openapi.json").json()["paths"].items():
+        for method, operation in operations.items():
+            assert operation["description"], (method, path)
+            content = operation.get("requestBody", {}).get("content", {})
+            if "application/json" in content:
+                body = content["application/json"]["example"]
+                caller = operator if path.startswith("/v1/tenants") else tenant
+                body |= {"answer": cites} if "answer" in body else {}
+                caller.finish(caller.call(method, path.format(**ids), body))
+                sent += 1
+    assert sent == len(EXAMPLES)
