@@ -16,6 +16,8 @@ SCORE_TAUS = 5
 # On a very smooth course, a jolt below this share of the nearby spread is not worth remembering.
 MATERIAL = 0.03
 NEARBY_STEPS = 150
+# So many events make a series look noisier than it is, and hide others. It is then searched again.
+FEWEST_TO_MASK, MASKING_SHARE = 6, 0.01
 
 
 @dataclass(frozen=True)
@@ -43,11 +45,15 @@ def detect_events(
     usable = np.flatnonzero((~np.isnan(remainder)).sum(axis=0) >= FEWEST_STEPS)
     if not len(usable):
         return []
-    noise = fit_noise(np.asarray(remainder[:, usable], dtype=float), periods)
+    values = np.asarray(remainder[:, usable], dtype=float)
+    first, found = fit_noise(values, periods), []
     scored_steps = scored_steps or int(SCORE_TAUS * tau) + 1
-    found = []
-    for column, series in enumerate(usable.tolist()):
-        for shape, effect, reach, margin in _series_events(noise, column):
+    for place, series in enumerate(usable.tolist()):
+        noise, column, events = first, place, list(_series_events(first, place))
+        if len(events) >= max(FEWEST_TO_MASK, MASKING_SHARE * len(values)):
+            noise, column = fit_noise(values[:, [place]], periods, _course(events, len(values))), 0
+            events = list(_series_events(noise, column))
+        for shape, effect, reach, margin in events:
             sigmas = float(effect * reach / noise.sigma[shape.start, column])
             score = anchor_score(_surprise(noise, column, shape.start, scored_steps), tau)
             confidence = 1 - 0.5 * float(np.exp(-margin))
@@ -87,6 +93,16 @@ def _series_events(noise: Noise, column: int) -> Iterator[tuple[Shape, float, in
             effect *= (stop - change.start) / reach
         if not any(map(shape.overlaps, found)):
             yield shape, effect, reach, margin
+
+
+def _course(events: list[tuple[Shape, float, int, float]], steps: int) -> Floats:
+    """What the sudden ones add up to [steps, 1]."""
+    course = np.zeros((steps, 1))
+    for shape, effect, _, _ in events:
+        if shape.kind != "ramp":
+            life = shape.within(0, steps)
+            course[life.start : life.stop, 0] += effect * shape.regressor(life.stop, life.start)
+    return course
 
 
 def _surprise(noise: Noise, column: int, start: int, steps: int) -> Floats:

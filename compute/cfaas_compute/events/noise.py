@@ -43,7 +43,9 @@ class Noise:
     filters: tuple[Member, ...]
 
 
-def fit_noise(values: Floats, periods: tuple[float, ...]) -> Noise:
+def fit_noise(recorded: Floats, periods: tuple[float, ...], known: Floats | None = None) -> Noise:
+    """`known` is the course of events that are not to count as ordinary. The errors keep them."""
+    values = recorded if known is None else recorded - known
     periods = periods or _frequent_season(values[-FITTED_STEPS:])
     calm = _without_outliers(values, periods)
     seasons = fit_seasons(calm[-FITTED_STEPS:], periods)
@@ -61,7 +63,11 @@ def fit_noise(values: Floats, periods: tuple[float, ...]) -> Noise:
     errors -= quantile_seen(errors, 0.5)
     rounding = 1e-6 * np.abs(np.nan_to_num(values)).max(axis=0) + 1e-150
     sigma = np.maximum(_sigma(errors, cycle), np.maximum(rounding, finest))
-    return Noise(adjusted, errors, sigma, tuple(members[index] for index in choice))
+    filters = tuple(members[index] for index in choice)
+    if known is None:
+        return Noise(adjusted, errors, sigma, filters)
+    traces = np.hstack([one.whiten(known[:, [column]]) for column, one in enumerate(filters)])
+    return Noise(adjusted + known, errors + traces, sigma, filters)
 
 
 def quantile_seen(values: Floats, share: float) -> Floats:

@@ -61,19 +61,22 @@ class Briefing:
             if anchor.id not in repeats and (footprint := atlas.of(anchor))
         ]
         accounted = Footprints(declared)
-        fresh = [
+        placed = [
             (event, footprint)
             for event in sighted
             if (footprint := atlas.of_event(event))
-            and not accounted.covering(footprint)
             and not self.graveyard.buries(event, footprint, atlas)
         ]
-        detected = self._identified(fresh, atlas)
-        detected += self._tended(detected, accounted, atlas)
-        endings = self._endings(detected, atlas)
-        events = self._with_reversals(declared + self._within_limit(detected) + endings, atlas)
-        idle = {event.id for event, _ in endings}
-        return self._lending([event for event in events if event.id not in idle])
+        fresh = [one for one in placed if not accounted.covering(one[1])]
+        # A declared event on the same day does not keep a shift from ending an earlier one.
+        covered = [one for one in placed if one[0].shape == "shift" and accounted.covering(one[1])]
+        identified = self._identified(fresh + covered, atlas)
+        detected = [one for one in identified if not accounted.covering(one[1])]
+        detected += self._tended(identified, accounted, atlas)
+        endings = [one for one in identified if _is_beside_a_spike(one[1], accounted)]
+        endings += self._endings(identified + detected, atlas)
+        events = self._with_reversals(declared + self._within_limit(detected), endings, atlas)
+        return self._lending(events)
 
     @property
     def _claims(self) -> list[Anchor]:
@@ -122,7 +125,8 @@ class Briefing:
         return [
             (anchor.claim, footprint)
             for anchor in self.anchors
-            if anchor.reverses and anchor.state != "superseded" and anchor.id not in seen
+            if anchor.reverses and anchor.id not in seen
+            if anchor.state != "superseded" or anchor.superseded_by
             if (footprint := atlas.of(anchor))
         ]
 
@@ -149,8 +153,14 @@ class Briefing:
                     fullest = max(fullest, crowd + 1)
         return kept
 
-    def _with_reversals(self, placed: list[Placed], atlas: Atlas) -> list[Event]:
-        """A sighted shift that takes back an open one ends it, and is not fitted itself."""
+    def _with_reversals(
+        self, placed: list[Placed], endings: list[Placed], atlas: Atlas
+    ) -> list[Event]:
+        """A sighted shift that takes back an open one ends it, and is not fitted itself.
+
+        `endings` may do that, and are otherwise left out.
+        """
+        placed, idle = placed + endings, {event.id for event, _ in endings}
         sizes = {anchor.superseded_by: anchor.effect for anchor in self.anchors}
         sizes |= {anchor.id: anchor.effect for anchor in self.anchors if anchor.effect}
         events = {event.id: event for event, _ in placed}
@@ -167,13 +177,13 @@ class Briefing:
                 if one[1].covers(footprint) and one[1].shape.start < footprint.shape.start
             ]
             if not undone:
-                earlier.append((event, footprint, size))
+                earlier += [] if event.id in idle else [(event, footprint, size)]
                 continue
             earlier.remove(undone[-1])
             ended = {"shape": "shift", "end": atlas.label(footprint.shape.start - 1)}
             shift = undone[-1][0]
             events[shift.id] = shift.model_copy(update=ended | {"reversal": events.pop(event.id)})
-        return list(events.values())
+        return [event for event in events.values() if event.id not in idle]
 
     def _lending(self, events: list[Event]) -> list[Event]:
         muted = {anchor.id for anchor in self.anchors if anchor.muted}
@@ -186,6 +196,11 @@ class Briefing:
             return event.id not in muted and may_lend(event.id in vouched, episodes[event.type])
 
         return [event.model_copy(update={"lends": lends(event)}) for event in events]
+
+
+def _is_beside_a_spike(footprint: Footprint, declared: Footprints[Event]) -> bool:
+    claim = declared.covering(footprint)
+    return claim is not None and (claim.shape == "spike" or claim.end is not None)
 
 
 def _strength(event: Event) -> float:
