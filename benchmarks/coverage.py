@@ -24,7 +24,7 @@ def trial(seed: int, null: bool, most_rows: int = 10_000) -> dict[str, Any]:
     }
 
 
-def main(worlds: int = 240) -> None:
+def main(worlds: int = 204) -> None:
     for null, column, title in ((False, "holds", "Intervals that hold the truth"),
                                 (True, "claims", "False verdicts with no effect")):  # fmt: skip
         trials = pl.DataFrame([trial(seed, null) for seed in range(worlds)])

@@ -16,6 +16,7 @@ from cfaas_compute.arrays import Flags, Floats, Ints
 from cfaas_compute.expression import evaluate
 from cfaas_compute.grid import Tracks
 from cfaas_compute.mechanisms.basis import Response
+from cfaas_compute.mechanisms.parts import part_of
 from cfaas_compute.mechanisms.study import echo_scale
 from cfaas_compute.model import Formula, Mechanism, Model, Stock
 
@@ -63,27 +64,32 @@ class Exact:
     model: Model
     with_draws: bool = False
     evaluator: Evaluator = Response.__call__
+    by_parts: bool = False
+    """Evaluate only the terms that move, where few do. NumPy does it, to spare compiling."""
 
     def reads(self, name: str) -> tuple[str, ...]:
         return self.model.nodes[name].inputs
 
     def shift(self, name: str, moves: Moves, rows: Rows) -> Floats:
-        mechanism = self.model.mechanism(name)
+        mechanism, evaluator = self.model.mechanism(name), self.evaluator
+        if part := self.by_parts and part_of(mechanism, moves):
+            mechanism, evaluator = part, Response.__call__
         before = np.array([self.model.values[source][rows] for source in mechanism.inputs], float)
         after, moved = before.copy(), [mechanism.inputs.index(source) for source in moves]
         after[moved] += [move[:, 0] for move in moves.values()]
-        score = self.evaluator(mechanism.point, after)
+        score = evaluator(mechanism.point, after)
         changed = (after[moved] != before[moved]).any(axis=0)[:, None]
-        shift = (score - mechanism.explained[rows, None]) * changed
+        was = evaluator(mechanism.point, before) if part else mechanism.explained[rows, None]
+        shift = (score - was) * changed
         uncertain = {i: m for i, m in zip(moved, moves.values(), strict=True) if m.shape[1] > 1}
         deviations = np.zeros((len(shift), 0))
         if self.with_draws:
-            both = self.evaluator(mechanism.draws, np.hstack([after, before]))
+            both = evaluator(mechanism.draws, np.hstack([after, before]))
             deviations = (both[: len(shift)] - both[len(shift) :]) * changed
         for index, move in uncertain.items():
             nudged, step = after.copy(), 1e-6 * mechanism.point.basis.axes.spread[index]
             nudged[index] += step
-            slope = (self.evaluator(mechanism.point, nudged) - score) / step
+            slope = (evaluator(mechanism.point, nudged) - score) / step
             carried = slope * (move[:, 1:] - move[:, :1])
             deviations = carried + deviations if deviations.size else carried
         return np.hstack([shift, shift + deviations]) if deviations.size else shift

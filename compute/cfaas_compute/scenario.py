@@ -20,7 +20,7 @@ Nudge = Callable[[Ints, bool], Floats]
 @cache
 def _marks(count: int) -> Floats:
     marks = np.arange(count, dtype=float)
-    return marks + marks * 0.618034 % 1
+    return np.asarray(marks + marks * 0.618034 % 1)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,6 @@
 """Precompute the series, with as few terms as a probe on some rows shows to be needed."""
 
+import math
 from dataclasses import dataclass
 from functools import partial
 from itertools import combinations
@@ -44,6 +45,22 @@ def axis_for(model: Model, name: str) -> Axis:
 
 
 @dataclass(frozen=True, eq=False)
+class Probe:
+    """How much each term [terms…] of a series adds on some rows, beside a usual shift's `size`."""
+
+    axes: dict[str, Axis]
+    terms: Floats
+    size: float
+
+    def trimmed(self, tolerance: float) -> dict[str, Axis]:
+        return {
+            driver: axis.with_terms(_needed(along.reshape(len(along), -1), tolerance * self.size))
+            for place, (driver, axis) in enumerate(self.axes.items())
+            for along in [np.moveaxis(self.terms, place, 0)]
+        }
+
+
+@dataclass(frozen=True, eq=False)
 class Prober:
     """Exact shifts of one mechanism's score, with its other drivers held as recorded."""
 
@@ -55,8 +72,8 @@ class Prober:
     def shift(self, rows: Rows, settings: dict[str, Floats]) -> Floats:
         held = {d: self.model.values[d][rows] for d in self.drivers if d in self.model.nodes}
         world = World({name: Forced(values) for name, values in (held | settings).items()})
-        rollout = Rollout(self.model, rows, world, Exact(self.model, evaluator=self.evaluator))
-        shift = rollout.shift(self.name)
+        exact = Exact(self.model, evaluator=self.evaluator, by_parts=True)
+        shift = Rollout(self.model, rows, world, exact).shift(self.name)
         assert shift is not None
         return np.nan_to_num(shift[:, 0])
 
@@ -84,6 +101,14 @@ class Prober:
         for place, axis in enumerate(axes.values()):
             slopes = axis.fit(slopes, place)
         return slopes
+
+    def probe(
+        self, rows: Ints, axes: dict[str, Axis], sizes: dict[str, float] | None = None
+    ) -> Probe:
+        """A pair is judged beside the `sizes` of its drivers' own series."""
+        terms = np.abs(self.slopes(rows, axes)).mean(axis=-1)
+        terms *= math.prod(_usual_move(self.model, driver) for driver in axes)
+        return Probe(axes, terms, sum(sizes[d] for d in axes) if sizes else float(terms.max()))
 
     def _alone(self, rows: Ints, name: str, values: Floats) -> Floats:
         return self.shift(np.tile(rows, len(values)), {name: values.ravel()}).reshape(values.shape)
@@ -121,44 +146,52 @@ def expand(
     probe = np.sort(np.random.default_rng(0).permutation(rows)[:PROBE_ROWS])
     moved = [driver for driver in drivers if not levers.isdisjoint(model.lags[driver])]
     rest = [d for d in drivers if d not in moved and not conditions.isdisjoint(model.lags[d])]
-    alone: dict[str, Axis] = {}
-    sizes: dict[str, float] = {}
-    cells = 0
+    moved = [driver for driver in moved if model.domains[driver].levels <= MOST_LEVELS]
+    singles = [prober.probe(probe, {driver: axis_for(model, driver)}) for driver in moved]
+    axes = {driver: axis for one in singles for driver, axis in one.axes.items()}
+    sizes = {driver: one.size for driver, one in zip(moved, singles, strict=True)}
+    pairs = [
+        prober.probe(probe, {d: axes[d].with_terms(MOST_PAIR_TERMS) for d in pair}, sizes)
+        for pair in _interacting(prober, probe, sizes)
+    ]
+    # On a table too large for every term, all series get rougher before any is left out.
+    for tolerance in TOLERANCE * np.array([1, 2, 4, 8]):
+        wanted = [one.trimmed(tolerance) for one in singles + pairs]
+        if sum(map(_terms, wanted)) * rows <= MAX_CELLS:
+            break
+    kept = _within([], wanted, MAX_CELLS // rows)
+    if sum(map(_terms, kept)) * rows < CONDITION_CELLS:
+        rest = [driver for driver in rest if model.domains[driver].levels <= MOST_LEVELS]
+        wanted = [prober.probe(probe, {d: axis_for(model, d)}).trimmed(TOLERANCE) for d in rest]
+        kept = _within(kept, wanted, CONDITION_CELLS // rows)
+    tables = list(zip(kept, prober.everywhere(kept, spread), strict=True))
+    return Expansion(
+        {d: Single(its[d], table) for its, table in tables if len(its) == 1 for d in its},
+        tuple(Pair(min(its), max(its), table) for its, table in tables if len(its) == 2),
+        tuple(drivers),
+        tuple(mediators),
+    )
 
-    def add_singles(names: list[str], limit: int) -> None:
-        nonlocal cells
-        for driver in names:
-            if model.domains[driver].levels > MOST_LEVELS or cells + rows > limit:
-                continue
-            axis = axis_for(model, driver)
-            terms = np.abs(prober.slopes(probe, {driver: axis})).mean(axis=1)
-            axis = axis.with_terms(_needed(terms, TOLERANCE * terms.max()))
-            if cells + axis.terms * rows <= limit:
-                cells += axis.terms * rows
-                alone[driver] = axis
-                sizes[driver] = terms.max() * _usual_move(model, driver)
 
-    add_singles(moved, MAX_CELLS)
-    together = []
-    for one, other in _interacting(prober, probe, sizes):
-        axes = {driver: alone[driver].with_terms(MOST_PAIR_TERMS) for driver in (one, other)}
-        terms = np.abs(prober.slopes(probe, axes)).mean(axis=2)
-        terms *= _usual_move(model, one) * _usual_move(model, other)
-        floor = TOLERANCE * (sizes[one] + sizes[other])
-        for place, driver in enumerate(axes):
-            axes[driver] = axes[driver].with_terms(_needed(terms.max(axis=1 - place), floor))
-        if cells + (more := axes[one].terms * axes[other].terms * rows) <= MAX_CELLS:
-            cells += more
-            together.append(axes)
-    add_singles(rest, CONDITION_CELLS)
-    tables = iter(prober.everywhere([{d: axis} for d, axis in alone.items()] + together, spread))
-    singles = {driver: Single(axis, next(tables)) for driver, axis in alone.items()}
-    pairs = tuple(Pair(one, other, next(tables)) for one, other in map(list, together))
-    return Expansion(singles, pairs, tuple(drivers), tuple(mediators))
+def _terms(axes: dict[str, Axis]) -> int:
+    return math.prod(axis.terms for axis in axes.values())
+
+
+def _within(
+    kept: list[dict[str, Axis]], wanted: list[dict[str, Axis]], limit: int
+) -> list[dict[str, Axis]]:
+    """`kept`, and those of `wanted` that fit in `limit` terms. A pair needs both its singles."""
+    kept, room = list(kept), limit - sum(map(_terms, kept))
+    for axes in wanted:
+        alone = {driver for its in kept for driver in its}
+        if _terms(axes) <= room and (len(axes) == 1 or alone.issuperset(axes)):
+            kept.append(axes)
+            room -= _terms(axes)
+    return kept
 
 
 def _needed(sizes: Floats, floor: float) -> int:
-    return int(np.flatnonzero(sizes > floor).max(initial=0)) + 1
+    return int(np.flatnonzero((sizes > floor).any(axis=1)).max(initial=0)) + 1
 
 
 def _usual_move(model: Model, name: str) -> float:
@@ -173,7 +206,7 @@ def _interacting(prober: Prober, rows: Ints, sizes: dict[str, float]) -> list[tu
     targets = {name: rng.choice(model.values[name], len(rows)) for name in sizes}
     alone = {name: prober.shift(rows, {name: target}) for name, target in targets.items()}
     strengths = {}
-    for one, other in combinations(sizes, 2):
+    for one, other in combinations(sorted(sizes), 2):
         both = prober.shift(rows, {one: targets[one], other: targets[other]})
         extra = np.abs(both - alone[one] - alone[other]).mean()
         if extra > TOLERANCE * (np.abs(alone[one]).mean() + np.abs(alone[other]).mean()) + 1e-12:

@@ -127,7 +127,9 @@ class Summer:
         running = np.vstack([np.zeros(len(amounts)), np.cumsum(axis.fit(blocks, 1), axis=0)])
 
         rough_axis = axis.with_terms(ROUGH_TERMS[kind])
-        exact = self._table({key: rough_axis.nodes}, Exact(model, True, self.evaluator))
+        exact = self._table(
+            {key: rough_axis.nodes}, Exact(model, True, self.evaluator, by_parts=True)
+        )
         deviations = (
             exact[..., 1:] - exact[..., :1] if exact.shape[-1] > 1 else exact * np.zeros(DRAWS)
         )
@@ -141,7 +143,7 @@ class Summer:
         stored = self._added({key: axis.nodes for key, axis in axes.items()}, self.series)
         sums = second.fit(first.fit(stored, 1), 2)
         probes = {key: _probes(axis)[:: 2 - axis.discrete] for key, axis in axes.items()}
-        exact = self._added(probes, Exact(self.series.model, evaluator=self.evaluator))
+        exact = self._added(probes, Exact(self.series.model, False, self.evaluator, by_parts=True))
         one, other = probes.values()
         misses = np.einsum("sjk,ja,kb->sab", sums, first(one), second(other)) - exact
         return Interplay(sums, np.abs(misses).mean(axis=(1, 2)))

@@ -5,14 +5,15 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from benchmarks.asking import ask
+from benchmarks.asking import ask, fit
 from benchmarks.questions import draw_question, relative_error
 from cfaas import engine
 from cfaas_compute import device
 from cfaas_compute.jacobians.matrix import sparse_jacobian
+from cfaas_compute.mechanisms.parts import part_of
 from cfaas_compute.model import Stock
 from cfaas_compute.rollout import Exact, Forced, Rollout, World
-from tests.support.models import CARRY, KEPT, media, stores
+from tests.support.models import CARRY, KEPT, flat, media, stores
 
 STEPS, CITIES = 40, 3
 ROWS = slice(0, STEPS * CITIES)
@@ -107,3 +108,19 @@ def test_a_stored_model_gives_the_same_figures():
     reread = engine.Fitted.from_bytes(media().to_bytes())
     for when in ({}, {"horizon": 5}):
         assert ask(reread, **question, **when) == ask(media(), **question, **when)
+
+
+def test_a_wide_mechanisms_parts_shift_as_the_whole_does():
+    rng = np.random.default_rng(0)
+    x, kind = rng.uniform(1, 3, (20, 900)), rng.choice(["a", "b", "c"], 900)
+    y = np.log(x).sum(axis=0) + x[0] * x[7] + x[7] * (kind == "b") + 0.05 * rng.normal(size=900)
+    columns = {f"x{index}": values for index, values in enumerate(x)} | {"kind": kind, "y": y}
+    model = fit(*flat(["x7", "kind"], **columns)).model
+    for name in ("x7", "x0", "x12", "kind"):
+        moves = {name: (np.roll(model.values[name], 1) - model.values[name])[:, None]}
+        whole, parts = (
+            Exact(model, True, by_parts=flag).shift("y", moves, slice(0, 900))
+            for flag in (False, True)
+        )
+        np.testing.assert_allclose(parts, whole, atol=1e-9)
+    assert len(part_of(model.mechanism("y"), ["x0"]).inputs) <= 5
