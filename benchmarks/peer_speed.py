@@ -1,9 +1,11 @@
 """cfaas, DoWhy-GCM and EconML, timed on one table: `python -m benchmarks.peer_speed`."""
 
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 
 from benchmarks.asking import ask, read
 from benchmarks.large import CHAIN, chain
@@ -19,6 +21,19 @@ def fits(rows: int) -> tuple[engine.Fitted, Setting, EconMl]:
     econml, theirs = timed(EconMl, setting, "units", "price")
     print(f"Fit on {rows:,} rows: cfaas {ours:.1f} s, LinearDML for one lever {theirs:.1f} s")
     return fitted, setting, econml
+
+
+def plot(taken: dict[str, float]) -> None:
+    names = sorted(taken, key=taken.__getitem__, reverse=True)
+    figure = Figure((7.5, 2.2), layout="constrained")
+    axes = figure.subplots()
+    colours = ["#4f46e5" if name == "cfaas" else "#94a3b8" for name in names]
+    bars = axes.barh(names, [1000 * taken[name] for name in names], color=colours, log=True)
+    axes.bar_label(bars, [f"{taken[name] / taken['cfaas']:,.0f}×" for name in names], padding=4)
+    axes.set_xlabel("Milliseconds for one what-if on 20,000 rows")
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.margins(x=0.12)
+    figure.savefig(Path(__file__).parents[1] / "docs" / "images" / "speed.png", dpi=130)
 
 
 def main() -> None:
@@ -42,6 +57,7 @@ def main() -> None:
     taken["DoWhy-GCM, bootstrapped"] = timed(dowhy.interval, "units", "price", shift())[1]
     for name, seconds in taken.items():
         print(f"{name}: {1000 * seconds:,.2f} ms, {seconds / taken['cfaas']:,.0f}×", flush=True)
+    plot(taken)
     fits(200_000)
 
 

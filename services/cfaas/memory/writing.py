@@ -18,7 +18,7 @@ from cfaas_compute.events.shapes import SLACK
 
 MOST_DETECTED = 300
 """On one series, since a joint fit's time grows with the cube of its events."""
-UNDOES = 0.6, 1.6
+UNDOES = 0.6, 2.0
 """A shift reverses an earlier one when it takes back this share of it."""
 
 Placed = tuple[Event, Footprint]
