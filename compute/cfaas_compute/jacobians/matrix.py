@@ -27,7 +27,8 @@ def sparse_jacobian(series: Series, outcome: str, lever: str, rows: slice) -> sp
         assert move is not None
         slopes[colour] = move[:, 0] / hair
     tracks, places = model.grid.tracks(indices, colours), np.arange(len(values))
-    sources = np.array([tracks.earlier(places * 1.0, lag) for lag in range(colours)])
+    # Without time, rows share their step and unit, so a row is not looked up as its own source.
+    sources = np.array([places, *(tracks.earlier(places * 1.0, lag) for lag in range(1, colours))])
     lag, row = np.nonzero(~np.isnan(sources))
     entries = slopes[(step[row] - lag) % colours, row]
     return sparse.csr_array((entries, (row, sources[lag, row].astype(int))), (len(values),) * 2)

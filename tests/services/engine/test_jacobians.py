@@ -124,3 +124,10 @@ def test_a_wide_mechanisms_parts_shift_as_the_whole_does():
         )
         np.testing.assert_allclose(parts, whole, atol=1e-9)
     assert len(part_of(model.mechanism("y"), ["x0"]).inputs) <= 5
+
+
+def test_without_time_the_sparse_jacobian_is_diagonal():
+    x = np.random.default_rng(0).normal(size=60)
+    fitted = fit(*flat(["x"], x=x, y=3 * x + 0.01 * np.sin(np.arange(60))))
+    jacobian = sparse_jacobian(fitted.jacobians, "y", "x", slice(0, 60))
+    np.testing.assert_allclose(jacobian.toarray(), 3 * np.eye(60), atol=0.02)
