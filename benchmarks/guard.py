@@ -96,7 +96,7 @@ def main() -> None:
         print(f"{name:24}", *(f"{rate:5.0%}" for rate in rates))
     if folder := data_folder():
         births = pl.read_csv(folder / "series/us_births.csv", try_parse_dates=True)
-        births = births.select(time=births.columns[0], value=births.columns[-1])
+        births = births.select(time="date", value="births")
         ends = range(91, births.height - 7, 21)
         rate = np.mean([bool(alarmed(births[:at], births[at : at + 7], SERIES)) for at in ends])
         print(f"US births, {len(ends)} weekly uploads: {rate:.1%}")

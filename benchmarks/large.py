@@ -64,7 +64,7 @@ def many_levers(rows: int, levers: int = 100) -> tuple[dict[str, Any], pl.DataFr
     """Each lever bends, and each pair of neighbours interacts."""
     rng = np.random.default_rng(0)
     x, gains = rng.uniform(1, 3, (levers, rows)), rng.uniform(0.5, 1.5, levers)
-    y = gains @ np.log(x) + 0.3 * (x[::2] * x[1::2]).sum(axis=0) + 0.3 * rng.normal(size=rows)
+    y = gains @ np.log(x) + 0.1 * (x[::2] * x[1::2]).sum(axis=0) + 0.3 * rng.normal(size=rows)
     columns = {f"x{index:03}": values for index, values in enumerate(x)}
     variables = {name: {"role": "lever"} for name in columns} | {"y": {"role": "outcome"}}
     return {"variables": variables}, pl.DataFrame(columns | {"y": y})
