@@ -31,11 +31,12 @@ def set_up() -> None:
         return
     print(f"Installing into {ENVIRONMENT}. This takes a few minutes, once.", flush=True)
     venv.create(ENVIRONMENT, with_pip=True, symlinks=True)
-    install = [str(PYTHON), "-m", "pip", "install", "--quiet", "--no-deps"]
+    install = [str(PYTHON), "-m", "pip", "install", "--quiet", "--no-deps", "--no-compile"]
     if subprocess.call([*install, "-r", "requirements.lock", "-e", "."], cwd=ROOT):
         sys.exit("The installation failed. The lines above say why.")
-    # Every Ray process imports the sources, and some machines forbid Python to cache them itself.
-    subprocess.check_call([str(PYTHON), "-m", "compileall", "-q", *SOURCES], cwd=ROOT)
+    # On every core, and for the sources too, which each Ray process would otherwise compile anew.
+    compiler = [str(PYTHON), "-m", "compileall", "-qq", "-j0", "-x", "/tests?/"]
+    subprocess.call([*compiler, ".venv/lib", *SOURCES], cwd=ROOT)
     stamp.write_text(wanted)
 
 

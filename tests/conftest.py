@@ -1,11 +1,19 @@
 """Two ways to reach the service: in this process without Ray, and one real server for all."""
 
+import os
+from pathlib import Path
+
 import pytest
 
+from cfaas.settings import use_compile_cache
 from tests.support.api import ADMIN_KEY, Api
 from tests.support.server import Server
 
 pytest_plugins = ["tests.support.site", "tests.support.stores"]
+
+# Tests run side by side, where idle threads that spin and programs compiled twice cost minutes.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+use_compile_cache(Path(__file__).parents[1] / ".pytest_cache" / "compiled")
 
 
 @pytest.fixture(scope="session")
@@ -56,7 +64,7 @@ def tenant(operator):
     return operator.new_tenant(refill_per_second=0).load()
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def server(tmp_path_factory):
     """`cfaas serve` with two Gateways. A test that disturbs it waits until it has recovered."""
     running = Server(tmp_path_factory.mktemp("server"), "--gateways=2")

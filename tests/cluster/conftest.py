@@ -11,18 +11,18 @@ from tests.support.collector import collecting
 from tests.support.stores import new_stores
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def collector():
     with collecting() as running:
         yield running
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def stores(postgres, seaweed):
     return new_stores(postgres, seaweed)
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def values(stores, collector):
     prompt = {"OTEL_BSP_SCHEDULE_DELAY": "200", "OTEL_METRIC_EXPORT_INTERVAL": "1000"}
     return {
@@ -35,12 +35,12 @@ def values(stores, collector):
     }
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def chart(values):
     return Rendered(values)
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def cluster(chart, stores):
     # Not under pytest's own folder, whose path is too long for Ray's sockets.
     with (

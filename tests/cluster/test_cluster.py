@@ -163,7 +163,7 @@ def test_estimators_share_a_gpu_and_refuse_to_run_without_it(cluster, values):
     chart = Rendered(values | {"estimators": estimators, "workerGroups": groups})
     gpu = cluster.start_worker(chart.groups["gpu"])
     # An update would replace the Estimators one at a time.
-    ok(cluster.dashboard.delete("/api/serve/applications/"))
+    cluster.deploy(chart.serve | {"applications": []})
     eventually(lambda: not cluster.application())
     cluster.deploy(chart.serve)
     placed = set()

@@ -39,6 +39,10 @@ class Node:
     """Through this node's HAProxy."""
     metrics_port: int
 
+    def is_ready(self):
+        with suppress(httpx.TransportError):
+            return self.operator.http.get("/readyz").is_success
+
     def kill(self):
         kill_tree(self.process)
 
@@ -100,6 +104,8 @@ class Cluster(ExitStack):
 
         application = eventually(settled, 300, pause=0.3)
         assert application["status"] == "RUNNING", application
+        for node in self.workers:
+            eventually(node.is_ready, pause=0.3)
 
     def _status(self):
         with suppress(httpx.TransportError):
@@ -144,7 +150,7 @@ class Cluster(ExitStack):
             "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}",
             "HOME": str(self.home),
             "RAY_TMPDIR": str(self.home),
-            "JAX_COMPILATION_CACHE_DIR": str(self.home / "compiled"),
+            **{name: os.environ[name] for name in ("JAX_COMPILATION_CACHE_DIR", "OMP_NUM_THREADS")},
             "RAY_AUTH_MODE": "token",
             "RAY_AUTH_TOKEN": self.token,
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",

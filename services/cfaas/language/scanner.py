@@ -62,11 +62,17 @@ def _readings(
     for end, senses in vocabulary.words.at(text, start, atom):
         yield end, senses if len(senses) == 1 else [Sense("SEVERAL", senses)]
     yield from spellings(text, start)
-    if _IS_NO.match(text, start):
+    if _IS_NO.match(text, start) or _tests_for_no(text, start):
         yield from _readings(text, start + 1, "否", vocabulary, events)
     yield from WORDS.at(text, start, atom)
     for end, choices in events.at(text, start, atom):
         yield end, [Sense("ANCHOR", choices)]
+
+
+def _tests_for_no(text: str, start: int) -> bool:
+    """Whether 是否 ends a filter that 其中 began, with no verb after it to be asked about."""
+    is_bare = text.startswith("是否", start) and text[start + 2 : start + 3] not in "会能有可将"
+    return is_bare and bool(re.search(r"其中[^,;?]{1,20}$", text[:start]))
 
 
 def _segment(text: str, vocabulary: Vocabulary, events: Events) -> list[Token]:

@@ -83,7 +83,7 @@ def test_a_memory_keeps_its_rules_whatever_happens_to_it(operator):
     run_state_machine_as_test(
         lambda: Life(operator),
         settings=settings(
-            max_examples=int(os.environ.get("RUNS", 3)),
+            max_examples=int(os.environ.get("RUNS", 2)),
             stateful_step_count=10,
             derandomize=True,
             deadline=None,

@@ -124,6 +124,7 @@ plants:
   what if all users saw 20% off: {do: {discount_pct: 20}}
   如果不做促销: {do: {是否促销: 否}}
   良率会是多少，其中是否促销是否: {outcome: 良率, where: {是否促销: 否}}
+  良率会是多少，其中是否促销是否 按site: {outcome: 良率, where: {是否促销: 否}, group_by: [site]}
   set fee to 3 in weeks 100-103: {do: {fee: 3}, window: {start: 100, end: 103}}
   fee 2 above unit cost in the last 4 weeks:
     {do: {fee: {formula: "`unit cost` + 2"}}, window: {start: 101, end: 104}}

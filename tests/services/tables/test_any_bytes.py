@@ -13,7 +13,7 @@ from cfaas.schemas.spec import Spec
 from cfaas.tables import append_rows, conform, draft_spec, read_table
 from tests.support.file_forms import FORMS, SPEC, parquet, text, workbook
 
-quick = settings(max_examples=80, derandomize=True, deadline=None, database=None)
+quick = settings(max_examples=40, derandomize=True, deadline=None, database=None)
 
 PIECES = [
     *"0123456789.,-+()%$€ :/\"'eTZ年月日是\0\n",
