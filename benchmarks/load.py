@@ -71,9 +71,9 @@ async def under_load(server: Server, tenants: list[Api]) -> None:
 
     fitter = server.operator.new_tenant()
     ok(fitter.call("PUT", "/v1/contexts/chain", CHAIN))
-    job = ok(fitter.upload(chain(200_000).write_csv().encode(), "chain"))["job"]
+    job = ok(fitter.upload(chain(150_000).write_csv().encode(), "chain"))["job"]
     report(
-        "Half of it, with a fit", await driver(partial(mixed, tenants)).at_rate(rate / 2, 40), 40
+        "Half of it, with a fit", await driver(partial(mixed, tenants)).at_rate(rate / 2, 30), 30
     )
     assert fitter.get(f"/v1/jobs/{job}")["state"] == "running"
     fitter.wait(job)
@@ -101,8 +101,9 @@ def main(soaks: bool) -> None:
     with ExitStack() as stack:
         server = Server(folder := Path(stack.enter_context(tempfile.TemporaryDirectory())))
         stack.callback(server.stop)
+        table = shop.table(1000)
         plan = {"credits": 10**12, "deadline_ms": 1000 * DEADLINE}
-        tenants = [server.operator.new_tenant(**plan).load() for _ in range(TENANTS)]
+        tenants = [server.operator.new_tenant(**plan).load(table=table) for _ in range(TENANTS)]
         models = sum(path.stat().st_size for path in folder.glob("objects/**/model-*"))
         print(f"{TENANTS} models of {models:,} bytes in all")
         asyncio.run((soak if soaks else under_load)(server, tenants))

@@ -92,8 +92,8 @@ def requests(service: Connection, sizes: list[int]) -> dict[str, Callable[[], fl
     def stores(rows: int, scope: str) -> float:
         return service.answer(str(rows), chain_question(rng, scope))
 
-    grid = {name: list(range(1000)) for name in ("tilt", "inverter_efficiency", "cleaning_status")}
-    billion = {"business_context": "solar", "grid": grid}
+    grid = dict.fromkeys(("price", "ads", "staff"), np.linspace(1, 5, 1000).round(3).tolist())
+    billion = {"business_context": str(sizes[0]), "grid": grid}
     return {
         "Empty route": service.empty,
         "Solar, Jacobian": partial(solar, "auto"),

@@ -104,13 +104,16 @@ class Imprint:
         gain = self.footing.gain(unit, expected[rows])
         return self.footing.echo(grid, rows, added) * gain[:, None]
 
-    def sums(self, positions: list[int], grid: Grid, rows: Ints, weights: Floats) -> Floats:
-        """Each event's effect, summed over the ascending `rows` with their `weights`."""
+    def tabled(self, grid: Grid, rows: Ints, weights: Floats) -> Floats:
+        """The `weights` of the ascending `rows`, summed [step from their first, series]."""
         step, count = grid.step[rows], len(self.footing.usual)
         first, stop = int(step[0]), int(step[-1]) + 1
         cell = (step - first).astype(np.int64) * count + self.footing.series[grid.unit[rows]]
-        table = np.bincount(cell, weights, (stop - first) * count).reshape(-1, count).astype(float)
-        sums = np.zeros(len(positions))
+        return np.bincount(cell, weights, (stop - first) * count).reshape(-1, count).astype(float)
+
+    def sums(self, positions: list[int], first: int, table: Floats) -> Floats:
+        """Each event's effect, summed under a `table` of weights that starts at step `first`."""
+        sums, stop = np.zeros(len(positions)), first + len(table)
         for index, at in enumerate(positions):
             if (effect := self.effects.get(at)) and (life := effect.shape.within(first, stop)):
                 cells = table[life.start - first : life.stop - first, effect.series]

@@ -1,6 +1,7 @@
 """`kill -9` at random moments, during uploads, fits, questions and erasures.
 
-By default a server without Ray is killed a few times. `KILLS=20 pytest -s` kills `cfaas serve`.
+A server without Ray, which starts in a moment, is killed 20 times. With `KILLS=20 pytest -s` the
+victim is `cfaas serve`.
 """
 
 import itertools
@@ -150,10 +151,10 @@ def victim(tmp_path):
 def test_kills_lose_nothing_that_was_acknowledged_and_leave_no_half_model(victim):
     clients = trader, clerk = Trader(victim.operator), Clerk(victim.operator)
     chance, interrupted = random.Random(0), Counter()
-    for _ in range(KILLS or 4):
+    for _ in range(KILLS or 20):
         with ThreadPoolExecutor() as threads:
             work = threads.map(until_cut_off, [trader.refit, trader.ask, clerk.work])
-            time.sleep(chance.uniform(0.1, 20 if KILLS else 1.5))
+            time.sleep(chance.uniform(0.1, 20 if KILLS else 1.2))
             kill(victim)
             list(work)
         interrupted.update(check_store(victim.data_dir, clients))

@@ -3,7 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -36,6 +36,8 @@ class Member:
     worth: Worth
     episodes: int
     """How many eligible anchors have its type."""
+    reasons: dict[tuple[str, str], str] = field(default_factory=dict, compare=False)
+    """Why it is cited, by occasion and language, once that has been put in words."""
 
     @property
     def priority(self) -> float:

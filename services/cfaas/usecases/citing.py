@@ -1,9 +1,12 @@
 """The anchors behind an answer."""
 
+from collections.abc import Hashable
+from functools import partial
+
 from cfaas import engine
 from cfaas.memory.reasons import drift_warning, reason
-from cfaas.memory.recall import Memory
-from cfaas.schemas.answer import Citation, Finding
+from cfaas.memory.recall import Member, Memory
+from cfaas.schemas.answer import Citation, Finding, Language
 from cfaas.schemas.searches import Searched
 
 SHORTLIST = 2
@@ -15,10 +18,26 @@ def cite(
 ) -> None:
     """Give `finding` at most `limit` citations, and a warning for each field that has drifted."""
     if memory.members:
-        finding.anchors = _citations(memory, plan, limit, table_version)
+        work = partial(_citations, memory, plan, limit, table_version)
+        # Without slots they do not depend on the changes, so they stand while a slider moves.
+        is_full = plan.question.output_format == "full"
+        finding.anchors = work() if is_full else plan.fitted.recall.keep(_key(plan, limit), work)
     if memory.drift:
         drifted = [drift_warning(drift, plan.language) for drift in memory.drift]
         finding.warnings = [*finding.warnings, *drifted]
+
+
+def _why(member: Member, occasion: str, language: Language) -> str:
+    if (occasion, language) not in member.reasons:
+        member.reasons[occasion, language] = reason(member, occasion, language)
+    return member.reasons[occasion, language]
+
+
+def _key(plan: engine.Plan, limit: int) -> Hashable:
+    told, span = plan.memory, plan.measured.span
+    assert told is not None
+    rows = span.start, span.stop, repr(plan.question.where)
+    return told.key, told.without, plan.outcome, plan.aggregation.how, rows, plan.language, limit
 
 
 def _citations(memory: Memory, plan: engine.Plan, limit: int, table_version: int) -> list[Citation]:
@@ -43,7 +62,7 @@ def _citations(memory: Memory, plan: engine.Plan, limit: int, table_version: int
                 "weight": member.anchor.weight,
                 "relevance": share,
                 "contribution": part,
-                "why": reason(member, "named" if at in told.without else tense, plan.language),
+                "why": _why(member, "named" if at in told.without else tense, plan.language),
             }
         )
     if question.output_format == "full":

@@ -130,7 +130,8 @@ async def add_citations(order: Order, finding: Finding | Searched, resolved: eng
         if (memory := order.memory).is_silent:
             return
         limit, version = order.plan.max_anchors, order.standing.model.table_version
-        slow = resolved.measured.count > LOOP_ROWS or resolved.question.output_format == "full"
+        scans = resolved.measured.mask is not None and resolved.measured.count > LOOP_ROWS
+        slow = scans or resolved.question.output_format == "full"
         await _run(order, partial(cite, finding, memory, resolved, limit, version), slow=slow)
 
 

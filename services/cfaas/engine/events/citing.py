@@ -55,9 +55,16 @@ def may_show(fitted: Fitted, position: int, touched: Ints) -> bool:
 
 def _sums(fitted: Fitted, plan: Plan, positions: list[int]) -> Floats:
     chronicle, sums = fitted.chronicle, np.zeros(len(positions))
+    grid, span = fitted.model.grid, plan.measured.span
     for name, leverage in chronicle.leverage.get(plan.outcome, {}).items():
-        rows = plan.measured.indices
-        sums += chronicle.imprints[name].sums(positions, fitted.model.grid, rows, leverage[rows])
+        imprint = chronicle.imprints[name]
+        if plan.measured.mask is None:
+            first, last = int(grid.step[span.start]), int(grid.step[span.stop - 1])
+            table = fitted.recall.leverage_table(plan.outcome, name)[first : last + 1]
+        else:
+            rows = plan.measured.indices
+            first, table = int(grid.step[rows[0]]), imprint.tabled(grid, rows, leverage[rows])
+        sums += imprint.sums(positions, first, table)
     if fitted.spec.privacy:
         shown = [may_show(fitted, at, touched_rows(fitted, plan, at)) for at in positions]
         sums = np.where(shown, sums, np.nan)
