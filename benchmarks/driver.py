@@ -25,6 +25,10 @@ class Driver:
         self._idle: list[tuple[asyncio.StreamReader, asyncio.StreamWriter]] = []
         self._room = asyncio.Semaphore(CONNECTIONS)
 
+    async def connect(self, count: int) -> None:
+        """Open connections ahead, as a proxy does. A busy loop accepts new ones slowly."""
+        self._idle += [await asyncio.open_connection("127.0.0.1", self._port) for _ in range(count)]
+
     async def at_rate(self, per_second: float, seconds: float) -> list[Reply]:
         """Requests arrive on time whatever the server does, so that its stalls are counted."""
         start, sent = perf_counter(), []

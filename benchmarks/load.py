@@ -13,7 +13,7 @@ from time import perf_counter
 
 import numpy as np
 
-from benchmarks.driver import Driver, Reply, Request
+from benchmarks.driver import CONNECTIONS, Driver, Reply, Request
 from benchmarks.large import CHAIN, chain
 from tests.support import shop
 from tests.support.api import Api, ok
@@ -78,7 +78,8 @@ async def under_load(server: Server, tenants: list[Api]) -> None:
     assert fitter.get(f"/v1/jobs/{job}")["state"] == "running"
     fitter.wait(job)
 
-    start, replies = perf_counter(), await driver(partial(mixed, tenants)).at_rate(2 * rate, 10)
+    await (crowd := driver(partial(mixed, tenants))).connect(CONNECTIONS)
+    start, replies = perf_counter(), await crowd.at_rate(2 * rate, 10)
     report("Twice saturation", replies, perf_counter() - start)
 
     quiet = report("Quiet", await driver(partial(plain, tenants[0])).at_rate(50, 10), 10)

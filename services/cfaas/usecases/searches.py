@@ -100,6 +100,12 @@ class Searching:
 
 
 async def _search(order: Order, asked: Search) -> Record:
+    # Before it is priced, so that a flood is shed at the cost of reading it.
+    async with order.service.search_orders.turn(order.standing.model.tenant_id):
+        return await _price_and_run(order, asked)
+
+
+async def _price_and_run(order: Order, asked: Search) -> Record:
     reading, priced = await read_within_budget(order, asked)
     await order.afford(priced.quote.cost)
     head, language = Searched(interpreted=priced.interpreted), reading.language

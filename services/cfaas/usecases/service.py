@@ -39,6 +39,7 @@ class Service:
         self.guesses = Guesses(settings.admin_key)
         self.jobs = JobRunner(store, workers, self.models, settings.max_fits)
         self.estimates = Lanes(running=2 * settings.estimators, waiting=64, total=512)
+        self.search_orders = Lanes(running=17, waiting=0, total=128)
         self.searches = Lanes(running=1, waiting=16, total=128, shared=2 * settings.estimators)
         self.calculations = Lanes(running=1, waiting=256, total=2048)
         self.chores = Lanes(running=1, waiting=32, total=128)
