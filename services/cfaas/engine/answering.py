@@ -86,7 +86,8 @@ def direction(fitted: Fitted, plan: Plan) -> Finding:
     return conclude_late(plan, known, verdict, Cautions.of(plan, set()))
 
 
-def _from_sums(plan: Plan, limit: float) -> Finding | None:
+def summed(plan: Plan) -> tuple[Estimates, float]:
+    """The figures of a plan that is `presummed`, and a bound on its delta's error."""
     fitted, span = plan.fitted, plan.chosen.span
     sums = fitted.sums[plan.outcome]
     before, after = (sums.move(fitted.jacobians, arm.actions, span) for arm in plan.arms)
@@ -97,7 +98,12 @@ def _from_sums(plan: Plan, limit: float) -> Finding | None:
         np.array([(after.value - before.value) / rows]),
         (after.deviations - before.deviations)[None] / rows,
     )
-    error = _relative(plan, estimates, (before.error + after.error) / rows)
+    return estimates, (before.error + after.error) / rows
+
+
+def _from_sums(plan: Plan, limit: float) -> Finding | None:
+    estimates, bound = summed(plan)
+    error = _relative(plan, estimates, bound)
     # Where nothing seems to move, only the rows can say whether anything was changed.
     if not error <= limit or (plan.changed and not estimates.delta[0]):
         return None

@@ -1,13 +1,17 @@
 """The stored Jacobians, against automatic differentiation, differences and exact rollouts."""
 
+import json
+
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from benchmarks.asking import ask, fit
+from benchmarks.asking import ask, fit, search
 from benchmarks.questions import draw_question, relative_error
 from cfaas import engine
+from cfaas.schemas.answer import Finding
+from cfaas.schemas.searches import Sweep
 from cfaas_compute import device
 from cfaas_compute.jacobians.matrix import sparse_jacobian
 from cfaas_compute.mechanisms.parts import part_of
@@ -131,3 +135,14 @@ def test_without_time_the_sparse_jacobian_is_diagonal():
     fitted = fit(*flat(["x"], x=x, y=3 * x + 0.01 * np.sin(np.arange(60))))
     jacobian = sparse_jacobian(fitted.jacobians, "y", "x", slice(0, 60))
     np.testing.assert_allclose(jacobian.toarray(), 3 * np.eye(60), atol=0.02)
+
+
+def test_a_sweep_from_block_sums_agrees_with_exact_answers():
+    a, b, noise = np.random.default_rng(0).uniform(1, 3, (3, 4500))
+    fitted = fit(*flat(["a", "b"], a=a, b=b, y=np.log(a) * b + 0.1 * noise))
+    grid = {name: [{"scale": k} for k in np.linspace(0.8, 1.2, 11).tolist()] for name in "ab"}
+    scenarios = json.loads(search(fitted, Sweep, grid=grid))["scenarios"]
+    assert sum(found["method"] == "jacobian" for found in scenarios) > 100
+    for found in scenarios[::10]:
+        exact = ask(fitted, intervention=found["interpreted"]["intervention"], method="exact")
+        assert relative_error(Finding(**found), exact) <= 0.01

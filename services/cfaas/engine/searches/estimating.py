@@ -6,7 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from cfaas.engine.aggregating import Estimates
-from cfaas.engine.answering import EXACT_DRAW_ROWS, INSISTED_TOLERANCE, JUDGED_ROWS, TOLERANCE
+from cfaas.engine.answering import (
+    EXACT_DRAW_ROWS,
+    INSISTED_TOLERANCE,
+    JUDGED_ROWS,
+    TOLERANCE,
+    summed,
+)
 from cfaas.engine.findings import half_widths
 from cfaas.engine.planning import Plan
 from cfaas.engine.searches.grid import Grid
@@ -18,6 +24,7 @@ from cfaas_compute.searches.surface import Ruler, doubts, knots_of, spread
 from cfaas_compute.searches.totalling import Totaller
 
 PROBES = 5
+SUMMED_ROWS = 4000
 SPLINE_TOLERANCE = TOLERANCE / 5
 
 # The table's columns. After the draws comes one for each outcome, which is 1 if it was clipped.
@@ -75,9 +82,26 @@ class GridEstimator:
         covered = all(plan.fitted.jacobians.covers(n, plan.changed) for n in plan.aggregation.names)
         if plan.question.method == "exact" or not covered:
             return self._tabled(self._exact, places)
-        table = self._tabled(self._jacobian, places)
+        table = self._summed(places)
+        if (rough := ~(relative(plan, table, table[:, ERROR]) <= TOLERANCE)).any():
+            table[rough] = self._tabled(self._jacobian, places[rough])
         if (loose := relative(plan, table, table[:, ERROR]) > self._tolerance).any():
             table[loose] = self._tabled(self._exact, places[loose])
+        return table
+
+    def _summed(self, places: Ints) -> Floats:
+        """From block sums, on a table large enough to gain by it. NaN where they cannot answer."""
+        table = np.full((len(places), CLIPPED.start + len(self._outcomes)), np.nan)
+        for row, place in zip(table, places.tolist(), strict=True):
+            if (
+                self.grid.moved.rows < SUMMED_ROWS
+                or not (plan := self.grid.question(place)).presummed
+            ):
+                break
+            found, error = summed(plan)
+            row[:] = 0
+            row[[BASELINE, DELTA, ERROR]] = found.baseline[0], found.delta[0], error
+            row[DEVIATIONS] = found.deviations[0]
         return table
 
     def _tabled(self, totaller: Totaller, places: Ints) -> Floats:
