@@ -17,8 +17,7 @@ _BEFORE_LEVEL = _VALUE_VERBS | {"NOT", "USE", "TO", "FROM", "VERSUS", "AND", "OR
 """What may stand between a column's name and its level."""
 _BEFORE_CONCEPT = _VALUE_VERBS | {"TOO", "UP", "DOWN", "FACTOR", "NUMBER", "PERCENT", "UNIT"}
 """What may stand between a variable's name and a word that says it again."""
-_IS_NO = re.compile(rf"是否(?=[的时且并或]|[^{HAN}a-z0-9 ]| *$| +[^a-z0-9])")
-"""是否 means "whether" only before more of its clause. At the end it is 是 and the level 否."""
+_CLAUSE_END = re.compile(rf"[的时且并或]|[^{HAN}a-z0-9 ]| *$| +[^a-z0-9]")
 _MEASURES = {"PERCENT", "UNIT", "POINTS", "TIMES", "SPAN"}
 
 
@@ -62,17 +61,21 @@ def _readings(
     for end, senses in vocabulary.words.at(text, start, atom):
         yield end, senses if len(senses) == 1 else [Sense("SEVERAL", senses)]
     yield from spellings(text, start)
-    if _IS_NO.match(text, start) or _tests_for_no(text, start):
+    if _means_is_no(text, start):
         yield from _readings(text, start + 1, "否", vocabulary, events)
     yield from WORDS.at(text, start, atom)
     for end, choices in events.at(text, start, atom):
         yield end, [Sense("ANCHOR", choices)]
 
 
-def _tests_for_no(text: str, start: int) -> bool:
-    """Whether 是否 ends a filter that 其中 began, with no verb after it to be asked about."""
-    is_bare = text.startswith("是否", start) and text[start + 2 : start + 3] not in "会能有可将"
-    return is_bare and bool(re.search(r"其中[^,;?]{1,20}$", text[:start]))
+def _means_is_no(text: str, start: int) -> bool:
+    """是否 is 是 and the level 否, not "whether", where it ends a clause or a 其中 filter."""
+    if not text.startswith("是否", start):
+        return False
+    if _CLAUSE_END.match(text, start + 2):
+        return True
+    has_verb = text[start + 2] in "会能有可将"
+    return not has_verb and bool(re.search(r"其中[^,;?]{1,20}$", text[:start]))
 
 
 def _segment(text: str, vocabulary: Vocabulary, events: Events) -> list[Token]:
