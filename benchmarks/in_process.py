@@ -72,8 +72,10 @@ def _sweep(fitted: engine.Fitted) -> None:
 def refit() -> None:
     """A fit after 1% more rows are appended."""
     fit(CHAIN, chain(1000))
-    first, later = (timed(fit, CHAIN, chain(20_000, days))[1] for days in (DAYS, DAYS + 3))
-    print(f"First fit {first:.1f} s, refit {later:.1f} s: {first / later:.1f}× faster")
+    for rows in (20_000, 200_000):
+        earlier, first = timed(engine.fit_model, *read(CHAIN, chain(rows)))
+        _, later = timed(engine.fit_model, *read(CHAIN, chain(rows, DAYS + 3)), earlier=earlier)
+        print(f"{rows:,} rows: fit {first:.1f} s, refit {later:.1f} s, {first / later:.1f}× faster")
 
 
 def levers() -> None:

@@ -48,10 +48,10 @@ def operator(app, fits, monkeypatch):
 
     fit_model = engine.fit_model
 
-    def fit_once(spec, table, progress=None, **options):
+    def fit_once(spec, table, progress=None, earlier=None, **options):
         key = spec.model_dump_json(), table.write_csv(), repr(options)
         if key not in fits:
-            fits[key] = fit_model(spec, table, progress, **options)
+            fits[key] = fit_model(spec, table, progress, earlier=earlier, **options)
         return fits[key]
 
     monkeypatch.setattr(engine, "fit_model", fit_once)

@@ -6,6 +6,7 @@ forecast of what the mechanism leaves. A question about the future is then a cha
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 from scipy.signal import fftconvolve
@@ -21,6 +22,7 @@ HISTORY_CELLS = 2_000_000
 
 Added = Callable[[Grid, Floats], Floats]
 """What events add to an outcome on every row, given the mean that its mechanism expects."""
+Smoothed = tuple[str, Literal["values", "remainder"]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,10 +95,18 @@ def expected_mean(grid: Grid, mechanism: Mechanism, explained: Floats, known: Fl
 
 
 class Forecaster:
-    """`known` marks, for each name, the rows of history to learn from."""
+    """`known` marks, for each name, the rows of history to learn from.
+
+    The `smoothers` of a forecaster on the same rows, but for a few new ones, are not fitted again.
+    """
 
     def __init__(
-        self, model: Model, known: dict[str, Flags], horizon: int, periods: tuple[float, ...]
+        self,
+        model: Model,
+        known: dict[str, Flags],
+        horizon: int,
+        periods: tuple[float, ...],
+        smoothers: Mapping[Smoothed, Smoother] | None = None,
     ) -> None:
         self.past, self.known, self.horizon, self.periods = model, known, horizon, periods
         grid = model.grid
@@ -107,6 +117,10 @@ class Forecaster:
         self.grid = Grid(np.r_[grid.step, step], np.r_[grid.unit, unit], grid.units)
         self.values: dict[str, Floats] = {}
         self.outlooks: dict[str, Outlook] = {}
+        self.smoothers: dict[Smoothed, Smoother] = {}
+        # A smoother's phases count from its first step, which moves in a very long history.
+        if smoothers and not self.recent.start:
+            self.smoothers |= smoothers
 
     def extend(self, conditions: set[str], events: Mapping[str, Added]) -> Model:
         """`events` are taken out of an outcome's history, and added to its forecast."""
@@ -132,6 +146,11 @@ class Forecaster:
         known = np.where(self.known[name], values, np.nan)
         return self.past.grid.spread(known[self.recent], self.recent)
 
+    def _smoother(self, of: Smoothed, history: Floats) -> Smoother:
+        if of not in self.smoothers:
+            self.smoothers[of] = fit_smoother(history, self.periods)
+        return self.smoothers[of]
+
     def _last(self, name: str) -> Floats:
         """Each unit's last known value, or failing that its last one."""
         last, unit, values = np.zeros(self.grid.units), self.past.grid.unit, self.past.values[name]
@@ -145,7 +164,7 @@ class Forecaster:
             return last[None]
         if domain.levels:
             return self._repeated(history, last)
-        ahead = fit_smoother(history, self.periods).forecast(history, self.horizon)
+        ahead = self._smoother((name, "values"), history).forecast(history, self.horizon)
         ahead = np.where(np.isnan(history).all(axis=0), last, ahead)
         low = max(domain.low, 0.0 if np.nanmin(history) >= 0 else -np.inf)
         return np.asarray(np.clip(ahead, low, domain.high))
@@ -165,10 +184,8 @@ class Forecaster:
         return best
 
     def _stock(self, name: str, stock: Stock) -> None:
-        source = self.values[stock.source]
-        source = source if stock.level is None else (source == stock.level) * 1.0
-        usual, tracks = source[: self.rows].mean(), self.grid.tracks(self._all_rows, stock.reach)
-        carried = tracks.carry(stock.weights, source - usual) + usual * stock.weights.sum()
+        tracks = self.grid.tracks(self._all_rows, stock.reach)
+        carried = stock.carried(self.values[stock.source], tracks, self.rows)
         self.values[name] = np.r_[self.past.values[name], carried[self.rows :]]
 
     def _formula(self, name: str, formula: Formula) -> None:
@@ -177,7 +194,7 @@ class Forecaster:
         domain = self.past.domains[name]
         self.values[name] = np.clip(values, domain.low, domain.high)
         history = self._history(name)
-        noise = self._noise(fit_smoother(history, self.periods), history)
+        noise = self._noise(self._smoother((name, "values"), history), history)
         self.outlooks[name] = Outlook(noise, noise)
 
     def _mechanism(self, name: str, mechanism: Mechanism, events: Added | None) -> Mechanism:
@@ -194,7 +211,7 @@ class Forecaster:
         added = events(self.grid, expected) if events else np.zeros(len(expected))
         uneventful = self.past.values[name] - added[: self.rows]
         history = self._history(name, left_of(uneventful))
-        smoother = fit_smoother(history, self.periods)
+        smoother = self._smoother((name, "remainder"), history)
         left = np.where(
             np.isnan(history).all(0), is_ratio, smoother.forecast(history, self.horizon)
         )
@@ -208,7 +225,7 @@ class Forecaster:
         noise = given = replace(given, lively=given.lively & ~asleep)
         if mechanism.inputs:
             history = self._history(name, uneventful)
-            noise = self._noise(fit_smoother(history, self.periods), history)
+            noise = self._noise(self._smoother((name, "values"), history), history)
         first = int(self.grid.step[self.recent.start])
         self.outlooks[name] = Outlook(noise, given, Remainder(smoother, first, expected, is_ratio))
         score = link.score(np.where(asleep, mean, ahead).ravel())

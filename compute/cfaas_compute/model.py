@@ -7,7 +7,7 @@ import numpy as np
 
 from cfaas_compute.arrays import Floats
 from cfaas_compute.expression import Expression
-from cfaas_compute.grid import Grid
+from cfaas_compute.grid import Grid, Tracks
 from cfaas_compute.links import Link
 from cfaas_compute.mechanisms.basis import Response
 
@@ -30,6 +30,12 @@ class Stock:
     @property
     def reach(self) -> int:
         return len(self.weights) - 1
+
+    def carried(self, source: Floats, tracks: Tracks, history: int | None = None) -> Floats:
+        """Its value on each row. A step with no row counts as the mean of the `history` rows."""
+        source = source if self.level is None else (source == self.level) * 1.0
+        usual = source[:history].mean()
+        return np.asarray(tracks.carry(self.weights, source - usual) + usual * self.weights.sum())
 
 
 @dataclass(frozen=True, eq=False)

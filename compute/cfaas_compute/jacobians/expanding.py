@@ -1,7 +1,7 @@
 """Precompute the series, with as few terms as a probe on some rows shows to be needed."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations
 
@@ -113,19 +113,19 @@ class Prober:
     def _alone(self, rows: Ints, name: str, values: Floats) -> Floats:
         return self.shift(np.tile(rows, len(values)), {name: values.ravel()}).reshape(values.shape)
 
-    def everywhere(self, wanted: list[dict[str, Axis]], spread: Spread) -> list[Floats]:
-        """Each of the `wanted` series, on every row."""
-        rows = len(self.model.grid.step)
+    def tables(self, wanted: list[dict[str, Axis]], rows: Ints, spread: Spread) -> list[Floats]:
+        """Each of the `wanted` series, with room for every row, and filled in on `rows`."""
         shapes = ([axis.terms for axis in axes.values()] for axes in wanted)
-        tables: list[Floats] = [np.empty((*shape, rows), np.float32) for shape in shapes]
-        pieces = [slice(at, min(at + PIECE_ROWS, rows)) for at in range(0, rows, PIECE_ROWS)]
+        every = len(self.model.grid.step)
+        tables: list[Floats] = [np.empty((*shape, every), np.float32) for shape in shapes]
+        pieces = [rows[at : at + PIECE_ROWS] for at in range(0, len(rows), PIECE_ROWS)]
         for piece, parts in zip(pieces, spread(partial(self._piece, wanted), pieces), strict=True):
             for table, part in zip(tables, parts, strict=True):
                 table[..., piece] = part
         return tables
 
-    def _piece(self, wanted: list[dict[str, Axis]], piece: slice) -> list[Floats]:
-        rows, parts = np.arange(piece.start, piece.stop), []
+    def _piece(self, wanted: list[dict[str, Axis]], rows: Ints) -> list[Floats]:
+        parts = []
         for axes in wanted:
             size = BLOCK_ROWS // int(np.prod([axis.terms for axis in axes.values()])) + 1
             blocks = [self.slopes(rows[at : at + size], axes) for at in range(0, len(rows), size)]
@@ -164,13 +164,39 @@ def expand(
         rest = [driver for driver in rest if model.domains[driver].levels <= MOST_LEVELS]
         wanted = [prober.probe(probe, {d: axis_for(model, d)}).trimmed(TOLERANCE) for d in rest]
         kept = _within(kept, wanted, CONDITION_CELLS // rows)
-    tables = list(zip(kept, prober.everywhere(kept, spread), strict=True))
-    return Expansion(
-        {d: Single(its[d], table) for its, table in tables if len(its) == 1 for d in its},
-        tuple(Pair(min(its), max(its), table) for its, table in tables if len(its) == 2),
-        tuple(drivers),
-        tuple(mediators),
-    )
+    tables = list(zip(kept, prober.tables(kept, np.arange(rows), spread), strict=True))
+    return Expansion(*_series(tables), tuple(drivers), tuple(mediators))
+
+
+def extend_expansion(
+    model: Model, name: str, earlier: Expansion, places: Ints, evaluator: Evaluator, spread: Spread
+) -> Expansion:
+    """The same series on more rows. The `earlier` rows of history are now at `places`."""
+    axes = {driver: single.axis for driver, single in earlier.singles.items()}
+    wanted = [{driver: axis} for driver, axis in axes.items()]
+    for pair in earlier.pairs:
+        terms = zip((pair.one, pair.other), pair.slopes.shape, strict=False)
+        wanted.append({driver: axes[driver].with_terms(count) for driver, count in terms})
+    new = np.setdiff1d(np.arange(len(model.grid.step)), places, assume_unique=True)
+    tables = Prober(model, evaluator, name, list(earlier.drivers)).tables(wanted, new, spread)
+    known = [one.slopes for one in earlier.singles.values()] + [one.slopes for one in earlier.pairs]
+    for table, slopes in zip(tables, known, strict=True):
+        table[..., places] = slopes[..., : len(places)]
+    singles, pairs = _series(list(zip(wanted, tables, strict=True)))
+    return replace(earlier, singles=singles, pairs=pairs)
+
+
+def _series(
+    tables: list[tuple[dict[str, Axis], Floats]],
+) -> tuple[dict[str, Single], tuple[Pair, ...]]:
+    singles, pairs = {}, []
+    for axes, slopes in tables:
+        match list(axes):
+            case [driver]:
+                singles[driver] = Single(axes[driver], slopes)
+            case [one, other]:
+                pairs.append(Pair(one, other, slopes))
+    return singles, tuple(pairs)
 
 
 def _terms(axes: dict[str, Axis]) -> int:

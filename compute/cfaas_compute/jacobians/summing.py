@@ -1,11 +1,12 @@
 """Precompute an outcome's block sums from its series."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import combinations, product
 
 import numpy as np
 
-from cfaas_compute.arrays import DRAWS, Flags, Floats, Ints, sum_by
+from cfaas_compute.arrays import DRAWS, Flags, Floats, Ints
 from cfaas_compute.jacobians.axis import Axis
 from cfaas_compute.jacobians.expanding import MOST_LEVELS, MOST_PAIRS, TOLERANCE, axis_for
 from cfaas_compute.jacobians.series import Series
@@ -20,6 +21,7 @@ TERMS = {"set": 16, "shift": 9, "scale": 9}
 ROUGH_TERMS = {"set": 7, "shift": 4, "scale": 4}
 PAIRS_WITH_MIXED_KINDS = 10
 SLAB_ROWS = 128 * BLOCK_ROWS
+STACKED_ROWS = 4096
 PROBES = (0.13, 0.42, 0.83)
 """Where along a knob's range its tables are compared with exact rollouts."""
 
@@ -31,36 +33,47 @@ def presum(
     counted: Flags,
     evaluator: Evaluator,
     spread: Spread = map,
+    earlier: Sums | None = None,
+    unmoved: int = 0,
 ) -> Sums | None:
-    """For levers that act within a step. `counted` marks the rows of history that have a value."""
+    """For levers that act within a step. `counted` marks the rows of history that have a value.
+
+    `earlier` sums of the same series are taken over for the first `unmoved` rows.
+    """
     model, rows = series.model, len(counted)
     lags = model.lags[outcome]
     levers = [name for name in levers if lags.get(name) == 0 and series.covers(outcome, {name})]
     if rows < FEWEST_ROWS or not levers:
         return None
-    summer = Summer.of(series, outcome, counted, evaluator)
-    axes = {(name, kind): axis for name in levers for kind, axis in _axes(series, name).items()}
-    knobs = dict(zip(axes, spread(summer.knob, list(axes.items())), strict=True))
-    interacting = summer.interacting([name for name in levers if (name, "set") in knobs])
+    cut = earlier.rows - earlier.added_rows if earlier else rows
+    summer = Summer.of(series, outcome, counted, evaluator, cut, unmoved if earlier else 0)
+    begun: list[tuple[Key, Knob | Axis]] = [*earlier.knobs.items()] if earlier else []
+    begun = begun or [((n, kind), axis) for n in levers for kind, axis in _axes(series, n).items()]
+    knobs = dict(zip(dict(begun), spread(summer.knob, begun), strict=True))
+
+    turned = [name for name in levers if (name, "set") in knobs]
+    interacting = earlier.interacting if earlier else tuple(summer.interacting(turned))
     pairs = {
-        (one, other): summer.interplay({key: knobs[key].rough_axis for key in (one, other)})
+        (one, other): summer.interplay(
+            {key: knobs[key].rough_axis for key in (one, other)},
+            earlier.pairs[one, other] if earlier else None,
+        )
         for names in interacting[:MOST_PAIRS]
         for one, other in product(*([key for key in knobs if key[0] == name] for name in names))
         if one[1] == other[1] or len(interacting) <= PAIRS_WITH_MIXED_KINDS
     }
     recorded = np.column_stack([np.where(counted, model.values[outcome][:rows], 0), counted])
-    share = min(len(summer.sample) / rows, 1.0)
-    mask = None if counted.all() else counted
     return Sums(
-        outcome,
-        rows,
-        mask,
-        _running(recorded),
-        knobs,
-        pairs,
-        tuple(interacting),
-        share,
-        SAMPLED_ROWS,
+        outcome=outcome,
+        rows=rows,
+        counted=None if counted.all() else counted,
+        recorded=_running(recorded),
+        knobs=knobs,
+        pairs=pairs,
+        interacting=interacting,
+        sampled_share=earlier.sampled_share if earlier else len(summer.sample) / rows,
+        sampled_rows=SAMPLED_ROWS,
+        added_rows=rows - cut,
     )
 
 
@@ -79,8 +92,12 @@ def _axes(series: Series, name: str) -> dict[Kind, Axis]:
     return {kind: axis for kind, axis in found.items() if axis.high > axis.low}
 
 
+def _by_block(values: Floats) -> Floats:
+    return np.add.reduceat(values, np.arange(0, len(values), BLOCK_ROWS))
+
+
 def _running(values: Floats) -> Floats:
-    blocks = np.add.reduceat(values, np.arange(0, len(values), BLOCK_ROWS))
+    blocks = _by_block(values)
     return np.vstack([np.zeros_like(blocks[:1]), np.cumsum(blocks, axis=0)])
 
 
@@ -95,50 +112,61 @@ def _probes(axis: Axis) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Summer:
+    """Sums the rows from `unmoved` on, with the blocks and stretches that they fall in."""
+
     series: Series
     outcome: str
     counted: Flags
     evaluator: Evaluator
+    unmoved: int
     sample: Ints
     stretch: Ints
     weights: Floats
 
     @classmethod
-    def of(cls, series: Series, outcome: str, counted: Flags, evaluator: Evaluator) -> "Summer":
-        rows, marks = len(counted), np.arange(STRETCHES * SAMPLED_ROWS)
-        jitter = np.random.default_rng(0).random(len(marks))
-        sample = np.unique(((marks + jitter) * rows / len(marks)).astype(int))
-        sample = np.arange(rows) if rows < 1.5 * len(marks) else sample
-        stretch = sample * STRETCHES // rows
-        sizes = np.bincount(np.arange(rows) * STRETCHES // rows)
-        weights = (sizes / np.bincount(stretch))[stretch] * counted[sample]
-        return cls(series, outcome, counted, evaluator, sample, stretch, weights)
+    def of(
+        cls,
+        series: Series,
+        outcome: str,
+        counted: Flags,
+        evaluator: Evaluator,
+        cut: int,
+        unmoved: int,
+    ) -> "Summer":
+        """`cut` rows make STRETCHES stretches."""
+        stretches = np.arange(len(counted)) * STRETCHES // cut
+        sizes, sample = np.bincount(stretches), np.arange(len(counted))
+        if cut >= 1.5 * STRETCHES * SAMPLED_ROWS:
+            marks = np.arange(len(sizes) * SAMPLED_ROWS)
+            places = marks + np.random.default_rng(0).random(len(marks))
+            drawn = (places * cut / (STRETCHES * SAMPLED_ROWS)).astype(int)
+            sample = np.unique(np.minimum(drawn, len(counted) - 1))
+        sample = sample[stretches[sample] >= stretches[max(unmoved - 1, 0)]]
+        stretch = stretches[sample]
+        weights = sizes[stretch] / np.bincount(stretch)[stretch] * counted[sample]
+        return cls(series, outcome, counted, evaluator, unmoved, sample, stretch, weights)
 
-    def knob(self, keyed_axis: tuple[Key, Axis]) -> Knob:
-        key, axis = keyed_axis
-        kind, model, rows = key[1], self.series.model, len(self.counted)
-        amounts = _amounts(kind, axis.nodes)
-        blocks = np.zeros((-(-rows // BLOCK_ROWS), len(amounts)))
-        for start, (place, amount) in product(range(0, rows, SLAB_ROWS), enumerate(amounts)):
-            slab = slice(start, min(start + SLAB_ROWS, rows))
-            moved = self._move(slab, {key: amount}, self.series)[:, 0] * self.counted[slab]
-            summed = np.add.reduceat(moved, np.arange(0, len(moved), BLOCK_ROWS))
-            blocks[start // BLOCK_ROWS :][: len(summed), place] = summed / distance(kind, amount)
-        running = np.vstack([np.zeros(len(amounts)), np.cumsum(axis.fit(blocks, 1), axis=0)])
-
-        rough_axis = axis.with_terms(ROUGH_TERMS[kind])
-        exact = self._table(
-            {key: rough_axis.nodes}, Exact(model, True, self.evaluator, by_parts=True)
-        )
+    def knob(self, begun: tuple[Key, Knob | Axis]) -> Knob:
+        """From its earlier tables, or from nothing but its axis."""
+        key, earlier = begun
+        axis = earlier if isinstance(earlier, Axis) else earlier.axis
+        rough_axis = axis.with_terms(ROUGH_TERMS[key[1]])
+        judge = Exact(self.series.model, True, self.evaluator, by_parts=True)
+        exact = self._table({key: rough_axis.nodes}, judge)
         deviations = (
             exact[..., 1:] - exact[..., :1] if exact.shape[-1] > 1 else exact * np.zeros(DRAWS)
         )
-        draws = rough_axis.fit(deviations, 1).reshape(STRETCHES, -1)
+        draws = rough_axis.fit(deviations, 1).reshape(len(exact), -1)
         stored = axis.fit(self._table({key: axis.nodes}, self.series)[..., 0], 1)
-        misses = stored @ axis(rough_axis.nodes) - exact[..., 0]
-        return Knob(axis, running, rough_axis, draws, np.abs(misses).max(axis=1))
+        errors = np.abs(stored @ axis(rough_axis.nodes) - exact[..., 0]).max(axis=1)
+        if isinstance(earlier, Axis):
+            running = self._run_on(np.zeros((1, axis.terms)), key, axis)
+            return Knob(axis, running, rough_axis, draws, errors)
+        running = self._run_on(earlier.running[: self.unmoved // BLOCK_ROWS + 1], key, axis)
+        draws, errors = self._after(earlier.draws, draws), self._after(earlier.errors, errors)
+        return Knob(axis, running, rough_axis, draws, errors)
 
-    def interplay(self, axes: dict[Key, Axis]) -> Interplay:
+    def interplay(self, axes: dict[Key, Axis], earlier: Interplay | None) -> Interplay:
         first, second = axes.values()
         stored = self._added({key: axis.nodes for key, axis in axes.items()}, self.series)
         sums = second.fit(first.fit(stored, 1), 2)
@@ -146,7 +174,10 @@ class Summer:
         exact = self._added(probes, Exact(self.series.model, False, self.evaluator, by_parts=True))
         one, other = probes.values()
         misses = np.einsum("sjk,ja,kb->sab", sums, first(one), second(other)) - exact
-        return Interplay(sums, np.abs(misses).mean(axis=(1, 2)))
+        errors = np.abs(misses).mean(axis=(1, 2))
+        if earlier is None:
+            return Interplay(sums, errors)
+        return Interplay(self._after(earlier.sums, sums), self._after(earlier.errors, errors))
 
     def interacting(self, levers: list[str]) -> list[tuple[str, str]]:
         """Pairs whose joint move is not the sum of their own, strongest first."""
@@ -166,6 +197,22 @@ class Summer:
                 strengths[one, other] = extra
         return sorted(strengths, key=lambda pair: -strengths[pair])
 
+    def _after(self, earlier: Floats, sampled: Floats) -> Floats:
+        """A table by stretch, whose first ones are as they were."""
+        return np.concatenate([earlier[: self.stretch[0]], sampled])
+
+    def _run_on(self, running: Floats, key: Key, axis: Axis) -> Floats:
+        """The `running` sums of a knob's first blocks, and of all that follow."""
+        kind, rows, first = key[1], len(self.counted), (len(running) - 1) * BLOCK_ROWS
+        amounts, blocks = _amounts(kind, axis.nodes), []
+        for start in range(first, rows, SLAB_ROWS):
+            slab = slice(start, min(start + SLAB_ROWS, rows))
+            moved = np.hstack([self._move(slab, {key: one}, self.series) for one in amounts])
+            blocks.append(_by_block(moved * self.counted[slab, None]))
+        far = [distance(kind, amount) for amount in amounts]
+        added = np.cumsum(axis.fit(np.vstack(blocks) / far, 1), axis=0)
+        return np.vstack([running, running[-1] + added])
+
     def _added(self, amounts: dict[Key, Floats], shifter: Shifter) -> Floats:
         """What two knobs add to their separate moves [stretch, amount, amount]."""
         (one, firsts), (other, seconds) = ((k, _amounts(k[1], a)) for k, a in amounts.items())
@@ -178,15 +225,21 @@ class Summer:
 
     def _table(self, amounts: dict[Key, Floats], shifter: Shifter) -> Floats:
         """Each stretch's sum over its distance [stretch, amounts…, width], from the sample."""
+        settings = list(product(*(_amounts(key[1], values) for key, values in amounts.items())))
+        size, copies = len(self.sample), max(STACKED_ROWS // len(self.sample), 1)
+        starts = np.flatnonzero(np.diff(self.stretch, prepend=-1))
         found = []
-        for setting in product(*(_amounts(key[1], values) for key, values in amounts.items())):
-            settings = dict(zip(amounts, setting, strict=True))
-            far = np.prod([distance(key[1], amount) for key, amount in settings.items()])
-            moved = self._move(self.sample, settings, shifter) * (self.weights[:, None] / far)
-            found.append(sum_by(self.stretch, moved, STRETCHES))
-        return np.stack(found, axis=1).reshape(STRETCHES, *map(len, amounts.values()), -1)
+        for first in range(0, len(settings), copies):
+            stack = dict(zip(amounts, np.array(settings[first : first + copies]).T, strict=True))
+            far = np.prod([[distance(k[1], one) for one in its] for k, its in stack.items()], 0)
+            stacked = {key: np.repeat(its, size) for key, its in stack.items()}
+            moved = self._move(np.tile(self.sample, len(far)), stacked, shifter)
+            weighted = moved.reshape(len(far), size, -1) * (self.weights / far[:, None])[..., None]
+            found.append(np.add.reduceat(weighted, starts, axis=1))
+        table = np.concatenate(found).swapaxes(0, 1)
+        return table.reshape(len(starts), *map(len, amounts.values()), -1)
 
-    def _move(self, rows: Rows, settings: dict[Key, float], shifter: Shifter) -> Floats:
+    def _move(self, rows: Rows, settings: Mapping[Key, Floats], shifter: Shifter) -> Floats:
         model, forced = self.series.model, {}
         for (name, kind), amount in settings.items():
             before = model.values[name][rows]

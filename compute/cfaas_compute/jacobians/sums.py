@@ -5,6 +5,7 @@ A knob is one lever under one kind of change. Its tables are series in the knob'
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
@@ -19,7 +20,6 @@ BLOCK_ROWS = 128
 STRETCHES = 64
 """Draws, errors and pairs are estimated from a sample of each of this many stretches of rows."""
 FEWEST_STRETCHES = 3
-_EDGES = np.arange(STRETCHES + 1.0)
 _NO_ROWS = np.arange(0)
 
 Key = tuple[str, Kind]
@@ -69,6 +69,8 @@ class Sums:
     interacting: tuple[tuple[str, str], ...]
     sampled_share: float
     sampled_rows: int
+    added_rows: int = 0
+    """The last of the rows, which came after the stretches were cut, and so have further ones."""
 
     def serves(self, actions: list[Action], span: slice) -> bool:
         if (span.stop - span.start) * STRETCHES < FEWEST_STRETCHES * self.rows:
@@ -147,6 +149,13 @@ class Sums:
 
     def _shares(self, start: int, stop: int) -> Floats:
         """How much of each stretch lies between two rows."""
-        scale = STRETCHES / self.rows
-        inside = np.minimum(_EDGES[1:], stop * scale) - np.maximum(_EDGES[:-1], start * scale)
-        return np.asarray(np.maximum(inside, 0.0))
+        firsts, stops, sizes = self._stretches
+        inside = np.minimum(stops, stop) - np.maximum(firsts, start)
+        return np.asarray(np.maximum(inside, 0.0) / sizes)
+
+    @cached_property
+    def _stretches(self) -> tuple[Floats, Floats, Floats]:
+        cut = self.rows - self.added_rows
+        firsts = np.arange((self.rows - 1) * STRETCHES // cut + 1) * cut / STRETCHES
+        stops = np.r_[firsts[1:], self.rows]
+        return firsts, stops, stops - firsts

@@ -32,13 +32,10 @@ class Lagged:
     tracks: Tracks
 
     def stock(self, label: str, weights: Floats, level: int | None = None) -> tuple[Input, Stock]:
-        values = self.source.values if level is None else (self.source.values == level) * 1.0
-        # A step with no row counts as an ordinary one.
-        usual = values.mean()
-        carried = self.tracks.carry(weights, values - usual) + usual * weights.sum()
         # No variable's name is this long, so a stock's cannot collide with one.
         name = f"{self.source.name:<200}{label}"
         stock = Stock(self.source.name, weights, level)
+        carried = stock.carried(self.source.values, self.tracks)
         return Input(name, carried, self.source.is_lever, flexible=False), stock
 
     def fading(self, decay: float) -> Floats:

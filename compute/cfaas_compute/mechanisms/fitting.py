@@ -1,6 +1,6 @@
 """From an outcome and its causes to a mechanism."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy import linalg
@@ -26,10 +26,10 @@ class Learned:
     mechanism: Mechanism
     inputs: list[Input]
     stocks: dict[str, Stock]
-    families: dict[str, float]
-    """Each family's weight in the stack."""
-    sample: Ints
-    held_out: Floats
+    families: dict[str, float] = field(default_factory=dict)
+    """Each family's weight in the stack. This and the rest are empty if none was fitted."""
+    sample: Ints = field(default_factory=lambda: np.zeros(0, int))
+    held_out: Floats = field(default_factory=lambda: np.zeros(0))
     """The sample's means, each predicted without its fold."""
 
 

@@ -37,6 +37,11 @@ def check_model(learner: Learner, habits: dict[str, Habit], series: Series) -> l
     return checks
 
 
+def recheck_table(learner: Learner, earlier: list[Check]) -> list[Check]:
+    """For a refit that kept its mechanisms, whose `earlier` checks then stand."""
+    return [*_gaps(learner), *(check for check in earlier if "outcome" in check)]
+
+
 def _check(kind: str, status: str, detail: str, **figures: Any) -> Check:
     return {"check": kind, "status": status, "detail": detail, **figures}
 

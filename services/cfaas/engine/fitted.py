@@ -1,6 +1,6 @@
 """A model version: everything that answering needs, immutable once fitted."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -13,6 +13,7 @@ from cfaas.engine.events.locating import Locator
 from cfaas.engine.events.recalling import Recall
 from cfaas.engine.formulas import read_formula
 from cfaas.engine.frame import Frame
+from cfaas.engine.groundwork import Groundwork
 from cfaas.engine.privacy import large_enough, require_large, shown_columns
 from cfaas.engine.selecting import Selector
 from cfaas.errors import InvalidInput, suggest
@@ -43,6 +44,9 @@ class Fitted:
     """For each learned outcome, the causes whose effects its history cannot isolate."""
     checks: list[dict[str, Any]]
     chronicle: Chronicle
+    # For the next fit. A model from 0.1.0 lacks them.
+    groundwork: Groundwork | None = None
+    smoothers: dict[forecasting.Smoothed, smoothing.Smoother] = field(default_factory=dict)
 
     def to_bytes(self) -> bytes:
         return archive.write(self)
@@ -154,7 +158,7 @@ class Fitted:
 
 
 STORED: list[type[Any]] = [
-    *(Fitted, Frame, Spec, Column, Calendar, Grid, Link, Expression, Habit),
+    *(Fitted, Frame, Spec, Column, Calendar, Grid, Link, Expression, Habit, Groundwork),
     *(model.Model, model.Domain, model.Stock, model.Formula, model.Mechanism),
     *(basis.Response, basis.Basis, basis.Axes, basis.Bends, basis.Levels, basis.Network),
     *(axis.Axis, series.Expansion, series.Single, series.Pair),

@@ -96,8 +96,7 @@ class Learner:
         if (text := self.frame.spec.variables[name].formula) is not None:
             return self._add_formula(name, text)
         study, lagged = self._study(name, events)
-        domain, seed = self.domains[name], len(self.learned)
-        learned = kept or fit_mechanism(study, lagged, domain, self.grid, seed)
+        learned = kept or self._learn(name, study, lagged)
         for item in learned.inputs:
             if item.name in learned.stocks:
                 self.nodes[item.name] = learned.stocks[item.name]
@@ -118,6 +117,9 @@ class Learner:
         if len(rows) < FEWEST_ROWS:
             return None
         return learn_habit(self.values[lever], levels, conditions, *units, rows)
+
+    def _learn(self, name: str, study: Study, lagged: list[Lagged]) -> Learned:
+        return fit_mechanism(study, lagged, self.domains[name], self.grid, seed=len(self.learned))
 
     def _add_formula(self, name: str, text: str) -> None:
         variable = self.frame.spec.variables[name]

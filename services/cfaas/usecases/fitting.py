@@ -36,23 +36,28 @@ def fit_context(store: Store, lease: Lease, shards: Spread = map) -> Model:
             raise Conflict(f"'{context.name}' has no table to fit.", code="no_table")
         spread: Spread = shards if len(table) >= SHARDED_ROWS else map
         table = conform(table, spec)
-        memory, sibling = (
-            briefing_for(tenant, context, spec, table),
-            _sibling(tenant, context, spec),
-        )
         fitted = engine.fit_model(
-            spec, table, report, memory=memory, sibling=sibling, spread=spread
+            spec,
+            table,
+            report,
+            memory=briefing_for(tenant, context, spec, table),
+            sibling=_model_of(tenant, _sibling(tenant, context, spec)),
+            spread=spread,
+            earlier=_model_of(tenant, context),
         )
         return tenant.contexts.stage_model(context, fitted.to_bytes())
 
 
-def _sibling(tenant: TenantStore, context: Context, spec: Spec) -> engine.Fitted | None:
-    """The model of the context that lends its gate and event types, if it has one now."""
+def _sibling(tenant: TenantStore, context: Context, spec: Spec) -> Context | None:
+    """The context that lends its gate and event types."""
     name = spec.memory.sibling
-    other = tenant.contexts.find(name) if name and name != context.name else None
-    if not (model := other and tenant.contexts.model(other)):
+    return tenant.contexts.find(name) if name and name != context.name else None
+
+
+def _model_of(tenant: TenantStore, context: Context | None) -> engine.Fitted | None:
+    if not (model := context and tenant.contexts.model(context)):
         return None
     try:
         return engine.Fitted.from_bytes(tenant.contexts.read(model))
-    except (Missing, engine.UnknownFormat):
-        return None
+    except (Missing, ValueError, LookupError, TypeError):
+        return None  # It was withdrawn or damaged, or another release wrote it.

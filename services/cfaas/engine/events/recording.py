@@ -22,7 +22,8 @@ from cfaas_compute.imprints import Imprint, borrowed, leverage
 from cfaas_compute.model import Model
 
 
-def record(joint: Joint, sibling: Chronicle | None) -> Chronicle:
+def record(joint: Joint, sibling: Chronicle | None, earlier: Chronicle | None) -> Chronicle:
+    """The gate of an `earlier` chronicle is kept, or its lack of one, unless it had failed."""
     if not joint.events:
         return Chronicle()
     learner, settings = joint.learner, joint.learner.frame.spec.memory
@@ -43,7 +44,10 @@ def record(joint: Joint, sibling: Chronicle | None) -> Chronicle:
             effects = {}
         measured.append(_measured(one.event, shape, effects))
     believed = np.array([_belief(one) >= settings.min_confidence for one in measured])
-    gate, failed = choose_gate(joint, believed, sibling)
+    if earlier and not earlier.degraded:
+        gate, failed = earlier.gate, False
+    else:
+        gate, failed = choose_gate(joint, believed, sibling)
     matrix = gate.remember(traits) if gate else traits[:, :1]
     chronicle = Chronicle(measured, imprints, tuple(hidden), learner.periods, matrix, gate, failed)
     # These are the terms that memory is likeliest to ask for, which then costs an answer nothing.
