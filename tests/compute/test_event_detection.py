@@ -5,6 +5,8 @@ from benchmarks.detection import false_share, found_share
 from cfaas_compute.events import Candidate, Shape, detect_events, find_trigger, group_candidates
 from cfaas_compute.events.detection import anchor_score
 from cfaas_compute.events.noise import robust_sigma
+from cfaas_compute.events.sudden import sudden_events
+from cfaas_compute.smoothing import Member
 
 
 def noise(steps, count=1):
@@ -90,3 +92,12 @@ def test_an_unusual_jump_is_the_trigger_and_a_weekly_switch_is_not():
 
     assert (trigger.driver, trigger.step, trigger.jump) == (1, 48, -3)
     assert find_trigger(70, drivers) is None
+
+
+def test_a_later_shift_does_not_make_a_decay_of_a_spike():
+    spike, shift, member = Shape("spike", 20, 20), Shape("shift", 40), Member(0.08)
+    course = -9 * spike.regressor(120) + 8 * shift.regressor(120)
+
+    found = sudden_events(member.whiten(course[:, None])[:, 0], np.ones(120), member)
+
+    assert {shape: round(size) for shape, size, _ in found} == {spike: -9, shift: 8}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -24,34 +25,56 @@ SHAPES = (
 PENALTIES = np.array([0.0 if one.kind == "shift" or one.end == 0 else 8.0 for one in SHAPES])
 
 
+class _Match(NamedTuple):
+    """The footprint that best explains the large error at `step`."""
+
+    step: int
+    start: int
+    shape: int
+    size: float
+    gain: float
+
+
 def sudden_events(
     errors: Floats, sigma: Floats, member: Member
 ) -> Iterator[tuple[Shape, float, float]]:
     """Each event's shape, size and margin over the threshold, largest error first.
 
     An event's footprint is taken out of the errors before the next is sought, so that the
-    filter's recovery from one event is not a second event.
+    filter's recovery from one event is not a second event. Each is then judged again without the
+    others, for a neighbour that was still in the errors can make a spike look like a slow decay.
     """
     footprints = _footprints(member)
     margins = (LONGEST_SPIKE, len(footprints))
     rest = np.pad(np.nan_to_num(errors), margins)
     precision = np.pad(~np.isnan(errors) / sigma**2, margins)
     rests, precisions = (sliding_window_view(one, len(footprints)) for one in (rest, precision))
-    squares = rest**2 * precision
-    candidates = np.flatnonzero(squares > CANDIDATE_SIGMAS**2)
-    for step in candidates[np.argsort(-squares[candidates], kind="stable")]:
+
+    def take_out(step: int) -> _Match | None:
         if rest[step] ** 2 * precision[step] <= CANDIDATE_SIGMAS**2:
-            continue
+            return None
         starts = slice(step - LONGEST_SPIKE, step + 1)
         information = precisions[starts] @ footprints**2 + 1e-300
         sizes = (rests[starts] * precisions[starts]) @ footprints / information
         gains = (sizes**2 * information - PENALTIES) * (precision[starts, None] > 0)
-        offset, index = np.unravel_index(gains.argmax(), gains.shape)
-        if gains[offset, index] > THRESHOLD**2:
-            start, size = int(starts.start + offset), float(sizes[offset, index])
-            rest[start : start + len(footprints)] -= size * footprints[:, index]
-            shape = _moved(SHAPES[index], start - LONGEST_SPIKE, len(errors))
-            yield shape, size, float(np.sqrt(gains[offset, index])) - THRESHOLD
+        offset, index = best = np.unravel_index(gains.argmax(), gains.shape)
+        if gains[best] <= THRESHOLD**2:
+            return None
+        match = _Match(step, starts.start + int(offset), int(index), sizes[best], gains[best])
+        rest[match.start : match.start + len(footprints)] -= match.size * footprints[:, index]
+        return match
+
+    def again(match: _Match) -> _Match | None:
+        rest[match.start : match.start + len(footprints)] += match.size * footprints[:, match.shape]
+        return take_out(match.step)
+
+    squares = rest**2 * precision
+    candidates = np.flatnonzero(squares > CANDIDATE_SIGMAS**2)
+    largest_first = candidates[np.argsort(-squares[candidates], kind="stable")].tolist()
+    matches = list(filter(None, map(take_out, largest_first)))
+    for match in filter(None, map(again, matches)) if len(matches) > 1 else matches:
+        shape = _moved(SHAPES[match.shape], match.start - LONGEST_SPIKE, len(errors))
+        yield shape, float(match.size), float(np.sqrt(match.gain)) - THRESHOLD
 
 
 @lru_cache(maxsize=64)
