@@ -4,6 +4,7 @@ import resource
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from itertools import product
 from multiprocessing import get_context
 
 import numpy as np
@@ -48,23 +49,25 @@ def scaling() -> None:
         for name, seconds in taken.items():
             ratio = taken[name.replace("jacobian", "exact")] / seconds
             print(f"  {name}: {1000 * seconds:.2f} ms; exact takes {ratio:.0f}×", flush=True)
-        _sweep(fitted)
+        _sweep(fitted, "add", (0.8, 0.98), (1, 1.2))
+        _sweep(fitted, "may cancel", (0.9, 1.1), (0.8, 1.2))
 
 
-def _sweep(fitted: engine.Fitted) -> None:
+def _sweep(
+    fitted: engine.Fitted, name: str, prices: tuple[float, float], ads: tuple[float, float]
+) -> None:
     def grid() -> dict[str, list[dict[str, float]]]:
-        scales = np.linspace(0.9, 1.1, 40) + rng.uniform(0, 0.01), np.linspace(0.8, 1.2, 25)
+        scales = np.linspace(*prices, 40) + rng.uniform(0, 0.01), np.linspace(*ads, 25)
         levers = zip(("price", "ads"), scales, strict=True)
         return {name: [{"scale": scale} for scale in listed.tolist()] for name, listed in levers}
 
     def one_by_one() -> None:
-        prices, ads = grid().values()
-        for changes in ({"price": one, "ads": other} for one in prices for other in ads):
-            ask(fitted, intervention=changes).model_dump_json()
+        for one, other in product(*grid().values()):
+            ask(fitted, intervention={"price": one, "ads": other}).model_dump_json()
 
-    taken = medians({"sweep": lambda: search(fitted, Sweep, grid=grid()), "each": one_by_one}, 3)
+    taken = medians({"sweep": lambda: search(fitted, Sweep, grid=grid()), "each": one_by_one}, 5)
     print(
-        f"  1,000 scenarios: {1000 * taken['sweep']:.0f} ms as a sweep;"
+        f"  1,000 scenarios whose effects {name}: {1000 * taken['sweep']:.0f} ms as a sweep;"
         f" single questions take {taken['each'] / taken['sweep']:.1f}×"
     )
 

@@ -1,8 +1,8 @@
 """Fair, bounded admission to a shared resource."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
 
 
@@ -18,6 +18,17 @@ class LanesFull(Exception):
 class _Lane:
     turns: asyncio.Semaphore
     held: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    _own: asyncio.Semaphore
+    _shared: asyncio.Semaphore
+
+    @asynccontextmanager
+    async def turn(self) -> AsyncIterator[None]:
+        async with self._own, self._shared:
+            yield
 
 
 class Lanes:
@@ -36,8 +47,9 @@ class Lanes:
         self._shared = asyncio.Semaphore(shared or total)
         self.held = 0
 
-    @asynccontextmanager
-    async def turn(self, tenant: str) -> AsyncIterator[None]:
+    @contextmanager
+    def place(self, tenant: str) -> Iterator["Place"]:
+        """A place in line, for work that must be prepared before it takes its turn."""
         lane = self._lanes.get(tenant) or _Lane(asyncio.Semaphore(self._running))
         if lane.held >= self._running + self._waiting:
             raise LanesFull(own=True)
@@ -47,10 +59,15 @@ class Lanes:
         lane.held += 1
         self.held += 1
         try:
-            async with lane.turns, self._shared:
-                yield
+            yield Place(lane.turns, self._shared)
         finally:
             lane.held -= 1
             self.held -= 1
             if not lane.held:
                 del self._lanes[tenant]
+
+    @asynccontextmanager
+    async def turn(self, tenant: str) -> AsyncIterator[None]:
+        with self.place(tenant) as place:
+            async with place.turn():
+                yield

@@ -30,7 +30,7 @@ class Habit:
 
     def is_unusual(self, rows: Ints, values: Floats) -> Flags:
         if self.spread:
-            return np.asarray(np.abs(values - self.usual[0, rows]) > UNUSUAL_SPREADS * self.spread)
+            return np.asarray(np.abs(values - self.usual[0][rows]) > UNUSUAL_SPREADS * self.spread)
         return np.asarray(self.usual[values.astype(int), rows] < RARE_CHANCE * 2 / len(self.usual))
 
 

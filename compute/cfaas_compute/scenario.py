@@ -23,6 +23,10 @@ def _marks(count: int) -> Floats:
     return np.asarray(marks + marks * 0.618034 % 1)
 
 
+def _ends(rows: Ints) -> tuple[int, int]:
+    return rows.item(0), rows.item(-1)
+
+
 @dataclass(frozen=True, eq=False)
 class Selection:
     """The rows of `span` for which `mask` holds; None is all of them."""
@@ -52,7 +56,7 @@ class Selection:
     def holds(self, rows: Rows) -> Flags | None:
         """Which of the ascending `rows` are selected; None is all of them."""
         start, stop = self.span.start, self.span.stop
-        first, last = (rows.start, rows.stop - 1) if isinstance(rows, slice) else rows[[0, -1]]
+        first, last = (rows.start, rows.stop - 1) if isinstance(rows, slice) else _ends(rows)
         if self.mask is None and start <= first and last < stop:
             return None
         indices = np.arange(first, last + 1) if isinstance(rows, slice) else rows

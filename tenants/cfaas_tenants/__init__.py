@@ -1,5 +1,6 @@
 """What is stored, always under a tenant."""
 
+from cfaas_tenants.account import Debit, Shortfall
 from cfaas_tenants.anchors import MemoryChange, Revision, Rider
 from cfaas_tenants.audit import Actor, Verified
 from cfaas_tenants.contexts import Context, Model, Table
@@ -17,14 +18,14 @@ from cfaas_tenants.errors import (
 from cfaas_tenants.ids import new_id
 from cfaas_tenants.jobs import Job, JobQueue, Lease
 from cfaas_tenants.keys import Key
-from cfaas_tenants.ledger import Debit, Shortfall
 from cfaas_tenants.objects import LocalObjects, Objects
 from cfaas_tenants.s3 import S3Objects
 from cfaas_tenants.sealing import Keyring
 from cfaas_tenants.store import Store, Tenant, TenantStore
-from cfaas_tenants.trail import Record
+from cfaas_tenants.trail import REFUSAL, Record
 
 __all__ = [
+    "REFUSAL",
     "Actor",
     "BrokenTrail",
     "Context",

@@ -1,7 +1,7 @@
 """Connections and transactions, the same on SQLite and PostgreSQL."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import fields
 from pathlib import Path
@@ -27,6 +27,7 @@ from sqlalchemy.exc import (
     InterfaceError,
     InternalError,
     OperationalError,
+    SQLAlchemyError,
 )
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
@@ -43,6 +44,7 @@ Query = Select[*tuple[Any, ...]]
 _MIGRATION_LOCK = int.from_bytes(b"cfaas")
 # Without these, a server that vanishes would hold its callers for many minutes.
 _PATIENCE = {"connect_timeout": "5", "tcp_user_timeout": "10000", "keepalives_idle": "5"}
+_IMPATIENCE = "busy_timeout = 0", "wal_autocheckpoint = 0", "synchronous = NORMAL"
 
 
 class Database:
@@ -51,6 +53,7 @@ class Database:
     def __init__(self, location: Path | str) -> None:
         self._sqlite = isinstance(location, Path)
         self._engine = _engine(location)
+        self._impatient: Connection | None = None
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -98,6 +101,28 @@ class Database:
                 cursor.execute("BEGIN IMMEDIATE")
             yield connection
 
+    def write_at_once(self, write: Callable[[Connection], Row]) -> Row | None:
+        """A SQLite transaction that waits for no lock and no disk, as `write` without `flush`.
+
+        None if it could not be had, and then nothing was written. One thread may call at a time,
+        and some other write must follow now and then, for this never shortens the log.
+        """
+        if not self._sqlite:
+            return None
+        try:
+            if self._impatient is None:
+                self._impatient = self._engine.connect()
+                self._impatient.detach()
+                for setting in _IMPATIENCE:
+                    self._impatient.connection.cursor().execute(f"PRAGMA {setting}")
+            driver = self._impatient.connection.dbapi_connection
+            assert isinstance(driver, sqlite3.Connection)
+            with driver:
+                driver.execute("BEGIN IMMEDIATE")
+                return write(self._impatient)
+        except (sqlite3.Error, SQLAlchemyError):
+            return None
+
     @contextmanager
     def write_for(self, tenant_id: str) -> Iterator[Connection]:
         """A transaction that holds the tenant's lock, so that its writes happen one at a time."""
@@ -131,6 +156,9 @@ class Database:
             return (purge_sqlite if self._sqlite else purge_postgres)(connection)
 
     def close(self) -> None:
+        if impatient := self._impatient:
+            self._impatient = None
+            impatient.close()
         self._engine.dispose()
 
 

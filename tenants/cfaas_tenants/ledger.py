@@ -1,218 +1,21 @@
 """The ledger: one transaction checks what an answer rests on, debits it and records it."""
 
-import threading
-import time
-from collections import defaultdict
-from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass
-from queue import SimpleQueue
-from typing import Any
+from functools import partial
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import bindparam
 
+from cfaas_tenants.account import Account, Debit
 from cfaas_tenants.audit import Actor
+from cfaas_tenants.committing import Committer
 from cfaas_tenants.contexts import Context
 from cfaas_tenants.database import Database, Prepared
-from cfaas_tenants.errors import Missing, Stale, StoreError, StoreUnavailable
-from cfaas_tenants.schema import contexts, keys, records
+from cfaas_tenants.errors import Missing
+from cfaas_tenants.schema import records
 from cfaas_tenants.sealing import Keyring
-from cfaas_tenants.trail import REFUSAL, STORED, Header, Record, Trail
+from cfaas_tenants.trail import REFUSAL, STORED, Record, Trail
 
-MAX_BATCH = 256
-
-
-class Shortfall(StoreError):
-    """The bucket holds less than the cost. Nothing was written."""
-
-    def __init__(self, balance: float, cost: int) -> None:
-        super().__init__(balance, cost)
-        self.balance, self.cost = balance, cost
-
-
-@dataclass(frozen=True, slots=True)
-class Debit:
-    """A charge, and what it rests on. If any of that has changed, the debit is `Stale`."""
-
-    key_id: str
-    tenant_revision: int
-    context: Context
-    cost: int
-    refilled: Callable[[float, float], float]
-    """The plan's rule: a balance, and the seconds since, to the balance now."""
-    request: bytes
-    trace_id: str
-    idempotency_key: str | None = None
-    kind: str = "counterfactual"
-
-
-_STANDING = Prepared(
-    select(contexts.c.model_version, contexts.c.memory_version, contexts.c.secret)
-    .join_from(contexts, keys, contexts.c.tenant_id == keys.c.tenant_id)
-    .where(contexts.c.tenant_id == bindparam("tenant"), contexts.c.id == bindparam("context"))
-    .where(keys.c.id == bindparam("key"), keys.c.revoked_at.is_(None))
-)
-_ERASABLE = Prepared(
-    select(contexts.c.secret, contexts.c.table_version).filter_by(
-        tenant_id=bindparam("tenant"), id=bindparam("context")
-    )
-)
-_TRIES = Prepared(STORED.where(records.c.retry_tag == bindparam("tag")))
 _ANSWER = Prepared(STORED.where(records.c.id == bindparam("record")))
-
-
-class _Account:
-    """One tenant's bucket during one transaction."""
-
-    def __init__(
-        self, connection: Connection, keyring: Keyring, tenant_id: str, *, lock: bool = False
-    ) -> None:
-        # The rest is read after the lock is won, or PostgreSQL would show it as it was before.
-        try:
-            self._trail = Trail(connection, keyring, tenant_id, lock=lock)
-        except Missing:
-            raise Stale from None
-        self._standings: dict[tuple[str, str], Any] = {}
-        self._tagged: dict[str, Record] = {}
-        self._answers = 0
-        self._now = max(time.time(), self._trail.balance_at)
-
-    def admit(self, debit: Debit) -> Record | float:
-        """The record of an earlier try if there was one, or else the balance after `debit`."""
-        self._context_secret(debit)
-        if debit.idempotency_key and (earlier := self.earlier(debit.idempotency_key)):
-            return earlier
-        balance = debit.refilled(self._trail.balance, self._now - self._trail.balance_at)
-        if balance < debit.cost:
-            raise Shortfall(balance, debit.cost)
-        return balance - debit.cost
-
-    def charge(self, debit: Debit, record_id: str, reply: bytes) -> Record:
-        if isinstance(left := self.admit(debit), Record):
-            return left
-        trail, who = self._trail, (debit.key_id, debit.context.id, debit.trace_id)
-        header = Header(
-            trail.tenant_id, record_id, debit.kind, *who, debit.cost, int(left), self._now
-        )
-        tag = debit.idempotency_key and self._tag(debit.idempotency_key)
-        record = trail.append(header, debit.request, reply, self._context_secret(debit), tag)
-        trail.balance, trail.balance_at = left, self._now
-        self._answers += 1
-        if tag:
-            self._tagged[tag] = record
-        return record
-
-    def refuse(self, actor: Actor, context: Context | None, request: bytes, reply: bytes) -> Record:
-        trail, context_id, secret = self._trail, "", None
-        if context:
-            names = {"tenant": trail.tenant_id, "context": context.id}
-            if found := _ERASABLE.first(trail.connection, **names):
-                context_id, secret = context.id, found[0]
-            if not found or found[1] != context.table_version:
-                request = reply = b""  # They may quote what an erasure has just removed.
-        header = actor.header(trail.tenant_id, REFUSAL, context_id)
-        return trail.append(header, request, reply, secret)
-
-    def earlier(self, idempotency_key: str) -> Record | None:
-        """A key is free again once its reply has been erased."""
-        trail, tag = self._trail, self._tag(idempotency_key)
-        if tag in self._tagged:
-            return self._tagged[tag]
-        tries = _TRIES.all(trail.connection, tenant=trail.tenant_id, tag=tag)
-        return next((record for record in map(trail.opened, tries) if record.reply), None)
-
-    def save(self) -> None:
-        self._trail.save(self._answers)
-
-    def _tag(self, idempotency_key: str) -> str:
-        return self._trail.key.sign(b"retry", idempotency_key.encode())[:16].hex()
-
-    def _context_secret(self, debit: Debit) -> bytes:
-        """Raises `Stale` if what the debit rests on has changed."""
-        trail, context = self._trail, debit.context
-        if (subject := (debit.key_id, context.id)) not in self._standings:
-            names = {"tenant": trail.tenant_id, "key": debit.key_id, "context": context.id}
-            self._standings[subject] = _STANDING.first(trail.connection, **names)
-        standing = self._standings[subject]
-        expected = (debit.tenant_revision, context.model_version, context.memory_version)
-        if standing is None or (trail.revision, *standing[:2]) != expected:
-            raise Stale
-        secret: bytes = standing[2]
-        return secret
-
-
-@dataclass(frozen=True, slots=True)
-class _Entry:
-    tenant_id: str
-    write: Callable[[_Account], Record]
-    outcome: Future[Record]
-
-
-_Outcomes = list[tuple[_Entry, Record | Exception]]
-
-
-class Committer:
-    """A thread that commits together all the records that arrived during the last commit."""
-
-    def __init__(self, database: Database, keyring: Keyring) -> None:
-        self._database, self._keyring = database, keyring
-        self._entries: SimpleQueue[_Entry | None] = SimpleQueue()
-        self._thread = threading.Thread(target=self._run, name="ledger", daemon=True)
-        self._thread.start()
-
-    def submit(self, tenant_id: str, write: Callable[[_Account], Record]) -> Future[Record]:
-        entry = _Entry(tenant_id, write, Future())
-        self._entries.put(entry)
-        return entry.outcome
-
-    def close(self) -> None:
-        self._entries.put(None)
-        self._thread.join()
-
-    def _run(self) -> None:
-        while True:
-            arrived = [self._entries.get()]
-            while len(arrived) < MAX_BATCH and not self._entries.empty():
-                arrived.append(self._entries.get())
-            self._commit([e for e in arrived if e and e.outcome.set_running_or_notify_cancel()])
-            if None in arrived:
-                return
-
-    def _commit(self, batch: Sequence[_Entry]) -> None:
-        try:
-            outcomes = self._settle(batch) if batch else []
-        except Exception as error:
-            outcomes = [(entry, error) for entry in batch]
-        for entry, outcome in outcomes:
-            if isinstance(outcome, Exception):
-                entry.outcome.set_exception(outcome)
-            else:
-                entry.outcome.set_result(outcome)
-
-    def _settle(self, batch: Sequence[_Entry]) -> _Outcomes:
-        by_tenant = defaultdict(list)
-        for entry in batch:
-            by_tenant[entry.tenant_id].append(entry)
-        outcomes: _Outcomes = []
-        with self._database.write(flush=False) as connection:
-            # Replicas lock tenants in one order, so they cannot deadlock.
-            for tenant_id in sorted(by_tenant):
-                outcomes += self._settle_tenant(connection, by_tenant[tenant_id])
-        return outcomes
-
-    def _settle_tenant(self, connection: Connection, entries: list[_Entry]) -> _Outcomes:
-        try:
-            account = _Account(connection, self._keyring, entries[0].tenant_id, lock=True)
-        except (Stale, StoreUnavailable) as refusal:
-            return [(entry, refusal) for entry in entries]
-        outcomes: _Outcomes = []
-        for entry in entries:
-            try:
-                outcomes.append((entry, entry.write(account)))
-            except StoreError as refusal:
-                outcomes.append((entry, refusal))
-        account.save()
-        return outcomes
 
 
 class Ledger:
@@ -226,26 +29,30 @@ class Ledger:
 
     def charge(self, debit: Debit, record_id: str, reply: bytes) -> Future[Record]:
         """Debit and record, or neither. A repeated idempotency key gives its first record."""
-        return self._committer.submit(
-            self._tenant_id, lambda account: account.charge(debit, record_id, reply)
-        )
+        write = partial(Account.charge, debit=debit, record_id=record_id, reply=reply)
+        return self._committer.submit(self._tenant_id, write, len(debit.request) + len(reply))
+
+    def decline(self, debit: Debit, reply: bytes) -> Future[Record]:
+        """Record a refusal in place of `debit`, with the checks and the replay of `charge`."""
+        write = partial(Account.decline, debit=debit, reply=reply)
+        return self._committer.submit(self._tenant_id, write, len(debit.request) + len(reply))
 
     def refuse(
         self, actor: Actor, context: Context | None, request: bytes, reply: bytes
     ) -> Future[Record]:
-        return self._committer.submit(
-            self._tenant_id, lambda account: account.refuse(actor, context, request, reply)
-        )
+        """Record a refusal that rests on nothing."""
+        write = partial(Account.refuse, actor=actor, context=context, request=request, reply=reply)
+        return self._committer.submit(self._tenant_id, write, len(request) + len(reply))
 
     def check(self, debit: Debit) -> Record | None:
         """Refuse as `charge` would now, or give the earlier record, but write nothing."""
         with self._database.read() as connection:
-            admitted = _Account(connection, self._keyring, self._tenant_id).admit(debit)
+            admitted = Account(connection, self._keyring, self._tenant_id).admit(debit)
         return admitted if isinstance(admitted, Record) else None
 
     def earlier(self, idempotency_key: str) -> Record | None:
         with self._database.read() as connection:
-            return _Account(connection, self._keyring, self._tenant_id).earlier(idempotency_key)
+            return Account(connection, self._keyring, self._tenant_id).earlier(idempotency_key)
 
     def get(self, answer_id: str) -> Record:
         with self._database.read() as connection:

@@ -10,6 +10,7 @@ from sqlalchemy import bindparam, delete, insert, select, update
 
 from cfaas_tenants.anchors import Anchors
 from cfaas_tenants.audit import Actor, Audit
+from cfaas_tenants.committing import Committer
 from cfaas_tenants.contexts import Contexts, Model
 from cfaas_tenants.database import Database, page, select_as
 from cfaas_tenants.erasures import UNFINISHED, Erasure, Erasures
@@ -17,7 +18,7 @@ from cfaas_tenants.errors import Missing
 from cfaas_tenants.ids import new_id
 from cfaas_tenants.jobs import JobQueue, Jobs
 from cfaas_tenants.keys import Key, Keys, digest
-from cfaas_tenants.ledger import Committer, Ledger
+from cfaas_tenants.ledger import Ledger
 from cfaas_tenants.objects import Objects
 from cfaas_tenants.schema import contexts, erasures, keys, model_versions, tenants
 from cfaas_tenants.sealing import Keyring

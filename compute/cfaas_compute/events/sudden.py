@@ -57,10 +57,10 @@ def sudden_events(
         information = precisions[starts] @ footprints**2 + 1e-300
         sizes = (rests[starts] * precisions[starts]) @ footprints / information
         gains = (sizes**2 * information - PENALTIES) * (precision[starts, None] > 0)
-        offset, index = best = np.unravel_index(gains.argmax(), gains.shape)
-        if gains[best] <= THRESHOLD**2:
+        offset, index = divmod(best := int(gains.argmax()), len(SHAPES))
+        if gains.item(best) <= THRESHOLD**2:
             return None
-        match = _Match(step, starts.start + int(offset), int(index), sizes[best], gains[best])
+        match = _Match(step, starts.start + offset, index, sizes.item(best), gains.item(best))
         rest[match.start : match.start + len(footprints)] -= match.size * footprints[:, index]
         return match
 
@@ -74,7 +74,7 @@ def sudden_events(
     matches = list(filter(None, map(take_out, largest_first)))
     for match in filter(None, map(again, matches)) if len(matches) > 1 else matches:
         shape = _moved(SHAPES[match.shape], match.start - LONGEST_SPIKE, len(errors))
-        yield shape, float(match.size), float(np.sqrt(match.gain)) - THRESHOLD
+        yield shape, match.size, match.gain**0.5 - THRESHOLD
 
 
 @lru_cache(maxsize=64)

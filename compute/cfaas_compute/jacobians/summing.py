@@ -1,7 +1,7 @@
 """Precompute an outcome's block sums from its series."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations, product
 
 import numpy as np
@@ -19,6 +19,10 @@ FEWEST_ROWS = 512
 SAMPLED_ROWS = 32
 TERMS = {"set": 16, "shift": 9, "scale": 9}
 ROUGH_TERMS = {"set": 7, "shift": 4, "scale": 4}
+NEAR_ROWS = 16_384
+NEAR_TERMS = 6
+NEAR = 0.25
+"""Finer tables reach this far: as a scaling, or as a shift by this share of a lever's range."""
 PAIRS_WITH_MIXED_KINDS = 10
 SLAB_ROWS = 128 * BLOCK_ROWS
 STACKED_ROWS = 4096
@@ -47,12 +51,27 @@ def presum(
         return None
     cut = earlier.rows - earlier.added_rows if earlier else rows
     summer = Summer.of(series, outcome, counted, evaluator, cut, unmoved if earlier else 0)
-    begun: list[tuple[Key, Knob | Axis]] = [*earlier.knobs.items()] if earlier else []
-    begun = begun or [((n, kind), axis) for n in levers for kind, axis in _axes(series, n).items()]
-    knobs = dict(zip(dict(begun), spread(summer.knob, begun), strict=True))
-
-    turned = [name for name in levers if (name, "set") in knobs]
+    axes = {(name, kind): axis for name in levers for kind, axis in _axes(series, name).items()}
+    turned = [name for name in levers if (name, "set") in axes]
     interacting = earlier.interacting if earlier else tuple(summer.interacting(turned))
+    sums = _sums(summer, {**earlier.knobs} if earlier else {**axes}, interacting, earlier, spread)
+    if earlier:
+        near = earlier.near
+        return replace(sums, near=near and _sums(summer, near.knobs, interacting, near, spread))
+    if rows < NEAR_ROWS or not 0 < len(interacting) <= PAIRS_WITH_MIXED_KINDS:
+        return sums
+    narrow = {key: _near(series, key, axis) for key, axis in axes.items() if key[1] != "set"}
+    return replace(sums, near=_sums(summer, narrow, interacting, None, spread))
+
+
+def _sums(
+    summer: "Summer",
+    begun: Mapping[Key, Knob | Axis],
+    interacting: tuple[tuple[str, str], ...],
+    earlier: Sums | None,
+    spread: Spread,
+) -> Sums:
+    knobs = dict(zip(begun, spread(summer.knob, list(begun.items())), strict=True))
     pairs = {
         (one, other): summer.interplay(
             {key: knobs[key].rough_axis for key in (one, other)},
@@ -62,18 +81,19 @@ def presum(
         for one, other in product(*([key for key in knobs if key[0] == name] for name in names))
         if one[1] == other[1] or len(interacting) <= PAIRS_WITH_MIXED_KINDS
     }
-    recorded = np.column_stack([np.where(counted, model.values[outcome][:rows], 0), counted])
+    counted, rows = summer.counted, len(summer.counted)
+    values = np.where(counted, summer.series.model.values[summer.outcome][:rows], 0)
     return Sums(
-        outcome=outcome,
+        outcome=summer.outcome,
         rows=rows,
         counted=None if counted.all() else counted,
-        recorded=_running(recorded),
+        recorded=_running(np.column_stack([values, counted])),
         knobs=knobs,
         pairs=pairs,
         interacting=interacting,
         sampled_share=earlier.sampled_share if earlier else len(summer.sample) / rows,
         sampled_rows=SAMPLED_ROWS,
-        added_rows=rows - cut,
+        added_rows=rows - earlier.rows + earlier.added_rows if earlier else 0,
     )
 
 
@@ -90,6 +110,13 @@ def _axes(series: Series, name: str) -> dict[Kind, Axis]:
         "scale": Axis(float(ratios[:, 0].max()), float(ratios[:, 1].min()), TERMS["scale"]),
     }
     return {kind: axis for kind, axis in found.items() if axis.high > axis.low}
+
+
+def _near(series: Series, key: Key, axis: Axis) -> Axis:
+    values = series.model.values[key[0]]
+    reach = NEAR * (1.0 if key[1] == "scale" else float(np.ptp(values)))
+    unchanged = float(key[1] == "scale")
+    return Axis(max(axis.low, unchanged - reach), min(axis.high, unchanged + reach), NEAR_TERMS)
 
 
 def _by_block(values: Floats) -> Floats:
@@ -133,14 +160,14 @@ class Summer:
         cut: int,
         unmoved: int,
     ) -> "Summer":
-        """`cut` rows make STRETCHES stretches."""
+        """`cut` rows make STRETCHES stretches. Each is sampled evenly from low outcomes to high."""
         stretches = np.arange(len(counted)) * STRETCHES // cut
         sizes, sample = np.bincount(stretches), np.arange(len(counted))
         if cut >= 1.5 * STRETCHES * SAMPLED_ROWS:
-            marks = np.arange(len(sizes) * SAMPLED_ROWS)
-            places = marks + np.random.default_rng(0).random(len(marks))
-            drawn = (places * cut / (STRETCHES * SAMPLED_ROWS)).astype(int)
-            sample = np.unique(np.minimum(drawn, len(counted) - 1))
+            jitter = np.random.default_rng(0).random((len(sizes), SAMPLED_ROWS))
+            within = (np.arange(SAMPLED_ROWS) + jitter) / SAMPLED_ROWS * sizes[:, None]
+            ranks = np.unique((np.cumsum(sizes) - sizes)[:, None] + within.astype(int))
+            sample = np.lexsort((series.model.values[outcome][: len(counted)], stretches))[ranks]
         sample = sample[stretches[sample] >= stretches[max(unmoved - 1, 0)]]
         stretch = stretches[sample]
         weights = sizes[stretch] / np.bincount(stretch)[stretch] * counted[sample]
@@ -176,8 +203,9 @@ class Summer:
         misses = np.einsum("sjk,ja,kb->sab", sums, first(one), second(other)) - exact
         errors = np.abs(misses).mean(axis=(1, 2))
         if earlier is None:
-            return Interplay(sums, errors)
-        return Interplay(self._after(earlier.sums, sums), self._after(earlier.errors, errors))
+            return Interplay(sums, errors, self._scatter(axes))
+        sums, errors = self._after(earlier.sums, sums), self._after(earlier.errors, errors)
+        return replace(earlier, sums=sums, errors=errors)
 
     def interacting(self, levers: list[str]) -> list[tuple[str, str]]:
         """Pairs whose joint move is not the sum of their own, strongest first."""
@@ -196,6 +224,19 @@ class Summer:
             if extra > TOLERANCE * (np.abs(alone[one]).mean() + np.abs(alone[other]).mean()):
                 strengths[one, other] = extra
         return sorted(strengths, key=lambda pair: -strengths[pair])
+
+    def _scatter(self, axes: dict[Key, Axis]) -> float:
+        """From the differences between neighbours in the sample, at both ends of the axes."""
+        scatters = []
+        for end in (0, -1):
+            settings = {key: axis.nodes[end] for key, axis in axes.items()}
+            apart = (self._move(self.sample, {key: settings[key]}, self.series) for key in settings)
+            added = (self._move(self.sample, settings, self.series) - sum(apart))[
+                :, 0
+            ] * self.weights
+            steps = np.diff(added)[np.diff(self.stretch) == 0]
+            scatters.append(np.sqrt(np.mean(steps**2) / 2) / (np.abs(added).mean() + 1e-300))
+        return float(max(scatters))
 
     def _after(self, earlier: Floats, sampled: Floats) -> Floats:
         """A table by stretch, whose first ones are as they were."""

@@ -3,6 +3,7 @@
 A knob is one lever under one kind of change. Its tables are series in the knob's amount.
 """
 
+import math
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
@@ -38,6 +39,16 @@ class Knob:
     draws: Floats  # [stretch, rough term * draw]
     errors: Floats  # [stretch]
 
+    def doubts(self, shares: Floats | None) -> tuple[Floats, float]:
+        """Its draws [rough term, draw] and its error, over `shares` of the stretches or all."""
+        if shares is None:
+            return self._whole
+        return (shares @ self.draws).reshape(-1, DRAWS), float(shares @ self.errors)
+
+    @cached_property
+    def _whole(self) -> tuple[Floats, float]:
+        return self.doubts(np.ones(len(self.errors)))
+
 
 @dataclass(frozen=True, eq=False)
 class Interplay:
@@ -45,6 +56,8 @@ class Interplay:
 
     sums: Floats  # [stretch, rough term, rough term]
     errors: Floats  # [stretch]
+    scatter: float = 1.0
+    """How much that differs between sampled rows that stand for each other, beside its size."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +84,8 @@ class Sums:
     sampled_rows: int
     added_rows: int = 0
     """The last of the rows, which came after the stretches were cut, and so have further ones."""
+    near: "Sums | None" = None
+    """On a large table, finer tables for small shifts and scalings, whose effects may cancel."""
 
     def serves(self, actions: list[Action], span: slice) -> bool:
         if (span.stop - span.start) * STRETCHES < FEWEST_STRETCHES * self.rows:
@@ -98,28 +113,31 @@ class Sums:
         if not actions:
             return Move(0.0, np.zeros(DRAWS), 0.0)
         first, last, edges = self._split(span)
-        shares = self._shares(span.start, span.stop)
+        whole = span.stop - span.start == self.rows
+        shares = None if whole else self._shares(span.start, span.stop)
         value, error, size, deviations, rough = 0.0, 0.0, 0.0, np.zeros(DRAWS), {}
         for action in actions:
             assert isinstance(action.amount, float)
             knob, far = self.knobs[action.name, action.kind], distance(action.kind, action.amount)
-            own = far * ((knob.running[last] - knob.running[first]) @ knob.axis.at(action.amount))
+            terms = knob.running[last] - knob.running[first]
+            own = far * float(terms @ knob.axis.at(action.amount))
             rough[action.name] = action.kind, far * knob.rough_axis.at(action.amount), abs(far)
-            deviations += rough[action.name][1] @ (shares @ knob.draws).reshape(-1, DRAWS)
-            value, size = value + own, size + abs(own)
-            error += abs(far) * float(shares @ knob.errors)
+            draws, missed = knob.doubts(shares)
+            deviations += rough[action.name][1] @ draws
+            value, size, error = value + own, size + abs(own), error + abs(far) * missed
         if pairs := self._among(rough):
             inner = self._shares(first * BLOCK_ROWS, min(last * BLOCK_ROWS, self.rows))
-            sizes = []
+            sizes, scatters = [], []
             for one, other in pairs:
                 (kind, terms, far), (other_kind, other_terms, other_far) = rough[one], rough[other]
                 table = self.pairs[(one, kind), (other, other_kind)]
                 added = table.sums @ other_terms @ terms
                 value += float(inner @ added)
                 error += far * other_far * float(inner @ table.errors)
-                sizes.append(inner @ np.abs(added))
+                sizes.append(float(inner @ np.abs(added)))
+                scatters.append(table.scatter * sizes[-1])
             sampled = max(inner.sum() * self.sampled_rows, 1.0)
-            error += 3 * np.linalg.norm(sizes) * np.sqrt((1 - self.sampled_share) / sampled)
+            error += 3 * math.hypot(*scatters) * math.sqrt((1 - self.sampled_share) / sampled)
             # Three at once add about as much to the pairs as the pairs add to the singles.
             if len({name for pair in pairs for name in pair}) < 2 * len(pairs):
                 error += sum(sizes) ** 2 / (size + 1e-300)
@@ -130,6 +148,8 @@ class Sums:
         return Move(float(value), deviations, float(error))
 
     def _among(self, names: Collection[str]) -> list[tuple[str, str]]:
+        if len(names) < 2:
+            return []
         if len(names) < 4:
             return [pair for pair in combinations(sorted(names), 2) if pair in self.interacting]
         return [(one, other) for one, other in self.interacting if one in names and other in names]

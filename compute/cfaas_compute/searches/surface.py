@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import TypeVar
 
@@ -63,12 +64,14 @@ class Ruler:
         ranks = distinct.searchsorted(self.amounts[self.knots])
         return Ruler(self.amounts, places[np.union1d(ranks, (ranks[1:] + ranks[:-1]) // 2)])
 
-    def weights(self, degree: int) -> Floats:
-        """[amount, knot]. A knot's own figures pass through unchanged."""
+    @cached_property
+    def weights(self) -> dict[int, Floats]:
+        """[amount, knot], by the spline's degree. A knot's own figures pass through unchanged."""
         at = self.amounts[self.knots]
         hits = self.amounts[:, None] == at
-        spline = make_interp_spline(at, np.eye(len(at)), k=degree)
-        return np.asarray(np.where(hits.any(axis=1, keepdims=True), hits, spline(self.amounts)))
+        splines = {k: make_interp_spline(at, np.eye(len(at)), k=k) for k in (2, 3, 4)}
+        on_a_knot = hits.any(axis=1, keepdims=True)
+        return {k: np.where(on_a_knot, hits, spline(self.amounts)) for k, spline in splines.items()}
 
     def steady(self, judge: Callable[[int], Value]) -> list[Value]:
         """`judge` at each place, taken as the same between two places where it agrees."""
@@ -113,5 +116,5 @@ def _spread(rulers: Sequence[Ruler], at_knots: Floats, degrees: list[int]) -> Fl
         if ruler.is_whole:
             table = table.take(np.argsort(ruler.knots), axis)
         else:
-            table = np.moveaxis(np.tensordot(ruler.weights(degree), table, (1, axis)), 0, axis)
+            table = np.moveaxis(np.tensordot(ruler.weights[degree], table, (1, axis)), 0, axis)
     return table.reshape(-1, table.shape[-1])

@@ -10,8 +10,11 @@ from cfaas_compute.arrays import DRAWS, Flags, Floats, Ints
 from cfaas_compute.measuring import Run, Totals, reach_of
 from cfaas_compute.rollout import Exact, Shifter
 from cfaas_compute.sampling import Sample, sample_rows
-from cfaas_compute.scenario import Scenario
+from cfaas_compute.scenario import Scenario, Selection
 from cfaas_compute.searches.batch import Batch, Member, with_member
+
+POOL_ROWS = 4096
+"""The sample is drawn from this many rows, unless lags need the rows between them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,16 +98,19 @@ class Totaller:
     @cached_property
     def _sample(self) -> Sample:
         model, count = self.batch.model, len(self.rows)
-        sizes = np.full(count, 1 / count)
-        if count > self.sampled_rows:
-            for stack in self.batch.stacks(self.probes, self.names, self.rows, self.shifter):
-                for name in self.names:
-                    gaps = np.nan_to_num(np.abs(stack.moves(name)[..., 0] - self._before[name]))
-                    shares = gaps / (gaps.sum(axis=1, keepdims=True) + 1e-300)
-                    sizes += 2 * shares.sum(axis=0) / len(self.probes)
         changed = with_member(self.batch.base, self.probes[0]).changed | self.baseline.changed
         reach = reach_of(model, changed, self.names)
-        return sample_rows(model.grid, self.rows, sizes, [], reach, self.sampled_rows)
+        pool = Selection(slice(0, count)).some(count if reach else POOL_ROWS)
+        rows, sizes = self.rows[pool], np.full(len(pool), 1 / len(pool))
+        if count > self.sampled_rows:
+            for stack in self.batch.stacks(self.probes, self.names, rows, self.shifter):
+                for name in self.names:
+                    moves = stack.moves(name)[..., 0] - self._before[name][pool]
+                    gaps = np.nan_to_num(np.abs(moves))
+                    shares = gaps / (gaps.sum(axis=1, keepdims=True) + 1e-300)
+                    sizes += 2 * shares.sum(axis=0) / len(self.probes)
+        drawn = sample_rows(model.grid, rows, sizes, [], reach, self.sampled_rows)
+        return Sample(pool[drawn.places], drawn.weights * (count / len(pool)))
 
 
 def _deviations(moves: Floats, sample: Sample) -> Floats:

@@ -1,6 +1,6 @@
 """From sums over rows to an outcome's figure: a mean, a sum, or a formula of aggregates."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -14,13 +14,18 @@ from cfaas_compute.model import Formula
 How = Literal["mean", "sum", "formula"]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Estimates:
     """For each group. `deviations` [group, draw] are those of the delta."""
 
     baseline: Floats
     delta: Floats
     deviations: Floats
+    errors: Floats = field(init=False)
+    """The delta's standard error."""
+
+    def __post_init__(self) -> None:
+        self.errors = np.sqrt(np.vecdot(self.deviations, self.deviations))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,6 @@
 """The three ways to a finding: stored Jacobians, an exact rollout, or a direction in haste."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -15,6 +15,7 @@ from cfaas.engine.planning import Plan
 from cfaas.schemas.answer import Finding, Method, Verdict
 from cfaas_compute.measuring import Grouping, Measurement, Run, measure
 from cfaas_compute.rollout import Exact, Shifter
+from cfaas_compute.scenario import Action
 
 TOLERANCE = 0.01
 """`auto` takes a Jacobian answer whose estimated error is under this."""
@@ -86,11 +87,14 @@ def direction(fitted: Fitted, plan: Plan) -> Finding:
     return conclude_late(plan, known, verdict, Cautions.of(plan, set()))
 
 
-def summed(plan: Plan) -> tuple[Estimates, float]:
-    """The figures of a plan that is `presummed`, and a bound on its delta's error."""
+def summed(plan: Plan, more: Sequence[Action] = ()) -> tuple[Estimates, float]:
+    """The figures of a `presummed` plan with `more` changes, and a bound on its delta's error."""
     fitted, span = plan.fitted, plan.chosen.span
-    sums = fitted.sums[plan.outcome]
-    before, after = (sums.move(fitted.jacobians, arm.actions, span) for arm in plan.arms)
+    sums, arms = fitted.sums[plan.outcome], (plan.arms[0].actions, [*plan.arms[1].actions, *more])
+    # Both arms read the same tables, so that equal ones differ by exactly nothing.
+    if sums.near and all(sums.near.serves(actions, span) for actions in arms):
+        sums = sums.near
+    before, after = (sums.move(fitted.jacobians, actions, span) for actions in arms)
     recorded, rows = sums.baseline(fitted.model.values[plan.outcome], span)
     rows = rows if plan.aggregation.how == "mean" else 1.0
     estimates = Estimates(

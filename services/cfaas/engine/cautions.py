@@ -75,28 +75,27 @@ class Cautions:
     def _change(self, arm: Scenario, name: str) -> None:
         plan, model = self.plan, self.plan.fitted.model
         actions = [action for action in arm.actions if action.name == name]
-        own = Scenario(tuple(tuple(a for a in stage if a.name == name) for stage in arm.stages))
         acted = actions[-1].on
         rows = acted.some(SAMPLED_ROWS)
-        reads_others = any(action.kind == "formula" for action in actions)
-        forced, clipped = (arm if reads_others else own).force(model, rows)
+        if len(actions) < len(arm.actions) and all(one.kind != "formula" for one in actions):
+            arm = Scenario(tuple(tuple(a for a in its if a.name == name) for its in arm.stages))
+        forced, clipped = arm.force(model, rows)
         domain = model.domains[name]
         # One clipped row is worth a warning, so it is not left to the sample.
-        if not (clipped or plan.presummed or domain.levels) and (domain.low, domain.high) != (
-            -np.inf,
-            np.inf,
-        ):
-            everywhere = acted.span if acted.mask is None else acted.indices
-            clipped = (arm if reads_others else own).force(model, everywhere)[1]
+        bounded = (domain.low, domain.high) != (-np.inf, np.inf)
+        if bounded and not (clipped or plan.presummed or domain.levels):
+            clipped = arm.force(model, acted.span if acted.mask is None else acted.indices)[1]
         if name in clipped:
             self._add("clipped", "clipped", name)
-        moved = forced[name].values != model.values[name][rows]
-        if not moved.any() or (reach := model.lags[plan.outcome].get(name)) is None:
+        values = forced[name].values
+        moved = np.count_nonzero(differs := values != model.values[name][rows])
+        if not moved or (reach := model.lags[plan.outcome].get(name)) is None:
             return
-        values = forced[name].values[moved]
+        if moved < len(rows):
+            rows, values = rows[differs], values[differs]
         outside = self._outside(name, values)
         if not self._tangled(name) and not outside:
-            self._overlap(name, rows[moved], values)
+            self._overlap(name, rows, values)
         step = model.grid.step
         if reach and name in plan.compared:
             last = step[min(acted.span.stop, len(step)) - 1]
@@ -133,7 +132,7 @@ class Cautions:
 
     def _overlap(self, name: str, rows: Ints, values: Floats) -> None:
         if habit := self.plan.fitted.habits.get(name):
-            past = rows < self.plan.fitted.frame.rows
-            unusual = habit.is_unusual(rows[past], values[past])
+            past = rows.searchsorted(self.plan.fitted.frame.rows)
+            unusual = habit.is_unusual(rows[:past], values[:past])
             if np.count_nonzero(unusual) > UNUSUAL_SHARE * len(values):
                 self._add("poor_overlap", "unusual", name)

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
-import numpy as np
 from scipy.special import stdtrit
 
 from cfaas.engine.aggregating import Estimates
@@ -23,7 +22,7 @@ Interval = tuple[float, float]
 def freedom_of(plan: Plan) -> float:
     """The degrees of freedom of the least certain part of the answer."""
     freedom = plan.fitted.model.freedom[plan.outcome]
-    return min([freedom, *(effect.freedom for _, effect in plan.removed)])
+    return min([freedom] + [effect.freedom for _, effect in plan.removed])
 
 
 @lru_cache(1024)
@@ -33,8 +32,7 @@ def _standard_errors(freedom: float) -> float:
 
 def half_widths(plan: Plan, estimates: Estimates) -> Floats:
     """Half of each 95% interval."""
-    errors = np.sqrt((estimates.deviations**2).sum(axis=1))
-    return np.asarray(_standard_errors(freedom_of(plan)) * errors)
+    return _standard_errors(freedom_of(plan)) * estimates.errors
 
 
 def figures(plan: Plan, estimates: Estimates, unknowable: bool) -> Iterator[dict[str, Any]]:
@@ -89,43 +87,80 @@ def conclude(
     spread = None
     if plan.question.horizon is not None:
         spread = forecast_interval(plan, plan.measured.indices, found["baseline"])
-    return worded(plan, found, method, error, cautions, spread, plan.interpreted)
+    return Voice(plan).finding(found, method, error, cautions, spread, plan.interpreted)
 
 
-def worded(
-    plan: Plan,
-    found: dict[str, Any],
-    method: Method,
-    error: float,
-    cautions: Cautions,
-    spread: Interval | None,
-    interpreted: dict[str, Any],
-) -> Finding:
-    """The finding that has the five figures `found`."""
-    variable = plan.fitted.spec.variables[plan.outcome]
-    verdict = "cannot_tell" if cautions.unknowable else _verdict(found, variable.negligible)
-    display: dict[str, str | None] = {
-        "baseline": amount(found["baseline"], variable.unit),
-        "intervention": amount(found["intervention"], variable.unit),
-        "delta": amount(found["delta"], variable.unit, "+")
-        if found["delta_pct"] is None
-        else percent(found["delta_pct"]),
-    }
-    warnings = list(cautions.found.values())
-    return Finding(
-        **found,
-        outcome=plan.outcome,
-        unit=variable.unit,
-        rows=plan.measured.count,
-        baseline_interval=spread,
-        display=display,
-        verdict=verdict,
-        summary=_summary(plan, found, display, verdict, spread, warnings),
-        method=method,
-        approximation_error=error,
-        warnings=warnings,
-        interpreted=interpreted,
-    )
+class Voice:
+    """Puts a plan's figures in words. What a sweep's findings share is worked out once."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan, self._variable = plan, plan.fitted.spec.variables[plan.outcome]
+        self._subject, self._compares = _subject(plan), bool(plan.dimensions)
+        self._baselines: dict[float, str] = {}
+
+    def finding(
+        self,
+        found: dict[str, Any],
+        method: Method,
+        error: float,
+        cautions: Cautions,
+        spread: Interval | None,
+        interpreted: dict[str, Any],
+    ) -> Finding:
+        """The finding that has the five figures `found`."""
+        unit, baseline, share = self._variable.unit, found["baseline"], found["delta_pct"]
+        verdict = _verdict(found, self._variable.negligible)
+        verdict = "cannot_tell" if cautions.unknowable else verdict
+        if baseline not in self._baselines:
+            self._baselines[baseline] = amount(baseline, unit)
+        display = {
+            "baseline": self._baselines[baseline],
+            "intervention": amount(found["intervention"], unit),
+            "delta": amount(found["delta"], unit, "+") if share is None else percent(share),
+        }
+        warnings = list(cautions.found.values())
+        return Finding(
+            **found,
+            outcome=self._plan.outcome,
+            unit=unit,
+            rows=self._plan.measured.count,
+            baseline_interval=spread,
+            display=display,
+            verdict=verdict,
+            summary=self._summary(found, display, verdict, spread, warnings),
+            method=method,
+            approximation_error=error,
+            groups=[],  # Given, for Pydantic is slow to copy a default list.
+            anchors=[],
+            warnings=warnings,
+            interpreted=interpreted,
+        )
+
+    def _summary(
+        self,
+        found: dict[str, Any],
+        display: dict[str, str],
+        phrase: str,
+        spread: Interval | None,
+        warnings: list[Caution],
+    ) -> str:
+        (low, high), sign, language = found["interval"], "+", self._plan.language
+        if not self._compares:
+            phrase, (low, high), sign = "forecast" if spread else "recorded", spread or (0, 0), ""
+        elif warnings and any(warning.code == "no_path" for warning in warnings):
+            phrase = "unreached"
+        share = "" if found["delta_pct"] is None else display["delta"]
+        return say(
+            language,
+            phrase,
+            subject=self._subject,
+            baseline=display["baseline"],
+            after=display["intervention"],
+            delta=amount(abs(found["delta"]), self._variable.unit),
+            percent=share and (f"（{share}）" if language == "zh" else f" ({share})"),
+            low=number(low, sign),
+            high=number(high, sign),
+        )
 
 
 def _verdict(found: dict[str, Any], negligible: float | None) -> Verdict:
@@ -142,35 +177,6 @@ def _subject(plan: Plan) -> str:
         names = [name, *plan.fitted.spec.variables[name].aliases]
         name = next((alias for alias in names if not alias.isascii()), f" {name} ")
     return say(plan.language, plan.aggregation.how, name=name).strip()
-
-
-def _summary(
-    plan: Plan,
-    found: dict[str, Any],
-    display: dict[str, str | None],
-    verdict: Verdict,
-    spread: Interval | None,
-    warnings: list[Caution],
-) -> str:
-    phrase: str = verdict
-    low, high = (number(end, "+") for end in found["interval"])
-    if not plan.dimensions:
-        phrase = "forecast" if spread else "recorded"
-        low, high = map(number, spread or (0, 0))
-    elif any(warning.code == "no_path" for warning in warnings):
-        phrase = "unreached"
-    share = "" if found["delta_pct"] is None else str(display["delta"])
-    return say(
-        plan.language,
-        phrase,
-        subject=_subject(plan),
-        baseline=str(display["baseline"]),
-        after=str(display["intervention"]),
-        delta=amount(abs(found["delta"]), plan.fitted.spec.variables[plan.outcome].unit),
-        percent=share and (f"（{share}）" if plan.language == "zh" else f" ({share})"),
-        low=low,
-        high=high,
-    )
 
 
 def conclude_late(

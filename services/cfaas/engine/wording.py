@@ -1,6 +1,7 @@
 """An answer's figures in words, in English and Chinese."""
 
 import math
+from functools import cache
 
 from cfaas.schemas.answer import Language
 
@@ -132,17 +133,19 @@ PHRASES: dict[str, tuple[str, str]] = {
 
 
 def say(language: Language, phrase: str, /, **words: str) -> str:
-    return PHRASES[phrase][language == "zh"].format(**words)
+    return PHRASES[phrase][language == "zh"].format_map(words)
 
 
 def number(value: float, sign: str = "") -> str:
     """At least three significant figures, and never an exponent for an ordinary size."""
     if not value:
         return "0"
-    magnitude = math.floor(math.log10(abs(value)))
-    if not -7 < magnitude < 15:
-        return f"{value:{sign}.3g}"
-    return f"{value:{sign},.{max(2 - magnitude, 0)}f}"
+    return format(value, _pattern(math.floor(math.log10(abs(value))), sign))
+
+
+@cache
+def _pattern(magnitude: int, sign: str) -> str:
+    return f"{sign},.{max(2 - magnitude, 0)}f" if -7 < magnitude < 15 else f"{sign}.3g"
 
 
 def amount(value: float, unit: str | None, sign: str = "") -> str:

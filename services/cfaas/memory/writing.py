@@ -67,13 +67,13 @@ class Briefing:
             if (footprint := atlas.of_event(event))
             and not self.graveyard.buries(event, footprint, atlas)
         ]
-        fresh = [one for one in placed if not accounted.covering(one[1])]
         # A declared event on the same day does not keep a shift from ending an earlier one.
-        covered = [one for one in placed if one[0].shape == "shift" and accounted.covering(one[1])]
-        identified = self._identified(fresh + covered, atlas)
-        detected = [one for one in identified if not accounted.covering(one[1])]
+        kept = [one for one in placed if one[0].shape == "shift" or not accounted.covering(one[1])]
+        identified = self._identified(kept, atlas)
+        claimed = [(one, accounted.covering(one[1])) for one in identified]
+        detected = [one for one, claim in claimed if not claim]
         detected += self._tended(identified, accounted, atlas)
-        endings = [one for one in identified if _is_beside_a_spike(one[1], accounted)]
+        endings = [one for one, claim in claimed if claim and _is_brief(claim)]
         endings += self._endings(identified + detected, atlas)
         events = self._with_reversals(declared + self._within_limit(detected), endings, atlas)
         return self._lending(events)
@@ -198,9 +198,8 @@ class Briefing:
         return [event.model_copy(update={"lends": lends(event)}) for event in events]
 
 
-def _is_beside_a_spike(footprint: Footprint, declared: Footprints[Event]) -> bool:
-    claim = declared.covering(footprint)
-    return claim is not None and (claim.shape == "spike" or claim.end is not None)
+def _is_brief(claim: Event) -> bool:
+    return claim.shape == "spike" or claim.end is not None
 
 
 def _strength(event: Event) -> float:

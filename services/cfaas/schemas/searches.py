@@ -30,12 +30,9 @@ Goal = Literal["max", "min"] | Target
 Levers = Annotated[
     list[Name], Field(min_length=1, max_length=MAX_VARIABLES), AfterValidator(_distinct)
 ]
-# A bare value meets no validator in Python, so a huge grid is cheap to read and refuse.
-_OneChange = Whole | Number | StrictBool | Text | Change
-GridValue = Annotated[
-    _OneChange | Annotated[list[_OneChange], Field(min_length=1, max_length=50)],
-    Field(union_mode="left_to_right"),
-]
+# Floats come first and meet no validator in Python, so a huge grid is cheap to read and refuse.
+_OneChange = Number | Whole | StrictBool | Text | Change
+GridValue = _OneChange | Annotated[list[_OneChange], Field(min_length=1, max_length=50)]
 
 
 class Exploration(Question):

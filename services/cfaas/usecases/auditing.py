@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from concurrent.futures import Future
 from typing import Any
 
 from pydantic_core import from_json
@@ -39,11 +40,18 @@ async def record_refusal(
     caller: Caller, context: Context | None, request: bytes, refusal: CfaasError
 ) -> None:
     """`context` is as it stood when the refusal was made."""
-    reply = json.dumps({"code": refusal.code, "detail": refusal.detail[:REFUSED_BYTES]}).encode()
     actor = Actor(caller.key.id, telemetry.trace_id())
-    await asyncio.wrap_future(
-        caller.store.ledger.refuse(actor, context, request[:REFUSED_BYTES], reply)
-    )
+    await committed(caller.store.ledger.refuse(actor, context, *kept_of(request, refusal)))
+
+
+def kept_of(request: bytes, refusal: CfaasError) -> tuple[bytes, bytes]:
+    """The request and the reply that a refusal's record holds."""
+    reply = json.dumps({"code": refusal.code, "detail": refusal.detail[:REFUSED_BYTES]})
+    return request[:REFUSED_BYTES], reply.encode()
+
+
+async def committed(outcome: Future[Record]) -> Record:
+    return outcome.result() if outcome.done() else await asyncio.wrap_future(outcome)
 
 
 def _entry(record: Record, context: str | None) -> AuditEntry:

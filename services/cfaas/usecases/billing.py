@@ -4,7 +4,7 @@ import asyncio
 import math
 import time
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Generic, TypeVar
 
 from pydantic import BaseModel
@@ -16,11 +16,11 @@ from cfaas.errors import CfaasError, Forbidden, InvalidInput, Throttled, Unautho
 from cfaas.memory.recall import Memory
 from cfaas.schemas.parsing import parse_json
 from cfaas.schemas.question import Question
-from cfaas.usecases.auditing import record_refusal
+from cfaas.usecases.auditing import committed, kept_of, record_refusal
 from cfaas.usecases.service import Service
 from cfaas.usecases.standings import Standing
 from cfaas_budget import Plan
-from cfaas_tenants import Debit, Record, Shortfall, Stale, new_id
+from cfaas_tenants import REFUSAL, Debit, Record, Shortfall, Stale, new_id
 
 Asked = TypeVar("Asked", bound=Question)
 
@@ -67,6 +67,13 @@ class _Replay(Exception):
         self.record = record
 
 
+class _Declined(Exception):
+    """A refusal that the store has confirmed and recorded."""
+
+    def __init__(self, refusal: InvalidInput) -> None:
+        self.refusal = refusal
+
+
 @dataclass(frozen=True, slots=True)
 class Order:
     """One try at a call, on the versions that it was started with."""
@@ -103,9 +110,18 @@ class Order:
                 f'"memory_version":{context.memory_version},"trace_id":"{self.trace_id}"'
             )
             reply = _with_fields(written or result.model_dump_json().encode(), stamp)
-            record = await asyncio.wrap_future(ledger.charge(self._debit(cost), self.id, reply))
+            record = await committed(ledger.charge(self._debit(cost), self.id, reply))
         if record.id == self.id:
             telemetry.answered(record, context, result, time.perf_counter() - self.call.arrived)
+        return record
+
+    async def decline(self, refusal: InvalidInput) -> Record:
+        """Record it, if the versions that it rests on still stand. Returns only an earlier try."""
+        request, reply = kept_of(self.call.body, refusal)
+        debit = replace(self._debit(0), request=request)
+        record = await committed(self.standing.caller.store.ledger.decline(debit, reply))
+        if record.header.kind == REFUSAL:
+            raise _Declined(refusal)
         return record
 
     def _debit(self, cost: int) -> Debit:
@@ -138,6 +154,8 @@ class Billed(Generic[Asked]):
             asked = parse_json(self.schema, call.body)
             name = asked.business_context
             return await self._run(service, call, asked)
+        except _Declined as declined:
+            raise declined.refusal from None
         except (Unauthorized, Forbidden):
             raise
         except CfaasError as refusal:
@@ -165,10 +183,6 @@ class Billed(Generic[Asked]):
                 return await self._try(service, call, asked, standing)
             except Stale:
                 standing = await standings.read(*subject)
-            except InvalidInput:
-                versions, standing = standing.versions, await standings.read(*subject)
-                if standing.versions == versions:
-                    raise
         raise Unavailable("The model or the plan kept changing. Ask again.", retry_after=1)
 
     async def _try(self, service: Service, call: Call, asked: Asked, standing: Standing) -> Receipt:
@@ -181,6 +195,8 @@ class Billed(Generic[Asked]):
             record = await self.work(order, asked)
         except _Replay as replay:
             record = replay.record
+        except InvalidInput as refusal:
+            record = await order.decline(refusal)
         except Shortfall as shortfall:
             raise Exhausted(shortfall, order.plan) from None
         if record.id != order.id and not self._repeats(call, record):

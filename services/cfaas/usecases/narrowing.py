@@ -8,31 +8,41 @@ from datetime import datetime
 from itertools import chain, islice
 from typing import Any
 
+from pydantic_core import to_jsonable_python
+
+from cfaas.engine.searches import most_scenarios
 from cfaas.errors import InvalidInput
 from cfaas.schemas.catalog import Catalog
 from cfaas.schemas.common import Comparison, Window
 from cfaas.schemas.question import Question
 from cfaas.schemas.searches import Exploration, GridValue, Optimization, Sweep
 from cfaas.schemas.spec import Variable
-from cfaas.usecases.pricing import Resolver, if_it_fits, price
-from cfaas_budget import Plan, affordable_dimensions, affordable_rollouts
+from cfaas.usecases.pricing import Priced, Resolver, price
+from cfaas_budget import Plan, affordable_dimensions, affordable_rollouts, quote
 
 HALVINGS = 12
 MAX_CANDIDATES = 40
 
 
 def narrower(
-    question: Question, catalog: Catalog, resolve: Resolver, plan: Plan
+    question: Question, priced: Priced, resolve: Resolver, plan: Plan
 ) -> dict[str, Any] | None:
-    """It was resolved, priced and found to fit."""
+    """`priced` is the question's. The narrower one was resolved, priced and found to fit."""
     if plan.dimension_credits > plan.question_credits:
         return None
-    variants = _with_fewer_dimensions(question, plan)
+    if isinstance(question, Sweep) and (fitting := _coarser(question, priced, plan)):
+        return fitting
+    variants, catalog = _with_fewer_dimensions(question, plan), priced.resolved.fitted.shown_catalog
     on_fewer_rows = islice(_on_fewer_rows(variants[-1], catalog), MAX_CANDIDATES)
     for candidate in chain(variants, on_fewer_rows):
-        for one in _with_fewer_scenarios(candidate, catalog, resolve, plan):
-            if fitting := if_it_fits(one, resolve, plan):
-                return fitting.interpreted
+        with suppress(InvalidInput):
+            if isinstance(candidate, Sweep):
+                # With no scenario allowed, only the counts are taken.
+                counted = price(candidate, resolve, replace(plan, max_scenarios=0))
+                if fitting := _coarser(candidate, counted, plan):
+                    return fitting
+            elif (found := price(candidate, resolve, plan)).quote.fits:
+                return found.interpreted
     return None
 
 
@@ -60,25 +70,21 @@ def _with_fewer_dimensions(question: Question, plan: Plan) -> list[Question]:
     return variants
 
 
-def _with_fewer_scenarios(
-    sweep: Question, catalog: Catalog, resolve: Resolver, plan: Plan
-) -> Iterator[Question]:
-    """A grid's spans in coarser steps: as many as the plan pays for, then ever fewer."""
-    if not isinstance(sweep, Sweep):
-        yield sweep
-        return
-    try:
-        work = price(sweep, resolve, replace(plan, max_scenarios=0)).work
-    except InvalidInput:
-        return
-    grid = {name: _allowed(catalog.spec.variables[name], v) for name, v in sweep.grid.items()}
-    most = min(work.scenarios, plan.max_scenarios, affordable_rollouts(work, plan))
-    while most:
-        yield sweep.model_copy(update={"grid": _thinned(grid, most)})
-        most //= 8
+def _coarser(sweep: Sweep, priced: Priced, plan: Plan) -> dict[str, Any] | None:
+    """The grid's spans in as many steps as the plan pays for. It takes counts alone."""
+    start, work = priced.resolved, priced.work
+    most = min(plan.max_scenarios, affordable_rollouts(work, plan), most_scenarios(start))
+    if most < 1 or not quote(replace(work, scenarios=most), plan).fits:
+        return None
+    variables = start.fitted.spec.variables
+    grid = {name: _allowed(variables[name], values) for name, values in sweep.grid.items()}
+    written = to_jsonable_python(_thinned(grid, most), exclude_none=True)
+    return start.interpreted | {"grid": written}
 
 
 def _allowed(lever: Variable, values: list[GridValue]) -> list[GridValue]:
+    if lever.min is None and lever.max is None:
+        return values
     low = -math.inf if lever.min is None else lever.min
     high = math.inf if lever.max is None else lever.max
     return [v for v in values if not isinstance(v, int | float) or low <= v <= high] or values

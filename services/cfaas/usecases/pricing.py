@@ -90,13 +90,6 @@ def exploring(start: engine.Plan, levers: list[str]) -> Work:
     return Work(moved.dimensions, moved.rows, sum(searches.levels_tried(start, n) for n in levers))
 
 
-def if_it_fits(asked: Question, resolve: Resolver, plan: Plan) -> Priced | None:
-    with suppress(InvalidInput):
-        if (priced := price(asked, resolve, plan)).quote.fits:
-            return priced
-    return None
-
-
 def in_safe_scope(
     asked: Question, catalog: Catalog, resolve: Resolver, plan: Plan
 ) -> Priced | None:
@@ -106,8 +99,10 @@ def in_safe_scope(
         return None
     window = None if asked.horizon else scope.window
     scoped = asked.model_copy(update={"where": scope.where, "window": window})
-    fitting = if_it_fits(scoped, resolve, plan)
-    return fitting and replace(fitting, narrowed=True)
+    with suppress(InvalidInput):
+        if (priced := price(scoped, resolve, plan)).quote.fits:
+            return replace(priced, narrowed=True)
+    return None
 
 
 def over_budget(priced: Priced, plan: Plan, fitting: dict[str, Any] | None) -> InvalidInput:

@@ -65,8 +65,13 @@ class Reading:
             return priced
         return in_safe_scope(self.question, self.fitted.catalog, self.resolve, plan) or priced
 
-    def narrower(self, plan: Plan) -> dict[str, Any] | None:
-        return narrower(self.question, self.fitted.shown_catalog, self.resolve, plan)
+    def within_budget(self, plan: Plan) -> Priced:
+        if not (priced := self.priced(plan)).quote.fits:
+            raise over_budget(priced, plan, self.narrower(priced, plan))
+        return priced
+
+    def narrower(self, priced: Priced, plan: Plan) -> dict[str, Any] | None:
+        return narrower(self.question, priced, self.resolve, plan)
 
 
 def read_question(fitted: engine.Fitted, memory: Memory, question: Question) -> Reading:
@@ -85,7 +90,7 @@ def quote_question(
         cost=priced.quote.cost,
         dimensions=priced.work.dimensions,
         fits=priced.quote.fits,
-        narrower=None if priced.quote.fits else reading.narrower(plan),
+        narrower=None if priced.quote.fits else reading.narrower(priced, plan),
     )
 
 
@@ -140,11 +145,12 @@ async def _within_budget(order: Order, reading: Reading) -> Priced:
     scans = question.where or question.group_by or question.every or question.horizon
     slow = catalog.rows > LOOP_ROWS and bool(scans or catalog.spec.constraints)
     slow = slow or isinstance(question, Search)
-    priced = await _run(order, partial(reading.priced, plan), slow=slow)
-    if not priced.quote.fits:
-        fitting = await _run(order, partial(reading.narrower, plan), slow=True)
-        raise over_budget(priced, plan, fitting)
-    return priced
+    if slow:
+        return await _run(order, partial(reading.within_budget, plan), slow=True)
+    if (priced := reading.priced(plan)).quote.fits:
+        return priced
+    fitting = await _run(order, partial(reading.narrower, priced, plan), slow=True)
+    raise over_budget(priced, plan, fitting)
 
 
 async def _estimate(
@@ -161,7 +167,8 @@ async def _estimate(
             resolved.interpreted, language, resolved.memory, try_jacobian=not (here or exact)
         )
         model = order.standing.model
-        return await service.on_estimator(model, task, deadline.remaining(), service.estimates)
+        with service.estimates.place(model.tenant_id) as place:
+            return await service.on_estimator(model, task, deadline.remaining(), place)
     except TimeoutError:
         # Outside the tenant's queue, which may be the reason that the deadline passed.
         direction = partial(engine.direction, fitted, resolved)

@@ -22,7 +22,7 @@ from cfaas.schemas.searches import (
 from cfaas.usecases.billing import Billed, Order
 from cfaas.usecases.pricing import exploring
 from cfaas.usecases.questions import add_citations, read_within_budget
-from cfaas_budget import Deadline, Work, quote
+from cfaas_budget import Deadline, Place, Work, quote
 from cfaas_tenants import Record
 
 Stop = Callable[[], bool]
@@ -101,11 +101,11 @@ class Searching:
 
 async def _search(order: Order, asked: Search) -> Record:
     # Before it is priced, so that a flood is shed at the cost of reading it.
-    async with order.service.search_orders.turn(order.standing.model.tenant_id):
-        return await _price_and_run(order, asked)
+    with order.service.searches.place(order.standing.model.tenant_id) as place:
+        return await _price_and_run(order, asked, place)
 
 
-async def _price_and_run(order: Order, asked: Search) -> Record:
+async def _price_and_run(order: Order, asked: Search, place: Place) -> Record:
     reading, priced = await read_within_budget(order, asked)
     await order.afford(priced.quote.cost)
     head, language = Searched(interpreted=priced.interpreted), reading.language
@@ -119,7 +119,7 @@ async def _price_and_run(order: Order, asked: Search) -> Record:
     with telemetry.stage("search"):
         try:
             model = order.standing.model
-            written = await service.on_estimator(model, task, SEARCH_SECONDS, service.searches)
+            written = await service.on_estimator(model, task, SEARCH_SECONDS, place)
         except TimeoutError:
             raise InvalidInput(
                 f"The search did not end within {SEARCH_SECONDS} s. Use fewer rows or scenarios,"

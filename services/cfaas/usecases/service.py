@@ -20,7 +20,7 @@ from cfaas.usecases.models import ModelCache
 from cfaas.usecases.standings import Standings
 from cfaas.usecases.storage import open_store
 from cfaas.usecases.workers import Cold, LocalWorkers, Stalled, Task, WorkerLost, Workers
-from cfaas_budget import Backlog, Deadline, Lanes
+from cfaas_budget import Backlog, Deadline, Lanes, Place
 from cfaas_tenants import Model, Stale, Store
 
 Result = TypeVar("Result")
@@ -39,7 +39,6 @@ class Service:
         self.guesses = Guesses(settings.admin_key)
         self.jobs = JobRunner(store, workers, self.models, settings.max_fits)
         self.estimates = Lanes(running=2 * settings.estimators, waiting=64, total=512)
-        self.search_orders = Lanes(running=17, waiting=0, total=128)
         self.searches = Lanes(running=1, waiting=16, total=128, shared=2 * settings.estimators)
         self.calculations = Lanes(running=1, waiting=256, total=2048)
         self.chores = Lanes(running=1, waiting=32, total=128)
@@ -107,7 +106,7 @@ class Service:
         return await _in_thread(self.chores, caller.store.id, work)
 
     async def on_estimator(
-        self, model: Model, task: Task[Result], seconds: float, lanes: Lanes
+        self, model: Model, task: Task[Result], seconds: float, place: Place
     ) -> Result:
         """Raises TimeoutError after `seconds`, not counting time spent loading and compiling."""
         patience = Deadline.after(LOAD_SECONDS)
@@ -115,7 +114,7 @@ class Service:
             while True:
                 deadline = Deadline.after(seconds)
                 try:
-                    async with asyncio.timeout(seconds), lanes.turn(model.tenant_id):
+                    async with asyncio.timeout(seconds), place.turn():
                         return await self.workers.run(model, task, deadline.remaining())
                 except Cold:
                     await self._warm(model, patience)

@@ -1,7 +1,6 @@
 """What a Gateway remembers of keys and contexts, so that a question need not read the store.
 
-Nothing remembered is trusted. The commit that charges an answer checks it all again, and a
-refusal is sent only after a fresh read agrees.
+Nothing remembered is trusted. The commit that records an answer or a refusal checks it all again.
 """
 
 import asyncio
@@ -22,10 +21,6 @@ class Standing:
     caller: Caller
     context: Context
     model: Model
-
-    @property
-    def versions(self) -> tuple[int, str, int]:
-        return self.caller.tenant_revision, self.model.object, self.context.memory_version
 
 
 class Standings:

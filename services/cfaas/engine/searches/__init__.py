@@ -5,7 +5,7 @@ findings = sweep(Grid.read(plan, grid), should_stop)
 """
 
 from cfaas.engine.searches.exploring import explore, levels_tried
-from cfaas.engine.searches.grid import Grid
+from cfaas.engine.searches.grid import Grid, most_scenarios
 from cfaas.engine.searches.optimizing import optimize
 from cfaas.engine.searches.problem import Problem
 from cfaas.engine.searches.sweeping import sweep
@@ -16,6 +16,7 @@ __all__ = [
     "Problem",
     "explore",
     "levels_tried",
+    "most_scenarios",
     "moving",
     "optimize",
     "starting_plan",

@@ -28,9 +28,11 @@ SUMMED_ROWS = 4000
 SPLINE_TOLERANCE = TOLERANCE / 5
 
 # The table's columns. After the draws comes one for each outcome, which is 1 if it was clipped.
-BASELINE, DELTA, ERROR, EXACT = range(4)
+BASELINE, DELTA, ERROR, SOURCE = range(4)
 DEVIATIONS = slice(4, 4 + DRAWS)
 CLIPPED = slice(4 + DRAWS, None)
+# The sources of a row, from the cheapest to the surest.
+SPLINES, SUMS, SERIES, EXACT = range(4)
 
 
 def estimates_in(table: Floats) -> Estimates:
@@ -48,21 +50,21 @@ class GridEstimator:
     grid: Grid
     should_stop: Stop
 
-    def table(self, places: Ints) -> Floats:
-        rulers = self.grid.smooth_rulers
-        return self._rolled_out(places) if rulers is None else self._interpolated(rulers)[places]
+    def table(self) -> Floats:
+        everywhere, rulers = np.arange(self.grid.size), self.grid.smooth_rulers
+        return self._sharpened(self._rough(everywhere) if rulers is None else self._spread(rulers))
 
-    def _interpolated(self, rulers: list[Ruler]) -> Floats:
-        """Knots are added while that is cheaper than rolling out the doubtful combinations."""
+    def _spread(self, rulers: list[Ruler]) -> Floats:
+        """Knots are added while that is cheaper than working out the doubtful combinations."""
         plan, known = self.grid.moved, np.zeros(self.grid.size, bool)
-        rolled = np.zeros((self.grid.size, CLIPPED.start + len(self._outcomes)))
+        worked = np.zeros((self.grid.size, CLIPPED.start + len(self._outcomes)))
         while True:
             knots = knots_of(rulers)
             if len(new := knots[~known[knots]]):
-                rolled[new], known[new] = self._rolled_out(new), True
-            table = np.where(known[:, None], rolled, spread(rulers, rolled[knots]))
-            table[~known, EXACT], table[:, BASELINE] = 0, rolled[knots[0], BASELINE]
-            along = np.array(list(doubts(rulers, rolled[knots, DELTA]))) * ~known
+                worked[new], known[new] = self._rough(new), True
+            table = np.where(known[:, None], worked, spread(rulers, worked[knots]))
+            table[~known, SOURCE], table[:, BASELINE] = SPLINES, worked[knots[0], BASELINE]
+            along = np.array(list(doubts(rulers, worked[knots, DELTA]))) * ~known
             table[:, ERROR] = np.abs(table[:, ERROR]) + along.sum(axis=0)
             sure = relative(plan, table, along.sum(axis=0)) <= SPLINE_TOLERANCE
             sure &= relative(plan, table, table[:, ERROR]) <= self._tolerance
@@ -73,39 +75,51 @@ class GridEstimator:
                 break
             rulers = finer
         if len(doubtful):
-            table[doubtful] = self._rolled_out(doubtful)
+            table[doubtful] = self._rough(doubtful)
         return table
 
-    def _rolled_out(self, places: Ints) -> Floats:
-        """From the stored Jacobians, and exactly where their error would be too large."""
+    def _rough(self, places: Ints) -> Floats:
+        """By the cheapest means that can answer at all."""
         plan = self.grid.moved
         covered = all(plan.fitted.jacobians.covers(n, plan.changed) for n in plan.aggregation.names)
         if plan.question.method == "exact" or not covered:
-            return self._tabled(self._exact, places)
+            return self._tabled(EXACT, places)
         table = self._summed(places)
-        if (rough := ~(relative(plan, table, table[:, ERROR]) <= TOLERANCE)).any():
-            table[rough] = self._tabled(self._jacobian, places[rough])
-        if (loose := relative(plan, table, table[:, ERROR]) > self._tolerance).any():
-            table[loose] = self._tabled(self._exact, places[loose])
+        if (unserved := np.isnan(table[:, ERROR])).any():
+            table[unserved] = self._tabled(SERIES, places[unserved])
+        return table
+
+    def _sharpened(self, table: Floats) -> Floats:
+        """With costlier means where the error is too large, as where two effects cancel."""
+        for source, tolerance in ((SERIES, TOLERANCE), (EXACT, self._tolerance)):
+            loose = relative(self.grid.moved, table, table[:, ERROR]) > tolerance
+            places = np.flatnonzero(
+                loose & (table[:, SOURCE] > SPLINES) & (table[:, SOURCE] < source)
+            )
+            if len(places):
+                table[places] = self._tabled(source, places)
         return table
 
     def _summed(self, places: Ints) -> Floats:
         """From block sums, on a table large enough to gain by it. NaN where they cannot answer."""
-        table = np.full((len(places), CLIPPED.start + len(self._outcomes)), np.nan)
-        for row, place in zip(table, places.tolist(), strict=True):
-            if (
-                self.grid.moved.rows < SUMMED_ROWS
-                or not (plan := self.grid.question(place)).presummed
-            ):
-                break
-            found, error = summed(plan)
-            row[:] = 0
-            row[[BASELINE, DELTA, ERROR]] = found.baseline[0], found.delta[0], error
-            row[DEVIATIONS] = found.deviations[0]
+        plan, table = (
+            self.grid.plan,
+            np.full((len(places), CLIPPED.start + len(self._outcomes)), np.nan),
+        )
+        if self.grid.moved.rows < SUMMED_ROWS or not self.grid.moved.presummed:
+            return table
+        sums, fixed = plan.fitted.sums[plan.outcome], plan.arms[1].actions
+        for row, member in zip(table, self.grid.members(places), strict=True):
+            changes = [action for option in member for action in option]
+            if sums.serves([*fixed, *changes], plan.chosen.span):
+                found, error = summed(plan, changes)
+                row[: DEVIATIONS.start] = found.baseline[0], found.delta[0], error, SUMS
+                row[DEVIATIONS], row[CLIPPED] = found.deviations[0], 0
         return table
 
-    def _tabled(self, totaller: Totaller, places: Ints) -> Floats:
-        aggregation, exact = self.grid.plan.aggregation, totaller is self._exact
+    def _tabled(self, source: int, places: Ints) -> Floats:
+        aggregation, exact = self.grid.plan.aggregation, source == EXACT
+        totaller = self._exact if exact else self._jacobian
         tally, none = totaller.tally(self.grid.members(places)), np.zeros(len(places))
         found, error = aggregation.estimates(tally.totals), none
         for name in () if exact else aggregation.names:
@@ -113,7 +127,7 @@ class GridEstimator:
             off = {name: replace(sums, after=sums.after + tally.errors[name][:, None])}
             error = error + np.abs(aggregation.estimates(tally.totals | off).delta - found.delta)
         clipped = (tally.clipped.get(name, none) for name in self._outcomes)
-        columns = [found.baseline, found.delta, error, none + exact, found.deviations, *clipped]
+        columns = [found.baseline, found.delta, error, none + source, found.deviations, *clipped]
         return np.column_stack(columns)
 
     @property

@@ -6,7 +6,7 @@ import numpy as np
 
 from cfaas.engine.answering import JUDGED_ROWS
 from cfaas.engine.cautions import Cautions
-from cfaas.engine.findings import freedom_of, worded
+from cfaas.engine.findings import Voice, freedom_of
 from cfaas.engine.searches.problem import Problem
 from cfaas.engine.searches.varying import Stop, exactly, varied
 from cfaas.engine.wording import say
@@ -41,7 +41,9 @@ def judge_gain(
         plan = varied(problem.plan, problem.intervention(point))
         found = {name: getattr(finding, name) for name in Figures.model_fields}
         found["interval"] = gain.interval
-        doubted = worded(plan, found, "exact", 0.0, Cautions(plan), finding.baseline_interval, {})
+        doubted = Voice(plan).finding(
+            found, "exact", 0.0, Cautions(plan), finding.baseline_interval, {}
+        )
         said = {name: getattr(doubted, name) for name in ("interval", "verdict", "summary")}
         finding = finding.model_copy(update=said)
     return finding.model_copy(update={"warnings": warnings}), gain

@@ -41,10 +41,7 @@ class Grid:
             moving(plan, grid, "/grid"),
             ChangeReader(plan.fitted, plan.question, plan.chosen),
         )
-        full = plan.question.output_format == "full"
-        each = 1 + (plan.groups.grouping.size if plan.groups else 0)
-        each += min(PLOTTED_STEPS, plan.measured.count) * full
-        if (figures := each * math.prod(map(len, grid.values()))) > MOST_FIGURES:
+        if (figures := _figures_each(plan) * math.prod(map(len, grid.values()))) > MOST_FIGURES:
             raise InvalidInput(
                 f"The reply would hold {figures:,} scenarios, groups and steps, and one holds"
                 f" {MOST_FIGURES:,}. Use a smaller grid, fewer groups, or the 'delta' format.",
@@ -142,6 +139,16 @@ class Grid:
             for lever, ruler in zip(self.options, self.rulers, strict=True)
         ]
         return rulers if self.is_batched and not all(r.is_whole for r in rulers) else None
+
+
+def most_scenarios(plan: Plan) -> int:
+    """That one reply can hold."""
+    return MOST_FIGURES // _figures_each(plan)
+
+
+def _figures_each(plan: Plan) -> int:
+    steps = min(PLOTTED_STEPS, plan.measured.count) * (plan.question.output_format == "full")
+    return 1 + steps + (plan.groups.grouping.size if plan.groups else 0)
 
 
 def _long_form(value: GridValue) -> list[Change]:

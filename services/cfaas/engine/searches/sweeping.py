@@ -11,7 +11,7 @@ import numpy as np
 
 from cfaas.engine.cautions import Cautions
 from cfaas.engine.changes import check_constraints, check_formula_results
-from cfaas.engine.findings import figures, forecast_interval, worded
+from cfaas.engine.findings import Voice, figures, forecast_interval
 from cfaas.engine.searches import estimating
 from cfaas.engine.searches.estimating import GridEstimator, estimates_in, relative
 from cfaas.engine.searches.grid import Grid
@@ -28,15 +28,15 @@ from cfaas_compute.arrays import Floats, Ints
 from cfaas_compute.searches.batch import Batch, Option, with_member
 
 
-def sweep(grid: Grid, should_stop: Stop, span: range | None = None) -> list[Finding]:
-    """The combinations at `span`, or all. One that has no answer refuses the whole sweep."""
-    places = np.array(span or range(grid.size))
+def sweep(grid: Grid, should_stop: Stop) -> list[Finding]:
+    """A combination that has no answer refuses the whole sweep."""
+    places = np.arange(grid.size)
     if not grid.is_batched:
         return [_alone(grid, place, should_stop) for place in places.tolist()]
     _check_formulas(grid)
     for text in constraints_at_stake(grid.moved):
         _check_constraint(grid, text, places, should_stop)
-    table = GridEstimator(grid, should_stop).table(places)
+    table = GridEstimator(grid, should_stop).table()
     return list(_findings(grid, places, table, should_stop))
 
 
@@ -117,9 +117,9 @@ def _findings(grid: Grid, places: Ints, table: Floats, should_stop: Stop) -> Ite
 
     spread = forecast_interval(plan, plan.measured.indices, found_if(False)[0]["baseline"])
     errors = np.nan_to_num(relative(plan, table, table[:, estimating.ERROR]), nan=1.0).tolist()
-    exact = table[:, estimating.EXACT].tolist()
+    exact = (table[:, estimating.SOURCE] == estimating.EXACT).tolist()
     clipped = (table[:, estimating.CLIPPED] > 0.5).tolist()
-    fixed = grid.plan.interpreted.get("intervention", {})
+    fixed, voice = grid.plan.interpreted.get("intervention", {}), Voice(plan)
     for at, pick in enumerate(grid.picks(places)):
         if not at % 256 and should_stop():
             raise TimeoutError
@@ -130,7 +130,7 @@ def _findings(grid: Grid, places: Ints, table: Floats, should_stop: Stop) -> Ite
             continue
         interpreted = plan.interpreted | {"intervention": fixed | _written(grid, pick)}
         method: Method = "exact" if exact[at] else "jacobian"
-        yield worded(plan, found, method, errors[at], cautions, spread, interpreted)
+        yield voice.finding(found, method, errors[at], cautions, spread, interpreted)
 
 
 def _cautions(grid: Grid, should_stop: Stop) -> tuple[list[list[int]], list[Cautions]]:
