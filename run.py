@@ -17,6 +17,7 @@ ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / "bin" / "python"
 SOURCES = ["budget", "compute", "services", "tenants"]
+UNUSED = r"site-packages/(.*/tests?|pip|mypyc|ray/(rllib|tune|train|llm|data))/"
 COMMANDS = {"demo": ["cfaas", "demo"], "test": ["pytest", "--numprocesses=2"], "setup": []}
 
 
@@ -30,12 +31,12 @@ def set_up() -> None:
     if PYTHON.exists() and stamp.exists() and stamp.read_text() == wanted:
         return
     print(f"Installing into {ENVIRONMENT}. This takes a few minutes, once.", flush=True)
-    venv.create(ENVIRONMENT, with_pip=True, symlinks=True)
+    venv.create(ENVIRONMENT, with_pip=not PYTHON.with_name("pip").exists(), symlinks=True)
     install = [str(PYTHON), "-m", "pip", "install", "--quiet", "--no-deps", "--no-compile"]
     if subprocess.call([*install, "-r", "requirements.lock", "-e", "."], cwd=ROOT):
         sys.exit("The installation failed. The lines above say why.")
     # On every core, and for the sources too, which each Ray process would otherwise compile anew.
-    compiler = [str(PYTHON), "-m", "compileall", "-qq", "-j0", "-x", "/tests?/"]
+    compiler = [str(PYTHON), "-m", "compileall", "-qq", "-j0", "-x", UNUSED]
     subprocess.call([*compiler, ".venv/lib", *SOURCES], cwd=ROOT)
     stamp.write_text(wanted)
 

@@ -58,7 +58,8 @@ class Fitted:
 
     @cached_property
     def nbytes(self) -> int:
-        return archive.array_bytes(self)
+        """With the tables that are derived from it, which this works out."""
+        return archive.array_bytes([self, self.recall.leverage_tables])
 
     @property
     def spec(self) -> Spec:

@@ -9,11 +9,11 @@ import ray
 from opentelemetry.trace import SpanKind
 from ray import serve
 from ray.serve.handle import DeploymentHandle
-from ray.serve.schema import LoggingConfig
 from starlette.types import ASGIApp
 
 from cfaas import telemetry
 from cfaas.api import create_app
+from cfaas.serving import SERVE_LOGGING
 from cfaas.serving.devices import claim_device, keep_off_gpus
 from cfaas.serving.ports import Address, listen_on
 from cfaas.serving.workers import RayWorkers, relayed
@@ -27,8 +27,6 @@ from cfaas_tenants import Model
 Configured = Callable[[], Settings]
 """Called in each replica, so that a cluster's secrets never pass through Serve's checkpoints."""
 
-LOGGING = LoggingConfig(log_level="WARNING", enable_access_log=False)
-
 # The Gateway's own queues shed load, with a problem reply, long before Serve's would fill.
 _REPLICA: dict[str, Any] = {
     "max_ongoing_requests": 10_000,
@@ -38,7 +36,7 @@ _REPLICA: dict[str, Any] = {
     "health_check_period_s": 2,
     "health_check_timeout_s": 15,
     "max_constructor_retry_count": 3,
-    "logging_config": LOGGING,
+    "logging_config": SERVE_LOGGING,
 }
 
 

@@ -9,12 +9,15 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, redirect_stderr, redirect_stdout, suppress
+from importlib import import_module
 from io import StringIO
 from pathlib import Path
+from threading import Thread
 
 import psutil
 
 from cfaas import telemetry
+from cfaas.serving import SERVE_LOGGING
 from cfaas.serving.devices import require_gpus
 from cfaas.serving.ports import Address, reserved
 from cfaas.serving.reaper import reaped
@@ -90,8 +93,8 @@ def _start(settings: Settings, address: Address, scratch: str) -> None:
     import ray
     from ray import serve
 
-    from cfaas.serving.deployments import LOGGING, application
-
+    # It takes as long to import as Ray does to start.
+    Thread(target=import_module, args=["cfaas.serving.deployments"], daemon=True).start()
     logging.getLogger("ray.serve").setLevel(logging.WARNING)
     ray.init(
         address="local",
@@ -106,8 +109,10 @@ def _start(settings: Settings, address: Address, scratch: str) -> None:
     _exit_on_signals()  # Ray has installed a handler of its own.
     require_gpus(settings, ray.cluster_resources().get("GPU", 0))
     # Serve always starts its Python proxy. Nothing uses it, so it gets any port on loopback.
-    serve.start(http_options={"host": "127.0.0.1", "port": 0}, logging_config=LOGGING)
-    serve.run(application(lambda: settings, address), name="cfaas", logging_config=LOGGING)
+    serve.start(http_options={"host": "127.0.0.1", "port": 0}, logging_config=SERVE_LOGGING)
+    from cfaas.serving.deployments import application
+
+    serve.run(application(lambda: settings, address), name="cfaas", logging_config=SERVE_LOGGING)
 
 
 def _stop(*, drain: bool) -> None:

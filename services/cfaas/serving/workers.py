@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable
 from contextlib import closing, suppress
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import ray
@@ -14,7 +15,7 @@ from ray.serve.handle import DeploymentHandle
 from cfaas import telemetry
 from cfaas.errors import CfaasError
 from cfaas.serving.devices import keep_off_gpus
-from cfaas.serving.shards import Shards
+from cfaas.serving.shards import Shards, giving_way
 from cfaas.settings import Settings
 from cfaas.usecases.fitting import fit_context
 from cfaas.usecases.storage import open_store
@@ -93,7 +94,7 @@ def _fit(settings: Settings, lease: Lease, parent: str | None) -> Model | Except
     )
     try:
         with telemetry.stage("fit.task", parent), closing(open_store(settings)) as store:
-            return fit_context(store, lease, shards)
+            return giving_way(partial(fit_context, store, lease, shards))
     except _EXPECTED as error:
         return error
     finally:

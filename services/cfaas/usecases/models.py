@@ -119,6 +119,8 @@ class ModelCache:
             raise
         if self._prepare:
             self._prepare(fitted)
+        # Both grow with the rows, so they are worked out here and not on the event loop.
+        _ = fitted.nbytes, fitted.shown_catalog
         return fitted
 
 

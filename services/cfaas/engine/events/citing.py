@@ -60,7 +60,7 @@ def _sums(fitted: Fitted, plan: Plan, positions: list[int]) -> Floats:
         imprint = chronicle.imprints[name]
         if plan.measured.mask is None:
             first, last = int(grid.step[span.start]), int(grid.step[span.stop - 1])
-            table = fitted.recall.leverage_table(plan.outcome, name)[first : last + 1]
+            table = fitted.recall.leverage_tables[plan.outcome, name][first : last + 1]
         else:
             rows = plan.measured.indices
             first, table = int(grid.step[rows[0]]), imprint.tabled(grid, rows, leverage[rows])

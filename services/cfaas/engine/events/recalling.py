@@ -33,7 +33,6 @@ class Recall:
     outlooks: dict[str, Outlook]
     locator: Locator
     _kept: dict[Hashable, Any] = field(default_factory=dict)
-    _tables: dict[tuple[str, str], Floats] = field(default_factory=dict)
     _lock: Lock = field(default_factory=Lock)
 
     def keep(self, key: Hashable, make: Callable[[], Kept]) -> Kept:
@@ -47,16 +46,15 @@ class Recall:
                     del self._kept[next(iter(self._kept))]
         return found
 
-    def leverage_table(self, outcome: str, name: str) -> Floats:
-        """Every row's leverage [step, series]. Kept, so that a window need not visit its rows."""
-        if (outcome, name) not in self._tables:
-            leverage, imprint = (
-                self.chronicle.leverage[outcome][name],
-                self.chronicle.imprints[name],
-            )
-            rows = np.arange(len(leverage))
-            self._tables[outcome, name] = imprint.tabled(self.model.grid, rows, leverage)
-        return self._tables[outcome, name]
+    @cached_property
+    def leverage_tables(self) -> dict[tuple[str, str], Floats]:
+        """Every row's leverage [step, series], by outcome and by the learned one above it."""
+        chronicle, grid = self.chronicle, self.model.grid
+        return {
+            (outcome, name): chronicle.imprints[name].tabled(grid, np.arange(len(rows)), rows)
+            for outcome, its in chronicle.leverage.items()
+            for name, rows in its.items()
+        }
 
     def place(self, rows: Selection) -> Place:
         grid = self.model.grid
