@@ -6,6 +6,7 @@ that float32 would add.
 """
 
 import sys
+from dataclasses import replace
 from typing import Any
 
 import jax
@@ -14,8 +15,7 @@ import numpy as np
 from benchmarks.timing import medians
 from cfaas_compute.arrays import Floats
 from cfaas_compute.device import Compiled, evaluate
-from cfaas_compute.gate import Gate
-from cfaas_compute.gate.training import Trained  # noqa: F401  It makes a Gate a JAX tree.
+from cfaas_compute.gate import Gate, Tower
 from cfaas_compute.gate.traits import ANCHOR_TRAITS, QUESTION_TRAITS
 from cfaas_compute.grid import Grid
 from cfaas_compute.jacobians.expanding import expand
@@ -48,6 +48,10 @@ def fitted_model(rows: int) -> Model:
     return Model(grid, values | {"y": y}, dict.fromkeys("xabcy", Domain()), {"y": mechanism})
 
 
+def jittered(tower: Tower) -> Tower:
+    return Tower(*(part + rng.normal(0, 0.1, part.shape) for part in vars(tower).values()))
+
+
 def in_float32(response: Response, inputs: Floats) -> Floats:
     """JAX narrows every array to 32 bits unless it is told otherwise."""
     return np.asarray(evaluate(response, inputs), float)
@@ -60,11 +64,10 @@ def main(rows: int = 1_000_000) -> None:
     series = {
         one: Series(model, {"y": expand(model, "y", {"x"}, set(), one)}) for one in evaluators
     }
-    gate = jax.tree.map(
-        lambda weights: weights + rng.normal(0, 0.1, weights.shape), Gate.untrained()
-    )
+    untrained = Gate.untrained()
+    gate = replace(untrained, anchor=jittered(untrained.anchor))
     memory = gate.remember(rng.normal(size=(ANCHORS, ANCHOR_TRAITS)))
-    question, relevance = rng.normal(size=QUESTION_TRAITS), jax.jit(Gate.relevance)
+    question, relevance = rng.normal(size=QUESTION_TRAITS), jax.jit(gate.relevance)
 
     def rollout(shifter: Shifter) -> Floats:
         return Run(model, Scenario(members[0]), ["y"], everything.indices, shifter).move("y")
@@ -76,7 +79,7 @@ def main(rows: int = 1_000_000) -> None:
 
     def gated(evaluator: Evaluator) -> Floats:
         with jax.enable_x64(evaluator is not in_float32):
-            return np.asarray(relevance(gate, memory, question))
+            return np.asarray(relevance(memory, question))
 
     parts: dict[str, Any] = {
         "Exact rollout": lambda one: rollout(Exact(model, evaluator=one)),

@@ -1,10 +1,12 @@
 """Three years of weekly uploads, under three policies of memory: `python -m benchmarks.governance`.
 
-All three read one fit for each upload, so they differ only in which anchors a forecast uses.
+Each policy has its own fits, with the same detector. Keep-everything and keep-the-last-N hold each
+event as it was first seen, and forecast with it in full.
 """
 
 import sys
-from collections import Counter, defaultdict
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 from itertools import count
@@ -22,11 +24,15 @@ from cfaas.memory.settling import Fit, settle
 from cfaas.memory.tombstones import Graveyard
 from cfaas.memory.writing import Briefing
 from cfaas.schemas.anchors import Declaration
+from cfaas.schemas.answer import Finding
+from cfaas.schemas.events import Event, Locate
 from cfaas.schemas.question import Question
 from cfaas.schemas.spec import Spec
 from cfaas.usecases.questions import answer_here
 
 FIRST_DAYS, CAPACITY, GRACE_DAYS, NOISE = 182, 15, 28, 3.0
+SLACK_DAYS = 2
+"""How far off a detected date may be."""
 SPEC: dict[str, Any] = {"time": "day", "variables": {"sales": {"role": "outcome"}}}
 IN_FULL = SPEC | {"memory": {"min_confidence": 0, "rules": [{"weight": 100}]}}
 FORECAST = Question(business_context="here", horizon=7, every="1d")
@@ -62,73 +68,110 @@ def happenings(rng: np.random.Generator, days: int) -> list[Happening]:
     return found
 
 
-def memories(anchors: list[Anchor], spec: Spec, fit: Fit) -> dict[str, Memory]:
-    in_full = Spec.model_validate(IN_FULL)
-    every = [a.changed(state="active") for a in anchors if a.state != "superseded"]
-    latest = sorted(every, key=lambda anchor: str(anchor.start))[-CAPACITY:]
-    return {
-        "cfaas": Memory(0, anchors, spec, fit),
-        "Keep everything": Memory(0, every, in_full, fit),
-        f"Keep the last {CAPACITY}": Memory(0, latest, in_full, fit),
-    }
+@dataclass(frozen=True)
+class Held:
+    """An event that a policy has known, and its part in the latest forecast."""
+
+    event: Event
+    active: bool
+    contribution: float | None
 
 
-def simulate(seed: int, uploads: int) -> dict[str, Counter[str]]:
+class Governed:
+    def __init__(self) -> None:
+        self.spec = Spec.model_validate(SPEC | {"memory": {"capacity": CAPACITY}})
+        self._anchors: dict[str, Anchor] = {}
+        self._ids, self._graveyard = (f"anc_{number:06}" for number in count()), Graveyard("", [])
+
+    def upload(self, history: pl.DataFrame, told: list[Anchor]) -> tuple[Finding, list[Held]]:
+        spec, anchors = self.spec, self._anchors
+        anchors |= {anchor.id: Meanings(spec).stamped(anchor) for anchor in told}
+        known = list(anchors.values())
+        briefing = Briefing.of(known, self._graveyard, spec, history, self._ids.__next__)
+        fitted = engine.fit_model(spec, history, memory=briefing)
+        fit = Fit.of(fitted)
+        anchors |= {anchor.id: anchor for anchor in settle(known, fit, spec, self._graveyard, {})}
+        found = answer_here(fitted, Memory(0, list(anchors.values()), spec, fit), FORECAST)
+        parts = {cited["id"]: cited["contribution"] for cited in found.anchors}
+        live = (anchor for anchor in anchors.values() if anchor.state != "superseded")
+        return found, [Held(one.claim, one.state == "active", parts.get(one.id)) for one in live]
+
+
+class Hoarding:
+    """Keeps the `limit` latest events, or all. It briefs its own fits."""
+
+    def __init__(self, limit: int | None) -> None:
+        self.spec, self._limit = Spec.model_validate(IN_FULL), limit
+        self._seen: list[Event] = []
+
+    @property
+    def kept(self) -> list[Event]:
+        return sorted(self._seen, key=lambda event: event.start, reverse=True)[: self._limit]
+
+    @property
+    def declared(self) -> list[Event]:
+        return [event for event in self.kept if not event.sighting]
+
+    def admit(self, sighted: Sequence[Event], locate: Locate) -> list[Event]:
+        known = [locate(event).first for event in self._seen]
+        for event in sighted:
+            if all(abs(locate(event).first - first) > SLACK_DAYS for first in known):
+                self._seen.append(event.model_copy(update={"id": f"seen {len(self._seen)}"}))
+        return self.kept
+
+    def upload(self, history: pl.DataFrame, told: list[Anchor]) -> tuple[Finding, list[Held]]:
+        self._seen += [anchor.claim for anchor in told]
+        fitted = engine.fit_model(self.spec, history, memory=self)
+        plan, ids = engine.resolve(fitted, FORECAST), [one.event.id for one in fitted.events]
+        parts = dict(zip(ids, engine.contributions(fitted, plan, np.arange(len(ids))), strict=True))
+        found = engine.approximate(fitted, plan) or engine.roll_out(fitted, plan)
+        return found, [Held(one, one.id in parts, parts.get(one.id)) for one in self._seen]
+
+
+def simulate(policy: Governed | Hoarding, seed: int, uploads: int) -> Counter[str]:
     rng, days = np.random.default_rng(seed), FIRST_DAYS + 7 * uploads + 7
     truths, steps = happenings(rng, days), np.arange(days)
     sales = 200 + 8 * np.sin(2 * np.pi * steps / 7) + NOISE * rng.normal(size=days)
     sales += sum(one.size * ((one.start <= steps) & (steps < one.stop)) for one in truths)
-    rows = pl.DataFrame({"day": map(day, steps), "sales": sales})
-    spec, table = read(SPEC | {"memory": {"capacity": CAPACITY}}, rows)
-    ids, graveyard = (f"anc_{number:06}" for number in count()), Graveyard("", [])
-    anchors: dict[str, Anchor] = {}
-    untold = [one for one in truths if one.declared]
-    tallies: dict[str, Counter[str]] = defaultdict(Counter)
+    _, table = read(SPEC, pl.DataFrame({"day": map(day, steps), "sales": sales}))
+    untold, tally = [one for one in truths if one.declared], Counter[str]()
     for now in range(FIRST_DAYS, days - 7, 7):
-        for one in [one for one in untold if one.start < now + 7]:
-            untold.remove(one)
-            told = Declaration.model_validate({"start": day(one.start), **(one.declared or {})})
-            anchor = Meanings(spec).stamped(declare(told, next(ids), "benchmark"))
-            anchors[anchor.id] = anchor
-        known, history = list(anchors.values()), table.head(now)
-        briefing = Briefing.of(known, graveyard, spec, history, ids.__next__)
-        fitted = engine.fit_model(spec, history, memory=briefing)
-        fit = Fit.of(fitted)
-        anchors |= {anchor.id: anchor for anchor in settle(known, fit, spec, graveyard, {})}
-        sources = {key: _source(anchor, truths) for key, anchor in anchors.items()}
-        for policy, memory in memories(list(anchors.values()), spec, fit).items():
-            found, tally = answer_here(fitted, memory, FORECAST), tallies[policy]
-            predicted = np.array([group.baseline for group in found.groups])
-            tally["error"] += np.abs(predicted - sales[now : now + 7]).mean() / uploads
-            for cited in found.anchors:
-                if (source := sources[cited["id"]]) and source.size and cited["contribution"]:
-                    grace = 0 if "end" in (source.declared or {}) else GRACE_DAYS
-                    tally["expired"] += now >= source.stop + grace
-            active = {anchor.id for anchor in memory.anchors if anchor.state == "active"}
-            for key, source in sources.items():
-                in_force = source and source.size and source.stop > now
-                if in_force and anchors[key].state != "superseded":
-                    tally["needed"] += 1
-                    tally["lost"] += key not in active
-            tally["active"] = max(tally["active"], len(active))
-    return tallies
+        due = [{"start": day(one.start), **one.declared} for one in untold if one.start < now + 7]
+        untold = [one for one in untold if one.start >= now + 7]
+        told = [declare(Declaration(**said), said["name"], "benchmark") for said in due]
+        found, held = policy.upload(table.head(now), told)
+        predicted = np.array([group.baseline for group in found.groups])
+        tally["error"] += np.abs(predicted - sales[now : now + 7]).mean() / uploads
+        tally["active"] = max(tally["active"], sum(one.active for one in held))
+        for one in held:
+            if (source := _source(one.event, truths)) and source.size:
+                grace = 0 if "end" in (source.declared or {}) else GRACE_DAYS
+                tally["expired"] += bool(one.contribution) and now >= source.stop + grace
+                tally["needed"] += source.stop > now
+                tally["lost"] += source.stop > now and not one.active
+    return tally
 
 
-def _source(anchor: Anchor, truths: list[Happening]) -> Happening | None:
-    """The true event that an anchor stands for. A detected date may be two days off."""
-    if anchor.origin == "declared":
-        return next(one for one in truths if (one.declared or {}).get("name") == anchor.name)
-    near = [one for one in truths if day(one.start - 2) <= str(anchor.start) <= day(one.start + 2)]
-    lasting = anchor.shape in ("shift", "ramp")
-    return next((one for one in near if (one.stop - one.start > 7) == lasting), None)
+def _source(event: Event, truths: list[Happening]) -> Happening | None:
+    """The true event that a remembered one stands for."""
+    if not event.sighting:
+        return next(one for one in truths if (one.declared or {}).get("name") == event.id)
+    lasting = event.shape in ("shift", "ramp")
+    for one in truths:
+        near = day(one.start - SLACK_DAYS) <= str(event.start) <= day(one.start + SLACK_DAYS)
+        if near and (one.stop - one.start > 7) == lasting:
+            return one
+    return None
 
 
 def main(seed: int = 0, uploads: int = 156) -> None:
     print("| Policy | Error | Expired anchors used | Needed ones archived | Most active |")
-    for policy, tally in simulate(seed, uploads).items():
+    rivals = {"Keep everything": Hoarding(None), f"Keep the last {CAPACITY}": Hoarding(CAPACITY)}
+    for name, policy in {"cfaas": Governed(), **rivals}.items():
+        tally = simulate(policy, seed, uploads)
         lost = f"{tally['lost']} of {tally['needed']}"
         print(
-            f"| {policy} | {tally['error']:.2f} | {tally['expired']} | {lost} | {tally['active']} |"
+            f"| {name} | {tally['error']:.2f} | {tally['expired']} | {lost} | {tally['active']} |"
         )
 
 

@@ -71,12 +71,12 @@ async def under_load(server: Server, tenants: list[Api]) -> None:
 
     fitter = server.operator.new_tenant()
     ok(fitter.call("PUT", "/v1/contexts/chain", CHAIN))
-    job = ok(fitter.upload(chain(150_000).write_csv().encode(), "chain"))["job"]
-    report(
-        "Half of it, with a fit", await driver(partial(mixed, tenants)).at_rate(rate / 2, 30), 30
-    )
+    job = ok(fitter.upload(chain(300_000).write_csv().encode(), "chain"))["job"]
+    await (steady := driver(partial(mixed, tenants))).connect(100)
+    report("Half of it, with a fit", await steady.at_rate(rate / 2, 30), 30)
     assert fitter.get(f"/v1/jobs/{job}")["state"] == "running"
-    fitter.wait(job)
+    ok(fitter.call("DELETE", "/v1/contexts/chain"))
+    await asyncio.sleep(15)  # Until the fit has seen that, and stopped.
 
     await (crowd := driver(partial(mixed, tenants))).connect(CONNECTIONS)
     start, replies = perf_counter(), await crowd.at_rate(2 * rate, 10)

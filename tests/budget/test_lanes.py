@@ -49,7 +49,7 @@ def test_cancelled_work_frees_its_place_whether_running_or_waiting():
     asyncio.run(scenario())
 
 
-def test_a_long_turn_of_the_loop_sheds_what_is_left_and_the_next_starts_afresh():
+def test_a_long_turn_of_the_loop_sheds_what_is_left_and_the_next_is_cut_shorter():
     async def admitted(backlog):
         async def ask():
             backlog.admit()
@@ -62,4 +62,4 @@ def test_a_long_turn_of_the_loop_sheds_what_is_left_and_the_next_starts_afresh()
         hasty, patient = Backlog(requests=3, seconds=0), Backlog(requests=3, seconds=3600)
         return [await admitted(backlog) for backlog in (hasty, hasty, patient)]
 
-    assert asyncio.run(main()) == [3, 3, 5]
+    assert asyncio.run(main()) == [3, 1, 5]

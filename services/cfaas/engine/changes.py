@@ -10,7 +10,7 @@ from cfaas.engine.formulas import read_formula
 from cfaas.engine.privacy import require_large
 from cfaas.errors import InvalidInput, json_pointer, suggest
 from cfaas.schemas.question import Change, Intervention, Question
-from cfaas_compute.expression import evaluate
+from cfaas_compute.expression import Expression, evaluate
 from cfaas_compute.scenario import Action, Scenario, Selection
 
 
@@ -143,23 +143,23 @@ def check_constraints(
 ) -> None:
     """Only a row on which a constraint's own variables changed can break it."""
     for text in texts:
-        rule = fitted.constraints[text]
-        changed = np.any([after[name] != before[name] for name in rule.names], axis=0)
-        # Rounding must not decide whether a value that lies on a limit is allowed.
-        with np.errstate(all="ignore"):
-            holds = [
-                evaluate(
-                    rule,
-                    {n: after[n] * (1 + hair * (after[n] != before[n])) for n in rule.names},
-                    np,
-                )
-                != 0
-                for hair in (0.0, 1e-12, -1e-12)
-            ]
-        if broken := np.count_nonzero(changed & ~np.any(holds, axis=0)):
+        if broken := _broken_rows(fitted.constraints[text], before, after):
             raise InvalidInput(
                 f"The change breaks the constraint '{text}' on {broken:,} rows. Make it smaller,"
                 " or leave those rows out with 'where'.",
                 code="constraint_violated",
                 constraint=text,
             )
+
+
+def _broken_rows(rule: Expression, before: dict[str, Any], after: dict[str, Any]) -> int:
+    with np.errstate(all="ignore"):
+        if not np.any(failing := evaluate(rule, after, np) == 0):
+            return 0
+        moved = {name: after[name] != before[name] for name in rule.names}
+        failing = failing & np.any(list(moved.values()), axis=0)
+        # Rounding must not decide whether a value that lies on a limit is allowed.
+        for hair in (1e-12, -1e-12):
+            nudged = {name: after[name] * (1 + hair * rows) for name, rows in moved.items()}
+            failing = failing & (evaluate(rule, nudged, np) == 0)
+    return int(np.count_nonzero(failing))

@@ -1,6 +1,7 @@
 """The Serve application: Gateways, and the Estimators behind them."""
 
 import asyncio
+import gc
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -55,6 +56,8 @@ class Gateway:
         self._service = Service(settings, open_store(settings), workers)
         if telemetry.exporters("metrics"):
             self._monitor = asyncio.create_task(Monitor(self._service).run())
+        self._app = create_app(self._service)
+        _freeze()
         await self._service.models.preload()
         await workers.greet()
 
@@ -69,7 +72,7 @@ class Gateway:
         telemetry.flush()
 
     def __serve_build_asgi_app__(self) -> ASGIApp:
-        return create_app(self._service)
+        return self._app
 
 
 class Estimator:
@@ -80,6 +83,7 @@ class Estimator:
         _start_telemetry("estimator")
         self._workers = LocalWorkers(open_store(settings), claim_device(settings))
         report_cache(self._workers.models)
+        _freeze()
         await self._workers.models.preload()
         for model, _ in self._workers.models.entries():
             await self._attract(model.object)
@@ -125,6 +129,11 @@ def application(configured: Configured, address: Address | None = None) -> serve
 def _deployment(replica: Any, count: int, gpus: float) -> Any:
     resources = {"num_cpus": 0, "num_gpus": gpus}
     return serve.deployment(replica, num_replicas=count, ray_actor_options=resources, **_REPLICA)
+
+
+def _freeze() -> None:
+    """Otherwise each full collection walks every module, and stalls answers past their deadline."""
+    gc.freeze()
 
 
 def _start_telemetry(role: str) -> None:

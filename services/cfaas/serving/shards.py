@@ -1,13 +1,8 @@
 """The pieces of a large fit, run as Ray tasks."""
 
-import os
-import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextvars import copy_context
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import ray
@@ -19,7 +14,8 @@ from cfaas.serving.devices import keep_off_gpus
 from cfaas.usecases.workers import WorkerLost
 from cfaas_compute.spreading import Piece, Result
 
-NICENESS = 10
+GIVING_WAY = {"env_vars": {"RAY_worker_niceness": "15"}}
+"""Fits get workers of their own at a low priority, so that answers get the processor first."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +30,7 @@ class Shards:
     ) -> Iterator[Result]:
         # Sent once to each node, whose tasks read its arrays from shared memory.
         shared, parent = ray.put(work), telemetry.traceparent()
-        shard = ray.remote(num_cpus=self.cpus)(_run)
+        shard = ray.remote(num_cpus=self.cpus, runtime_env=GIVING_WAY)(_run)
         under_way: deque[Any] = deque()
         try:
             for piece in pieces:
@@ -48,21 +44,11 @@ class Shards:
             raise WorkerLost from error
 
 
-def giving_way(work: Callable[[], Result]) -> Result:
-    """Run it at a low priority, so that answers get the processor first.
-
-    On Linux that is a thread's own, so the worker is left as it was, and Ray may make it a replica.
-    """
-    lower = partial(os.nice, NICENESS if sys.platform == "linux" else 0)
-    with ThreadPoolExecutor(1, "fit", lower) as thread:
-        return thread.submit(copy_context().run, work).result()
-
-
 def _run(work: Callable[[Any], Any], piece: Any, parent: str | None) -> Any:
     keep_off_gpus()
     telemetry.configure("fit")
     try:
         with telemetry.stage("fit.shard", parent), threadpool_limits(1):
-            return giving_way(partial(work, piece))
+            return work(piece)
     finally:
         telemetry.flush()

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Awaitable
 from contextlib import closing, suppress
-from functools import partial
 from typing import Any, TypeVar, cast
 
 import ray
@@ -15,7 +14,7 @@ from ray.serve.handle import DeploymentHandle
 from cfaas import telemetry
 from cfaas.errors import CfaasError
 from cfaas.serving.devices import keep_off_gpus
-from cfaas.serving.shards import Shards, giving_way
+from cfaas.serving.shards import GIVING_WAY, Shards
 from cfaas.settings import Settings
 from cfaas.usecases.fitting import fit_context
 from cfaas.usecases.storage import open_store
@@ -45,7 +44,8 @@ class RayWorkers:
 
     async def fit(self, lease: Lease) -> Model:
         # The store counts a job's attempts and limits how many run, so Ray does neither.
-        fit = ray.remote(num_cpus=self._settings.fit_cpus, max_retries=0)(_fit)
+        options = {"num_cpus": self._settings.fit_cpus, "runtime_env": GIVING_WAY}
+        fit = ray.remote(max_retries=0, **options)(_fit)
         task = fit.remote(self._settings, lease, telemetry.traceparent())
         try:
             return cast(Model, await _outcome(task))
@@ -94,7 +94,7 @@ def _fit(settings: Settings, lease: Lease, parent: str | None) -> Model | Except
     )
     try:
         with telemetry.stage("fit.task", parent), closing(open_store(settings)) as store:
-            return giving_way(partial(fit_context, store, lease, shards))
+            return fit_context(store, lease, shards)
     except _EXPECTED as error:
         return error
     finally:

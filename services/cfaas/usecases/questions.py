@@ -105,7 +105,7 @@ def answer_here(fitted: engine.Fitted, memory: Memory, question: Question) -> Fi
 
 
 async def _answer(order: Order, question: Question) -> Record:
-    deadline = Deadline.after((question.deadline_ms or order.plan.deadline_ms) / 1000)
+    deadline = Deadline.for_reply_in((question.deadline_ms or order.plan.deadline_ms) / 1000)
     reading, priced = await read_within_budget(order, question)
     with telemetry.stage("estimate") as span:
         finding = await _estimate(order, reading.language, priced, deadline)
