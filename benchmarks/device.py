@@ -6,7 +6,7 @@ that float32 would add.
 """
 
 import sys
-from dataclasses import replace
+from dataclasses import astuple, replace
 from typing import Any
 
 import jax
@@ -49,7 +49,7 @@ def fitted_model(rows: int) -> Model:
 
 
 def jittered(tower: Tower) -> Tower:
-    return Tower(*(part + rng.normal(0, 0.1, part.shape) for part in vars(tower).values()))
+    return Tower(*(part + rng.normal(0, 0.1, part.shape) for part in astuple(tower)))
 
 
 def in_float32(response: Response, inputs: Floats) -> Floats:
@@ -67,7 +67,11 @@ def main(rows: int = 1_000_000) -> None:
     untrained = Gate.untrained()
     gate = replace(untrained, anchor=jittered(untrained.anchor))
     memory = gate.remember(rng.normal(size=(ANCHORS, ANCHOR_TRAITS)))
-    question, relevance = rng.normal(size=QUESTION_TRAITS), jax.jit(gate.relevance)
+    question, weights = rng.normal(size=QUESTION_TRAITS), astuple(gate.question)
+
+    @jax.jit
+    def relevance(weights: tuple[Floats, ...], memory: Floats, question: Floats) -> Floats:
+        return replace(gate, question=Tower(*weights)).relevance(memory, question)
 
     def rollout(shifter: Shifter) -> Floats:
         return Run(model, Scenario(members[0]), ["y"], everything.indices, shifter).move("y")
@@ -79,7 +83,7 @@ def main(rows: int = 1_000_000) -> None:
 
     def gated(evaluator: Evaluator) -> Floats:
         with jax.enable_x64(evaluator is not in_float32):
-            return np.asarray(relevance(memory, question))
+            return np.asarray(relevance(weights, memory, question))
 
     parts: dict[str, Any] = {
         "Exact rollout": lambda one: rollout(Exact(model, evaluator=one)),
