@@ -1,3 +1,5 @@
+import time
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -52,3 +54,9 @@ def test_deadlines():
     assert Deadline.after(-1).passed()
     assert Deadline.after(-1).remaining() == 0
     assert not Deadline.after(60).passed()
+
+
+@pytest.mark.parametrize(("promised", "left_for_work"), [(0.05, 0.04), (0.2, 0.16), (30, 29.96)])
+def test_work_stops_early_enough_to_reply(monkeypatch, promised, left_for_work):
+    monkeypatch.setattr(time, "monotonic", lambda: 100.0)
+    assert Deadline.for_reply_in(promised).remaining() == pytest.approx(left_for_work)

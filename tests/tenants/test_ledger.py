@@ -1,5 +1,6 @@
 import time
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -14,6 +15,7 @@ from hypothesis.stateful import (
 
 from cfaas.schemas.accounts import TenantChange
 from cfaas.usecases.accounts import change_tenant
+from cfaas.usecases.storage import sqlite_file
 from cfaas_tenants import Missing, Shortfall, Stale, new_id
 from tests.support.accounts import Account
 
@@ -107,7 +109,37 @@ def test_a_debit_on_what_has_changed_is_stale_and_free(store, change):
     change(account)
     with pytest.raises(Stale):
         account.charge(debit)
+    with pytest.raises(Stale):
+        account.store.ledger.decline(debit, b"refusal").result()
     assert account.store.get().spent == 0
+
+
+def test_a_retry_that_would_now_be_refused_gets_its_first_answer(store):
+    account = Account(store)
+    first = account.charge(account.debit(20, "retry"))
+    assert account.store.ledger.decline(account.debit(20, "retry"), b"refusal").result() == first
+    refused = account.store.ledger.decline(account.debit(20, "other"), b"refusal").result()
+    assert (refused.reply, refused.header.charged) == (b"refusal", 0)
+
+
+def test_a_charge_waits_for_another_writer_without_holding_up_its_caller(store, connection):
+    account = Account(store)
+    debit = account.debit(20)
+    connection.exec_driver_sql("BEGIN")
+    connection.exec_driver_sql("UPDATE tenants SET balance = 50")
+    outcome = account.store.ledger.charge(debit, new_id("ans"), b"reply")
+    assert not outcome.done()
+    connection.exec_driver_sql("COMMIT")
+    assert outcome.result().header.remaining == 30
+
+
+@pytest.mark.parametrize("settings", ["embedded"], indirect=True)
+def test_a_run_of_charges_does_not_grow_the_log_for_ever(store, settings):
+    account = Account(store)
+    debit, log = account.debit(0), Path(f"{sqlite_file(settings)}-wal")
+    for _ in range(1500):
+        account.charge(debit)
+    assert log.stat().st_size < 10 * 2**20
 
 
 def test_tenants_share_no_records_keys_or_contexts(store):

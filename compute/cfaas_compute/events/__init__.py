@@ -23,7 +23,8 @@ To forecast, smooth `history - effects.total(steps)` and add the later rows of `
 `regressors` gives the claims' shapes as columns for another regression.
 """
 
-from cfaas_compute.events.claims import DRAWS, Claim, Effect, Effects, regressors
+from cfaas_compute.arrays import DRAWS
+from cfaas_compute.events.claims import Claim, Effect, Effects, regressors
 from cfaas_compute.events.detection import Candidate, detect_events
 from cfaas_compute.events.effects import fit_effects
 from cfaas_compute.events.linking import Trigger, find_trigger, group_candidates

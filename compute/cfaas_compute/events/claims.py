@@ -7,11 +7,9 @@ from typing import Literal
 import numpy as np
 from scipy import sparse, special
 
-from cfaas_compute.arrays import Flags, Floats, Ints
+from cfaas_compute.arrays import DRAWS, Flags, Floats, Ints
 from cfaas_compute.events.detection import Candidate
 from cfaas_compute.events.shapes import HALF_LIVES, Kind, Shape
-
-DRAWS = 32
 
 Basis = Literal["own course", "controls", "type", "none"]
 

@@ -11,8 +11,8 @@ from scipy.linalg import lapack
 from scipy.optimize import nnls
 from scipy.signal import lfilter
 
-from cfaas_compute.arrays import Flags, Floats, Ints
-from cfaas_compute.events.claims import DRAWS, root_mean_square
+from cfaas_compute.arrays import DRAWS, Flags, Floats, Ints
+from cfaas_compute.events.claims import root_mean_square
 from cfaas_compute.smoothing.gaps import interpolate
 
 FEWEST_BEFORE = 5

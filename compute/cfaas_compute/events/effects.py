@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import special
 
-from cfaas_compute.arrays import Flags, Floats
+from cfaas_compute.arrays import DRAWS, Flags, Floats
 from cfaas_compute.events import pooling, sudden
 from cfaas_compute.events.background import alike
-from cfaas_compute.events.claims import DRAWS, Claim, Effect, Effects, root_mean_square
+from cfaas_compute.events.claims import Claim, Effect, Effects, root_mean_square
 from cfaas_compute.events.noise import robust_sigma
 from cfaas_compute.events.own_course import Fit, fit_own_courses
 from cfaas_compute.events.panel import against_controls

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from cfaas_compute.arrays import Flags, Floats, Ints
+from cfaas_compute.arrays import DRAWS, Flags, Floats, Ints
 from cfaas_compute.events.background import BACKGROUNDS, FEWEST_STEPS, Precision, alike
-from cfaas_compute.events.claims import DRAWS, root_mean_square
+from cfaas_compute.events.claims import root_mean_square
 from cfaas_compute.events.shapes import Shape
 from cfaas_compute.smoothing.gaps import mean_seen
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from cfaas_compute.arrays import Floats
+from cfaas_compute.arrays import DRAWS, Floats
 from cfaas_compute.events import controls, shaping
-from cfaas_compute.events.claims import DRAWS, Claim, Effect, Effects, root_mean_square
+from cfaas_compute.events.claims import Claim, Effect, Effects, root_mean_square
 from cfaas_compute.events.noise import NO_SEASON
 from cfaas_compute.events.own_course import Fit, fit_own_courses
 from cfaas_compute.smoothing.gaps import interpolate, mean_seen

@@ -5,8 +5,8 @@ from itertools import combinations
 
 import numpy as np
 
-from cfaas_compute.arrays import Flags, Floats, Ints
-from cfaas_compute.events.claims import DRAWS, root_mean_square
+from cfaas_compute.arrays import DRAWS, Flags, Floats, Ints
+from cfaas_compute.events.claims import root_mean_square
 
 # Another series counts for this much beside the series' own past.
 OTHER_SERIES = 0.01

@@ -14,6 +14,8 @@ from cfaas.engine.frame import read_frame
 from cfaas.engine.inheriting import Inheritance
 from cfaas.engine.learning import Learner
 from cfaas.schemas.events import Event
+from cfaas_compute.jacobians import summing
+from cfaas_compute.jacobians.sums import Sums
 from tests.support import models
 
 WEEK = 12
@@ -78,6 +80,28 @@ def test_without_time_new_rows_fall_among_the_old_and_empty_cells_do_not_matter(
     found = ask(kept, intervention={"x": {"shift": 0.3}, "z": {"scale": 1.1}})
     assert found.method == "jacobian"
     assert found.delta == pytest.approx(((x + 0.3) * 1.1 * z - x * z).mean(), rel=0.02)
+
+
+def test_small_joint_moves_are_read_from_finer_sums_before_and_after_a_refit(monkeypatch):
+    monkeypatch.setattr(summing, "NEAR_ROWS", 0)
+    read_from, move = [], Sums.move
+    monkeypatch.setattr(Sums, "move", lambda *its: read_from.append(its[0]) or move(*its))
+    rng = np.random.default_rng(1)
+    x, z = rng.uniform(1, 3, (2, 4000))
+    y = np.sqrt(x) * z + 0.05 * rng.normal(size=4000)
+    spec, table = models.flat(["x", "z"], x=x, z=z, y=y)
+    spec, table = spec | {"time": "day"}, table.with_row_index("day")
+    first = refit(spec, table.head(3900))
+    for fitted in (first, refit(spec, table, first)):
+        assert fitted.groundwork.rows == 3900
+        for scale, is_near in ((0.9, True), (1.2, True), (1.3, False)):
+            change = {"x": {"scale": scale}, "z": {"scale": 1.03}}
+            found = ask(fitted, intervention=change, method="jacobian")
+            assert (read_from[-1] is fitted.sums["y"].near) == is_near
+            exact = ask(fitted, intervention=change, method="exact")
+            truth = (np.sqrt(x * scale) * z * 1.03 - np.sqrt(x) * z).mean()
+            assert found.delta == pytest.approx(exact.delta, rel=0.005)
+            assert found.delta == pytest.approx(truth, rel=0.1)
 
 
 def test_rows_that_the_mechanism_does_not_explain_have_it_learned_again():
