@@ -3,7 +3,6 @@
 import secrets
 import tempfile
 import time
-from pathlib import Path
 from typing import Annotated, Any
 
 import httpx
@@ -15,7 +14,6 @@ from cfaas.cli.serve import wait_for_stop
 from cfaas.client import Client
 from cfaas.settings import load_settings
 
-PLANT = Path(__file__).parents[1] / "examples" / "solar"
 WASHED = {"cleaning_status": "after_wash"}
 QUESTIONS: dict[str, dict[str, Any]] = {
     "the panels were washed on 21 October": {
@@ -46,6 +44,7 @@ def demo(
     port: Annotated[int, typer.Option(help="Default: any that is free.")] = 0,
 ) -> None:
     """Start a server, load a solar plant's year, and ask it a few what-ifs over HTTP."""
+    from cfaas.cli.plant import loading_plant
     from cfaas.serving.embedded import embedded
 
     admin_key = secrets.token_urlsafe(32)
@@ -54,23 +53,19 @@ def demo(
         # The demo keeps nothing, so it stays out of any database that the environment names.
         settings = settings.model_copy(update={"database_url": None})
         notices.print("Starting Ray Serve …")
-        with embedded(settings) as url:
-            with _client(url, admin_key) as operator:
-                tenant = {"name": "demo", "plan": {"deadline_ms": 30_000}}
-                key = operator.request("POST", "/v1/tenants", tenant)["api_key"]
-            with _client(url, key) as client:
+        with loading_plant(settings) as loaded, embedded(settings) as url:
+            key, job = loaded()
+            # With a transport of its own, it passes by any proxy that the environment names.
+            with Client(url, key, transport=httpx.HTTPTransport()) as client:
                 notices.print("Fitting a year of a solar plant's hourly records …")
-                client.load("solar", PLANT / "data.csv", PLANT / "spec.json")
+                client.wait(job)
+                # Another process fitted the model, so each replica has yet to read it.
+                client.ask("solar", intervention=WASHED, method="exact")
                 console.print(_answers(client))
             if keep_running:
                 console.print(f"cfaas is ready at {url}/ with the context 'solar'.", soft_wrap=True)
                 console.print(f"Key: {key}\nCtrl-C stops it.", soft_wrap=True)
                 wait_for_stop()
-
-
-def _client(url: str, key: str) -> Client:
-    # With a transport of its own, it passes by any proxy that the environment names.
-    return Client(url, key, transport=httpx.HTTPTransport())
 
 
 def _answers(client: Client) -> Table:
