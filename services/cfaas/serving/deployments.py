@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,9 @@ from cfaas_tenants import Model
 
 Configured = Callable[[], Settings]
 """Called in each replica, so that a cluster's secrets never pass through Serve's checkpoints."""
+
+ESTIMATOR_NICENESS = 10
+"""On shared cores, a flood of searches gives way to Gateways, and fits give way to both."""
 
 # The Gateway's own queues shed load, with a problem reply, long before Serve's would fill.
 _REPLICA: dict[str, Any] = {
@@ -79,6 +83,7 @@ class Estimator:
     """Holds compiled models, and runs on them the work that is too heavy for a Gateway."""
 
     async def __init__(self, configured: Configured) -> None:  # type: ignore[misc]
+        os.nice(ESTIMATOR_NICENESS)  # First, because threads inherit it when they start.
         settings = configured()
         _start_telemetry("estimator")
         self._workers = LocalWorkers(open_store(settings), claim_device(settings))
