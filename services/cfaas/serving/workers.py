@@ -44,8 +44,8 @@ class RayWorkers:
 
     async def fit(self, lease: Lease) -> Model:
         # The store counts a job's attempts and limits how many run, so Ray does neither.
-        options = {"num_cpus": self._settings.fit_cpus, "runtime_env": GIVING_WAY}
-        fit = ray.remote(max_retries=0, **options)(_fit)
+        cpus = self._settings.fit_cpus
+        fit = ray.remote(max_retries=0, num_cpus=cpus, runtime_env=GIVING_WAY)(_fit)
         task = fit.remote(self._settings, lease, telemetry.traceparent())
         try:
             return cast(Model, await _outcome(task))
