@@ -22,9 +22,11 @@ def test_a_flood_waits_behind_itself_and_is_then_shed():
     async def scenario():
         lanes, started = Lanes(running=2, waiting=1, total=4), []
         flood = await crowd(lanes, "loud", 4, started)
-        await crowd(lanes, "quiet", 1, started)
+        # Kept, or the collector could end the task and free its place.
+        (quiet,) = await crowd(lanes, "quiet", 1, started)
         late = await crowd(lanes, "late", 1, started)
         assert started == ["loud", "loud", "quiet"]
+        assert not quiet.done()
         for task, own in [(flood[3], True), (late[0], False)]:
             with pytest.raises(LanesFull) as shed:
                 await task
