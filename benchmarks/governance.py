@@ -1,4 +1,6 @@
-"""Three years of weekly uploads, under three policies of memory: `python -m benchmarks.governance`.
+"""Three years of weekly uploads, under three policies of memory.
+
+    python -m benchmarks.governance [SEED …]
 
 Each policy has its own fits, with the same detector. Keep-everything and keep-the-last-N hold each
 event as it was first seen, and forecast with it in full.
@@ -20,6 +22,7 @@ from cfaas import engine
 from cfaas.memory.anchor import Anchor, Meanings
 from cfaas.memory.editing import declare
 from cfaas.memory.recall import Memory
+from cfaas.memory.review import digest
 from cfaas.memory.settling import Fit, settle
 from cfaas.memory.tombstones import Graveyard
 from cfaas.memory.writing import Briefing
@@ -30,7 +33,7 @@ from cfaas.schemas.question import Question
 from cfaas.schemas.spec import Spec
 from cfaas.usecases.questions import answer_here
 
-FIRST_DAYS, CAPACITY, GRACE_DAYS, NOISE = 182, 15, 28, 3.0
+FIRST_DAYS, UPLOADS, CAPACITY, GRACE_DAYS, NOISE = 182, 156, 15, 28, 3.0
 SLACK_DAYS = 2
 """How far off a detected date may be."""
 SPEC: dict[str, Any] = {"time": "day", "variables": {"sales": {"role": "outcome"}}}
@@ -75,6 +78,7 @@ class Held:
     event: Event
     active: bool
     contribution: float | None
+    in_doubt: bool = False
 
 
 class Governed:
@@ -91,10 +95,15 @@ class Governed:
         fitted = engine.fit_model(spec, history, memory=briefing)
         fit = Fit.of(fitted)
         anchors |= {anchor.id: anchor for anchor in settle(known, fit, spec, self._graveyard, {})}
-        found = answer_here(fitted, Memory(0, list(anchors.values()), spec, fit), FORECAST)
+        memory = Memory(0, list(anchors.values()), spec, fit)
+        found, doubts = answer_here(fitted, memory, FORECAST), digest(memory).in_doubt
         parts = {cited["id"]: cited["contribution"] for cited in found.anchors}
         live = (anchor for anchor in anchors.values() if anchor.state != "superseded")
-        return found, [Held(one.claim, one.state == "active", parts.get(one.id)) for one in live]
+        doubted = {entry.id for entry in doubts}
+        return found, [
+            Held(one.claim, one.state == "active", parts.get(one.id), one.id in doubted)
+            for one in live
+        ]
 
 
 class Hoarding:
@@ -146,10 +155,18 @@ def simulate(policy: Governed | Hoarding, seed: int, uploads: int) -> Counter[st
         for one in held:
             if (source := _source(one.event, truths)) and source.size:
                 grace = 0 if "end" in (source.declared or {}) else GRACE_DAYS
-                tally["expired"] += bool(one.contribution) and now >= source.stop + grace
+                late = bool(one.contribution) and now >= source.stop + grace
+                tally["masked" if one.in_doubt and _is_masked(source, truths) else "expired"] += (
+                    late
+                )
                 tally["needed"] += source.stop > now
                 tally["lost"] += source.stop > now and not one.active
     return tally
+
+
+def _is_masked(one: Happening, truths: list[Happening]) -> bool:
+    """Whether a shift was falsely declared where this one ended, and so took its end for itself."""
+    return any(not other.size and abs(other.start - one.stop) <= SLACK_DAYS for other in truths)
 
 
 def _source(event: Event, truths: list[Happening]) -> Happening | None:
@@ -164,16 +181,15 @@ def _source(event: Event, truths: list[Happening]) -> Happening | None:
     return None
 
 
-def main(seed: int = 0, uploads: int = 156) -> None:
-    print("| Policy | Error | Expired anchors used | Needed ones archived | Most active |")
-    rivals = {"Keep everything": Hoarding(None), f"Keep the last {CAPACITY}": Hoarding(CAPACITY)}
-    for name, policy in {"cfaas": Governed(), **rivals}.items():
-        tally = simulate(policy, seed, uploads)
-        lost = f"{tally['lost']} of {tally['needed']}"
-        print(
-            f"| {name} | {tally['error']:.2f} | {tally['expired']} | {lost} | {tally['active']} |"
-        )
+def main(seeds: list[int]) -> None:
+    print("| Seed | Policy | Error | Expired | Masked, and in doubt | Archived | Most active |")
+    for seed in seeds:
+        rivals = {"Keep everything": Hoarding(None), f"Keep {CAPACITY}": Hoarding(CAPACITY)}
+        for name, policy in {"cfaas": Governed(), **rivals}.items():
+            tally = simulate(policy, seed, UPLOADS)
+            uses = f"{tally['expired']} | {tally['masked']} | {tally['lost']} of {tally['needed']}"
+            print(f"| {seed} | {name} | {tally['error']:.3f} | {uses} | {tally['active']} |")
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main([int(seed) for seed in sys.argv[1:]] or list(range(10)))

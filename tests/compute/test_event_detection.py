@@ -101,3 +101,11 @@ def test_a_later_shift_does_not_make_a_decay_of_a_spike():
     found = sudden_events(member.whiten(course[:, None])[:, 0], np.ones(120), member)
 
     assert {shape: round(size) for shape, size, _ in found} == {spike: -9, shift: 8}
+
+
+def test_a_glitch_two_steps_before_a_shift_is_not_taken_for_its_start():
+    values = np.random.default_rng(0).normal(size=(200, 40))
+    values[100:] += 6
+    values[98] += 9
+    shifts = [one.shape.start for one in detect_events(values) if one.shape.kind == "shift"]
+    assert shifts.count(100) >= 36

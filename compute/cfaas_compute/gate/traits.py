@@ -17,7 +17,7 @@ TYPE_SLOTS = 8
 ANCHOR_TRAITS = 1 + len(KINDS) + 7 + 4 + TYPE_SLOTS
 QUESTION_TRAITS = 1 + 4
 
-# With no gate: the relevance of a large detected event of each kind.
+# With no gate: the relevance of a large, fresh, detected event of each kind.
 STATIC = {"spike": 0.9, "decay": 0.6, "shift": 0.7, "ramp": 0.1}
 # An event of this many standard errors gets half of that.
 HALF_TRUSTED = 2.0
@@ -37,7 +37,7 @@ def question_traits(step: int, horizon: int, periods: tuple[float, ...]) -> Floa
 
 
 def static_relevance(traits: Floats) -> Floats:
-    """[anchors]: relevance by kind and size alone, which a gate starts from and must beat."""
+    """[anchors]: relevance by kind, size and age alone, which a gate starts from and must beat."""
     relevance: Floats = special.expit(traits[..., 0])
     return relevance
 
@@ -46,13 +46,19 @@ def _traits(claim: Claim, effect: Effect, steps: int, periods: tuple[float, ...]
     shape, age = effect.shape, max(steps - 1 - effect.shape.start, 0)
     size = float(np.mean(effect.sizes / (root_mean_square(effect.errors) + 1e-300)))
     size = float(np.clip(size, -100, 100))
-    static = STATIC[shape.kind] * size**2 / (size**2 + HALF_TRUSTED**2)
+    # Each later step shows whether a spike or a shift was what it seemed.
+    doubt = 1 / (1 + age) ** 2 if shape.kind in ("spike", "shift") else 1.0
+    static = (
+        (1 - doubt * (1 - STATIC[shape.kind]))
+        * size**2
+        / (size**2 + doubt * HALF_TRUSTED**2 + 1e-9)
+    )
     type_slots = np.zeros(TYPE_SLOTS)
     if claim.type:
         type_slots[zlib.crc32(claim.type.encode()) % TYPE_SLOTS] = 1
     return np.array(
         [
-            special.logit(max(static, 0.01)),
+            special.logit(min(max(static, 0.01), 0.99)),
             *(shape.kind == kind for kind in KINDS),
             np.log1p(age) / 3,
             0.5 ** (age / 2),

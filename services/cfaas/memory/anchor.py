@@ -41,6 +41,10 @@ class Anchor(AnchorInfo):
         """Whether a person has put anything into it, which hindsight must then not discard."""
         return self.vouched or self.curated or self.muted or self.weight != 1
 
+    @property
+    def has_own_evidence(self) -> bool:
+        return any(effect.basis in ("own course", "controls") for effect in self.effects.values())
+
     def is_told_by(self, event: Event) -> bool:
         """Whether a fit that was told `event` knows of every correction to this anchor's place."""
         if event.sighting or self.origin == "detected":

@@ -37,7 +37,7 @@ class Rivals:
     def verdict(self) -> tuple[Anchor, Anchor] | None:
         """The claim that the data bear out, then the one that they refute."""
         for winner, loser in ((self.senior, self.junior), (self.junior, self.senior)):
-            measured = _has_own_evidence(winner) and _has_own_evidence(loser)
+            measured = winner.has_own_evidence and loser.has_own_evidence
             decided = winner.confidence >= SURE and loser.confidence < REFUTED
             if self.one_event and measured and decided and not loser.pinned:
                 return winner, loser
@@ -94,7 +94,3 @@ def _alike(one: Anchor, its: Footprint, other: Anchor, others: Footprint) -> boo
 def _begin_together(one: Footprint, other: Footprint) -> bool:
     # Two promotions that merely overlap are two events.
     return one.shape.start == other.shape.start
-
-
-def _has_own_evidence(anchor: Anchor) -> bool:
-    return any(effect.basis in ("own course", "controls") for effect in anchor.effects.values())

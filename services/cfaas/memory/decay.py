@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from cfaas.memory.anchor import Anchor
+from cfaas.memory.anchor import SURE, Anchor
 from cfaas.memory.atlas import Atlas, Footprint, step_at
 from cfaas.schemas.memory import MemorySettings
 
@@ -13,6 +13,8 @@ FEWEST_STEPS = 52
 """The default half-life is a year, but at least this many steps."""
 DECLARED_SIGMAS = 20
 """A declared event is as important as a detected one of this size."""
+FRESH_GAIN, FRESH_STEPS = 3, 21
+"""A recent event counts for more, since forecasts would take it for part of their level."""
 WOKEN = 3
 """How many archived anchors of a type wake when it recurs."""
 
@@ -45,9 +47,14 @@ def appraise(
     usual = usual or max(atlas.steps_in("1y") or 0, FEWEST_STEPS)
     half_lives = {kind: atlas.steps_in(span) for kind, span in settings.half_lives.items()}
 
-    def worth(anchor: Anchor, last: int | None) -> Worth:
+    def worth(anchor: Anchor, footprint: Footprint) -> Worth:
+        last = last_step(anchor, footprint, atlas)
+        if last is None and _shows_nothing(anchor):
+            last = footprint.shape.start
+        since = 0 if last is None else max(atlas.now - last, 0)
         importance = _importance(anchor) * tastes.get(anchor.type or "", 1)
-        if anchor.pinned or last is None or last >= atlas.now:
+        importance *= 1 + FRESH_GAIN * math.exp2(-since / FRESH_STEPS)
+        if anchor.pinned or last is None or not since:
             return Worth(importance, 1, lasting=True)
         if anchor.renewed is not None:
             last = max(last, min(step_at(anchor.renewed, atlas.calendar) or 0, atlas.now))
@@ -56,7 +63,7 @@ def appraise(
         half_life = half_lives.get(anchor.type or "") or usual
         return Worth(importance, retention(age, half_life, anchor.confidence), lasting=False)
 
-    return [worth(anchor, last_step(anchor, footprint, atlas)) for anchor, footprint in placed]
+    return [worth(anchor, footprint) for anchor, footprint in placed]
 
 
 def retention(age: float, half_life: float, confidence: float) -> float:
@@ -100,6 +107,11 @@ def learn_tastes(anchors: Iterable[Anchor]) -> dict[str, float]:
         if anchor.type and anchor.votes:
             votes[anchor.type] += anchor.votes.values()
     return {kind: 0.5 + _approval(cast, prior=2) for kind, cast in votes.items()}
+
+
+def _shows_nothing(anchor: Anchor) -> bool:
+    """A claim that the data have tested and do not bear out has no effect to keep in force."""
+    return anchor.origin == "declared" and anchor.has_own_evidence and anchor.confidence < SURE
 
 
 def _importance(anchor: Anchor) -> float:

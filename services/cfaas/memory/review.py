@@ -8,6 +8,7 @@ from cfaas.memory.anchor import FIT, Anchor
 from cfaas.memory.conflicts import MERGE_RATE, REFUTED
 from cfaas.memory.lessons import lessons_of
 from cfaas.memory.recall import Memory
+from cfaas.memory.reversals import Shift, least_undone_by, reversals
 from cfaas.schemas.anchors import State
 from cfaas.schemas.review import Digest, Drift, Entry, Indicator, Light, MemoryHealth
 
@@ -61,7 +62,8 @@ def digest(memory: Memory) -> Digest:
     anchors, settings = memory.anchors, memory.spec.memory
     learned = [anchor for anchor in anchors if anchor.by == FIT and anchor.state == "active"]
     learned.sort(key=lambda anchor: (anchor.recorded_at, anchor.id), reverse=True)
-    doubts = ((anchor, _doubt(anchor, settings.min_confidence)) for anchor in anchors)
+    offsets = _offsets(memory)
+    doubts = ((a, _doubt(a, settings.min_confidence) or offsets.get(a.id)) for a in anchors)
     spare = int(NEARLY_FULL * settings.capacity)
     at_risk = max(sum(anchor.state == "active" for anchor in anchors) - spare, 0)
     fading = (member for member in memory.members if not member.worth.lasting)
@@ -89,6 +91,21 @@ def _doubt(anchor: Anchor, min_confidence: float) -> str | None:
     if not anchor.vouched and anchor.confidence < min_confidence:
         return f"Its confidence is {anchor.confidence:.0%}, so it is not cited until confirmed."
     return None
+
+
+def _offsets(memory: Memory) -> dict[str, str]:
+    """By id, the shifts in force that a declared one takes back. No data can say if they ended."""
+    anchors = {member.anchor.id: member.anchor for member in memory.members}
+    shifts = (
+        Shift(anchor.id, its, anchor.effect, least_undone_by(anchor))
+        for anchor, its in ((member.anchor, member.footprint) for member in memory.members)
+        if its.shape.kind == "shift" and its.shape.last is None and anchor.effect
+    )
+    return {
+        shift.id: f"'{anchors[later.id].name}' takes it back. If that is just its end, give this"
+        " one an end and delete the other. If not, pin the other."
+        for shift, later in reversals(shifts)
+    }
 
 
 def _is_covered(anchor: Anchor) -> bool:

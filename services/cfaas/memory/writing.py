@@ -11,6 +11,7 @@ from cfaas.memory.anchor import Anchor
 from cfaas.memory.atlas import Atlas, Footprint, Footprints, precedes_table
 from cfaas.memory.conflicts import rivals_among
 from cfaas.memory.lessons import may_lend
+from cfaas.memory.reversals import LEAST, Shift, least_undone_by, reversals
 from cfaas.memory.tombstones import Graveyard
 from cfaas.schemas.events import Event, Locate
 from cfaas.schemas.spec import Spec
@@ -18,8 +19,6 @@ from cfaas_compute.events.shapes import SLACK
 
 MOST_DETECTED = 300
 """On one series, since a joint fit's time grows with the cube of its events."""
-UNDOES = 0.6, 2.0
-"""A shift reverses an earlier one when it takes back this share of it."""
 
 Placed = tuple[Event, Footprint]
 
@@ -76,7 +75,7 @@ class Briefing:
         endings = [one for one, claim in claimed if claim and _is_brief(claim)]
         endings += self._endings(identified + detected, atlas)
         events = self._with_reversals(declared + self._within_limit(detected), endings, atlas)
-        return self._lending(events)
+        return self._with_standing(events)
 
     @property
     def _claims(self) -> list[Anchor]:
@@ -158,34 +157,29 @@ class Briefing:
     ) -> list[Event]:
         """A sighted shift that takes back an open one ends it, and is not fitted itself.
 
-        `endings` may do that, and are otherwise left out.
+        `endings` may do that, and are otherwise left out. A declared shift that takes one back may
+        be an event of its own, so both go on, and the digest asks.
         """
         placed, idle = placed + endings, {event.id for event, _ in endings}
         sizes = {anchor.superseded_by: anchor.effect for anchor in self.anchors}
         sizes |= {anchor.id: anchor.effect for anchor in self.anchors if anchor.effect}
+        least = {anchor.id: least_undone_by(anchor) for anchor in self._claims}
+        shifts = [
+            Shift(one.id, its, size, LEAST if one.sighting else least[one.id], one.id not in idle)
+            for one, its in placed
+            if its.shape.kind == "shift" and one.end is None
+            if (size := one.sighting.effect if one.sighting else sizes.get(one.id))
+        ]
         events = {event.id: event for event, _ in placed}
-        in_force: dict[frozenset[int] | None, list[tuple[Event, Footprint, float]]] = {}
-        for event, footprint in sorted(placed, key=lambda one: one[1].shape.start):
-            size = event.sighting.effect if event.sighting else sizes.get(event.id)
-            if footprint.shape.kind != "shift" or event.end is not None or not size:
-                continue
-            earlier = in_force.setdefault(footprint.series, [])
-            undone = [
-                one
-                for one in earlier
-                if event.sighting and UNDOES[0] <= -size / one[2] <= UNDOES[1]
-                if one[1].covers(footprint) and one[1].shape.start < footprint.shape.start
-            ]
-            if not undone:
-                earlier += [] if event.id in idle else [(event, footprint, size)]
-                continue
-            earlier.remove(undone[-1])
-            ended = {"shape": "shift", "end": atlas.label(footprint.shape.start - 1)}
-            shift = undone[-1][0]
-            events[shift.id] = shift.model_copy(update=ended | {"reversal": events.pop(event.id)})
+        for shift, later in reversals(shifts):
+            if events[later.id].sighting:
+                end, reversal = atlas.label(later.footprint.shape.start - 1), events.pop(later.id)
+                ended = {"shape": "shift", "end": end, "reversal": reversal}
+                events[shift.id] = events[shift.id].model_copy(update=ended)
         return [event for event in events.values() if event.id not in idle]
 
-    def _lending(self, events: list[Event]) -> list[Event]:
+    def _with_standing(self, events: list[Event]) -> list[Event]:
+        archived = {anchor.id for anchor in self.anchors if anchor.state == "archived"}
         muted = {anchor.id for anchor in self.anchors if anchor.muted}
         vouched = {anchor.id for anchor in self.anchors if anchor.vouched}
         episodes = Counter(
@@ -195,7 +189,10 @@ class Briefing:
         def lends(event: Event) -> bool:
             return event.id not in muted and may_lend(event.id in vouched, episodes[event.type])
 
-        return [event.model_copy(update={"lends": lends(event)}) for event in events]
+        return [
+            event.model_copy(update={"lends": lends(event), "archived": event.id in archived})
+            for event in events
+        ]
 
 
 def _is_brief(claim: Event) -> bool:

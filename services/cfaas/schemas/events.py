@@ -54,6 +54,8 @@ class Event(Document):
     type: str | None = None
     lends: bool = True
     """Whether the other events of its type may use it as evidence."""
+    archived: bool = False
+    """Forecasts will go without it, so their level must be fitted to a history that has it."""
     sighting: Sighting | None = None
     """None for a declared event."""
     reversal: "Event | None" = None

@@ -9,6 +9,7 @@ from cfaas.engine.events.sighting import Lookout
 from tests.support.api import ok, refused
 from tests.support.bakery import (
     PATH,
+    PRICE,
     RISE,
     RISE_WEEK,
     SPEC,
@@ -247,3 +248,45 @@ def test_a_reversal_stands_when_detection_loses_sight_of_it(operator, monkeypatc
     bakery.append(rows.tail(1))
     assert bakery.at(RISE_WEEK)["reversed_on"] == week(WEEKS)
     assert bakery.cited(horizon=4) == []
+
+
+def test_a_declared_shift_that_takes_one_back_is_doubted_and_hides_no_later_event(operator):
+    step = pl.int_range(pl.len())
+    moves = RISE * (step >= WEEKS + 40) - RISE * (step >= WEEKS)
+    rows = frame(WEEKS + 70).with_columns(sales=pl.col("sales") + moves)
+    bakery = Bakery(operator.new_tenant(), rows=rows.head(WEEKS + 30))
+    restored = bakery.declare("restored", WEEKS, shape="shift")
+    bakery.append(rows.tail(40))
+    assert bakery.at(WEEKS + 40)["reverses"] is None
+    assert bakery.ask(without=["restored"], window={"start": week(WEEKS)})["delta"] == approx(
+        RISE, 0.15
+    )
+    (doubt,) = bakery.get("/digest")["in_doubt"]
+    assert doubt["id"] == bakery.at(RISE_WEEK)["id"]
+    assert "'restored' takes it back" in doubt["detail"]
+    bakery.patch(restored, pinned=True)
+    assert bakery.get("/digest")["in_doubt"] == []
+
+
+def test_a_full_memory_archives_a_shift_that_the_data_refute_but_not_one_in_force(operator):
+    bakery = Bakery(operator.new_tenant(), SPEC | {"memory": {"capacity": 1}})
+    assert bakery.declare("rumour", 12, shape="shift")["state"] == "archived"
+    assert [anchor["start"] for anchor in bakery.anchors(state="active")] == [week(RISE_WEEK)]
+
+
+def test_a_full_memory_keeps_a_recent_glitch_before_a_larger_old_one(operator):
+    glitch = STORM / 2 * (pl.int_range(pl.len()) == WEEKS - 5)
+    rows = frame().with_columns(sales=pl.col("sales") + glitch)
+    spec = SPEC | {"memory": {"capacity": 2, "half_life": 10_000}}
+    kept = Bakery(operator.new_tenant(), spec, rows).anchors(state="active")
+    assert {anchor["start"] for anchor in kept} == {week(RISE_WEEK), week(WEEKS - 5)}
+
+
+def test_the_level_of_forecasts_is_not_misled_by_an_archived_shift(operator):
+    rows, spec = frame(WEEKS + 16), SPEC | {"memory": {"capacity": 1}}
+    rows = rows.with_columns(sales=pl.col("sales") - RISE * (pl.int_range(pl.len()) >= WEEKS))
+    bakery = Bakery(operator.new_tenant(), spec, rows.head(-1))
+    bakery.declare("to come", WEEKS + 50)
+    bakery.append(rows.tail(1))
+    assert [anchor["name"] for anchor in bakery.anchors(state="active")] == ["to come"]
+    assert bakery.ask(horizon=4)["baseline"] == approx(200 + PRICE * rows["price"][-1], abs=2)

@@ -54,7 +54,8 @@ def record(joint: Joint, sibling: Chronicle | None, earlier: Chronicle | None) -
     relevance = chronicle.relevance(
         np.arange(len(measured)), steps, LONGEST_HORIZON, settings.rules
     )
-    return replace(chronicle, terms=believed * relevance)
+    active = [not one.event.archived for one in measured]
+    return replace(chronicle, terms=relevance * (believed & active))
 
 
 def forecast_terms(chronicle: Chronicle) -> dict[str, Added]:
