@@ -1,5 +1,6 @@
 """Clocks for the benchmarks."""
 
+import gc
 from collections.abc import Callable, Mapping
 from statistics import median
 from time import perf_counter
@@ -20,6 +21,7 @@ def medians(
     taken: dict[str, list[float]] = {name: [] for name in kinds}
     for work in kinds.values():
         work()
+    gc.freeze()  # As a replica does once it has started.
     for _ in range(rounds):
         for name, work in kinds.items():
             end = perf_counter() + seconds

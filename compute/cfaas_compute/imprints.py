@@ -17,6 +17,7 @@ from cfaas_compute.smoothing.gaps import interpolate
 FAINT = 0.1
 """A step on which so small a share of the usual is expected, as at night, shows no event."""
 MOST_ECHOES = 20
+ACCRUED_CELLS = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,12 +114,52 @@ class Imprint:
 
     def sums(self, positions: list[int], first: int, table: Floats) -> Floats:
         """Each event's effect, summed under a `table` of weights that starts at step `first`."""
-        sums, stop = np.zeros(len(positions)), first + len(table)
-        for index, at in enumerate(positions):
-            if (effect := self.effects.get(at)) and (life := effect.shape.within(first, stop)):
-                cells = table[life.start - first : life.stop - first, effect.series]
-                sums[index] = effect.summed(life, cells)
-        return sums
+        return np.array([self._by_step(at, first, table).sum() for at in positions])
+
+    def accrued(self, events: int, table: Floats) -> "Accrued":
+        """Under a `table` of every step. The longest events are left out, to bound its size."""
+        starts, lengths = np.zeros(events, int), np.zeros(events, int)
+        for at, effect in self.effects.items():
+            life = effect.shape.within(0, len(table))
+            starts[at], lengths[at] = life.start, len(life)
+        order = np.argsort(lengths, kind="stable")
+        long = np.zeros(events, bool)
+        long[order] = lengths[order].cumsum() > max(table.size, ACCRUED_CELLS)
+        lengths[long] = 0
+        parts = [
+            np.r_[0.0, self._by_step(at, 0, table).cumsum()] if length else np.zeros(1)
+            for at, length in enumerate(lengths.tolist())
+        ]
+        offsets = np.cumsum(lengths + 1) - lengths - 1
+        return Accrued(self, table, starts, lengths, long, offsets, np.concatenate(parts))
+
+    def _by_step(self, position: int, first: int, table: Floats) -> Floats:
+        effect = self.effects.get(position)
+        if not (effect and (life := effect.shape.within(first, first + len(table)))):
+            return np.zeros(0)
+        return effect.by_step(life, table[life.start - first : life.stop - first, effect.series])
+
+
+@dataclass(frozen=True, eq=False)
+class Accrued:
+    """Each event's running sum over its life, so that a window is the difference of two entries."""
+
+    imprint: Imprint
+    table: Floats
+    starts: Ints
+    lengths: Ints
+    left_out: Flags
+    offsets: Ints
+    running: Floats
+
+    def between(self, positions: Ints, first: int, stop: int) -> Floats:
+        ages = np.maximum([[first], [stop]] - self.starts[positions], 0)
+        places = self.offsets[positions] + np.minimum(ages, self.lengths[positions])
+        before, sums = self.running[places]
+        if (left_out := self.left_out[positions]).any():
+            rest = positions[left_out].tolist()
+            sums[left_out] = self.imprint.sums(rest, first, self.table[first:stop])
+        return np.asarray(sums - before)
 
 
 def leverage(

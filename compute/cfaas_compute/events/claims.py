@@ -89,13 +89,13 @@ class Effect:
             added[live] += self.detour[self._age(step, len(self.detour)), column]
         return added
 
-    def summed(self, steps: range, weights: Floats) -> float:
-        """What it added over `steps` of its life, with `weights` [steps, touched]."""
+    def by_step(self, steps: range, weights: Floats) -> Floats:
+        """What it added on each of `steps` of its life, with `weights` [steps, touched]."""
         step = np.arange(steps.start, steps.stop)
-        total = self.shape.at(step) @ weights @ self.sizes
+        added: Floats = self.shape.at(step) * (weights @ self.sizes)
         if len(self.detour):
-            total += (self.detour[self._age(step, len(self.detour))] * weights).sum()
-        return float(total)
+            added += np.vecdot(self.detour[self._age(step, len(self.detour))], weights)
+        return added
 
     def deviations(self, step: Ints, series: Ints) -> Floats:
         """[DRAWS, *cells]: errors that `at` may have made, drawn jointly over all cells."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import combinations, product
 
 import numpy as np
@@ -10,7 +11,7 @@ from cfaas_compute.arrays import DRAWS, Flags, Floats, Ints
 from cfaas_compute.jacobians.axis import Axis
 from cfaas_compute.jacobians.expanding import MOST_LEVELS, MOST_PAIRS, TOLERANCE, axis_for
 from cfaas_compute.jacobians.series import Series
-from cfaas_compute.jacobians.sums import BLOCK_ROWS, STRETCHES, Interplay, Key, Knob, Sums, distance
+from cfaas_compute.jacobians.sums import STRETCHES, Interplay, Key, Knob, Sums, distance, even_edges
 from cfaas_compute.rollout import Evaluator, Exact, Forced, Rollout, Rows, Shifter, World
 from cfaas_compute.scenario import Kind
 from cfaas_compute.spreading import Spread
@@ -24,7 +25,9 @@ NEAR_TERMS = 6
 NEAR = 0.25
 """Finer tables reach this far: as a scaling, or as a shift by this share of a lever's range."""
 PAIRS_WITH_MIXED_KINDS = 10
-SLAB_ROWS = 128 * BLOCK_ROWS
+STEP_ROWS = 32
+"""Each step is a block where steps have this many rows on average."""
+SLAB_ROWS = 16_384
 STACKED_ROWS = 4096
 PROBES = (0.13, 0.42, 0.83)
 """Where along a knob's range its tables are compared with exact rollouts."""
@@ -50,7 +53,10 @@ def presum(
     if rows < FEWEST_ROWS or not levers:
         return None
     cut = earlier.rows - earlier.added_rows if earlier else rows
-    summer = Summer.of(series, outcome, counted, evaluator, cut, unmoved if earlier else 0)
+    steps = np.flatnonzero(np.diff(model.grid.step[:rows], prepend=-1, append=-1))
+    by_step = earlier.step_edges is not None if earlier else 2 < len(steps) <= rows / STEP_ROWS
+    edges = steps if by_step else None
+    summer = Summer.of(series, outcome, counted, evaluator, edges, cut, unmoved if earlier else 0)
     axes = {(name, kind): axis for name in levers for kind, axis in _axes(series, name).items()}
     turned = [name for name in levers if (name, "set") in axes]
     interacting = earlier.interacting if earlier else tuple(summer.interacting(turned))
@@ -83,17 +89,19 @@ def _sums(
     }
     counted, rows = summer.counted, len(summer.counted)
     values = np.where(counted, summer.series.model.values[summer.outcome][:rows], 0)
+    recorded = np.column_stack([values, counted])
     return Sums(
         outcome=summer.outcome,
         rows=rows,
         counted=None if counted.all() else counted,
-        recorded=_running(np.column_stack([values, counted])),
+        recorded=np.vstack([[0, 0], np.add.reduceat(recorded, summer.edges[:-1]).cumsum(axis=0)]),
         knobs=knobs,
         pairs=pairs,
         interacting=interacting,
         sampled_share=earlier.sampled_share if earlier else len(summer.sample) / rows,
         sampled_rows=SAMPLED_ROWS,
         added_rows=rows - earlier.rows + earlier.added_rows if earlier else 0,
+        step_edges=summer.step_edges,
     )
 
 
@@ -119,15 +127,6 @@ def _near(series: Series, key: Key, axis: Axis) -> Axis:
     return Axis(max(axis.low, unchanged - reach), min(axis.high, unchanged + reach), NEAR_TERMS)
 
 
-def _by_block(values: Floats) -> Floats:
-    return np.add.reduceat(values, np.arange(0, len(values), BLOCK_ROWS))
-
-
-def _running(values: Floats) -> Floats:
-    blocks = _by_block(values)
-    return np.vstack([np.zeros_like(blocks[:1]), np.cumsum(blocks, axis=0)])
-
-
 def _amounts(kind: Kind, amounts: Floats) -> Floats:
     """The same, but never exactly a change of nothing, where a table's entry would be 0 / 0."""
     return np.array([amount + 1e-7 * (abs(distance(kind, amount)) < 1e-9) for amount in amounts])
@@ -145,6 +144,7 @@ class Summer:
     outcome: str
     counted: Flags
     evaluator: Evaluator
+    step_edges: Ints | None
     unmoved: int
     sample: Ints
     stretch: Ints
@@ -157,6 +157,7 @@ class Summer:
         outcome: str,
         counted: Flags,
         evaluator: Evaluator,
+        step_edges: Ints | None,
         cut: int,
         unmoved: int,
     ) -> "Summer":
@@ -171,7 +172,13 @@ class Summer:
         sample = sample[stretches[sample] >= stretches[max(unmoved - 1, 0)]]
         stretch = stretches[sample]
         weights = sizes[stretch] / np.bincount(stretch)[stretch] * counted[sample]
-        return cls(series, outcome, counted, evaluator, unmoved, sample, stretch, weights)
+        return cls(
+            series, outcome, counted, evaluator, step_edges, unmoved, sample, stretch, weights
+        )
+
+    @cached_property
+    def edges(self) -> Ints:
+        return even_edges(len(self.counted)) if self.step_edges is None else self.step_edges
 
     def knob(self, begun: tuple[Key, Knob | Axis]) -> Knob:
         """From its earlier tables, or from nothing but its axis."""
@@ -189,7 +196,8 @@ class Summer:
         if isinstance(earlier, Axis):
             running = self._run_on(np.zeros((1, axis.terms)), key, axis)
             return Knob(axis, running, rough_axis, draws, errors)
-        running = self._run_on(earlier.running[: self.unmoved // BLOCK_ROWS + 1], key, axis)
+        kept = earlier.running[: self.edges.searchsorted(self.unmoved, "right")]
+        running = self._run_on(kept, key, axis)
         draws, errors = self._after(earlier.draws, draws), self._after(earlier.errors, errors)
         return Knob(axis, running, rough_axis, draws, errors)
 
@@ -244,14 +252,17 @@ class Summer:
 
     def _run_on(self, running: Floats, key: Key, axis: Axis) -> Floats:
         """The `running` sums of a knob's first blocks, and of all that follow."""
-        kind, rows, first = key[1], len(self.counted), (len(running) - 1) * BLOCK_ROWS
-        amounts, blocks = _amounts(kind, axis.nodes), []
-        for start in range(first, rows, SLAB_ROWS):
+        kind, rows, edges = key[1], len(self.counted), self.edges[len(running) - 1 :]
+        amounts = _amounts(kind, axis.nodes)
+        blocks = np.zeros((len(edges) - 1, len(amounts)))
+        for start in range(edges[0], rows, SLAB_ROWS):
             slab = slice(start, min(start + SLAB_ROWS, rows))
             moved = np.hstack([self._move(slab, {key: one}, self.series) for one in amounts])
-            blocks.append(_by_block(moved * self.counted[slab, None]))
+            met = slice(edges.searchsorted(start, "right") - 1, edges.searchsorted(slab.stop))
+            firsts = np.maximum(edges[met] - start, 0)
+            blocks[met] += np.add.reduceat(moved * self.counted[slab, None], firsts)
         far = [distance(kind, amount) for amount in amounts]
-        added = np.cumsum(axis.fit(np.vstack(blocks) / far, 1), axis=0)
+        added = np.cumsum(axis.fit(blocks / far, 1), axis=0)
         return np.vstack([running, running[-1] + added])
 
     def _added(self, amounts: dict[Key, Floats], shifter: Shifter) -> Floats:

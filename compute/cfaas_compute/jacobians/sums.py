@@ -26,6 +26,10 @@ _NO_ROWS = np.arange(0)
 Key = tuple[str, Kind]
 
 
+def even_edges(rows: int) -> Ints:
+    return np.r_[np.arange(0, rows, BLOCK_ROWS), rows]
+
+
 def distance(kind: Kind, amount: float) -> float:
     """Tables hold the move divided by this, so a change of nothing gives exactly 0."""
     return 1.0 if kind == "set" else amount - (kind == "scale")
@@ -86,6 +90,12 @@ class Sums:
     """The last of the rows, which came after the stretches were cut, and so have further ones."""
     near: "Sums | None" = None
     """On a large table, finer tables for small shifts and scalings, whose effects may cancel."""
+    step_edges: Ints | None = None
+    """Where each step is a block, their first rows and the end. No window then cuts a block."""
+
+    @cached_property
+    def block_edges(self) -> Ints:
+        return even_edges(self.rows) if self.step_edges is None else self.step_edges
 
     def serves(self, actions: list[Action], span: slice) -> bool:
         if (span.stop - span.start) * STRETCHES < FEWEST_STRETCHES * self.rows:
@@ -126,7 +136,7 @@ class Sums:
             deviations += rough[action.name][1] @ draws
             value, size, error = value + own, size + abs(own), error + abs(far) * missed
         if pairs := self._among(rough):
-            inner = self._shares(first * BLOCK_ROWS, min(last * BLOCK_ROWS, self.rows))
+            inner = self._shares(self.block_edges.item(first), self.block_edges.item(last))
             sizes, scatters = [], []
             for one, other in pairs:
                 (kind, terms, far), (other_kind, other_terms, other_far) = rough[one], rough[other]
@@ -158,13 +168,14 @@ class Sums:
         """The edges of the whole blocks within the span, and its other rows."""
         if (span.start, span.stop) == (0, self.rows):
             return 0, len(self.recorded) - 1, _NO_ROWS
-        first = -(-span.start // BLOCK_ROWS)
-        last = len(self.recorded) - 1 if span.stop == self.rows else span.stop // BLOCK_ROWS
-        if last <= first:
+        first, after = self.block_edges.searchsorted([span.start, span.stop + 1]).tolist()
+        if (last := after - 1) <= first:
             first, last, edges = 0, 0, np.arange(span.start, span.stop)
         else:
-            head = np.arange(span.start, first * BLOCK_ROWS)
-            edges = np.concatenate([head, np.arange(last * BLOCK_ROWS, span.stop)])
+            start, stop = self.block_edges.item(first), self.block_edges.item(last)
+            if (start, stop) == (span.start, span.stop):
+                return first, last, _NO_ROWS
+            edges = np.concatenate([np.arange(span.start, start), np.arange(stop, span.stop)])
         return first, last, edges if self.counted is None else edges[self.counted[edges]]
 
     def _shares(self, start: int, stop: int) -> Floats:

@@ -59,7 +59,9 @@ class Fitted:
     @cached_property
     def nbytes(self) -> int:
         """With the tables that are derived from it, which this works out."""
-        return archive.array_bytes([self, self.recall.leverage_tables])
+        return archive.array_bytes(
+            [self, [(its.table, its.running) for its in self.recall.accrued.values()]]
+        )
 
     @property
     def spec(self) -> Spec:

@@ -24,9 +24,12 @@ def contributions(fitted: Fitted, plan: Plan, positions: Ints) -> list[float | N
     It is None where the rows that the event touches cover too few subjects.
     """
     positions, rows = np.asarray(positions, int), plan.measured
-    span, where = rows.span, plan.question.where
-    key = plan.outcome, span.start, span.stop, repr(where), positions.tobytes()
-    sums = fitted.recall.keep(key, lambda: _sums(fitted, plan, positions.tolist()))
+    if rows.mask is None and not fitted.spec.privacy:
+        sums = _sums(fitted, plan, positions)
+    else:
+        span, where = rows.span, plan.question.where
+        key = plan.outcome, span.start, span.stop, repr(where), positions.tobytes()
+        sums = fitted.recall.keep(key, lambda: _sums(fitted, plan, positions))
     if plan.question.horizon is not None:
         told = plan.memory.weights if plan.memory else fitted.chronicle.terms > 0
         sums = sums * told[positions] * relevance(fitted, plan, positions)
@@ -53,19 +56,18 @@ def may_show(fitted: Fitted, position: int, touched: Ints) -> bool:
     return not len(touched) or bool(large_enough(fitted.selector, touched).all())
 
 
-def _sums(fitted: Fitted, plan: Plan, positions: list[int]) -> Floats:
+def _sums(fitted: Fitted, plan: Plan, positions: Ints) -> Floats:
     chronicle, sums = fitted.chronicle, np.zeros(len(positions))
     grid, span = fitted.model.grid, plan.measured.span
     for name, leverage in chronicle.leverage.get(plan.outcome, {}).items():
-        imprint = chronicle.imprints[name]
         if plan.measured.mask is None:
-            first, last = int(grid.step[span.start]), int(grid.step[span.stop - 1])
-            table = fitted.recall.leverage_tables[plan.outcome, name][first : last + 1]
+            first, last = grid.step.item(span.start), grid.step.item(span.stop - 1)
+            sums += fitted.recall.accrued[plan.outcome, name].between(positions, first, last + 1)
         else:
-            rows = plan.measured.indices
-            first, table = int(grid.step[rows[0]]), imprint.tabled(grid, rows, leverage[rows])
-        sums += imprint.sums(positions, first, table)
+            imprint, rows = chronicle.imprints[name], plan.measured.indices
+            table = imprint.tabled(grid, rows, leverage[rows])
+            sums += imprint.sums(positions.tolist(), int(grid.step[rows[0]]), table)
     if fitted.spec.privacy:
-        shown = [may_show(fitted, at, touched_rows(fitted, plan, at)) for at in positions]
+        shown = [may_show(fitted, at, touched_rows(fitted, plan, at)) for at in positions.tolist()]
         sums = np.where(shown, sums, np.nan)
     return sums

@@ -16,6 +16,7 @@ from cfaas.schemas.events import Place, Recollection
 from cfaas_compute.arrays import Floats, Ints
 from cfaas_compute.events import Effect
 from cfaas_compute.forecasting import Outlook, Remainder
+from cfaas_compute.imprints import Accrued
 from cfaas_compute.model import Model
 from cfaas_compute.scenario import Nudge, Selection
 
@@ -47,14 +48,15 @@ class Recall:
         return found
 
     @cached_property
-    def leverage_tables(self) -> dict[tuple[str, str], Floats]:
-        """Every row's leverage [step, series], by outcome and by the learned one above it."""
-        chronicle, grid = self.chronicle, self.model.grid
-        return {
-            (outcome, name): chronicle.imprints[name].tabled(grid, np.arange(len(rows)), rows)
-            for outcome, its in chronicle.leverage.items()
-            for name, rows in its.items()
-        }
+    def accrued(self) -> dict[tuple[str, str], Accrued]:
+        """What events add to all entities, by outcome and by the learned one above it."""
+        chronicle, grid, found = self.chronicle, self.model.grid, {}
+        for outcome, its in chronicle.leverage.items():
+            for name, rows in its.items():
+                imprint = chronicle.imprints[name]
+                table = imprint.tabled(grid, np.arange(len(rows)), rows)
+                found[outcome, name] = imprint.accrued(len(chronicle.events), table)
+        return found
 
     def place(self, rows: Selection) -> Place:
         grid = self.model.grid
