@@ -165,8 +165,8 @@ def simulate(policy: Governed | Hoarding, seed: int, uploads: int) -> Counter[st
 
 
 def _is_masked(one: Happening, truths: list[Happening]) -> bool:
-    """Whether a shift was falsely declared where this one ended, and so took its end for itself."""
-    return any(not other.size and abs(other.start - one.stop) <= SLACK_DAYS for other in truths)
+    """Whether a shift was falsely declared for the very day that this one ended."""
+    return any(not other.size and other.start == one.stop for other in truths)
 
 
 def _source(event: Event, truths: list[Happening]) -> Happening | None:

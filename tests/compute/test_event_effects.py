@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy import linalg
 
-from cfaas_compute.events import DRAWS, Claim, Shape, detect_events, fit_effects, regressors
+from cfaas_compute import imprints
+from cfaas_compute.events import DRAWS, Claim, Effect, Shape, detect_events, fit_effects, regressors
 from cfaas_compute.events.background import Background, Precision
 
 ALONE = np.ones(1, dtype=bool)
@@ -244,3 +245,20 @@ def test_jumps_add_up_to_the_regressor(kind, start, end):
     changes[where] = jumps
 
     np.testing.assert_allclose(changes.cumsum(), shape.regressor(10), atol=1e-12)
+
+
+@pytest.mark.parametrize("cells", [0, 10_000])
+def test_running_sums_give_any_windows_share_of_each_event(monkeypatch, cells):
+    monkeypatch.setattr(imprints, "ACCRUED_CELLS", cells)
+    rng, both = np.random.default_rng(0), np.arange(2)
+    shapes = [
+        Shape(kind, start) for kind in ("spike", "decay", "shift", "ramp") for start in (3, 20)
+    ]
+    effects = [Effect(one, "own course", both, rng.normal(size=2), np.ones(0), 9) for one in shapes]
+    table, everyone = rng.uniform(size=(30, 2)), np.arange(len(effects))
+    accrued = imprints.Imprint(None, dict(enumerate(effects))).accrued(len(effects), table)
+    assert accrued.left_out.any() == (not cells)
+    for first, stop in ((0, 30), (4, 21), (25, 28), (0, 3)):
+        steps = np.arange(first, stop)[:, None]
+        wanted = [(one.at(steps, both) * table[first:stop]).sum() for one in effects]
+        np.testing.assert_allclose(accrued.between(everyone, first, stop), wanted, atol=1e-12)

@@ -27,7 +27,7 @@ Key = tuple[str, Kind]
 
 
 def even_edges(rows: int) -> Ints:
-    return np.r_[np.arange(0, rows, BLOCK_ROWS), rows]
+    return np.append(np.arange(0, rows, BLOCK_ROWS), rows)
 
 
 def distance(kind: Kind, amount: float) -> float:

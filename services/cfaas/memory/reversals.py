@@ -1,50 +1,43 @@
-"""Which shifts take back earlier ones."""
+"""Which shifts take back earlier ones. Each range is of the share that is taken back."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from cfaas.memory.anchor import SURE, Anchor
 from cfaas.memory.atlas import Footprint
 
-LEAST, MOST = 0.6, 2.0
-"""A shift reverses an earlier one when it takes back between these shares of it."""
-LEAST_DECLARED = 0.4
-"""One that was declared for a date a little off is measured too small."""
+UNDOES = 0.6, 2.0
+CANCELS = 0.75, 1.33
+"""A step beside a declared shift's date is that shift, unless it so nearly cancels another."""
+MAY_UNDO = 0.4, 2.0
+"""For a declared shift, which is measured too small if its date is a little off."""
 
 
 @dataclass(frozen=True, slots=True)
 class Shift:
-    """One that has no end. It takes back no other if `least` is None."""
+    """One that has no end."""
 
     id: str
     footprint: Footprint
     size: float
-    least: float | None
+    undoes: tuple[float, float] | None
     may_last: bool = True
 
-    def takes_back(self, earlier: "Shift", least: float | None) -> bool:
+    def takes_back(self, earlier: "Shift") -> bool:
         return (
-            least is not None
-            and least <= -self.size / earlier.size <= MOST
+            self.undoes is not None
+            and self.undoes[0] <= -self.size / earlier.size <= self.undoes[1]
             and earlier.footprint.covers(self.footprint)
             and earlier.footprint.shape.start < self.footprint.shape.start
         )
 
 
-def least_undone_by(anchor: Anchor) -> float | None:
-    """For a declared shift that could be an ending, as "prices restored" is. A pin denies that."""
-    could = anchor.origin == "declared" and anchor.confidence >= SURE and not anchor.pinned
-    return LEAST_DECLARED if could else None
-
-
 def reversals(shifts: Iterable[Shift]) -> Iterator[tuple[Shift, Shift]]:
-    """Each shift that is taken back, and the one that does it, which then cannot be itself."""
+    """Each shift that is taken back, and the one that does it. None is in two pairs."""
     in_force: dict[frozenset[int] | None, list[Shift]] = {}
     for shift in sorted(shifts, key=lambda shift: shift.footprint.shape.start):
         earlier = in_force.setdefault(shift.footprint.series, [])
-        if undone := [one for one in earlier if shift.takes_back(one, shift.least)]:
+        if undone := [one for one in earlier if shift.takes_back(one)]:
+            earlier.remove(undone[-1])
             yield undone[-1], shift
-            if shift.takes_back(undone[-1], LEAST):
-                earlier.remove(undone[-1])
         elif shift.may_last:
             earlier.append(shift)

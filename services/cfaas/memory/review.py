@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import get_args
 
-from cfaas.memory.anchor import FIT, Anchor
+from cfaas.memory.anchor import FIT, SURE, Anchor
 from cfaas.memory.conflicts import MERGE_RATE, REFUTED
 from cfaas.memory.lessons import lessons_of
 from cfaas.memory.recall import Memory
-from cfaas.memory.reversals import Shift, least_undone_by, reversals
+from cfaas.memory.reversals import MAY_UNDO, Shift, reversals
 from cfaas.schemas.anchors import State
 from cfaas.schemas.review import Digest, Drift, Entry, Indicator, Light, MemoryHealth
 
@@ -97,7 +97,7 @@ def _offsets(memory: Memory) -> dict[str, str]:
     """By id, the shifts in force that a declared one takes back. No data can say if they ended."""
     anchors = {member.anchor.id: member.anchor for member in memory.members}
     shifts = (
-        Shift(anchor.id, its, anchor.effect, least_undone_by(anchor))
+        Shift(anchor.id, its, anchor.effect, MAY_UNDO if _may_be_an_ending(anchor) else None)
         for anchor, its in ((member.anchor, member.footprint) for member in memory.members)
         if its.shape.kind == "shift" and its.shape.last is None and anchor.effect
     )
@@ -106,6 +106,11 @@ def _offsets(memory: Memory) -> dict[str, str]:
         " one an end and delete the other. If not, pin the other."
         for shift, later in reversals(shifts)
     }
+
+
+def _may_be_an_ending(anchor: Anchor) -> bool:
+    """As "prices restored" is. A pin says that it is an event of its own."""
+    return anchor.origin == "declared" and anchor.confidence >= SURE and not anchor.pinned
 
 
 def _is_covered(anchor: Anchor) -> bool:

@@ -8,10 +8,10 @@ import polars as pl
 
 from cfaas.engine.calendar import Calendar, read_calendar
 from cfaas.memory.anchor import Anchor
-from cfaas.memory.atlas import Atlas, Footprint, Footprints, precedes_table
+from cfaas.memory.atlas import Atlas, Footprint, Footprints, precedes_table, step_at
 from cfaas.memory.conflicts import rivals_among
 from cfaas.memory.lessons import may_lend
-from cfaas.memory.reversals import LEAST, Shift, least_undone_by, reversals
+from cfaas.memory.reversals import CANCELS, UNDOES, Shift, reversals
 from cfaas.memory.tombstones import Graveyard
 from cfaas.schemas.events import Event, Locate
 from cfaas.schemas.spec import Spec
@@ -66,14 +66,16 @@ class Briefing:
             if (footprint := atlas.of_event(event))
             and not self.graveyard.buries(event, footprint, atlas)
         ]
-        # A declared event on the same day does not keep a shift from ending an earlier one.
+        # A shift that a declared event accounts for may still end an earlier one.
         kept = [one for one in placed if one[0].shape == "shift" or not accounted.covering(one[1])]
         identified = self._identified(kept, atlas)
-        claimed = [(one, accounted.covering(one[1])) for one in identified]
-        detected = [one for one, claim in claimed if not claim]
+        detected: list[Placed] = []
+        endings = self._endings(identified, atlas)
+        for event, footprint in identified:
+            is_spoken_for = event.only_ends or accounted.covering(footprint)
+            (endings if is_spoken_for else detected).append((event, footprint))
         detected += self._tended(identified, accounted, atlas)
-        endings = [one for one, claim in claimed if claim and _is_brief(claim)]
-        endings += self._endings(identified + detected, atlas)
+        endings = [one for one in endings if self._may_end(one[0], accounted.covering(one[1]))]
         events = self._with_reversals(declared + self._within_limit(detected), endings, atlas)
         return self._with_standing(events)
 
@@ -129,6 +131,15 @@ class Briefing:
             if (footprint := atlas.of(anchor))
         ]
 
+    def _may_end(self, ending: Event, claim: Event | None) -> bool:
+        """A lasting claim takes the step for itself, unless the data put that on another date."""
+        if claim is None or claim.shape == "spike" or claim.end is not None:
+            return True
+        its = {anchor.id: anchor for anchor in self.anchors if anchor.id in (claim.id, ending.id)}
+        tested = ending.only_ends or (ending.id in its and its[ending.id].reverses is not None)
+        days = {step_at(event.start, self.calendar) for event in (ending, claim)}
+        return tested and len(days) == 2 and not its[claim.id].pinned
+
     def _within_limit(self, detected: list[Placed]) -> list[Placed]:
         """On a crowded series: the tended, then what is in force, then the largest."""
         tended = {anchor.id for anchor in self.anchors if anchor.tended}
@@ -157,25 +168,28 @@ class Briefing:
     ) -> list[Event]:
         """A sighted shift that takes back an open one ends it, and is not fitted itself.
 
-        `endings` may do that, and are otherwise left out. A declared shift that takes one back may
-        be an event of its own, so both go on, and the digest asks.
+        `endings` may do that, and are otherwise left out.
         """
         placed, idle = placed + endings, {event.id for event, _ in endings}
         sizes = {anchor.superseded_by: anchor.effect for anchor in self.anchors}
         sizes |= {anchor.id: anchor.effect for anchor in self.anchors if anchor.effect}
-        least = {anchor.id: least_undone_by(anchor) for anchor in self._claims}
+        proven = {anchor.id for anchor in self.anchors if anchor.reverses}
+
+        def undoes(event: Event) -> tuple[float, float] | None:
+            strict = event.only_ends and event.id not in proven
+            return None if not event.sighting else CANCELS if strict else UNDOES
+
         shifts = [
-            Shift(one.id, its, size, LEAST if one.sighting else least[one.id], one.id not in idle)
+            Shift(one.id, its, size, undoes(one), one.id not in idle)
             for one, its in placed
             if its.shape.kind == "shift" and one.end is None
             if (size := one.sighting.effect if one.sighting else sizes.get(one.id))
         ]
         events = {event.id: event for event, _ in placed}
         for shift, later in reversals(shifts):
-            if events[later.id].sighting:
-                end, reversal = atlas.label(later.footprint.shape.start - 1), events.pop(later.id)
-                ended = {"shape": "shift", "end": end, "reversal": reversal}
-                events[shift.id] = events[shift.id].model_copy(update=ended)
+            end, reversal = atlas.label(later.footprint.shape.start - 1), events.pop(later.id)
+            ended = {"shape": "shift", "end": end, "reversal": reversal}
+            events[shift.id] = events[shift.id].model_copy(update=ended)
         return [event for event in events.values() if event.id not in idle]
 
     def _with_standing(self, events: list[Event]) -> list[Event]:
@@ -193,10 +207,6 @@ class Briefing:
             event.model_copy(update={"lends": lends(event), "archived": event.id in archived})
             for event in events
         ]
-
-
-def _is_brief(claim: Event) -> bool:
-    return claim.shape == "spike" or claim.end is not None
 
 
 def _strength(event: Event) -> float:

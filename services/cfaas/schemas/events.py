@@ -58,6 +58,8 @@ class Event(Document):
     """Forecasts will go without it, so their level must be fitted to a history that has it."""
     sighting: Sighting | None = None
     """None for a declared event."""
+    only_ends: bool = False
+    """A step seen beside a declared shift's date. It is kept only if it ends another shift."""
     reversal: "Event | None" = None
     """The sighting that gave a shift its `end`. It is carried for memory, and is not fitted."""
 

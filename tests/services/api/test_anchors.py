@@ -250,22 +250,30 @@ def test_a_reversal_stands_when_detection_loses_sight_of_it(operator, monkeypatc
     assert bakery.cited(horizon=4) == []
 
 
-def test_a_declared_shift_that_takes_one_back_is_doubted_and_hides_no_later_event(operator):
-    step = pl.int_range(pl.len())
-    moves = RISE * (step >= WEEKS + 40) - RISE * (step >= WEEKS)
-    rows = frame(WEEKS + 70).with_columns(sales=pl.col("sales") + moves)
-    bakery = Bakery(operator.new_tenant(), rows=rows.head(WEEKS + 30))
-    restored = bakery.declare("restored", WEEKS, shape="shift")
-    bakery.append(rows.tail(40))
-    assert bakery.at(WEEKS + 40)["reverses"] is None
-    assert bakery.ask(without=["restored"], window={"start": week(WEEKS)})["delta"] == approx(
-        RISE, 0.15
-    )
+def test_a_declared_shift_that_takes_one_back_is_doubted_and_its_date_decides(operator):
+    ended = pl.col("sales") - RISE * (pl.int_range(pl.len()) >= WEEKS)
+    bakery = Bakery(operator.new_tenant(), rows=frame(WEEKS + 30).with_columns(sales=ended))
+    rival = bakery.declare("rival", WEEKS + 1, shape="shift")
+    assert bakery.get(f"/anchors/{rival['id']}")["effect"] == approx(0, abs=RISE / 4)
+    assert bakery.at(RISE_WEEK)["reversed_on"] == week(WEEKS)
+
+    bakery.patch(rival, start=week(WEEKS))
+    undone = bakery.ask(without=["rival"], window={"start": week(WEEKS)})
+    assert undone["delta"] == approx(RISE, 0.15)
     (doubt,) = bakery.get("/digest")["in_doubt"]
     assert doubt["id"] == bakery.at(RISE_WEEK)["id"]
-    assert "'restored' takes it back" in doubt["detail"]
-    bakery.patch(restored, pinned=True)
+    assert "'rival' takes it back" in doubt["detail"]
+    bakery.patch(rival, pinned=True)
     assert bakery.get("/digest")["in_doubt"] == []
+
+
+def test_a_shift_declared_a_step_late_keeps_its_whole_effect(operator):
+    cut = pl.col("sales") - 1.7 * RISE * (pl.int_range(pl.len()) >= WEEKS)
+    bakery = Bakery(operator.new_tenant(), rows=frame(WEEKS + 30).head(WEEKS))
+    rival = bakery.declare("rival", WEEKS + 1, shape="shift")
+    bakery.append(frame(WEEKS + 30).with_columns(sales=cut).tail(30))
+    assert bakery.at(RISE_WEEK)["reversed_on"] is None
+    assert bakery.get(f"/anchors/{rival['id']}")["effect"] == approx(-1.7 * RISE, 0.1)
 
 
 def test_a_full_memory_archives_a_shift_that_the_data_refute_but_not_one_in_force(operator):

@@ -5,9 +5,11 @@ import json
 import jax
 import jax.numpy as jnp
 import numpy as np
+import polars as pl
 import pytest
 
 from benchmarks.asking import ask, fit, search
+from benchmarks.large import CHAIN, DAYS, chain
 from benchmarks.questions import draw_question, relative_error
 from cfaas import engine
 from cfaas.schemas.answer import Finding
@@ -146,3 +148,15 @@ def test_a_sweep_from_block_sums_agrees_with_exact_answers():
     for found in scenarios[::10]:
         exact = ask(fitted, intervention=found["interpreted"]["intervention"], method="exact")
         assert relative_error(Finding(**found), exact) <= 0.01
+
+
+def test_a_panels_windows_are_summed_by_step_and_add_up_row_for_row():
+    table = chain(40 * DAYS, days=60).filter(pl.int_range(pl.len()) % 7 > 0)
+    fitted = fit(CHAIN, table)
+    sums, change = fitted.sums["units"], {"price": {"scale": 1.07}}
+    assert len(sums.block_edges) == 61
+    window = {"start": "2024-01-09", "end": "2024-02-03"}
+    summed = ask(fitted, intervention=change, window=window)
+    by_rows = ask(fitted, intervention=change, window=window, where={"temp": {"lt": 99}})
+    assert summed.baseline == pytest.approx(by_rows.baseline, rel=1e-12)
+    assert summed.delta == pytest.approx(by_rows.delta, rel=1e-3)

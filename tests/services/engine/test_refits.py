@@ -61,6 +61,20 @@ def test_weekly_rows_keep_the_mechanism_and_are_answered_for():
     assert_alike(kept, models.stores(), outcome="units", intervention=changes, horizon=4)
 
 
+@pytest.mark.parametrize("new_rows", [WEEK, WEEK + 5])
+def test_sums_by_step_run_on_even_from_the_middle_of_a_step(monkeypatch, new_rows):
+    monkeypatch.setattr(summing, "STEP_ROWS", 1)
+    monkeypatch.setattr(summing, "SLAB_ROWS", 100)
+    table = models.stores_table()
+    kept = refit(models.STORES, table, refit(models.STORES, table.head(-new_rows)))
+    assert kept.groundwork.rows == len(table) - new_rows
+    assert np.diff(kept.sums["units"].step_edges).tolist() == [WEEK] * 80
+    change = {"price": {"scale": 0.9}}
+    question = {"outcome": "units", "intervention": change, "window": {"start": "2023-05-01"}}
+    by_rows = ask(kept, **question, where={"temp": {"lt": 999}})
+    assert ask(kept, **question).delta == pytest.approx(by_rows.delta, rel=1e-3)
+
+
 def test_carry_over_runs_on_into_new_rows():
     table = models.media_table()
     kept = refit(models.MEDIA, table, refit(models.MEDIA, table.head(-24)))

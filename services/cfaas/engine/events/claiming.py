@@ -1,7 +1,7 @@
 """Events as claims on each learned outcome, and what a mechanism's fit must allow for them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,6 +20,8 @@ COHORTS = 32
 MOST_COLUMNS = 64
 SHORT_STEPS = 14
 SKIPPED_SHARE = 0.15
+MISDATED = 2
+"""By how many steps the data may move the start of a declared shift."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +51,28 @@ def place_events(locator: Locator, events: Sequence[Event]) -> list[Placed]:
         except InvalidInput:
             continue
     return placed
+
+
+def redated(events: list[Placed], steps: list[Placed]) -> list[Placed]:
+    """A declared shift starts at the step seen beside it, unless that is the end of another.
+
+    From the wrong date, most of its effect would be put down to the series' own wandering.
+    """
+    endings = {one.event.reversal.start for one in events if one.event.reversal}
+
+    def moved(one: Placed) -> Placed:
+        event, place = one.event, one.place
+        if event.sighting or event.shape not in (None, "shift"):
+            return one
+        for step in steps if event.end is None or event.reversal else ():
+            near = abs(step.place.first - place.first) <= MISDATED
+            same = np.array_equal(step.place.series, place.series)  # type: ignore[arg-type]
+            bears = event.outcome is None or step.bears_on(event.outcome)
+            if near and same and bears and step.event.start not in endings:
+                return Placed(event, replace(place, first=step.place.first))
+        return one
+
+    return list(map(moved, events))
 
 
 def choose_series(grid: Grid, declared: Sequence[Placed]) -> Ints:

@@ -9,7 +9,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cfaas.engine.events.claiming import Placed, allow_for, choose_series, place_events
+from cfaas.engine.events.claiming import (
+    MISDATED,
+    Placed,
+    allow_for,
+    choose_series,
+    place_events,
+    redated,
+)
 from cfaas.engine.events.locating import Locator
 from cfaas.engine.events.sighting import Lookout
 from cfaas.engine.learning import Learner
@@ -74,10 +81,12 @@ def fit_jointly(start: Callable[[], Learner], memory: Briefing, report: Report) 
     report(0.6, "Looking for events")
     traces = {name: _trace(learner, name, declared, series) for name in learner.learned}
     calm = {name: trace.less(list(trace.claims)) for name, trace in traces.items()}
-    sighted = Lookout(learner, locator).sight(calm)
-    events = place_events(locator, memory.admit(sighted, locator.locate))
+    lookout = Lookout(learner, locator)
+    steps = _steps_beside(lookout, traces)
+    admitted = memory.admit(lookout.sight(calm) + steps, locator.locate)
+    events = redated(place_events(locator, admitted), place_events(locator, steps))
     report(0.7, "Measuring the events")
-    if [one.event for one in events] != [one.event for one in declared]:
+    if steps or [one.event for one in events] != [one.event for one in declared]:
         traces = {name: _trace(learner, name, events, series) for name in traces}
 
     strong = _strong(learner, events)
@@ -107,6 +116,27 @@ def _trace(learner: Learner, name: str, events: Sequence[Placed], series: Ints) 
     claims = _claims(events, name, series)
     effects = fit_effects(history, learner.periods, list(claims.values())).each
     return Trace(history, claims, Imprint(footing, dict(zip(claims, effects, strict=True))))
+
+
+def _steps_beside(lookout: Lookout, traces: dict[str, Trace]) -> list[Event]:
+    """Clear steps just off the date of a declared shift, which hides them from detection."""
+    starts = {
+        at: effect.shape.start
+        for trace in traces.values()
+        for at, effect in trace.imprint.effects.items()
+        if effect.shape.kind == "shift" and effect.shape.end is None
+        if effect.shape.start < len(trace.history)
+    }
+    if not starts:
+        return []
+    near = {start + off for start in starts.values() for off in range(-MISDATED, MISDATED + 1)}
+    histories = {name: its.less(list(its.claims.keys() - starts)) for name, its in traces.items()}
+    return [
+        event.model_copy(update={"only_ends": True})
+        for event in lookout.sight(histories)
+        if event.shape == "shift" and _sigmas(event) >= STRONG_SIGMAS
+        if lookout.locator.locate(event).first in near.difference(starts.values())
+    ]
 
 
 def _sigmas(event: Event) -> float:
