@@ -115,7 +115,7 @@ class Grid:
     def rulers(self) -> list[Ruler]:
         """Coarse along each lever whose changes are numbers of one kind."""
         model, rulers = self.plan.fitted.model, []
-        knots = FEWEST_KNOTS + (4 if sum(size > 9 for size in self.shape) < 3 else 0)
+        knots = FEWEST_KNOTS + (2 if sum(size > 9 for size in self.shape) < 3 else 0)
         for lever, options in self.options.items():
             kinds = {action.kind for option in options for action in option}
             plain = len(kinds) == 1 and "formula" not in kinds and max(map(len, options)) == 1

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache, partial
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -37,7 +38,7 @@ def sweep(grid: Grid, should_stop: Stop) -> list[Finding]:
     for text in constraints_at_stake(grid.moved):
         _check_constraint(grid, text, places, should_stop)
     table = GridEstimator(grid, should_stop).table()
-    return list(_findings(grid, places, table, should_stop))
+    return list(_findings(grid, table, should_stop))
 
 
 def _alone(grid: Grid, place: int, should_stop: Stop) -> Finding:
@@ -51,17 +52,11 @@ def _naming(grid: Grid, place: int) -> Iterator[None]:
         yield
     except InvalidInput as error:
         (pick,) = grid.picks(np.array([place]))
-        changes = json.dumps(_written(grid, pick), ensure_ascii=False)
+        picked = zip(grid.interpreted.items(), pick, strict=True)
+        changes = json.dumps({lever: its[at] for (lever, its), at in picked}, ensure_ascii=False)
         detail = f"Scenario {place} is {changes}. {error.detail}"
         extra = error.extra | {"scenario": place}
         raise InvalidInput(detail, code=error.code, pointer="/grid", **extra) from None
-
-
-def _written(grid: Grid, pick: list[int]) -> dict[str, Any]:
-    return {
-        lever: listed[at]
-        for (lever, listed), at in zip(grid.interpreted.items(), pick, strict=True)
-    }
 
 
 def _check_formulas(grid: Grid) -> None:
@@ -97,7 +92,7 @@ def _check_constraint(grid: Grid, text: str, places: Ints, should_stop: Stop) ->
         waiting = waiting[stack.copies :]
 
 
-def _findings(grid: Grid, places: Ints, table: Floats, should_stop: Stop) -> Iterator[Finding]:
+def _findings(grid: Grid, table: Floats, should_stop: Stop) -> Iterator[Finding]:
     plan, estimates = grid.moved, estimates_in(table)
     outcomes = plan.fitted.spec.named("outcome")
     kinds, cautions_of = _cautions(grid, should_stop)
@@ -120,15 +115,16 @@ def _findings(grid: Grid, places: Ints, table: Floats, should_stop: Stop) -> Ite
     exact = (table[:, estimating.SOURCE] == estimating.EXACT).tolist()
     clipped = (table[:, estimating.CLIPPED] > 0.5).tolist()
     fixed, voice = grid.plan.interpreted.get("intervention", {}), Voice(plan)
-    for at, pick in enumerate(grid.picks(places)):
+    written = product(*([(lever, one) for one in its] for lever, its in grid.interpreted.items()))
+    for at, (own, changes) in enumerate(zip(product(*kinds), written, strict=True)):
         if not at % 256 and should_stop():
             raise TimeoutError
-        cautions = merged(tuple(map(list.__getitem__, kinds, pick)), tuple(clipped[at]))
+        cautions = merged(own, tuple(clipped[at]))
         found = found_if(cautions.unknowable)[at]
         if found["delta"] is None:
-            yield _alone(grid, int(places[at]), should_stop)
+            yield _alone(grid, at, should_stop)
             continue
-        interpreted = plan.interpreted | {"intervention": fixed | _written(grid, pick)}
+        interpreted = plan.interpreted | {"intervention": fixed | dict(changes)}
         method: Method = "exact" if exact[at] else "jacobian"
         yield voice.finding(found, method, errors[at], cautions, spread, interpreted)
 
