@@ -63,12 +63,9 @@ export function Chart({ label, type = "line", labels, datasets, height, plugins,
   }, []);
   useEffect(() => {
     const { data } = drawing.current;
-    // A dataset that keeps its identity glides to its new values.
-    const kept = data.datasets.length === datasets.length ? data.datasets : [];
-    data.datasets = datasets.map((dataset, index) => Object.assign(kept[index] ?? {}, dataset));
-    data.labels = labels;
+    Object.assign(data, { datasets, labels });
     drawing.current.options = optionsFor(options);
-    drawing.current.update(kept.length ? undefined : "none");
+    drawing.current.update();
   });
   return html`<div class="chart" style=${{ height }}>
     <canvas ref=${canvas} role="img" aria-label=${label} />

@@ -8,8 +8,8 @@ import { Card, Field, Select } from "../../parts/controls.js";
 import { Levers } from "../../parts/levers.js";
 import { groupings, Scope } from "../../parts/scope.js";
 import { Empty, Failure, Loading } from "../../parts/states.js";
-import { Answer } from "./answer.js";
 import { Understood } from "../../parts/understood.js";
+import { Answer } from "./answer.js";
 
 const ADDRESS_DELAY_MS = 400;
 
