@@ -109,3 +109,12 @@ def test_a_glitch_two_steps_before_a_shift_is_not_taken_for_its_start():
     values[98] += 9
     shifts = [one.shape.start for one in detect_events(values) if one.shape.kind == "shift"]
     assert shifts.count(100) >= 36
+
+
+def test_a_glitch_on_the_last_step_is_not_taken_for_the_end_of_a_shift():
+    member, shift, spike = Member(0.1), Shape("shift", 108), Shape("spike", 119, 119)
+    course = 7 * shift.regressor(120) - 12 * spike.regressor(120)
+
+    found = sudden_events(member.whiten(course[:, None])[:, 0], np.ones(120), member)
+
+    assert {shape: round(size) for shape, size, _ in found} == {shift: 7, spike: -12}

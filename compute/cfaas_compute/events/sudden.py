@@ -56,8 +56,8 @@ def sudden_events(
     matches = list(filter(None, map(pursuit.take_out, largest_first)))
     if len(matches) > 1:
         matches = list(filter(None, map(pursuit.again, matches)))
-    for shift in [match for match in matches if match.shape == SHIFT]:
-        matches = pursuit.redated(shift, matches) if shift in matches else matches
+    for step in [match for match in matches if match.shape == SHIFT or SHAPES[match.shape].end]:
+        matches = pursuit.redated(step, matches) if step in matches else matches
     for match in matches:
         shape = _moved(SHAPES[match.shape], match.start - MARGIN, len(errors))
         yield shape, match.size, match.gain**0.5 - THRESHOLD
@@ -91,14 +91,14 @@ class _Pursuit:
         self._put_back([match])
         return self.take_out(match.step)
 
-    def redated(self, shift: _Match, matches: list[_Match]) -> list[_Match]:
-        """A glitch shortly before a shift passes for its start, until both are sought at once."""
-        near = [match for match in matches if abs(match.start - shift.start) <= LONGEST_SPIKE]
-        reach = slice(shift.start - MARGIN, shift.start + MARGIN + len(self._footprints))
+    def redated(self, step: _Match, matches: list[_Match]) -> list[_Match]:
+        """A glitch beside a shift passes for its start or end, until both are sought at once."""
+        near = [match for match in matches if abs(match.start - step.start) <= LONGEST_SPIKE]
+        reach = slice(step.start - MARGIN, step.start + MARGIN + len(self._footprints))
         kept, cost = self.rest[reach].copy(), self._cost(reach, near)
         self._put_back(near)
-        pair = self._best_pair(shift.start - LONGEST_SPIKE)
-        if pair and pair[0].start != shift.start:
+        pair = self._best_pair(step.start - LONGEST_SPIKE)
+        if pair and (pair[0].start, pair[0].shape) != (step.start, step.shape):
             self._put_back(pair, -1)
             pair += filter(None, (self.take_out(m.step) for m in near if m.step == m.start))
             if self._cost(reach, pair) < cost:
