@@ -34,6 +34,8 @@ from cfaas.schemas.spec import Spec
 from cfaas.usecases.questions import answer_here
 
 FIRST_DAYS, UPLOADS, CAPACITY, GRACE_DAYS, NOISE = 182, 156, 15, 28, 3.0
+HELD_OUT = range(20, 30)
+"""Seeds that no rule was chosen on."""
 SLACK_DAYS = 2
 """How far off a detected date may be."""
 SPEC: dict[str, Any] = {"time": "day", "variables": {"sales": {"role": "outcome"}}}
@@ -192,4 +194,4 @@ def main(seeds: list[int]) -> None:
 
 
 if __name__ == "__main__":
-    main([int(seed) for seed in sys.argv[1:]] or list(range(10)))
+    main([int(seed) for seed in sys.argv[1:]] or list(HELD_OUT))

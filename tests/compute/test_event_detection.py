@@ -118,3 +118,12 @@ def test_a_glitch_on_the_last_step_is_not_taken_for_the_end_of_a_shift():
     found = sudden_events(member.whiten(course[:, None])[:, 0], np.ones(120), member)
 
     assert {shape: round(size) for shape, size, _ in found} == {shift: 7, spike: -12}
+
+
+@pytest.mark.parametrize(("step", "glitch"), [(149, -9), (151, 9)])
+def test_a_glitch_beside_its_start_does_not_hide_a_shift(step, glitch):
+    values = np.random.default_rng(0).normal(size=(200, 60))
+    values[150:] += 7
+    values[step] += glitch
+    shifts = [one for one in detect_events(values) if one.shape.kind == "shift"]
+    assert len({one.series for one in shifts if abs(one.shape.start - 150) <= 2}) >= 58

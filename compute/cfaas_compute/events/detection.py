@@ -1,7 +1,7 @@
 """Find the events in each series of a remainder."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,6 +18,8 @@ MATERIAL = 0.03
 NEARBY_STEPS = 150
 # So many events make a series look noisier than it is, and hide others. It is then searched again.
 FEWEST_TO_MASK, MASKING_SHARE = 6, 0.01
+# A shift matters for longer than a glitch on its start, and is kept unless this many times smaller.
+DWARFING = 3
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,18 @@ class Candidate:
     sigmas: float  # the signed size in robust sigmas; for a ramp, what it built up
     score: float  # the anchor score; often 0 for a slow change
     confidence: float  # a ranking from 0.5, barely detected, to 1; not a probability
+
+
+class _Found(NamedTuple):
+    shape: Shape
+    effect: float
+    reach: int  # the steps over which the effect builds up
+    margin: float  # over the threshold
+
+    def displaces(self, other: "_Found") -> bool:
+        is_glitch = other.shape.kind == "spike" and len(other.shape.core) == 1
+        is_dwarfed = DWARFING * abs(self.effect) < abs(other.effect)
+        return self.shape.kind == "shift" and is_glitch and not is_dwarfed
 
 
 def detect_events(
@@ -49,10 +63,10 @@ def detect_events(
     first, found = fit_noise(values, periods), []
     scored_steps = scored_steps or int(SCORE_TAUS * tau) + 1
     for place, series in enumerate(usable.tolist()):
-        noise, column, events = first, place, list(_series_events(first, place))
+        noise, column, events = first, place, _series_events(first, place)
         if len(events) >= max(FEWEST_TO_MASK, MASKING_SHARE * len(values)):
             noise, column = fit_noise(values[:, [place]], periods, _course(events, len(values))), 0
-            events = list(_series_events(noise, column))
+            events = _series_events(noise, column)
         for shape, effect, reach, margin in events:
             sigmas = float(effect * reach / noise.sigma[shape.start, column])
             score = anchor_score(_surprise(noise, column, shape.start, scored_steps), tau)
@@ -66,13 +80,10 @@ def anchor_score(sigmas: Floats, tau: float) -> float:
     return float(np.exp(-np.flatnonzero(np.abs(sigmas) > SCORE_SIGMAS) / tau).sum())
 
 
-def _series_events(noise: Noise, column: int) -> Iterator[tuple[Shape, float, int, float]]:
-    """Sudden events, then slow changes in what is left.
-
-    Each has its effect, the steps over which that builds up, and its margin over the threshold.
-    """
+def _series_events(noise: Noise, column: int) -> list[_Found]:
+    """Sudden events, then slow changes in what is left."""
     rest = noise.adjusted[:, column].copy()
-    found: list[Shape] = []
+    found: list[_Found] = []
     errors, sigma = noise.errors[:, column], noise.sigma[:, column]
     for shape, effect, margin in sudden.sudden_events(errors, sigma, noise.filters[column]):
         nearby = rest[max(shape.start - NEARBY_STEPS, 0) : shape.start + NEARBY_STEPS]
@@ -82,20 +93,30 @@ def _series_events(noise: Noise, column: int) -> Iterator[tuple[Shape, float, in
         if shape.kind != "shift":
             life = shape.within(0, len(rest))
             rest[life.start : life.stop] -= effect * shape.regressor(life.stop, life.start)
-        if not any(map(shape.overlaps, found)):
-            found.append(shape)
-            yield shape, effect, 1, margin
-    seen = np.flatnonzero(~np.isnan(rest))
+        if _make_room(found, event := _Found(shape, effect, 1, margin)):
+            found.append(event)
+    seen, slow = np.flatnonzero(~np.isnan(rest)), []
     for change, effect, stop, margin in segments.slow_changes(rest[seen]):
         shape, reach = Shape(change.kind, int(seen[change.start])), 1
         if shape.kind == "ramp":
             reach = int(seen[stop - 1]) + 1 - shape.start
             effect *= (stop - change.start) / reach
-        if not any(map(shape.overlaps, found)):
-            yield shape, effect, reach, margin
+        if _make_room(found, event := _Found(shape, effect, reach, margin)):
+            slow.append(event)
+    return found + slow
 
 
-def _course(events: list[tuple[Shape, float, int, float]], steps: int) -> Floats:
+def _make_room(found: list[_Found], event: _Found) -> bool:
+    """Remove those that it overlaps, if it displaces them all, and say whether it did."""
+    rivals = [one for one in found if event.shape.overlaps(one.shape)]
+    if not all(map(event.displaces, rivals)):
+        return False
+    for one in rivals:
+        found.remove(one)
+    return True
+
+
+def _course(events: list[_Found], steps: int) -> Floats:
     """What the sudden ones add up to [steps, 1]."""
     course = np.zeros((steps, 1))
     for shape, effect, _, _ in events:
