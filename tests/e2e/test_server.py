@@ -94,6 +94,13 @@ def test_without_estimators_jacobians_go_on_and_a_disconnect_is_free(server, sho
     assert shopkeeper.get("/v1/usage")["answers"] == before + 4
 
 
+def is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
 def test_sigterm_leaves_no_child_and_a_restart_resumes_jobs_without_refitting(server, shopkeeper):
     before = figures(shopkeeper)
     ok(shopkeeper.call("PUT", "/v1/contexts/later", shop.SPEC))
@@ -101,8 +108,7 @@ def test_sigterm_leaves_no_child_and_a_restart_resumes_jobs_without_refitting(se
     children = server.process.children(recursive=True)
 
     assert server.stop() == 0
-    left = psutil.wait_procs(children, timeout=1)[1]
-    assert [child for child in left if child.status() != psutil.STATUS_ZOMBIE] == []
+    eventually(lambda: not any(map(is_alive, children)))
 
     server.start()
     assert figures(shopkeeper) == before

@@ -93,10 +93,6 @@ class Cluster(ExitStack):
     def application(self):
         return (self._status() or {}).get("applications", {}).get("cfaas", {})
 
-    def replicas(self, deployment):
-        details = self.application().get("deployments", {}).get(deployment, {})
-        return [one for one in details.get("replicas", []) if one["state"] == "RUNNING"]
-
     def wait_until_running(self):
         def settled():
             found = self.application()

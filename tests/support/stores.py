@@ -166,7 +166,3 @@ def new_stores(postgres, seaweed):
 @pytest.fixture
 def real_stores(postgres, seaweed):
     return new_stores(postgres, seaweed)
-
-
-def as_environment(fields):
-    return {f"CFAAS_{name.upper()}": value for name, value in fields.items()}

@@ -45,7 +45,7 @@ def holder(operator, service, rows):
 
 
 def test_erased_rows_are_nowhere_and_answers_are_those_of_a_fresh_fit(
-    holder, operator, service, rows
+    holder, operator, service, rows, fits
 ):
     erasure = {"where": {"region": NAME}}
     receipt = holder.finish(holder.call("POST", "/v1/contexts/shop/erasures", erasure))
@@ -54,6 +54,7 @@ def test_erased_rows_are_nowhere_and_answers_are_those_of_a_fresh_fit(
     assert places_holding(service.settings, *MARKERS) == []
 
     others = rows.filter(pl.col("region") != NAME).write_csv().encode()
+    fits.clear()  # Or the fresh fit would be the very one that followed the erasure.
     erased, fresh = holder.ask(), operator.new_tenant().load(spec=SPEC, table=others).ask()
     assert [erased[name] for name in FIGURES] == [fresh[name] for name in FIGURES]
     assert service.store.tenant(holder.tenant_id).audit.verify().erased >= 3

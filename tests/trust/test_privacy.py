@@ -129,7 +129,9 @@ def test_nothing_that_describes_the_context_singles_him_out(club, part):
     ],
 )
 def test_no_warning_or_hint_quotes_his_values(club, fields):
-    assert_silent_on_the_loner(club.post(QUESTION | fields).json())
+    reply = club.post(QUESTION | fields)
+    assert reply.status_code in (200, 422)
+    assert_silent_on_the_loner(reply.json())
 
 
 def test_a_formula_cannot_pick_a_subject(club):

@@ -21,6 +21,7 @@ from tests.support.bakery import (
     frame,
     week,
 )
+from tests.support.remains import places_holding
 
 
 @pytest.fixture
@@ -143,9 +144,11 @@ def test_feedback_moves_the_ranking_at_once_and_a_pin_outranks_it(bakery):
 
 
 def test_the_plan_caps_citations_and_never_a_figure(bakery, operator):
+    bakery.declare("new oven", STORM_WEEK + 5, shape="shift")
     whole = bakery.ask(horizon=4)
+    assert len(whole["anchors"]) == 2
     operator.change_plan(bakery.api, max_anchors=1)
-    assert len(bakery.cited()) == 1
+    assert len(bakery.cited(horizon=4)) == 1
     assert bakery.ask(horizon=4)["baseline"] == whole["baseline"]
 
 
@@ -154,6 +157,7 @@ def test_a_deleted_anchor_leaves_every_store_and_is_not_detected_again(bakery, s
     bakery.patch(storm, name="Quillfeather's walkout", note="He took the Zanzibar starter.")
     citing, other = bakery.ask(), bakery.ask(horizon=1)
     assert storm["id"] in [anchor["id"] for anchor in citing["anchors"]]
+    assert places_holding(service.settings, "Quillfeather", "Zanzibar")
 
     reply = bakery.send("DELETE", f"/anchors/{storm['id']}")
     assert reply.status_code == 202
@@ -167,10 +171,8 @@ def test_a_deleted_anchor_leaves_every_store_and_is_not_detected_again(bakery, s
 
     kept = bakery.api.call("GET", f"/v1/counterfactuals/{citing['id']}").text
     trail = bakery.api.call("GET", "/v1/audit", limit=1000).text
-    files = [path for path in service.settings.data_dir.rglob("*") if path.is_file()]
-    for text in ("Quillfeather", "Zanzibar"):
-        assert text not in kept + trail
-        assert not [path for path in files if text.encode() in path.read_bytes()]
+    assert not [text for text in ("Quillfeather", "Zanzibar") if text in kept + trail]
+    assert places_holding(service.settings, "Quillfeather", "Zanzibar") == []
     assert storm["id"] not in kept
     store = service.identify(bakery.api.key).store
     model = store.contexts.model(store.contexts.find("bakery"))

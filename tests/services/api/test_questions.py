@@ -33,7 +33,7 @@ def test_an_answer_is_right_recorded_and_repeatable(tenant, method):
         (shop.question(window={"start": "2031-01-01"}), 422, "rows"),
         (shop.question(intervention={"price": {"shift": 1, "set": 2}}), 422, "exactly one"),
         (shop.question(business_context="shpo"), 404, "'shop'"),
-        (b'{"business_context": "shop", "\\ud800": 1}', 422, ""),
+        (b'{"business_context": "shop", "\\ud800": 1}', 422, "unicode"),
         (b"[" * 100_000, 422, "JSON"),
         (b"\xff", 422, "JSON"),
         (b" " * (2**20 + 1), 413, "1 MiB"),

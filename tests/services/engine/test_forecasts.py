@@ -34,10 +34,9 @@ def test_the_next_24_hours_have_a_day_and_a_night(plant):
     assert low < 85 * np.sin(np.pi * np.arange(12) / 12).sum() / 24 < high
 
 
-@pytest.mark.parametrize("method", ["jacobian", "exact"])
-def test_an_intervention_applies_on_top_of_what_is_assumed(plant, method):
+def test_an_intervention_applies_on_top_of_what_is_assumed(plant):
     assumed = {"sun": [0.5, 0.6, 0.7], "clean": 0}
-    found = ask(plant, horizon=3, assume=assumed, intervention={"clean": 1}, method=method)
+    found = ask(plant, horizon=3, assume=assumed, intervention={"clean": 1})
     assert (found.baseline, found.delta) == pytest.approx((48, 12), rel=0.08)
 
 

@@ -95,6 +95,7 @@ def test_a_move_far_outside_the_history_goes_exact():
     assert ask(media(), intervention={"spend": 6}).method == "jacobian"
     far = ask(stores(), outcome="units", intervention={"temp": 400})
     exact = ask(stores(), outcome="units", intervention={"temp": 400}, method="exact")
+    assert far.method == "exact"
     assert relative_error(far, exact) < 0.01
 
 

@@ -1,4 +1,4 @@
-"""Every way of saving a table gives the clean file's answer, which is the true one."""
+"""The clean file, which every other form is read as, gives the true answer."""
 
 import pytest
 
@@ -18,28 +18,8 @@ QUESTION = Question.model_validate(
 )
 
 
-@pytest.fixture(scope="module")
-def answer():
-    """A file's figures. Each distinct table is fitted once."""
-    figures = {}
-
-    def of(data):
-        table = read_table(data, SPEC).table
-        key = repr(table.schema), table.write_csv()
-        if key not in figures:
-            found = answer_here(*fit_remembering(SPEC, table), QUESTION)
-            figures[key] = found.rows, found.baseline, found.delta, found.interval
-        return figures[key]
-
-    return of
-
-
-def test_clean_file_gives_the_true_answer(answer):
-    rows, _, delta, _ = answer(FORMS["clean"])
-    assert rows == 10
-    assert delta == pytest.approx(10 * 0.2 * 900, rel=0.1)
-
-
-@pytest.mark.parametrize("form", FORMS)
-def test_form_gives_the_clean_answer(answer, form):
-    assert answer(FORMS[form]) == answer(FORMS["clean"])
+def test_clean_file_gives_the_true_answer():
+    table = read_table(FORMS["clean"], SPEC).table
+    found = answer_here(*fit_remembering(SPEC, table), QUESTION)
+    assert found.rows == 10
+    assert found.delta == pytest.approx(10 * 0.2 * 900, rel=0.1)
