@@ -89,7 +89,7 @@ class Meanings:
 
     def __init__(self, spec: Spec) -> None:
         self._spec = spec
-        self._learned = [name for name in spec.named("outcome") if not spec.variables[name].formula]
+        self._learned = spec.learned_outcomes()
         self._hashes: dict[frozenset[str], str] = {}
 
     def fields_of(self, anchor: Anchor) -> frozenset[str]:

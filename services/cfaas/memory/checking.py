@@ -11,7 +11,7 @@ def check_claim(anchor: Anchor, spec: Spec, atlas: Atlas | None) -> None:
     if spec.time is None:
         detail = "An anchor is an event in time, so the spec must name its 'time' column."
         raise InvalidInput(detail, code="no_time", pointer="/start")
-    learned = [name for name in spec.named("outcome") if not spec.variables[name].formula]
+    learned = spec.learned_outcomes()
     if anchor.outcome and anchor.outcome not in learned:
         detail = f"'{anchor.outcome}' is not a learned outcome. {suggest(anchor.outcome, learned)}"
         raise InvalidInput(detail, code="unknown_variable", pointer="/outcome")

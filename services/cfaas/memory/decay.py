@@ -88,10 +88,10 @@ def within_capacity(
     fading = [anchor for anchor, _ in by_value(valued) if anchor.id not in kept]
     woken: dict[str | None, list[Anchor]] = defaultdict(list)
     for anchor in fading:
-        if anchor.state == "archived" and anchor.type and anchor.type in recurring:
+        # Only the vouched-for jump the queue: a new glitch is no reason to recall the old ones.
+        if anchor.state == "archived" and anchor.vouched and anchor.type in recurring:
             woken[anchor.type].append(anchor)
-    # Only vouched-for kinds jump the queue: a new glitch is no reason to recall the old ones.
-    first = [one for kind in woken.values() for one in kind[:WOKEN] if one.vouched]
+    first = [one for kind, its in woken.items() if kind for one in its[:WOKEN]]
     queue = list(dict.fromkeys(anchor.id for anchor in [*first, *fading]))
     return kept | set(queue[: max(capacity - len(kept), 0)])
 

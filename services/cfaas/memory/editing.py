@@ -10,6 +10,7 @@ WORDS = ("name", "type", "note")
 CONTROLS = ("muted", "pinned", "weight", "confirmed")
 MAX_VOTES = 200
 
+_OPINIONS = ("curated", "votes", "renewed")
 _UNMEASURED: dict[str, Any] = {
     **dict.fromkeys(("effect", "half_life", "reversed_on", "reverses", "superseded_by")),
     "effects": {},
@@ -48,11 +49,13 @@ def correct(anchor: Anchor, correction: Correction, by: str) -> Anchor:
 
 def roll_back(anchor: Anchor, earlier: Anchor, by: str, why: str | None) -> Anchor:
     """What people had said of it in `earlier`, as a new version."""
-    fields = {name: getattr(earlier, name) for name in (*WORDS, *CONTROLS, "curated")}
+    fields = {name: getattr(earlier, name) for name in (*WORDS, *CONTROLS, *_OPINIONS)}
     if moved(anchor, earlier) or anchor.state == "superseded" != earlier.state:
         restored = (*PLACE, *UNSIGHTED, "origin", "shape_estimated")
         fields |= _UNMEASURED | {name: getattr(earlier, name) for name in restored}
         fields["half_life"] = earlier.half_life
+        if earlier.origin == "detected":
+            fields["confidence"] = earlier.confidence
     why = why or f"Rolled back to version {earlier.version}."
     return _kept_if_pinned(next_version(anchor, by, why, **fields))
 
@@ -63,7 +66,8 @@ def vote(anchor: Anchor, answer: str, useful: bool, now: int | str | None, by: s
         return anchor
     votes = dict(list((anchor.votes | {answer: useful}).items())[-MAX_VOTES:])
     why = f"Found {'useful' if useful else 'not useful'} in an answer."
-    return next_version(anchor, by, why, votes=votes, renewed=now if useful else anchor.renewed)
+    renewed = now if useful else anchor.renewed if any(votes.values()) else None
+    return next_version(anchor, by, why, votes=votes, renewed=renewed)
 
 
 def supersede(declared: Anchor, others: list[Anchor], atlas: Atlas) -> list[Anchor]:
@@ -78,6 +82,19 @@ def supersede(declared: Anchor, others: list[Anchor], atlas: Atlas) -> list[Anch
         if (its := atlas.of(other))
         and footprint.shape.overlaps(its.shape)
         and footprint.covers(its)
+    ]
+
+
+def reinstate(gone: str, others: list[Anchor], by: str) -> list[Anchor]:
+    """The declared anchors that had given way to one that is now deleted or moved.
+
+    Detected ones need no help, since a fit sees them again.
+    """
+    why = "The claim that replaced it is gone."
+    return [
+        next_version(other, by, why, **_UNMEASURED)
+        for other in others
+        if other.origin == "declared" and other.superseded_by == gone
     ]
 
 

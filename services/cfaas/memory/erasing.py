@@ -1,6 +1,7 @@
 """What an erasure takes from memory, and which texts lead to a deleted anchor."""
 
 import json
+import re
 from collections.abc import Iterable, Sequence
 
 from cfaas.memory.anchor import Anchor
@@ -11,17 +12,23 @@ from cfaas.schemas.spec import Spec
 
 SHORTEST_NAME = 4
 """In bytes. A shorter name is found inside ids and other words."""
+_EDGE = r"(?!(?<=[a-z])[a-z]|(?<=\d)\d)"
+"""Not inside a Latin word or a number. Unlike \\b, it holds between Chinese characters."""
 
 
 def outlives(history: Sequence[Anchor], where: Where) -> bool:
     """Whether an anchor stays once these rows are erased. The refit detects the others anew."""
     erased = _values(where)
     words = [value for _, value in erased if len(value.encode()) >= SHORTEST_NAME]
+    mention = re.compile(f"{_EDGE}(?:{'|'.join(map(re.escape, words))}){_EDGE}")
 
     def tells_of_them(anchor: Anchor) -> bool:
-        said = f"{anchor.name} {anchor.type} {anchor.note} {anchor.why}".casefold()
-        named = erased & _values(anchor.where or {}) or any(word in said for word in words)
-        return bool(named or (anchor.origin == "detected" and anchor.where))
+        said = "\n".join(filter(None, (anchor.name, anchor.type, anchor.note, anchor.why)))
+        if erased & _values(anchor.where or {}) or (words and mention.search(said.casefold())):
+            return True
+        # Detection took its scope from the rows, so the scope may be all that is left of them.
+        scope = anchor.where if anchor.origin == "detected" else None
+        return bool(scope and not _apart(scope, where))
 
     return history[-1].tended and not any(map(tells_of_them, history))
 
@@ -42,10 +49,24 @@ def mentions_of(history: Sequence[Anchor], others: Iterable[Anchor], spec: Spec)
     return [history[0].id, *sorted(name for name in own if len(name.encode()) >= SHORTEST_NAME)]
 
 
+def _apart(one: Where, other: Where) -> bool:
+    """Whether no row can match both. Values of unlike types, such as 7 and "7", might."""
+    ours, theirs = _listed(one), _listed(other)
+    return any(
+        set(ours[column]).isdisjoint(theirs[column])
+        and len(set(map(type, [*ours[column], *theirs[column]]))) == 1
+        for column in ours.keys() & theirs.keys()
+    )
+
+
 def _values(where: Where) -> set[tuple[str, str]]:
+    listed = _listed(where).items()
+    return {(column, str(value).casefold()) for column, values in listed for value in values}
+
+
+def _listed(where: Where) -> dict[str, Sequence[object]]:
     return {
-        (column, str(value).casefold())
+        column: test if isinstance(test, list) else [test]
         for column, test in where.items()
         if not isinstance(test, Comparison)
-        for value in (test if isinstance(test, list) else [test])
     }

@@ -126,6 +126,8 @@ def _unmeasured(anchor: Anchor, fit: Fit, meanings: Meanings, drifting: Collecti
         return anchor.changed(state="archived", why="The table no longer reaches back to it.")
     if not meanings.fields_of(anchor).isdisjoint(drifting):
         return anchor.changed(state="stale", why="A field that it rests on has drifted.")
+    if anchor.tended and not anchor.reverses:
+        return anchor
     return anchor.changed(state="superseded", why="With hindsight, it no longer stands out.")
 
 

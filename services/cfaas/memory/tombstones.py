@@ -33,7 +33,8 @@ class Graveyard:
                 self._by_time[time].append(stone)
 
     def stone_for(self, anchor: Anchor, atlas: Atlas | None) -> Tombstone:
-        times = [time for time in (anchor.start, anchor.end) if time is not None]
+        dates = anchor.start, anchor.end, anchor.reversed_on
+        times = [time for time in dates if time is not None]
         if atlas and (footprint := atlas.of(anchor)):
             steps = list(footprint.shape.core)
             if footprint.shape.end is not None and footprint.shape.kind != "spike":

@@ -125,6 +125,9 @@ class Spec(Document):
     def named(self, *roles: Role) -> list[str]:
         return sorted(name for name, variable in self.variables.items() if variable.role in roles)
 
+    def learned_outcomes(self) -> list[str]:
+        return [name for name in self.named("outcome") if not self.variables[name].formula]
+
     def parents_of(self, outcome: str) -> list[str]:
         """What acts on `outcome` within a step, in name order."""
         variable = self.variables[outcome]

@@ -132,7 +132,9 @@ class Curator:
             revisions = _revisions(store, context, anchor_id)
             versions = [opened(revision) for revision in revisions]
             check_match(if_match, etag(anchor_id, versions[-1].version))
-            others = (one for one in anchors_of(store, context) if one.id != anchor_id)
+            others = [one for one in anchors_of(store, context) if one.id != anchor_id]
+            if heirs := editing.reinstate(anchor_id, others, self.caller.key.id):
+                store.anchors.write(context.id, change_of("anchor.corrected", heirs), refit=False)
             stone = Graveyard(context.id, spec.entities).stone_for(versions[-1], self.atlas)
             erasure, job = store.anchors.erase(
                 context.id,
@@ -181,9 +183,11 @@ class Curator:
             spec = self._spec
             check_claim(after, spec, self.atlas if self.fitted_on_this_table else None)
             after = Meanings(spec).stamped(after)
-            if self.atlas and after.origin == "declared":
+            if before or self.atlas:
                 others = [one for one in anchors_of(store, context) if one.id != after.id]
-                displaced = editing.supersede(after, others, self.atlas)
+                displaced = editing.reinstate(after.id, others, after.by)
+                if self.atlas and after.origin == "declared":
+                    displaced += editing.supersede(after, others, self.atlas)
         refit = before is None or editing.needs_refit(before, after)
         told = {"given": given.model_dump(mode="json", exclude_unset=True)}
         job = store.anchors.write(

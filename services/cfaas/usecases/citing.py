@@ -43,11 +43,16 @@ def _key(plan: engine.Plan, limit: int) -> Hashable:
 def _citations(memory: Memory, plan: engine.Plan, limit: int, table_version: int) -> list[Citation]:
     fitted, told, question = plan.fitted, plan.memory, plan.question
     assert told is not None
-    found = memory.shortlist(told, engine.place(fitted, plan), plan.outcome, SHORTLIST * limit)
-    if not len(found):
-        return []
-    relevance = engine.relevance(fitted, plan, found)
-    best = memory.best(told, found, relevance, limit)
+    place, weighed = engine.place(fitted, plan), SHORTLIST * limit
+    while True:
+        found = memory.shortlist(told, place, plan.outcome, weighed)
+        if not len(found):
+            return []
+        relevance = engine.relevance(fitted, plan, found)
+        best = memory.best(told, found, relevance, limit)
+        if len(best) == limit or len(found) < weighed:
+            break
+        weighed *= 4  # Rules have dropped too many of these.
     positions, tense = found[best], "future" if question.horizon else "past"
     contributions = engine.contributions(fitted, plan, positions)
     citations: list[Citation] = []

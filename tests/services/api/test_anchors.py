@@ -6,6 +6,7 @@ from pytest import approx
 
 from cfaas.engine import Fitted
 from cfaas.engine.events.sighting import Lookout
+from cfaas.memory.writing import Briefing
 from tests.support.api import ok, refused
 from tests.support.bakery import (
     PATH,
@@ -300,3 +301,56 @@ def test_the_level_of_forecasts_is_not_misled_by_an_archived_shift(operator):
     bakery.append(rows.tail(1))
     assert [anchor["name"] for anchor in bakery.anchors(state="active")] == ["to come"]
     assert bakery.ask(horizon=4)["baseline"] == approx(200 + PRICE * rows["price"][-1], abs=2)
+
+
+@pytest.mark.parametrize("change", [("DELETE", None), ("PATCH", {"start": week(WEEKS + 9)})])
+def test_a_merged_claim_returns_when_its_repeat_is_deleted_or_moved(bakery, change):
+    first, repeat = (bakery.declare("storm", STORM_WEEK, shape="spike") for _ in range(2))
+    assert bakery.get(f"/anchors/{first['id']}")["superseded_by"] == repeat["id"]
+    bakery.do(change[0], f"/anchors/{repeat['id']}", change[1])
+    back = bakery.at(STORM_WEEK)
+    assert (back["id"], back["effect"]) == (first["id"], approx(STORM, abs=6))
+
+
+def test_a_rollback_takes_feedback_back(bakery):
+    before = bakery.cited()
+    path = f"/anchors/{before[0]}"
+    version = bakery.get(path)["version"]
+    for _ in range(8):
+        bakery.do("POST", f"{path}/feedback", {"answer": bakery.ask()["id"], "useful": False})
+    assert bakery.cited() == before[::-1] != before
+    bakery.do("POST", f"{path}/rollback", {"version": version})
+    assert bakery.cited() == before
+
+
+def test_a_deleted_shift_does_not_come_back_as_its_own_end(operator):
+    ended = pl.col("sales") - RISE * (pl.int_range(pl.len()) >= WEEKS)
+    bakery = Bakery(operator.new_tenant(), rows=frame(WEEKS + 30).with_columns(sales=ended))
+    rise = bakery.declare("new school", RISE_WEEK, shape="shift")
+    bakery.do("DELETE", f"/anchors/{rise['id']}")
+    assert [anchor["start"] for anchor in bakery.anchors(state="active")] == [week(STORM_WEEK)]
+
+
+def test_dropped_anchors_leave_their_places_to_others(operator):
+    glitches = 2 * STORM * pl.int_range(pl.len()).is_in([80, 86, 92])
+    rows = frame().with_columns(sales=pl.col("sales") + glitches)
+    bakery = Bakery(operator.new_tenant(), rows=rows)
+    operator.change_plan(bakery.api, max_anchors=1)
+    for number in (80, 86, 92):
+        bakery.patch(bakery.at(number), weight=5)
+    rise = bakery.at(RISE_WEEK)
+    reply = bakery.send("PUT", "", SPEC | {"memory": {"rules": [{"shape": "spike", "drop": True}]}})
+    assert bakery.cited() == [rise["id"]]
+    bakery.api.finish(reply)
+
+
+def test_an_anchor_tended_during_a_fit_survives_that_fit(bakery, monkeypatch):
+    storm, admit = bakery.at(STORM_WEEK), Briefing.admit
+
+    def overlook(briefing, sighted, locate):
+        ok(bakery.send("PATCH", f"/anchors/{storm['id']}", {"note": "The ovens failed."}))
+        return admit(briefing, [one for one in sighted if one.start != storm["start"]], locate)
+
+    monkeypatch.setattr(Briefing, "admit", overlook)
+    bakery.append(frame(WEEKS + 1).tail(1))
+    assert bakery.at(STORM_WEEK)["note"] == "The ovens failed."

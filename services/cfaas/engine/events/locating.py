@@ -20,7 +20,7 @@ class Locator:
     def locate(self, event: Event) -> Place:
         spec = self.selector.frame.spec
         if event.outcome is not None:
-            learned = [name for name in spec.named("outcome") if not spec.variables[name].formula]
+            learned = spec.learned_outcomes()
             if event.outcome not in learned:
                 detail = f"'{event.outcome}' is not an outcome that is learned from the table."
                 detail += f" {suggest(event.outcome, learned)}"
