@@ -34,7 +34,7 @@ from cfaas.schemas.spec import Spec
 from cfaas.usecases.questions import answer_here
 
 FIRST_DAYS, UPLOADS, CAPACITY, GRACE_DAYS, NOISE = 182, 156, 15, 28, 3.0
-HELD_OUT = range(20, 30)
+HELD_OUT = range(30, 40)
 """Seeds that no rule was chosen on."""
 SLACK_DAYS = 2
 """How far off a detected date may be."""
@@ -176,10 +176,10 @@ def _source(event: Event, truths: list[Happening]) -> Happening | None:
     if not event.sighting:
         return next(one for one in truths if (one.declared or {}).get("name") == event.id)
     lasting = event.shape in ("shift", "ramp")
-    for one in truths:
-        near = day(one.start - SLACK_DAYS) <= str(event.start) <= day(one.start + SLACK_DAYS)
-        if near and (one.stop - one.start > 7) == lasting:
-            return one
+    for off in sorted(range(-SLACK_DAYS, SLACK_DAYS + 1), key=abs):
+        for one in truths:
+            if day(one.start + off) == str(event.start) and (one.stop - one.start > 7) == lasting:
+                return one
     return None
 
 

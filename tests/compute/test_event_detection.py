@@ -127,3 +127,12 @@ def test_a_glitch_beside_its_start_does_not_hide_a_shift(step, glitch):
     values[step] += glitch
     shifts = [one for one in detect_events(values) if one.shape.kind == "shift"]
     assert len({one.series for one in shifts if abs(one.shape.start - 150) <= 2}) >= 58
+
+
+def test_a_glitch_on_its_start_does_not_make_a_shift_a_decay():
+    values = np.random.default_rng(0).normal(size=(400, 60))
+    values[385:] += 7
+    values[385] += 10
+    kinds = [one.shape.kind for one in detect_events(values) if abs(one.shape.start - 385) <= 1]
+    assert kinds.count("shift") >= 57
+    assert "decay" not in kinds

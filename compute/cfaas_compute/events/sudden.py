@@ -56,7 +56,7 @@ def sudden_events(
     matches = list(filter(None, map(pursuit.take_out, largest_first)))
     if len(matches) > 1:
         matches = list(filter(None, map(pursuit.again, matches)))
-    for step in [match for match in matches if match.shape == SHIFT or SHAPES[match.shape].end]:
+    for step in [match for match in matches if SHAPES[match.shape].end != 0]:
         matches = pursuit.redated(step, matches) if step in matches else matches
     for match in matches:
         shape = _moved(SHAPES[match.shape], match.start - MARGIN, len(errors))

@@ -59,7 +59,7 @@ class Event(Document):
     sighting: Sighting | None = None
     """None for a declared event."""
     only_ends: bool = False
-    """A step seen beside a declared shift's date. It is kept only if it ends another shift."""
+    """A step that a declared shift hid from detection. It is kept only if it ends another shift."""
     reversal: "Event | None" = None
     """The sighting that gave a shift its `end`. It is carried for memory, and is not fitted."""
 

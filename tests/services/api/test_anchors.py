@@ -354,3 +354,15 @@ def test_an_anchor_tended_during_a_fit_survives_that_fit(bakery, monkeypatch):
     monkeypatch.setattr(Briefing, "admit", overlook)
     bakery.append(frame(WEEKS + 1).tail(1))
     assert bakery.at(STORM_WEEK)["note"] == "The ovens failed."
+
+
+@pytest.mark.parametrize("off", [-3, 6])
+def test_a_false_shift_nearby_does_not_hide_the_end_of_another(operator, off):
+    step, size = pl.int_range(pl.len()), 14
+    course = (size - RISE) * (step >= RISE_WEEK) - size * (step >= WEEKS)
+    glitch = 30 * (step == WEEKS + off - 1)
+    rows = frame(WEEKS + 40).with_columns(sales=pl.col("sales") + course + glitch)
+    bakery = Bakery(operator.new_tenant(), rows=rows.head(WEEKS - 5))
+    bakery.declare("rumour", WEEKS + off, shape="shift")
+    bakery.append(rows.tail(45))
+    assert bakery.at(RISE_WEEK)["reversed_on"] == week(WEEKS)

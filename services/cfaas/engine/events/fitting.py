@@ -4,7 +4,7 @@ The mechanisms allow for the declared events. Detection searches what is left. W
 enough to have misled a mechanism, that one is fitted again.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -82,8 +82,9 @@ def fit_jointly(start: Callable[[], Learner], memory: Briefing, report: Report) 
     traces = {name: _trace(learner, name, declared, series) for name in learner.learned}
     calm = {name: trace.less(list(trace.claims)) for name, trace in traces.items()}
     lookout = Lookout(learner, locator)
-    steps = _steps_beside(lookout, traces)
-    admitted = memory.admit(lookout.sight(calm) + steps, locator.locate)
+    sighted = lookout.sight(calm)
+    steps = _hidden_steps(lookout, traces, sighted)
+    admitted = memory.admit(sighted + steps, locator.locate)
     events = redated(place_events(locator, admitted), place_events(locator, steps))
     report(0.7, "Measuring the events")
     if steps or [one.event for one in events] != [one.event for one in declared]:
@@ -118,8 +119,8 @@ def _trace(learner: Learner, name: str, events: Sequence[Placed], series: Ints) 
     return Trace(history, claims, Imprint(footing, dict(zip(claims, effects, strict=True))))
 
 
-def _steps_beside(lookout: Lookout, traces: dict[str, Trace]) -> list[Event]:
-    """Clear steps just off the date of a declared shift, which hides them from detection."""
+def _hidden_steps(lookout: Lookout, traces: dict[str, Trace], sighted: list[Event]) -> list[Event]:
+    """Clear steps that detection missed, because a declared shift nearby soaked them up."""
     starts = {
         at: effect.shape.start
         for trace in traces.values()
@@ -129,14 +130,20 @@ def _steps_beside(lookout: Lookout, traces: dict[str, Trace]) -> list[Event]:
     }
     if not starts:
         return []
-    near = {start + off for start in starts.values() for off in range(-MISDATED, MISDATED + 1)}
+    locate, dates = lookout.locator.locate, set(starts.values())
+    near = _around(dates)
+    seen = _around(locate(event).first for event in sighted if event.shape == "shift")
     histories = {name: its.less(list(its.claims.keys() - starts)) for name, its in traces.items()}
     return [
         event.model_copy(update={"only_ends": True})
         for event in lookout.sight(histories)
         if event.shape == "shift" and _sigmas(event) >= STRONG_SIGMAS
-        if lookout.locator.locate(event).first in near.difference(starts.values())
+        if (step := locate(event).first) not in dates and (step in near or step not in seen)
     ]
+
+
+def _around(steps: Iterable[int]) -> set[int]:
+    return {step + off for step in steps for off in range(-MISDATED, MISDATED + 1)}
 
 
 def _sigmas(event: Event) -> float:
