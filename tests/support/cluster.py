@@ -18,8 +18,7 @@ import psutil
 
 from tests.support.api import ADMIN_KEY, Api, eventually, ok
 from tests.support.chart import ROOT
-from tests.support.programs import kill_tree, running
-from tests.support.stores import free_ports
+from tests.support.programs import free_ports, kill_tree, running
 
 BIN = Path(sys.executable).parent
 SECRETS = {

@@ -7,10 +7,9 @@ import json
 import os
 import secrets
 import shutil
-import socket
 import subprocess
 import tempfile
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import httpx
@@ -19,7 +18,7 @@ import pytest
 
 from cfaas_tenants import S3Objects, StoreUnavailable
 from tests.support.api import eventually
-from tests.support.programs import program
+from tests.support.programs import free_ports, program
 
 MASTER_KEY = "a-master-key-for-tests-and-nothing-else"
 PASSWORD = "the-stores-password"
@@ -28,14 +27,6 @@ PASSWORD = "the-stores-password"
 def postgres_program(name):
     """Debian keeps them off the PATH."""
     return next(map(str, Path("/usr/lib/postgresql").glob(f"*/bin/{name}")), None) or program(name)
-
-
-def free_ports(count):
-    with ExitStack() as held:
-        listeners = [
-            held.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)
-        ]
-        return [listener.getsockname()[1] for listener in listeners]
 
 
 class Postgres:
