@@ -34,7 +34,7 @@ from cfaas.schemas.spec import Spec
 from cfaas.usecases.questions import answer_here
 
 FIRST_DAYS, UPLOADS, CAPACITY, GRACE_DAYS, NOISE = 182, 156, 15, 28, 3.0
-HELD_OUT = range(30, 40)
+HELD_OUT = range(40, 50)
 """Seeds that no rule was chosen on."""
 SLACK_DAYS = 2
 """How far off a detected date may be."""

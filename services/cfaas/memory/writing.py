@@ -68,7 +68,7 @@ class Briefing:
         ]
         # A shift that a declared event accounts for may still end an earlier one.
         kept = [one for one in placed if one[0].shape == "shift" or not accounted.covering(one[1])]
-        identified = self._identified(kept, atlas)
+        identified = self._but_faint_reversals(self._identified(kept, atlas))
         detected: list[Placed] = []
         endings = self._endings(identified, atlas)
         for event, footprint in identified:
@@ -106,6 +106,20 @@ class Briefing:
                 taken.add(anchor.id)
             identified.append((event.model_copy(update=update), footprint))
         return identified
+
+    def _but_faint_reversals(self, sighted: list[Placed]) -> list[Placed]:
+        """A glimpse that is too small to end a shift counts as none, if a surer one ended it."""
+        known = {anchor.id: anchor for anchor in self.anchors}
+
+        def is_faint(event: Event) -> bool:
+            anchor, seen = known.get(event.id), event.sighting
+            ended = known.get(anchor.reverses or "") if anchor else None
+            if not (anchor and seen and ended and ended.effect) or event.shape != "shift":
+                return False
+            is_small = abs(seen.effect) < UNDOES[0] * abs(ended.effect)
+            return is_small and _strength(event) < _strength(anchor.claim)
+
+        return [one for one in sighted if not is_faint(one[0])]
 
     def _tended(
         self, sighted: list[Placed], accounted: Footprints[Event], atlas: Atlas

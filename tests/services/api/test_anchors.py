@@ -238,16 +238,24 @@ def test_only_editors_of_the_tenant_change_anchors(bakery, operator):
         refused(stranger.call(method, path, body), 404)
 
 
-def test_a_reversal_stands_when_detection_loses_sight_of_it(operator, monkeypatch):
+def faint(event):
+    seen = event.sighting
+    less = seen.model_copy(update={"effect": seen.effect / 2.5, "sigmas": seen.sigmas / 2.5})
+    return event.model_copy(update={"sighting": less})
+
+
+@pytest.mark.parametrize("blur", [lambda event: None, faint], ids=["unseen", "faint"])
+def test_a_reversal_stands_when_detection_loses_sight_of_it(operator, monkeypatch, blur):
     ended = pl.col("sales") - RISE * (pl.int_range(pl.len()) >= WEEKS)
     rows = frame(WEEKS + 30).with_columns(sales=ended)
     bakery = Bakery(operator.new_tenant(), rows=rows.head(-1))
     assert bakery.at(RISE_WEEK)["reversed_on"] == week(WEEKS)
 
-    sight = Lookout.sight
-    monkeypatch.setattr(
-        Lookout, "sight", lambda *given: [one for one in sight(*given) if one.start != week(WEEKS)]
-    )
+    def blurred(lookout, histories, sight=Lookout.sight):
+        seen = sight(lookout, histories)
+        return list(filter(None, (blur(one) if one.start == week(WEEKS) else one for one in seen)))
+
+    monkeypatch.setattr(Lookout, "sight", blurred)
     bakery.append(rows.tail(1))
     assert bakery.at(RISE_WEEK)["reversed_on"] == week(WEEKS)
     assert bakery.cited(horizon=4) == []
