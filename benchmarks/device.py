@@ -15,37 +15,39 @@ import numpy as np
 from benchmarks.timing import medians
 from cfaas_compute.arrays import Floats
 from cfaas_compute.device import Compiled, evaluate
+from cfaas_compute.effects.estimate import Run
+from cfaas_compute.fit.design import Input
+from cfaas_compute.fit.irls import Target
+from cfaas_compute.fit.mechanism import fit_mechanism
+from cfaas_compute.fit.problem import RegressionProblem, folds_of
+from cfaas_compute.fit.time_terms import course_of_time
 from cfaas_compute.gate import Gate, Tower
 from cfaas_compute.gate.traits import ANCHOR_TRAITS, QUESTION_TRAITS
-from cfaas_compute.grid import Grid
-from cfaas_compute.jacobians.expanding import expand
-from cfaas_compute.jacobians.series import Series
-from cfaas_compute.measuring import Run
-from cfaas_compute.mechanisms.background import course_of_time
-from cfaas_compute.mechanisms.basis import Response
-from cfaas_compute.mechanisms.families import Input
-from cfaas_compute.mechanisms.fitting import fit_mechanism
-from cfaas_compute.mechanisms.regression import Target
-from cfaas_compute.mechanisms.study import Study, folds_of
-from cfaas_compute.model import Domain, Model
-from cfaas_compute.rollout import Evaluator, Exact, Shifter
-from cfaas_compute.scenario import Action, Scenario, Selection
+from cfaas_compute.jacobians.build import expand
+from cfaas_compute.jacobians.row_series import Series
+from cfaas_compute.scm.basis import Response
+from cfaas_compute.scm.counterfactual import Evaluator, Exact, Shifter
+from cfaas_compute.scm.interventions import Action, Scenario, Selection
+from cfaas_compute.scm.model import CausalModel, Domain
+from cfaas_compute.scm.panel import Panel
 from cfaas_compute.searches.batch import Batch
 
 SCENARIOS, ANCHORS = 16, 12_000
 rng = np.random.default_rng(0)
 
 
-def fitted_model(rows: int) -> Model:
+def fitted_model(rows: int) -> CausalModel:
     values = dict(zip("xabc", rng.uniform(1, 3, (4, rows)), strict=True))
     x, a, b, c = values.values()
     y = np.log(x) * a + np.sin(2 * b) + c**2 + 0.1 * rng.normal(size=rows)
-    grid = Grid(np.zeros(rows, int), np.arange(rows), rows)
+    grid = Panel(np.zeros(rows, int), np.arange(rows), rows)
     inputs = [Input(name, column, name == "x", False) for name, column in values.items()]
     target = Target(y, None, np.zeros(rows, int), 1, folds_of(grid))
-    study = Study(inputs, target, np.arange(rows), course_of_time(grid.step, [], rows), [])
+    study = RegressionProblem(
+        inputs, target, np.arange(rows), course_of_time(grid.step, [], rows), []
+    )
     mechanism = fit_mechanism(study, [], Domain(), grid, 0).mechanism
-    return Model(grid, values | {"y": y}, dict.fromkeys("xabcy", Domain()), {"y": mechanism})
+    return CausalModel(grid, values | {"y": y}, dict.fromkeys("xabcy", Domain()), {"y": mechanism})
 
 
 def jittered(tower: Tower) -> Tower:

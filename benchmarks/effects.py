@@ -15,7 +15,7 @@ from scipy import special
 from benchmarks.real_series import MONTHLY, data_folder, labelled_series
 from benchmarks.simulated_series import COURSES, PERIODS, quiet_series
 from cfaas_compute.arrays import Floats
-from cfaas_compute.events import Claim, Effect, Kind, detect_events, fit_effects
+from cfaas_compute.events import Effect, EventSpec, Kind, detect_events, fit_effects
 from cfaas_compute.events.claims import root_mean_square
 
 LEVEL = 0.95
@@ -31,12 +31,12 @@ def interval(effect: Effect, stop: int) -> tuple[float, float]:
     return float(effect.at(step, effect.series).sum()), float(reach)
 
 
-def significant(history: Floats, periods: tuple[float, ...], claim: Claim) -> bool:
+def significant(history: Floats, periods: tuple[float, ...], claim: EventSpec) -> bool:
     total, reach = interval(fit_effects(history, periods, [claim]).each[0], len(history))
     return abs(total) > reach
 
 
-def load_case(folder: Path) -> tuple[Floats, tuple[float, ...], Claim]:
+def load_case(folder: Path) -> tuple[Floats, tuple[float, ...], EventSpec]:
     """An event case's outcome alone, with no conditions taken out."""
     spec, case = (json.loads((folder / f"{name}.json").read_text()) for name in ("spec", "case"))
     outcome = next(name for name, one in spec["variables"].items() if one["role"] == "outcome")
@@ -47,7 +47,7 @@ def load_case(folder: Path) -> tuple[Floats, tuple[float, ...], Claim]:
         touched = np.array(wide.columns[1:]) == anchor["where"][spec["entity"]]
     times = wide[spec["time"]].to_list()
     end = times.index(anchor["end"]) if "end" in anchor else None
-    claim = Claim(times.index(anchor["start"]), touched, end, anchor.get("shape"))
+    claim = EventSpec(times.index(anchor["start"]), touched, end, anchor.get("shape"))
     return wide[:, 1:].to_numpy().astype(float), PERIODS if spec["time"] == "date" else (), claim
 
 
@@ -66,23 +66,23 @@ def known_answers(folder: Path) -> None:
 
 
 def sham_claims(
-    history: Floats, periods: tuple[float, ...], claim: Claim
-) -> Iterator[tuple[Floats, tuple[float, ...], Claim]]:
+    history: Floats, periods: tuple[float, ...], claim: EventSpec
+) -> Iterator[tuple[Floats, tuple[float, ...], EventSpec]]:
     """The claim on each untouched series, and on other dates where the real event is left out."""
     others = history[:, ~claim.touched]
     for touched in np.eye(others.shape[1], dtype=bool):
-        yield others, periods, Claim(claim.start, touched)
+        yield others, periods, EventSpec(claim.start, touched)
     for part in (history[: claim.start], history[claim.start :])[: 1 + claim.touched.all()]:
         for start in range(8, len(part) - 3, max(len(part) // 40, 1)):
             end = claim.end and start + claim.end - claim.start
-            yield part, periods, Claim(start, claim.touched, end, claim.kind)
+            yield part, periods, EventSpec(start, claim.touched, end, claim.kind)
 
 
 def placebo_dates(name: str, histories: list[tuple[Floats, tuple[float, ...]]]) -> None:
     rng, shares = np.random.default_rng(0), []
     for kind in PLACEBO_KINDS:
         found = [
-            significant(values, periods, Claim(start, ALONE, kind=kind))
+            significant(values, periods, EventSpec(start, ALONE, kind=kind))
             for values, periods in histories
             for start in [int(len(values) * rng.uniform(0.2, 0.9))]
         ]
@@ -94,7 +94,7 @@ def false_detections() -> None:
     found = []
     for course in COURSES:
         quiet = quiet_series(course, 330, 100, np.random.default_rng(2))
-        claims = [Claim.of([one], 100) for one in detect_events(quiet, PERIODS)]
+        claims = [EventSpec.of([one], 100) for one in detect_events(quiet, PERIODS)]
         sums = [interval(effect, 330) for effect in fit_effects(quiet, PERIODS, claims).each]
         found += [abs(total) > reach for total, reach in sums]
     print(f"false detections called significant: {np.mean(found):.1%} of {len(found)}")
@@ -105,7 +105,7 @@ def speed() -> None:
     for steps, count, share in ((330, 600, 0.0), (330, 600, 1.0), (100_000, 1, 1.0)):
         history = quiet_series("seasonal", steps, count, rng) + quiet_series("walk", steps, 1, rng)
         claims = [
-            Claim(
+            EventSpec(
                 int(rng.integers(20, steps)),
                 (rng.random(count) < share) | (np.arange(count) == index % count),
                 kind=PLACEBO_KINDS[index % 5],

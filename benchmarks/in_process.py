@@ -15,7 +15,7 @@ from benchmarks.questions import draw_question, relative_error
 from benchmarks.timing import medians, timed
 from cfaas import engine
 from cfaas.schemas.searches import Sweep
-from cfaas_compute.jacobians.matrix import sparse_jacobian
+from cfaas_compute.jacobians.sparse import sparse_jacobian
 
 rng = np.random.default_rng(0)
 

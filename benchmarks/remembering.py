@@ -88,7 +88,7 @@ class Context:
         return Context(fitted, Memory(version, self.memory.anchors, spec, Fit.of(fitted)))
 
     def with_failed_gate(self) -> "Context":
-        chronicle = replace(self.fitted.chronicle, gate=None, gate_failed=True)
+        chronicle = replace(self.fitted.fitted_events, gate=None, gate_failed=True)
         return Context(replace(self.fitted, chronicle=chronicle), self.memory)
 
 

@@ -11,7 +11,7 @@ from statsmodels.tsa.holtwinters import ExponentialSmoothing
 from benchmarks.real_series import column, data_folder, labelled_series, step_of
 from benchmarks.remembering import Context
 from cfaas_compute.arrays import Floats
-from cfaas_compute.smoothing.gaps import interpolate
+from cfaas_compute.timeseries.gaps import interpolate
 
 ORIGINS = 8
 SEASONS = {None: 0, "M": 12, "D": 7}

@@ -12,8 +12,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from cfaas_compute.arrays import Floats
-from cfaas_compute.mechanisms.basis import Response
-from cfaas_compute.model import Mechanism, Model
+from cfaas_compute.scm.basis import Response
+from cfaas_compute.scm.model import CausalModel, Mechanism
 
 
 @jax.jit
@@ -26,10 +26,10 @@ def chunk_rows() -> int:
     return 1024 if jax.default_backend() == "cpu" else 65_536
 
 
-_resident: WeakKeyDictionary[Model, dict[int, Response]] = WeakKeyDictionary()
+_resident: WeakKeyDictionary[CausalModel, dict[int, Response]] = WeakKeyDictionary()
 
 
-def _on_device(model: Model) -> dict[int, Response]:
+def _on_device(model: CausalModel) -> dict[int, Response]:
     """A model's weights stay on the device for as long as the model is held."""
     if model not in _resident:
         learned = [node for node in model.nodes.values() if isinstance(node, Mechanism)]
@@ -43,7 +43,7 @@ def _on_device(model: Model) -> dict[int, Response]:
 class Compiled:
     """An evaluator of a model's responses. It raises TimeoutError once `should_stop` says so."""
 
-    model: Model
+    model: CausalModel
     should_stop: Callable[[], bool] | None = None
 
     def __call__(self, response: Response, inputs: Floats) -> Floats:
@@ -60,7 +60,7 @@ class Compiled:
         return scores[:rows]
 
 
-def warm(model: Model) -> None:
+def warm(model: CausalModel) -> None:
     """Compile all that a question can need."""
     for node in model.nodes.values():
         if isinstance(node, Mechanism) and node.inputs:

@@ -6,7 +6,7 @@ from cfaas_compute.events import Candidate, Shape, detect_events, find_trigger, 
 from cfaas_compute.events.detection import anchor_score
 from cfaas_compute.events.noise import robust_sigma
 from cfaas_compute.events.sudden import sudden_events
-from cfaas_compute.smoothing import Member
+from cfaas_compute.timeseries import Member
 
 
 def noise(steps, count=1):

@@ -2,8 +2,16 @@ import numpy as np
 import pytest
 from scipy import linalg
 
-from cfaas_compute import imprints
-from cfaas_compute.events import DRAWS, Claim, Effect, Shape, detect_events, fit_effects, regressors
+from cfaas_compute.events import (
+    DRAWS,
+    Effect,
+    EventSpec,
+    Shape,
+    detect_events,
+    fit_effects,
+    outcome_effects,
+    regressors,
+)
 from cfaas_compute.events.background import Background, Precision
 
 ALONE = np.ones(1, dtype=bool)
@@ -60,7 +68,7 @@ def test_an_open_shape_and_its_size_are_recovered_through_seasons_and_gaps(kind,
     history = noise(200) + (0.1 * step + WEEK[step % 7] + size * course(step - 120))[:200, None]
     history[[5, 60, 61, 125]] = np.nan
 
-    effects = fit_effects(history, (7,), [Claim(120, ALONE)])
+    effects = fit_effects(history, (7,), [EventSpec(120, ALONE)])
 
     assert effects.each[0].shape.kind == kind
     assert effects.each[0].confidence > 0.99
@@ -73,7 +81,7 @@ def test_overlapping_claims_are_not_counted_twice():
     history = noise(200)
     history[100:] += 10
     history[98:104] += 6
-    claims = [Claim(100, ALONE, kind="shift"), *[Claim(98, ALONE, 103, "spike")] * 2]
+    claims = [EventSpec(100, ALONE, kind="shift"), *[EventSpec(98, ALONE, 103, "spike")] * 2]
 
     shift, one, twin = fit_effects(history, (), claims).each
 
@@ -87,7 +95,7 @@ def test_a_type_pools_its_evidence_and_lends_it_to_the_future():
     history, starts = noise(400), range(10, 450, 11)
     history[10::11] += 2
     typed, apart = (
-        fit_effects(history, (), [Claim(start, ALONE, type=name) for start in starts]).each
+        fit_effects(history, (), [EventSpec(start, ALONE, type=name) for start in starts]).each
         for name in ("sale", None)
     )
 
@@ -102,7 +110,7 @@ def test_repeats_learn_from_those_in_the_same_phase():
     sizes = np.where(starts % 7 == 6, 4.0, 20.0)
     history[starts[starts < 600], 0] += sizes[starts < 600]
 
-    claims = [Claim(start, ALONE, kind="spike", type="holiday") for start in starts]
+    claims = [EventSpec(start, ALONE, kind="spike", type="holiday") for start in starts]
     borrowed = [one.size for one in fit_effects(history, (7,), claims).each[-6:]]
 
     assert (sizes[-6:] == 4).any()
@@ -112,7 +120,7 @@ def test_repeats_learn_from_those_in_the_same_phase():
 def test_a_future_event_on_another_series_borrows_in_that_series_scale():
     history = noise(400, 2) * [1, 100]
     history[200, 0] += 30
-    claims = [Claim(200, only(0, 2), type="storm"), Claim(410, only(1, 2), type="storm")]
+    claims = [EventSpec(200, only(0, 2), type="storm"), EventSpec(410, only(1, 2), type="storm")]
 
     assert fit_effects(history, (), claims).each[1].size == pytest.approx(3000, rel=0.2)
 
@@ -125,9 +133,9 @@ def test_in_a_panel_the_effect_follows_the_gap(scale):
     history[65:, 5] -= 50
     history[:, 3] *= scale
     claims = [
-        Claim(60, only(3, 20), kind="shift"),
-        Claim(70, only(3, 20), kind="spike"),
-        Claim(65, only(5, 20), kind="shift"),
+        EventSpec(60, only(3, 20), kind="shift"),
+        EventSpec(70, only(3, 20), kind="spike"),
+        EventSpec(65, only(5, 20), kind="shift"),
     ]
 
     effects = fit_effects(history, (), claims)
@@ -146,7 +154,7 @@ def test_two_shifts_on_one_series_each_get_the_controls_accuracy():
         history = panel(90, 20, seed)
         history[40:, 0] += 10
         history[65:, 0] -= 6
-        claims = [Claim(start, only(0, 20), kind="shift") for start in (40, 65)]
+        claims = [EventSpec(start, only(0, 20), kind="shift") for start in (40, 65)]
         first, second = fit_effects(history, (), claims).each
         misses += [first.size - 10, second.size + 6]
 
@@ -154,7 +162,7 @@ def test_two_shifts_on_one_series_each_get_the_controls_accuracy():
 
 
 def test_summed_deviations_equal_the_sum_of_the_cells():
-    effect = fit_effects(panel(60, 12), (), [Claim(40, only([1, 4], 12), kind="shift")]).each[0]
+    effect = fit_effects(panel(60, 12), (), [EventSpec(40, only([1, 4], 12), kind="shift")]).each[0]
     step, series, weights = np.arange(30, 70)[:, None], np.arange(12), noise(40, 12)
 
     cells = effect.deviations(step, series)
@@ -177,7 +185,7 @@ def test_summed_deviations_equal_the_sum_of_the_cells():
     ids=["noise", "walk", "whole panel", "controls", "one donor"],
 )
 def test_deviations_match_the_spread_of_placebo_effects(simulate, touched, kind):
-    claims = [Claim(60, touched, kind=kind)]
+    claims = [EventSpec(60, touched, kind=kind)]
     fits = (fit_effects(simulate(seed), (7,), claims).each[0] for seed in range(40))
     totals, errors = np.array([total_and_error(effect, 60, 80) for effect in fits]).T
 
@@ -189,7 +197,7 @@ def test_a_false_detection_is_seldom_significant_but_a_large_event_is():
     history = noise(300, 150)
     history[150, 0] += 10
     found = detect_events(history, (7,))
-    effects = fit_effects(history, (7,), [Claim.of([one], 150) for one in found]).each
+    effects = fit_effects(history, (7,), [EventSpec.of([one], 150) for one in found]).each
     sure = [(one.series[0], one.shape.start) for one in effects if one.confidence > 0.95]
 
     assert (0, 150) in sure
@@ -204,7 +212,7 @@ def test_awkward_histories_give_finite_effects(seed):
     history = panel(steps, count, seed) * rng.choice([0, 1e-9, 1, 1e12], count) + rng.choice([0, 7])
     history[rng.random(history.shape) < rng.choice([0, 0.3, 0.9])] = np.nan
     claims = [
-        Claim(
+        EventSpec(
             int(start),
             rng.random(count) < 0.6,
             rng.choice([None, int(start), int(start) + 4]),
@@ -226,10 +234,10 @@ def test_awkward_histories_give_finite_effects(seed):
 def test_regressors_follow_the_rows_in_any_order():
     step, series = np.array([5, 2, 3, 3, 4, 0]), np.array([0, 0, 1, 0, 1, 1])
     claims = [
-        Claim(3, only(0, 2), kind="shift"),
-        Claim(2, only([0, 1], 2), end=3),
-        Claim(3, only(1, 2), kind="ramp"),
-        Claim(9, only(0, 2), kind="spike"),
+        EventSpec(3, only(0, 2), kind="shift"),
+        EventSpec(2, only([0, 1], 2), end=3),
+        EventSpec(3, only(1, 2), kind="ramp"),
+        EventSpec(9, only(0, 2), kind="spike"),
     ]
 
     expected = [[1, 0, 0, 1, 0, 0], [0, 1, 1, 1, 0, 0], [0, 0, 0.5, 0, 1, 0]]
@@ -249,14 +257,16 @@ def test_jumps_add_up_to_the_regressor(kind, start, end):
 
 @pytest.mark.parametrize("cells", [0, 10_000])
 def test_running_sums_give_any_windows_share_of_each_event(monkeypatch, cells):
-    monkeypatch.setattr(imprints, "ACCRUED_CELLS", cells)
+    monkeypatch.setattr(outcome_effects, "ACCRUED_CELLS", cells)
     rng, both = np.random.default_rng(0), np.arange(2)
     shapes = [
         Shape(kind, start) for kind in ("spike", "decay", "shift", "ramp") for start in (3, 20)
     ]
     effects = [Effect(one, "own course", both, rng.normal(size=2), np.ones(0), 9) for one in shapes]
     table, everyone = rng.uniform(size=(30, 2)), np.arange(len(effects))
-    accrued = imprints.Imprint(None, dict(enumerate(effects))).accrued(len(effects), table)
+    accrued = outcome_effects.EventEffects(None, dict(enumerate(effects))).accrued(
+        len(effects), table
+    )
     assert accrued.left_out.any() == (not cells)
     for first, stop in ((0, 30), (4, 21), (25, 28), (0, 3)):
         steps = np.arange(first, stop)[:, None]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from benchmarks.simulated_series import eventful_panel
-from cfaas_compute.events import Claim, detect_events, fit_effects
+from cfaas_compute.events import EventSpec, detect_events, fit_effects
 from cfaas_compute.gate import Gate, anchor_traits, question_traits, static_relevance, training
 from cfaas_compute.gate.replay import replay
 
@@ -12,7 +12,7 @@ PERIODS = (7,)
 
 
 def detected_claims(history, periods):
-    return [Claim.of([one], history.shape[1]) for one in detect_events(history, periods)]
+    return [EventSpec.of([one], history.shape[1]) for one in detect_events(history, periods)]
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +30,7 @@ def train_on(trials, context, monkeypatch):
 def fresh_traits(size, unit=1.0):
     history = np.random.default_rng(0).normal(size=(100, 30))
     history[-3:, 0] += size
-    claims = [Claim(97, np.arange(30) == 0, kind="shift", detected=True)]
+    claims = [EventSpec(97, np.arange(30) == 0, kind="shift", detected=True)]
     return anchor_traits(claims, fit_effects(unit * history, PERIODS, claims).each, 100, PERIODS)
 
 

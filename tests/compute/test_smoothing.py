@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from cfaas_compute.smoothing import Member, fit_smoother
-from cfaas_compute.smoothing.members import Course
+from cfaas_compute.timeseries import Member, fit_smoother
+from cfaas_compute.timeseries.exponential import Course
 
 WEEK = np.array([3.0, 1, 0, -1, 2, -2, -3])
 

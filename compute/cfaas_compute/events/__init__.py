@@ -4,9 +4,9 @@ A history is a float array [steps, series] on a regular grid, with NaN where not
 It is an outcome less what its parents explain, or the outcome itself. Steps count from its first
 row, and may run past its last.
 
-    claims = [Claim(start=40, touched=mask, end=41, kind="spike", type="storm")]
+    claims = [EventSpec(start=40, touched=mask, end=41, kind="spike", type="storm")]
     found = detect_events(history, periods, tau)
-    claims += [Claim.of([found[i] for i in group], count) for group in group_candidates(found)]
+    claims += [EventSpec.of([found[i] for i in group], count) for group in group_candidates(found)]
     effects = fit_effects(history, periods, claims)     # one Effect for each claim, in order
 
     effect = effects.each[0]
@@ -24,7 +24,7 @@ To forecast, smooth `history - effects.total(steps)` and add the later rows of `
 """
 
 from cfaas_compute.arrays import DRAWS
-from cfaas_compute.events.claims import Claim, Effect, Effects, regressors
+from cfaas_compute.events.claims import Effect, Effects, EventSpec, regressors
 from cfaas_compute.events.detection import Candidate, detect_events
 from cfaas_compute.events.effects import fit_effects
 from cfaas_compute.events.linking import Trigger, find_trigger, group_candidates
@@ -33,9 +33,9 @@ from cfaas_compute.events.shapes import Kind, Shape
 __all__ = [
     "DRAWS",
     "Candidate",
-    "Claim",
     "Effect",
     "Effects",
+    "EventSpec",
     "Kind",
     "Shape",
     "Trigger",

@@ -15,7 +15,7 @@ Basis = Literal["own course", "controls", "type", "none"]
 
 
 @dataclass(frozen=True, eq=False)
-class Claim:
+class EventSpec:
     """An event from step `start` to step `end`, both included. What is None is estimated."""
 
     start: int
@@ -28,11 +28,11 @@ class Claim:
     lends: bool = True  # whether the declared claims of its type may use it as evidence
 
     @staticmethod
-    def of(group: Sequence[Candidate], series: int) -> "Claim":
+    def of(group: Sequence[Candidate], series: int) -> "EventSpec":
         """One outcome's sightings of a detected event, the surest first, among `series` series."""
         shape, touched = group[0].shape, np.zeros(series, dtype=bool)
         touched[[one.series for one in group]] = True
-        return Claim(shape.start, touched, shape.end, shape.kind, None, True, shape.half_life)
+        return EventSpec(shape.start, touched, shape.end, shape.kind, None, True, shape.half_life)
 
     @property
     def shapes(self) -> tuple[Shape, ...]:
@@ -153,7 +153,7 @@ class Effects:
         return total
 
 
-def regressors(claims: Sequence[Claim], step: Ints, series: Ints) -> sparse.csc_array:
+def regressors(claims: Sequence[EventSpec], step: Ints, series: Ints) -> sparse.csc_array:
     """Sparse columns [rows, columns] that span the claims' shapes, for rows at (step, series).
 
     A claim has one column, or a few when its shape is open, and none if it touches no row.

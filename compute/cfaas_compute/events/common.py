@@ -8,7 +8,7 @@ import numpy as np
 from cfaas_compute.arrays import Floats
 from cfaas_compute.events.detection import Candidate, detect_events
 from cfaas_compute.events.noise import robust_sigma
-from cfaas_compute.smoothing.gaps import interpolate, mean_seen
+from cfaas_compute.timeseries.gaps import interpolate, mean_seen
 
 EVERY_SERIES = -1
 FEWEST_SERIES = 3

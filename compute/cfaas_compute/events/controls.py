@@ -13,7 +13,7 @@ from scipy.signal import lfilter
 
 from cfaas_compute.arrays import DRAWS, Flags, Floats, Ints
 from cfaas_compute.events.claims import root_mean_square
-from cfaas_compute.smoothing.gaps import interpolate
+from cfaas_compute.timeseries.gaps import interpolate
 
 FEWEST_BEFORE = 5
 LONGEST_BEFORE = 200

@@ -9,7 +9,7 @@ from scipy import special
 from cfaas_compute.arrays import DRAWS, Flags, Floats
 from cfaas_compute.events import pooling, sudden
 from cfaas_compute.events.background import alike
-from cfaas_compute.events.claims import Claim, Effect, Effects, root_mean_square
+from cfaas_compute.events.claims import Effect, Effects, EventSpec, root_mean_square
 from cfaas_compute.events.noise import robust_sigma
 from cfaas_compute.events.own_course import Fit, fit_own_courses
 from cfaas_compute.events.panel import against_controls
@@ -21,7 +21,9 @@ USUAL_BAR = 1.96
 SHAPE_TRIES = 3
 
 
-def fit_effects(history: Floats, periods: tuple[float, ...], claims: Sequence[Claim]) -> Effects:
+def fit_effects(
+    history: Floats, periods: tuple[float, ...], claims: Sequence[EventSpec]
+) -> Effects:
     """What each claim did to `history` [steps, series]. `periods` are candidate season lengths."""
     if not claims:
         return Effects((), history.shape[1])
@@ -42,7 +44,7 @@ def fit_effects(history: Floats, periods: tuple[float, ...], claims: Sequence[Cl
 
 @dataclass(frozen=True, eq=False)
 class _Types:
-    claims: Sequence[Claim]
+    claims: Sequence[EventSpec]
     periods: tuple[float, ...]
     scale: Floats  # [series]: sizes are compared between series in these units
 
@@ -132,7 +134,7 @@ def _borrowed(
     return filled
 
 
-def _allow_for_choice(claim: Claim, effect: Effect, fit: Fit) -> Effect:
+def _allow_for_choice(claim: EventSpec, effect: Effect, fit: Fit) -> Effect:
     """Widen the errors of an event whose date or shape was picked for looking large.
 
     The bar is one that the largest false event of such a search seldom reaches, and is higher in a

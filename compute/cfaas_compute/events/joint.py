@@ -10,7 +10,7 @@ from cfaas_compute.arrays import DRAWS, Flags, Floats, Ints
 from cfaas_compute.events.background import BACKGROUNDS, FEWEST_STEPS, Precision, alike
 from cfaas_compute.events.claims import root_mean_square
 from cfaas_compute.events.shapes import Shape
-from cfaas_compute.smoothing.gaps import mean_seen
+from cfaas_compute.timeseries.gaps import mean_seen
 
 CHUNK_CELLS = 2_000_000
 # Before the data, a size is expected within this many times its series' range. That settles only

@@ -9,7 +9,7 @@ from scipy import special
 from cfaas_compute.arrays import Floats
 from cfaas_compute.events.detection import Candidate
 from cfaas_compute.events.shapes import SLACK
-from cfaas_compute.smoothing.gaps import interpolate
+from cfaas_compute.timeseries.gaps import interpolate
 
 TRIGGER_STEPS = 3
 TRIGGER_CONTEXT = 200

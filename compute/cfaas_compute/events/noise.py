@@ -6,10 +6,10 @@ import numpy as np
 from scipy import ndimage, special
 
 from cfaas_compute.arrays import Floats, Ints
-from cfaas_compute.smoothing import Member, fit_seasons
-from cfaas_compute.smoothing.gaps import fold, interpolate, mean_seen, span
-from cfaas_compute.smoothing.members import Course
-from cfaas_compute.smoothing.seasons import is_table
+from cfaas_compute.timeseries import Member, fit_seasons
+from cfaas_compute.timeseries.exponential import Course
+from cfaas_compute.timeseries.gaps import fold, interpolate, mean_seen, span
+from cfaas_compute.timeseries.seasons import is_table
 
 # Every level adapts, so that the errors after a shift die out.
 FILTERS = (

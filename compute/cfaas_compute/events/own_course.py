@@ -8,11 +8,11 @@ import numpy as np
 from cfaas_compute.arrays import Flags, Floats
 from cfaas_compute.events import joint, shaping
 from cfaas_compute.events.background import choose_backgrounds
-from cfaas_compute.events.claims import Claim
+from cfaas_compute.events.claims import EventSpec
 from cfaas_compute.events.noise import FITTED_STEPS, quantile_seen
 from cfaas_compute.events.shapes import Shape
-from cfaas_compute.smoothing import Seasons, fit_seasons
-from cfaas_compute.smoothing.seasons import HARMONICS, is_table
+from cfaas_compute.timeseries import Seasons, fit_seasons
+from cfaas_compute.timeseries.seasons import HARMONICS, is_table
 
 ROUNDS = 2
 
@@ -27,7 +27,9 @@ class Fit:
     tails: Floats  # [series]: how much further its rare errors reach than normal ones; at least 1
 
 
-def fit_own_courses(history: Floats, periods: tuple[float, ...], claims: Sequence[Claim]) -> Fit:
+def fit_own_courses(
+    history: Floats, periods: tuple[float, ...], claims: Sequence[EventSpec]
+) -> Fit:
     """Alternate between the background and the events, each fitted without the other."""
     steps, touched = len(history), np.array([claim.touched for claim in claims])
     shapes = [claim.shapes[0] for claim in claims]
@@ -50,7 +52,7 @@ def fit_own_courses(history: Floats, periods: tuple[float, ...], claims: Sequenc
     return Fit(adjusted, cycle, shapes, measured, equations, _tails(equations.scores, history))
 
 
-def _blanked(history: Floats, claims: Sequence[Claim]) -> Floats:
+def _blanked(history: Floats, claims: Sequence[EventSpec]) -> Floats:
     """The history with gaps where short events struck, unless little would be left of it."""
     calm = history.copy()
     for claim in claims:

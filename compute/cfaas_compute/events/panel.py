@@ -7,10 +7,10 @@ import numpy as np
 
 from cfaas_compute.arrays import DRAWS, Floats
 from cfaas_compute.events import controls, shaping
-from cfaas_compute.events.claims import Claim, Effect, Effects, root_mean_square
+from cfaas_compute.events.claims import Effect, Effects, EventSpec, root_mean_square
 from cfaas_compute.events.noise import NO_SEASON
 from cfaas_compute.events.own_course import Fit, fit_own_courses
-from cfaas_compute.smoothing.gaps import interpolate, mean_seen
+from cfaas_compute.timeseries.gaps import interpolate, mean_seen
 
 WIDE_SHARE = 0.25
 MOST_COMPARED = 500
@@ -18,7 +18,7 @@ MOST_COMPARED = 500
 
 
 def against_controls(
-    fit: Fit, claims: Sequence[Claim], effects: list[Effect], rng: np.random.Generator
+    fit: Fit, claims: Sequence[EventSpec], effects: list[Effect], rng: np.random.Generator
 ) -> list[Effect]:
     """Let each declared claim on part of a panel follow its gap, shortest first.
 
@@ -57,13 +57,13 @@ def against_controls(
     return effects
 
 
-def _is_common(claim: Claim) -> bool:
+def _is_common(claim: EventSpec) -> bool:
     wide = claim.touched.sum() > max(WIDE_SHARE * len(claim.touched), 1)
     return claim.detected and bool(claim.kind == "ramp" or wide)
 
 
 def _without_common_course(
-    struck: Floats, calm: Floats, claims: Sequence[Claim], effects: Sequence[Effect]
+    struck: Floats, calm: Floats, claims: Sequence[EventSpec], effects: Sequence[Effect]
 ) -> list[Effect]:
     """The effects again, with what each series shares with the rest taken out.
 
@@ -81,7 +81,7 @@ def _without_common_course(
     ]
 
 
-def _following(claim: Claim, effect: Effect, comparison: controls.Comparison) -> Effect:
+def _following(claim: EventSpec, effect: Effect, comparison: controls.Comparison) -> Effect:
     """The effect that follows the gaps. A series too young to compare keeps its own course's."""
     columns = comparison.columns
     shape = shaping.closest_shape(claim.shapes, comparison.gaps) if columns.all() else effect.shape

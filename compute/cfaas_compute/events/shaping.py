@@ -14,9 +14,9 @@ from cfaas_compute.events.background import (
     Precision,
     alike,
 )
-from cfaas_compute.events.claims import Claim
+from cfaas_compute.events.claims import EventSpec
 from cfaas_compute.events.shapes import Shape
-from cfaas_compute.smoothing.gaps import mean_seen
+from cfaas_compute.timeseries.gaps import mean_seen
 
 REACH = 400
 SAMPLED = 12
@@ -28,7 +28,7 @@ PENALTY = {"spike": 0.0, "shift": 0.0, "ramp": 3.0, "decay": 3.0}
 def choose_shapes(
     rest: Floats,
     backgrounds: Ints,
-    claims: Sequence[Claim],
+    claims: Sequence[EventSpec],
     shapes: Sequence[Shape],
     sizes: Floats,
 ) -> list[Shape]:
@@ -91,7 +91,7 @@ def _gains(values: Floats, background: int, options: Sequence[Shape], first: int
     return gains
 
 
-def _follow_types(claims: Sequence[Claim], shapes: list[Shape], steps: int) -> list[Shape]:
+def _follow_types(claims: Sequence[EventSpec], shapes: list[Shape], steps: int) -> list[Shape]:
     """Give each open future claim the shape of its type's latest past event."""
     order = sorted(range(len(claims)), key=lambda index: claims[index].start)
     latest = {claims[index].type: shapes[index] for index in order if claims[index].start < steps}

@@ -10,7 +10,7 @@ from scipy.linalg import convolution_matrix
 
 from cfaas_compute.arrays import Floats
 from cfaas_compute.events.shapes import HALF_LIVES, Shape
-from cfaas_compute.smoothing import Member
+from cfaas_compute.timeseries import Member
 
 CANDIDATE_SIGMAS = 3.0
 THRESHOLD = 3.4

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cfaas_compute.arrays import Floats, Ints
-from cfaas_compute.events import Claim, Effects, Shape, detect_events, fit_effects
+from cfaas_compute.events import Effects, EventSpec, Shape, detect_events, fit_effects
 from cfaas_compute.events.noise import FITTED_STEPS, NO_SEASON, robust_sigma
 from cfaas_compute.gate.traits import (
     ANCHOR_TRAITS,
@@ -18,7 +18,7 @@ from cfaas_compute.gate.traits import (
     question_traits,
     static_relevance,
 )
-from cfaas_compute.smoothing import fit_seasons, fit_smoother
+from cfaas_compute.timeseries import fit_seasons, fit_smoother
 
 TRIALS = 800
 WINDOW = 120
@@ -42,7 +42,7 @@ class Trials:
 
 
 def replay(
-    history: Floats, periods: tuple[float, ...], claims: Sequence[Claim], rule_weights: Floats
+    history: Floats, periods: tuple[float, ...], claims: Sequence[EventSpec], rule_weights: Floats
 ) -> Trials:
     """Forecasts from soon after the detected `claims`, which is when memory changes them."""
     leads = max(HORIZONS)
@@ -51,7 +51,7 @@ def replay(
     padded = np.pad(adjusted, ((WINDOW, leads), (0, 0)), constant_values=np.nan)
     past, future = np.split(padded[origins + np.arange(WINDOW + leads)[:, None], series], [WINDOW])
     found = detect_events(past, NO_SEASON)[::-1]
-    effects = fit_effects(past, NO_SEASON, [Claim.of([one], TRIALS) for one in found])
+    effects = fit_effects(past, NO_SEASON, [EventSpec.of([one], TRIALS) for one in found])
 
     anchors, weights = np.zeros((TRIALS, SLOTS, ANCHOR_TRAITS)), np.ones((TRIALS, SLOTS))
     taken, slots, static = np.zeros(TRIALS, dtype=int), np.zeros(len(found)), np.zeros(len(found))
@@ -60,7 +60,7 @@ def replay(
         trial, shape = one.series, _moved(effect.shape, origins[one.series] - WINDOW)
         near = np.flatnonzero(np.abs(starts - shape.start) <= 1).tolist()
         known = next((each for each in near if claims[each].touched[series[trial]]), None)
-        alone = Claim(shape.start, np.arange(history.shape[1]) == series[trial])
+        alone = EventSpec(shape.start, np.arange(history.shape[1]) == series[trial])
         claim = alone if known is None else claims[known]
         traits = anchor_traits([claim], [replace(effect, shape=shape)], origins[trial], periods)
         slots[index], static[index] = taken[trial], static_relevance(traits)[0]
@@ -78,7 +78,7 @@ def replay(
     )
 
 
-def _origins(claims: Sequence[Claim], steps: int) -> tuple[Ints, Ints]:
+def _origins(claims: Sequence[EventSpec], steps: int) -> tuple[Ints, Ints]:
     """Each trial's first forecast step, and its series."""
     rng = np.random.default_rng(0)
     detected = [claim for claim in claims if claim.detected]

@@ -11,7 +11,7 @@ import optax
 from jax.flatten_util import ravel_pytree
 
 from cfaas_compute.arrays import Floats, Ints
-from cfaas_compute.events import Claim
+from cfaas_compute.events import EventSpec
 from cfaas_compute.gate.network import Gate, Tower
 from cfaas_compute.gate.replay import HORIZONS, Trials, replay
 from cfaas_compute.gate.traits import static_relevance
@@ -45,7 +45,7 @@ class Trained:
 def train_gate(
     history: Floats,
     periods: tuple[float, ...],
-    claims: Sequence[Claim],
+    claims: Sequence[EventSpec],
     rule_weights: Floats | None = None,
     start: Gate | None = None,
 ) -> Trained | None:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from cfaas_compute.arrays import Floats
-from cfaas_compute.events import Claim, Effect, Kind
+from cfaas_compute.events import Effect, EventSpec, Kind
 from cfaas_compute.events.claims import root_mean_square
 
 KINDS: tuple[Kind, ...] = get_args(Kind)
@@ -24,7 +24,7 @@ HALF_TRUSTED = 2.0
 
 
 def anchor_traits(
-    claims: Sequence[Claim], effects: Sequence[Effect], steps: int, periods: tuple[float, ...]
+    claims: Sequence[EventSpec], effects: Sequence[Effect], steps: int, periods: tuple[float, ...]
 ) -> Floats:
     """[anchors, ANCHOR_TRAITS], with ages counted from the last of `steps` steps."""
     rows = [_traits(*pair, steps, periods) for pair in zip(claims, effects, strict=True)]
@@ -42,7 +42,7 @@ def static_relevance(traits: Floats) -> Floats:
     return relevance
 
 
-def _traits(claim: Claim, effect: Effect, steps: int, periods: tuple[float, ...]) -> Floats:
+def _traits(claim: EventSpec, effect: Effect, steps: int, periods: tuple[float, ...]) -> Floats:
     shape, age = effect.shape, max(steps - 1 - effect.shape.start, 0)
     size = float(np.mean(effect.sizes / (root_mean_square(effect.errors) + 1e-300)))
     size = float(np.clip(size, -100, 100))

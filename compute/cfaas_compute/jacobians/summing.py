@@ -8,13 +8,21 @@ from itertools import combinations, product
 import numpy as np
 
 from cfaas_compute.arrays import DRAWS, Flags, Floats, Ints
-from cfaas_compute.jacobians.axis import Axis
-from cfaas_compute.jacobians.expanding import MOST_LEVELS, MOST_PAIRS, TOLERANCE, axis_for
-from cfaas_compute.jacobians.series import Series
-from cfaas_compute.jacobians.sums import STRETCHES, Interplay, Key, Knob, Sums, distance, even_edges
-from cfaas_compute.rollout import Evaluator, Exact, Forced, Rollout, Rows, Shifter, World
-from cfaas_compute.scenario import Kind
-from cfaas_compute.spreading import Spread
+from cfaas_compute.jacobians.build import MOST_LEVELS, MOST_PAIRS, TOLERANCE, axis_for
+from cfaas_compute.jacobians.chebyshev import Axis
+from cfaas_compute.jacobians.prefix_sums import (
+    STRETCHES,
+    Interplay,
+    Key,
+    Knob,
+    Sums,
+    distance,
+    even_edges,
+)
+from cfaas_compute.jacobians.row_series import Series
+from cfaas_compute.parallel import ParallelMap
+from cfaas_compute.scm.counterfactual import Evaluator, Exact, Forced, Rollout, Rows, Shifter, World
+from cfaas_compute.scm.interventions import Kind
 
 FEWEST_ROWS = 512
 SAMPLED_ROWS = 32
@@ -39,7 +47,7 @@ def presum(
     levers: list[str],
     counted: Flags,
     evaluator: Evaluator,
-    spread: Spread = map,
+    spread: ParallelMap = map,
     earlier: Sums | None = None,
     unmoved: int = 0,
 ) -> Sums | None:
@@ -75,7 +83,7 @@ def _sums(
     begun: Mapping[Key, Knob | Axis],
     interacting: tuple[tuple[str, str], ...],
     earlier: Sums | None,
-    spread: Spread,
+    spread: ParallelMap,
 ) -> Sums:
     knobs = dict(zip(begun, spread(summer.knob, list(begun.items())), strict=True))
     pairs = {

@@ -7,11 +7,19 @@ from functools import cached_property
 import numpy as np
 
 from cfaas_compute.arrays import Flags, Floats, Ints
-from cfaas_compute.grid import Tracks
-from cfaas_compute.measuring import rows_needed
-from cfaas_compute.model import Model
-from cfaas_compute.rollout import Exact, Forced, Rollout, Rows, Shifter, World, is_clipped
-from cfaas_compute.scenario import Action, Scenario
+from cfaas_compute.effects.estimate import rows_needed
+from cfaas_compute.scm.counterfactual import (
+    Exact,
+    Forced,
+    Rollout,
+    Rows,
+    Shifter,
+    World,
+    is_clipped,
+)
+from cfaas_compute.scm.interventions import Action, Scenario
+from cfaas_compute.scm.model import CausalModel
+from cfaas_compute.scm.panel import Tracks
 
 STACKED_ROWS = 8192
 """Few enough for a stack's arrays to stay in a CPU's cache."""
@@ -31,7 +39,13 @@ class Stack(Rollout):
     """Copies of the same rows, each in its own world. Nothing carries from one to another."""
 
     def __init__(
-        self, model: Model, rows: Ints, places: Rows, copies: int, world: World, shifter: Shifter
+        self,
+        model: CausalModel,
+        rows: Ints,
+        places: Rows,
+        copies: int,
+        world: World,
+        shifter: Shifter,
     ) -> None:
         stacked: Rows = np.tile(rows, copies)
         if copies == 1 and len(rows) == rows[-1] - rows[0] + 1:
@@ -75,7 +89,7 @@ class Stack(Rollout):
 class Batch:
     """Rolls out members on top of `base`. It raises TimeoutError once `should_stop` says so."""
 
-    model: Model
+    model: CausalModel
     base: Scenario
     should_stop: Callable[[], bool]
 

@@ -7,7 +7,7 @@ from functools import reduce
 import numpy as np
 
 from cfaas_compute.arrays import Flags, Floats
-from cfaas_compute.expression import Expression, evaluate
+from cfaas_compute.scm.formula import Expression, evaluate
 
 HAIR = 1e-13
 """Rounding must not decide whether a value that lies on a limit is allowed."""

@@ -10,8 +10,8 @@ import numpy as np
 from scipy.interpolate import make_interp_spline
 
 from cfaas_compute.arrays import Floats, Ints
-from cfaas_compute.expression import Expression
-from cfaas_compute.model import Formula, Model
+from cfaas_compute.scm.formula import Expression
+from cfaas_compute.scm.model import CausalModel, Formula
 
 Value = TypeVar("Value")
 
@@ -19,7 +19,7 @@ FEWEST_KNOTS = 5
 _STEPS = ("<", "<=", ">", ">=", "==", "!=", "and", "or", "not", "if", "round", "floor", "ceil", "%")
 
 
-def is_continuous(model: Model, lever: str, outcome: str) -> bool:
+def is_continuous(model: CausalModel, lever: str, outcome: str) -> bool:
     """Whether no formula on the way can jump as the lever moves."""
 
     def jumps(part: Expression) -> bool:

@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from cfaas_compute.arrays import DRAWS, Flags, Floats, Ints
-from cfaas_compute.measuring import Run, Totals, reach_of
-from cfaas_compute.rollout import Exact, Shifter
-from cfaas_compute.sampling import Sample, sample_rows
-from cfaas_compute.scenario import Scenario, Selection
+from cfaas_compute.effects.estimate import Run, Totals, reach_of
+from cfaas_compute.effects.sampling import Sample, sample_rows
+from cfaas_compute.scm.counterfactual import Exact, Shifter
+from cfaas_compute.scm.interventions import Scenario, Selection
 from cfaas_compute.searches.batch import Batch, Member, with_member
 
 POOL_ROWS = 4096

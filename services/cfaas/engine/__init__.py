@@ -5,19 +5,19 @@ plan = resolve(fitted, question)
 finding = approximate(fitted, plan) or roll_out(fitted, plan)
 """
 
-from cfaas.engine.answering import approximate, direction, roll_out, warm
+from cfaas.engine.answer.citations import contributions, place, relevance
+from cfaas.engine.answer.estimate import approximate, direction, roll_out, warm
+from cfaas.engine.answer.report import narrowed
+from cfaas.engine.answer.resolve import ResolvedQuestion, resolve
+from cfaas.engine.answer.slots import slots
 from cfaas.engine.archive import UnknownFormat
-from cfaas.engine.events.citing import contributions, place, relevance
-from cfaas.engine.events.slots import slots
-from cfaas.engine.findings import narrowed
+from cfaas.engine.fit.pipeline import fit_model
 from cfaas.engine.fitted import Fitted
-from cfaas.engine.fitting import fit_model
 from cfaas.engine.matching import matching_rows
-from cfaas.engine.planning import Plan, resolve
 
 __all__ = [
     "Fitted",
-    "Plan",
+    "ResolvedQuestion",
     "UnknownFormat",
     "approximate",
     "contributions",

@@ -8,26 +8,31 @@ import numpy as np
 
 from cfaas.engine import archive
 from cfaas.engine.calendar import Calendar
-from cfaas.engine.events.chronicle import Chronicle
+from cfaas.engine.events.fitted_events import FittedEvents
 from cfaas.engine.events.locating import Locator
-from cfaas.engine.events.recalling import Recall
+from cfaas.engine.events.runtime import EventRuntime
 from cfaas.engine.formulas import read_formula
 from cfaas.engine.frame import Frame
-from cfaas.engine.groundwork import Groundwork
 from cfaas.engine.privacy import large_enough, require_large, shown_columns
 from cfaas.engine.selecting import Selector
+from cfaas.engine.training_summary import TrainingSummary
 from cfaas.errors import InvalidInput, suggest
 from cfaas.schemas.catalog import Catalog, Column, Timeline
 from cfaas.schemas.common import Where
 from cfaas.schemas.events import Event, Measured, Place
 from cfaas.schemas.spec import Spec
-from cfaas_compute import events, forecasting, gate, imprints, model, smoothing
-from cfaas_compute.evidence import Habit
-from cfaas_compute.expression import Expression
-from cfaas_compute.grid import Grid
-from cfaas_compute.jacobians import axis, series, sums
-from cfaas_compute.links import Link
-from cfaas_compute.mechanisms import basis
+from cfaas_compute import events, gate
+from cfaas_compute import timeseries as smoothing
+from cfaas_compute.diagnostics.propensity import PropensityModel
+from cfaas_compute.events import outcome_effects
+from cfaas_compute.jacobians import chebyshev as axis
+from cfaas_compute.jacobians import prefix_sums as sums
+from cfaas_compute.jacobians import row_series as series
+from cfaas_compute.scm import basis, model
+from cfaas_compute.scm.formula import Expression
+from cfaas_compute.scm.links import Link
+from cfaas_compute.scm.panel import Panel
+from cfaas_compute.timeseries import forecast as forecasting
 
 PLOTTED_STEPS = 2000
 
@@ -35,17 +40,17 @@ PLOTTED_STEPS = 2000
 @dataclass(frozen=True, eq=False)
 class Fitted:
     frame: Frame
-    model: model.Model
+    model: model.CausalModel
     expansions: dict[str, series.Expansion]
     sums: dict[str, sums.Sums]
     outlooks: dict[str, forecasting.Outlook]
-    habits: dict[str, Habit]
-    tangles: dict[str, dict[str, str]]
+    propensities: dict[str, PropensityModel]
+    collinear_inputs: dict[str, dict[str, str]]
     """For each learned outcome, the causes whose effects its history cannot isolate."""
     checks: list[dict[str, Any]]
-    chronicle: Chronicle
+    fitted_events: FittedEvents
     # For the next fit. A model from 0.1.0 lacks them.
-    groundwork: Groundwork | None = None
+    training: TrainingSummary | None = None
     smoothers: dict[forecasting.Smoothed, smoothing.Smoother] = field(default_factory=dict)
 
     def to_bytes(self) -> bytes:
@@ -60,7 +65,7 @@ class Fitted:
     def nbytes(self) -> int:
         """With the tables that are derived from it, which this works out."""
         return archive.array_bytes(
-            [self, [(its.table, its.running) for its in self.recall.accrued.values()]]
+            [self, [(its.table, its.running) for its in self.event_runtime.accrued.values()]]
         )
 
     @property
@@ -94,18 +99,18 @@ class Fitted:
 
     @property
     def events(self) -> list[Measured]:
-        return self.chronicle.events
+        return self.fitted_events.events
 
     @property
     def gate_in_use(self) -> bool:
-        return self.chronicle.gate_in_use
+        return self.fitted_events.gate_in_use
 
     @cached_property
-    def recall(self) -> Recall:
-        return Recall(self.chronicle, self.model, self.outlooks, Locator(self.selector))
+    def event_runtime(self) -> EventRuntime:
+        return EventRuntime(self.fitted_events, self.model, self.outlooks, Locator(self.selector))
 
     def locate(self, event: Event) -> Place:
-        return self.recall.locator.locate(event)
+        return self.event_runtime.locator.locate(event)
 
     @cached_property
     def jacobians(self) -> series.Series:
@@ -161,13 +166,31 @@ class Fitted:
 
 
 STORED: list[type[Any]] = [
-    *(Fitted, Frame, Spec, Column, Calendar, Grid, Link, Expression, Habit, Groundwork),
-    *(model.Model, model.Domain, model.Stock, model.Formula, model.Mechanism),
-    *(basis.Response, basis.Basis, basis.Axes, basis.Bends, basis.Levels, basis.Network),
+    *(
+        Fitted,
+        Frame,
+        Spec,
+        Column,
+        Calendar,
+        Panel,
+        Link,
+        Expression,
+        PropensityModel,
+        TrainingSummary,
+    ),
+    *(model.CausalModel, model.Domain, model.DistributedLag, model.Formula, model.Mechanism),
+    *(basis.Response, basis.Basis, basis.Axes, basis.SplineBasis, basis.Levels, basis.Network),
     *(axis.Axis, series.Expansion, series.Single, series.Pair),
     *(sums.Sums, sums.Knob, sums.Interplay),
     *(forecasting.Outlook, forecasting.Noise, forecasting.Remainder),
     *(smoothing.Smoother, smoothing.Seasons, smoothing.Member),
-    *(Chronicle, Measured, imprints.Imprint, imprints.Footing, events.Effect, events.Shape),
+    *(
+        FittedEvents,
+        Measured,
+        outcome_effects.EventEffects,
+        outcome_effects.EffectScale,
+        events.Effect,
+        events.Shape,
+    ),
     *(gate.Gate, gate.Tower),
 ]

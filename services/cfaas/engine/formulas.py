@@ -4,7 +4,7 @@ from functools import reduce
 
 from cfaas.engine.frame import Frame
 from cfaas.errors import InvalidInput, suggest
-from cfaas_compute.expression import Expression, FormulaError, parse
+from cfaas_compute.scm.formula import Expression, FormulaError, parse
 
 MOST_NUMERIC_LEVELS = 100
 TESTS = ("<", "<=", ">", ">=", "==", "!=", "and", "or", "not")

@@ -11,7 +11,7 @@ from cfaas.errors import InvalidInput, suggest
 from cfaas.schemas.catalog import Column, Level
 from cfaas.schemas.spec import Kind, Spec
 from cfaas_compute.arrays import Flags, Floats, Ints
-from cfaas_compute.grid import Grid
+from cfaas_compute.scm.panel import Panel
 
 FUTURE_ROWS = 40_000
 FUTURE_STEPS = 2400
@@ -76,7 +76,7 @@ def _spelling(value: object) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value).strip()
 
 
-def read_frame(spec: Spec, table: pl.DataFrame) -> tuple[Frame, Grid, dict[str, Floats]]:
+def read_frame(spec: Spec, table: pl.DataFrame) -> tuple[Frame, Panel, dict[str, Floats]]:
     """Missing values come filled with the column's mean, or its commonest level."""
     keys = [spec.time, *sorted(spec.entities)] if spec.time else sorted(table.columns)
     table = table.sort(keys)
@@ -94,7 +94,7 @@ def read_frame(spec: Spec, table: pl.DataFrame) -> tuple[Frame, Grid, dict[str, 
     if spec.time:
         most_ahead = np.clip(max(FUTURE_ROWS, table.height // 2) // units, 3, FUTURE_STEPS)
         calendar, step = read_calendar(table[spec.time], int(most_ahead))
-    return Frame(spec, columns, calendar, table.height, missing), Grid(step, unit, units), values
+    return Frame(spec, columns, calendar, table.height, missing), Panel(step, unit, units), values
 
 
 def joint_codes(columns: list[Floats | Ints], rows: int) -> Ints:

@@ -8,7 +8,7 @@ from cfaas.engine.selecting import Selector
 from cfaas.errors import InvalidInput
 from cfaas.schemas.catalog import Column
 from cfaas_compute.arrays import Flags, Floats, Ints
-from cfaas_compute.measuring import Grouping
+from cfaas_compute.effects.estimate import Grouping
 
 
 def large_enough(selector: Selector, rows: Ints, by: Grouping | None = None) -> Flags:

@@ -11,9 +11,9 @@ from cfaas.engine.frame import Frame, joint_codes
 from cfaas.errors import InvalidInput, json_pointer, suggest
 from cfaas.schemas.common import Comparison, Where, Window
 from cfaas_compute.arrays import Flags, Floats, Ints
-from cfaas_compute.grid import Grid
-from cfaas_compute.measuring import Grouping
-from cfaas_compute.scenario import Selection
+from cfaas_compute.effects.estimate import Grouping
+from cfaas_compute.scm.interventions import Selection
+from cfaas_compute.scm.panel import Panel
 
 MAX_GROUPS = 10_000
 ORDERS = {"gt": operator.gt, "gte": operator.ge, "lt": operator.lt, "lte": operator.le}
@@ -28,7 +28,7 @@ class Groups:
 @dataclass(frozen=True, eq=False)
 class Selector:
     frame: Frame
-    grid: Grid
+    grid: Panel
     values: dict[str, Floats]
 
     def calendar(self, pointer: str) -> Calendar:

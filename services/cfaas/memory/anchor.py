@@ -5,7 +5,7 @@ import json
 from typing import Any
 
 from cfaas.schemas.anchors import AnchorInfo
-from cfaas.schemas.events import Event, Sighting
+from cfaas.schemas.events import Detection, Event
 from cfaas.schemas.spec import Spec
 
 FIT = "fit"
@@ -62,7 +62,7 @@ class Anchor(AnchorInfo):
             shape, half_life, sighting = None if self.shape_estimated else self.shape, None, None
         else:
             shape, half_life = self.shape, self.half_life
-            sighting = Sighting(
+            sighting = Detection(
                 name="",
                 effect=self.effect or 0,
                 sigmas=self.sigmas or 0,

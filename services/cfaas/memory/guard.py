@@ -8,7 +8,7 @@ import polars as pl
 
 from cfaas.schemas.review import Drift
 from cfaas.schemas.spec import Spec
-from cfaas_compute import drift
+from cfaas_compute.diagnostics import drift
 
 THRESHOLD = 0.15
 MOST_ROWS = 60_000

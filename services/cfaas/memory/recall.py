@@ -15,7 +15,7 @@ from cfaas.memory.atlas import Footprint
 from cfaas.memory.decay import Worth, appraise
 from cfaas.memory.index import Index
 from cfaas.memory.settling import Fit
-from cfaas.schemas.events import Place, Recollection
+from cfaas.schemas.events import EventWeights, Place
 from cfaas.schemas.question import Question
 from cfaas.schemas.review import Drift
 from cfaas.schemas.spec import Spec
@@ -101,15 +101,15 @@ class Memory:
         """What a query may call them."""
         return events_of(self.named)
 
-    def recollect(self, question: Question) -> Recollection:
+    def recollect(self, question: Question) -> EventWeights:
         weights, ignored = self._weights, self._select(question.ignore, "ignore")
         if ignored:
             weights = weights.copy()
             weights[list(ignored)] = 0
         without = self._select(question.without, "without")
-        return Recollection(weights, (self.version, ignored), self._rules, without)
+        return EventWeights(weights, (self.version, ignored), self._rules, without)
 
-    def shortlist(self, told: Recollection, place: Place, outcome: str, limit: int) -> Ints:
+    def shortlist(self, told: EventWeights, place: Place, outcome: str, limit: int) -> Ints:
         """The positions of the best `limit` eligible anchors that bear on these rows."""
         found = self._ranked[self._index.find(place, outcome)]
         if told.weights is not self._weights:
@@ -120,7 +120,7 @@ class Memory:
             found = np.r_[named, found[~np.isin(found, named)]]
         return found[:limit]
 
-    def best(self, told: Recollection, found: Ints, relevance: Floats, limit: int) -> Ints:
+    def best(self, told: EventWeights, found: Ints, relevance: Floats, limit: int) -> Ints:
         """Places in `found`: the named, then the pinned, then by relevance × priority."""
         ranks = self._ranks[found]
         named = np.isin(found, told.without) if told.without else np.zeros(len(found), bool)

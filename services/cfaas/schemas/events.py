@@ -27,7 +27,7 @@ class Child(BaseModel):
     effect: float
 
 
-class Sighting(BaseModel):
+class Detection(BaseModel):
     """What detection saw. `effect` is the surest child's, in its outcome's unit."""
 
     name: str = Field(description="What, where, when and how much, in business words.")
@@ -56,7 +56,7 @@ class Event(Document):
     """Whether the other events of its type may use it as evidence."""
     archived: bool = False
     """Forecasts will go without it, so their level must be fitted to a history that has it."""
-    sighting: Sighting | None = None
+    sighting: Detection | None = None
     """None for a declared event."""
     only_ends: bool = False
     """A step that a declared shift hid from detection. It is kept only if it ends another shift."""
@@ -120,7 +120,7 @@ Locate = Callable[[Event], Place]
 """Raises `InvalidInput`, with a pointer, for a time, column or outcome that the table lacks."""
 
 
-class Briefing(Protocol):
+class EventSource(Protocol):
     """What a fit is told."""
 
     @property
@@ -132,7 +132,7 @@ class Briefing(Protocol):
 
 
 @dataclass(frozen=True, slots=True)
-class Recollection:
+class EventWeights:
     """What an answer is told. Positions are those of `Fitted.events`."""
 
     weights: Floats

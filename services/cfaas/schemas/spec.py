@@ -9,7 +9,7 @@ from pydantic import Field, field_validator, model_validator
 from cfaas.errors import suggest
 from cfaas.schemas.common import Document, Name, Number, Scope, Text
 from cfaas.schemas.memory import MemorySettings
-from cfaas_compute.expression import parse
+from cfaas_compute.scm.formula import parse
 
 MAX_VARIABLES = 300
 MAX_LAG = 400

@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 from cfaas import telemetry
 from cfaas.serving.devices import keep_off_gpus
 from cfaas.usecases.workers import WorkerLost
-from cfaas_compute.spreading import Piece, Result
+from cfaas_compute.parallel import Piece, Result
 
 GIVING_WAY = {"env_vars": {"RAY_worker_niceness": "15"}}
 """Fits get workers of their own at a low priority, so that answers get the processor first."""

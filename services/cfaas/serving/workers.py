@@ -19,7 +19,7 @@ from cfaas.settings import Settings
 from cfaas.usecases.fitting import fit_context
 from cfaas.usecases.storage import open_store
 from cfaas.usecases.workers import Cold, Task, WorkerLost
-from cfaas_compute.spreading import Spread
+from cfaas_compute.parallel import ParallelMap
 from cfaas_tenants import Lease, Model, StoreError
 
 Result = TypeVar("Result")
@@ -89,7 +89,7 @@ async def relayed(work: Awaitable[Result]) -> Result | Exception:
 def _fit(settings: Settings, lease: Lease, parent: str | None) -> Model | Exception:
     keep_off_gpus()
     telemetry.configure("fit")
-    shards: Spread = (
+    shards: ParallelMap = (
         Shards(settings.fit_shards, settings.fit_cpus) if settings.fit_shards > 1 else map
     )
     try:

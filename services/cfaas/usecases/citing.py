@@ -14,14 +14,20 @@ SHORTLIST = 2
 
 
 def cite(
-    finding: Finding | Searched, memory: Memory, plan: engine.Plan, limit: int, table_version: int
+    finding: Finding | Searched,
+    memory: Memory,
+    plan: engine.ResolvedQuestion,
+    limit: int,
+    table_version: int,
 ) -> None:
     """Give `finding` at most `limit` citations, and a warning for each field that has drifted."""
     if memory.members:
         work = partial(_citations, memory, plan, limit, table_version)
         # Without slots they do not depend on the changes, so they stand while a slider moves.
         is_full = plan.question.output_format == "full"
-        finding.anchors = work() if is_full else plan.fitted.recall.keep(_key(plan, limit), work)
+        finding.anchors = (
+            work() if is_full else plan.fitted.event_runtime.keep(_key(plan, limit), work)
+        )
     if memory.drift:
         drifted = [drift_warning(drift, plan.language) for drift in memory.drift]
         finding.warnings = [*finding.warnings, *drifted]
@@ -33,14 +39,16 @@ def _why(member: Member, occasion: str, language: Language) -> str:
     return member.reasons[occasion, language]
 
 
-def _key(plan: engine.Plan, limit: int) -> Hashable:
+def _key(plan: engine.ResolvedQuestion, limit: int) -> Hashable:
     told, span = plan.memory, plan.measured.span
     assert told is not None
     rows = span.start, span.stop, repr(plan.question.where)
     return told.key, told.without, plan.outcome, plan.aggregation.how, rows, plan.language, limit
 
 
-def _citations(memory: Memory, plan: engine.Plan, limit: int, table_version: int) -> list[Citation]:
+def _citations(
+    memory: Memory, plan: engine.ResolvedQuestion, limit: int, table_version: int
+) -> list[Citation]:
     fitted, told, question = plan.fitted, plan.memory, plan.question
     assert told is not None
     place, weighed = engine.place(fitted, plan), SHORTLIST * limit

@@ -7,7 +7,7 @@ from cfaas.tables import conform
 from cfaas.usecases.remembering import briefing_for
 from cfaas.usecases.storage import stored_table
 from cfaas_budget import Deadline
-from cfaas_compute.spreading import Spread
+from cfaas_compute.parallel import ParallelMap
 from cfaas_tenants import Context, Lease, Missing, Model, Store, TenantStore
 
 FIT_SHARE = 0.9
@@ -17,7 +17,7 @@ SHARDED_ROWS = 50_000
 """On a smaller table, starting tasks takes longer than they save."""
 
 
-def fit_context(store: Store, lease: Lease, shards: Spread = map) -> Model:
+def fit_context(store: Store, lease: Lease, shards: ParallelMap = map) -> Model:
     """Raises `Stale`, at the next report of progress, once the job is no longer this worker's."""
     tenant = store.tenant(lease.job.tenant_id)
     next_report = Deadline.after(0)
@@ -34,7 +34,7 @@ def fit_context(store: Store, lease: Lease, shards: Spread = map) -> Model:
         spec = Spec.model_validate(context.spec)
         if (table := stored_table(tenant, context)) is None:
             raise Conflict(f"'{context.name}' has no table to fit.", code="no_table")
-        spread: Spread = shards if len(table) >= SHARDED_ROWS else map
+        spread: ParallelMap = shards if len(table) >= SHARDED_ROWS else map
         table = conform(table, spec)
         fitted = engine.fit_model(
             spec,

@@ -14,7 +14,7 @@ from cfaas.schemas.question import Question
 from cfaas.schemas.searches import Exploration, Optimization, Search, Sweep, question_of
 from cfaas_budget import Plan, Quote, Work, affordable_rollouts, quote
 
-Resolver = Callable[[Question], engine.Plan]
+Resolver = Callable[[Question], engine.ResolvedQuestion]
 
 FEWEST_STEPS = 80
 """An optimization that cannot pay for these does not fit."""
@@ -23,7 +23,7 @@ STEPS_FOR_EACH_LEVER = 500
 
 @dataclass(frozen=True, slots=True)
 class Priced:
-    resolved: engine.Plan
+    resolved: engine.ResolvedQuestion
     """A search's is that of its question, with no lever moved yet."""
     work: Work
     quote: Quote
@@ -51,7 +51,7 @@ def price(asked: Question, resolve: Resolver, plan: Plan) -> Priced:
     return _exploration(asked, start, plan)
 
 
-def _sweep(asked: Sweep, start: engine.Plan, plan: Plan) -> Priced:
+def _sweep(asked: Sweep, start: engine.ResolvedQuestion, plan: Plan) -> Priced:
     moved = searches.moving(start, asked.grid, "/grid")
     work = Work(moved.dimensions, moved.rows, math.prod(map(len, asked.grid.values())))
     if not (quoted := quote(work, plan)).fits:
@@ -59,7 +59,7 @@ def _sweep(asked: Sweep, start: engine.Plan, plan: Plan) -> Priced:
     return Priced(start, work, quoted, {"grid": searches.Grid.read(start, asked.grid).interpreted})
 
 
-def _optimization(asked: Optimization, start: engine.Plan, plan: Plan) -> Priced:
+def _optimization(asked: Optimization, start: engine.ResolvedQuestion, plan: Plan) -> Priced:
     moved = searches.Problem.read(start, asked).moved
     work, wanted = Work(moved.dimensions, moved.rows), STEPS_FOR_EACH_LEVER * len(asked.levers)
     work = replace(work, steps=max(min(wanted, affordable_rollouts(work, plan)), FEWEST_STEPS))
@@ -67,7 +67,7 @@ def _optimization(asked: Optimization, start: engine.Plan, plan: Plan) -> Priced
     return Priced(start, work, quote(work, plan), own)
 
 
-def _exploration(asked: Exploration, start: engine.Plan, plan: Plan) -> Priced:
+def _exploration(asked: Exploration, start: engine.ResolvedQuestion, plan: Plan) -> Priced:
     """Each lever in turn is taken on if the credits reach it. If none is, the first is priced."""
     fixed = asked.intervention or {}
     levers = asked.levers or [n for n in start.fitted.spec.named("lever") if n not in fixed]
@@ -85,7 +85,7 @@ def _exploration(asked: Exploration, start: engine.Plan, plan: Plan) -> Priced:
     return Priced(start, work, quote(work, plan), own, skipped)
 
 
-def exploring(start: engine.Plan, levers: list[str]) -> Work:
+def exploring(start: engine.ResolvedQuestion, levers: list[str]) -> Work:
     moved = searches.moving(start, levers, "/levers")
     return Work(moved.dimensions, moved.rows, sum(searches.levels_tried(start, n) for n in levers))
 

@@ -13,7 +13,7 @@ from cfaas.memory.recall import Memory
 from cfaas.schemas.accounts import Quotation
 from cfaas.schemas.answer import Finding, Language
 from cfaas.schemas.catalog import Catalog
-from cfaas.schemas.events import Recollection
+from cfaas.schemas.events import EventWeights
 from cfaas.schemas.question import Question
 from cfaas.schemas.searches import Search, Searched, Sweep
 from cfaas.usecases.billing import Billed, Order
@@ -39,7 +39,7 @@ class Estimate:
 
     interpreted: dict[str, Any]
     language: Language
-    memory: Recollection | None
+    memory: EventWeights | None
     try_jacobian: bool
 
     def __call__(self, fitted: engine.Fitted, should_stop: Callable[[], bool]) -> Finding:
@@ -58,7 +58,7 @@ class Reading:
     question: Question
     language: Language
 
-    def resolve(self, question: Question) -> engine.Plan:
+    def resolve(self, question: Question) -> engine.ResolvedQuestion:
         return engine.resolve(self.fitted, question, self.language, self.memory.recollect(question))
 
     def priced(self, plan: Plan) -> Priced:
@@ -131,7 +131,9 @@ async def read_within_budget(order: Order, asked: Question) -> tuple[Reading, Pr
         return reading, await _within_budget(order, reading)
 
 
-async def add_citations(order: Order, finding: Finding | Searched, resolved: engine.Plan) -> None:
+async def add_citations(
+    order: Order, finding: Finding | Searched, resolved: engine.ResolvedQuestion
+) -> None:
     """Give `finding` the anchors behind it, and the warnings of drift."""
     with telemetry.stage("recall"):
         if (memory := order.memory).is_silent:
@@ -185,7 +187,7 @@ async def _estimate(
 
 
 async def _approximate(
-    order: Order, resolved: engine.Plan, cells: int, deadline: Deadline
+    order: Order, resolved: engine.ResolvedQuestion, cells: int, deadline: Deadline
 ) -> Finding | None:
     if cells <= LOOP_CELLS:
         return engine.approximate(order.fitted, resolved)

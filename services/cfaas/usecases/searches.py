@@ -9,7 +9,7 @@ from cfaas.engine import searches
 from cfaas.engine.wording import say
 from cfaas.errors import InvalidInput
 from cfaas.schemas.answer import Caution, Finding, Language
-from cfaas.schemas.events import Recollection
+from cfaas.schemas.events import EventWeights
 from cfaas.schemas.searches import (
     Exploration,
     Optimization,
@@ -48,7 +48,7 @@ class Searching:
     schema: type[Search]
     head: Searched
     language: Language
-    memory: Recollection | None
+    memory: EventWeights | None
     work: Work
     skipped: tuple[str, ...] = ()
     narrowed: bool = False
@@ -68,13 +68,15 @@ class Searching:
         found.anchors, found.warnings = self.head.anchors, self.head.warnings + found.warnings
         return Written(found.model_dump_json().encode(), work)
 
-    def _sweep(self, asked: Sweep, start: engine.Plan, should_stop: Stop) -> tuple[Searched, Work]:
+    def _sweep(
+        self, asked: Sweep, start: engine.ResolvedQuestion, should_stop: Stop
+    ) -> tuple[Searched, Work]:
         findings = searches.sweep(searches.Grid.read(start, asked.grid), should_stop)
         self._pass_on_warnings(findings)
         return Swept(interpreted={}, scenarios=findings), self.work
 
     def _optimize(
-        self, asked: Optimization, start: engine.Plan, hurry: Stop, should_stop: Stop
+        self, asked: Optimization, start: engine.ResolvedQuestion, hurry: Stop, should_stop: Stop
     ) -> tuple[Searched, Work]:
         problem = searches.Problem.read(start, asked)
         found = searches.optimize(problem, self.work.steps, hurry, should_stop)
@@ -82,7 +84,7 @@ class Searching:
         return found, replace(self.work, steps=found.steps)
 
     def _explore(
-        self, asked: Exploration, start: engine.Plan, hurry: Stop, should_stop: Stop
+        self, asked: Exploration, start: engine.ResolvedQuestion, hurry: Stop, should_stop: Stop
     ) -> tuple[Searched, Work]:
         levers = asked.levers or []
         found = searches.explore(start, levers, asked.goal, hurry, should_stop)

@@ -5,7 +5,7 @@ import pytest
 from pytest import approx
 
 from cfaas.engine import Fitted
-from cfaas.engine.events.sighting import Lookout
+from cfaas.engine.fit.events.detection import Detector
 from cfaas.memory.writing import Briefing
 from tests.support.api import ok, refused
 from tests.support.bakery import (
@@ -179,7 +179,7 @@ def test_a_deleted_anchor_leaves_every_store_and_is_not_detected_again(bakery, s
     model = store.contexts.model(store.contexts.find("bakery"))
     fitted = Fitted.from_bytes(store.contexts.read(model))
     assert [one.event.start for one in fitted.events] == [a["start"] for a in bakery.anchors()]
-    assert len(fitted.chronicle.matrix) == len(bakery.anchors())
+    assert len(fitted.fitted_events.matrix) == len(bakery.anchors())
 
 
 def test_a_changed_unit_warns_of_drift_until_it_is_declared_and_anchors_are_rebuilt(bakery):
@@ -251,11 +251,11 @@ def test_a_reversal_stands_when_detection_loses_sight_of_it(operator, monkeypatc
     bakery = Bakery(operator.new_tenant(), rows=rows.head(-1))
     assert bakery.at(RISE_WEEK)["reversed_on"] == week(WEEKS)
 
-    def blurred(lookout, histories, sight=Lookout.sight):
-        seen = sight(lookout, histories)
+    def blurred(detector, histories, sight=Detector.sight):
+        seen = sight(detector, histories)
         return list(filter(None, (blur(one) if one.start == week(WEEKS) else one for one in seen)))
 
-    monkeypatch.setattr(Lookout, "sight", blurred)
+    monkeypatch.setattr(Detector, "sight", blurred)
     bakery.append(rows.tail(1))
     assert bakery.at(RISE_WEEK)["reversed_on"] == week(WEEKS)
     assert bakery.cited(horizon=4) == []

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from cfaas.engine import archive
-from cfaas_compute.expression import parse
+from cfaas_compute.scm.formula import parse
 
 ARRAYS = [
     np.arange(12.0).reshape(3, 4).T,

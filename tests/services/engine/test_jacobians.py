@@ -15,10 +15,10 @@ from cfaas import engine
 from cfaas.schemas.answer import Finding
 from cfaas.schemas.searches import Sweep
 from cfaas_compute import device
-from cfaas_compute.jacobians.matrix import sparse_jacobian
-from cfaas_compute.mechanisms.parts import part_of
-from cfaas_compute.model import Stock
-from cfaas_compute.rollout import Exact, Forced, Rollout, World
+from cfaas_compute.jacobians.pruning import part_of
+from cfaas_compute.jacobians.sparse import sparse_jacobian
+from cfaas_compute.scm.counterfactual import Exact, Forced, Rollout, World
+from cfaas_compute.scm.model import DistributedLag
 from tests.support.models import CARRY, KEPT, flat, media, stores
 
 STEPS, CITIES = 40, 3
@@ -32,7 +32,7 @@ def unrolled(model, spend):
 
     def column(name):
         node, recorded = model.nodes.get(name), model.values[name][ROWS]
-        if not isinstance(node, Stock):
+        if not isinstance(node, DistributedLag):
             return spend if name == "spend" else recorded
         lagged = [jnp.pad(move, ((lag, 0), (0, 0)))[:STEPS] for lag in range(len(node.weights))]
         return recorded + jnp.tensordot(node.weights, jnp.stack(lagged), 1).ravel()
@@ -41,7 +41,7 @@ def unrolled(model, spend):
     shifts = (score - mechanism.explained[ROWS]).reshape(STEPS, CITIES)
 
     def remember(earlier, shift):
-        return (shift + mechanism.persistence[0] * earlier,) * 2
+        return (shift + mechanism.ar_coefficients[0] * earlier,) * 2
 
     return mechanism.link.scale * jax.lax.scan(remember, jnp.zeros(CITIES), shifts)[1].ravel()
 

@@ -8,14 +8,14 @@ import pytest
 
 from benchmarks.asking import ask, read
 from cfaas import engine
-from cfaas.engine import groundwork
-from cfaas.engine.events.fitting import Unbriefed
+from cfaas.engine import training_summary
+from cfaas.engine.fit.events.joint import NoMemory
+from cfaas.engine.fit.learner import Learner
+from cfaas.engine.fit.warm_start import WarmStart
 from cfaas.engine.frame import read_frame
-from cfaas.engine.inheriting import Inheritance
-from cfaas.engine.learning import Learner
 from cfaas.schemas.events import Event
 from cfaas_compute.jacobians import summing
-from cfaas_compute.jacobians.sums import Sums
+from cfaas_compute.jacobians.prefix_sums import Sums
 from tests.support import models
 
 WEEK = 12
@@ -23,7 +23,7 @@ WEEK = 12
 
 @pytest.fixture(autouse=True)
 def on_small_tables_too(monkeypatch):
-    monkeypatch.setattr(groundwork, "FEWEST_ROWS", 0)
+    monkeypatch.setattr(training_summary, "FEWEST_ROWS", 0)
 
 
 def refit(spec, table, earlier=None):
@@ -67,7 +67,7 @@ def test_sums_by_step_run_on_even_from_the_middle_of_a_step(monkeypatch, new_row
     monkeypatch.setattr(summing, "SLAB_ROWS", 100)
     table = models.stores_table()
     kept = refit(models.STORES, table, refit(models.STORES, table.head(-new_rows)))
-    assert kept.groundwork.rows == len(table) - new_rows
+    assert kept.training.rows == len(table) - new_rows
     assert np.diff(kept.sums["units"].step_edges).tolist() == [WEEK] * 80
     change = {"price": {"scale": 0.9}}
     question = {"outcome": "units", "intervention": change, "window": {"start": "2023-05-01"}}
@@ -78,7 +78,7 @@ def test_sums_by_step_run_on_even_from_the_middle_of_a_step(monkeypatch, new_row
 def test_carry_over_runs_on_into_new_rows():
     table = models.media_table()
     kept = refit(models.MEDIA, table, refit(models.MEDIA, table.head(-24)))
-    assert kept.groundwork.rows == len(table) - 24
+    assert kept.training.rows == len(table) - 24
     change = {"spend": {"shift": 1, "window": {"start": "2023-07-08", "end": "2023-07-13"}}}
     assert_alike(kept, models.media(), intervention=change, window={"start": "2023-07-12"})
 
@@ -90,7 +90,7 @@ def test_without_time_new_rows_fall_among_the_old_and_empty_cells_do_not_matter(
     spec, table = models.flat(["x", "z"], x=x, z=np.where(rng.random(4000) < 0.02, None, z), y=y)
     table = table.with_columns(z=pl.Series(table["z"].to_list()))
     kept = refit(spec, table, refit(spec, table.head(3900)))
-    assert (kept.groundwork.rows, kept.frame.rows) == (3900, 4000)
+    assert (kept.training.rows, kept.frame.rows) == (3900, 4000)
     found = ask(kept, intervention={"x": {"shift": 0.3}, "z": {"scale": 1.1}})
     assert found.method == "jacobian"
     assert found.delta == pytest.approx(((x + 0.3) * 1.1 * z - x * z).mean(), rel=0.02)
@@ -107,7 +107,7 @@ def test_small_joint_moves_are_read_from_finer_sums_before_and_after_a_refit(mon
     spec, table = spec | {"time": "day"}, table.with_row_index("day")
     first = refit(spec, table.head(3900))
     for fitted in (first, refit(spec, table, first)):
-        assert fitted.groundwork.rows == 3900
+        assert fitted.training.rows == 3900
         for scale, is_near in ((0.9, True), (1.2, True), (1.3, False)):
             change = {"x": {"scale": scale}, "z": {"scale": 1.03}}
             found = ask(fitted, intervention=change, method="jacobian")
@@ -123,7 +123,7 @@ def test_rows_that_the_mechanism_does_not_explain_have_it_learned_again():
     late = pl.int_range(pl.len()) >= len(table) - 3 * WEEK
     units = pl.when(late).then(pl.col("units") * (pl.col("price") / 4) ** 2).otherwise("units")
     found = refit(models.STORES, table.with_columns(units=units), stores_but_three_weeks())
-    assert found.groundwork.rows == len(table)
+    assert found.training.rows == len(table)
 
 
 def with_cell(row, **cells):
@@ -133,11 +133,11 @@ def with_cell(row, **cells):
     )
 
 
-def inherits(table, spec=models.STORES, declared=Unbriefed.declared):
+def inherits(table, spec=models.STORES, declared=NoMemory.declared):
     described, rows = read(spec, table)
     learner = Learner(*read_frame(described, rows))
-    now = groundwork.Groundwork.of(learner, declared)
-    return Inheritance.of(stores_but_three_weeks(), learner, now) is not None
+    now = training_summary.TrainingSummary.of(learner, declared)
+    return WarmStart.of(stores_but_three_weeks(), learner, now) is not None
 
 
 def test_anything_but_a_few_ordinary_new_rows_is_learned_from_nothing():

@@ -10,7 +10,7 @@ from cfaas.errors import InvalidInput, json_pointer, suggest
 from cfaas.schemas.common import Where
 from cfaas.schemas.events import Event, Place
 from cfaas_compute.arrays import Ints
-from cfaas_compute.grid import Grid
+from cfaas_compute.scm.panel import Panel
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +92,7 @@ class Locator:
         missing = {name: flags[rows] for name, flags in frame.missing.items()}
         return Selector(
             replace(frame, rows=len(rows), missing=missing),
-            Grid(0 * units, units, grid.units),
+            Panel(0 * units, units, grid.units),
             {name: values[rows] for name, values in self.selector.values.items()},
         )
 

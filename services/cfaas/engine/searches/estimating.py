@@ -5,20 +5,20 @@ from functools import cached_property
 
 import numpy as np
 
-from cfaas.engine.aggregating import Estimates
-from cfaas.engine.answering import (
+from cfaas.engine.answer.aggregation import Estimates
+from cfaas.engine.answer.estimate import (
     EXACT_DRAW_ROWS,
     INSISTED_TOLERANCE,
     JUDGED_ROWS,
     TOLERANCE,
     summed,
 )
-from cfaas.engine.findings import half_widths
-from cfaas.engine.planning import Plan
+from cfaas.engine.answer.report import half_widths
+from cfaas.engine.answer.resolve import ResolvedQuestion
 from cfaas.engine.searches.grid import Grid
 from cfaas.engine.searches.varying import Stop, exactly
 from cfaas_compute.arrays import DRAWS, Floats, Ints
-from cfaas_compute.rollout import Shifter
+from cfaas_compute.scm.counterfactual import Shifter
 from cfaas_compute.searches.batch import Batch
 from cfaas_compute.searches.surface import Ruler, doubts, knots_of, spread
 from cfaas_compute.searches.totalling import Totaller
@@ -39,7 +39,7 @@ def estimates_in(table: Floats) -> Estimates:
     return Estimates(table[:, BASELINE], table[:, DELTA], table[:, DEVIATIONS])
 
 
-def relative(plan: Plan, table: Floats, errors: Floats) -> Floats:
+def relative(plan: ResolvedQuestion, table: Floats, errors: Floats) -> Floats:
     """As shares of the larger of each delta and half its interval. NaN where there is no delta."""
     size = np.maximum(np.abs(table[:, DELTA]), half_widths(plan, estimates_in(table)))
     return np.asarray(np.minimum(errors, size + 1e-300) / (size + 1e-300))

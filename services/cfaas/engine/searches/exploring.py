@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from cfaas.engine.planning import Plan
+from cfaas.engine.answer.resolve import ResolvedQuestion
 from cfaas.engine.searches.varying import Stop, answer, current_value, varied
 from cfaas.errors import InvalidInput
 from cfaas.schemas.catalog import Level
@@ -22,11 +22,11 @@ class Probe:
     value: Level
 
 
-def levels_tried(plan: Plan, lever: str) -> int:
+def levels_tried(plan: ResolvedQuestion, lever: str) -> int:
     return len(plan.fitted.frame.columns[lever].levels) or len(PERCENTILES) + 1
 
 
-def _probes(plan: Plan, lever: str) -> list[Probe]:
+def _probes(plan: ResolvedQuestion, lever: str) -> list[Probe]:
     frame, current = plan.fitted.frame, current_value(plan, lever)
     if frame.columns[lever].levels:
         return [
@@ -39,7 +39,9 @@ def _probes(plan: Plan, lever: str) -> list[Probe]:
     return [Probe(lever, "low", low), Probe(lever, "current", current), Probe(lever, "high", high)]
 
 
-def explore(plan: Plan, levers: list[str], goal: Goal, hurry: Stop, should_stop: Stop) -> Explored:
+def explore(
+    plan: ResolvedQuestion, levers: list[str], goal: Goal, hurry: Stop, should_stop: Stop
+) -> Explored:
     """Once `hurry` is true, the other levers are skipped. The caller fills `interpreted`."""
     found: list[Trial | RefusedTrial] = []
     skipped = list(levers)
@@ -53,7 +55,7 @@ def explore(plan: Plan, levers: list[str], goal: Goal, hurry: Stop, should_stop:
     )
 
 
-def _tried(plan: Plan, lever: str, should_stop: Stop) -> list[Trial | RefusedTrial]:
+def _tried(plan: ResolvedQuestion, lever: str, should_stop: Stop) -> list[Trial | RefusedTrial]:
     found: list[Trial | RefusedTrial] = []
     for probe in _probes(plan, lever):
         value = probe.value

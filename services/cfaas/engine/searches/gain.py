@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from cfaas.engine.answering import JUDGED_ROWS
-from cfaas.engine.cautions import Cautions
-from cfaas.engine.findings import Voice, freedom_of
+from cfaas.engine.answer.estimate import JUDGED_ROWS
+from cfaas.engine.answer.report import Voice, freedom_of
+from cfaas.engine.answer.warnings import Cautions
 from cfaas.engine.searches.problem import Problem
 from cfaas.engine.searches.varying import Stop, exactly, varied
 from cfaas.engine.wording import say

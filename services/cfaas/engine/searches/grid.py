@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from cfaas.engine.answering import PLOTTED_STEPS
-from cfaas.engine.changes import ChangeReader
-from cfaas.engine.planning import Plan
+from cfaas.engine.answer.changes import ChangeReader
+from cfaas.engine.answer.estimate import PLOTTED_STEPS
+from cfaas.engine.answer.resolve import ResolvedQuestion
 from cfaas.engine.searches.varying import moving, varied
 from cfaas.errors import InvalidInput, json_pointer
 from cfaas.schemas.question import Change, Intervention
@@ -29,14 +29,14 @@ _NO_CHANGE = {"shift": 0.0, "scale": 1.0}
 class Grid:
     """A place is a combination's position in the grid's order."""
 
-    plan: Plan
+    plan: ResolvedQuestion
     changes: dict[str, list[list[Change]]]
     options: dict[str, list[Option]]
-    moved: Plan
+    moved: ResolvedQuestion
     """With every lever of the grid changed."""
 
     @classmethod
-    def read(cls, plan: Plan, grid: Mapping[str, Sequence[GridValue]]) -> "Grid":
+    def read(cls, plan: ResolvedQuestion, grid: Mapping[str, Sequence[GridValue]]) -> "Grid":
         moved, reader = (
             moving(plan, grid, "/grid"),
             ChangeReader(plan.fitted, plan.question, plan.chosen),
@@ -82,7 +82,7 @@ class Grid:
             lever: self.changes[lever][at] for lever, at in zip(self.changes, pick, strict=True)
         }
 
-    def question(self, place: int) -> Plan:
+    def question(self, place: int) -> ResolvedQuestion:
         return varied(self.plan, self.intervention(place))
 
     @cached_property
@@ -141,12 +141,12 @@ class Grid:
         return rulers if self.is_batched and not all(r.is_whole for r in rulers) else None
 
 
-def most_scenarios(plan: Plan) -> int:
+def most_scenarios(plan: ResolvedQuestion) -> int:
     """That one reply can hold."""
     return MOST_FIGURES // _figures_each(plan)
 
 
-def _figures_each(plan: Plan) -> int:
+def _figures_each(plan: ResolvedQuestion) -> int:
     steps = min(PLOTTED_STEPS, plan.measured.count) * (plan.question.output_format == "full")
     return 1 + steps + (plan.groups.grouping.size if plan.groups else 0)
 

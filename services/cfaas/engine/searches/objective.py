@@ -9,8 +9,8 @@ import numpy as np
 from cfaas.engine.searches.problem import Problem
 from cfaas.engine.searches.varying import Stop, constrained_rows, exactly
 from cfaas_compute.arrays import Flags, Floats, Ints
-from cfaas_compute.measuring import Totals
-from cfaas_compute.rollout import Shifter
+from cfaas_compute.effects.estimate import Totals
+from cfaas_compute.scm.counterfactual import Shifter
 from cfaas_compute.searches.batch import Batch, Stack
 from cfaas_compute.searches.margins import Margins
 

@@ -6,16 +6,16 @@ from typing import Literal
 
 import numpy as np
 
+from cfaas.engine.answer.resolve import ResolvedQuestion
 from cfaas.engine.formulas import read_formula
-from cfaas.engine.planning import Plan
 from cfaas.engine.searches.varying import constraints_at_stake, current_value, moving
 from cfaas.errors import InvalidInput, json_pointer
 from cfaas.schemas.catalog import Level
 from cfaas.schemas.question import Change, Intervention
 from cfaas.schemas.searches import Goal, Optimization
 from cfaas_compute.arrays import Floats
-from cfaas_compute.expression import Expression, evaluate
-from cfaas_compute.scenario import Action
+from cfaas_compute.scm.formula import Expression, evaluate
+from cfaas_compute.scm.interventions import Action
 from cfaas_compute.searches.batch import Member
 from cfaas_compute.searches.margins import clauses
 from cfaas_compute.searches.space import Space
@@ -28,8 +28,8 @@ LARGEST = 1e30
 class Problem:
     """A point holds one amount for each lever: a number, or the place of a level."""
 
-    plan: Plan
-    moved: Plan
+    plan: ResolvedQuestion
+    moved: ResolvedQuestion
     """With every searched lever changed."""
     kinds: dict[str, Vary]
     goal: Goal
@@ -37,7 +37,7 @@ class Problem:
     space: Space
 
     @classmethod
-    def read(cls, plan: Plan, asked: Optimization) -> "Problem":
+    def read(cls, plan: ResolvedQuestion, asked: Optimization) -> "Problem":
         moved, domains = moving(plan, asked.levers, "/levers"), plan.fitted.model.domains
         rules = {
             text: _read_rule(plan, text, json_pointer("constraints", at))
@@ -84,7 +84,7 @@ class Problem:
         }
 
 
-def _read_rule(plan: Plan, text: str, pointer: str) -> Expression:
+def _read_rule(plan: ResolvedQuestion, text: str, pointer: str) -> Expression:
     rule, privacy = (
         read_formula(plan.fitted.frame, text, pointer, totals=True),
         plan.fitted.spec.privacy,
@@ -95,7 +95,9 @@ def _read_rule(plan: Plan, text: str, pointer: str) -> Expression:
     return rule
 
 
-def _amounts(plan: Plan, lever: str, kind: Vary, rules: list[Expression]) -> tuple[float, ...]:
+def _amounts(
+    plan: ResolvedQuestion, lever: str, kind: Vary, rules: list[Expression]
+) -> tuple[float, ...]:
     """The lowest and highest amounts, and the one that changes least."""
     model = plan.fitted.model
     if levels := model.domains[lever].levels:
@@ -115,7 +117,7 @@ def _amounts(plan: Plan, lever: str, kind: Vary, rules: list[Expression]) -> tup
     return *np.sort(np.maximum(np.array([low, high]) / mean, 0)), 1
 
 
-def _range(plan: Plan, lever: str, rules: list[Expression]) -> tuple[float, float]:
+def _range(plan: ResolvedQuestion, lever: str, rules: list[Expression]) -> tuple[float, float]:
     """The observed range, but for a side on which the search gives the lever a limit of its own."""
     column, domain = plan.fitted.frame.columns[lever], plan.fitted.model.domains[lever]
     assert column.low is not None and column.high is not None

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from cfaas.engine.cautions import Cautions
-from cfaas.engine.changes import check_constraints, check_formula_results
-from cfaas.engine.findings import Voice, figures, forecast_interval
+from cfaas.engine.answer.changes import check_constraints, check_formula_results
+from cfaas.engine.answer.report import Voice, figures, forecast_interval
+from cfaas.engine.answer.warnings import Cautions
 from cfaas.engine.searches import estimating
 from cfaas.engine.searches.estimating import GridEstimator, estimates_in, relative
 from cfaas.engine.searches.grid import Grid

@@ -5,26 +5,28 @@ from dataclasses import replace
 
 import numpy as np
 
-from cfaas.engine.answering import approximate, roll_out
-from cfaas.engine.changes import ChangeReader, acted_rows, check_formula_results
-from cfaas.engine.planning import Plan, check_lever_constraints
+from cfaas.engine.answer.changes import ChangeReader, acted_rows, check_formula_results
+from cfaas.engine.answer.estimate import approximate, roll_out
+from cfaas.engine.answer.resolve import ResolvedQuestion, check_lever_constraints
 from cfaas.errors import InvalidInput, suggest
 from cfaas.schemas.answer import Finding
 from cfaas.schemas.question import Change, Intervention, Question
 from cfaas_compute.arrays import Ints
-from cfaas_compute.rollout import Exact
+from cfaas_compute.scm.counterfactual import Exact
 from cfaas_compute.searches.batch import with_member
 
 Stop = Callable[[], bool]
 
 
-def starting_plan(question: Question, resolve: Callable[[Question], Plan]) -> Plan:
+def starting_plan(
+    question: Question, resolve: Callable[[Question], ResolvedQuestion]
+) -> ResolvedQuestion:
     """Its intervention may break a constraint, which the searched levers may yet mend."""
     plan = resolve(question.model_copy(update={"intervention": None}))
     return varied(plan, question.intervention) if question.intervention else plan
 
 
-def varied(plan: Plan, changes: Intervention) -> Plan:
+def varied(plan: ResolvedQuestion, changes: Intervention) -> ResolvedQuestion:
     """`plan` with more changes in its intervention. Constraints are not checked."""
     actions = ChangeReader(plan.fitted, plan.question, plan.chosen).actions(changes, "intervention")
     intervention = (plan.question.intervention or {}) | changes
@@ -35,7 +37,7 @@ def varied(plan: Plan, changes: Intervention) -> Plan:
     )
 
 
-def moving(plan: Plan, levers: Iterable[str], pointer: str) -> Plan:
+def moving(plan: ResolvedQuestion, levers: Iterable[str], pointer: str) -> ResolvedQuestion:
     """A plan with the dimensions and rows that any setting of `levers` has."""
     spec, columns, changes = plan.fitted.spec, plan.fitted.frame.columns, {}
     for name in levers:
@@ -53,7 +55,7 @@ def moving(plan: Plan, levers: Iterable[str], pointer: str) -> Plan:
     return varied(plan, changes)
 
 
-def answer(plan: Plan, should_stop: Stop) -> Finding:
+def answer(plan: ResolvedQuestion, should_stop: Stop) -> Finding:
     """What the question would get on its own, with every check."""
     fitted = plan.fitted
     if should_stop():
@@ -64,13 +66,13 @@ def answer(plan: Plan, should_stop: Stop) -> Finding:
     return finding or roll_out(fitted, plan, should_stop)
 
 
-def exactly(plan: Plan, should_stop: Stop) -> Exact:
+def exactly(plan: ResolvedQuestion, should_stop: Stop) -> Exact:
     from cfaas_compute.device import Compiled
 
     return Exact(plan.fitted.model, evaluator=Compiled(plan.fitted.model, should_stop))
 
 
-def constraints_at_stake(plan: Plan) -> list[str]:
+def constraints_at_stake(plan: ResolvedQuestion) -> list[str]:
     """Those of the spec that the intervention can break."""
     lags, changed = plan.fitted.model.lags, plan.arms[1].changed
     return [
@@ -80,11 +82,11 @@ def constraints_at_stake(plan: Plan) -> list[str]:
     ]
 
 
-def constrained_rows(plan: Plan) -> Ints:
+def constrained_rows(plan: ResolvedQuestion) -> Ints:
     return np.union1d(acted_rows(plan.arms[1].actions).indices, plan.chosen.indices)
 
 
-def current_value(plan: Plan, lever: str) -> float:
+def current_value(plan: ResolvedQuestion, lever: str) -> float:
     """Its median or commonest level at the latest step of the chosen rows."""
     fitted, rows = plan.fitted, plan.chosen.indices
     if lever in fitted.frame.missing and plan.question.horizon is None:

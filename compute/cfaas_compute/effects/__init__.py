@@ -1,0 +1,1 @@
+"""From counterfactual rows to an effect with its interval."""

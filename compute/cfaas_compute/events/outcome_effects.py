@@ -1,0 +1,199 @@
+"""Events on a model's rows: the history to measure them in, and what they add to an outcome."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cfaas_compute.arrays import Flags, Floats, Ints
+from cfaas_compute.events import DRAWS, Effect, Effects, EventSpec, Shape
+from cfaas_compute.events.claims import root_mean_square
+from cfaas_compute.events.pooling import ASSUMED_SPREAD, departures
+from cfaas_compute.scm.counterfactual import Exact, Rollout, World
+from cfaas_compute.scm.model import CausalModel
+from cfaas_compute.scm.panel import Panel
+from cfaas_compute.timeseries.forecast import expected_mean
+from cfaas_compute.timeseries.gaps import interpolate
+
+FAINT = 0.1
+"""A step on which so small a share of the usual is expected, as at night, shows no event."""
+MOST_ECHOES = 20
+ACCRUED_CELLS = 100_000
+
+
+@dataclass(frozen=True, eq=False)
+class EffectScale:
+    """Effects are sized for a series' usual inputs, before the outcome's own lags echo them."""
+
+    series: Ints  # [unit]: units share a series where there are too many to follow
+    usual: Floats  # [series]
+    floor: float | None
+    """Effects grow with what is expected above this. None where they simply add."""
+    ar_coefficients: Floats
+    known: Flags  # [past rows]
+
+    def gain(self, unit: Ints, expected: Floats) -> Floats:
+        """What an effect of 1 adds to each row."""
+        if self.floor is None:
+            return np.ones(len(unit))
+        usual = self.usual[self.series[unit]]
+        return np.asarray((expected - self.floor) / (usual - self.floor + 1e-300))
+
+    def echo(self, grid: Panel, rows: Ints, effects: Floats) -> Floats:
+        if not len(self.ar_coefficients):
+            return effects
+        return grid.tracks(rows, int(grid.step[-1]) + 1).echo(self.ar_coefficients, effects)
+
+
+def read_history(
+    model: CausalModel, name: str, known: Flags, series: Ints
+) -> tuple[EffectScale, Floats]:
+    """An outcome [steps, series] as it would have been with each series' usual inputs."""
+    grid, mechanism, count = model.grid, model.mechanism(name), int(series.max()) + 1
+    expected, column = expected_mean(grid, mechanism, mechanism.explained, known), series[grid.unit]
+    rows = np.bincount(column, known, count)
+    usual = np.bincount(column, expected * known, count) / np.maximum(rows, 1)
+    grows = mechanism.link.curve == "log" or mechanism.proportional
+    usual, floor = np.where(rows > 0, usual, expected.mean()), mechanism.link.origin
+    scale = EffectScale(series, usual, floor if grows else None, mechanism.ar_coefficients, known)
+
+    steps = int(grid.step[-1]) + 1
+    cell = grid.step.astype(np.int64) * count + column
+    left, gain, seen = (
+        np.bincount(cell, part * known, steps * count).reshape(steps, count).astype(float)
+        for part in (model.values[name] - expected, scale.gain(grid.unit, expected), 1.0)
+    )
+    left /= np.where(gain > FAINT * seen, gain, np.nan)
+    lags = len(mechanism.ar_coefficients)
+    earlier = np.pad(interpolate(left), ((lags, 0), (0, 0)), "edge")
+    for lag, kept in enumerate(mechanism.ar_coefficients, 1):
+        left -= kept * earlier[lags - lag : -lag]
+    return scale, left + usual
+
+
+@dataclass(frozen=True, eq=False)
+class EventEffects:
+    """What events did to one learned outcome. `expected` is always given for every row."""
+
+    scale: EffectScale
+    effects: dict[int, Effect]
+    """By the event's position among all of a model's events."""
+
+    def total(self, stop: int, weights: Floats) -> Floats:
+        """[stop, series], with `weights` by position."""
+        counted = [at for at in np.flatnonzero(weights).tolist() if at in self.effects]
+        effects = Effects(tuple(self.effects[at] for at in counted), len(self.scale.usual))
+        return effects.total(stop, weights=weights[counted])
+
+    def added(self, weights: Floats, grid: Panel, expected: Floats) -> Floats:
+        """On every row, in the outcome's unit."""
+        scale, total = self.scale, self.total(int(grid.step[-1]) + 1, weights)
+        effects = total[grid.step, scale.series[grid.unit]]
+        echoed = scale.echo(grid, np.arange(len(effects)), effects)
+        return echoed * scale.gain(grid.unit, expected)
+
+    def added_by(
+        self, positions: list[int], grid: Panel, expected: Floats, rows: Ints, with_draws: bool
+    ) -> Floats:
+        """[rows, 1 or 1 + draws]: a few events in full, on rows that include their own history."""
+        step, unit = grid.step[rows], grid.unit[rows]
+        series, added = self.scale.series[unit], np.zeros((len(rows), 1 + DRAWS * with_draws))
+        for effect in (self.effects[at] for at in positions):
+            life = effect.shape.within(0, int(step[-1]) + 1)
+            live = slice(*step.searchsorted([life.start, life.stop]))
+            added[live] += effect.at(step[live], series[live])[:, None]
+            if with_draws:
+                # An effect's error is its draws' root mean square; a rollout's is their root sum.
+                added[live, 1:] += effect.deviations(step[live], series[live]).T / DRAWS**0.5
+        gain = self.scale.gain(unit, expected[rows])
+        return self.scale.echo(grid, rows, added) * gain[:, None]
+
+    def tabled(self, grid: Panel, rows: Ints, weights: Floats) -> Floats:
+        """The `weights` of the ascending `rows`, summed [step from their first, series]."""
+        step, count = grid.step[rows], len(self.scale.usual)
+        first, stop = int(step[0]), int(step[-1]) + 1
+        cell = (step - first).astype(np.int64) * count + self.scale.series[grid.unit[rows]]
+        return np.bincount(cell, weights, (stop - first) * count).reshape(-1, count).astype(float)
+
+    def sums(self, positions: list[int], first: int, table: Floats) -> Floats:
+        """Each event's effect, summed under a `table` of weights that starts at step `first`."""
+        return np.array([self._by_step(at, first, table).sum() for at in positions])
+
+    def accrued(self, events: int, table: Floats) -> "Accrued":
+        """Under a `table` of every step. The longest events are left out, to bound its size."""
+        starts, lengths = np.zeros(events, int), np.zeros(events, int)
+        for at, effect in self.effects.items():
+            life = effect.shape.within(0, len(table))
+            starts[at], lengths[at] = life.start, len(life)
+        order = np.argsort(lengths, kind="stable")
+        long = np.zeros(events, bool)
+        long[order] = lengths[order].cumsum() > max(table.size, ACCRUED_CELLS)
+        lengths[long] = 0
+        parts = [
+            np.r_[0.0, self._by_step(at, 0, table).cumsum()] if length else np.zeros(1)
+            for at, length in enumerate(lengths.tolist())
+        ]
+        offsets = np.cumsum(lengths + 1) - lengths - 1
+        return Accrued(self, table, starts, lengths, long, offsets, np.concatenate(parts))
+
+    def _by_step(self, position: int, first: int, table: Floats) -> Floats:
+        effect = self.effects.get(position)
+        if not (effect and (life := effect.shape.within(first, first + len(table)))):
+            return np.zeros(0)
+        return effect.by_step(life, table[life.start - first : life.stop - first, effect.series])
+
+
+@dataclass(frozen=True, eq=False)
+class Accrued:
+    """Each event's running sum over its life, so that a window is the difference of two entries."""
+
+    imprint: EventEffects
+    table: Floats
+    starts: Ints
+    lengths: Ints
+    left_out: Flags
+    offsets: Ints
+    running: Floats
+
+    def between(self, positions: Ints, first: int, stop: int) -> Floats:
+        ages = np.maximum([[first], [stop]] - self.starts[positions], 0)
+        places = self.offsets[positions] + np.minimum(ages, self.lengths[positions])
+        before, sums = self.running[places]
+        if (left_out := self.left_out[positions]).any():
+            rest = positions[left_out].tolist()
+            sums[left_out] = self.imprint.sums(rest, first, self.table[first:stop])
+        return np.asarray(sums - before)
+
+
+def leverage(
+    model: CausalModel, source: str, scale: EffectScale, expected: Floats, names: list[str]
+) -> dict[str, Floats]:
+    """How far each row of the `names` below `source` moves for a lasting effect of 1 on it."""
+    grid, rows = model.grid, slice(0, len(expected))
+    echoes = 1 / max(1 - scale.ar_coefficients.sum(), 1 / MOST_ECHOES)
+    gain = scale.gain(grid.unit, expected) * echoes
+    size = 1e-3 * model.mechanism(source).link.scale
+    rollout = Rollout(model, rows, World(nudges={source: size * gain[:, None]}), Exact(model))
+    moves = {name: rollout.move(name) for name in names if name != source}
+    below = {name: move[:, 0] / size for name, move in moves.items() if move is not None}
+    return {source: gain} | {name: np.nan_to_num(move) for name, move in below.items()}
+
+
+def borrowed(
+    claim: EventSpec, scale: EffectScale, episodes: list[Effect], theirs: EffectScale
+) -> Effect:
+    """The effect of another context's `episodes`, as the same share of each series' usual level."""
+    like = max(episodes, key=lambda effect: effect.shape.start).shape
+    episodes = [effect for effect in episodes if effect.shape.kind == like.kind]
+    levels = np.array([np.abs(theirs.usual[one.series]).mean() + 1e-300 for one in episodes])
+    shares = np.array([one.size for one in episodes]) / levels
+    noise = root_mean_square(np.array([one.errors.mean(axis=1) for one in episodes]).T / levels)
+    spread = np.sqrt(shares.var() + noise @ noise / len(noise) ** 2)
+    spread = np.hypot(spread, ASSUMED_SPREAD * shares.mean())
+    end = claim.end
+    if end is None and claim.kind is None and like.end is not None:
+        end = claim.start + like.end - like.start
+    series = np.flatnonzero(claim.touched)
+    usual = np.abs(scale.usual[series])
+    errors = departures(spread * usual, np.random.default_rng(0))
+    shape = Shape(like.kind, claim.start, end, like.half_life)
+    return Effect(shape, "type", series, shares.mean() * usual, errors, DRAWS - 1)

@@ -1,0 +1,258 @@
+"""CausalModel families, each a choice of basis columns and of how they are penalised."""
+
+from dataclasses import dataclass, replace
+from itertools import product
+
+import numpy as np
+from scipy import special
+
+from cfaas_compute.arrays import Flags, Floats, Ints
+from cfaas_compute.fit.irls import FREE
+from cfaas_compute.scm.basis import Axes, Basis, Levels, SplineBasis, warp
+
+MAX_LEVELS = 100
+"""A category's rarer levels beyond this share one effect."""
+MAX_MODIFIERS = 150
+MAX_PAIR_COLUMNS = 260
+STRETCHES = 60
+
+
+@dataclass(frozen=True, eq=False)
+class Input:
+    """One of a mechanism's inputs, with its value on every row."""
+
+    name: str
+    values: Floats
+    is_lever: bool = False
+    is_category: bool = False
+    flexible: bool = True
+    """False for an input that acts in a straight line only, such as one earlier step."""
+    only_modifies: bool = False
+    """True for the entity, whose own effect is absorbed."""
+    knee: float | None = None
+    saturates: bool = False
+    """With `knee`, a warp that was fitted to the outcome."""
+
+
+@dataclass(frozen=True, eq=False)
+class Family:
+    """`columns` [column, 2] are pairs of features. Those of one group share a penalty."""
+
+    name: str
+    columns: Ints
+    groups: Ints
+
+    def plus(self, columns: list[tuple[int, int]], free: bool = False) -> "Family":
+        group = FREE if free else self.groups.max(initial=FREE) + 1
+        return replace(
+            self,
+            columns=np.vstack([self.columns, np.reshape(columns, (-1, 2))]).astype(int),
+            groups=np.r_[self.groups, np.full(len(columns), group)].astype(int),
+        )
+
+    def design(self, features: Floats) -> Floats:
+        return features[self.columns[:, 0]] * features[self.columns[:, 1]]
+
+
+class DesignBuilder:
+    """Builds the basis for some inputs, and the families on it.
+
+    With `vanishing`, an input's zero can switch a product off, as no sun gives no power.
+    """
+
+    def __init__(self, inputs: list[Input], rows: Ints, vanishing: bool = False) -> None:
+        self.inputs = inputs
+        self.rows = len(rows)
+        values = values_of(inputs, rows)
+        self._distinct = [len(np.unique(row)) for row in values]
+        axes = _axes(inputs, values, vanishing)
+        along = axes(values, np)
+        self._warps = [
+            not item.is_category and distinct > 2 and (item.saturates or row.min() >= 0)
+            for item, distinct, row in zip(inputs, self._distinct, values, strict=True)
+        ]
+        self._axis = [self._evener_axis(index, along) for index in range(len(inputs))]
+        self.basis = Basis(axes, self._splines(along), _levels(inputs, values))
+
+    def linear(self, warped: bool = False) -> Family:
+        family = Family("curved" if warped else "linear", np.zeros((0, 2), int), np.zeros(0, int))
+        # With few rows for each condition, their effects are better shrunk together.
+        crowded = self.rows < 8 * len(self.inputs)
+        shrunk = []
+        for index, item in enumerate(self.inputs):
+            if item.is_category and not item.only_modifies:
+                levels = self._level_features(index)
+                free = item.is_lever or self.rows >= 25 * len(levels)
+                family = family.plus([(level, 0) for level in levels], free)
+            elif not item.is_category:
+                axis = self._warped(index) if warped and self._warps[index] else 1 + index
+                if crowded and not item.is_lever:
+                    shrunk.append((axis, 0))
+                else:
+                    family = family.plus([(axis, 0)], free=True)
+        return family.plus(shrunk)
+
+    def additive(self) -> Family:
+        """A smooth curve for each input."""
+        family = replace(self.linear(), name="smooth")
+        for index, item in enumerate(self.inputs):
+            if item.knee is not None:
+                family.columns[family.columns[:, 0] == 1 + index, 0] = self._warped(index)
+            elif self._warps[index] and item.flexible:
+                family = family.plus([(self._warped(index), 0)])
+            family = family.plus([(bend, 0) for bend in self._spline_features(index)])
+        return family
+
+    def interacting(self, features: Floats, residuals: Floats) -> Family:
+        """Curves, with each lever's effect free to vary, and the pairs that explain `residuals`."""
+        family, taken = self.additive(), set()
+        room = min(MAX_PAIR_COLUMNS, self.rows // 4)
+        for one, other, curved in self._promising_pairs(features, residuals):
+            straight = list(product(self._straight(one), self._straight(other)))
+            bent = set(product(self._coarse(one), self._coarse(other))) if curved else set()
+            if (room := room - len(bent.union(straight))) < 0:
+                break
+            family = family.plus(straight).plus(sorted(bent.difference(straight)))
+            taken.add((one, other))
+        modifiers = {
+            (one, other): list(product(self._straight(one), self._straight(other)))
+            for one, other in product(self._flexible(), repeat=2)
+            if one < other and (one, other) not in taken
+            if self.inputs[one].is_lever or self.inputs[other].is_lever
+        }
+        if sum(map(len, modifiers.values())) <= min(MAX_MODIFIERS, self.rows // 4):
+            family = family.plus([column for columns in modifiers.values() for column in columns])
+        return family
+
+    def network_reads(self) -> Ints:
+        """The constant, and each flexible input's plain features."""
+        wanted = [index for index in self._flexible() if len(self._straight(index)) <= 12]
+        return np.array([0, *(feature for index in wanted for feature in self._straight(index))])
+
+    def reads_inputs(self, family: Family, first: int) -> Flags:
+        """Which of an additive family's columns read input `first` or a later one."""
+        later = range(first, len(self.inputs))
+        features = [[1 + i, self._warped(i), *self._spline_features(i)] for i in later]
+        features += [self._level_features(index) for index in later]
+        return np.isin(family.columns[:, 0], [feature for part in features for feature in part])
+
+    def _promising_pairs(self, features: Floats, residuals: Floats) -> list[tuple[int, int, bool]]:
+        """Pairs whose products correlate with the residuals beyond chance, strongest first."""
+        flexible = self._flexible()
+        if len(flexible) < 2:
+            return []
+        blocks = [_decorrelated(features[self._coarse(index)]) for index in flexible]
+        starts = np.cumsum([0, *map(len, blocks)])[:-1]
+        probes = np.vstack(blocks)
+        # Neighbouring rows share their residuals, so a pair must show across stretches of them.
+        stretches = np.array_split(np.arange(len(residuals)), min(STRETCHES, len(residuals)))
+        sums, squares = np.zeros((2, len(probes), len(probes)))
+        for at in stretches:
+            part = (probes[:, at] * residuals[at]) @ probes[:, at].T
+            sums, squares = sums + part, squares + part**2
+        alone = (probes**2 * (residuals**2 + 0.1 * residuals.var())) @ (probes**2).T
+        scores = sums**2 / (np.maximum(alone, squares - sums**2 / len(stretches)) + 1e-300)
+        whole = np.add.reduceat(np.add.reduceat(scores, starts), starts, axis=1)
+        lengths = [len(block) for block in blocks]
+        sizes = np.outer(lengths, lengths)
+        straight = scores[np.ix_(starts, starts)]
+        chance = np.minimum(special.chdtrc(sizes, whole), special.chdtrc(1, straight))
+        curved = special.chdtrc(np.maximum(sizes - 1, 1), whole - straight) < 0.01
+        one, other = np.triu_indices(len(flexible), 1)
+        likely = chance[one, other] < min(0.02, 0.5 / len(one))
+        ranked = sorted(zip(one[likely], other[likely], strict=True), key=lambda pair: -whole[pair])
+        return [(flexible[a], flexible[b], bool(curved[a, b])) for a, b in ranked]
+
+    def _flexible(self) -> list[int]:
+        return [i for i, item in enumerate(self.inputs) if item.flexible and self._distinct[i] > 1]
+
+    def _warped(self, index: int) -> int:
+        return 1 + len(self.inputs) + index
+
+    def _evener_axis(self, index: int, along: Floats) -> int:
+        """SplineBasis lie on the warped axis where the straight one has a long tail."""
+        straight, warped = (abs(np.mean(along[at] ** 3)) for at in (1 + index, self._warped(index)))
+        fitted = self.inputs[index].knee is not None
+        skewed = self._warps[index] and straight > 1.5 and warped < straight / 2
+        return self._warped(index) if fitted or skewed else 1 + index
+
+    def _splines(self, along: Floats) -> SplineBasis:
+        most = int(np.clip(min(self.rows // 15, 400 // max(len(self.inputs), 1)), 3, 9))
+        parts = []
+        for index in self._flexible():
+            if self.inputs[index].is_category or self._distinct[index] < 3:
+                continue
+            axis, count = self._axis[index], min(most, self._distinct[index] - 2)
+            distinct = np.unique(along[axis])
+            low, high = np.quantile(distinct, [0.005, 0.995])
+            shares = np.arange(1, count + 1) / (count + 1)
+            knots = (np.quantile(distinct, shares) + low + shares * (high - low)) / 2
+            width = 0.8 * (high - low) / (max(count, 5) + 1)
+            for knot in knots:
+                rounded = np.hypot(along[axis] - knot, width)
+                parts.append((axis, knot, width, rounded.mean(), np.mean(rounded * along[axis])))
+        axis, *rest = np.reshape(parts, (-1, 5)).T
+        return SplineBasis(axis.astype(int), *rest)
+
+    def _spline_features(self, index: int) -> list[int]:
+        found = np.flatnonzero(self.basis.splines.axis == self._axis[index])
+        return list(self.basis.first_spline + found)
+
+    def _level_features(self, index: int) -> list[int]:
+        return list(self.basis.first_level + np.flatnonzero(self.basis.levels.input == index))
+
+    def _straight(self, index: int) -> list[int]:
+        is_category = self.inputs[index].is_category
+        return self._level_features(index) if is_category else [self._axis[index]]
+
+    def _coarse(self, index: int) -> list[int]:
+        """Few enough features to multiply by another input's."""
+        splines = self._spline_features(index)
+        chosen = (
+            {splines[int(len(splines) * share)] for share in (0.2, 0.5, 0.8)} if splines else set()
+        )
+        return [*self._straight(index), *sorted(chosen)]
+
+
+def values_of(inputs: list[Input], rows: Ints) -> Floats:
+    return np.array([item.values[rows] for item in inputs], float).reshape(len(inputs), len(rows))
+
+
+def _axes(inputs: list[Input], values: Floats, vanishing: bool) -> Axes:
+    pairs = zip(inputs, values, strict=True)
+    knee = np.array([item.knee or _logarithmic_knee(row, vanishing) for item, row in pairs])
+    saturates = np.array([item.saturates for item in inputs], bool)
+    warped = warp(values / knee[:, None], saturates[:, None], np)
+    return Axes(values.mean(1), _spread(values), knee, saturates, warped.mean(1), _spread(warped))
+
+
+def _logarithmic_knee(values: Floats, vanishing: bool) -> float:
+    """Small enough to be a logarithm over positive values, yet gentle where some are zero."""
+    if values.min() > 0:
+        return float(values.min() / 5)
+    return float(np.abs(values).mean() / (300 if vanishing else 3)) or 1.0
+
+
+def _spread(values: Floats) -> Floats:
+    size = np.abs(values).max(axis=1)
+    moved = np.ptp(values, axis=1) > 1e-12 * size
+    return np.where(moved, values.std(axis=1), np.where(size > 0, size, 1.0))
+
+
+def _levels(inputs: list[Input], values: Floats) -> Levels:
+    parts = []
+    for index, item in enumerate(inputs):
+        if item.is_category:
+            # A level that is only on other rows gets a column too, so that its effect is in doubt.
+            counts = np.bincount(values[index].astype(int), minlength=int(item.values.max()) + 1)
+            common = np.sort(np.argsort(-counts, kind="stable")[:MAX_LEVELS])
+            parts += [(index, code, counts[code] / counts.sum()) for code in common]
+    index, code, share = np.reshape(parts, (-1, 3)).T
+    return Levels(index.astype(int), code, share)
+
+
+def _decorrelated(features: Floats) -> Floats:
+    """Orthogonal features that span the same space, the first one unchanged in direction."""
+    basis, triangle = np.linalg.qr(features.T)
+    size = np.abs(np.diag(triangle))
+    return np.asarray(basis.T[(size > 1e-8 * size.max()) | (np.arange(len(size)) == 0)])

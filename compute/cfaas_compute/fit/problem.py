@@ -1,0 +1,121 @@
+"""One outcome's regression problem, and the families fitted to a sample of its rows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cfaas_compute.arrays import Floats, Ints
+from cfaas_compute.fit.design import Family, Input, values_of
+from cfaas_compute.fit.irls import FREE, Regression, Target, regress
+from cfaas_compute.fit.time_terms import Background
+from cfaas_compute.parallel import ParallelMap
+from cfaas_compute.scm.basis import Basis
+from cfaas_compute.scm.links import Link
+from cfaas_compute.scm.panel import Panel
+
+FOLDS = 5
+SAMPLE_ROWS = 10_000
+CHUNK_ROWS = 8192
+ROWS_FOR_UNIT_EFFECTS = 1.9
+
+
+@dataclass(frozen=True, eq=False)
+class RegressionProblem:
+    """Arrays cover every row of the table; `rows` are those to learn from."""
+
+    inputs: list[Input]
+    target: Target
+    rows: Ints
+    background: Background
+    earlier: list[Floats]
+    """The outcome's own earlier steps."""
+    spread: ParallelMap = map
+
+    def sample(self, most: int = SAMPLE_ROWS) -> Ints:
+        """Rows enough to choose a model by, in the order of their folds."""
+        rows, rng = self.rows, np.random.default_rng(0)
+        if len(rows) > most:
+            # Keep about 20 rows of each unit that is kept, or all that it has.
+            share = most / min(len(rows), 20 * self.target.units)
+            rows = rows[(rng.random(self.target.units) < share)[self.target.unit[rows]]]
+            rows = np.sort(rng.permutation(rows)[:most])
+        return rows[np.argsort(self.target.fold[rows], kind="stable")]
+
+    def target_on(self, rows: Ints) -> Target:
+        """The target with its units renumbered, so that absent ones take no room."""
+        present, unit = np.unique(self.target.unit[rows], return_inverse=True)
+        return replace(self.target.take(rows), unit=unit, units=len(present))
+
+    def nuisance_columns(self, link: Link, rows: Ints) -> Floats:
+        """The columns that follow a family's own: earlier steps first, then the background."""
+        earlier = [ar_scale(link, values[rows]) for values in self.earlier]
+        return np.vstack([*earlier, self.background.design(rows)])
+
+    def groups(self, family: Family) -> Ints:
+        first = family.groups.max(initial=FREE) + 1
+        earlier = np.where(np.arange(len(self.earlier)) < 3, FREE, first)
+        background = np.array(self.background.groups, int)
+        shifted = np.where(background == FREE, FREE, background + first + 1)
+        return np.concatenate([family.groups, earlier, shifted]).astype(int)
+
+
+def ar_scale(link: Link, values: Floats) -> Floats:
+    """An outcome's earlier values, on the scale on which they enter its score."""
+    share = (values - link.origin) / link.scale
+    return np.log(np.maximum(share, 0) + 0.1 * (share <= 0)) if link.curve == "log" else share
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    family: Family
+    regression: Regression
+    losses: Floats
+    """Each sampled row's loss when held out."""
+
+    @property
+    def own(self) -> int:
+        """How many of the weights are the family's."""
+        return len(self.family.groups)
+
+
+class CrossValidator:
+    """Fits families to the same rows through the same link."""
+
+    def __init__(self, problem: RegressionProblem, rows: Ints, basis: Basis, link: Link) -> None:
+        self.problem, self.rows, self.link = problem, rows, link
+        self.target = problem.target_on(rows)
+        self.nuisance_columns = problem.nuisance_columns(link, rows)
+        self.use(basis)
+
+    def use(self, basis: Basis) -> None:
+        self.basis = basis
+        self.features: Floats = basis.features(values_of(self.problem.inputs, self.rows))
+
+    def design(self, family: Family) -> Floats:
+        return np.vstack([family.design(self.features), self.nuisance_columns])
+
+    def fit(self, family: Family, start: Floats | None = None) -> Candidate:
+        if start is None:
+            start = self.link.score((self.target.values + self.target.values.mean()) / 2)
+        groups = self.problem.groups(family)
+        regression = regress(self.design(family), groups, self.target, self.link, start)
+        return Candidate(family, regression, self.target.losses(self.link, regression.held_out))
+
+
+def units_with_effects(unit: Ints) -> tuple[Ints, int]:
+    """Units get their own effects only if they have rows enough to spare one for it."""
+    units = int(unit.max()) + 1
+    return (unit, units) if len(unit) >= ROWS_FOR_UNIT_EFFECTS * units else (np.zeros_like(unit), 1)
+
+
+def folds_of(grid: Panel) -> Ints:
+    """Interleaved blocks of time, staggered across units. With no time, rows at random."""
+    steps = int(grid.step[-1]) + 1
+    if steps < FOLDS:
+        return np.random.default_rng(0).permutation(len(grid.step)) % FOLDS
+    return (grid.step // max(steps // (12 * FOLDS), 1) + grid.unit) % FOLDS
+
+
+def chunks(rows: Ints) -> Iterator[Ints]:
+    return (rows[start : start + CHUNK_ROWS] for start in range(0, len(rows), CHUNK_ROWS))

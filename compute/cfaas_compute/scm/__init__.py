@@ -1,0 +1,1 @@
+"""The structural causal model, its rows, and counterfactuals on them."""

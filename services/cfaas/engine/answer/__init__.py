@@ -1,0 +1,1 @@
+"""From a question to a finding: resolve, estimate, then report."""

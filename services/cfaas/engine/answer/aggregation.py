@@ -1,0 +1,97 @@
+"""From sums over rows to an outcome's figure: a mean, a sum, or a formula of aggregates."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from cfaas.engine.fitted import Fitted
+from cfaas_compute.arrays import Floats
+from cfaas_compute.effects.estimate import Totals
+from cfaas_compute.scm.formula import Expression, evaluate
+from cfaas_compute.scm.model import Formula
+
+How = Literal["mean", "sum", "formula"]
+
+
+@dataclass(eq=False)
+class Estimates:
+    """For each group. `deviations` [group, draw] are those of the delta."""
+
+    baseline: Floats
+    delta: Floats
+    deviations: Floats
+    errors: Floats = field(init=False)
+    """The delta's standard error."""
+
+    def __post_init__(self) -> None:
+        self.errors = np.sqrt(np.vecdot(self.deviations, self.deviations))
+
+
+@dataclass(frozen=True, eq=False)
+class Aggregation:
+    outcome: str
+    how: How
+    expression: Expression | None = None
+    parts: tuple["Aggregation", ...] = ()
+
+    @classmethod
+    def of(
+        cls, fitted: Fitted, name: str, asked: How | None, default: How = "mean"
+    ) -> "Aggregation":
+        variables = fitted.spec.variables
+        how = asked or (name in variables and variables[name].aggregate) or default
+        if how != "formula":
+            return cls(name, how)
+        node = fitted.model.nodes[name]
+        assert isinstance(node, Formula)
+        # An input with no aggregate of its own is summed beside a sum (spend in sales / spend),
+        # unless it multiplies one (price in price * units).
+        summed = {n for n in node.inputs if n in variables and variables[n].aggregate == "sum"}
+        averaged = _factors(node.expression, summed) if summed else set(node.inputs)
+        parts = (cls.of(fitted, n, None, "mean" if n in averaged else "sum") for n in node.inputs)
+        return cls(name, how, node.expression, tuple(parts))
+
+    @property
+    def is_plain(self) -> bool:
+        return self.how != "formula"
+
+    @property
+    def names(self) -> list[str]:
+        """What must be summed over the rows."""
+        return sorted({name for part in self.parts for name in part.names}) or [self.outcome]
+
+    def estimates(self, totals: dict[str, Totals]) -> Estimates:
+        before: Floats
+        delta: Floats
+        if self.is_plain:
+            # Moves are subtracted before the recorded sum is added, which would round them.
+            sums = totals[self.outcome]
+            rows = sums.rows[:, None] if self.how == "mean" else 1.0
+            before, delta = (
+                (sums.recorded[:, None] + sums.before) / rows,
+                (sums.after - sums.before) / rows,
+            )
+        else:
+            before = self._figure(totals, after=False)
+            delta = self._figure(totals, after=True) - before
+        return Estimates(before[:, 0], delta[:, 0], delta[:, 1:] - delta[:, :1])
+
+    def _figure(self, totals: dict[str, Totals], after: bool) -> Floats:
+        if self.expression is None:
+            sums = totals[self.outcome]
+            figure = sums.recorded[:, None] + (sums.after if after else sums.before)
+            return figure / sums.rows[:, None] if self.how == "mean" else figure
+        inputs = {part.outcome: part._figure(totals, after) for part in self.parts}
+        with np.errstate(all="ignore"):
+            return np.atleast_2d(evaluate(self.expression, inputs, np))
+
+
+def _factors(expression: Expression, summed: set[str]) -> set[str]:
+    """The names that multiply a summed one."""
+    found = {name for part in expression.args for name in _factors(part, summed)}
+    if expression.op == "*":
+        for one, other in (expression.args, expression.args[::-1]):
+            if other.names & summed:
+                found |= one.names - summed
+    return found

@@ -1,0 +1,218 @@
+"""From estimates to a finding: figures, verdict, summary and warnings, which all agree."""
+
+import math
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+
+from scipy.special import stdtrit
+
+from cfaas.engine.answer.aggregation import Estimates
+from cfaas.engine.answer.resolve import ResolvedQuestion
+from cfaas.engine.answer.warnings import Cautions
+from cfaas.engine.wording import amount, number, percent, say
+from cfaas.errors import InvalidInput
+from cfaas.schemas.answer import Caution, Finding, Language, Method, Verdict
+from cfaas_compute.arrays import Floats, Ints
+
+NEGLIGIBLE = 0.01
+Interval = tuple[float, float]
+
+
+def freedom_of(plan: ResolvedQuestion) -> float:
+    """The degrees of freedom of the least certain part of the answer."""
+    freedom = plan.fitted.model.freedom[plan.outcome]
+    return min([freedom] + [effect.freedom for _, effect in plan.removed])
+
+
+@lru_cache(1024)
+def _standard_errors(freedom: float) -> float:
+    return float(stdtrit(freedom, 0.975))
+
+
+def half_widths(plan: ResolvedQuestion, estimates: Estimates) -> Floats:
+    """Half of each 95% interval."""
+    return _standard_errors(freedom_of(plan)) * estimates.errors
+
+
+def figures(
+    plan: ResolvedQuestion, estimates: Estimates, unknowable: bool
+) -> Iterator[dict[str, Any]]:
+    """The five figures of each group. Those that a formula leaves undefined are None."""
+    halves = half_widths(plan, estimates).tolist()
+    for baseline, delta, half in zip(
+        estimates.baseline.tolist(), estimates.delta.tolist(), halves, strict=True
+    ):
+        if not math.isfinite(baseline + delta):
+            yield dict.fromkeys(("baseline", "intervention", "delta", "delta_pct", "interval"))
+            continue
+        half = half if math.isfinite(half) else 10 * abs(delta)
+        half = max(half, 2 * abs(delta)) if unknowable else half
+        yield {
+            "baseline": baseline,
+            "intervention": baseline + delta,
+            "delta": delta + 0.0,
+            "delta_pct": 100 * delta / abs(baseline) + 0.0 if baseline else None,
+            "interval": (delta - half + 0.0, delta + half + 0.0),
+        }
+
+
+def forecast_interval(
+    plan: ResolvedQuestion, rows: Ints, baseline: float | None
+) -> Interval | None:
+    """Where the outcome itself may fall on these future rows, noise included."""
+    fitted, outcome = plan.fitted, plan.outcome
+    if plan.question.horizon is None or baseline is None or fitted.frame.calendar is None:
+        return None
+    outlook, grid = fitted.outlooks[outcome], fitted.model.grid
+    conditions = set(fitted.spec.named("condition")).intersection(fitted.model.lags[outcome])
+    given = conditions <= set(plan.question.assume or ())
+    noise = outlook.noise_given_conditions if given else outlook.noise
+    half = 1.96 * math.sqrt(
+        noise.variance(grid.step[rows] - fitted.frame.calendar.past, grid.unit[rows])
+    )
+    count = len(rows) if plan.aggregation.how == "sum" else 1
+    half, domain = half * count / len(rows), fitted.model.domains[outcome]
+    low, high = (0.0, 1.0) if domain.levels else (domain.low, domain.high)
+    return min(max(baseline - half, low * count), baseline), max(
+        min(baseline + half, high * count), baseline
+    )
+
+
+def conclude(
+    plan: ResolvedQuestion, estimates: Estimates, method: Method, error: float, cautions: Cautions
+) -> Finding:
+    (found,) = figures(plan, estimates, cautions.unknowable)
+    if found["delta"] is None:
+        raise InvalidInput(
+            f"The formula of '{plan.outcome}' has no value here, as when it divides by zero.",
+            code="undefined_outcome",
+        )
+    spread = None
+    if plan.question.horizon is not None:
+        spread = forecast_interval(plan, plan.measured.indices, found["baseline"])
+    return Voice(plan).finding(found, method, error, cautions, spread, plan.interpreted)
+
+
+class Voice:
+    """Puts a plan's figures in words. What a sweep's findings share is worked out once."""
+
+    def __init__(self, plan: ResolvedQuestion) -> None:
+        self._plan, self._variable = plan, plan.fitted.spec.variables[plan.outcome]
+        self._subject, self._compares = _subject(plan), bool(plan.dimensions)
+        self._baselines: dict[float, str] = {}
+
+    def finding(
+        self,
+        found: dict[str, Any],
+        method: Method,
+        error: float,
+        cautions: Cautions,
+        spread: Interval | None,
+        interpreted: dict[str, Any],
+    ) -> Finding:
+        """The finding that has the five figures `found`."""
+        unit, baseline, share = self._variable.unit, found["baseline"], found["delta_pct"]
+        verdict = _verdict(found, self._variable.negligible)
+        verdict = "cannot_tell" if cautions.unknowable else verdict
+        if baseline not in self._baselines:
+            self._baselines[baseline] = amount(baseline, unit)
+        display = {
+            "baseline": self._baselines[baseline],
+            "intervention": amount(found["intervention"], unit),
+            "delta": amount(found["delta"], unit, "+") if share is None else percent(share),
+        }
+        warnings = list(cautions.found.values())
+        return Finding(
+            **found,
+            outcome=self._plan.outcome,
+            unit=unit,
+            rows=self._plan.measured.count,
+            baseline_interval=spread,
+            display=display,
+            verdict=verdict,
+            summary=self._summary(found, display, verdict, spread, warnings),
+            method=method,
+            approximation_error=error,
+            groups=[],  # Given, for Pydantic is slow to copy a default list.
+            anchors=[],
+            warnings=warnings,
+            interpreted=interpreted,
+        )
+
+    def _summary(
+        self,
+        found: dict[str, Any],
+        display: dict[str, str],
+        phrase: str,
+        spread: Interval | None,
+        warnings: list[Caution],
+    ) -> str:
+        (low, high), sign, language = found["interval"], "+", self._plan.language
+        if not self._compares:
+            phrase, (low, high), sign = "forecast" if spread else "recorded", spread or (0, 0), ""
+        elif warnings and any(warning.code == "no_path" for warning in warnings):
+            phrase = "unreached"
+        share = "" if found["delta_pct"] is None else display["delta"]
+        return say(
+            language,
+            phrase,
+            subject=self._subject,
+            baseline=display["baseline"],
+            after=display["intervention"],
+            delta=amount(abs(found["delta"]), self._variable.unit),
+            percent=share and (f"（{share}）" if language == "zh" else f" ({share})"),
+            low=number(low, sign),
+            high=number(high, sign),
+        )
+
+
+def _verdict(found: dict[str, Any], negligible: float | None) -> Verdict:
+    low, high = found["interval"]
+    if low > 0 or high < 0:
+        return "increase" if low > 0 else "decrease"
+    limit = NEGLIGIBLE * abs(found["baseline"]) if negligible is None else negligible
+    return "no_effect" if max(-low, high) <= limit else "cannot_tell"
+
+
+def _subject(plan: ResolvedQuestion) -> str:
+    name = plan.outcome
+    if plan.language == "zh":
+        names = [name, *plan.fitted.spec.variables[name].aliases]
+        name = next((alias for alias in names if not alias.isascii()), f" {name} ")
+    return say(plan.language, plan.aggregation.how, name=name).strip()
+
+
+def conclude_late(
+    plan: ResolvedQuestion, baseline: float | None, verdict: Verdict, cautions: Cautions
+) -> Finding:
+    unit = plan.fitted.spec.variables[plan.outcome].unit
+    verdict = "cannot_tell" if cautions.unknowable else verdict
+    shown = None if baseline is None else amount(baseline, unit)
+    return Finding(
+        outcome=plan.outcome,
+        unit=unit,
+        rows=plan.measured.count,
+        baseline=baseline,
+        intervention=None,
+        delta=None,
+        delta_pct=None,
+        interval=None,
+        display={"baseline": shown, "intervention": None, "delta": None},
+        verdict=verdict,
+        summary=say(plan.language, f"late_{verdict}", subject=_subject(plan)),
+        method="direction",
+        approximation_error=None,
+        warnings=[
+            *cautions.found.values(),
+            Caution(code="degraded", detail=say(plan.language, "late")),
+        ],
+        interpreted=plan.interpreted,
+    )
+
+
+def narrowed(finding: Finding, language: Language) -> Finding:
+    """The same finding, saying that it ran on the context's safe scope."""
+    caution = Caution(code="scope_narrowed", detail=say(language, "scope_narrowed"))
+    summary = say(language, "in_safe_scope", summary=finding.summary)
+    return finding.model_copy(update={"summary": summary, "warnings": [*finding.warnings, caution]})

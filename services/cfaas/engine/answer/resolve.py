@@ -1,0 +1,196 @@
+"""Check a question against a model, and work out what answering it takes."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from cfaas.engine.answer.aggregation import Aggregation
+from cfaas.engine.answer.changes import (
+    ChangeReader,
+    acted_rows,
+    check_constraints,
+    check_formula_results,
+)
+from cfaas.engine.fitted import Fitted
+from cfaas.engine.privacy import require_large
+from cfaas.engine.selecting import Groups
+from cfaas.errors import InvalidInput
+from cfaas.schemas.answer import Language
+from cfaas.schemas.events import EventWeights
+from cfaas.schemas.question import Question
+from cfaas_compute.effects.estimate import reach_of
+from cfaas_compute.events import Effect
+from cfaas_compute.scm.interventions import Scenario, Selection
+
+
+@dataclass(frozen=True, eq=False)
+class ResolvedQuestion:
+    """A question that has been checked, as rows and scenarios. Nothing has been rolled out."""
+
+    fitted: Fitted
+    question: Question
+    language: Language
+    aggregation: Aggregation
+    chosen: Selection
+    measured: Selection
+    """The chosen rows that have the outcome."""
+    arms: tuple[Scenario, Scenario]
+    """The baseline, and the intervention."""
+    groups: Groups | None
+    memory: EventWeights | None = None
+
+    @property
+    def outcome(self) -> str:
+        return self.aggregation.outcome
+
+    @cached_property
+    def changed(self) -> set[str]:
+        return self.arms[0].changed | self.arms[1].changed
+
+    @cached_property
+    def compared(self) -> list[str]:
+        """The variables in which the two arms differ."""
+        return sorted({*(self.question.intervention or ()), *(self.question.versus or ())})
+
+    @cached_property
+    def removed(self) -> list[tuple[int, Effect]]:
+        """The effects that `without` takes from the outcome, each with its event's position."""
+        if not (self.memory and self.memory.without):
+            return []
+        return self.fitted.event_runtime.effects(self.memory.without, self.outcome)
+
+    @property
+    def dimensions(self) -> int:
+        return len(self.compared) + len(self.question.without or ())
+
+    @cached_property
+    def reach(self) -> int:
+        return reach_of(self.fitted.model, self.changed, self.aggregation.names)
+
+    @cached_property
+    def rows(self) -> int:
+        """At most how many rows are rolled out, with the history that lags need."""
+        if not self.reach:
+            return self.measured.count
+        grid, span = self.fitted.model.grid, self.measured.span
+        starts = [action.on.span.start for arm in self.arms for action in arm.actions]
+        earliest = grid.between(int(grid.step[span.start]) - self.reach, 0).start
+        whole = span.stop - min(max(earliest, min(starts, default=0)), span.start)
+        return int(min(whole, self.measured.count * (1 + self.reach)))
+
+    @property
+    def cells(self) -> int:
+        return self.rows * max(len(self.changed), 1)
+
+    @cached_property
+    def outcome_constraints(self) -> list[str]:
+        """Those that only a rollout can check."""
+        nodes, lags = self.fitted.model.nodes, self.fitted.model.lags
+        return [
+            text
+            for text, rule in self.fitted.constraints.items()
+            if any(name in nodes and not self.changed.isdisjoint(lags[name]) for name in rule.names)
+        ]
+
+    @cached_property
+    def presummed(self) -> bool:
+        """Whether block sums can answer it."""
+        question, sums = self.question, self.fitted.sums.get(self.outcome)
+        plain = self.chosen.mask is None and not (self.groups or question.horizon)
+        if not (sums and plain and question.output_format == "delta" and self.aggregation.is_plain):
+            return False
+        return not self.outcome_constraints and all(
+            not arm.nudges
+            and all(action.on is self.chosen for action in arm.actions)
+            and sums.serves(arm.actions, self.chosen.span)
+            for arm in self.arms
+        )
+
+    @cached_property
+    def interpreted(self) -> dict[str, Any]:
+        frame = self.fitted.frame
+        fields = self.question.model_dump(mode="json", exclude_none=True, exclude={"query"})
+        fields["outcome"] = self.outcome
+        if self.aggregation.is_plain:
+            fields["aggregate"] = self.aggregation.how
+        for changes in (fields.get("intervention", {}), fields.get("versus", {})):
+            for name, listed in changes.items():
+                for change in listed:
+                    if "set" in change and frame.columns[name].levels:
+                        change["set"] = frame.level(name, frame.code(name, change["set"]))
+                changes[name] = listed[0] if len(listed) == 1 else listed
+        return fields
+
+
+def resolve(
+    fitted: Fitted,
+    question: Question,
+    language: Language = "en",
+    memory: EventWeights | None = None,
+) -> ResolvedQuestion:
+    """`question.query` has already been read into its other fields."""
+    for name in [*(question.without or ()), *(question.ignore or ())] if memory is None else ():
+        raise InvalidInput(f"There is no anchor '{name}'.", code="unknown_anchor")
+    aggregation = Aggregation.of(fitted, fitted.outcome(question.outcome), question.aggregate)
+    chosen, measured = _rows(fitted, question, aggregation.names)
+    reader = ChangeReader(fitted, question, chosen)
+    assumed = reader.assumptions()
+    before, after = fitted.event_runtime.nudges(memory, measured, aggregation.names)
+    arms = (
+        Scenario((assumed, reader.actions(question.versus, "versus")), before),
+        Scenario((assumed, reader.actions(question.intervention, "intervention")), after),
+    )
+    groups = None
+    if question.group_by or question.every:
+        groups = fitted.selector.groups(measured.indices, question.group_by or [], question.every)
+        require_large(fitted.selector, measured.indices, "A group covers", groups.grouping)
+    for arm in arms:
+        check_formula_results(fitted, arm)
+        check_lever_constraints(fitted, arm)
+    return ResolvedQuestion(
+        fitted, question, language, aggregation, chosen, measured, arms, groups, memory
+    )
+
+
+def _rows(fitted: Fitted, question: Question, names: list[str]) -> tuple[Selection, Selection]:
+    selector = fitted.selector
+    if question.horizon is None:
+        span = selector.window(question.window)
+    elif question.window is None:
+        span = selector.horizon(question.horizon)
+    else:
+        raise InvalidInput(
+            "Give a past 'window' or a future 'horizon', not both.", pointer="/window"
+        )
+    if span.stop <= span.start:
+        timeline = fitted.catalog.timeline
+        assert timeline is not None
+        detail = f"The window has no rows. The table runs from {timeline.first} to {timeline.last}."
+        raise InvalidInput(detail, code="no_rows", pointer="/window")
+    chosen = selector.select(span, question.where)
+    if not chosen.count:
+        raise InvalidInput("No rows match 'where'. Widen it.", code="no_rows", pointer="/where")
+    measured = selector.known(chosen, names)
+    if not measured.count:
+        raise InvalidInput(f"None of these rows has a value for '{names[0]}'.", code="no_rows")
+    if fitted.spec.privacy:
+        require_large(selector, measured.indices, "These rows cover")
+    return chosen, measured
+
+
+def check_lever_constraints(fitted: Fitted, arm: Scenario) -> None:
+    """Check the constraints that need no rollout, on every row that is acted on."""
+    model = fitted.model
+    texts = [
+        text
+        for text, rule in fitted.constraints.items()
+        if rule.names & arm.changed
+        and all(n not in model.nodes or arm.changed.isdisjoint(model.lags[n]) for n in rule.names)
+    ]
+    if texts:
+        names = {name for text in texts for name in fitted.constraints[text].names}
+        acted = acted_rows(arm.actions)
+        rows = acted.span if acted.mask is None else acted.indices
+        before = {name: model.values[name][rows] for name in names}
+        forced = {name: change.values for name, change in arm.force(model, rows)[0].items()}
+        check_constraints(fitted, texts, before, before | forced)

@@ -1,0 +1,140 @@
+"""What to know before relying on an answer, judged from an even sample of the changed rows."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from cfaas.engine.answer.resolve import ResolvedQuestion
+from cfaas.engine.wording import number, say
+from cfaas.schemas.answer import Caution
+from cfaas_compute.arrays import Floats, Ints
+from cfaas_compute.events.controls import ENOUGH_DONORS
+from cfaas_compute.scm.interventions import Scenario
+
+SAMPLED_ROWS = 96
+OUTSIDE_SHARE = 0.1
+UNUSUAL_SHARE = 0.3
+
+
+@dataclass
+class Cautions:
+    plan: ResolvedQuestion
+    found: dict[tuple[str, str], Caution] = field(default_factory=dict)
+    unknowable: bool = False
+    """Whether the history cannot give the effect, whatever the figures say."""
+
+    @classmethod
+    def of(cls, plan: ResolvedQuestion, clipped: set[str]) -> "Cautions":
+        cautions = cls(plan)
+        cautions._paths()
+        cautions._events()
+        for arm in plan.arms:
+            for name in dict.fromkeys(action.name for action in arm.actions):
+                cautions._change(arm, name)
+        for name in sorted(clipped):
+            cautions._add("clipped", "clipped", name)
+        return cautions
+
+    def _add(self, code: str, phrase: str, name: str, **words: str) -> None:
+        detail = say(self.plan.language, phrase, name=name, **words)
+        self.found.setdefault((code, name), Caution(code=code, detail=detail))
+
+    def _paths(self) -> None:
+        plan = self.plan
+        lags = plan.fitted.model.lags[plan.outcome]
+        idle = [name for name in plan.compared if name not in lags]
+        self.unknowable = bool(idle) and idle == plan.compared and not plan.question.without
+        for name in idle:
+            code = "no_path" if self.unknowable else "idle_change"
+            self._add(code, "no_path", name, outcome=plan.outcome)
+
+    def _events(self) -> None:
+        plan, fitted = self.plan, self.plan.fitted
+        if fitted.fitted_events.degraded:
+            self._add("degraded", "gate_failed", "")
+        if not (plan.memory and plan.memory.without):
+            return
+        if not any(effect.basis != "none" for _, effect in plan.removed):
+            self.unknowable |= fitted.model.lags[plan.outcome].keys().isdisjoint(plan.compared)
+        if not plan.removed:
+            self._add("no_path", "event_unreached", "", outcome=plan.outcome)
+        last = fitted.model.grid.step[plan.measured.span.stop - 1]
+        for at, effect in plan.removed:
+            name, shape = fitted.event_runtime.name(at), effect.shape
+            if effect.basis == "none":
+                self._add("poor_overlap", "event_unmeasured", name)
+            elif (
+                controls := fitted.event_runtime.controls(at)
+            ) is not None and controls < ENOUGH_DONORS:
+                self._add("few_controls", "few_controls", name, count=str(controls))
+            if (
+                plan.reach
+                and shape.last is not None
+                and shape.start <= last < shape.last + plan.reach
+            ):
+                self._add("effect_continues", "effect_continues", name)
+
+    def _change(self, arm: Scenario, name: str) -> None:
+        plan, model = self.plan, self.plan.fitted.model
+        actions = [action for action in arm.actions if action.name == name]
+        acted = actions[-1].on
+        rows = acted.some(SAMPLED_ROWS)
+        if len(actions) < len(arm.actions) and all(one.kind != "formula" for one in actions):
+            arm = Scenario(tuple(tuple(a for a in its if a.name == name) for its in arm.stages))
+        forced, clipped = arm.force(model, rows)
+        domain = model.domains[name]
+        # One clipped row is worth a warning, so it is not left to the sample.
+        bounded = (domain.low, domain.high) != (-np.inf, np.inf)
+        if bounded and not (clipped or plan.presummed or domain.levels):
+            clipped = arm.force(model, acted.span if acted.mask is None else acted.indices)[1]
+        if name in clipped:
+            self._add("clipped", "clipped", name)
+        values = forced[name].values
+        moved = np.count_nonzero(differs := values != model.values[name][rows])
+        if not moved or (reach := model.lags[plan.outcome].get(name)) is None:
+            return
+        if moved < len(rows):
+            rows, values = rows[differs], values[differs]
+        outside = self._outside(name, values)
+        if not self._tangled(name) and not outside:
+            self._overlap(name, rows, values)
+        step = model.grid.step
+        if reach and name in plan.compared:
+            last = step[min(acted.span.stop, len(step)) - 1]
+            if last + reach > step[plan.measured.span.stop - 1]:
+                self._add("effect_continues", "effect_continues", name)
+
+    def _tangled(self, name: str) -> bool:
+        plan, lags = self.plan, self.plan.fitted.model.lags
+        for outcome, collinear_inputs in plan.fitted.collinear_inputs.items():
+            partner = collinear_inputs.get(name)
+            # A partner that the variable itself causes moves with it here too.
+            if (
+                partner is None
+                or outcome not in lags[plan.outcome]
+                or name in lags.get(partner, ())
+            ):
+                continue
+            self.unknowable |= name in plan.compared and name != plan.outcome
+            self._add("poor_overlap", "tangled" if partner else "never_moved", name, other=partner)
+            return True
+        return False
+
+    def _outside(self, name: str, values: Floats) -> bool:
+        column = self.plan.fitted.shown_catalog.columns[name]
+        if column.low is None or column.high is None:
+            return False
+        half = (column.high - column.low) / 2
+        beyond = np.abs(values - (column.low + half)) > 1.02 * half
+        if outside := bool(np.count_nonzero(beyond) > OUTSIDE_SHARE * len(values)):
+            self._add(
+                "extrapolation", "outside", name, low=number(column.low), high=number(column.high)
+            )
+        return outside
+
+    def _overlap(self, name: str, rows: Ints, values: Floats) -> None:
+        if propensity := self.plan.fitted.propensities.get(name):
+            past = rows.searchsorted(self.plan.fitted.frame.rows)
+            unusual = propensity.is_unusual(rows[:past], values[:past])
+            if np.count_nonzero(unusual) > UNUSUAL_SHARE * len(values):
+                self._add("poor_overlap", "unusual", name)

@@ -1,0 +1,207 @@
+"""What memory says of a question, as nudges to its rows: forecast terms, and `without`."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from threading import Lock
+from typing import Any, TypeVar
+
+import numpy as np
+
+from cfaas.engine.events.fitted_events import LONGEST_HORIZON, FittedEvents
+from cfaas.engine.events.locating import Locator
+from cfaas.errors import InvalidInput
+from cfaas.schemas.events import EventWeights, Place
+from cfaas_compute.arrays import Floats, Ints
+from cfaas_compute.events import Effect
+from cfaas_compute.events.outcome_effects import Accrued
+from cfaas_compute.scm.interventions import Nudge, Selection
+from cfaas_compute.scm.model import CausalModel
+from cfaas_compute.timeseries.forecast import Outlook, Remainder
+
+KEPT = 128
+Kept = TypeVar("Kept")
+Nudges = dict[str, Nudge]
+
+
+@dataclass(frozen=True, eq=False)
+class EventRuntime:
+    """A model's events at the time of answering."""
+
+    fitted_events: FittedEvents
+    model: CausalModel
+    outlooks: dict[str, Outlook]
+    locator: Locator
+    _kept: dict[Hashable, Any] = field(default_factory=dict)
+    _lock: Lock = field(default_factory=Lock)
+
+    def keep(self, key: Hashable, make: Callable[[], Kept]) -> Kept:
+        """What `make` gave for one of the latest keys."""
+        found: Kept | None = self._kept.get(key)
+        if found is None:
+            found = make()
+            with self._lock:
+                self._kept[key] = found
+                if len(self._kept) > KEPT:
+                    del self._kept[next(iter(self._kept))]
+        return found
+
+    @cached_property
+    def accrued(self) -> dict[tuple[str, str], Accrued]:
+        """What events add to all entities, by outcome and by the learned one above it."""
+        fitted_events, grid, found = self.fitted_events, self.model.grid, {}
+        for outcome, its in fitted_events.leverage.items():
+            for name, rows in its.items():
+                outcome_effects = fitted_events.by_outcome[name]
+                table = outcome_effects.tabled(grid, np.arange(len(rows)), rows)
+                found[outcome, name] = outcome_effects.accrued(len(fitted_events.events), table)
+        return found
+
+    def place(self, rows: Selection) -> Place:
+        grid = self.model.grid
+        if rows.mask is None:
+            return Place(int(grid.step[rows.span.start]), int(grid.step[rows.span.stop - 1]), None)
+        units = np.flatnonzero(np.bincount(grid.unit[rows.indices], minlength=grid.units))
+        first, last = grid.step[rows.indices[[0, -1]]].tolist()
+        return Place(first, last, None if len(units) == grid.units else units)
+
+    def relevance(self, told: EventWeights | None, rows: Selection, positions: Ints) -> Floats:
+        return self.fitted_events.relevance(positions, *self._occasion(told, rows))
+
+    def terms(self, told: EventWeights | None, rows: Selection) -> Floats:
+        """Each event's weight × relevance, in a forecast of these rows."""
+        everyone = np.arange(len(self.fitted_events.events))
+        if told is None:
+            return (self.fitted_events.terms > 0) * self.relevance(told, rows, everyone)
+        return told.weights * self.relevance(told, rows, everyone)
+
+    def nudges(
+        self, told: EventWeights | None, rows: Selection, names: list[str]
+    ) -> tuple[Nudges, Nudges]:
+        """For the baseline and for the intervention, on the outcomes that lead to `names`."""
+        ahead = rows.span.start >= self._past
+        if not self.fitted_events.events or not (ahead or (told and told.without)):
+            return {}, {}
+        self._require_shown(without := told.without if told else ())
+        before = self._forecast_moves(told, rows, ()) if ahead else {}
+        # An event that did not happen leaves the level's history in full, whatever its weight.
+        after = self._forecast_moves(told, rows, without) if ahead and without else before
+        arms: tuple[Nudges, Nudges] = {}, {}
+        for name, outcome_effects in self.fitted_events.by_outcome.items():
+            if any(name in self.model.lags[one] for one in names):
+                removed = [at for at in without if at in outcome_effects.effects]
+                if name in before:
+                    arms[0][name] = partial(self._nudge, name, before[name], [])
+                if name in after or removed:
+                    arms[1][name] = partial(self._nudge, name, after.get(name), removed)
+        return arms
+
+    def effects(self, positions: tuple[int, ...], outcome: str) -> list[tuple[int, Effect]]:
+        """Those of these events that lead to `outcome`."""
+        return [
+            (at, outcome_effects.effects[at])
+            for name, outcome_effects in self.fitted_events.by_outcome.items()
+            for at in positions
+            if name in self.model.lags[outcome] and at in outcome_effects.effects
+        ]
+
+    def name(self, position: int) -> str:
+        event = self.fitted_events.events[position].event
+        return f"{event.type or 'event'} ({event.start})"
+
+    def controls(self, position: int) -> int | None:
+        """How many entities an event left alone. None where there is only one."""
+        series, units = (
+            self.locator.locate(self.fitted_events.events[position].event).series,
+            self.model.grid.units,
+        )
+        return None if units == 1 else 0 if series is None else units - len(series)
+
+    def remainder(self, name: str) -> Remainder:
+        remainder = self.outlooks[name].remainder
+        assert remainder is not None
+        return remainder
+
+    @property
+    def _past(self) -> int:
+        return self.locator.selector.frame.rows
+
+    def _occasion(
+        self, told: EventWeights | None, rows: Selection
+    ) -> tuple[int, int, tuple[Any, ...], frozenset[str]]:
+        """All that relevance reads of a question."""
+        rules = told.rules if told else tuple(self.locator.selector.frame.spec.memory.rules)
+        step, span = self.model.grid.step, rows.span
+        first, horizon = int(step[span.start]), 0
+        if span.start >= self._past:
+            horizon = min(int(step[span.stop - 1]) + 1 - first, LONGEST_HORIZON)
+        types = {rule.during for rule in rules if rule.during}
+        during = frozenset(one for one in types if self._meets(told, self.place(rows), one))
+        return first, horizon if self.fitted_events.gate_in_use else 0, rules, during
+
+    def _meets(self, told: EventWeights | None, place: Place, kind: str) -> bool:
+        assert place.last is not None
+        return any(
+            effect.shape.within(place.first, place.last + 1)
+            and (place.series is None or np.isin(series[place.series], effect.series).any())
+            for at, effect, series in self._declared.get(kind, ())
+            if told is None or told.weights[at] > 0
+        )
+
+    @cached_property
+    def _declared(self) -> dict[str | None, list[tuple[int, Effect, Ints]]]:
+        by_type, fitted_events = defaultdict(list), self.fitted_events
+        for outcome_effects in fitted_events.by_outcome.values():
+            for at, effect in outcome_effects.effects.items():
+                if fitted_events.declared[at]:
+                    kind = fitted_events.events[at].event.type
+                    by_type[kind].append((at, effect, outcome_effects.scale.series))
+        return dict(by_type)
+
+    def _require_shown(self, positions: tuple[int, ...]) -> None:
+        privacy = self.locator.selector.frame.spec.privacy
+        if privacy and set(positions).intersection(self.fitted_events.hidden):
+            raise InvalidInput(
+                f"That anchor covers fewer than {privacy.min_group} values of '{privacy.subject}',"
+                " so its effect cannot be shown.",
+                code="group_too_small",
+                pointer="/without",
+            )
+
+    def _forecast_moves(
+        self, told: EventWeights | None, rows: Selection, whole: tuple[int, ...]
+    ) -> dict[str, Floats]:
+        """How the future rows move from the terms that they hold to these."""
+
+        def moves() -> dict[str, Floats]:
+            change, found = self.terms(told, rows), {}
+            change[list(whole)] = 1
+            change = np.round(change - self.fitted_events.terms, 9)
+            for name, outcome_effects in self.fitted_events.by_outcome.items():
+                if any(at in outcome_effects.effects for at in np.flatnonzero(change).tolist()):
+                    remainder = self.remainder(name)
+                    added = outcome_effects.added(change, self.model.grid, remainder.expected)
+                    found[name] = remainder.move(
+                        self.model, name, outcome_effects.scale.known, added
+                    )
+            return found
+
+        _, horizon, _, during = self._occasion(told, rows)
+        return self.keep(("moves", told and (told.key,), horizon, during, whole), moves)
+
+    def _nudge(
+        self, name: str, ahead: Floats | None, removed: list[int], rows: Ints, with_draws: bool
+    ) -> Floats:
+        nudge = np.zeros((len(rows), 1))
+        if ahead is not None:
+            nudge[rows >= self._past, 0] = ahead[rows[rows >= self._past] - self._past]
+        if not removed:
+            return nudge
+        outcome_effects, expected = (
+            self.fitted_events.by_outcome[name],
+            self.remainder(name).expected,
+        )
+        return nudge - outcome_effects.added_by(
+            removed, self.model.grid, expected, rows, with_draws
+        )

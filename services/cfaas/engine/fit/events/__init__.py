@@ -1,0 +1,1 @@
+"""Events, detected and estimated together with the mechanisms."""

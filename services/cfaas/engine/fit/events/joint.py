@@ -1,0 +1,180 @@
+"""Mechanisms and events fitted together, so that neither is credited with the other's effect.
+
+The mechanisms allow for the declared events. Detection searches what is left. Where it finds
+enough to have misled a mechanism, that one is fitted again.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from cfaas.engine.events.locating import Locator
+from cfaas.engine.fit.events.detection import Detector
+from cfaas.engine.fit.events.placement import (
+    MISDATED,
+    Placed,
+    allow_for,
+    choose_series,
+    place_events,
+    redated,
+)
+from cfaas.engine.fit.learner import Learner
+from cfaas.engine.selecting import Selector
+from cfaas.schemas.events import Event, EventSource, Locate
+from cfaas_compute.arrays import Floats, Ints
+from cfaas_compute.events import EventSpec, fit_effects
+from cfaas_compute.events.outcome_effects import EventEffects, read_history
+
+STRONG_SIGMAS = 4.5
+MISLEADING_SHARE = 0.1
+"""Of the variance that a mechanism leaves, as the variance of the strong detected events."""
+MOST_WITHOUT_MEMORY = 300
+
+Report = Callable[[float, str], None]
+
+
+class NoMemory:
+    """A fit with no memory behind it: nothing is declared, and the largest sightings are kept."""
+
+    declared: Sequence[Event] = ()
+
+    def admit(self, sighted: Sequence[Event], locate: Locate) -> list[Event]:
+        largest = sorted(sighted, key=lambda event: -_sigmas(event))[:MOST_WITHOUT_MEMORY]
+        return [one.model_copy(update={"id": f"event-{at}"}) for at, one in enumerate(largest)]
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """One learned outcome's events. `claims` and the outcome_effects's effects share their keys."""
+
+    history: Floats
+    claims: dict[int, EventSpec]
+    outcome_effects: EventEffects
+
+    def less(self, positions: Sequence[int]) -> Floats:
+        weights = np.isin(np.arange(max(self.claims, default=0) + 1), positions) * 1.0
+        return self.history - self.outcome_effects.total(len(self.history), weights)
+
+
+@dataclass(frozen=True, eq=False)
+class Joint:
+    learner: Learner
+    locator: Locator
+    events: list[Placed]
+    traces: dict[str, Trace]
+
+
+def fit_jointly(start: Callable[[], Learner], memory: EventSource, report: Report) -> Joint:
+    """`start` gives a learner with no outcome yet. Progress runs from 0 to 1."""
+    learner = start()
+    frame, grid, outcomes = learner.frame, learner.grid, learner.frame.spec.outcomes_in_order()
+    locator = Locator(Selector(frame, grid, learner.values))
+    declared = place_events(locator, memory.declared)
+    series = choose_series(grid, declared)
+    for done, name in enumerate(outcomes):
+        report(0.6 * done / len(outcomes), f"Learning what moves {name}")
+        learner.add(name, allow_for(list(_claims(declared, name, series).values()), grid, series))
+    if frame.calendar is None:
+        return Joint(learner, locator, [], {})
+
+    report(0.6, "Looking for events")
+    traces = {name: _trace(learner, name, declared, series) for name in learner.learned}
+    calm = {name: trace.less(list(trace.claims)) for name, trace in traces.items()}
+    detector = Detector(learner, locator)
+    sighted = detector.sight(calm)
+    steps = _hidden_steps(detector, traces, sighted)
+    admitted = memory.admit(sighted + steps, locator.locate)
+    events = redated(place_events(locator, admitted), place_events(locator, steps))
+    report(0.7, "Measuring the events")
+    if steps or [one.event for one in events] != [one.event for one in declared]:
+        traces = {name: _trace(learner, name, events, series) for name in traces}
+
+    strong = _strong(learner, events)
+    misled = {name for name in traces if _is_misled(learner, name, traces[name], strong)}
+    if misled:
+        earlier, learner = learner, start()
+        allowed = [one for one in events if not one.event.sighting] + [events[at] for at in strong]
+        # A refit fills an outcome's empty cells anew, so those that read it are refitted too.
+        refilled, lags = misled.intersection(frame.missing), earlier.model.lags
+        misled |= {name for name in traces if refilled.intersection(lags[name])}
+        for done, name in enumerate(outcomes):
+            report(0.75 + 0.25 * done / len(outcomes), f"Learning {name} beside its events")
+            claims = list(_claims(allowed, name, series).values())
+            kept = None if name in misled else earlier.learned.get(name)
+            learner.add(name, allow_for(claims, grid, series), kept)
+        traces |= {name: _trace(learner, name, events, series) for name in sorted(misled)}
+    return Joint(learner, locator, events, traces)
+
+
+def _claims(events: Sequence[Placed], outcome: str, series: Ints) -> dict[int, EventSpec]:
+    return {at: one.claim(series) for at, one in enumerate(events) if one.bears_on(outcome)}
+
+
+def _trace(learner: Learner, name: str, events: Sequence[Placed], series: Ints) -> Trace:
+    known = learner.included & learner.frame.known(name)
+    scale, history = read_history(learner.model, name, known, series)
+    claims = _claims(events, name, series)
+    effects = fit_effects(history, learner.periods, list(claims.values())).each
+    return Trace(history, claims, EventEffects(scale, dict(zip(claims, effects, strict=True))))
+
+
+def _hidden_steps(
+    detector: Detector, traces: dict[str, Trace], sighted: list[Event]
+) -> list[Event]:
+    """Clear steps that detection missed, because a declared shift nearby soaked them up."""
+    starts = {
+        at: effect.shape.start
+        for trace in traces.values()
+        for at, effect in trace.outcome_effects.effects.items()
+        if effect.shape.kind == "shift" and effect.shape.end is None
+        if effect.shape.start < len(trace.history)
+    }
+    if not starts:
+        return []
+    locate, dates = detector.locator.locate, set(starts.values())
+    near = _around(dates)
+    seen = _around(locate(event).first for event in sighted if event.shape == "shift")
+    histories = {name: its.less(list(its.claims.keys() - starts)) for name, its in traces.items()}
+    return [
+        event.model_copy(update={"only_ends": True})
+        for event in detector.sight(histories)
+        if event.shape == "shift" and _sigmas(event) >= STRONG_SIGMAS
+        if (step := locate(event).first) not in dates and (step in near or step not in seen)
+    ]
+
+
+def _around(steps: Iterable[int]) -> set[int]:
+    return {step + off for step in steps for off in range(-MISDATED, MISDATED + 1)}
+
+
+def _sigmas(event: Event) -> float:
+    return abs(event.sighting.sigmas) if event.sighting else 0.0
+
+
+def _strong(learner: Learner, events: Sequence[Placed]) -> list[int]:
+    """The detected events that a mechanism should allow for, the largest first.
+
+    Its own level follows a ramp, and what comes after a lever's jump may be the lever's work.
+    """
+    levers = learner.frame.spec.named("lever")
+    strong = [
+        at
+        for at, event in enumerate(one.event for one in events)
+        if event.sighting and _sigmas(event) >= STRONG_SIGMAS and event.shape != "ramp"
+        if not (event.sighting.trigger and event.sighting.trigger.variable in levers)
+    ]
+    return sorted(strong, key=lambda at: -_sigmas(events[at].event))
+
+
+def _is_misled(learner: Learner, name: str, trace: Trace, strong: list[int]) -> bool:
+    learned, known = learner.learned[name], trace.outcome_effects.scale.known
+    mechanism = learned.mechanism
+    if not mechanism.reach and all(item.only_modifies for item in learned.inputs):
+        return False
+    added = trace.history - trace.less(strong)
+    seen = ~np.isnan(added).all(axis=0)
+    misses = (learner.values[name] - mechanism.link.mean(mechanism.score))[known]
+    return bool(
+        seen.any() and np.nanvar(added[:, seen], 0).mean() > MISLEADING_SHARE * misses.var()
+    )

@@ -1,0 +1,105 @@
+"""Events as claims on each learned outcome, and what a mechanism's fit must allow for them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cfaas.engine.events.locating import Locator
+from cfaas.engine.fit.learner import Allowance
+from cfaas.engine.frame import joint_codes
+from cfaas.errors import InvalidInput
+from cfaas.schemas.events import Event, Place
+from cfaas_compute.arrays import Ints
+from cfaas_compute.events import EventSpec, regressors
+from cfaas_compute.scm.panel import Panel
+
+MOST_SERIES = 2000
+MOST_CELLS = 4_000_000
+COHORTS = 32
+MOST_COLUMNS = 64
+SHORT_STEPS = 14
+SKIPPED_SHARE = 0.15
+MISDATED = 2
+"""By how many steps the data may move the start of a declared shift."""
+
+
+@dataclass(frozen=True, eq=False)
+class Placed:
+    event: Event
+    place: Place
+
+    def bears_on(self, outcome: str) -> bool:
+        """A detected event bears on the outcomes in which it was seen."""
+        if (sighting := self.event.sighting) and sighting.children:
+            return any(child.outcome == outcome for child in sighting.children)
+        return self.event.outcome in (None, outcome)
+
+    def claim(self, series: Ints) -> EventSpec:
+        event, place, touched = self.event, self.place, np.zeros(int(series.max()) + 1, bool)
+        touched[series if place.series is None else series[place.series]] = True
+        how = event.type, event.sighting is not None, event.half_life, event.lends
+        return EventSpec(place.first, touched, place.last, event.shape, *how)
+
+
+def place_events(locator: Locator, events: Sequence[Event]) -> list[Placed]:
+    """Those that the table still has a place for. Memory finds the others stale."""
+    placed = []
+    for event in events:
+        try:
+            placed.append(Placed(event, locator.locate(event)))
+        except InvalidInput:
+            continue
+    return placed
+
+
+def redated(events: list[Placed], steps: list[Placed]) -> list[Placed]:
+    """A declared shift starts at the step seen beside it, unless that is the end of another.
+
+    From the wrong date, most of its effect would be put down to the series' own wandering.
+    """
+    endings = {one.event.reversal.start for one in events if one.event.reversal}
+
+    def moved(one: Placed) -> Placed:
+        event, place = one.event, one.place
+        if event.sighting or event.shape not in (None, "shift"):
+            return one
+        for step in steps if event.end is None or event.reversal else ():
+            near = abs(step.place.first - place.first) <= MISDATED
+            same = np.array_equal(step.place.series, place.series)  # type: ignore[arg-type]
+            bears = event.outcome is None or step.bears_on(event.outcome)
+            if near and same and bears and step.event.start not in endings:
+                return Placed(event, replace(place, first=step.place.first))
+        return one
+
+    return list(map(moved, events))
+
+
+def choose_series(grid: Panel, declared: Sequence[Placed]) -> Ints:
+    """Each entity's series: its own or, among very many, a cohort that the same events touched."""
+    units = np.arange(grid.units)
+    if grid.units <= min(MOST_SERIES, max(MOST_CELLS // (int(grid.step[-1]) + 1), COHORTS)):
+        return units
+    scopes = [one.place.series for one in declared if one.place.series is not None]
+    members = [np.isin(units, scope) * 1.0 for scope in scopes]
+    return joint_codes([*members, units % COHORTS * 1.0], grid.units)
+
+
+def allow_for(claims: Sequence[EventSpec], grid: Panel, series: Ints) -> Allowance:
+    """Short spikes' rows are left out, and other events become columns. Earlier claims go first."""
+    column, steps = series[grid.unit], int(grid.step[-1]) + 1
+    skipped, room = np.zeros(len(column), bool), SKIPPED_SHARE * len(column)
+    lasting: list[EventSpec] = []
+    for claim in claims:
+        shape = claim.shapes[0]
+        life = shape.within(0, steps)
+        span = grid.between(life.start, life.stop - 1)
+        if shape.kind == "spike" and len(life) <= SHORT_STEPS:
+            touched = claim.touched[column[span]]
+            if (count := np.count_nonzero(touched)) <= room:
+                skipped[span] |= touched
+                room -= count
+                continue
+        if life and len(lasting) < MOST_COLUMNS:
+            lasting.append(claim)
+    return Allowance(skipped, regressors(lasting, grid.step, column)[:, :MOST_COLUMNS].tocsr())

@@ -1,0 +1,146 @@
+"""From a joint fit to the fitted_events that a model keeps."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from scipy.special import stdtrit
+
+from cfaas.engine.events.fitted_events import LONGEST_HORIZON, FittedEvents
+from cfaas.engine.fit.events.gating import choose_gate
+from cfaas.engine.fit.events.joint import Joint
+from cfaas.engine.fit.events.placement import Placed
+from cfaas.engine.privacy import large_enough
+from cfaas.schemas import events as shown
+from cfaas_compute.arrays import Floats
+from cfaas_compute.events import Effect, Shape
+from cfaas_compute.events.claims import root_mean_square
+from cfaas_compute.events.outcome_effects import EventEffects, borrowed, leverage
+from cfaas_compute.gate import anchor_traits
+from cfaas_compute.gate.traits import ANCHOR_TRAITS
+from cfaas_compute.scm.model import CausalModel
+from cfaas_compute.timeseries.forecast import Added, Outlook
+
+
+def record(
+    joint: Joint, sibling: FittedEvents | None, earlier: FittedEvents | None
+) -> FittedEvents:
+    """The gate of an `earlier` fitted_events is kept, or its lack of one, unless it had failed."""
+    if not joint.events:
+        return FittedEvents()
+    learner, settings = joint.learner, joint.learner.frame.spec.memory
+    steps = int(learner.grid.step[-1]) + 1
+    by_outcome = {
+        name: trace.outcome_effects for name, trace in joint.traces.items() if trace.claims
+    }
+    if sibling:
+        by_outcome = {name: _helped(joint, name, sibling) for name in by_outcome}
+    measured, hidden, traits = [], [], np.zeros((len(joint.events), ANCHOR_TRAITS))
+    for at, one in enumerate(joint.events):
+        effects = {name: its.effects[at] for name, its in by_outcome.items() if at in its.effects}
+        effects = dict(sorted(effects.items(), key=lambda pair: -_sureness(pair[1])))
+        shape = Shape(one.event.shape or "spike", one.place.first, one.place.last)
+        for name, effect in list(effects.items())[:1]:
+            claim, shape = joint.traces[name].claims[at], effect.shape
+            traits[at] = anchor_traits([claim], [effect], steps, learner.periods)[0]
+        if not _may_show(joint, one, shape):
+            hidden.append(at)
+            effects = {}
+        measured.append(_measured(one.event, shape, effects))
+    believed = np.array([_belief(one) >= settings.min_confidence for one in measured])
+    if earlier and not earlier.degraded:
+        gate, failed = earlier.gate, False
+    else:
+        gate, failed = choose_gate(joint, believed, sibling)
+    matrix = gate.remember(traits) if gate else traits[:, :1]
+    fitted_events = FittedEvents(
+        measured, by_outcome, tuple(hidden), learner.periods, matrix, gate, failed
+    )
+    # These are the terms that memory is likeliest to ask for, which then costs an answer nothing.
+    relevance = fitted_events.relevance(
+        np.arange(len(measured)), steps, LONGEST_HORIZON, settings.rules
+    )
+    active = [not one.event.archived for one in measured]
+    return replace(fitted_events, terms=relevance * (believed & active))
+
+
+def forecast_terms(fitted_events: FittedEvents) -> dict[str, Added]:
+    return {
+        name: partial(its.added, fitted_events.terms)
+        for name, its in fitted_events.by_outcome.items()
+    }
+
+
+def with_leverage(
+    fitted_events: FittedEvents,
+    model: CausalModel,
+    outlooks: dict[str, Outlook],
+    outcomes: list[str],
+) -> FittedEvents:
+    """`model` has its future rows."""
+    found: dict[str, dict[str, Floats]] = {name: {} for name in outcomes}
+    for source, outcome_effects in fitted_events.by_outcome.items():
+        remainder = outlooks[source].remainder
+        assert remainder is not None
+        moves = leverage(model, source, outcome_effects.scale, remainder.expected, outcomes)
+        for name, move in moves.items():
+            found[name][source] = move.astype(np.float32)
+    return replace(fitted_events, leverage=found)
+
+
+def _helped(joint: Joint, name: str, sibling: FittedEvents) -> EventEffects:
+    """Events with no evidence here take their type's effect in the sibling context."""
+    outcome_effects, lender = joint.traces[name].outcome_effects, sibling.by_outcome.get(name)
+    if lender is None and len(sibling.by_outcome) == len(joint.traces) == 1:
+        (lender,) = sibling.by_outcome.values()
+    if lender is None:
+        return outcome_effects
+    effects = dict(outcome_effects.effects)
+    for at, claim in joint.traces[name].claims.items():
+        episodes = [
+            effect
+            for place, effect in lender.effects.items()
+            if effects[at].basis == "none" and effect.basis in ("own course", "controls")
+            if (its := sibling.events[place].event).lends and place not in sibling.hidden
+            if claim.type and its.type == claim.type and claim.kind in (None, effect.shape.kind)
+        ]
+        if episodes:
+            effects[at] = borrowed(claim, outcome_effects.scale, episodes, lender.scale)
+    return replace(outcome_effects, effects=effects)
+
+
+def _sureness(effect: Effect) -> float:
+    error = root_mean_square(effect.errors.sum(axis=1))
+    return -1.0 if effect.basis == "none" else float(abs(effect.sizes.sum()) / (error + 1e-300))
+
+
+def _may_show(joint: Joint, one: Placed, shape: Shape) -> bool:
+    """An event with no rows yet is judged by its entities' whole past."""
+    locator, units = joint.locator, one.place.series
+    if joint.learner.frame.spec.privacy is None:
+        return True
+    rows = locator.rows(shape.start, shape.last, units)
+    rows = rows if len(rows) else locator.rows(0, None, units)
+    return bool(large_enough(locator.selector, rows).all())
+
+
+def _measured(event: shown.Event, shape: Shape, effects: dict[str, Effect]) -> shown.Measured:
+    known = {name: effect for name, effect in effects.items() if effect.basis != "none"}
+    return shown.Measured(
+        event=event,
+        shape=shape.kind,
+        half_life=shape.half_life if shape.kind == "decay" else None,
+        effects={name: _shown(effect) for name, effect in known.items()},
+        confidence=next((effect.confidence for effect in known.values()), 1.0),
+    )
+
+
+def _shown(effect: Effect) -> shown.Effect:
+    half = float(stdtrit(effect.freedom, 0.975) * root_mean_square(effect.errors.mean(axis=1)))
+    interval = effect.size - half, effect.size + half
+    return shown.Effect(size=effect.size, interval=interval, basis=effect.basis)
+
+
+def _belief(measured: shown.Measured) -> float:
+    sighting = measured.event.sighting
+    return min(measured.confidence, sighting.confidence) if sighting else 1.0

@@ -1,0 +1,178 @@
+"""Checks of a fitted model, in business words."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from cfaas.engine.fit.learner import Learner
+from cfaas.engine.wording import number
+from cfaas_compute.arrays import Floats, Ints
+from cfaas_compute.diagnostics.propensity import PropensityModel, placebo_rate, robustness
+from cfaas_compute.effects.estimate import Run
+from cfaas_compute.jacobians.row_series import Series
+from cfaas_compute.jacobians.sparse import sparse_jacobian
+from cfaas_compute.scm.counterfactual import Exact
+from cfaas_compute.scm.interventions import Action, Scenario, Selection
+
+Check = dict[str, Any]
+PROBED_ROWS = 256
+JACOBIAN_ENTRIES = 400_000
+LONGEST_MARGIN = 200
+
+
+def check_model(
+    learner: Learner, propensities: dict[str, PropensityModel], series: Series
+) -> list[Check]:
+    checks = list(_gaps(learner))
+    for name in learner.learned:
+        checks.append(_held_out(learner, name))
+        levers = [
+            lever
+            for lever in learner.frame.spec.named("lever")
+            if lever in learner.model.lags[name]
+        ]
+        if levers:
+            checks.append(_placebo(learner, name, levers[0]))
+        checks += [_sensitivity(learner, name, lever, propensities.get(lever)) for lever in levers]
+        checks += [check for lever in levers if (check := _margin(learner, series, name, lever))]
+    return checks
+
+
+def recheck_table(learner: Learner, earlier: list[Check]) -> list[Check]:
+    """For a refit that kept its mechanisms, whose `earlier` checks then stand."""
+    return [*_gaps(learner), *(check for check in earlier if "outcome" in check)]
+
+
+def _check(kind: str, status: str, detail: str, **figures: Any) -> Check:
+    return {"check": kind, "status": status, "detail": detail, **figures}
+
+
+def _gaps(learner: Learner) -> Iterator[Check]:
+    frame, grid = learner.frame, learner.grid
+    for name, missing in frame.missing.items():
+        detail = f"{name} is missing on {missing.sum():,} of {frame.rows:,} rows."
+        status = "green" if missing.mean() < 0.2 else "amber"
+        yield _check("missing_values", status, detail, variable=name, value=int(missing.sum()))
+    if frame.calendar:
+        first, last = np.full(grid.units, frame.calendar.past), np.zeros(grid.units, int)
+        np.minimum.at(first, grid.unit, grid.step)
+        np.maximum.at(last, grid.unit, grid.step)
+        if gaps := int((last - first + 1).sum()) - frame.rows:
+            detail = f"{gaps:,} steps have no row. Lags count them as ordinary steps."
+            yield _check("gaps", "green" if gaps < frame.rows / 4 else "amber", detail, value=gaps)
+        if short := int(np.count_nonzero(last - first + 1 < frame.calendar.past)):
+            detail = f"{short:,} of {grid.units:,} entities start late or end early."
+            yield _check("unequal_lengths", "green", detail, value=short)
+
+
+def _naive_guesses(learner: Learner, name: str, rows: Ints) -> dict[str, Floats]:
+    values, grid = learner.values[name], learner.grid
+    guesses = {"guessing the average": np.full(len(rows), values[rows].mean())}
+    if learner.frame.calendar and grid.step[-1] * grid.units < 20 * len(values):
+        lags = {1: "repeating the last value"} | {
+            round(period): "repeating the last cycle" for period in learner.periods[:1]
+        }
+        tracks = grid.tracks(np.arange(len(values)), max(lags))
+        for lag, words in lags.items():
+            guesses[words] = np.nan_to_num(tracks.earlier(values, lag)[rows], nan=values.mean())
+    return guesses
+
+
+def _held_out(learner: Learner, name: str) -> Check:
+    learned = learner.learned[name]
+    recorded = learner.values[name][learned.sample]
+
+    def error(guess: Floats) -> float:
+        return float(np.sqrt(np.mean((recorded - guess) ** 2)))
+
+    guesses = _naive_guesses(learner, name, learned.sample)
+    naive = min(guesses, key=lambda words: error(guesses[words]))
+    ratio = error(learned.held_out) / error(guesses[naive]) if error(guesses[naive]) else 1.0
+    return _check(
+        "held_out_error",
+        "green" if ratio < 0.99 else "amber" if ratio < 1.25 else "red",
+        f"On rows that it had not seen, the model's error in {name} is {ratio:.0%} of that of"
+        f" {naive}.",
+        outcome=name,
+        value=ratio,
+        link=learned.mechanism.link.curve,
+        families=learned.families,
+    )
+
+
+def _residuals(learner: Learner, name: str) -> tuple[Ints, Floats]:
+    learned = learner.learned[name]
+    order = np.argsort(learned.sample)
+    return learned.sample[order], (learner.values[name][learned.sample] - learned.held_out)[order]
+
+
+def _placebo(learner: Learner, name: str, lever: str) -> Check:
+    rows, residuals = _residuals(learner, name)
+    rate = placebo_rate(
+        residuals, learner.values[lever][rows], np.arange(len(rows)) * 40 // len(rows)
+    )
+    return _check(
+        "placebo",
+        "green" if rate <= 0.2 else "amber" if rate <= 0.4 else "red",
+        f"A made-up lever seemed to move {name} in {rate:.0%} of trials. Chance gives about 5%.",
+        outcome=name,
+        value=rate,
+    )
+
+
+def _margin(learner: Learner, series: Series, name: str, lever: str) -> Check | None:
+    """What one more unit of a lever did on the latest rows, for people to hold against sense."""
+    model, stop = series.model, learner.frame.rows
+    reach, unknown = model.lags[name][lever], lever in learner.collinear_inputs[name]
+    if unknown or model.domains[lever].levels or reach > LONGEST_MARGIN:
+        return None
+    if not series.covers(name, {lever}):
+        return None
+    rows = slice(max(stop - JACOBIAN_ENTRIES // (reach + 1), 0), stop)
+    jacobian, step = sparse_jacobian(series, name, lever, rows), model.grid.step[rows]
+    played_out = step <= max(step[-1] - reach, step[0])
+    at_once = float(jacobian.diagonal()[played_out].mean())
+    total = float(jacobian.sum(axis=0)[played_out].mean())
+    detail = f"One more unit of {lever} changes {name} by {number(total, '+')} on average"
+    detail += f", {number(at_once, '+')} of it at once." if reach else "."
+    figures = {"outcome": name, "lever": lever, "value": total, "at_once": at_once}
+    return _check("marginal_effect", "green", detail, **figures)
+
+
+def _sensitivity(
+    learner: Learner, name: str, lever: str, propensity: PropensityModel | None
+) -> Check:
+    about = {"outcome": name, "lever": lever}
+    values = learner.values[lever]
+    if (partner := learner.collinear_inputs[name].get(lever)) is not None or not np.ptp(values):
+        cause = f"only ever moved with {partner}" if partner else "never moved"
+        return _check("sensitivity", "red", f"{lever} {cause}, so its effect is unknown.", **about)
+    model, everything = learner.model, Selection(slice(0, len(values)))
+    rows = everything.some(PROBED_ROWS)
+    if model.domains[lever].levels:
+        counts = np.bincount(values.astype(int))
+        usual, other = np.argsort(-counts, kind="stable")[:2]
+        actions = [Action(lever, "set", float(level), everything) for level in (usual, other)]
+        chance = propensity.usual[other].clip(0, 1) if propensity else counts[other] / len(values)
+        spread = float(np.sqrt(np.mean(chance * (1 - chance))))
+    else:
+        assert propensity is not None
+        actions = [
+            Action(lever, "shift", side * propensity.spread, everything) for side in (-0.5, 0.5)
+        ]
+        spread = 1.0
+    low, high = (
+        Run(model, Scenario(((a,),)), [name], rows, Exact(model)).move(name) for a in actions
+    )
+    value = robustness(
+        float(np.nanmean(high - low)), spread, float(_residuals(learner, name)[1].std())
+    )
+    return _check(
+        "sensitivity",
+        "green" if value >= 0.1 else "amber",
+        f"To erase the effect of {lever} on {name}, an unmeasured cause would have to explain"
+        f" {value:.0%} of what is still unexplained in both.",
+        value=value,
+        **about,
+    )

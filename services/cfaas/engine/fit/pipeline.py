@@ -1,0 +1,150 @@
+"""A fit: learn mechanisms and events, add the future, precompute the Jacobians and check it."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import polars as pl
+from threadpoolctl import threadpool_limits
+
+from cfaas.engine.fit.events.joint import NoMemory, fit_jointly
+from cfaas.engine.fit.events.recording import forecast_terms, record, with_leverage
+from cfaas.engine.fit.health import check_model, recheck_table
+from cfaas.engine.fit.learner import Learner
+from cfaas.engine.fit.warm_start import NeedsFullRefit, WarmStart, WarmStartLearner
+from cfaas.engine.fitted import Fitted
+from cfaas.engine.frame import read_frame
+from cfaas.engine.training_summary import TrainingSummary
+from cfaas.schemas.events import EventSource
+from cfaas.schemas.spec import Spec
+from cfaas_compute.jacobians.build import expand, extend_expansion
+from cfaas_compute.jacobians.prefix_sums import Sums
+from cfaas_compute.jacobians.row_series import Series
+from cfaas_compute.jacobians.summing import presum
+from cfaas_compute.parallel import ParallelMap
+from cfaas_compute.scm.model import CausalModel
+from cfaas_compute.timeseries.forecast import Forecaster
+
+Progress = Callable[[float, str], None]
+
+
+def fit_model(
+    spec: Spec,
+    table: pl.DataFrame,
+    progress: Progress | None = None,
+    memory: EventSource | None = None,
+    sibling: Fitted | None = None,
+    *,
+    spread: ParallelMap = map,
+    earlier: Fitted | None = None,
+) -> Fitted:
+    """`sibling` lends its gate and its event types.
+
+    If the table has gained only a few rows since the `earlier` model, what that learned is kept.
+    """
+    table, report = table.select(spec.columns), progress or (lambda *_: None)
+    # The matrices are small, so more threads only wait for each other and slow the Gateway.
+    with threadpool_limits(1):
+        fit = _Fit(Learner(*read_frame(spec, table)), report, memory or NoMemory(), sibling, spread)
+        training = TrainingSummary.of(fit.blank, fit.memory.declared)
+        if earlier and (warm_start := WarmStart.of(earlier, fit.blank, training)):
+            with suppress(NeedsFullRefit):
+                return replace(fit, warm_start=warm_start).run(earlier.training)
+        return fit.run(training)
+
+
+@dataclass(frozen=True)
+class _Fit:
+    blank: Learner
+    """The table's arrays. Each pass learns on a copy."""
+    report: Progress
+    memory: EventSource
+    sibling: Fitted | None
+    spread: ParallelMap
+    warm_start: WarmStart | None = None
+
+    def run(self, training: TrainingSummary | None) -> Fitted:
+        spec, report = self.blank.frame.spec, self.report
+        earlier = self.warm_start.earlier if self.warm_start else None
+        joint = fit_jointly(self._learner, self.memory, lambda at, stage: report(at / 2, stage))
+        report(0.5, "Weighing the events")
+        lenders = (other.fitted_events if other else None for other in (self.sibling, earlier))
+        learner, fitted_events = joint.learner, record(joint, *lenders)
+        propensities = {
+            lever: propensity
+            for lever in spec.named("lever")
+            if (propensity := learner.propensity(lever))
+        }
+
+        report(0.55, "Forecasting")
+        model, outlooks, smoothers = learner.model, {}, {}
+        if forecaster := _forecaster(learner, earlier):
+            conditions = set(spec.named("condition")) - set(spec.entities)
+            model = forecaster.extend(conditions, forecast_terms(fitted_events))
+            outlooks, smoothers = forecaster.outlooks, forecaster.smoothers
+        fitted_events = with_leverage(fitted_events, model, outlooks, spec.outcomes_in_order())
+
+        series = self._series(model, list(learner.learned))
+        sums = self._sums(series, learner)
+        report(0.98, "Checking the model")
+        if earlier:
+            checks = recheck_table(learner, earlier.checks)
+        else:
+            checks = check_model(learner, propensities, series)
+        return Fitted(
+            frame=learner.frame,
+            model=model,
+            expansions=series.expansions,
+            sums=sums,
+            outlooks=outlooks,
+            propensities=propensities,
+            collinear_inputs=learner.collinear_inputs,
+            checks=checks,
+            fitted_events=fitted_events,
+            training=training,
+            smoothers=smoothers,
+        )
+
+    def _learner(self) -> Learner:
+        frame, grid, values = self.blank.frame, self.blank.grid, dict(self.blank.values)
+        frame = replace(frame, columns=dict(frame.columns), missing=dict(frame.missing))
+        if self.warm_start:
+            return WarmStartLearner(frame, grid, values, self.spread, warm_start=self.warm_start)
+        return Learner(frame, grid, values, self.spread)
+
+    def _series(self, model: CausalModel, learned: list[str]) -> Series:
+        # Only fits and Estimators load JAX, so a Gateway never claims a device.
+        from cfaas_compute.device import Compiled
+
+        spec, how, expansions = self.blank.frame.spec, (Compiled(model), self.spread), {}
+        levers, conditions = set(spec.named("lever")), set(spec.named("condition"))
+        for done, name in enumerate(learned):
+            self.report(0.65 + 0.2 * done / len(learned), f"Precomputing the slopes of {name}")
+            if kept := self.warm_start:
+                earlier = kept.earlier.expansions[name]
+                expansions[name] = extend_expansion(model, name, earlier, kept.places, *how)
+            else:
+                expansions[name] = expand(model, name, levers, conditions, *how)
+        return Series(model, expansions)
+
+    def _sums(self, series: Series, learner: Learner) -> dict[str, Sums]:
+        from cfaas_compute.device import Compiled
+
+        frame, how, sums = learner.frame, (Compiled(series.model), self.spread), {}
+        outcomes, levers = frame.spec.outcomes_in_order(), frame.spec.named("lever")
+        kept = self.warm_start
+        for done, name in enumerate(outcomes):
+            self.report(0.85 + 0.13 * done / len(outcomes), f"Summing the slopes of {name}")
+            earlier, unmoved = (kept.earlier.sums.get(name), kept.unmoved) if kept else (None, 0)
+            if found := presum(series, name, levers, frame.known(name), *how, earlier, unmoved):
+                sums[name] = found
+        return sums
+
+
+def _forecaster(learner: Learner, earlier: Fitted | None) -> Forecaster | None:
+    frame, smoothers = learner.frame, earlier.smoothers if earlier else None
+    if frame.calendar is None:
+        return None
+    known = {name: learner.included & frame.known(name) for name in learner.values}
+    horizon = len(frame.calendar.times) - frame.calendar.past
+    return Forecaster(learner.model, known, horizon, learner.periods, smoothers)

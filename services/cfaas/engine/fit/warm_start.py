@@ -1,0 +1,120 @@
+"""What a refit takes over from the model before it, when the table has only gained a few rows."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import polars as pl
+
+from cfaas.engine.fit.learner import Learner
+from cfaas.engine.fitted import Fitted
+from cfaas.engine.frame import Frame
+from cfaas.engine.training_summary import TrainingSummary
+from cfaas_compute.arrays import Floats, Ints
+from cfaas_compute.fit.adstock import Lagged
+from cfaas_compute.fit.design import Input
+from cfaas_compute.fit.incremental import extend_mechanism
+from cfaas_compute.fit.mechanism import Learned
+from cfaas_compute.fit.problem import RegressionProblem
+from cfaas_compute.scm.model import DistributedLag
+from cfaas_compute.scm.panel import Panel
+
+
+class NeedsFullRefit(Exception):
+    """A mechanism does not explain the new rows, so everything must be learned again."""
+
+
+@dataclass(frozen=True, eq=False)
+class WarmStart:
+    earlier: Fitted
+    places: Ints
+    """Where each of its rows of history is now."""
+
+    @classmethod
+    def of(cls, earlier: Fitted, learner: Learner, now: TrainingSummary) -> "WarmStart | None":
+        """None unless every earlier row is still there, and the new ones could teach little."""
+        if not (earlier.training and _same_terms(earlier, learner)):
+            return None
+        if not earlier.training.serves(now):
+            return None
+        names, model = sorted(learner.frame.columns), earlier.model
+        before = _keys(earlier.frame, model.grid, model.values, names)
+        after = _keys(learner.frame, learner.grid, learner.values, names).with_row_index()
+        places = before.join(after, on=before.columns, how="left", maintain_order="left")["index"]
+        if places.null_count() or len(places) == learner.frame.rows:
+            return None
+        found = cls(earlier, places.cast(pl.Int64).to_numpy())
+        # With lags, a row that fills a gap changes the rows after it.
+        has_lags = any(node.reach for node in model.nodes.values())
+        return None if has_lags and found.unmoved < len(places) else found
+
+    @property
+    def unmoved(self) -> int:
+        """How many of the first rows are where they were."""
+        return int(np.count_nonzero(self.places == np.arange(len(self.places))))
+
+    def laid_over(self, name: str, values: Floats) -> Floats:
+        """`values`, with the earlier rows exactly as they were, even where they were filled in."""
+        laid = values.copy()
+        laid[self.places] = self.earlier.model.values[name][: len(self.places)]
+        return laid
+
+
+@dataclass
+class WarmStartLearner(Learner):
+    """A learner that keeps the earlier mechanisms."""
+
+    warm_start: WarmStart = field(kw_only=True)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name in self.values.keys() - self.frame.spec.named("label"):
+            self.values[name] = self.warm_start.laid_over(name, self.values[name])
+            self.domains[name] = self.warm_start.earlier.model.domains[name]
+
+    def _learn(self, name: str, problem: RegressionProblem, lagged: list[Lagged]) -> Learned:
+        model = self.warm_start.earlier.model
+        sources = model.mechanism(name).inputs
+        lag_nodes = {
+            s: node for s in sources if isinstance(node := model.nodes.get(s), DistributedLag)
+        }
+        inputs = [
+            self._stock(s, lag_nodes[s]) if s in lag_nodes else self._input(s) for s in sources
+        ]
+        mechanism = extend_mechanism(
+            model.mechanism(name), replace(problem, inputs=inputs), self.warm_start.places
+        )
+        if mechanism is None:
+            raise NeedsFullRefit
+        return Learned(mechanism, inputs, lag_nodes)
+
+    def _stock(self, name: str, stock: DistributedLag) -> Input:
+        tracks = self.grid.tracks(np.arange(self.frame.rows), stock.reach)
+        carried = stock.carried(self.values[stock.source], tracks)
+        return Input(name, self.warm_start.laid_over(name, carried))
+
+
+def _same_terms(earlier: Fitted, learner: Learner) -> bool:
+    """Whether the spec, the entities, and each variable's levels and floor are as they were."""
+    frame, model = learner.frame, earlier.model
+    if frame.spec != earlier.spec or learner.grid.units != model.grid.units:
+        return False
+    return all(
+        frame.columns[name].levels == earlier.frame.columns[name].levels
+        and learner.domains[name].low == model.domains[name].low
+        for name in frame.columns.keys() - frame.spec.named("label")
+    )
+
+
+def _keys(frame: Frame, grid: Panel, values: dict[str, Floats], names: list[str]) -> pl.DataFrame:
+    """A hash of each row as it was recorded, and how many rows before it have the same."""
+    step = grid.step[: frame.rows]
+    columns = [pl.Series(step), pl.Series(frame.calendar.times[step] if frame.calendar else step)]
+    for name in names:
+        column = pl.Series(values[name][: frame.rows])
+        if levels := frame.columns[name].levels:
+            column = pl.Series(map(str, levels)).gather(column.cast(pl.Int64))
+        columns.append(column.scatter(np.flatnonzero(~frame.known(name)), None))
+    hashes = pl.DataFrame({str(at): column for at, column in enumerate(columns)}).hash_rows()
+    return pl.DataFrame({"hash": hashes}).with_columns(
+        repeat=pl.col("hash").cum_count().over("hash")
+    )
