@@ -22,7 +22,7 @@ from cfaas_compute.fit.mechanism import fit_mechanism
 from cfaas_compute.fit.problem import RegressionProblem, folds_of
 from cfaas_compute.fit.time_terms import course_of_time
 from cfaas_compute.gate import Gate, Tower
-from cfaas_compute.gate.traits import ANCHOR_TRAITS, QUESTION_TRAITS
+from cfaas_compute.gate.features import ANCHOR_FEATURES, QUESTION_FEATURES
 from cfaas_compute.jacobians.build import expand
 from cfaas_compute.jacobians.row_series import Series
 from cfaas_compute.scm.basis import Response
@@ -68,8 +68,8 @@ def main(rows: int = 1_000_000) -> None:
     }
     untrained = Gate.untrained()
     gate = replace(untrained, anchor=jittered(untrained.anchor))
-    memory = gate.remember(rng.normal(size=(ANCHORS, ANCHOR_TRAITS)))
-    question, weights = rng.normal(size=QUESTION_TRAITS), astuple(gate.question)
+    memory = gate.encode_anchors(rng.normal(size=(ANCHORS, ANCHOR_FEATURES)))
+    question, weights = rng.normal(size=QUESTION_FEATURES), astuple(gate.question)
 
     @jax.jit
     def relevance(weights: tuple[Floats, ...], memory: Floats, question: Floats) -> Floats:

@@ -16,7 +16,7 @@ from benchmarks.real_series import MONTHLY, data_folder, labelled_series
 from benchmarks.simulated_series import COURSES, PERIODS, quiet_series
 from cfaas_compute.arrays import Floats
 from cfaas_compute.events import Effect, EventSpec, Kind, detect_events, fit_effects
-from cfaas_compute.events.claims import root_mean_square
+from cfaas_compute.events.specs import root_mean_square
 
 LEVEL = 0.95
 ALONE = np.ones(1, dtype=bool)
@@ -27,7 +27,7 @@ def interval(effect: Effect, stop: int) -> tuple[float, float]:
     """The sum over the effect's cells before `stop`, and its interval's half-width."""
     step = np.arange(effect.shape.start, stop)[:, None]
     error = root_mean_square(effect.summed_deviations(step, effect.series))
-    reach = special.stdtrit(effect.freedom, (1 + LEVEL) / 2) * error
+    reach = special.stdtrit(effect.degrees_of_freedom, (1 + LEVEL) / 2) * error
     return float(effect.at(step, effect.series).sum()), float(reach)
 
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from cfaas_compute.arrays import Flags, Floats, Ints
 from cfaas_compute.events import DRAWS, Effect, Effects, EventSpec, Shape
-from cfaas_compute.events.claims import root_mean_square
-from cfaas_compute.events.pooling import ASSUMED_SPREAD, departures
+from cfaas_compute.events.estimate.pooling import PRIOR_VARIATION, between_event_draws
+from cfaas_compute.events.specs import root_mean_square
 from cfaas_compute.scm.counterfactual import Exact, Rollout, World
 from cfaas_compute.scm.model import CausalModel
 from cfaas_compute.scm.panel import Panel
@@ -188,12 +188,12 @@ def borrowed(
     shares = np.array([one.size for one in episodes]) / levels
     noise = root_mean_square(np.array([one.errors.mean(axis=1) for one in episodes]).T / levels)
     spread = np.sqrt(shares.var() + noise @ noise / len(noise) ** 2)
-    spread = np.hypot(spread, ASSUMED_SPREAD * shares.mean())
+    spread = np.hypot(spread, PRIOR_VARIATION * shares.mean())
     end = claim.end
     if end is None and claim.kind is None and like.end is not None:
         end = claim.start + like.end - like.start
     series = np.flatnonzero(claim.touched)
     usual = np.abs(scale.usual[series])
-    errors = departures(spread * usual, np.random.default_rng(0))
+    errors = between_event_draws(spread * usual, np.random.default_rng(0))
     shape = Shape(like.kind, claim.start, end, like.half_life)
     return Effect(shape, "type", series, shares.mean() * usual, errors, DRAWS - 1)

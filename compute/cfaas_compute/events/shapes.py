@@ -1,4 +1,8 @@
-"""How an event's effect runs in time, and when two events are the same one."""
+"""How an event's effect runs in time, and when two events are the same one.
+
+The shapes are the pulse, decaying pulse, step and ramp of intervention analysis (Box and Tiao,
+1975).
+"""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -9,9 +13,10 @@ from cfaas_compute.arrays import Flags, Floats, Ints
 
 Kind = Literal["spike", "decay", "shift", "ramp"]
 
+# In steps. They double, since data can seldom tell closer ones apart.
 HALF_LIVES = (1.0, 2.0, 4.0, 8.0, 16.0, 32.0)
-# After this many half-lives a decay is over.
-DECAY_LIVES = 12
+# After this many half-lives a decay is below 0.03% of its size, and counts as over.
+DECAY_HALF_LIVES = 12
 # How many steps a lasting change's start can be off by.
 SLACK = {"shift": 1, "ramp": 3}
 
@@ -33,7 +38,7 @@ class Shape:
         """The last step with any effect; None for one that goes on."""
         if self.end is not None or self.kind in SLACK:
             return self.end
-        return self.start + (int(DECAY_LIVES * self.half_life) if self.kind == "decay" else 0)
+        return self.start + (int(DECAY_HALF_LIVES * self.half_life) if self.kind == "decay" else 0)
 
     def within(self, first: int, stop: int) -> range:
         """Its steps from `first` up to `stop`."""
@@ -55,14 +60,14 @@ class Shape:
 
     def jumps(self, stop: int) -> tuple[Ints, Floats]:
         """The steps before `stop` on which the regressor changes, and by how much."""
-        life = self.within(0, stop)
-        if life and self.kind in ("spike", "shift"):
-            count = 1 + (life.stop < stop)
-            return np.array([life.start, life.stop][:count]), np.array([1.0, -1.0][:count])
-        changes = self.regressor(min(life.stop + 1, stop), life.start)
+        active = self.within(0, stop)
+        if active and self.kind in ("spike", "shift"):
+            count = 1 + (active.stop < stop)
+            return np.array([active.start, active.stop][:count]), np.array([1.0, -1.0][:count])
+        changes = self.regressor(min(active.stop + 1, stop), active.start)
         changes[1:] -= changes[:-1].copy()
         moved = np.flatnonzero(changes)
-        return life.start + moved, changes[moved]
+        return active.start + moved, changes[moved]
 
     @property
     def core(self) -> range:

@@ -2,18 +2,18 @@
 
     from cfaas_compute.gate.training import train_gate      # the only part that needs JAX
 
-    trained = train_gate(history, periods, claims, rule_weights)    # None under 100 detections
-    traits = anchor_traits(claims, effects.each, len(history), periods)
+    trained = train_gate(history, periods, specs, rule_weights)     # None under 100 detections
+    features = anchor_features(specs, effects.each, len(history), periods)
     if trained and trained.usable:
-        memory = trained.gate.remember(traits)              # store it: [anchors, WIDTH + 1]
-        relevance = trained.gate.relevance(memory[recalled], question_traits(...))
+        memory = trained.gate.encode_anchors(features)      # store it: [anchors, WIDTH + 1]
+        relevance = trained.gate.relevance(memory[recalled], question_features(...))
     else:
-        relevance = static_relevance(traits) * rule_weights
+        relevance = static_relevance(features) * rule_weights
 
 Declared anchors count in full in a forecast, whatever their relevance.
 """
 
+from cfaas_compute.gate.features import anchor_features, question_features, static_relevance
 from cfaas_compute.gate.network import Gate, Tower
-from cfaas_compute.gate.traits import anchor_traits, question_traits, static_relevance
 
-__all__ = ["Gate", "Tower", "anchor_traits", "question_traits", "static_relevance"]
+__all__ = ["Gate", "Tower", "anchor_features", "question_features", "static_relevance"]

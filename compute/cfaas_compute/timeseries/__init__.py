@@ -4,8 +4,8 @@ A history is a float array [steps, series] on a regular grid, with NaN where not
 """
 
 from cfaas_compute.timeseries.combination import fit_smoother
-from cfaas_compute.timeseries.exponential import Member
+from cfaas_compute.timeseries.exponential import ExponentialSmoother
 from cfaas_compute.timeseries.seasons import Seasons, fit_seasons
 from cfaas_compute.timeseries.smoother import Smoother
 
-__all__ = ["Member", "Seasons", "Smoother", "fit_seasons", "fit_smoother"]
+__all__ = ["ExponentialSmoother", "Seasons", "Smoother", "fit_seasons", "fit_smoother"]

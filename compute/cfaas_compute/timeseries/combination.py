@@ -1,4 +1,4 @@
-"""Weigh a grid of smoothers by how well each forecast the recent past, one to many steps ahead."""
+"""Combine a grid of smoothers (Bates and Granger, 1969) by their recent forecast errors."""
 
 from dataclasses import replace
 
@@ -6,37 +6,54 @@ import numpy as np
 from scipy.signal import lfilter
 
 from cfaas_compute.arrays import Flags, Floats
-from cfaas_compute.timeseries.exponential import Course, Member
+from cfaas_compute.timeseries.exponential import AdjustedSeries, ExponentialSmoother
 from cfaas_compute.timeseries.gaps import fold, mean_seen
 from cfaas_compute.timeseries.seasons import Seasons, fit_seasons, is_table
 from cfaas_compute.timeseries.smoother import Smoother, predictable, recent_stretch
 
+# A fit reads six of the longest cycles, within these bounds on its evidence and its cost.
 SHORTEST_WINDOW = 1500
 LONGEST_WINDOW = 40_000
+# Members are scored on the latest steps alone, since a series' behaviour changes.
 SCORED_STEPS = 600
+# One-step errors alone would favour members that forecast badly further ahead.
 LEADS = (1, 3, 8)
+# Each series keeps only its best members, to bound the cost of a forecast.
 KEPT_MEMBERS = 8
+# Scales the softmax: larger values tend to the best member alone.
 SHARPNESS = 1.0
+# The norm of the errors: between absolute and squared, so that outliers count for less.
 POWER = 1.5
 # With more series than this, a sample of them shortlists the members.
 SAMPLED_SERIES = 48
 SHORTLIST = 12
+# A phase counts as constant after this many equal values, which noise seldom gives.
 STILL_CYCLES = 7
 
+# Simple smoothing with no, half and full drift; damped trends; and autoregressions.
 PLAIN = (
-    *(Member(level) for level in (1.0, 0.7, 0.45, 0.25, 0.12, 0.04, 0.0)),
-    *(Member(level, drift=0.5) for level in (1.0, 0.5, 0.2)),
-    *(Member(level, drift=1.0) for level in (1.0, 0.5, 0.2, 0.04)),
-    *(Member(1.0, slope, damping) for slope in (0.1, 0.4, 0.9) for damping in (0.8, 0.97)),
-    *(Member(level, level / 10, 0.97) for level in (0.6, 0.25)),
-    Member(1.0, 0.5, 0.5),
-    Member(1.0, 0.5, 1.0),
-    *(Member(level, echo=echo) for level in (0.0, 0.08) for echo in (0.4, 0.7, 0.9)),
+    *(ExponentialSmoother(level) for level in (1.0, 0.7, 0.45, 0.25, 0.12, 0.04, 0.0)),
+    *(ExponentialSmoother(level, drift=0.5) for level in (1.0, 0.5, 0.2)),
+    *(ExponentialSmoother(level, drift=1.0) for level in (1.0, 0.5, 0.2, 0.04)),
+    *(
+        ExponentialSmoother(1.0, slope, damping)
+        for slope in (0.1, 0.4, 0.9)
+        for damping in (0.8, 0.97)
+    ),
+    *(ExponentialSmoother(level, level / 10, 0.97) for level in (0.6, 0.25)),
+    ExponentialSmoother(1.0, 0.5, 0.5),
+    ExponentialSmoother(1.0, 0.5, 1.0),
+    *(
+        ExponentialSmoother(level, ar_coefficient=ar_coefficient)
+        for level in (0.0, 0.08)
+        for ar_coefficient in (0.4, 0.7, 0.9)
+    ),
 )
+# A smaller grid, since each is tried with every period and every one of SEASON_RATES.
 UNDER_SEASON = (
-    *(Member(level) for level in (1.0, 0.6, 0.3, 0.1, 0.0)),
-    *(Member(0.0, echo=echo) for echo in (0.6, 0.9)),
-    *(Member(1.0, slope, 0.9) for slope in (0.2, 0.7)),
+    *(ExponentialSmoother(level) for level in (1.0, 0.6, 0.3, 0.1, 0.0)),
+    *(ExponentialSmoother(0.0, ar_coefficient=ar_coefficient) for ar_coefficient in (0.6, 0.9)),
+    *(ExponentialSmoother(1.0, slope, 0.9) for slope in (0.2, 0.7)),
 )
 SEASON_RATES = (0.12, 0.35, 0.8)
 
@@ -57,10 +74,10 @@ def fit_smoother(history: Floats, periods: tuple[float, ...] = ()) -> Smoother:
     smoother = Smoother(seasons, members, weights, still, unset, unset, window)
     errors = smoother.errors(recent)
     widening = _widening(errors[-SCORED_STEPS:], smoother.impulse(max(LEADS)))
-    return replace(smoother, noise=_noise(errors, recent, seasons), widening=widening)
+    return replace(smoother, noise=_error_sd(errors, recent, seasons), widening=widening)
 
 
-def _candidates(periods: list[int]) -> tuple[Member, ...]:
+def _candidates(periods: list[int]) -> tuple[ExponentialSmoother, ...]:
     return PLAIN + tuple(
         replace(member, season=rate, period=period)
         for period in periods
@@ -69,7 +86,9 @@ def _candidates(periods: list[int]) -> tuple[Member, ...]:
     )
 
 
-def _combine(adjusted: Floats, members: tuple[Member, ...]) -> tuple[tuple[Member, ...], Floats]:
+def _combine(
+    adjusted: Floats, members: tuple[ExponentialSmoother, ...]
+) -> tuple[tuple[ExponentialSmoother, ...], Floats]:
     if adjusted.shape[1] > SAMPLED_SERIES:
         sample = adjusted[:, :: -(-adjusted.shape[1] // SAMPLED_SERIES)]
         favourites = np.argsort(-_weights(sample, members).sum(axis=1), kind="stable")
@@ -79,17 +98,20 @@ def _combine(adjusted: Floats, members: tuple[Member, ...]) -> tuple[tuple[Membe
     return tuple(members[index] for index in used), weights[used]
 
 
-def _weights(adjusted: Floats, members: tuple[Member, ...]) -> Floats:
-    """A softmax of each member's log error, sharper as the evidence grows."""
-    course, scored = Course.of(adjusted), predictable(adjusted)
+def _weights(adjusted: Floats, members: tuple[ExponentialSmoother, ...]) -> Floats:
+    """[member, series]: proportional to exp(-SHARPNESS sqrt(n + 1) loss), for n scored steps.
+
+    The loss has a penalty like AIC's for a fitted drift or slope.
+    """
+    prepared, scored = AdjustedSeries.of(adjusted), predictable(adjusted)
     count = scored.sum(axis=0)
-    attention = _recency(scored, np.maximum(count / 2, 10))
+    recency = _recency(scored, np.maximum(count / 2, 10))
     # Errors below rounding are ties, which go to the simpler member.
-    floor = 1e-9 * np.abs(course.values).max(axis=0) + 1e-300
+    floor = 1e-9 * np.abs(prepared.values).max(axis=0) + 1e-300
     cycle = min((member.period for member in members if member.season), default=1)
-    reach = max(1, len(adjusted) // 4)
-    leads = [lead for lead in sorted({*LEADS, max(cycle + 1, *LEADS)}) if lead <= reach]
-    loss = np.stack([_loss(member, course, leads, attention, floor) for member in members])
+    longest = max(1, len(adjusted) // 4)
+    leads = [lead for lead in sorted({*LEADS, max(cycle + 1, *LEADS)}) if lead <= longest]
+    loss = np.stack([_loss(member, prepared, leads, recency, floor) for member in members])
     fitted = np.array([member.drift + (member.slope > 0) / 2 for member in members])
     loss += 2 * fitted[:, None] / np.maximum(count, 1)
     loss[np.ix_(fitted > 0, count < 3)] = np.inf
@@ -100,13 +122,18 @@ def _weights(adjusted: Floats, members: tuple[Member, ...]) -> Floats:
 
 
 def _loss(
-    member: Member, course: Course, leads: list[int], attention: Floats, floor: Floats
+    member: ExponentialSmoother,
+    prepared: AdjustedSeries,
+    leads: list[int],
+    recency: Floats,
+    floor: Floats,
 ) -> Floats:
-    errors = member.errors(course)
+    """[series]: the mean over `leads` of the log of the errors' recency-weighted POWER-norm."""
+    errors = member.errors(prepared)
     impulse = member.respond(np.eye(max(leads), 1))[:, 0]
     # The error `lead` steps ahead is the last `lead` one-step errors, weighted by the impulse.
-    misses = (lfilter(impulse[:lead], [1, 0], errors, axis=0) for lead in leads)
-    sizes = [(attention * np.abs(miss) ** POWER).sum(axis=0) ** (1 / POWER) for miss in misses]
+    lead_errors = (lfilter(impulse[:lead], [1, 0], errors, axis=0) for lead in leads)
+    sizes = [(recency * np.abs(error) ** POWER).sum(axis=0) ** (1 / POWER) for error in lead_errors]
     loss: Floats = np.log(np.array(sizes) + floor).mean(axis=0)
     return loss
 
@@ -119,15 +146,15 @@ def _recency(scored: Flags, half_life: Floats) -> Floats:
     return shares
 
 
-def _noise(errors: Floats, recent: Floats, seasons: Seasons) -> Floats:
-    """Recent root mean square error, widened for what was fitted to the same steps."""
+def _error_sd(errors: Floats, recent: Floats, seasons: Seasons) -> Floats:
+    """[series]: recent root mean square error, widened as in Akaike's final prediction error."""
     scored = ~np.isnan(errors)
     count = scored.sum(axis=0)
     variance = (_recency(scored, np.maximum(count / 6, 10)) * np.nan_to_num(errors) ** 2).sum(0)
     sizes = np.array([period if is_table(period) else 12 for period in seasons.periods])
     share = np.minimum((3 + sizes @ seasons.strength) / np.maximum(count, 1), 0.5)
-    spread = 2 * mean_seen((recent - mean_seen(recent)) ** 2)
-    noise: Floats = np.sqrt(np.where(count > 0, variance * (1 + share) / (1 - share), spread))
+    fallback = 2 * mean_seen((recent - mean_seen(recent)) ** 2)
+    noise: Floats = np.sqrt(np.where(count > 0, variance * (1 + share) / (1 - share), fallback))
     return noise
 
 
@@ -135,12 +162,12 @@ def _widening(errors: Floats, impulse: Floats) -> Floats:
     """Widen distant steps where past errors ran in streaks, and where the history is short."""
     scored = ~np.isnan(errors)
     count = scored.sum(axis=0)
-    attention, errors = _recency(scored, np.maximum(count / 3, 10)), np.nan_to_num(errors)
-    misses = np.zeros(errors.shape)
+    recency, errors = _recency(scored, np.maximum(count / 3, 10)), np.nan_to_num(errors)
+    lead_errors = np.zeros(errors.shape)
     for lag, weight in enumerate(impulse[: len(errors)]):
-        misses[lag:] += weight * errors[: len(errors) - lag]
-    expected = (impulse**2).sum(axis=0) * (attention * errors**2).sum(axis=0)
-    excess = np.sqrt((attention * misses**2).sum(axis=0) / (expected + 1e-300)) - 1
+        lead_errors[lag:] += weight * errors[: len(errors) - lag]
+    expected = (impulse**2).sum(axis=0) * (recency * errors**2).sum(axis=0)
+    excess = np.sqrt((recency * lead_errors**2).sum(axis=0) / (expected + 1e-300)) - 1
     widening: Floats = 2 * np.clip(excess, 0, 1) / len(impulse) + 2 / (count + 5)
     return widening
 

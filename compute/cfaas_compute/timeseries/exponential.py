@@ -8,20 +8,21 @@ from scipy.signal import lfilter
 from cfaas_compute.arrays import Flags, Floats
 from cfaas_compute.timeseries.gaps import fold, interpolate, span
 
+# The steps that set the starting level. At most rates, later ones would have little weight.
 START_STEPS = 64
 
 
 @dataclass(frozen=True, eq=False)
-class Course:
-    """Series without their fixed seasons and with gaps bridged, as every member reads them."""
+class AdjustedSeries:
+    """Series without their fixed seasons and with gaps bridged, as every smoother reads them."""
 
-    values: Floats
-    age: Floats
-    live: Flags
-    slope: Floats
+    values: Floats  # [steps, series]
+    age: Floats  # [steps, series]: steps since the first record
+    live: Flags  # [steps, series]: from the first record to the last
+    slope: Floats  # [series]
 
     @staticmethod
-    def of(adjusted: Floats) -> "Course":
+    def of(adjusted: Floats) -> "AdjustedSeries":
         first, last = span(~np.isnan(adjusted))
         step = np.arange(len(adjusted))[:, None]
         values, live = interpolate(adjusted), (step >= first) & (step <= last)
@@ -30,40 +31,46 @@ class Course:
         centred = (age - (last - first) / 2) * live
         fitted = (centred * values).sum(axis=0) / np.maximum((centred**2).sum(axis=0), 1e-9)
         change = (values[-1] - values[0]) / np.maximum(last - first, 1)
-        return Course(values, age, live, (fitted + change) / 2)
+        return AdjustedSeries(values, age, live, (fitted + change) / 2)
 
-    def only(self, series: Flags) -> "Course":
+    def only(self, series: Flags) -> "AdjustedSeries":
         if series.all():
             return self
         parts = (self.values, self.age, self.live, self.slope)
-        return Course(*(part[..., series] for part in parts))  # type: ignore[arg-type]
+        return AdjustedSeries(*(part[..., series] for part in parts))  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True)
-class Member:
-    """Each error moves the level by `level`, and a slope that fades by `damping` by `slope`.
+class ExponentialSmoother:
+    """Damped-trend exponential smoothing (Gardner and McKenzie, 1985), with fixed rates.
 
-    With `echo`, departures from the level fade at that rate instead of vanishing at once.
-    `drift` is the share of the whole history's slope that is kept. With `season`, each phase of
-    `period` is smoothed at that rate first.
+        e[t] = y[t] - l[t-1] - damping b[t-1]
+        l[t] = l[t-1] + damping b[t-1] + level e[t]
+        b[t] = damping b[t-1] + slope e[t]
+
+    With `ar_coefficient` it is instead ARIMA(1, 1, 1), whose departures from the level fade at that
+    rate. `drift` is the share of the whole history's slope that is kept. With `season`, each phase
+    of `period` is smoothed at that rate first.
     """
 
     level: float
     slope: float = 0.0
     damping: float = 0.0
-    echo: float = 0.0
+    ar_coefficient: float = 0.0
     drift: float = 0.0
     season: float = 0.0
     period: int = 1
 
-    def errors(self, course: Course) -> Floats:
-        return self._errors(course, *self._line(course))
+    def errors(self, history: AdjustedSeries) -> Floats:
+        """One-step errors [steps, series]."""
+        return self._errors(history, *self._line(history))
 
-    def forecast(self, course: Course, horizon: int) -> Floats:
-        start, slope = self._line(course)
-        errors = np.pad(self._errors(course, start, slope), ((0, horizon), (0, 0)))
-        age = course.age[-1] + np.arange(1, horizon + 1)[:, None]
-        ahead: Floats = self.respond(errors)[len(course.values) :] + start + slope * age
+    def forecast(self, history: AdjustedSeries, horizon: int) -> Floats:
+        """The next steps [horizon, series], with future errors of 0."""
+        start, slope = self._line(history)
+        errors = np.pad(self._errors(history, start, slope), ((0, horizon), (0, 0)))
+        age = history.age[-1] + np.arange(1, horizon + 1)[:, None]
+        ahead: Floats = self.respond(errors)[len(history.values) :] + start + slope * age
         return ahead
 
     def respond(self, errors: Floats) -> Floats:
@@ -78,32 +85,32 @@ class Member:
         errors: Floats = lfilter(*self._polynomials(), path, axis=0)
         return errors
 
-    def _errors(self, course: Course, start: Floats, slope: Floats) -> Floats:
-        departure = (course.values - start - slope * course.age) * course.live
-        return self.whiten(departure) * course.live
+    def _errors(self, history: AdjustedSeries, start: Floats, slope: Floats) -> Floats:
+        detrended = (history.values - start - slope * history.age) * history.live
+        return self.whiten(detrended) * history.live
 
-    def _line(self, course: Course) -> tuple[Floats, Floats]:
+    def _line(self, history: AdjustedSeries) -> tuple[Floats, Floats]:
         """The starting level, smoothed backwards from the first steps, and the drift."""
-        slope = self.drift * course.slope
-        reach = min(START_STEPS, len(course.values)) if self.level else len(course.values)
-        age = np.arange(reach)[:, None]
-        rows = age - course.age[0].astype(int)
-        within = np.minimum(rows, len(course.values) - 1)
-        live = np.take_along_axis(course.live, within, axis=0) & (rows == within)
+        slope = self.drift * history.slope
+        steps = min(START_STEPS, len(history.values)) if self.level else len(history.values)
+        age = np.arange(steps)[:, None]
+        rows = age - history.age[0].astype(int)
+        within = np.minimum(rows, len(history.values) - 1)
+        live = np.take_along_axis(history.live, within, axis=0) & (rows == within)
         weight = (1 - min(self.level, 1.0)) ** age * live
-        early = np.take_along_axis(course.values, within, axis=0) - slope * age
+        early = np.take_along_axis(history.values, within, axis=0) - slope * age
         return (weight * early).sum(axis=0) / weight.sum(axis=0), slope
 
     def _polynomials(self) -> tuple[list[float], list[float]]:
         """The smoother's ARIMA form: lag polynomials on the values and on the errors."""
-        if self.echo:
-            return [1, -1 - self.echo, self.echo], [1, self.level - 1]
+        if self.ar_coefficient:
+            return [1, -1 - self.ar_coefficient, self.ar_coefficient], [1, self.level - 1]
         level, damping = self.level, self.damping
         first = level + damping * self.slope - 1 - damping
         return [1, -1 - damping, damping], [1, first, damping * (1 - level)]
 
-    def _by_phase(self, top: list[float], bottom: list[float], values: Floats) -> Floats:
+    def _by_phase(self, numerator: list[float], denominator: list[float], values: Floats) -> Floats:
         if not self.season:
             return values
-        cycles: Floats = lfilter(top, bottom, fold(values, self.period, 0.0), axis=0)
+        cycles: Floats = lfilter(numerator, denominator, fold(values, self.period, 0.0), axis=0)
         return cycles.reshape(-1, values.shape[1])[: len(values)]

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from cfaas_compute.arrays import Flags, Floats
-from cfaas_compute.timeseries.exponential import Course, Member
+from cfaas_compute.timeseries.exponential import AdjustedSeries, ExponentialSmoother
 from cfaas_compute.timeseries.gaps import interpolate
 from cfaas_compute.timeseries.seasons import Seasons
 
+# The widening is measured at short leads, so it stops growing after this many steps.
 WIDENING_STEPS = 14
 
 
@@ -22,11 +23,11 @@ class Smoother:
     """
 
     seasons: Seasons
-    members: tuple[Member, ...]
+    members: tuple[ExponentialSmoother, ...]
     weights: Floats  # [member, series]; each column sums to 1
     still: Flags  # [phase, series]: phases that repeat exactly, such as nights or closed Sundays
     noise: Floats  # [series]: standard deviation of the next step's error
-    widening: Floats  # [series]: growth of the impulse with each step, for doubt about the model
+    widening: Floats  # [series]: growth of the impulse with each step, for model uncertainty
     window: int  # forecasts read this many recent steps
 
     def forecast(self, history: Floats, horizon: int) -> Floats:
@@ -36,9 +37,9 @@ class Smoother:
             return total
         recent = recent_stretch(history, self.window)
         pattern = self.seasons.pattern(recent, horizon)
-        course = Course.of(recent - pattern[: len(recent)])
+        adjusted = AdjustedSeries.of(recent - pattern[: len(recent)])
         for member, weight, used in self._used():
-            total[:, used] += weight * member.forecast(course.only(used), horizon)
+            total[:, used] += weight * member.forecast(adjusted.only(used), horizon)
         return self._hold_still(total + pattern[len(recent) :], history)
 
     def errors(self, history: Floats) -> Floats:
@@ -49,9 +50,9 @@ class Smoother:
         total = np.zeros(history.shape)
         if not len(history):
             return total
-        course = Course.of(history - self.seasons.pattern(history))
+        adjusted = AdjustedSeries.of(history - self.seasons.pattern(history))
         for member, weight, used in self._used():
-            total[:, used] += weight * member.errors(course.only(used))
+            total[:, used] += weight * member.errors(adjusted.only(used))
         return np.where(predictable(history), total, np.nan)
 
     def impulse(self, horizon: int) -> Floats:
@@ -62,7 +63,7 @@ class Smoother:
         lead = np.minimum(np.arange(horizon), WIDENING_STEPS)[:, None]
         return total[:horizon] * (1 + self.widening * lead)
 
-    def _used(self) -> Iterator[tuple[Member, Floats, Flags]]:
+    def _used(self) -> Iterator[tuple[ExponentialSmoother, Floats, Flags]]:
         for member, weight in zip(self.members, self.weights, strict=True):
             yield member, weight[weight > 0], weight > 0
 

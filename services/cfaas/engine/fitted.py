@@ -183,7 +183,7 @@ STORED: list[type[Any]] = [
     *(axis.Axis, series.Expansion, series.Single, series.Pair),
     *(sums.Sums, sums.Knob, sums.Interplay),
     *(forecasting.Outlook, forecasting.Noise, forecasting.Remainder),
-    *(smoothing.Smoother, smoothing.Seasons, smoothing.Member),
+    *(smoothing.Smoother, smoothing.Seasons, smoothing.ExponentialSmoother),
     *(
         FittedEvents,
         Measured,

@@ -87,11 +87,13 @@ def _findings(
         codes = pl.concat([before, after]).rank("dense").to_numpy().astype(float)
         parts = codes[: len(before)], codes[len(before) :]
         yield (
-            drift.excess(drift.of_novelty, *parts, restated=restated),
+            drift.excess_divergence(drift.unseen_divergence, *parts, restated=restated),
             "it has values that it never had. If it was recoded, upload it with its old codes.",
         )
         yield (
-            drift.excess(drift.of_levels, *parts, season, restated=restated),
+            drift.excess_divergence(
+                drift.categorical_divergence, *parts, season, restated=restated
+            ),
             "its values come in very different shares. Check whether it was recoded.",
         )
         return
@@ -101,7 +103,7 @@ def _findings(
     )
     earlier, later = (part.cast(pl.Float64).to_numpy() for part in (before, after))
     yield (
-        drift.excess(drift.of_numbers, earlier, later, season, restated=restated),
+        drift.excess_divergence(drift.normal_divergence, earlier, later, season, restated=restated),
         "its level or spread is unlike the earlier rows'. Check whether its unit changed.",
     )
 

@@ -22,7 +22,7 @@ Interval = tuple[float, float]
 def freedom_of(plan: ResolvedQuestion) -> float:
     """The degrees of freedom of the least certain part of the answer."""
     freedom = plan.fitted.model.freedom[plan.outcome]
-    return min([freedom] + [effect.freedom for _, effect in plan.removed])
+    return min([freedom] + [effect.degrees_of_freedom for _, effect in plan.removed])
 
 
 @lru_cache(1024)

@@ -8,7 +8,7 @@ from cfaas.engine.answer.resolve import ResolvedQuestion
 from cfaas.engine.wording import number, say
 from cfaas.schemas.answer import Caution
 from cfaas_compute.arrays import Floats, Ints
-from cfaas_compute.events.controls import ENOUGH_DONORS
+from cfaas_compute.events.estimate.synthetic_control import ENOUGH_DONORS
 from cfaas_compute.scm.interventions import Scenario
 
 SAMPLED_ROWS = 96

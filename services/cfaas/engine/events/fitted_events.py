@@ -11,8 +11,8 @@ from cfaas.schemas.events import Measured
 from cfaas.schemas.memory import Rule
 from cfaas_compute.arrays import Flags, Floats, Ints
 from cfaas_compute.events.outcome_effects import EventEffects
-from cfaas_compute.gate import Gate, question_traits, static_relevance
-from cfaas_compute.gate.replay import HORIZONS
+from cfaas_compute.gate import Gate, question_features, static_relevance
+from cfaas_compute.gate.backtest import HORIZONS
 
 LONGEST_HORIZON = max(HORIZONS)
 """The gate learns from no longer forecasts, so it takes longer ones for this."""
@@ -44,7 +44,7 @@ class FittedEvents:
         """Never a gate with a weight that is not a number, as when its training diverged."""
         if self.gate is None:
             return False
-        question = question_traits(0, LONGEST_HORIZON, self.periods)
+        question = question_features(0, LONGEST_HORIZON, self.periods)
         return bool(np.isfinite(self.gate.relevance(self.matrix, question)).all())
 
     @property
@@ -64,7 +64,7 @@ class FittedEvents:
         if rules:
             ruled[:] = [rule_weight(rules, self.events[at].event, during) for at in positions]
         if self.gate and self.gate_in_use:
-            question = question_traits(step, min(horizon, LONGEST_HORIZON), self.periods)
+            question = question_features(step, min(horizon, LONGEST_HORIZON), self.periods)
             found = self.gate.relevance(self.matrix[positions], question) * np.minimum(ruled, 1)
         else:
             found = np.minimum(static_relevance(self.matrix[positions]) * ruled, 1)

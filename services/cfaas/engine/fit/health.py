@@ -8,7 +8,9 @@ import numpy as np
 from cfaas.engine.fit.learner import Learner
 from cfaas.engine.wording import number
 from cfaas_compute.arrays import Floats, Ints
-from cfaas_compute.diagnostics.propensity import PropensityModel, placebo_rate, robustness
+from cfaas_compute.diagnostics.placebo import placebo_rate
+from cfaas_compute.diagnostics.propensity import PropensityModel
+from cfaas_compute.diagnostics.sensitivity import robustness_value
 from cfaas_compute.effects.estimate import Run
 from cfaas_compute.jacobians.row_series import Series
 from cfaas_compute.jacobians.sparse import sparse_jacobian
@@ -154,18 +156,21 @@ def _sensitivity(
         counts = np.bincount(values.astype(int))
         usual, other = np.argsort(-counts, kind="stable")[:2]
         actions = [Action(lever, "set", float(level), everything) for level in (usual, other)]
-        chance = propensity.usual[other].clip(0, 1) if propensity else counts[other] / len(values)
+        chance = (
+            propensity.expected[other].clip(0, 1) if propensity else counts[other] / len(values)
+        )
         spread = float(np.sqrt(np.mean(chance * (1 - chance))))
     else:
         assert propensity is not None
         actions = [
-            Action(lever, "shift", side * propensity.spread, everything) for side in (-0.5, 0.5)
+            Action(lever, "shift", side * propensity.residual_sd, everything)
+            for side in (-0.5, 0.5)
         ]
         spread = 1.0
     low, high = (
         Run(model, Scenario(((a,),)), [name], rows, Exact(model)).move(name) for a in actions
     )
-    value = robustness(
+    value = robustness_value(
         float(np.nanmean(high - low)), spread, float(_residuals(learner, name)[1].std())
     )
     return _check(

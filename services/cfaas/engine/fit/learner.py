@@ -12,8 +12,9 @@ from cfaas.engine.selecting import Selector
 from cfaas.errors import InvalidInput
 from cfaas.schemas.catalog import Column
 from cfaas_compute.arrays import Flags, Floats, Ints
-from cfaas_compute.diagnostics.propensity import PropensityModel, find_collinear, fit_propensity
-from cfaas_compute.events.noise import FOUND_CYCLES
+from cfaas_compute.diagnostics.collinearity import find_collinear
+from cfaas_compute.diagnostics.propensity import PropensityModel, fit_propensity
+from cfaas_compute.events.detect.innovations import FOUND_CYCLES
 from cfaas_compute.fit.adstock import Lagged
 from cfaas_compute.fit.design import MAX_LEVELS, Input
 from cfaas_compute.fit.irls import Target

@@ -15,8 +15,9 @@ from cfaas.schemas.events import Child, Detection, Event, Trigger
 from cfaas.schemas.memory import MemorySettings
 from cfaas_compute.arrays import Floats, Ints
 from cfaas_compute.events import Candidate, detect_events, find_trigger
-from cfaas_compute.events.common import EVERY_SERIES, detect_common
-from cfaas_compute.events.linking import TRIGGER_CONTEXT, link_candidates
+from cfaas_compute.events.detect.common_shocks import EVERY_SERIES, detect_common
+from cfaas_compute.events.detect.merge import link_candidates
+from cfaas_compute.events.detect.triggers import TRIGGER_CONTEXT
 
 MOST_CHILDREN = 50
 FEWEST_FOR_CHANCES = 20

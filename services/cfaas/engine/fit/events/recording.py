@@ -14,10 +14,10 @@ from cfaas.engine.privacy import large_enough
 from cfaas.schemas import events as shown
 from cfaas_compute.arrays import Floats
 from cfaas_compute.events import Effect, Shape
-from cfaas_compute.events.claims import root_mean_square
 from cfaas_compute.events.outcome_effects import EventEffects, borrowed, leverage
-from cfaas_compute.gate import anchor_traits
-from cfaas_compute.gate.traits import ANCHOR_TRAITS
+from cfaas_compute.events.specs import root_mean_square
+from cfaas_compute.gate import anchor_features
+from cfaas_compute.gate.features import ANCHOR_FEATURES
 from cfaas_compute.scm.model import CausalModel
 from cfaas_compute.timeseries.forecast import Added, Outlook
 
@@ -35,14 +35,14 @@ def record(
     }
     if sibling:
         by_outcome = {name: _helped(joint, name, sibling) for name in by_outcome}
-    measured, hidden, traits = [], [], np.zeros((len(joint.events), ANCHOR_TRAITS))
+    measured, hidden, traits = [], [], np.zeros((len(joint.events), ANCHOR_FEATURES))
     for at, one in enumerate(joint.events):
         effects = {name: its.effects[at] for name, its in by_outcome.items() if at in its.effects}
         effects = dict(sorted(effects.items(), key=lambda pair: -_sureness(pair[1])))
         shape = Shape(one.event.shape or "spike", one.place.first, one.place.last)
         for name, effect in list(effects.items())[:1]:
             claim, shape = joint.traces[name].claims[at], effect.shape
-            traits[at] = anchor_traits([claim], [effect], steps, learner.periods)[0]
+            traits[at] = anchor_features([claim], [effect], steps, learner.periods)[0]
         if not _may_show(joint, one, shape):
             hidden.append(at)
             effects = {}
@@ -52,7 +52,7 @@ def record(
         gate, failed = earlier.gate, False
     else:
         gate, failed = choose_gate(joint, believed, sibling)
-    matrix = gate.remember(traits) if gate else traits[:, :1]
+    matrix = gate.encode_anchors(traits) if gate else traits[:, :1]
     fitted_events = FittedEvents(
         measured, by_outcome, tuple(hidden), learner.periods, matrix, gate, failed
     )
@@ -136,7 +136,9 @@ def _measured(event: shown.Event, shape: Shape, effects: dict[str, Effect]) -> s
 
 
 def _shown(effect: Effect) -> shown.Effect:
-    half = float(stdtrit(effect.freedom, 0.975) * root_mean_square(effect.errors.mean(axis=1)))
+    half = float(
+        stdtrit(effect.degrees_of_freedom, 0.975) * root_mean_square(effect.errors.mean(axis=1))
+    )
     interval = effect.size - half, effect.size + half
     return shown.Effect(size=effect.size, interval=interval, basis=effect.basis)
 

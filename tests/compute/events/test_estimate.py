@@ -12,7 +12,7 @@ from cfaas_compute.events import (
     outcome_effects,
     regressors,
 )
-from cfaas_compute.events.background import Background, Precision
+from cfaas_compute.events.estimate.components import Components, Precision
 
 ALONE = np.ones(1, dtype=bool)
 WEEK = np.array([3.0, 1, 0, -1, 2, -4, -1])
@@ -23,7 +23,7 @@ def noise(steps, count=1, seed=0):
 
 
 def panel(steps, count, seed=0):
-    """Series that share a rough common course, which only a control can take out."""
+    """Series that share a rough common trend, which only a control can take out."""
     return noise(steps, count, seed) + 4 * noise(steps, 1, seed + 1000).cumsum(axis=0)
 
 
@@ -38,24 +38,28 @@ def total_and_error(effect, first, stop):
 
 
 def test_banded_precision_matches_dense_generalised_least_squares():
-    steps, echo, departure, bend = 30, 0.8, 0.7, 0.05
+    steps, ar_coefficient, ar_variance, slope_variance = 30, 0.8, 0.7, 0.05
     seen = ~np.isin(np.arange(steps), [0, 7, 8, 29])
     twice_summed = np.linalg.matrix_power(np.tri(steps), 2)
-    fading = linalg.toeplitz(echo ** np.arange(steps)) * departure / (1 - echo**2)
-    covariance = np.eye(steps) + fading + bend * twice_summed @ twice_summed.T
+    fading = (
+        linalg.toeplitz(ar_coefficient ** np.arange(steps)) * ar_variance / (1 - ar_coefficient**2)
+    )
+    covariance = np.eye(steps) + fading + slope_variance * twice_summed @ twice_summed.T
     inverse, line = (
         np.linalg.inv(covariance[np.ix_(seen, seen)]),
         np.vander(np.flatnonzero(seen), 2),
     )
     expected = inverse - inverse @ line @ np.linalg.solve(line.T @ inverse @ line, line.T @ inverse)
 
-    actual = Precision(Background(echo, departure, bend), seen).times(np.eye(steps))
+    actual = Precision(Components(ar_coefficient, ar_variance, slope_variance), seen).times(
+        np.eye(steps)
+    )
 
     np.testing.assert_allclose(actual[np.ix_(seen, seen)], expected, atol=1e-8)
 
 
 @pytest.mark.parametrize(
-    ("kind", "size", "course"),
+    ("kind", "size", "path"),
     [
         ("spike", 12, lambda age: age == 0),
         ("shift", 12, lambda age: age >= 0),
@@ -63,9 +67,9 @@ def test_banded_precision_matches_dense_generalised_least_squares():
         ("ramp", 0.5, lambda age: np.maximum(age + 1, 0)),
     ],
 )
-def test_an_open_shape_and_its_size_are_recovered_through_seasons_and_gaps(kind, size, course):
+def test_an_open_shape_and_its_size_are_recovered_through_seasons_and_gaps(kind, size, path):
     step = np.arange(220)
-    history = noise(200) + (0.1 * step + WEEK[step % 7] + size * course(step - 120))[:200, None]
+    history = noise(200) + (0.1 * step + WEEK[step % 7] + size * path(step - 120))[:200, None]
     history[[5, 60, 61, 125]] = np.nan
 
     effects = fit_effects(history, (7,), [EventSpec(120, ALONE)])
@@ -73,17 +77,17 @@ def test_an_open_shape_and_its_size_are_recovered_through_seasons_and_gaps(kind,
     assert effects.each[0].shape.kind == kind
     assert effects.each[0].confidence > 0.99
     np.testing.assert_allclose(
-        effects.total(220)[:, 0], size * course(step - 120), rtol=0.2, atol=0.01
+        effects.total(220)[:, 0], size * path(step - 120), rtol=0.2, atol=0.01
     )
 
 
-def test_overlapping_claims_are_not_counted_twice():
+def test_overlapping_events_are_not_counted_twice():
     history = noise(200)
     history[100:] += 10
     history[98:104] += 6
-    claims = [EventSpec(100, ALONE, kind="shift"), *[EventSpec(98, ALONE, 103, "spike")] * 2]
+    specs = [EventSpec(100, ALONE, kind="shift"), *[EventSpec(98, ALONE, 103, "spike")] * 2]
 
-    shift, one, twin = fit_effects(history, (), claims).each
+    shift, one, twin = fit_effects(history, (), specs).each
 
     assert shift.size == pytest.approx(10, abs=1)
     assert one.size + twin.size == pytest.approx(6, abs=1.2)
@@ -110,8 +114,8 @@ def test_repeats_learn_from_those_in_the_same_phase():
     sizes = np.where(starts % 7 == 6, 4.0, 20.0)
     history[starts[starts < 600], 0] += sizes[starts < 600]
 
-    claims = [EventSpec(start, ALONE, kind="spike", type="holiday") for start in starts]
-    borrowed = [one.size for one in fit_effects(history, (7,), claims).each[-6:]]
+    specs = [EventSpec(start, ALONE, kind="spike", type="holiday") for start in starts]
+    borrowed = [one.size for one in fit_effects(history, (7,), specs).each[-6:]]
 
     assert (sizes[-6:] == 4).any()
     np.testing.assert_allclose(borrowed, sizes[-6:], atol=3)
@@ -120,45 +124,45 @@ def test_repeats_learn_from_those_in_the_same_phase():
 def test_a_future_event_on_another_series_borrows_in_that_series_scale():
     history = noise(400, 2) * [1, 100]
     history[200, 0] += 30
-    claims = [EventSpec(200, only(0, 2), type="storm"), EventSpec(410, only(1, 2), type="storm")]
+    specs = [EventSpec(200, only(0, 2), type="storm"), EventSpec(410, only(1, 2), type="storm")]
 
-    assert fit_effects(history, (), claims).each[1].size == pytest.approx(3000, rel=0.2)
+    assert fit_effects(history, (), specs).each[1].size == pytest.approx(3000, rel=0.2)
 
 
 @pytest.mark.parametrize("scale", [1, 10])
 def test_in_a_panel_the_effect_follows_the_gap(scale):
-    history, course = panel(90, 20), 15 * np.sin(np.arange(1, 31) / 12)
-    history[60:, 3] += course
+    history, path = panel(90, 20), 15 * np.sin(np.arange(1, 31) / 12)
+    history[60:, 3] += path
     history[70, 3] += 30
     history[65:, 5] -= 50
     history[:, 3] *= scale
-    claims = [
+    specs = [
         EventSpec(60, only(3, 20), kind="shift"),
         EventSpec(70, only(3, 20), kind="spike"),
         EventSpec(65, only(5, 20), kind="shift"),
     ]
 
-    effects = fit_effects(history, (), claims)
+    effects = fit_effects(history, (), specs)
 
     assert effects.each[0].basis == "controls"
     total = effects.total(95) / scale
-    np.testing.assert_allclose(total[60:90, 3], course + 30 * (np.arange(30) == 10), atol=4)
-    assert total[94, 3] == pytest.approx(course[-1], abs=4)
+    np.testing.assert_allclose(total[60:90, 3], path + 30 * (np.arange(30) == 10), atol=4)
+    assert total[94, 3] == pytest.approx(path[-1], abs=4)
     assert not total[:60].any()
     assert not total[:, 0].any()
 
 
 def test_two_shifts_on_one_series_each_get_the_controls_accuracy():
-    misses = []
+    errors = []
     for seed in range(8):
         history = panel(90, 20, seed)
         history[40:, 0] += 10
         history[65:, 0] -= 6
-        claims = [EventSpec(start, only(0, 20), kind="shift") for start in (40, 65)]
-        first, second = fit_effects(history, (), claims).each
-        misses += [first.size - 10, second.size + 6]
+        specs = [EventSpec(start, only(0, 20), kind="shift") for start in (40, 65)]
+        first, second = fit_effects(history, (), specs).each
+        errors += [first.size - 10, second.size + 6]
 
-    assert np.sqrt(np.mean(np.square(misses))) < 1
+    assert np.sqrt(np.mean(np.square(errors))) < 1
 
 
 def test_summed_deviations_equal_the_sum_of_the_cells():
@@ -185,8 +189,8 @@ def test_summed_deviations_equal_the_sum_of_the_cells():
     ids=["noise", "walk", "whole panel", "controls", "one donor"],
 )
 def test_deviations_match_the_spread_of_placebo_effects(simulate, touched, kind):
-    claims = [EventSpec(60, touched, kind=kind)]
-    fits = (fit_effects(simulate(seed), (7,), claims).each[0] for seed in range(40))
+    specs = [EventSpec(60, touched, kind=kind)]
+    fits = (fit_effects(simulate(seed), (7,), specs).each[0] for seed in range(40))
     totals, errors = np.array([total_and_error(effect, 60, 80) for effect in fits]).T
 
     assert np.mean(np.abs(totals) > 2.04 * errors) <= 0.1
@@ -211,7 +215,7 @@ def test_awkward_histories_give_finite_effects(seed):
     steps, count = rng.choice([0, 1, 3, 5, 9, 40]), rng.choice([1, 2, 5])
     history = panel(steps, count, seed) * rng.choice([0, 1e-9, 1, 1e12], count) + rng.choice([0, 7])
     history[rng.random(history.shape) < rng.choice([0, 0.3, 0.9])] = np.nan
-    claims = [
+    specs = [
         EventSpec(
             int(start),
             rng.random(count) < 0.6,
@@ -223,7 +227,7 @@ def test_awkward_histories_give_finite_effects(seed):
         for start in rng.integers(-6, steps + 3, 5)
     ]
 
-    effects = fit_effects(history, (), claims)
+    effects = fit_effects(history, (), specs)
 
     assert np.isfinite(effects.total(steps + 5)).all()
     for effect in effects.each:
@@ -233,7 +237,7 @@ def test_awkward_histories_give_finite_effects(seed):
 
 def test_regressors_follow_the_rows_in_any_order():
     step, series = np.array([5, 2, 3, 3, 4, 0]), np.array([0, 0, 1, 0, 1, 1])
-    claims = [
+    specs = [
         EventSpec(3, only(0, 2), kind="shift"),
         EventSpec(2, only([0, 1], 2), end=3),
         EventSpec(3, only(1, 2), kind="ramp"),
@@ -241,7 +245,7 @@ def test_regressors_follow_the_rows_in_any_order():
     ]
 
     expected = [[1, 0, 0, 1, 0, 0], [0, 1, 1, 1, 0, 0], [0, 0, 0.5, 0, 1, 0]]
-    np.testing.assert_array_equal(regressors(claims, step, series).toarray().T, expected)
+    np.testing.assert_array_equal(regressors(specs, step, series).toarray().T, expected)
     assert regressors([], step, series).shape == (6, 0)
 
 

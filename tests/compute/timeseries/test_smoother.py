@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from cfaas_compute.timeseries import Member, fit_smoother
-from cfaas_compute.timeseries.exponential import Course
+from cfaas_compute.timeseries import ExponentialSmoother, fit_smoother
+from cfaas_compute.timeseries.exponential import AdjustedSeries
 
 WEEK = np.array([3.0, 1, 0, -1, 2, -2, -3])
 
@@ -22,11 +22,11 @@ def test_a_member_matches_the_textbook_damped_trend_recursion():
     for value in values:
         errors.append(value - level - 0.9 * slope)
         level, slope = level + 0.9 * slope + 0.6 * errors[-1], 0.9 * slope + 0.2 * errors[-1]
-    member, course = Member(0.6, 0.2, 0.9), Course.of(values[:, None])
+    member, adjusted = ExponentialSmoother(0.6, 0.2, 0.9), AdjustedSeries.of(values[:, None])
 
-    np.testing.assert_allclose(member.errors(course)[:, 0], errors, atol=1e-9)
+    np.testing.assert_allclose(member.errors(adjusted)[:, 0], errors, atol=1e-9)
     expected = level + slope * np.cumsum(0.9 ** np.arange(1, 11))
-    np.testing.assert_allclose(member.forecast(course, 10)[:, 0], expected)
+    np.testing.assert_allclose(member.forecast(adjusted, 10)[:, 0], expected)
 
 
 def test_forecasts_and_errors_are_linear_in_the_history():

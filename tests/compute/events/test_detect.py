@@ -3,10 +3,10 @@ import pytest
 
 from benchmarks.detection import false_share, found_share
 from cfaas_compute.events import Candidate, Shape, detect_events, find_trigger, group_candidates
-from cfaas_compute.events.detection import anchor_score
-from cfaas_compute.events.noise import robust_sigma
-from cfaas_compute.events.sudden import sudden_events
-from cfaas_compute.timeseries import Member
+from cfaas_compute.events.detect.candidates import anchor_score
+from cfaas_compute.events.detect.matching_pursuit import match_shapes
+from cfaas_compute.timeseries import ExponentialSmoother
+from cfaas_compute.timeseries.robust import robust_sigma
 
 
 def noise(steps, count=1):
@@ -24,10 +24,10 @@ def test_robust_sigma_ignores_outliers():
     np.testing.assert_allclose(robust_sigma(errors), [1, 30], rtol=0.06)
 
 
-@pytest.mark.parametrize("course", ["white", "autocorrelated", "seasonal", "counts"])
-def test_quiet_series_stay_quiet_and_planted_events_are_found(course):
-    assert false_share(course, 40) < 0.003
-    assert found_share(course, 45) >= 0.92
+@pytest.mark.parametrize("path", ["white", "autocorrelated", "seasonal", "counts"])
+def test_quiet_series_stay_quiet_and_planted_events_are_found(path):
+    assert false_share(path, 40) < 0.003
+    assert found_share(path, 45) >= 0.92
 
 
 def test_each_series_is_judged_on_its_own_sigma():
@@ -43,7 +43,7 @@ def test_each_series_is_judged_on_its_own_sigma():
 
 @pytest.mark.parametrize("sigma", [0, 1])
 @pytest.mark.parametrize("weekly", [0, 8])
-def test_a_huge_spike_has_no_echoes(sigma, weekly):
+def test_a_huge_spike_is_not_found_again_in_other_cycles(sigma, weekly):
     step = np.arange(60)[:, None]
     history = 5 + sigma * noise(60) + weekly * (step % 7 == 0) + 200.0 * (step == 30)
 
@@ -75,13 +75,13 @@ def test_flat_or_empty_series_have_no_events(steps, value):
     assert detect_events(np.full((steps, 2), value)) == []
 
 
-def test_sightings_join_the_surest_one_and_do_not_chain():
+def test_detections_join_the_surest_one_and_do_not_chain():
     def seen(start, end, confidence):
         return Candidate(0, Shape("spike", start, end), 1.0, 5.0, 1.0, confidence)
 
-    sightings = [seen(12, 15, 0.7), seen(10, 12, 0.9), seen(15, 16, 0.6), seen(2, 2, 0.8)]
+    detections = [seen(12, 15, 0.7), seen(10, 12, 0.9), seen(15, 16, 0.6), seen(2, 2, 0.8)]
 
-    assert group_candidates(sightings) == [[3], [1, 0], [2]]
+    assert group_candidates(detections) == [[3], [1, 0], [2]]
 
 
 def test_an_unusual_jump_is_the_trigger_and_a_weekly_switch_is_not():
@@ -95,10 +95,10 @@ def test_an_unusual_jump_is_the_trigger_and_a_weekly_switch_is_not():
 
 
 def test_a_later_shift_does_not_make_a_decay_of_a_spike():
-    spike, shift, member = Shape("spike", 20, 20), Shape("shift", 40), Member(0.08)
-    course = -9 * spike.regressor(120) + 8 * shift.regressor(120)
+    spike, shift, smoother = Shape("spike", 20, 20), Shape("shift", 40), ExponentialSmoother(0.08)
+    path = -9 * spike.regressor(120) + 8 * shift.regressor(120)
 
-    found = sudden_events(member.whiten(course[:, None])[:, 0], np.ones(120), member)
+    found = match_shapes(smoother.whiten(path[:, None])[:, 0], np.ones(120), smoother)
 
     assert {shape: round(size) for shape, size, _ in found} == {spike: -9, shift: 8}
 
@@ -112,10 +112,10 @@ def test_a_glitch_two_steps_before_a_shift_is_not_taken_for_its_start():
 
 
 def test_a_glitch_on_the_last_step_is_not_taken_for_the_end_of_a_shift():
-    member, shift, spike = Member(0.1), Shape("shift", 108), Shape("spike", 119, 119)
-    course = 7 * shift.regressor(120) - 12 * spike.regressor(120)
+    smoother, shift, spike = ExponentialSmoother(0.1), Shape("shift", 108), Shape("spike", 119, 119)
+    path = 7 * shift.regressor(120) - 12 * spike.regressor(120)
 
-    found = sudden_events(member.whiten(course[:, None])[:, 0], np.ones(120), member)
+    found = match_shapes(smoother.whiten(path[:, None])[:, 0], np.ones(120), smoother)
 
     assert {shape: round(size) for shape, size, _ in found} == {shift: 7, spike: -12}
 

@@ -1,4 +1,4 @@
-"""What the gate is told about an anchor and about a question. No trait depends on units."""
+"""What the gate is told about an anchor and about a question. No feature depends on units."""
 
 import zlib
 from collections.abc import Sequence
@@ -9,53 +9,53 @@ from scipy import special
 
 from cfaas_compute.arrays import Floats
 from cfaas_compute.events import Effect, EventSpec, Kind
-from cfaas_compute.events.claims import root_mean_square
+from cfaas_compute.events.specs import root_mean_square
 
 KINDS: tuple[Kind, ...] = get_args(Kind)
 # Types are hashed, so a gate can move to a sibling context without a vocabulary.
 TYPE_SLOTS = 8
-ANCHOR_TRAITS = 1 + len(KINDS) + 7 + 4 + TYPE_SLOTS
-QUESTION_TRAITS = 1 + 4
+ANCHOR_FEATURES = 1 + len(KINDS) + 7 + 4 + TYPE_SLOTS
+QUESTION_FEATURES = 1 + 4
 
 # With no gate: the relevance of a large, fresh, detected event of each kind.
 STATIC = {"spike": 0.9, "decay": 0.6, "shift": 0.7, "ramp": 0.1}
-# An event of this many standard errors gets half of that.
+# A fresh event of this many standard errors, just significant, gets half of that.
 HALF_TRUSTED = 2.0
 
 
-def anchor_traits(
-    claims: Sequence[EventSpec], effects: Sequence[Effect], steps: int, periods: tuple[float, ...]
+def anchor_features(
+    specs: Sequence[EventSpec], effects: Sequence[Effect], steps: int, periods: tuple[float, ...]
 ) -> Floats:
-    """[anchors, ANCHOR_TRAITS], with ages counted from the last of `steps` steps."""
-    rows = [_traits(*pair, steps, periods) for pair in zip(claims, effects, strict=True)]
-    return np.reshape(rows, (len(rows), ANCHOR_TRAITS))
+    """[anchors, ANCHOR_FEATURES], with ages counted from the last of `steps` steps."""
+    rows = [_features(*pair, steps, periods) for pair in zip(specs, effects, strict=True)]
+    return np.reshape(rows, (len(rows), ANCHOR_FEATURES))
 
 
-def question_traits(step: int, horizon: int, periods: tuple[float, ...]) -> Floats:
+def question_features(step: int, horizon: int, periods: tuple[float, ...]) -> Floats:
     """A question whose rows begin at `step`. One about the past has a `horizon` of 0."""
     return np.array([np.log1p(horizon) / 2, *_phases(step, periods)])
 
 
-def static_relevance(traits: Floats) -> Floats:
+def static_relevance(features: Floats) -> Floats:
     """[anchors]: relevance by kind, size and age alone, which a gate starts from and must beat."""
-    relevance: Floats = special.expit(traits[..., 0])
+    relevance: Floats = special.expit(features[..., 0])
     return relevance
 
 
-def _traits(claim: EventSpec, effect: Effect, steps: int, periods: tuple[float, ...]) -> Floats:
+def _features(spec: EventSpec, effect: Effect, steps: int, periods: tuple[float, ...]) -> Floats:
     shape, age = effect.shape, max(steps - 1 - effect.shape.start, 0)
     size = float(np.mean(effect.sizes / (root_mean_square(effect.errors) + 1e-300)))
     size = float(np.clip(size, -100, 100))
     # Each later step shows whether a spike or a shift was what it seemed.
-    doubt = 1 / (1 + age) ** 2 if shape.kind in ("spike", "shift") else 1.0
+    uncertainty = 1 / (1 + age) ** 2 if shape.kind in ("spike", "shift") else 1.0
     static = (
-        (1 - doubt * (1 - STATIC[shape.kind]))
+        (1 - uncertainty * (1 - STATIC[shape.kind]))
         * size**2
-        / (size**2 + doubt * HALF_TRUSTED**2 + 1e-9)
+        / (size**2 + uncertainty * HALF_TRUSTED**2 + 1e-9)
     )
     type_slots = np.zeros(TYPE_SLOTS)
-    if claim.type:
-        type_slots[zlib.crc32(claim.type.encode()) % TYPE_SLOTS] = 1
+    if spec.type:
+        type_slots[zlib.crc32(spec.type.encode()) % TYPE_SLOTS] = 1
     return np.array(
         [
             special.logit(min(max(static, 0.01), 0.99)),
@@ -66,7 +66,7 @@ def _traits(claim: EventSpec, effect: Effect, steps: int, periods: tuple[float, 
             np.sign(size),
             np.log1p(abs(size)) - 1.5,
             np.log(len(shape.core)),
-            claim.touched.mean(),
+            spec.touched.mean(),
             *_phases(shape.start, periods),
             *type_slots,
         ]

@@ -1,29 +1,14 @@
-"""What a detected event belongs with: its other sightings, and its likely trigger."""
+"""Merge the candidates, from several series and outcomes, that are one event."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
-import numpy as np
 from scipy import special
 
-from cfaas_compute.arrays import Floats
-from cfaas_compute.events.detection import Candidate
+from cfaas_compute.events.detect.candidates import Candidate
 from cfaas_compute.events.shapes import SLACK
-from cfaas_compute.timeseries.gaps import interpolate
 
-TRIGGER_STEPS = 3
-TRIGGER_CONTEXT = 200
-# A trigger is this many times larger than 95% of the driver's nearby changes.
-TRIGGER_RATIO = 2.0
-# Sightings that chance would bring together less often than this are one event, however unlike.
+# Detections that chance would bring together less often than this are one event, however unlike.
 COINCIDENCE = 0.001
-
-
-@dataclass(frozen=True)
-class Trigger:
-    driver: int
-    step: int
-    jump: float
 
 
 def group_candidates(candidates: Sequence[Candidate]) -> list[list[int]]:
@@ -48,16 +33,19 @@ def group_candidates(candidates: Sequence[Candidate]) -> list[list[int]]:
 def link_candidates(
     candidates: Sequence[Candidate], outcomes: Sequence[str], steps: int
 ) -> list[list[int]]:
-    """As `group_candidates`, but for unlike sightings that met by chance in a busy panel."""
+    """As `group_candidates`, but unlike detections that may have met by chance stay apart.
+
+    The chance is a Poisson tail, at the rate of the other candidates over the `steps` steps.
+    """
     linked: list[list[int]] = []
     waiting = list(range(len(candidates)))
     while waiting:
         groups = group_candidates([candidates[index] for index in waiting])
         groups, waiting = [[waiting[at] for at in group] for group in groups], []
         for first, *rest in groups:
-            usual = (len(candidates) - len(rest) - 1) * (len(candidates[first].shape.core) + 2)
+            exposure = (len(candidates) - len(rest) - 1) * (len(candidates[first].shape.core) + 2)
             strays = []
-            if rest and special.pdtrc(len(rest) - 1, usual / steps) > COINCIDENCE:
+            if rest and special.pdtrc(len(rest) - 1, exposure / steps) > COINCIDENCE:
                 strays = [
                     at
                     for at in rest
@@ -76,23 +64,3 @@ def _alike(one: Candidate, other: Candidate, same_outcome: bool) -> bool:
     lasts = one.shape.kind in SLACK, other.shape.kind in SLACK
     opposed = same_outcome and one.effect * other.effect < 0
     return lasts[0] == lasts[1] and not opposed and abs(one.shape.start - other.shape.start) <= 1
-
-
-def find_trigger(start: int, drivers: Floats) -> Trigger | None:
-    """The most unusual jump on or just before step `start`, among `drivers` [steps, drivers].
-
-    The drivers are the levers and conditions of the event's entity. A switch that flips every
-    week is never a trigger.
-    """
-    first = max(start - TRIGGER_CONTEXT, 0)
-    changes = np.diff(interpolate(drivers[first : start + TRIGGER_CONTEXT]), axis=0)
-    near = np.arange(max(start - TRIGGER_STEPS, 1), min(start + 1, len(drivers))) - first - 1
-    if len(changes) < 2 or not changes[near].any():
-        return None
-    sizes = np.abs(changes)
-    usual = np.quantile(sizes, 0.95, axis=0, method="lower") + 1e-3 * sizes.max(axis=0)
-    ratios = sizes[near] / (usual + 1e-300)
-    row, driver = np.unravel_index(ratios.argmax(), ratios.shape)
-    if ratios[row, driver] <= TRIGGER_RATIO:
-        return None
-    return Trigger(int(driver), int(first + near[row] + 1), float(changes[near[row], driver]))

@@ -1,4 +1,4 @@
-"""What is claimed about an event, and what the data then say that it did."""
+"""An event's specification, and its estimated effect."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -8,9 +8,11 @@ import numpy as np
 from scipy import sparse, special
 
 from cfaas_compute.arrays import DRAWS, Flags, Floats, Ints
-from cfaas_compute.events.detection import Candidate
+from cfaas_compute.events.detect.candidates import Candidate
 from cfaas_compute.events.shapes import HALF_LIVES, Kind, Shape
 
+# The method behind an effect: an interrupted time series, a synthetic control, the pooled effect of
+# its type's other events, or no evidence at all, which gives an effect of 0.
 Basis = Literal["own course", "controls", "type", "none"]
 
 
@@ -22,14 +24,14 @@ class EventSpec:
     touched: Flags  # [series]
     end: int | None = None
     kind: Kind | None = None
-    type: str | None = None  # declared claims of one type pool their evidence
+    type: str | None = None  # declared events of one type pool their evidence
     detected: bool = False
     half_life: float | None = None
-    lends: bool = True  # whether the declared claims of its type may use it as evidence
+    lends: bool = True  # whether the declared events of its type may use it as evidence
 
     @staticmethod
     def of(group: Sequence[Candidate], series: int) -> "EventSpec":
-        """One outcome's sightings of a detected event, the surest first, among `series` series."""
+        """One outcome's candidates for one event, the surest first, among `series` series."""
         shape, touched = group[0].shape, np.zeros(series, dtype=bool)
         touched[[one.series for one in group]] = True
         return EventSpec(shape.start, touched, shape.end, shape.kind, None, True, shape.half_life)
@@ -50,20 +52,22 @@ class EventSpec:
 
 @dataclass(frozen=True, eq=False)
 class Effect:
-    """An event's effect: `sizes` times its shape, plus its `detour`.
+    """An event's effect on each touched series, and draws of its error.
 
-    Draw d's deviation is `errors[d]` times the shape; within the detour's steps it is
-    `loadings[d]` times `paths[d]` instead. Only an effect measured against controls has a detour.
+        effect[t, s]       = sizes[s] shape(t) + residual_gaps[t, s]
+        deviation[d, t, s] = errors[d, s] shape(t), or paths[d, t] loadings[d, s] where paths reach
+
+    Only an effect measured against a synthetic control has residual gaps, paths and loadings.
     """
 
     shape: Shape
-    basis: Basis  # "type": borrowed from other events; "none": no evidence, so the effect is 0
+    basis: Basis
     series: Ints  # [touched], ascending
     sizes: Floats  # [touched]: the effect on the first step; a ramp adds as much again each step
     errors: Floats  # [DRAWS, touched]
-    freedom: int
-    # [steps from the start, touched]. Its last row holds for the rest of the shape's life.
-    detour: Floats = field(default_factory=lambda: np.zeros((0, 0)))
+    degrees_of_freedom: int
+    # [steps from the start, touched]. Its last row holds for the rest of the shape's steps.
+    residual_gaps: Floats = field(default_factory=lambda: np.zeros((0, 0)))
     paths: Floats = field(default_factory=lambda: np.zeros((DRAWS, 0)))  # [DRAWS, steps]
     loadings: Floats = field(default_factory=lambda: np.zeros((DRAWS, 0)))  # [DRAWS, touched]
 
@@ -74,10 +78,10 @@ class Effect:
 
     @property
     def confidence(self) -> float:
-        """One less the chance that no event at all would have looked this large."""
+        """One less the two-sided p-value of a t test that the summed size is 0."""
         error = root_mean_square(self.errors.sum(axis=1))
         ratio = abs(self.sizes.sum()) / (error + 1e-300)
-        return float(2 * special.stdtr(self.freedom, ratio) - 1)
+        return float(2 * special.stdtr(self.degrees_of_freedom, ratio) - 1)
 
     def at(self, step: Ints, series: Ints) -> Floats:
         """What the event added to each cell. `step` and `series` broadcast together."""
@@ -85,16 +89,17 @@ class Effect:
         added = np.zeros(live.shape)
         step, column = step[live], column[live]
         added[live] = self.sizes[column] * self.shape.at(step)
-        if len(self.detour):
-            added[live] += self.detour[self._age(step, len(self.detour)), column]
+        if len(self.residual_gaps):
+            added[live] += self.residual_gaps[self._age(step, len(self.residual_gaps)), column]
         return added
 
     def by_step(self, steps: range, weights: Floats) -> Floats:
-        """What it added on each of `steps` of its life, with `weights` [steps, touched]."""
+        """What it added on each of its active `steps`, with `weights` [steps, touched]."""
         step = np.arange(steps.start, steps.stop)
         added: Floats = self.shape.at(step) * (weights @ self.sizes)
-        if len(self.detour):
-            added += np.vecdot(self.detour[self._age(step, len(self.detour))], weights)
+        if len(self.residual_gaps):
+            gaps = self.residual_gaps[self._age(step, len(self.residual_gaps))]
+            added += np.vecdot(gaps, weights)
         return added
 
     def deviations(self, step: Ints, series: Ints) -> Floats:
@@ -138,7 +143,7 @@ class Effect:
 
 @dataclass(frozen=True, eq=False)
 class Effects:
-    each: tuple[Effect, ...]  # in the order of the claims
+    each: tuple[Effect, ...]  # in the order of the events
     series: int
 
     def total(self, stop: int, first: int = 0, weights: Floats | None = None) -> Floats:
@@ -146,10 +151,10 @@ class Effects:
         total = np.zeros((stop - first, self.series))
         for index, effect in enumerate(self.each):
             weight = 1.0 if weights is None else weights[index]
-            life = effect.shape.within(first, stop)
-            if weight and life:
-                added = effect.at(np.arange(life.start, life.stop)[:, None], effect.series)
-                total[life.start - first : life.stop - first, effect.series] += weight * added
+            active = effect.shape.within(first, stop)
+            if weight and active:
+                added = effect.at(np.arange(active.start, active.stop)[:, None], effect.series)
+                total[active.start - first : active.stop - first, effect.series] += weight * added
         return total
 
 
@@ -178,6 +183,10 @@ def regressors(claims: Sequence[EventSpec], step: Ints, series: Ints) -> sparse.
 
 
 def root_mean_square(values: Floats) -> Floats:
-    """Down the first axis."""
+    """Down the first axis. Of an event's draws, this is the standard error.
+
+    Each draw here is a whole error. Elsewhere in the package the standard error is the root of the
+    draws' summed squares, so divide these by sqrt(DRAWS) before mixing the two.
+    """
     size: Floats = np.sqrt(np.mean(values**2, axis=0))
     return size

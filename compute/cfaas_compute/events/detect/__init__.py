@@ -1,0 +1,1 @@
+"""Find events that nobody declared: their dates, shapes and rough sizes."""

@@ -1,0 +1,1 @@
+"""Estimate what given events did, by interrupted time series and synthetic controls."""
