@@ -13,7 +13,8 @@ import numpy as np
 
 from cfaas_compute.arrays import Floats
 from cfaas_compute.scm.basis import Response
-from cfaas_compute.scm.model import CausalModel, Mechanism
+from cfaas_compute.scm.factual import Factual
+from cfaas_compute.scm.model import Mechanism
 
 
 @jax.jit
@@ -26,28 +27,28 @@ def chunk_rows() -> int:
     return 1024 if jax.default_backend() == "cpu" else 65_536
 
 
-_resident: WeakKeyDictionary[CausalModel, dict[int, Response]] = WeakKeyDictionary()
+_resident: WeakKeyDictionary[Factual, dict[int, Response]] = WeakKeyDictionary()
 
 
-def _on_device(model: CausalModel) -> dict[int, Response]:
+def _on_device(factual: Factual) -> dict[int, Response]:
     """A model's weights stay on the device for as long as the model is held."""
-    if model not in _resident:
-        learned = [node for node in model.nodes.values() if isinstance(node, Mechanism)]
-        responses = [response for node in learned for response in (node.point, node.draws)]
+    if factual not in _resident:
+        learned = [node for node in factual.model.nodes.values() if isinstance(node, Mechanism)]
+        responses = [response for node in learned for response in (node.response, node.draws)]
         with jax.enable_x64():
-            _resident[model] = {id(response): jax.device_put(response) for response in responses}
-    return _resident[model]
+            _resident[factual] = {id(response): jax.device_put(response) for response in responses}
+    return _resident[factual]
 
 
 @dataclass(frozen=True, eq=False)
 class Compiled:
     """An evaluator of a model's responses. It raises TimeoutError once `should_stop` says so."""
 
-    model: CausalModel
+    factual: Factual
     should_stop: Callable[[], bool] | None = None
 
     def __call__(self, response: Response, inputs: Floats) -> Floats:
-        resident, size = _on_device(self.model)[id(response)], chunk_rows()
+        resident, size = _on_device(self.factual)[id(response)], chunk_rows()
         rows = inputs.shape[1]
         padded = np.zeros((len(inputs), -(-rows // size) * size))
         padded[:, :rows] = inputs
@@ -60,9 +61,9 @@ class Compiled:
         return scores[:rows]
 
 
-def warm(model: CausalModel) -> None:
+def warm(factual: Factual) -> None:
     """Compile all that a question can need."""
-    for node in model.nodes.values():
+    for node in factual.model.nodes.values():
         if isinstance(node, Mechanism) and node.inputs:
-            for response in (node.point, node.draws):
-                Compiled(model)(response, np.zeros((len(node.inputs), 1)))
+            for response in (node.response, node.draws):
+                Compiled(factual)(response, np.zeros((len(node.inputs), 1)))

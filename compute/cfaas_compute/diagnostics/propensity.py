@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from cfaas_compute.arrays import Flags, Floats, Ints, sum_by
-from cfaas_compute.fit.assemble import scores
+from cfaas_compute.fit.assemble import linear_predictor
 from cfaas_compute.fit.design import MAX_LEVELS, DesignBuilder, Input
 from cfaas_compute.fit.irls import Target
 from cfaas_compute.fit.problem import CrossValidator, RegressionProblem
-from cfaas_compute.fit.time_terms import Background
+from cfaas_compute.fit.time_terms import NuisanceDesign
 from cfaas_compute.scm.links import Link
 
 LEAST_OWN_SHARE = 1e-4
@@ -42,11 +42,11 @@ def fit_propensity(
 
     def predict(values: Floats, link: Link, precision: Floats | None) -> Floats:
         target = Target(values, precision, unit, units, np.zeros(len(values), int))
-        problem = RegressionProblem(conditions, target, rows, Background(), [])
+        problem = RegressionProblem(conditions, target, rows, NuisanceDesign(), [])
         sample = problem.sample(TRAINING_ROWS)
         builder = DesignBuilder(conditions, sample)
         validator = CrossValidator(problem, sample, builder.basis, link)
-        return link.mean(scores(validator, [validator.fit(builder.additive())], np.ones(1))[1])
+        return link.mean(linear_predictor(validator, validator.fit(builder.additive())))
 
     if not levels:
         link = Link("identity", float(lever[rows].mean()), float(lever[rows].std()))

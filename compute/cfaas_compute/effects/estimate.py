@@ -7,8 +7,8 @@ import numpy as np
 from cfaas_compute.arrays import DRAWS, Flags, Floats, Ints, sum_by
 from cfaas_compute.effects.sampling import Sample, sample_rows
 from cfaas_compute.scm.counterfactual import Exact, Rollout, Rows, Shifter
+from cfaas_compute.scm.factual import Factual
 from cfaas_compute.scm.interventions import Scenario
-from cfaas_compute.scm.model import CausalModel
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,16 +42,16 @@ class Run:
     """A scenario rolled out on some rows and on the history that they need."""
 
     def __init__(
-        self, model: CausalModel, scenario: Scenario, names: list[str], rows: Ints, shifter: Shifter
+        self, factual: Factual, scenario: Scenario, names: list[str], rows: Ints, shifter: Shifter
     ) -> None:
         self.rows = rows
-        needed = rows_needed(model, scenario, names, rows)
+        needed = rows_needed(factual, scenario, names, rows)
         self._places = slice(None) if len(needed) == len(rows) else needed.searchsorted(rows)
         whole: Rows = needed
         if len(needed) == needed[-1] - needed[0] + 1:
             whole = slice(int(needed[0]), int(needed[-1]) + 1)
         with_draws = isinstance(shifter, Exact) and shifter.with_draws
-        self.rollout = Rollout(model, whole, scenario.world(model, whole, with_draws), shifter)
+        self.rollout = Rollout(factual, whole, scenario.world(factual, whole, with_draws), shifter)
 
     def move(self, name: str) -> Floats:
         move = self.rollout.move(name)
@@ -65,14 +65,16 @@ class Run:
         return touched + bool(rollout.world.nudges)
 
 
-def reach_of(model: CausalModel, changed: set[str], names: list[str]) -> int:
-    return max((model.lags[name].get(cause, 0) for name in names for cause in changed), default=0)
+def max_lag_of(factual: Factual, changed: set[str], names: list[str]) -> int:
+    return max(
+        (factual.model.lags[name].get(cause, 0) for name in names for cause in changed), default=0
+    )
 
 
-def rows_needed(model: CausalModel, scenario: Scenario, names: list[str], rows: Ints) -> Ints:
+def rows_needed(factual: Factual, scenario: Scenario, names: list[str], rows: Ints) -> Ints:
     starts = [0] * bool(scenario.nudges) + [action.on.span.start for action in scenario.actions]
-    since = int(model.grid.step[min(starts, default=0)])
-    return model.grid.with_history(rows, reach_of(model, scenario.changed, names), since)
+    since = int(factual.panel.step[min(starts, default=0)])
+    return factual.panel.with_history(rows, max_lag_of(factual, scenario.changed, names), since)
 
 
 def measure(
@@ -88,8 +90,8 @@ def measure(
 
     The first arm is the baseline. With `sampled_rows` of 0 there are neither draws nor errors.
     """
-    model = judge.model
-    runs = [Run(model, arm, names, rows, shifter) for arm in arms]
+    factual = judge.factual
+    runs = [Run(factual, arm, names, rows, shifter) for arm in arms]
     moves = {name: [run.move(name) for run in runs] for name in names}
     groupings = [Grouping(np.zeros(len(rows), int), 1), *groupings]
     sums = [
@@ -98,12 +100,12 @@ def measure(
     ]
     errors = dict.fromkeys(names, 0.0)
     if sampled_rows:
-        reach = reach_of(model, arms[0].changed | arms[1].changed, names)
-        sizes = _sizes(moves, runs[0].touched() + runs[1].touched() + reach > 0)
+        max_lag = max_lag_of(factual, arms[0].changed | arms[1].changed, names)
+        sizes = _sizes(moves, runs[0].touched() + runs[1].touched() + max_lag > 0)
         codes = [by.codes for by in groupings[1:]]
-        sample = sample_rows(model.grid, rows, sizes, codes, reach, sampled_rows)
+        sample = sample_rows(factual.panel, rows, sizes, codes, max_lag, sampled_rows)
         if len(sample.places):
-            judged = [Run(model, arm, names, rows[sample.places], judge) for arm in arms]
+            judged = [Run(factual, arm, names, rows[sample.places], judge) for arm in arms]
             for name in names:
                 drawn = [run.move(name) for run in judged]
                 misses = [
@@ -116,7 +118,9 @@ def measure(
     totals = []
     for by, found in zip(groupings, sums, strict=True):
         counts = np.bincount(by.codes, minlength=by.size).astype(float)
-        recorded = {n: sum_by(by.codes, model.values[n][rows, None], by.size)[:, 0] for n in names}
+        recorded = {
+            n: sum_by(by.codes, factual.values[n][rows, None], by.size)[:, 0] for n in names
+        }
         totals.append({name: Totals(counts, recorded[name], *found[name]) for name in names})
     return Measurement(totals, errors, runs[0].rollout.clipped | runs[1].rollout.clipped)
 

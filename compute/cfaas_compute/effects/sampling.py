@@ -25,7 +25,7 @@ class Sample:
 
 
 def sample_rows(
-    grid: Panel, rows: Ints, sizes: Floats, groupings: list[Ints], reach: int, budget: int
+    grid: Panel, rows: Ints, sizes: Floats, groupings: list[Ints], max_lag: int, budget: int
 ) -> Sample:
     """About `budget` of `rows`, likelier where `sizes` are large, spread over every grouping.
 
@@ -40,9 +40,9 @@ def sample_rows(
         totals = np.bincount(codes[places], sizes)
         shares += sizes / totals[codes[places]] / np.count_nonzero(totals)
     piece = np.arange(len(places))
-    if reach:
+    if max_lag:
         chosen = rows[places]
-        stretch = (grid.step[chosen] - grid.step[chosen[0]]) // max(reach, 8)
+        stretch = (grid.step[chosen] - grid.step[chosen[0]]) // max(max_lag, 8)
         keys = stretch.astype(np.int64) * grid.units + grid.unit[chosen]
         piece = np.unique(keys, return_inverse=True)[1]
         shares = np.bincount(piece, shares)

@@ -9,7 +9,7 @@ from cfaas_compute.events import DRAWS, Effect, Effects, EventSpec, Shape
 from cfaas_compute.events.claims import root_mean_square
 from cfaas_compute.events.pooling import ASSUMED_SPREAD, departures
 from cfaas_compute.scm.counterfactual import Exact, Rollout, World
-from cfaas_compute.scm.model import CausalModel
+from cfaas_compute.scm.factual import Factual
 from cfaas_compute.scm.panel import Panel
 from cfaas_compute.timeseries.forecast import expected_mean
 from cfaas_compute.timeseries.gaps import interpolate
@@ -41,15 +41,18 @@ class EffectScale:
     def echo(self, grid: Panel, rows: Ints, effects: Floats) -> Floats:
         if not len(self.ar_coefficients):
             return effects
-        return grid.tracks(rows, int(grid.step[-1]) + 1).echo(self.ar_coefficients, effects)
+        return grid.tracks(rows, int(grid.step[-1]) + 1).ar_filter(self.ar_coefficients, effects)
 
 
 def read_history(
-    model: CausalModel, name: str, known: Flags, series: Ints
+    factual: Factual, name: str, known: Flags, series: Ints
 ) -> tuple[EffectScale, Floats]:
     """An outcome [steps, series] as it would have been with each series' usual inputs."""
-    grid, mechanism, count = model.grid, model.mechanism(name), int(series.max()) + 1
-    expected, column = expected_mean(grid, mechanism, mechanism.explained, known), series[grid.unit]
+    grid, mechanism, count = factual.panel, factual.model.mechanisms[name], int(series.max()) + 1
+    expected, column = (
+        expected_mean(factual, name, known, grid, factual.responses[name]),
+        series[grid.unit],
+    )
     rows = np.bincount(column, known, count)
     usual = np.bincount(column, expected * known, count) / np.maximum(rows, 1)
     grows = mechanism.link.curve == "log" or mechanism.proportional
@@ -60,7 +63,7 @@ def read_history(
     cell = grid.step.astype(np.int64) * count + column
     left, gain, seen = (
         np.bincount(cell, part * known, steps * count).reshape(steps, count).astype(float)
-        for part in (model.values[name] - expected, scale.gain(grid.unit, expected), 1.0)
+        for part in (factual.values[name] - expected, scale.gain(grid.unit, expected), 1.0)
     )
     left /= np.where(gain > FAINT * seen, gain, np.nan)
     lags = len(mechanism.ar_coefficients)
@@ -165,14 +168,14 @@ class Accrued:
 
 
 def leverage(
-    model: CausalModel, source: str, scale: EffectScale, expected: Floats, names: list[str]
+    factual: Factual, source: str, scale: EffectScale, expected: Floats, names: list[str]
 ) -> dict[str, Floats]:
     """How far each row of the `names` below `source` moves for a lasting effect of 1 on it."""
-    grid, rows = model.grid, slice(0, len(expected))
+    grid, rows = factual.panel, slice(0, len(expected))
     echoes = 1 / max(1 - scale.ar_coefficients.sum(), 1 / MOST_ECHOES)
     gain = scale.gain(grid.unit, expected) * echoes
-    size = 1e-3 * model.mechanism(source).link.scale
-    rollout = Rollout(model, rows, World(nudges={source: size * gain[:, None]}), Exact(model))
+    size = 1e-3 * factual.model.mechanisms[source].link.scale
+    rollout = Rollout(factual, rows, World(nudges={source: size * gain[:, None]}), Exact(factual))
     moves = {name: rollout.move(name) for name in names if name != source}
     below = {name: move[:, 0] / size for name, move in moves.items() if move is not None}
     return {source: gain} | {name: np.nan_to_num(move) for name, move in below.items()}

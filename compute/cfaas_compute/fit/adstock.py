@@ -36,7 +36,7 @@ class Lagged:
     ) -> tuple[Input, DistributedLag]:
         # No variable's name is this long, so a stock's cannot collide with one.
         name = f"{self.source.name:<200}{label}"
-        stock = DistributedLag(self.source.name, weights, level)
+        stock = DistributedLag.of(self.source.name, self.source.values, weights, level)
         carried = stock.carried(self.source.values, self.tracks)
         return Input(name, carried, self.source.is_lever, flexible=False), stock
 

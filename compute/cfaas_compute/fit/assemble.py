@@ -9,15 +9,15 @@ from cfaas_compute.arrays import Floats, Ints
 from cfaas_compute.fit.covariance import SandwichCovariance, clusterings, compress, widest
 from cfaas_compute.fit.design import values_of
 from cfaas_compute.fit.irls import Equations, refit
-from cfaas_compute.fit.problem import Candidate, CrossValidator, ar_scale, chunks
+from cfaas_compute.fit.problem import Candidate, CrossValidator, chunks
 from cfaas_compute.fit.stacking import Stack
 from cfaas_compute.scm.basis import Basis, response_of
-from cfaas_compute.scm.model import Mechanism
+from cfaas_compute.scm.model import MOST_DEGREES_OF_FREEDOM, Mechanism
 from cfaas_compute.scm.panel import Panel
+from cfaas_compute.scm.terms import Nuisance, ar_scale
 
 MAX_ROWS = 1_000_000
 MAX_UNITS = 50_000
-MAX_FREEDOM = 60.0
 
 
 def finish(stack: Stack, grid: Panel, proportional: bool, seed: int) -> Mechanism:
@@ -25,7 +25,7 @@ def finish(stack: Stack, grid: Panel, proportional: bool, seed: int) -> Mechanis
     candidates, rows = stack.candidates, np.sort(validator.rows)
     if len(rows) < len(problem.rows):
         rows = _most_rows(validator)
-        candidates = list(problem.spread(partial(_refit, validator, rows), candidates))
+        candidates = list(problem.parallel(partial(_refit, validator, rows), candidates))
     guesses = clusterings(grid, rows)
     counted = [index for index, weight in enumerate(stack.weights) if weight]
     covariances = [
@@ -55,27 +55,48 @@ def finish(stack: Stack, grid: Panel, proportional: bool, seed: int) -> Mechanis
     disagreement = (each - point[:, None]) * np.sqrt(stack.doubts)
     draws = compress(np.hstack([sampling[guess], disagreement]), contrasts, seed)
 
-    explained, score = scores(validator, [candidates[i] for i in counted], stack.weights[counted])
+    weighed = [candidates[i] for i in counted]
+    score, nuisance = fit_nuisance(validator, weighed, stack.weights[counted], grid)
+    clusters = min(guesses[guess].clusters, len(rows) // 2)
     own, gain = len(columns), _ar_gain(validator, score[rows])
     ar_coefficients = point[own:] * gain
     return Mechanism(
         inputs=tuple(item.name for item in problem.inputs),
         link=validator.link,
-        point=response_of(validator.basis, columns, point[:own, None]),
+        response=response_of(validator.basis, columns, point[:own, None]),
         draws=response_of(validator.basis, columns, draws[:own]),
-        freedom=float(np.clip(min(guesses[guess].clusters, len(rows) // 2) - 1, 1, MAX_FREEDOM)),
+        nuisance=nuisance,
+        degrees_of_freedom=float(np.clip(clusters - 1, 1, MOST_DEGREES_OF_FREEDOM)),
         ar_coefficients=_stable(ar_coefficients),
         ar_draws=draws[own:] * gain,
         proportional=proportional,
-        explained=explained,
-        score=score,
     )
 
 
-def scores(
+def linear_predictor(validator: CrossValidator, candidate: Candidate) -> Floats:
+    """One candidate's, on every row of the table."""
+    return _on_all_rows(validator, [candidate], np.ones(1))[0]
+
+
+def fit_nuisance(
+    validator: CrossValidator, candidates: list[Candidate], weights: Floats, panel: Panel
+) -> tuple[Floats, Nuisance]:
+    """The weighted candidates' linear predictor on every row, and their nuisance terms."""
+    problem = validator.problem
+    predictor, coefficients, effects = _on_all_rows(validator, candidates, weights)
+    sizes = [len(problem.earlier), *(term.size for term in problem.nuisance.terms)]
+    own_lags, *others = np.split(coefficients, np.cumsum(sizes)[:-1])
+    of_units = np.full(1 + panel.units * (len(effects) > 1), np.median(effects))
+    if len(effects) > 1:
+        of_units[panel.unit] = effects[problem.target.unit]
+    terms = problem.nuisance.terms
+    return predictor, Nuisance(terms, tuple(others), of_units, own_lags, problem.lag_fill)
+
+
+def _on_all_rows(
     validator: CrossValidator, candidates: list[Candidate], weights: Floats
-) -> tuple[Floats, Floats]:
-    """On every row of the table: what the inputs explain, and the whole score."""
+) -> tuple[Floats, Floats, Floats]:
+    """The linear predictor [rows], the nuisance columns' coefficients, and the entity effects."""
     problem, link = validator.problem, validator.link
     pairs = list(zip(candidates, weights, strict=True))
     response = response_of(
@@ -104,7 +125,7 @@ def scores(
         if np.abs(step).max() < 1e-3:
             break
     effects[~seen] = np.median(effects[seen])
-    return explained, score + effects[problem.target.unit]
+    return score + effects[problem.target.unit], np.asarray(around), effects
 
 
 def _most_rows(validator: CrossValidator) -> Ints:
@@ -126,7 +147,7 @@ def _designs(validator: CrossValidator, candidates: list[Candidate], rows: Ints)
 def _refit(validator: CrossValidator, rows: Ints, candidate: Candidate) -> Candidate:
     """One Gauss-Newton step from the sample's fit is as good as convergence."""
     target, straight = validator.problem.target_on(rows), validator.link.curve == "identity"
-    start = np.zeros(len(rows)) if straight else scores(validator, [candidate], np.ones(1))[1][rows]
+    start = np.zeros(len(rows)) if straight else linear_predictor(validator, candidate)[rows]
     total = None
     for at in chunks(np.arange(len(rows))):
         (design,) = _designs(validator, [candidate], rows[at])

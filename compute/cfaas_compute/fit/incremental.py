@@ -1,54 +1,51 @@
-"""A learned mechanism, laid over a table that has gained a few rows."""
+"""A fitted mechanism, brought up to a table that has gained a few rows."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from cfaas_compute.arrays import Floats, Ints
-from cfaas_compute.fit.assemble import scores
-from cfaas_compute.fit.design import DesignBuilder, Input, values_of
+from cfaas_compute.fit.assemble import fit_nuisance
+from cfaas_compute.fit.design import DesignBuilder, values_of
 from cfaas_compute.fit.problem import CrossValidator, RegressionProblem, chunks
 from cfaas_compute.scm.model import Mechanism
+from cfaas_compute.scm.panel import Panel
 
 WORSE = 1.5
-"""A mechanism no longer holds once it residuals new rows by this many times the usual variance."""
+"""A mechanism no longer holds once new rows have this many times the usual residual variance."""
 COMPARED_RUNS = 20
+"""Ordinary new rows are then the worst of the runs one time in twenty."""
 
 
 def extend_mechanism(
-    mechanism: Mechanism, problem: RegressionProblem, places: Ints
+    mechanism: Mechanism, problem: RegressionProblem, panel: Panel, places: Ints
 ) -> Mechanism | None:
     """Its rows are now at `places`. None if it explains the others clearly worse.
 
-    `problem` has the mechanism's inputs. Only the background is fitted, for the new rows' scores.
+    `problem` has the mechanism's inputs. The response is held as an offset, and only the nuisance
+    terms are fitted again, so that the trend reaches the new rows.
     """
-    is_new = np.ones(len(problem.target.values), bool)
-    is_new[places] = False
-    explained = np.empty(len(is_new))
-    explained[places] = mechanism.explained[: len(places)]
-    for rows in chunks(np.flatnonzero(is_new)):
-        explained[rows] = mechanism.point(values_of(problem.inputs, rows))[:, 0]
-
-    score = _with_background(mechanism, problem, explained)
-    squares = (problem.target.values - mechanism.link.mean(score))[problem.rows] ** 2
-    if not _alike(squares[~is_new[problem.rows]], squares[is_new[problem.rows]]):
-        return None
-    score[places] = mechanism.score[: len(places)]
-    return replace(mechanism, explained=explained, score=score)
-
-
-def _with_background(mechanism: Mechanism, problem: RegressionProblem, explained: Floats) -> Floats:
-    link, inputs = mechanism.link, [Input("explained", explained, is_lever=True)]
-    precision = np.full(len(explained), link.scale**-2)
-    problem = replace(problem, inputs=inputs, target=replace(problem.target, precision=precision))
+    link, everything = mechanism.link, np.arange(len(panel.step))
+    offset = np.concatenate(
+        [mechanism.response(values_of(problem.inputs, rows))[:, 0] for rows in chunks(everything)]
+    )
+    precision = np.full(len(offset), link.scale**-2)
+    target = replace(problem.target, precision=precision, offset=offset)
+    problem = replace(problem, inputs=[], target=target)
     sample = problem.sample()
-    builder = DesignBuilder(inputs, sample)
+    builder = DesignBuilder([], sample)
     validator = CrossValidator(problem, sample, builder.basis, link)
-    return scores(validator, [validator.fit(builder.linear())], np.ones(1))[1]
+    rest, nuisance = fit_nuisance(validator, [validator.fit(builder.linear())], np.ones(1), panel)
+
+    is_new = np.isin(problem.rows, places, invert=True)
+    squares = (target.values - link.mean(offset + rest))[problem.rows] ** 2
+    if not _alike(squares[~is_new], squares[is_new]):
+        return None
+    return replace(mechanism, nuisance=nuisance)
 
 
 def _alike(earlier: Floats, new: Floats) -> bool:
-    """Few rows residual by much now and then, so they are held against earlier runs of as many."""
+    """A few rows may have large residuals by chance, so they are held against runs of as many."""
     if not len(new):
         return True
     count = min(len(earlier) // len(new), COMPARED_RUNS)

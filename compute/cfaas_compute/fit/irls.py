@@ -27,20 +27,25 @@ class Target:
     unit: Ints
     units: int
     fold: Ints
+    offset: Floats | float = 0.0
+    """A part of the linear predictor that is known."""
 
     def take(self, rows: Ints | slice) -> "Target":
         precision = None if self.precision is None else self.precision[rows]
-        return Target(self.values[rows], precision, self.unit[rows], self.units, self.fold[rows])
+        offset = self.offset[rows] if isinstance(self.offset, np.ndarray) else self.offset
+        unit, fold = self.unit[rows], self.fold[rows]
+        return Target(self.values[rows], precision, unit, self.units, fold, offset)
 
     def linearised(self, link: Link, score: Floats) -> tuple[Floats, Floats]:
         """The root of each row's weight on the score's scale, and its standardised residual."""
+        score = score + self.offset
         mean = link.mean(score)
         precision = 1 / (mean * (1 - mean) + 1e-9) if self.precision is None else self.precision
         root = np.sqrt(precision)
         return root * link.slope(score), root * (self.values - mean)
 
     def losses(self, link: Link, score: Floats) -> Floats:
-        mean = link.mean(score)
+        mean = link.mean(score + self.offset)
         if self.precision is None:
             return -2 * np.log(np.where(self.values > 0.5, mean, 1 - mean) + 1e-12)
         return self.precision * (self.values - mean) ** 2

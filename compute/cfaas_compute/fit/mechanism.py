@@ -7,7 +7,7 @@ from scipy import linalg
 
 from cfaas_compute.arrays import Floats, Ints
 from cfaas_compute.fit.adstock import Adstock, Lagged, choose_adstock, first_guess
-from cfaas_compute.fit.assemble import finish, scores
+from cfaas_compute.fit.assemble import finish, linear_predictor
 from cfaas_compute.fit.design import DesignBuilder, Input
 from cfaas_compute.fit.irls import factor, unit_sums
 from cfaas_compute.fit.problem import Candidate, CrossValidator, RegressionProblem
@@ -120,7 +120,7 @@ def _weigh_and_link(
     def weighed(
         validator: CrossValidator, pilot: Candidate
     ) -> tuple[RegressionProblem, float, Floats]:
-        mean = validator.link.mean(scores(validator, [pilot], np.ones(1))[1])
+        mean = validator.link.mean(linear_predictor(validator, pilot))
         cushioned = np.clip(np.maximum(mean - domain.low, 0) / size + CUSHION, 0, 1e3)
         residuals = problem.target.values[rows] - mean[rows]
         power = _variance_power(np.log(cushioned[rows]), residuals)

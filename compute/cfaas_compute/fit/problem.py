@@ -1,22 +1,22 @@
 """One outcome's regression problem, and the families fitted to a sample of its rows."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from cfaas_compute.arrays import Floats, Ints
 from cfaas_compute.fit.design import Family, Input, values_of
 from cfaas_compute.fit.irls import FREE, Regression, Target, regress
-from cfaas_compute.fit.time_terms import Background
+from cfaas_compute.fit.time_terms import NuisanceDesign
 from cfaas_compute.parallel import ParallelMap
 from cfaas_compute.scm.basis import Basis
 from cfaas_compute.scm.links import Link
 from cfaas_compute.scm.panel import Panel
+from cfaas_compute.scm.terms import CHUNK_ROWS, ar_scale
 
 FOLDS = 5
 SAMPLE_ROWS = 10_000
-CHUNK_ROWS = 8192
 ROWS_FOR_UNIT_EFFECTS = 1.9
 
 
@@ -27,10 +27,12 @@ class RegressionProblem:
     inputs: list[Input]
     target: Target
     rows: Ints
-    background: Background
+    nuisance: NuisanceDesign
     earlier: list[Floats]
     """The outcome's own earlier steps."""
-    spread: ParallelMap = map
+    parallel: ParallelMap = map
+    lag_fill: Floats = field(default_factory=lambda: np.zeros(1))
+    """[unit + 1]: what stands in `earlier` for a step that was not recorded."""
 
     def sample(self, most: int = SAMPLE_ROWS) -> Ints:
         """Rows enough to choose a model by, in the order of their folds."""
@@ -48,22 +50,16 @@ class RegressionProblem:
         return replace(self.target.take(rows), unit=unit, units=len(present))
 
     def nuisance_columns(self, link: Link, rows: Ints) -> Floats:
-        """The columns that follow a family's own: earlier steps first, then the background."""
+        """The columns that follow a family's own: earlier steps first, then the terms."""
         earlier = [ar_scale(link, values[rows]) for values in self.earlier]
-        return np.vstack([*earlier, self.background.design(rows)])
+        return np.vstack([*earlier, self.nuisance.design(rows)])
 
     def groups(self, family: Family) -> Ints:
         first = family.groups.max(initial=FREE) + 1
         earlier = np.where(np.arange(len(self.earlier)) < 3, FREE, first)
-        background = np.array(self.background.groups, int)
-        shifted = np.where(background == FREE, FREE, background + first + 1)
+        terms = np.array(self.nuisance.groups, int)
+        shifted = np.where(terms == FREE, FREE, terms + first + 1)
         return np.concatenate([family.groups, earlier, shifted]).astype(int)
-
-
-def ar_scale(link: Link, values: Floats) -> Floats:
-    """An outcome's earlier values, on the scale on which they enter its score."""
-    share = (values - link.origin) / link.scale
-    return np.log(np.maximum(share, 0) + 0.1 * (share <= 0)) if link.curve == "log" else share
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,6 +94,7 @@ class CrossValidator:
     def fit(self, family: Family, start: Floats | None = None) -> Candidate:
         if start is None:
             start = self.link.score((self.target.values + self.target.values.mean()) / 2)
+            start = start - self.target.offset
         groups = self.problem.groups(family)
         regression = regress(self.design(family), groups, self.target, self.link, start)
         return Candidate(family, regression, self.target.losses(self.link, regression.held_out))

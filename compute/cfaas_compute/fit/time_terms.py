@@ -1,69 +1,59 @@
-"""What moves an outcome besides its parents. A what-if leaves all of it as it was."""
+"""Choose the trend and calendar terms for a table, and how each is penalised."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from cfaas_compute.arrays import Floats, Ints
 from cfaas_compute.fit.irls import FREE
+from cfaas_compute.scm.terms import (
+    Columns,
+    Harmonics,
+    LinearTrend,
+    LocalLevel,
+    Observations,
+    Term,
+)
 
 LEVEL_KNOTS = 64
+"""Each knot is a column of every regression, so they bound the time of a fit."""
 HARMONICS = 6
-
-Columns = Callable[[Ints], Floats]
-"""Gives [column, rows] for any rows, so that a large table is never held as a whole design."""
+"""Enough for every day of a week, and every month of a year, to have its own effect."""
 
 
 @dataclass(frozen=True, eq=False)
-class Season:
-    """Each step's place in a cycle, from 0 to 1, and the cycle's length in steps."""
+class NuisanceDesign:
+    """Terms, their columns on one table, and each column's group of shared penalty."""
 
-    phase: Floats
-    period: float
-
-
-@dataclass(frozen=True, eq=False)
-class Background:
+    terms: tuple[Term, ...] = ()
     parts: tuple[Columns, ...] = ()
     groups: tuple[int, ...] = ()
 
-    def plus(self, columns: Columns, count: int, free: bool = False) -> "Background":
-        if not count:
+    def plus(self, term: Term, data: Observations, free: bool = False) -> "NuisanceDesign":
+        if not term.size:
             return self
         group = FREE if free else max(self.groups, default=FREE) + 1
-        return replace(self, parts=(*self.parts, columns), groups=self.groups + (group,) * count)
-
-    def plus_rows(self, values: list[Floats], free: bool = False) -> "Background":
-        """More columns, each given on every row."""
-        return self.plus(lambda rows: np.array([part[rows] for part in values]), len(values), free)
+        return replace(
+            self,
+            terms=(*self.terms, term),
+            parts=(*self.parts, term.columns(data)),
+            groups=self.groups + (group,) * term.size,
+        )
 
     def design(self, rows: Ints) -> Floats:
+        """[column, rows]."""
         return np.vstack([np.zeros((0, len(rows))), *(part(rows) for part in self.parts)])
 
 
-def course_of_time(step: Ints, seasons: list[Season], rows_per_step: float) -> Background:
+def time_terms(data: Observations) -> NuisanceDesign:
     """A trend, seasons, and a level that wanders as far as the data show that it does."""
-    background, steps = Background(), int(step.max()) + 1
+    design, steps = NuisanceDesign(), int(data.panel.step.max()) + 1
     if steps < 3:
-        return background.plus_rows([step.astype(float)] if steps == 2 else [])
-    background = background.plus(lambda rows: 3 * step[rows][None] / steps - 1.5, 1, steps > 8)
-    for season in seasons:
+        return design.plus(LinearTrend(0.0, 1.0), data) if steps == 2 else design
+    design = design.plus(LinearTrend(steps / 2, steps / 3), data, free=steps > 8)
+    for index, season in enumerate(data.seasons):
         orders = np.arange(1, min(HARMONICS, int(season.period / 2)) + 1)
         for part in (orders[:2], orders[2:]):
-            background = background.plus(_waves(season.phase, part, step), 2 * len(part))
-    count = min(LEVEL_KNOTS, steps - 1 if rows_per_step >= 3 else steps // 4)
-    knots = np.linspace(0, steps - 1, count + 1)
-
-    # Shrinking these ramps is a random walk's prior on the level.
-    def ramps(rows: Ints) -> Floats:
-        rise = (step[rows] - knots[:-1, None]) / np.diff(knots)[:, None]
-        return np.asarray(np.clip(rise, 0, 1) - 0.5)
-
-    return background.plus(ramps, count)
-
-
-def _waves(phase: Floats, orders: Ints, step: Ints) -> Columns:
-    angle = 2 * np.pi * np.outer(orders, phase)
-    table = np.vstack([np.cos(angle), np.sin(angle)])
-    return lambda rows: table[:, step[rows]]
+            design = design.plus(Harmonics(index, part), data)
+    count = min(LEVEL_KNOTS, steps - 1 if len(data.panel.step) >= 3 * steps else steps // 4)
+    return design.plus(LocalLevel(np.linspace(0, steps - 1, count + 1)), data)

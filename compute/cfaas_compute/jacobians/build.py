@@ -12,7 +12,7 @@ from cfaas_compute.jacobians.chebyshev import Axis
 from cfaas_compute.jacobians.row_series import Expansion, Pair, Single, trace_drivers
 from cfaas_compute.parallel import ParallelMap
 from cfaas_compute.scm.counterfactual import Evaluator, Exact, Forced, Rollout, Rows, World
-from cfaas_compute.scm.model import CausalModel
+from cfaas_compute.scm.factual import Factual
 
 PROBE_ROWS = 128
 MOST_TERMS = 20
@@ -29,9 +29,9 @@ BLOCK_ROWS = 32_768
 PIECE_ROWS = 16_384
 
 
-def axis_for(model: CausalModel, name: str) -> Axis:
+def axis_for(factual: Factual, name: str) -> Axis:
     """The observed range and a margin, which takes in ordinary scalings and switching off."""
-    values, domain = model.values[name], model.domains[name]
+    values, domain = factual.values[name], factual.model.domains[name]
     if domain.levels:
         return Axis.of_levels(domain.levels)
     low, high = float(np.nanmin(values)), float(np.nanmax(values))
@@ -64,16 +64,18 @@ class Probe:
 class Prober:
     """Exact shifts of one mechanism's score, with its other drivers held as recorded."""
 
-    model: CausalModel
+    factual: Factual
     evaluator: Evaluator
     name: str
     drivers: list[str]
 
     def shift(self, rows: Rows, settings: dict[str, Floats]) -> Floats:
-        held = {d: self.model.values[d][rows] for d in self.drivers if d in self.model.nodes}
+        held = {
+            d: self.factual.values[d][rows] for d in self.drivers if d in self.factual.model.nodes
+        }
         world = World({name: Forced(values) for name, values in (held | settings).items()})
-        exact = Exact(self.model, evaluator=self.evaluator, by_parts=True)
-        shift = Rollout(self.model, rows, world, exact).shift(self.name)
+        exact = Exact(self.factual, evaluator=self.evaluator, by_parts=True)
+        shift = Rollout(self.factual, rows, world, exact).shift(self.name)
         assert shift is not None
         return np.nan_to_num(shift[:, 0])
 
@@ -84,7 +86,7 @@ class Prober:
         stacked = np.tile(rows, int(np.prod(shape)))
         settings, distance = {}, np.ones(len(stacked))
         for (name, axis), grid in zip(axes.items(), grids, strict=True):
-            before, after = self.model.values[name][stacked], np.repeat(grid.ravel(), len(rows))
+            before, after = self.factual.values[name][stacked], np.repeat(grid.ravel(), len(rows))
             if not axis.discrete:
                 # A node that lies on a row's own value would give 0 / 0.
                 hair = 1e-5 * (axis.high - axis.low)
@@ -107,7 +109,7 @@ class Prober:
     ) -> Probe:
         """A pair is judged beside the `sizes` of its drivers' own series."""
         terms = np.abs(self.slopes(rows, axes)).mean(axis=-1)
-        terms *= math.prod(_usual_move(self.model, driver) for driver in axes)
+        terms *= math.prod(_usual_move(self.factual, driver) for driver in axes)
         return Probe(axes, terms, sum(sizes[d] for d in axes) if sizes else float(terms.max()))
 
     def _alone(self, rows: Ints, name: str, values: Floats) -> Floats:
@@ -118,7 +120,7 @@ class Prober:
     ) -> list[Floats]:
         """Each of the `wanted` series, with room for every row, and filled in on `rows`."""
         shapes = ([axis.terms for axis in axes.values()] for axes in wanted)
-        every = len(self.model.grid.step)
+        every = len(self.factual.panel.step)
         tables: list[Floats] = [np.empty((*shape, every), np.float32) for shape in shapes]
         pieces = [rows[at : at + PIECE_ROWS] for at in range(0, len(rows), PIECE_ROWS)]
         for piece, parts in zip(pieces, spread(partial(self._piece, wanted), pieces), strict=True):
@@ -136,20 +138,22 @@ class Prober:
 
 
 def expand(
-    model: CausalModel,
+    factual: Factual,
     name: str,
     levers: set[str],
     conditions: set[str],
     evaluator: Evaluator,
     spread: ParallelMap = map,
 ) -> Expansion:
-    drivers, mediators = trace_drivers(model, name)
-    prober, rows = Prober(model, evaluator, name, drivers), len(model.grid.step)
+    drivers, mediators = trace_drivers(factual, name)
+    prober, rows = Prober(factual, evaluator, name, drivers), len(factual.panel.step)
     probe = np.sort(np.random.default_rng(0).permutation(rows)[:PROBE_ROWS])
-    moved = [driver for driver in drivers if not levers.isdisjoint(model.lags[driver])]
-    rest = [d for d in drivers if d not in moved and not conditions.isdisjoint(model.lags[d])]
-    moved = [driver for driver in moved if model.domains[driver].levels <= MOST_LEVELS]
-    singles = [prober.probe(probe, {driver: axis_for(model, driver)}) for driver in moved]
+    moved = [driver for driver in drivers if not levers.isdisjoint(factual.model.lags[driver])]
+    rest = [
+        d for d in drivers if d not in moved and not conditions.isdisjoint(factual.model.lags[d])
+    ]
+    moved = [driver for driver in moved if factual.model.domains[driver].levels <= MOST_LEVELS]
+    singles = [prober.probe(probe, {driver: axis_for(factual, driver)}) for driver in moved]
     axes = {driver: axis for one in singles for driver, axis in one.axes.items()}
     sizes = {driver: one.size for driver, one in zip(moved, singles, strict=True)}
     pairs = [
@@ -163,15 +167,15 @@ def expand(
             break
     kept = _within([], wanted, MAX_CELLS // rows)
     if sum(map(_terms, kept)) * rows < CONDITION_CELLS:
-        rest = [driver for driver in rest if model.domains[driver].levels <= MOST_LEVELS]
-        wanted = [prober.probe(probe, {d: axis_for(model, d)}).trimmed(TOLERANCE) for d in rest]
+        rest = [driver for driver in rest if factual.model.domains[driver].levels <= MOST_LEVELS]
+        wanted = [prober.probe(probe, {d: axis_for(factual, d)}).trimmed(TOLERANCE) for d in rest]
         kept = _within(kept, wanted, CONDITION_CELLS // rows)
     tables = list(zip(kept, prober.tables(kept, np.arange(rows), spread), strict=True))
     return Expansion(*_series(tables), tuple(drivers), tuple(mediators))
 
 
 def extend_expansion(
-    model: CausalModel,
+    factual: Factual,
     name: str,
     earlier: Expansion,
     places: Ints,
@@ -184,8 +188,8 @@ def extend_expansion(
     for pair in earlier.pairs:
         terms = zip((pair.one, pair.other), pair.slopes.shape, strict=False)
         wanted.append({driver: axes[driver].with_terms(count) for driver, count in terms})
-    new = np.setdiff1d(np.arange(len(model.grid.step)), places, assume_unique=True)
-    tables = Prober(model, evaluator, name, list(earlier.drivers)).tables(wanted, new, spread)
+    new = np.setdiff1d(np.arange(len(factual.panel.step)), places, assume_unique=True)
+    tables = Prober(factual, evaluator, name, list(earlier.drivers)).tables(wanted, new, spread)
     known = [one.slopes for one in earlier.singles.values()] + [one.slopes for one in earlier.pairs]
     for table, slopes in zip(tables, known, strict=True):
         table[..., places] = slopes[..., : len(places)]
@@ -227,16 +231,16 @@ def _needed(sizes: Floats, floor: float) -> int:
     return int(np.flatnonzero((sizes > floor).any(axis=1)).max(initial=0)) + 1
 
 
-def _usual_move(model: CausalModel, name: str) -> float:
-    values = model.values[name][:: -(-len(model.grid.step) // 10_000)]
-    return 1.0 if model.domains[name].levels else 2 * float(np.nanstd(values))
+def _usual_move(factual: Factual, name: str) -> float:
+    values = factual.values[name][:: -(-len(factual.panel.step) // 10_000)]
+    return 1.0 if factual.model.domains[name].levels else 2 * float(np.nanstd(values))
 
 
 def _interacting(prober: Prober, rows: Ints, sizes: dict[str, float]) -> list[tuple[str, str]]:
     """Pairs whose joint shift is not the sum of their own, strongest first."""
-    rng, model = np.random.default_rng(0), prober.model
+    rng, factual = np.random.default_rng(0), prober.factual
     rows = rows[:: 1 + len(sizes) // 20]
-    targets = {name: rng.choice(model.values[name], len(rows)) for name in sizes}
+    targets = {name: rng.choice(factual.values[name], len(rows)) for name in sizes}
     alone = {name: prober.shift(rows, {name: target}) for name, target in targets.items()}
     strengths = {}
     for one, other in combinations(sorted(sizes), 2):

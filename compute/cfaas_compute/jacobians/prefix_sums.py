@@ -152,8 +152,8 @@ class Sums:
             if len({name for pair in pairs for name in pair}) < 2 * len(pairs):
                 error += sum(sizes) ** 2 / (size + 1e-300)
         if len(edges):
-            world = Scenario((tuple(actions),)).world(series.model, edges)
-            moved = Rollout(series.model, edges, world, series).move(self.outcome)
+            world = Scenario((tuple(actions),)).world(series.factual, edges)
+            moved = Rollout(series.factual, edges, world, series).move(self.outcome)
             value += 0.0 if moved is None else moved.sum()
         return Move(float(value), deviations, float(error))
 

@@ -18,7 +18,7 @@ def part_of(mechanism: Mechanism, moved: Collection[str]) -> Mechanism | None:
 
     None where that would save little, as when a network joins all the inputs.
     """
-    responses, names = (mechanism.point, mechanism.draws), np.array(mechanism.inputs)
+    responses, names = (mechanism.response, mechanism.draws), np.array(mechanism.inputs)
     if len(names) < FEWEST_INPUTS or any(response.basis.networks for response in responses):
         return None
     acts = np.isin(names, list(moved))
@@ -30,7 +30,7 @@ def part_of(mechanism: Mechanism, moved: Collection[str]) -> Mechanism | None:
     if reads.mean() > LARGEST_SHARE:
         return None
     point, draws = (_reading(response, reads) for response in responses)
-    return replace(mechanism, inputs=tuple(names[reads].tolist()), point=point, draws=draws)
+    return replace(mechanism, inputs=tuple(names[reads].tolist()), response=point, draws=draws)
 
 
 def _sources(basis: Basis) -> Ints:

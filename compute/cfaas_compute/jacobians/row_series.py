@@ -12,7 +12,8 @@ import numpy as np
 from cfaas_compute.arrays import Floats
 from cfaas_compute.jacobians.chebyshev import Axis
 from cfaas_compute.scm.counterfactual import Moves, Rows
-from cfaas_compute.scm.model import CausalModel, Formula, Mechanism
+from cfaas_compute.scm.factual import Factual
+from cfaas_compute.scm.model import Formula, Mechanism
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,12 +45,12 @@ class Expansion:
 class Series:
     """Shifts from the stored series."""
 
-    model: CausalModel
+    factual: Factual
     expansions: dict[str, Expansion]
 
     def covers(self, outcome: str, changed: set[str]) -> bool:
         """Whether every way from the `changed` names to `outcome` has a series."""
-        node, lags = self.model.nodes.get(outcome), self.model.lags
+        node, lags = self.factual.model.nodes.get(outcome), self.factual.model.lags
         if node is None or changed.isdisjoint(lags[outcome]):
             return True
         reads = node.inputs
@@ -73,7 +74,7 @@ class Series:
         shift, weights = np.zeros(1), {}
         for source, move in moves.items():
             axis, slopes = expansion.singles[source].axis, expansion.singles[source].slopes
-            after = self.model.values[source][rows] + move[:, 0]
+            after = self.factual.values[source][rows] + move[:, 0]
             weights[source] = axis(after, needed[source]) * axis.distance(move[:, 0])
             shift = shift + np.einsum("kn,kn->n", slopes[:, rows], weights[source][: len(slopes)])
         for pair in pairs:
@@ -83,21 +84,21 @@ class Series:
         return shift[:, None]
 
 
-def trace_drivers(model: CausalModel, name: str) -> tuple[list[str], list[str]]:
+def trace_drivers(factual: Factual, name: str) -> tuple[list[str], list[str]]:
     """What a mechanism's score depends on within a step, and the mediators on the way."""
-    drivers, mediators, waiting = set(), set(), list(model.nodes[name].inputs)
+    drivers, mediators, waiting = set(), set(), list(factual.model.nodes[name].inputs)
     while waiting:
         source = waiting.pop()
-        if not _is_static_mediator(model, source):
+        if not _is_static_mediator(factual, source):
             drivers.add(source)
         elif source not in mediators:
             mediators.add(source)
-            waiting += model.nodes[source].inputs
+            waiting += factual.model.nodes[source].inputs
     return sorted(drivers), sorted(mediators)
 
 
-def _is_static_mediator(model: CausalModel, name: str) -> bool:
-    node = model.nodes.get(name)
-    if not isinstance(node, Mechanism | Formula) or node.reach:
+def _is_static_mediator(factual: Factual, name: str) -> bool:
+    node = factual.model.nodes.get(name)
+    if not isinstance(node, Mechanism | Formula) or node.max_lag:
         return False
-    return not any(model.is_learned_binary(source) for source in (name, *node.inputs))
+    return not any(factual.model.is_learned_binary(source) for source in (name, *node.inputs))

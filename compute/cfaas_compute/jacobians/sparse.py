@@ -16,17 +16,17 @@ def sparse_jacobian(series: Series, outcome: str, lever: str, rows: slice) -> sp
     A row reads only its own unit's last `reach` steps. Steps further apart than that share a
     colour, and one rollout gives the columns of a whole colour.
     """
-    model = series.model
-    colours, values = model.lags[outcome][lever] + 1, model.values[lever][rows]
-    step, indices = model.grid.step[rows], np.arange(rows.start, rows.stop)
+    factual = series.factual
+    colours, values = factual.model.lags[outcome][lever] + 1, factual.values[lever][rows]
+    step, indices = factual.panel.step[rows], np.arange(rows.start, rows.stop)
     hair = HAIR * (float(values.std()) or 1.0)
     slopes = np.zeros((colours, len(values)))
     for colour in range(colours):
         world = World({lever: Forced(values + hair * (step % colours == colour))})
-        move = Rollout(model, rows, world, series).move(outcome)
+        move = Rollout(factual, rows, world, series).move(outcome)
         assert move is not None
         slopes[colour] = move[:, 0] / hair
-    tracks, places = model.grid.tracks(indices, colours), np.arange(len(values))
+    tracks, places = factual.panel.tracks(indices, colours), np.arange(len(values))
     # Without time, rows share their step and unit, so a row is not looked up as its own source.
     sources = np.array([places, *(tracks.earlier(places * 1.0, lag) for lag in range(1, colours))])
     lag, row = np.nonzero(~np.isnan(sources))

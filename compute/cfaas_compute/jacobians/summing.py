@@ -55,13 +55,13 @@ def presum(
 
     `earlier` sums of the same series are taken over for the first `unmoved` rows.
     """
-    model, rows = series.model, len(counted)
-    lags = model.lags[outcome]
+    factual, rows = series.factual, len(counted)
+    lags = factual.model.lags[outcome]
     levers = [name for name in levers if lags.get(name) == 0 and series.covers(outcome, {name})]
     if rows < FEWEST_ROWS or not levers:
         return None
     cut = earlier.rows - earlier.added_rows if earlier else rows
-    steps = np.flatnonzero(np.diff(model.grid.step[:rows], prepend=-1, append=-1))
+    steps = np.flatnonzero(np.diff(factual.panel.step[:rows], prepend=-1, append=-1))
     by_step = earlier.step_edges is not None if earlier else 2 < len(steps) <= rows / STEP_ROWS
     edges = steps if by_step else None
     summer = Summer.of(series, outcome, counted, evaluator, edges, cut, unmoved if earlier else 0)
@@ -96,7 +96,7 @@ def _sums(
         if one[1] == other[1] or len(interacting) <= PAIRS_WITH_MIXED_KINDS
     }
     counted, rows = summer.counted, len(summer.counted)
-    values = np.where(counted, summer.series.model.values[summer.outcome][:rows], 0)
+    values = np.where(counted, summer.series.factual.values[summer.outcome][:rows], 0)
     recorded = np.column_stack([values, counted])
     return Sums(
         outcome=summer.outcome,
@@ -115,7 +115,7 @@ def _sums(
 
 def _axes(series: Series, name: str) -> dict[Kind, Axis]:
     """The amounts that keep every row within the lever's own series."""
-    axis, values = axis_for(series.model, name), series.model.values[name]
+    axis, values = axis_for(series.factual, name), series.factual.values[name]
     if axis.discrete:
         return {"set": axis} if axis.terms <= MOST_LEVELS else {}
     low, high = float(values.min()), float(values.max())
@@ -129,10 +129,10 @@ def _axes(series: Series, name: str) -> dict[Kind, Axis]:
 
 
 def _near(series: Series, key: Key, axis: Axis) -> Axis:
-    values = series.model.values[key[0]]
-    reach = NEAR * (1.0 if key[1] == "scale" else float(np.ptp(values)))
+    values = series.factual.values[key[0]]
+    max_lag = NEAR * (1.0 if key[1] == "scale" else float(np.ptp(values)))
     unchanged = float(key[1] == "scale")
-    return Axis(max(axis.low, unchanged - reach), min(axis.high, unchanged + reach), NEAR_TERMS)
+    return Axis(max(axis.low, unchanged - max_lag), min(axis.high, unchanged + max_lag), NEAR_TERMS)
 
 
 def _amounts(kind: Kind, amounts: Floats) -> Floats:
@@ -176,7 +176,7 @@ class Summer:
             jitter = np.random.default_rng(0).random((len(sizes), SAMPLED_ROWS))
             within = (np.arange(SAMPLED_ROWS) + jitter) / SAMPLED_ROWS * sizes[:, None]
             ranks = np.unique((np.cumsum(sizes) - sizes)[:, None] + within.astype(int))
-            sample = np.lexsort((series.model.values[outcome][: len(counted)], stretches))[ranks]
+            sample = np.lexsort((series.factual.values[outcome][: len(counted)], stretches))[ranks]
         sample = sample[stretches[sample] >= stretches[max(unmoved - 1, 0)]]
         stretch = stretches[sample]
         weights = sizes[stretch] / np.bincount(stretch)[stretch] * counted[sample]
@@ -193,7 +193,7 @@ class Summer:
         key, earlier = begun
         axis = earlier if isinstance(earlier, Axis) else earlier.axis
         rough_axis = axis.with_terms(ROUGH_TERMS[key[1]])
-        judge = Exact(self.series.model, True, self.evaluator, by_parts=True)
+        judge = Exact(self.series.factual, True, self.evaluator, by_parts=True)
         exact = self._table({key: rough_axis.nodes}, judge)
         deviations = (
             exact[..., 1:] - exact[..., :1] if exact.shape[-1] > 1 else exact * np.zeros(DRAWS)
@@ -214,7 +214,9 @@ class Summer:
         stored = self._added({key: axis.nodes for key, axis in axes.items()}, self.series)
         sums = second.fit(first.fit(stored, 1), 2)
         probes = {key: _probes(axis)[:: 2 - axis.discrete] for key, axis in axes.items()}
-        exact = self._added(probes, Exact(self.series.model, False, self.evaluator, by_parts=True))
+        exact = self._added(
+            probes, Exact(self.series.factual, False, self.evaluator, by_parts=True)
+        )
         one, other = probes.values()
         misses = np.einsum("sjk,ja,kb->sab", sums, first(one), second(other)) - exact
         errors = np.abs(misses).mean(axis=(1, 2))
@@ -225,13 +227,13 @@ class Summer:
 
     def interacting(self, levers: list[str]) -> list[tuple[str, str]]:
         """Pairs whose joint move is not the sum of their own, strongest first."""
-        rng, model = np.random.default_rng(0), self.series.model
+        rng, factual = np.random.default_rng(0), self.series.factual
         rows = self.sample[:: len(self.sample) // 64]
-        targets = {name: Forced(rng.choice(model.values[name], len(rows))) for name in levers}
+        targets = {name: Forced(rng.choice(factual.values[name], len(rows))) for name in levers}
 
         def moved(*names: str) -> Floats:
             world = World({name: targets[name] for name in names})
-            move = Rollout(model, rows, world, self.series).move(self.outcome)
+            move = Rollout(factual, rows, world, self.series).move(self.outcome)
             return np.zeros(1) if move is None else np.nan_to_num(move)
 
         alone, strengths = {name: moved(name) for name in levers}, {}
@@ -300,11 +302,11 @@ class Summer:
         return table.reshape(len(starts), *map(len, amounts.values()), -1)
 
     def _move(self, rows: Rows, settings: Mapping[Key, Floats], shifter: Shifter) -> Floats:
-        model, forced = self.series.model, {}
+        factual, forced = self.series.factual, {}
         for (name, kind), amount in settings.items():
-            before = model.values[name][rows]
+            before = factual.values[name][rows]
             after = before * amount if kind == "scale" else before * (kind == "shift") + amount
             forced[name] = Forced(after)
-        move = Rollout(model, rows, World(forced), shifter).move(self.outcome)
+        move = Rollout(factual, rows, World(forced), shifter).move(self.outcome)
         assert move is not None
         return move

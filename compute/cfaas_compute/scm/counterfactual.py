@@ -13,12 +13,13 @@ from typing import Protocol
 import numpy as np
 
 from cfaas_compute.arrays import Flags, Floats, Ints
-from cfaas_compute.fit.problem import ar_scale
 from cfaas_compute.jacobians.pruning import part_of
 from cfaas_compute.scm.basis import Response
+from cfaas_compute.scm.factual import Factual
 from cfaas_compute.scm.formula import evaluate
-from cfaas_compute.scm.model import CausalModel, DistributedLag, Formula, Mechanism
+from cfaas_compute.scm.model import DistributedLag, Formula, Mechanism
 from cfaas_compute.scm.panel import Tracks
+from cfaas_compute.scm.terms import ar_scale
 
 Rows = Ints | slice
 Moves = Mapping[str, Floats]
@@ -61,25 +62,29 @@ Evaluator = Callable[[Response, Floats], Floats]
 class Exact:
     """Shifts by evaluating the mechanisms themselves."""
 
-    model: CausalModel
+    factual: Factual
     with_draws: bool = False
     evaluator: Evaluator = Response.__call__
     by_parts: bool = False
     """Evaluate only the terms that move, where few do. NumPy does it, to spare compiling."""
 
     def reads(self, name: str) -> tuple[str, ...]:
-        return self.model.nodes[name].inputs
+        return self.factual.model.nodes[name].inputs
 
     def shift(self, name: str, moves: Moves, rows: Rows) -> Floats:
-        mechanism, evaluator = self.model.mechanism(name), self.evaluator
+        mechanism, evaluator = self.factual.model.mechanisms[name], self.evaluator
         if part := self.by_parts and part_of(mechanism, moves):
             mechanism, evaluator = part, Response.__call__
-        before = np.array([self.model.values[source][rows] for source in mechanism.inputs], float)
+        before = np.array([self.factual.values[source][rows] for source in mechanism.inputs], float)
         after, moved = before.copy(), [mechanism.inputs.index(source) for source in moves]
         after[moved] += [move[:, 0] for move in moves.values()]
-        score = evaluator(mechanism.point, after)
+        score = evaluator(mechanism.response, after)
         changed = (after[moved] != before[moved]).any(axis=0)[:, None]
-        was = evaluator(mechanism.point, before) if part else mechanism.explained[rows, None]
+        was = (
+            evaluator(mechanism.response, before)
+            if part
+            else self.factual.responses[name][rows, None]
+        )
         shift = (score - was) * changed
         uncertain = {i: m for i, m in zip(moved, moves.values(), strict=True) if m.shape[1] > 1}
         deviations = np.zeros((len(shift), 0))
@@ -87,9 +92,9 @@ class Exact:
             both = evaluator(mechanism.draws, np.hstack([after, before]))
             deviations = (both[: len(shift)] - both[len(shift) :]) * changed
         for index, move in uncertain.items():
-            nudged, step = after.copy(), 1e-6 * mechanism.point.basis.axes.spread[index]
+            nudged, step = after.copy(), 1e-6 * mechanism.response.basis.axes.spread[index]
             nudged[index] += step
-            slope = (evaluator(mechanism.point, nudged) - score) / step
+            slope = (evaluator(mechanism.response, nudged) - score) / step
             carried = slope * (move[:, 1:] - move[:, :1])
             deviations = carried + deviations if deviations.size else carried
         return np.hstack([shift, shift + deviations]) if deviations.size else shift
@@ -103,8 +108,8 @@ def is_clipped(move: Floats, kept: Floats) -> Flags:
 class Rollout:
     """One world on some rows. For lags to be right, the rows include their own history."""
 
-    def __init__(self, model: CausalModel, rows: Rows, world: World, shifter: Shifter) -> None:
-        self.model, self.rows, self.world, self.shifter = model, rows, world, shifter
+    def __init__(self, factual: Factual, rows: Rows, world: World, shifter: Shifter) -> None:
+        self.factual, self.rows, self.world, self.shifter = factual, rows, world, shifter
         self.clipped: set[str] = set()
         """Outcomes that the change would have taken out of their range."""
         self._changed = world.changed
@@ -113,12 +118,12 @@ class Rollout:
     def move(self, name: str) -> Floats | None:
         """None where the world has no way to move `name`."""
         if name not in self._moves:
-            reached = not self._changed.isdisjoint(self.model.lags[name])
+            reached = not self._changed.isdisjoint(self.factual.model.lags[name])
             self._moves[name] = self._move(name) if reached else None
         return self._moves[name]
 
     def recorded(self, name: str) -> Floats:
-        return self.model.values[name][self.rows][:, None]
+        return self.factual.values[name][self.rows][:, None]
 
     def shift(self, name: str) -> Floats | None:
         """The move of a mechanism's score that its inputs cause within a step."""
@@ -129,7 +134,7 @@ class Rollout:
         return {name: move for name in names if (move := self.move(name)) is not None}
 
     def _move(self, name: str) -> Floats | None:
-        forced, node = self.world.forced.get(name), self.model.nodes.get(name)
+        forced, node = self.world.forced.get(name), self.factual.model.nodes.get(name)
         natural = None
         if forced is None or forced.acted is not None:
             if isinstance(node, Mechanism):
@@ -153,7 +158,7 @@ class Rollout:
         if stock.level is not None:
             before = self.recorded(stock.source)
             move = (before + move == stock.level) * 1.0 - (before == stock.level)
-        return self._tracks.carry(stock.weights, move)
+        return self._tracks.convolve(stock.weights, move)
 
     def _formula(self, name: str, formula: Formula, moves: Moves) -> Floats:
         columns = {
@@ -161,7 +166,7 @@ class Rollout:
         }
         with np.errstate(all="ignore"):
             after = evaluate(formula.expression, columns, np)
-        domain, before = self.model.domains[name], self.recorded(name)
+        domain, before = self.factual.model.domains[name], self.recorded(name)
         return np.where(np.isnan(before), 0.0, np.clip(after, domain.low, domain.high) - before)
 
     def _learned(self, name: str, mechanism: Mechanism) -> Floats | None:
@@ -186,19 +191,19 @@ class Rollout:
         return total
 
     def _is_chance(self, name: str) -> bool:
-        return self.model.is_learned_binary(name)
+        return self.factual.model.is_learned_binary(name)
 
     def _respond(self, name: str, mechanism: Mechanism, moves: Moves) -> Floats:
         shift = np.zeros_like(self.recorded(name), float)
         if moves:
             shift = self.shifter.shift(name, moves, self.rows)
-        if mechanism.reach:
+        if mechanism.max_lag:
             shift = self._echo(name, mechanism, shift)
         return self._keep_noise(name, mechanism, shift)
 
     def _keep_noise(self, name: str, mechanism: Mechanism, shift: Floats) -> Floats:
-        link, domain, value = mechanism.link, self.model.domains[name], self.recorded(name)
-        score = mechanism.score[self.rows][:, None]
+        link, domain, value = mechanism.link, self.factual.model.domains[name], self.recorded(name)
+        score = self.factual.linear_predictors[name][self.rows][:, None]
         if link.curve == "identity":
             move = link.scale * shift
         else:
@@ -215,7 +220,7 @@ class Rollout:
 
     def _nudged(self, name: str, mechanism: Mechanism, move: Floats) -> Floats:
         """Where noise is proportional, a nudge grows with the row that it is part of."""
-        nudge, domain = self.world.nudges[name], self.model.domains[name]
+        nudge, domain = self.world.nudges[name], self.factual.model.domains[name]
         if mechanism.proportional:
             size = np.maximum(self.recorded(name) - domain.low, 0) + 0.01 * mechanism.link.scale
             nudge = nudge * (1 + move / size)
@@ -223,7 +228,7 @@ class Rollout:
         return move + nudge if domain.levels else self._within(name, move + nudge)
 
     def _within(self, name: str, move: Floats) -> Floats:
-        domain, value = self.model.domains[name], self.recorded(name)
+        domain, value = self.factual.model.domains[name], self.recorded(name)
         if domain.low == -np.inf and domain.high == np.inf:
             return move
         kept = np.clip(move, np.minimum(domain.low - value, 0), np.maximum(domain.high - value, 0))
@@ -239,12 +244,12 @@ class Rollout:
         tracks, forced = self._tracks, self.world.forced.get(name)
         if forced is not None and forced.acted is not None:
             return self._echo_around(name, mechanism, shift, forced.values, forced.acted)
-        echoed = tracks.echo(mechanism.ar_coefficients, shift)
+        echoed = tracks.ar_filter(mechanism.ar_coefficients, shift)
         if shift.shape[1] == mechanism.ar_draws.shape[1] + 1:
             lags = range(1, len(mechanism.ar_coefficients) + 1)
             earlier = np.nan_to_num([tracks.earlier(echoed[:, 0], lag) for lag in lags])
             doubt = earlier.T @ mechanism.ar_draws
-            echoed[:, 1:] += tracks.echo(mechanism.ar_coefficients, doubt)
+            echoed[:, 1:] += tracks.ar_filter(mechanism.ar_coefficients, doubt)
         return echoed
 
     def _echo_around(
@@ -268,4 +273,6 @@ class Rollout:
     def _tracks(self) -> Tracks:
         rows = self.rows
         indices = np.arange(rows.start, rows.stop) if isinstance(rows, slice) else rows
-        return self.model.grid.tracks(indices, max(n.reach for n in self.model.nodes.values()))
+        return self.factual.panel.tracks(
+            indices, max(n.max_lag for n in self.factual.model.nodes.values())
+        )

@@ -9,8 +9,8 @@ import numpy as np
 
 from cfaas_compute.arrays import Flags, Floats, Ints
 from cfaas_compute.scm.counterfactual import Forced, Rows, World
+from cfaas_compute.scm.factual import Factual
 from cfaas_compute.scm.formula import Expression, evaluate
-from cfaas_compute.scm.model import CausalModel
 
 Kind = Literal["set", "shift", "scale", "formula"]
 Nudge = Callable[[Ints, bool], Floats]
@@ -90,16 +90,16 @@ class Scenario:
     def changed(self) -> set[str]:
         return {*(action.name for action in self.actions), *self.nudges}
 
-    def world(self, model: CausalModel, rows: Rows, with_draws: bool = False) -> World:
+    def world(self, factual: Factual, rows: Rows, with_draws: bool = False) -> World:
         indices = (
             np.arange(rows.start, rows.stop) if self.nudges and isinstance(rows, slice) else rows
         )
         nudges = {
             name: nudge(np.asarray(indices), with_draws) for name, nudge in self.nudges.items()
         }
-        return World(self.force(model, rows)[0], nudges)
+        return World(self.force(factual, rows)[0], nudges)
 
-    def force(self, model: CausalModel, rows: Rows) -> tuple[dict[str, Forced], set[str]]:
+    def force(self, factual: Factual, rows: Rows) -> tuple[dict[str, Forced], set[str]]:
         """The changed variables' values, and the names of those clipped to their range."""
         forced: dict[str, Forced] = {}
         clipped = set()
@@ -107,9 +107,14 @@ class Scenario:
             earlier = {name: change.values for name, change in forced.items()}
             for action in stage:
                 name, acted = action.name, action.on.holds(rows)
-                before = forced[name].values if name in forced else model.values[name][rows]
-                wanted = _apply(action, before, earlier, model, rows)
-                after = _within(wanted, before, model.domains[name].low, model.domains[name].high)
+                before = forced[name].values if name in forced else factual.values[name][rows]
+                wanted = _apply(action, before, earlier, factual, rows)
+                after = _within(
+                    wanted,
+                    before,
+                    factual.model.domains[name].low,
+                    factual.model.domains[name].high,
+                )
                 if acted is not None:
                     wanted, after = np.where(acted, wanted, before), np.where(acted, after, before)
                 if after is not wanted and (np.abs(after - wanted) > 1e-12 * np.abs(after)).any():
@@ -122,15 +127,15 @@ class Scenario:
 
 
 def _apply(
-    action: Action, before: Floats, earlier: dict[str, Floats], model: CausalModel, rows: Rows
+    action: Action, before: Floats, earlier: dict[str, Floats], factual: Factual, rows: Rows
 ) -> Floats:
     amount = action.amount
     if isinstance(amount, Expression):
-        columns = {name: earlier.get(name, model.values[name][rows]) for name in amount.names}
+        columns = {name: earlier.get(name, factual.values[name][rows]) for name in amount.names}
         with np.errstate(all="ignore"):
             return np.asarray(evaluate(amount, columns, np) + np.zeros_like(before))
     if isinstance(amount, np.ndarray):
-        ahead = model.grid.step[rows] - model.grid.step[action.on.span.start]
+        ahead = factual.panel.step[rows] - factual.panel.step[action.on.span.start]
         return np.asarray(amount[np.clip(ahead, 0, len(amount) - 1)])
     if action.kind == "set":
         return np.full(len(before), amount)

@@ -1,87 +1,114 @@
-"""A structural causal model unrolled in time, with the value of every node on every row."""
+"""A structural causal model, unrolled in time: a pytree of parameters that holds no rows.
 
-from dataclasses import dataclass
+Each node is a structural equation (Pearl, Causality, 2009, chapter 7). A variable with no node is
+a root: a lever or a condition.
+"""
+
+from dataclasses import dataclass, field
 from functools import cached_property
+from graphlib import TopologicalSorter
 
 import numpy as np
+from jax.tree_util import register_dataclass, register_static
 
 from cfaas_compute.arrays import Floats
 from cfaas_compute.scm.basis import Response
 from cfaas_compute.scm.formula import Expression
 from cfaas_compute.scm.links import Link
-from cfaas_compute.scm.panel import Panel, Tracks
+from cfaas_compute.scm.panel import Tracks
+from cfaas_compute.scm.terms import MissingIndicators, Nuisance
 
-LONGEST_REACH = 5000
+LONGEST_LAG = 5000
+"""Near a unit root a change never fades, so its history is cut off here."""
+FADED = 1e-4
+"""This share of a change is a hundredth of the error that a Jacobian answer may have."""
+MOST_DEGREES_OF_FREEDOM = 60.0
+"""Past this, Student's t is within 2% of the normal."""
+
+_STATIC = {"static": True}
+register_static(MissingIndicators)
 
 
+@register_dataclass
 @dataclass(frozen=True, eq=False)
 class DistributedLag:
-    """What earlier steps of `source` leave behind: `weights[k]` of its value `k` steps ago."""
+    """z[t] = Σ_k weights[k] · x[t - k], where x is `source`, or whether it is at `level`."""
 
-    source: str
+    source: str = field(metadata=_STATIC)
     weights: Floats
-    level: int | None = None
-    """For a category, the stock is of being at this level."""
+    usual: float
+    """The x of a step that has no row."""
+    level: int | None = field(default=None, metadata=_STATIC)
+
+    @classmethod
+    def of(
+        cls, source: str, values: Floats, weights: Floats, level: int | None
+    ) -> "DistributedLag":
+        usual = values.mean() if level is None else np.mean(values == level)
+        return cls(source, weights, float(usual), level)
 
     @property
     def inputs(self) -> tuple[str, ...]:
         return (self.source,)
 
     @property
-    def reach(self) -> int:
+    def max_lag(self) -> int:
         return len(self.weights) - 1
 
-    def carried(self, source: Floats, tracks: Tracks, history: int | None = None) -> Floats:
-        """Its value on each row. A step with no row counts as the mean of the `history` rows."""
+    def carried(self, source: Floats, tracks: Tracks) -> Floats:
+        """z [rows], from the source's values [rows]."""
         source = source if self.level is None else (source == self.level) * 1.0
-        usual = source[:history].mean()
-        return np.asarray(tracks.carry(self.weights, source - usual) + usual * self.weights.sum())
+        carried = tracks.convolve(self.weights, source - self.usual)
+        return np.asarray(carried + self.usual * self.weights.sum())
 
 
-@dataclass(frozen=True, eq=False)
+@register_static
+@dataclass(frozen=True)
 class Formula:
-    expression: Expression
-    reach = 0
+    """An outcome that its inputs determine, with no noise."""
 
-    @property
+    expression: Expression
+    max_lag = 0
+
+    @cached_property
     def inputs(self) -> tuple[str, ...]:
         return tuple(sorted(self.expression.names))
 
 
+@register_dataclass
 @dataclass(frozen=True, eq=False)
 class Mechanism:
-    """`mean = link(point(inputs) + background)`, where a what-if leaves the background alone."""
+    """E[y] = link.mean(η), with the linear predictor η = response(inputs) + nuisance terms.
 
-    inputs: tuple[str, ...]
-    link: Link
-    point: Response
+    A shift s in the response moves η by d[t] = s[t] + Σ_k ar_coefficients[k] · d[t - 1 - k].
+    """
+
+    inputs: tuple[str, ...] = field(metadata=_STATIC)
+    link: Link = field(metadata=_STATIC)
+    response: Response
     draws: Response
-    """The deviations of `point` in each draw."""
-    freedom: float
-    ar_coefficients: Floats
-    """How much of a change in the score is still there 1, 2, … steps later."""
-    ar_draws: Floats
-    proportional: bool
-    """Whether a row's noise grows with its mean."""
-    explained: Floats
-    """`point` on each row's recorded inputs."""
-    score: Floats
-    """The same with the background."""
+    """The deviations of `response` in each draw of its coefficients."""
+    nuisance: Nuisance
+    degrees_of_freedom: float
+    ar_coefficients: Floats  # [lag]
+    ar_draws: Floats  # [lag, draw]
+    proportional: bool = field(metadata=_STATIC)
+    """Whether the noise multiplies the mean. Otherwise it is added."""
 
     @cached_property
-    def reach(self) -> int:
-        """The steps after which less than a ten-thousandth of a change is left."""
-        lags, kept = len(self.ar_coefficients), float(np.abs(self.ar_coefficients).sum())
-        if not lags:
+    def max_lag(self) -> int:
+        """The steps after which a change has faded, by the AR polynomial's largest root."""
+        if not (lags := len(self.ar_coefficients)):
             return 0
-        rate = np.abs(np.roots(np.r_[1, -self.ar_coefficients])).max() if kept else 0.0
-        return int(np.clip(np.log(1e-4) / np.log(np.clip(rate, 1e-9, 0.9999)), lags, LONGEST_REACH))
+        rate = np.abs(np.roots(np.r_[1, -self.ar_coefficients])).max(initial=0)
+        return int(np.clip(np.log(FADED) / np.log(np.clip(rate, 1e-9, 0.9999)), lags, LONGEST_LAG))
 
 
 Node = DistributedLag | Formula | Mechanism
 
 
-@dataclass(frozen=True, eq=False)
+@register_static
+@dataclass(frozen=True)
 class Domain:
     """The values that a variable may take. Those of a discrete one are 0 to `levels - 1`."""
 
@@ -91,41 +118,55 @@ class Domain:
     rest: float = 0.0
     """A mean this close to `low` counts as none: a change does not wake a plant at night."""
 
+    @property
+    def is_bounded(self) -> bool:
+        return self.low > -np.inf or self.high < np.inf
 
+
+@register_dataclass
 @dataclass(frozen=True, eq=False)
 class CausalModel:
-    """A variable with no node is a root. Missing values are filled in, but for formulas'."""
-
-    grid: Panel
-    values: dict[str, Floats]
     domains: dict[str, Domain]
+    """Of every variable."""
     nodes: dict[str, Node]
-    """Each one after its inputs."""
+
+    @cached_property
+    def order(self) -> list[str]:
+        """The nodes, each after its inputs."""
+        graph = {name: self.nodes[name].inputs for name in sorted(self.nodes)}
+        return [name for name in TopologicalSorter(graph).static_order() if name in graph]
 
     @cached_property
     def lags(self) -> dict[str, dict[str, int]]:
-        """For each name, everything that acts on it, itself included, and for how many steps."""
-        lags = {name: {name: 0} for name in self.values}
-        for name, node in self.nodes.items():
-            lags[name][name] = node.reach
+        """For each name, its ancestors and itself, each with the longest lag at which it acts."""
+        lags = {name: {name: 0} for name in self.domains}
+        for name in self.order:
+            node = self.nodes[name]
+            lags[name][name] = node.max_lag
             for source in node.inputs:
                 for cause, steps in lags[source].items():
-                    lags[name][cause] = max(lags[name].get(cause, 0), steps + node.reach)
+                    lags[name][cause] = max(lags[name].get(cause, 0), steps + node.max_lag)
         return lags
 
+    def max_lag(self, causes: set[str], outcomes: list[str]) -> int:
+        """The longest lag from any of the causes to any of the outcomes."""
+        lags = (self.lags[name].get(cause, 0) for name in outcomes for cause in causes)
+        return max(lags, default=0)
+
     @cached_property
-    def freedom(self) -> dict[str, float]:
-        """For each name, the degrees of freedom of the least certain mechanism behind it."""
-        learned = {n: node.freedom for n, node in self.nodes.items() if isinstance(node, Mechanism)}
+    def mechanisms(self) -> dict[str, Mechanism]:
+        return {n: node for n in self.order if isinstance(node := self.nodes[n], Mechanism)}
+
+    @cached_property
+    def degrees_of_freedom(self) -> dict[str, float]:
+        """For each name, those of the least certain mechanism behind it."""
         return {
-            name: min((learned[cause] for cause in causes if cause in learned), default=60.0)
+            name: min(
+                (self.mechanisms[c].degrees_of_freedom for c in causes if c in self.mechanisms),
+                default=MOST_DEGREES_OF_FREEDOM,
+            )
             for name, causes in self.lags.items()
         }
 
-    def mechanism(self, name: str) -> Mechanism:
-        node = self.nodes[name]
-        assert isinstance(node, Mechanism)
-        return node
-
     def is_learned_binary(self, name: str) -> bool:
-        return isinstance(self.nodes.get(name), Mechanism) and self.domains[name].levels == 2
+        return name in self.mechanisms and self.domains[name].levels == 2

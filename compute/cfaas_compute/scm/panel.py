@@ -21,27 +21,27 @@ class Panel:
         start, stop = self.step.searchsorted(np.array([first, last + 1], self.step.dtype))
         return slice(int(start), int(stop))
 
-    def with_history(self, rows: Ints, reach: int, since: int = 0) -> Ints:
-        """`rows`, and each one's unit for `reach` earlier steps, but not before step `since`."""
-        if not reach or not len(rows):
+    def with_history(self, rows: Ints, max_lag: int, since: int = 0) -> Ints:
+        """`rows`, and each one's unit for `max_lag` earlier steps, but not before step `since`."""
+        if not max_lag or not len(rows):
             return rows
-        earliest = min(max(int(self.step[rows[0]]) - reach, since), int(self.step[rows[0]]))
+        earliest = min(max(int(self.step[rows[0]]) - max_lag, since), int(self.step[rows[0]]))
         span = self.between(earliest, int(self.step[rows[-1]]))
         if len(rows) == span.stop - span.start:
             return rows
         wanted_units = np.zeros(self.units, bool)
         wanted_units[self.unit[rows]] = True
         near = span.start + np.flatnonzero(wanted_units[self.unit[span]])
-        stride = int(self.step[-1]) + reach + 1
+        stride = int(self.step[-1]) + max_lag + 1
         wanted = np.sort(self.unit[rows].astype(np.int64) * stride + self.step[rows])
         keys = self.unit[near].astype(np.int64) * stride + self.step[near]
         ahead = wanted[np.minimum(wanted.searchsorted(keys), len(wanted) - 1)] - keys
-        return np.asarray(near[(ahead >= 0) & (ahead <= reach)])
+        return np.asarray(near[(ahead >= 0) & (ahead <= max_lag)])
 
-    def tracks(self, rows: Ints, reach: int) -> "Tracks":
+    def tracks(self, rows: Ints, max_lag: int) -> "Tracks":
         order = np.argsort(self.unit[rows], kind="stable")
         step, unit = self.step[rows][order], self.unit[rows][order]
-        opens = np.r_[True, (np.diff(unit) != 0) | (np.diff(step) > reach)]
+        opens = np.r_[True, (np.diff(unit) != 0) | (np.diff(step) > max_lag)]
         track, place = np.empty_like(order), np.empty_like(order)
         track[order] = np.cumsum(opens) - 1
         place[order] = step - step[opens][track[order]]
@@ -71,12 +71,12 @@ class Tracks:
     def pick(self, laid: Floats) -> Floats:
         return laid[self.track, self.place]
 
-    def carry(self, weights: Floats, values: Floats) -> Floats:
+    def convolve(self, weights: Floats, values: Floats) -> Floats:
         """`sum(weights[k] * values[t - k])`, where a step with no row counts as 0."""
         # The second denominator term keeps SciPy on its compiled path for many tracks.
         return self.pick(lfilter(weights, [1.0, 0.0], self.lay(values), axis=1))
 
-    def echo(self, ar_coefficients: Floats, values: Floats) -> Floats:
+    def ar_filter(self, ar_coefficients: Floats, values: Floats) -> Floats:
         """`out[t] = values[t] + sum(ar_coefficients[k] * out[t - 1 - k])`, also across gaps."""
         return self.pick(lfilter([1.0], np.r_[1.0, -ar_coefficients], self.lay(values), axis=1))
 

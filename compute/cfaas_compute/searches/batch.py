@@ -17,8 +17,8 @@ from cfaas_compute.scm.counterfactual import (
     World,
     is_clipped,
 )
+from cfaas_compute.scm.factual import Factual
 from cfaas_compute.scm.interventions import Action, Scenario
-from cfaas_compute.scm.model import CausalModel
 from cfaas_compute.scm.panel import Tracks
 
 STACKED_ROWS = 8192
@@ -40,7 +40,7 @@ class Stack(Rollout):
 
     def __init__(
         self,
-        model: CausalModel,
+        factual: Factual,
         rows: Ints,
         places: Rows,
         copies: int,
@@ -50,7 +50,7 @@ class Stack(Rollout):
         stacked: Rows = np.tile(rows, copies)
         if copies == 1 and len(rows) == rows[-1] - rows[0] + 1:
             stacked = slice(int(rows[0]), int(rows[-1]) + 1)
-        super().__init__(model, stacked, world, shifter)
+        super().__init__(factual, stacked, world, shifter)
         self._own_rows, self._places, self.copies = rows, places, copies
         self.clipped_in: dict[str, Flags] = {}
         """For each outcome, the copies in which it was held to its range."""
@@ -65,7 +65,7 @@ class Stack(Rollout):
 
     def after(self, name: str) -> Floats:
         """[copy, row]. A lever is exactly what it was set to."""
-        if name in self.world.forced and name not in self.model.nodes:
+        if name in self.world.forced and name not in self.factual.model.nodes:
             return self._apart(self.world.forced[name].values[:, None])[..., 0]
         return self.before(name) + self.moves(name)[..., 0]
 
@@ -78,8 +78,8 @@ class Stack(Rollout):
 
     @cached_property
     def _tracks(self) -> Tracks:
-        reach = max(node.reach for node in self.model.nodes.values())
-        one = self.model.grid.tracks(self._own_rows, reach)
+        max_lag = max(node.max_lag for node in self.factual.model.nodes.values())
+        one = self.factual.panel.tracks(self._own_rows, max_lag)
         count, length = one.shape
         track = (one.track + count * np.arange(self.copies)[:, None]).ravel()
         return Tracks(track, np.tile(one.place, self.copies), (count * self.copies, length))
@@ -89,7 +89,7 @@ class Stack(Rollout):
 class Batch:
     """Rolls out members on top of `base`. It raises TimeoutError once `should_stop` says so."""
 
-    model: CausalModel
+    factual: Factual
     base: Scenario
     should_stop: Callable[[], bool]
 
@@ -97,17 +97,17 @@ class Batch:
         self, members: Sequence[Member], names: list[str], rows: Ints, shifter: Shifter
     ) -> Iterator[Stack]:
         """The members in order, as many at a time as fit."""
-        needed = rows_needed(self.model, with_member(self.base, members[0]), names, rows)
+        needed = rows_needed(self.factual, with_member(self.base, members[0]), names, rows)
         places = slice(None) if len(needed) == len(rows) else needed.searchsorted(rows)
         with_draws = isinstance(shifter, Exact) and shifter.with_draws
-        shared = self.base.world(self.model, needed, with_draws)
+        shared = self.base.world(self.factual, needed, with_draws)
         size = max(STACKED_ROWS // len(needed), 1)
         for start in range(0, len(members), size):
             if self.should_stop():
                 raise TimeoutError
             some = members[start : start + size]
             world = self._world(shared, some, needed)
-            yield Stack(self.model, needed, places, len(some), world, shifter)
+            yield Stack(self.factual, needed, places, len(some), world, shifter)
 
     def _world(self, shared: World, members: Sequence[Member], rows: Ints) -> World:
         copies = len(members)
@@ -115,7 +115,9 @@ class Batch:
         for options in zip(*members, strict=True):
             name = options[0][0].name
             each = {
-                option: Scenario((*self.base.stages[:-1], option)).force(self.model, rows)[0][name]
+                option: Scenario((*self.base.stages[:-1], option)).force(self.factual, rows)[0][
+                    name
+                ]
                 for option in dict.fromkeys(options)
             }
             forced[name] = _joined([each[option] for option in options])

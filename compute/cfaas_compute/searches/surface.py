@@ -10,8 +10,9 @@ import numpy as np
 from scipy.interpolate import make_interp_spline
 
 from cfaas_compute.arrays import Floats, Ints
+from cfaas_compute.scm.factual import Factual
 from cfaas_compute.scm.formula import Expression
-from cfaas_compute.scm.model import CausalModel, Formula
+from cfaas_compute.scm.model import Formula
 
 Value = TypeVar("Value")
 
@@ -19,16 +20,16 @@ FEWEST_KNOTS = 5
 _STEPS = ("<", "<=", ">", ">=", "==", "!=", "and", "or", "not", "if", "round", "floor", "ceil", "%")
 
 
-def is_continuous(model: CausalModel, lever: str, outcome: str) -> bool:
+def is_continuous(factual: Factual, lever: str, outcome: str) -> bool:
     """Whether no formula on the way can jump as the lever moves."""
 
     def jumps(part: Expression) -> bool:
         tested = part.args[0] if part.op == "if" else part
-        if part.op in _STEPS and any(lever in model.lags[name] for name in tested.names):
+        if part.op in _STEPS and any(lever in factual.model.lags[name] for name in tested.names):
             return True
         return any(map(jumps, part.args))
 
-    nodes = (model.nodes.get(name) for name in model.lags[outcome])
+    nodes = (factual.model.nodes.get(name) for name in factual.model.lags[outcome])
     return not any(jumps(node.expression) for node in nodes if isinstance(node, Formula))
 
 

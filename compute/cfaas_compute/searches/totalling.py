@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from cfaas_compute.arrays import DRAWS, Flags, Floats, Ints
-from cfaas_compute.effects.estimate import Run, Totals, reach_of
+from cfaas_compute.effects.estimate import Run, Totals, max_lag_of
 from cfaas_compute.effects.sampling import Sample, sample_rows
 from cfaas_compute.scm.counterfactual import Exact, Shifter
 from cfaas_compute.scm.interventions import Scenario, Selection
@@ -64,7 +64,7 @@ class Totaller:
             errors[name] = np.array([sample.bound(miss) for miss in misses])
             totals[name] = Totals(
                 np.full(count, len(self.rows), float),
-                np.full(count, self.batch.model.values[name][self.rows].sum()),
+                np.full(count, self.batch.factual.values[name][self.rows].sum()),
                 before.sum() + np.tile(_deviations(judged[None], sample), (count, 1)),
                 np.concatenate(sums[name])[:, None] + deviations[name],
             )
@@ -87,20 +87,20 @@ class Totaller:
 
     @cached_property
     def _before(self) -> dict[str, Floats]:
-        run = Run(self.batch.model, self.baseline, self.names, self.rows, self.shifter)
+        run = Run(self.batch.factual, self.baseline, self.names, self.rows, self.shifter)
         return {name: run.move(name)[:, 0] for name in self.names}
 
     @cached_property
     def _judged_baseline(self) -> Run:
         rows = self.rows[self._sample.places]
-        return Run(self.batch.model, self.baseline, self.names, rows, self.judge)
+        return Run(self.batch.factual, self.baseline, self.names, rows, self.judge)
 
     @cached_property
     def _sample(self) -> Sample:
-        model, count = self.batch.model, len(self.rows)
+        factual, count = self.batch.factual, len(self.rows)
         changed = with_member(self.batch.base, self.probes[0]).changed | self.baseline.changed
-        reach = reach_of(model, changed, self.names)
-        pool = Selection(slice(0, count)).some(count if reach else POOL_ROWS)
+        max_lag = max_lag_of(factual, changed, self.names)
+        pool = Selection(slice(0, count)).some(count if max_lag else POOL_ROWS)
         rows, sizes = self.rows[pool], np.full(len(pool), 1 / len(pool))
         if count > self.sampled_rows:
             for stack in self.batch.stacks(self.probes, self.names, rows, self.shifter):
@@ -109,7 +109,7 @@ class Totaller:
                     gaps = np.nan_to_num(np.abs(moves))
                     shares = gaps / (gaps.sum(axis=1, keepdims=True) + 1e-300)
                     sizes += 2 * shares.sum(axis=0) / len(self.probes)
-        drawn = sample_rows(model.grid, rows, sizes, [], reach, self.sampled_rows)
+        drawn = sample_rows(factual.panel, rows, sizes, [], max_lag, self.sampled_rows)
         return Sample(pool[drawn.places], drawn.weights * (count / len(pool)))
 
 

@@ -12,10 +12,10 @@ import numpy as np
 from scipy.signal import fftconvolve
 
 from cfaas_compute.arrays import Flags, Floats, Ints
-from cfaas_compute.fit.problem import chunks
-from cfaas_compute.scm.formula import evaluate
-from cfaas_compute.scm.model import CausalModel, DistributedLag, Formula, Mechanism
+from cfaas_compute.scm.factual import Factual, formula_values, response_on
+from cfaas_compute.scm.model import DistributedLag, Formula, Mechanism
 from cfaas_compute.scm.panel import Panel
+from cfaas_compute.scm.terms import Observations
 from cfaas_compute.timeseries import Smoother, fit_smoother
 
 HISTORY_CELLS = 2_000_000
@@ -26,7 +26,7 @@ Smoothed = tuple[str, Literal["values", "remainder"]]
 
 
 @dataclass(frozen=True, eq=False)
-class Noise:
+class ForecastError:
     """How far an outcome may fall from its forecast."""
 
     spread: Floats  # [step ahead, unit]: the standard deviation of each step's own surprise
@@ -56,13 +56,13 @@ class Remainder:
     """On every row, the mean that the mechanism alone gives."""
     is_ratio: bool
 
-    def move(self, model: CausalModel, name: str, known: Flags, added: Floats) -> Floats:
+    def move(self, factual: Factual, name: str, known: Flags, added: Floats) -> Floats:
         """How the future rows move when `added` more of every row is put down to events.
 
         The level is filtered again without it. That is linear, so the record is not needed.
         """
-        grid, past, domain = model.grid, len(known), model.domains[name]
-        origin = model.mechanism(name).link.origin
+        grid, past, domain = factual.panel, len(known), factual.model.domains[name]
+        origin = factual.model.mechanisms[name].link.origin
         scale = self.expected - origin if self.is_ratio else np.ones(len(added))
         recent = slice(grid.between(self.first_step, 0).start, past)
         history = grid.spread(np.where(known, added[:past] / scale[:past], np.nan)[recent], recent)
@@ -73,25 +73,26 @@ class Remainder:
 
 @dataclass(frozen=True, eq=False)
 class Outlook:
-    noise: Noise
-    noise_given_conditions: Noise
+    noise: ForecastError
+    noise_given_conditions: ForecastError
     remainder: Remainder | None = None
 
 
-def expected_mean(grid: Panel, mechanism: Mechanism, explained: Floats, known: Flags) -> Floats:
-    """What the inputs explain on every row, echoes included, about each unit's usual level."""
-    past = grid.unit[: len(known)]
+def expected_mean(past: Factual, name: str, known: Flags, grid: Panel, response: Floats) -> Floats:
+    """On every row of `grid`: the response `explained`, AR-filtered, about its unit's level."""
+    mechanism, predictor = past.model.mechanisms[name], past.linear_predictors[name]
+    unit = past.panel.unit
 
     def unit_means(values: Floats) -> Floats:
-        counts = np.bincount(past, known, grid.units)
-        means = np.bincount(past, values[: len(past)] * known, grid.units) / np.maximum(counts, 1)
-        return np.asarray(np.where(counts > 0, means, values[: len(past)].mean())[grid.unit])
+        counts = np.bincount(unit, known, grid.units)
+        means = np.bincount(unit, values[: past.rows] * known, grid.units) / np.maximum(counts, 1)
+        return np.asarray(np.where(counts > 0, means, values[: past.rows].mean())[grid.unit])
 
-    swing: Floats = explained - unit_means(explained)
-    if mechanism.reach:
-        tracks = grid.tracks(np.arange(len(swing)), mechanism.reach)
-        swing = tracks.echo(mechanism.ar_coefficients, swing)
-    return mechanism.link.mean(swing + unit_means(mechanism.score - swing[: len(past)]))
+    departure: Floats = response - unit_means(response)
+    if mechanism.max_lag:
+        tracks = grid.tracks(np.arange(len(departure)), mechanism.max_lag)
+        departure = tracks.ar_filter(mechanism.ar_coefficients, departure)
+    return mechanism.link.mean(departure + unit_means(predictor - departure[: past.rows]))
 
 
 class Forecaster:
@@ -102,40 +103,42 @@ class Forecaster:
 
     def __init__(
         self,
-        model: CausalModel,
+        factual: Factual,
         known: dict[str, Flags],
         horizon: int,
         periods: tuple[float, ...],
         smoothers: Mapping[Smoothed, Smoother] | None = None,
     ) -> None:
-        self.past, self.known, self.horizon, self.periods = model, known, horizon, periods
-        grid = model.grid
+        self.past, self.known, self.horizon, self.periods = factual, known, horizon, periods
+        grid = factual.panel
         self.rows, self.last = len(grid.step), int(grid.step[-1])
         self.recent = grid.between(self.last - max(HISTORY_CELLS // grid.units, 8), self.last)
         step = np.repeat(self.last + 1 + np.arange(horizon, dtype=grid.step.dtype), grid.units)
         unit = np.tile(np.arange(grid.units, dtype=grid.unit.dtype), horizon)
         self.grid = Panel(np.r_[grid.step, step], np.r_[grid.unit, unit], grid.units)
         self.values: dict[str, Floats] = {}
+        self.responses: dict[str, Floats] = {}
+        self.predictors: dict[str, Floats] = {}
         self.outlooks: dict[str, Outlook] = {}
         self.smoothers: dict[Smoothed, Smoother] = {}
         # A smoother's phases count from its first step, which moves in a very long history.
         if smoothers and not self.recent.start:
             self.smoothers |= smoothers
 
-    def extend(self, conditions: set[str], events: Mapping[str, Added]) -> CausalModel:
+    def extend(self, conditions: set[str], events: Mapping[str, Added]) -> Factual:
         """`events` are taken out of an outcome's history, and added to its forecast."""
-        for name in set(self.past.values) - set(self.past.nodes):
+        for name in set(self.past.values) - set(self.past.model.nodes):
             ahead = self._condition(name) if name in conditions else self._last(name)[None]
             self._append(name, ahead)
-        nodes = dict(self.past.nodes)
-        for name, node in self.past.nodes.items():
+        for name in self.past.model.order:
+            node = self.past.model.nodes[name]
             if isinstance(node, DistributedLag):
-                self._stock(name, node)
+                self._lag(name, node)
             elif isinstance(node, Formula):
                 self._formula(name, node)
             else:
-                nodes[name] = self._mechanism(name, node, events.get(name))
-        return CausalModel(self.grid, self.values, self.past.domains, nodes)
+                self._mechanism(name, node, events.get(name))
+        return Factual(self.past.model, self.grid, self.values, self.responses, self.predictors)
 
     def _append(self, name: str, ahead: Floats) -> None:
         whole = np.broadcast_to(ahead, (self.horizon, self.grid.units))
@@ -144,7 +147,7 @@ class Forecaster:
     def _history(self, name: str, values: Floats | None = None) -> Floats:
         values = self.past.values[name] if values is None else values[: self.rows]
         known = np.where(self.known[name], values, np.nan)
-        return self.past.grid.spread(known[self.recent], self.recent)
+        return self.past.panel.spread(known[self.recent], self.recent)
 
     def _smoother(self, of: Smoothed, history: Floats) -> Smoother:
         if of not in self.smoothers:
@@ -153,13 +156,13 @@ class Forecaster:
 
     def _last(self, name: str) -> Floats:
         """Each unit's last known value, or failing that its last one."""
-        last, unit, values = np.zeros(self.grid.units), self.past.grid.unit, self.past.values[name]
+        last, unit, values = np.zeros(self.grid.units), self.past.panel.unit, self.past.values[name]
         last[unit] = values
         last[unit[self.known[name]]] = values[self.known[name]]
         return last
 
     def _condition(self, name: str) -> Floats:
-        history, domain, last = self._history(name), self.past.domains[name], self._last(name)
+        history, domain, last = self._history(name), self.past.model.domains[name], self._last(name)
         if not (np.nan_to_num(history - last) != 0).any():
             return last[None]
         if domain.levels:
@@ -183,24 +186,25 @@ class Forecaster:
                 best, hits = usual[np.arange(self.horizon) % period], right
         return best
 
-    def _stock(self, name: str, stock: DistributedLag) -> None:
-        tracks = self.grid.tracks(self._all_rows, stock.reach)
-        carried = stock.carried(self.values[stock.source], tracks, self.rows)
+    def _lag(self, name: str, node: DistributedLag) -> None:
+        tracks = self.grid.tracks(self._all_rows, node.max_lag)
+        carried = node.carried(self.values[node.source], tracks)
         self.values[name] = np.r_[self.past.values[name], carried[self.rows :]]
 
     def _formula(self, name: str, formula: Formula) -> None:
-        with np.errstate(all="ignore"):
-            values = evaluate(formula.expression, self.values, np) + np.zeros(len(self.grid.step))
-        domain = self.past.domains[name]
-        self.values[name] = np.clip(values, domain.low, domain.high)
+        data = Observations(self.grid, self.values)
+        self.values[name] = formula_values(formula, self.past.model.domains[name], data)
         history = self._history(name)
         noise = self._noise(self._smoother((name, "values"), history), history)
         self.outlooks[name] = Outlook(noise, noise)
 
-    def _mechanism(self, name: str, mechanism: Mechanism, events: Added | None) -> Mechanism:
-        link, domain, known = mechanism.link, self.past.domains[name], self.known[name]
-        explained = np.concatenate([mechanism.explained, *self._explain(mechanism)])
-        expected = expected_mean(self.grid, mechanism, explained, known)
+    def _mechanism(self, name: str, mechanism: Mechanism, events: Added | None) -> None:
+        link, domain, known = mechanism.link, self.past.model.domains[name], self.known[name]
+        data, future = Observations(self.grid, self.values), slice(self.rows, len(self.grid.step))
+        self.responses[name] = np.r_[
+            self.past.responses[name], response_on(mechanism, data, future)
+        ]
+        expected = expected_mean(self.past, name, known, self.grid, self.responses[name])
         is_ratio = link.curve == "log"
 
         def left_of(values: Floats) -> Floats:
@@ -229,17 +233,11 @@ class Forecaster:
         first = int(self.grid.step[self.recent.start])
         self.outlooks[name] = Outlook(noise, given, Remainder(smoother, first, expected, is_ratio))
         score = link.score(np.where(asleep, mean, ahead).ravel())
-        return replace(mechanism, explained=explained, score=np.r_[mechanism.score, score])
+        self.predictors[name] = np.r_[self.past.linear_predictors[name], score]
 
-    def _explain(self, mechanism: Mechanism) -> list[Floats]:
-        return [
-            mechanism.point(
-                np.reshape([self.values[s][at] for s in mechanism.inputs], (-1, len(at)))
-            )[:, 0]
-            for at in chunks(self._all_rows[self.rows :])
-        ]
-
-    def _noise(self, smoother: Smoother, history: Floats, scale: Floats | float = 1.0) -> Noise:
+    def _noise(
+        self, smoother: Smoother, history: Floats, scale: Floats | float = 1.0
+    ) -> ForecastError:
         steps = len(history) + np.arange(self.horizon)
         lively = ~smoother.still[steps % len(smoother.still)]
         # The steps that are certain had no part in the noise that was measured.
@@ -250,7 +248,7 @@ class Forecaster:
             shared = (errors.sum(axis=1) ** 2).sum() / ((errors**2).sum() + 1e-300)
             together = float(np.clip((shared - 1) / (units - 1), 0, 1))
         impulse = smoother.impulse(self.horizon)
-        return Noise(spread * scale * np.ones_like(impulse), impulse, lively, together)
+        return ForecastError(spread * scale * np.ones_like(impulse), impulse, lively, together)
 
     @property
     def _all_rows(self) -> Ints:

@@ -11,7 +11,7 @@ import polars as pl
 
 from cfaas.errors import InvalidInput
 from cfaas_compute.arrays import Flags, Ints
-from cfaas_compute.fit.time_terms import Season
+from cfaas_compute.scm.terms import Season
 
 MICROSECONDS = {"w": 604_800 * 10**6, "d": 86_400 * 10**6, "h": 3_600 * 10**6, "m": 60 * 10**6}
 MICROSECONDS |= {"s": 10**6, "ms": 1000, "us": 1}

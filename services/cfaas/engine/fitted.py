@@ -25,10 +25,13 @@ from cfaas_compute import events, gate
 from cfaas_compute import timeseries as smoothing
 from cfaas_compute.diagnostics.propensity import PropensityModel
 from cfaas_compute.events import outcome_effects
+from cfaas_compute.events.terms import EventTerm
 from cfaas_compute.jacobians import chebyshev as axis
 from cfaas_compute.jacobians import prefix_sums as sums
 from cfaas_compute.jacobians import row_series as series
-from cfaas_compute.scm import basis, model
+from cfaas_compute.scm import basis, terms
+from cfaas_compute.scm import model as scm
+from cfaas_compute.scm.factual import Factual
 from cfaas_compute.scm.formula import Expression
 from cfaas_compute.scm.links import Link
 from cfaas_compute.scm.panel import Panel
@@ -40,7 +43,7 @@ PLOTTED_STEPS = 2000
 @dataclass(frozen=True, eq=False)
 class Fitted:
     frame: Frame
-    model: model.CausalModel
+    factual: Factual
     expansions: dict[str, series.Expansion]
     sums: dict[str, sums.Sums]
     outlooks: dict[str, forecasting.Outlook]
@@ -69,6 +72,10 @@ class Fitted:
         )
 
     @property
+    def model(self) -> scm.CausalModel:
+        return self.factual.model
+
+    @property
     def spec(self) -> Spec:
         return self.frame.spec
 
@@ -95,7 +102,7 @@ class Fitted:
 
     @cached_property
     def selector(self) -> Selector:
-        return Selector(self.frame, self.model.grid, self.model.values)
+        return Selector(self.frame, self.factual.panel, self.factual.values)
 
     @property
     def events(self) -> list[Measured]:
@@ -107,14 +114,14 @@ class Fitted:
 
     @cached_property
     def event_runtime(self) -> EventRuntime:
-        return EventRuntime(self.fitted_events, self.model, self.outlooks, Locator(self.selector))
+        return EventRuntime(self.fitted_events, self.factual, self.outlooks, Locator(self.selector))
 
     def locate(self, event: Event) -> Place:
         return self.event_runtime.locator.locate(event)
 
     @cached_property
     def jacobians(self) -> series.Series:
-        return series.Series(self.model, self.expansions)
+        return series.Series(self.factual, self.expansions)
 
     @cached_property
     def constraints(self) -> dict[str, Expression]:
@@ -152,9 +159,9 @@ class Fitted:
         if self.frame.calendar:
             steps = selector.steps(rows, PLOTTED_STEPS)
             node, codes = self.model.nodes[name], steps.grouping.codes
-            recorded = fitted = self.model.values[name][rows]
-            if isinstance(node, model.Mechanism):
-                fitted = node.link.mean(node.score[rows])
+            recorded = fitted = self.factual.values[name][rows]
+            if isinstance(node, scm.Mechanism):
+                fitted = node.link.mean(self.factual.linear_predictors[name][rows])
             means = (np.bincount(codes, part) / np.bincount(codes) for part in (recorded, fitted))
             shown = large_enough(selector, rows, steps.grouping)
             points = [
@@ -178,11 +185,11 @@ STORED: list[type[Any]] = [
         PropensityModel,
         TrainingSummary,
     ),
-    *(model.CausalModel, model.Domain, model.DistributedLag, model.Formula, model.Mechanism),
+    *(scm.CausalModel, scm.Domain, scm.DistributedLag, scm.Formula, scm.Mechanism),
     *(basis.Response, basis.Basis, basis.Axes, basis.SplineBasis, basis.Levels, basis.Network),
     *(axis.Axis, series.Expansion, series.Single, series.Pair),
     *(sums.Sums, sums.Knob, sums.Interplay),
-    *(forecasting.Outlook, forecasting.Noise, forecasting.Remainder),
+    *(forecasting.Outlook, forecasting.ForecastError, forecasting.Remainder),
     *(smoothing.Smoother, smoothing.Seasons, smoothing.Member),
     *(
         FittedEvents,
@@ -192,5 +199,7 @@ STORED: list[type[Any]] = [
         events.Effect,
         events.Shape,
     ),
+    *(Factual, EventTerm, terms.Nuisance, terms.LinearTrend, terms.LocalLevel, terms.Harmonics),
+    terms.MissingIndicators,
     *(gate.Gate, gate.Tower),
 ]

@@ -25,20 +25,20 @@ STEPS, CITIES = 40, 3
 ROWS = slice(0, STEPS * CITIES)
 
 
-def unrolled(model, spend):
+def unrolled(factual, spend):
     """Sales by a plain loop over time, written apart from the rollout."""
-    mechanism = model.nodes["sales"]
-    move = (spend - model.values["spend"][ROWS]).reshape(STEPS, CITIES)
+    mechanism = factual.model.nodes["sales"]
+    move = (spend - factual.values["spend"][ROWS]).reshape(STEPS, CITIES)
 
     def column(name):
-        node, recorded = model.nodes.get(name), model.values[name][ROWS]
+        node, recorded = factual.model.nodes.get(name), factual.values[name][ROWS]
         if not isinstance(node, DistributedLag):
             return spend if name == "spend" else recorded
         lagged = [jnp.pad(move, ((lag, 0), (0, 0)))[:STEPS] for lag in range(len(node.weights))]
         return recorded + jnp.tensordot(node.weights, jnp.stack(lagged), 1).ravel()
 
-    score = mechanism.point(jnp.stack([column(name) for name in mechanism.inputs]), jnp)[:, 0]
-    shifts = (score - mechanism.explained[ROWS]).reshape(STEPS, CITIES)
+    score = mechanism.response(jnp.stack([column(name) for name in mechanism.inputs]), jnp)[:, 0]
+    shifts = (score - factual.responses["sales"][ROWS]).reshape(STEPS, CITIES)
 
     def remember(earlier, shift):
         return (shift + mechanism.ar_coefficients[0] * earlier,) * 2
@@ -50,8 +50,8 @@ def test_the_sparse_jacobian_equals_the_dense_one():
     fitted = media()
     assert fitted.model.nodes["sales"].link.curve == "identity"
     with jax.enable_x64():
-        differentiate = jax.jit(jax.jacfwd(lambda spend: unrolled(fitted.model, spend)))
-        dense = np.asarray(differentiate(fitted.model.values["spend"][ROWS]))
+        differentiate = jax.jit(jax.jacfwd(lambda spend: unrolled(fitted.factual, spend)))
+        dense = np.asarray(differentiate(fitted.factual.values["spend"][ROWS]))
     found = sparse_jacobian(fitted.jacobians, "sales", "spend", ROWS)
     assert found.nnz < dense.size / 6
     np.testing.assert_allclose(found.toarray(), dense, atol=2e-3 * np.abs(dense).max())
@@ -62,11 +62,14 @@ def test_the_sparse_jacobian_equals_the_dense_one():
 )
 def test_the_sparse_jacobian_equals_finite_differences(world, outcome, lever):
     fitted = world()
-    model, found = fitted.model, sparse_jacobian(fitted.jacobians, outcome, lever, ROWS).toarray()
+    factual, found = (
+        fitted.factual,
+        sparse_jacobian(fitted.jacobians, outcome, lever, ROWS).toarray(),
+    )
 
     def moved(row, step):
-        values = model.values[lever][ROWS] + step * (np.arange(ROWS.stop) == row)
-        return Rollout(model, ROWS, World({lever: Forced(values)}), Exact(model)).move(outcome)
+        values = factual.values[lever][ROWS] + step * (np.arange(ROWS.stop) == row)
+        return Rollout(factual, ROWS, World({lever: Forced(values)}), Exact(factual)).move(outcome)
 
     for row in (0, 7, 61, ROWS.stop - 1):
         column = (moved(row, 1e-4) - moved(row, -1e-4))[:, 0] / 2e-4
@@ -122,15 +125,15 @@ def test_a_wide_mechanisms_parts_shift_as_the_whole_does():
     x, kind = rng.uniform(1, 3, (20, 900)), rng.choice(["a", "b", "c"], 900)
     y = np.log(x).sum(axis=0) + x[0] * x[7] + x[7] * (kind == "b") + 0.05 * rng.normal(size=900)
     columns = {f"x{index}": values for index, values in enumerate(x)} | {"kind": kind, "y": y}
-    model = fit(*flat(["x7", "kind"], **columns)).model
+    factual = fit(*flat(["x7", "kind"], **columns)).factual
     for name in ("x7", "x0", "x12", "kind"):
-        moves = {name: (np.roll(model.values[name], 1) - model.values[name])[:, None]}
+        moves = {name: (np.roll(factual.values[name], 1) - factual.values[name])[:, None]}
         whole, parts = (
-            Exact(model, True, by_parts=flag).shift("y", moves, slice(0, 900))
+            Exact(factual, True, by_parts=flag).shift("y", moves, slice(0, 900))
             for flag in (False, True)
         )
         np.testing.assert_allclose(parts, whole, atol=1e-9)
-    assert len(part_of(model.mechanism("y"), ["x0"]).inputs) <= 5
+    assert len(part_of(factual.model.mechanisms["y"], ["x0"]).inputs) <= 5
 
 
 def test_without_time_the_sparse_jacobian_is_diagonal():

@@ -51,8 +51,8 @@ def test_weekly_rows_keep_the_mechanism_and_are_answered_for():
     kept = first = stores_but_three_weeks()
     for weeks in (1, 0):
         kept = refit(models.STORES, models.stores_table().head((80 - weeks) * WEEK), kept)
-    before, after = (one.model.mechanism("units") for one in (first, kept))
-    np.testing.assert_array_equal(before.point.single, after.point.single)
+    before, after = (one.factual.model.mechanisms["units"] for one in (first, kept))
+    np.testing.assert_array_equal(before.response.single, after.response.single)
     assert {check["check"] for check in kept.checks} == {one["check"] for one in first.checks}
 
     changes = {"price": {"scale": 0.9}, "display": "end_cap"}

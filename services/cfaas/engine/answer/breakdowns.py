@@ -84,6 +84,6 @@ def _delta(plan: ResolvedQuestion, names: set[str], shifter: Shifter) -> float:
     mixed: Scenario = replace(
         changed, stages=(*changed.stages[:-1], (*kept, *taken)), nudges=nudges
     )
-    judge, rows = Exact(plan.fitted.model), plan.measured.indices
+    judge, rows = Exact(plan.fitted.factual), plan.measured.indices
     found = measure((baseline, mixed), plan.aggregation.names, rows, [], shifter, judge, 0)
     return float(np.nan_to_num(plan.aggregation.estimates(found.totals[0]).delta[0]))

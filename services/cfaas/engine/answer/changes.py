@@ -53,7 +53,7 @@ class ChangeReader:
         if self.question.horizon is None:
             raise InvalidInput("'assume' is about the future. Give a 'horizon'.", pointer="/assume")
         future, actions = Selection(self.chosen.span), []
-        steps = future.count // self.fitted.model.grid.units
+        steps = future.count // self.fitted.factual.panel.units
         for name, given in sorted(assume.items()):
             pointer = json_pointer("assume", name)
             self._check_changeable(name, pointer)
@@ -124,7 +124,7 @@ def check_formula_results(fitted: Fitted, scenario: Scenario) -> None:
     if not (actions := [action for action in scenario.actions if action.kind == "formula"]):
         return
     rows = acted_rows(actions).indices
-    forced, _ = scenario.force(fitted.model, rows)
+    forced, _ = scenario.force(fitted.factual, rows)
     for name in {action.name for action in actions}:
         values, levels = forced[name].values, fitted.model.domains[name].levels
         wrong = ~np.isin(values, np.arange(levels)) if levels else ~(np.abs(values) < 1e100)
@@ -134,7 +134,7 @@ def check_formula_results(fitted: Fitted, scenario: Scenario) -> None:
                 " divisions and logarithms with if().",
                 code="invalid_formula",
             )
-        if fitted.spec.privacy and len(moved := rows[values != fitted.model.values[name][rows]]):
+        if fitted.spec.privacy and len(moved := rows[values != fitted.factual.values[name][rows]]):
             require_large(fitted.selector, moved, "The rows that a formula changes cover")
 
 

@@ -39,7 +39,7 @@ def contributions(fitted: Fitted, plan: ResolvedQuestion, positions: Ints) -> li
 
 def touched_rows(fitted: Fitted, plan: ResolvedQuestion, position: int) -> Ints:
     """The question's rows on which the event has an effect that leads to the outcome."""
-    grid, rows = fitted.model.grid, plan.measured.indices
+    grid, rows = fitted.factual.panel, plan.measured.indices
     step, touched = grid.step[rows], np.zeros(len(rows), bool)
     for name in fitted.fitted_events.leverage.get(plan.outcome, ()):
         outcome_effects = fitted.fitted_events.by_outcome[name]
@@ -60,7 +60,7 @@ def may_show(fitted: Fitted, position: int, touched: Ints) -> bool:
 
 def _sums(fitted: Fitted, plan: ResolvedQuestion, positions: Ints) -> Floats:
     fitted_events, sums = fitted.fitted_events, np.zeros(len(positions))
-    grid, span = fitted.model.grid, plan.measured.span
+    grid, span = fitted.factual.panel, plan.measured.span
     for name, leverage in fitted_events.leverage.get(plan.outcome, {}).items():
         if plan.measured.mask is None:
             first, last = grid.step.item(span.start), grid.step.item(span.stop - 1)

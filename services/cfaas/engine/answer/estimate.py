@@ -40,7 +40,7 @@ def approximate(fitted: Fitted, plan: ResolvedQuestion) -> Finding | None:
     if not all(fitted.jacobians.covers(name, plan.changed) for name in needed):
         return None
     judge, limit = (
-        Exact(fitted.model, with_draws=True),
+        Exact(fitted.factual, with_draws=True),
         INSISTED_TOLERANCE if insists else TOLERANCE,
     )
     return _from_rows(plan, "jacobian", fitted.jacobians, judge, JUDGED_ROWS, limit)
@@ -52,7 +52,7 @@ def roll_out(
     """Raises TimeoutError soon after `should_stop` turns true."""
     from cfaas_compute.device import Compiled
 
-    exact = Exact(fitted.model, evaluator=Compiled(fitted.model, should_stop))
+    exact = Exact(fitted.factual, evaluator=Compiled(fitted.factual, should_stop))
     finding = _from_rows(
         plan, "exact", exact, replace(exact, with_draws=True), EXACT_DRAW_ROWS, np.inf
     )
@@ -64,13 +64,13 @@ def warm(fitted: Fitted) -> None:
     """Compile the exact path, so that no question waits for it."""
     from cfaas_compute import device
 
-    device.warm(fitted.model)
+    device.warm(fitted.factual)
 
 
 def direction(fitted: Fitted, plan: ResolvedQuestion) -> Finding:
     """The sign alone, from a few rows, if neither their scatter nor the draws leave it in doubt."""
-    model, names = fitted.model, plan.aggregation.names
-    rows, exact = plan.measured.some(HASTY_ROWS), Exact(model)
+    factual, names = fitted.factual, plan.aggregation.names
+    rows, exact = plan.measured.some(HASTY_ROWS), Exact(factual)
     parts = Grouping(np.arange(len(rows)) % 8, min(len(rows), 8))
     judge = replace(exact, with_draws=True)
     whole, each = measure(plan.arms, names, rows, [parts], exact, judge, HASTY_ROWS).totals
@@ -97,7 +97,7 @@ def summed(plan: ResolvedQuestion, more: Sequence[Action] = ()) -> tuple[Estimat
     if sums.near and all(sums.near.serves(actions, span) for actions in arms):
         sums = sums.near
     before, after = (sums.move(fitted.jacobians, actions, span) for actions in arms)
-    recorded, rows = sums.baseline(fitted.model.values[plan.outcome], span)
+    recorded, rows = sums.baseline(fitted.factual.values[plan.outcome], span)
     rows = rows if plan.aggregation.how == "mean" else 1.0
     estimates = Estimates(
         np.array([(recorded + before.value) / rows]),
@@ -166,7 +166,7 @@ def _check_outcome_constraints(plan: ResolvedQuestion, shifter: Shifter) -> None
     for arm in plan.arms:
         if texts and arm.actions:
             rows = np.union1d(acted_rows(arm.actions).indices, plan.measured.indices)
-            run = Run(fitted.model, arm, names, rows, shifter)
-            before = {name: fitted.model.values[name][rows] for name in names}
+            run = Run(fitted.factual, arm, names, rows, shifter)
+            before = {name: fitted.factual.values[name][rows] for name in names}
             after = {name: before[name] + run.move(name)[:, 0] for name in names}
             check_constraints(fitted, texts, before, after)

@@ -21,7 +21,7 @@ Interval = tuple[float, float]
 
 def freedom_of(plan: ResolvedQuestion) -> float:
     """The degrees of freedom of the least certain part of the answer."""
-    freedom = plan.fitted.model.freedom[plan.outcome]
+    freedom = plan.fitted.model.degrees_of_freedom[plan.outcome]
     return min([freedom] + [effect.freedom for _, effect in plan.removed])
 
 
@@ -64,7 +64,7 @@ def forecast_interval(
     fitted, outcome = plan.fitted, plan.outcome
     if plan.question.horizon is None or baseline is None or fitted.frame.calendar is None:
         return None
-    outlook, grid = fitted.outlooks[outcome], fitted.model.grid
+    outlook, grid = fitted.outlooks[outcome], fitted.factual.panel
     conditions = set(fitted.spec.named("condition")).intersection(fitted.model.lags[outcome])
     given = conditions <= set(plan.question.assume or ())
     noise = outlook.noise_given_conditions if given else outlook.noise

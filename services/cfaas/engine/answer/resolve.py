@@ -18,7 +18,7 @@ from cfaas.errors import InvalidInput
 from cfaas.schemas.answer import Language
 from cfaas.schemas.events import EventWeights
 from cfaas.schemas.question import Question
-from cfaas_compute.effects.estimate import reach_of
+from cfaas_compute.effects.estimate import max_lag_of
 from cfaas_compute.events import Effect
 from cfaas_compute.scm.interventions import Scenario, Selection
 
@@ -64,19 +64,19 @@ class ResolvedQuestion:
         return len(self.compared) + len(self.question.without or ())
 
     @cached_property
-    def reach(self) -> int:
-        return reach_of(self.fitted.model, self.changed, self.aggregation.names)
+    def max_lag(self) -> int:
+        return max_lag_of(self.fitted.factual, self.changed, self.aggregation.names)
 
     @cached_property
     def rows(self) -> int:
         """At most how many rows are rolled out, with the history that lags need."""
-        if not self.reach:
+        if not self.max_lag:
             return self.measured.count
-        grid, span = self.fitted.model.grid, self.measured.span
+        grid, span = self.fitted.factual.panel, self.measured.span
         starts = [action.on.span.start for arm in self.arms for action in arm.actions]
-        earliest = grid.between(int(grid.step[span.start]) - self.reach, 0).start
+        earliest = grid.between(int(grid.step[span.start]) - self.max_lag, 0).start
         whole = span.stop - min(max(earliest, min(starts, default=0)), span.start)
-        return int(min(whole, self.measured.count * (1 + self.reach)))
+        return int(min(whole, self.measured.count * (1 + self.max_lag)))
 
     @property
     def cells(self) -> int:
@@ -180,17 +180,20 @@ def _rows(fitted: Fitted, question: Question, names: list[str]) -> tuple[Selecti
 
 def check_lever_constraints(fitted: Fitted, arm: Scenario) -> None:
     """Check the constraints that need no rollout, on every row that is acted on."""
-    model = fitted.model
+    factual = fitted.factual
     texts = [
         text
         for text, rule in fitted.constraints.items()
         if rule.names & arm.changed
-        and all(n not in model.nodes or arm.changed.isdisjoint(model.lags[n]) for n in rule.names)
+        and all(
+            n not in factual.model.nodes or arm.changed.isdisjoint(factual.model.lags[n])
+            for n in rule.names
+        )
     ]
     if texts:
         names = {name for text in texts for name in fitted.constraints[text].names}
         acted = acted_rows(arm.actions)
         rows = acted.span if acted.mask is None else acted.indices
-        before = {name: model.values[name][rows] for name in names}
-        forced = {name: change.values for name, change in arm.force(model, rows)[0].items()}
+        before = {name: factual.values[name][rows] for name in names}
+        forced = {name: change.values for name, change in arm.force(factual, rows)[0].items()}
         check_constraints(fitted, texts, before, before | forced)

@@ -52,7 +52,7 @@ def slots(
 
 def _levels(fitted: Fitted, name: str) -> list[float]:
     """Low, middle and high in its history; or its three commonest levels."""
-    values = fitted.model.values[name][: fitted.frame.rows][fitted.frame.known(name)]
+    values = fitted.factual.values[name][: fitted.frame.rows][fitted.frame.known(name)]
     if not fitted.model.domains[name].levels:
         return [float(level) for level in np.quantile(values, QUANTILES)]
     commonest = np.argsort(-np.bincount(np.round(values).astype(int)), kind="stable")
@@ -83,7 +83,7 @@ def _by_level(
 
     def moved(*actions: Action) -> Floats:
         scenario = Scenario((*baseline.stages, actions), baseline.nudges)
-        run = Run(fitted.model, scenario, [plan.outcome], rows, Exact(fitted.model))
+        run = Run(fitted.factual, scenario, [plan.outcome], rows, Exact(fitted.factual))
         return run.move(plan.outcome)
 
     moves = np.hstack([moved(Action(name, "set", code, plan.chosen)) for code in codes]) - moved()
@@ -106,13 +106,13 @@ def _lineage(
     fitted: Fitted, plan: ResolvedQuestion, at: int, rows: Ints, version: int | str
 ) -> Lineage:
     """A future row rests on the recorded rows of its entity."""
-    frame, model, spec = fitted.frame, fitted.model, fitted.spec
+    frame, factual, spec = fitted.frame, fitted.factual, fitted.spec
     assert frame.calendar is not None
     wheres = [fitted.events[at].event.where, plan.question.where]
     if rows[0] >= frame.rows:
-        rows = fitted.event_runtime.locator.rows(0, None, np.unique(model.grid.unit[rows]))
-    names = sorted({*model.lags[plan.outcome], *spec.entities}.intersection(spec.columns))
-    start, end = map(frame.calendar.label, frame.calendar.times[model.grid.step[rows[[0, -1]]]])
+        rows = fitted.event_runtime.locator.rows(0, None, np.unique(factual.panel.unit[rows]))
+    names = sorted({*factual.model.lags[plan.outcome], *spec.entities}.intersection(spec.columns))
+    start, end = map(frame.calendar.label, frame.calendar.times[factual.panel.step[rows[[0, -1]]]])
     lineage = Lineage(
         hash="",
         table_version=version,
@@ -124,5 +124,5 @@ def _lineage(
     )
     digest = hashlib.sha256(lineage.model_dump_json().encode())
     for name in names:
-        digest.update(model.values[name][rows].tobytes())
+        digest.update(factual.values[name][rows].tobytes())
     return lineage.model_copy(update={"hash": digest.hexdigest()})

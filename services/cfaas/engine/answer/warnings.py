@@ -58,7 +58,7 @@ class Cautions:
             self.unknowable |= fitted.model.lags[plan.outcome].keys().isdisjoint(plan.compared)
         if not plan.removed:
             self._add("no_path", "event_unreached", "", outcome=plan.outcome)
-        last = fitted.model.grid.step[plan.measured.span.stop - 1]
+        last = fitted.factual.panel.step[plan.measured.span.stop - 1]
         for at, effect in plan.removed:
             name, shape = fitted.event_runtime.name(at), effect.shape
             if effect.basis == "none":
@@ -68,40 +68,40 @@ class Cautions:
             ) is not None and controls < ENOUGH_DONORS:
                 self._add("few_controls", "few_controls", name, count=str(controls))
             if (
-                plan.reach
+                plan.max_lag
                 and shape.last is not None
-                and shape.start <= last < shape.last + plan.reach
+                and shape.start <= last < shape.last + plan.max_lag
             ):
                 self._add("effect_continues", "effect_continues", name)
 
     def _change(self, arm: Scenario, name: str) -> None:
-        plan, model = self.plan, self.plan.fitted.model
+        plan, factual = self.plan, self.plan.fitted.factual
         actions = [action for action in arm.actions if action.name == name]
         acted = actions[-1].on
         rows = acted.some(SAMPLED_ROWS)
         if len(actions) < len(arm.actions) and all(one.kind != "formula" for one in actions):
             arm = Scenario(tuple(tuple(a for a in its if a.name == name) for its in arm.stages))
-        forced, clipped = arm.force(model, rows)
-        domain = model.domains[name]
+        forced, clipped = arm.force(factual, rows)
+        domain = factual.model.domains[name]
         # One clipped row is worth a warning, so it is not left to the sample.
         bounded = (domain.low, domain.high) != (-np.inf, np.inf)
         if bounded and not (clipped or plan.presummed or domain.levels):
-            clipped = arm.force(model, acted.span if acted.mask is None else acted.indices)[1]
+            clipped = arm.force(factual, acted.span if acted.mask is None else acted.indices)[1]
         if name in clipped:
             self._add("clipped", "clipped", name)
         values = forced[name].values
-        moved = np.count_nonzero(differs := values != model.values[name][rows])
-        if not moved or (reach := model.lags[plan.outcome].get(name)) is None:
+        moved = np.count_nonzero(differs := values != factual.values[name][rows])
+        if not moved or (max_lag := factual.model.lags[plan.outcome].get(name)) is None:
             return
         if moved < len(rows):
             rows, values = rows[differs], values[differs]
         outside = self._outside(name, values)
         if not self._tangled(name) and not outside:
             self._overlap(name, rows, values)
-        step = model.grid.step
-        if reach and name in plan.compared:
+        step = factual.panel.step
+        if max_lag and name in plan.compared:
             last = step[min(acted.span.stop, len(step)) - 1]
-            if last + reach > step[plan.measured.span.stop - 1]:
+            if last + max_lag > step[plan.measured.span.stop - 1]:
                 self._add("effect_continues", "effect_continues", name)
 
     def _tangled(self, name: str) -> bool:

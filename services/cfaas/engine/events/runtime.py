@@ -16,8 +16,8 @@ from cfaas.schemas.events import EventWeights, Place
 from cfaas_compute.arrays import Floats, Ints
 from cfaas_compute.events import Effect
 from cfaas_compute.events.outcome_effects import Accrued
+from cfaas_compute.scm.factual import Factual
 from cfaas_compute.scm.interventions import Nudge, Selection
-from cfaas_compute.scm.model import CausalModel
 from cfaas_compute.timeseries.forecast import Outlook, Remainder
 
 KEPT = 128
@@ -30,7 +30,7 @@ class EventRuntime:
     """A model's events at the time of answering."""
 
     fitted_events: FittedEvents
-    model: CausalModel
+    factual: Factual
     outlooks: dict[str, Outlook]
     locator: Locator
     _kept: dict[Hashable, Any] = field(default_factory=dict)
@@ -50,7 +50,7 @@ class EventRuntime:
     @cached_property
     def accrued(self) -> dict[tuple[str, str], Accrued]:
         """What events add to all entities, by outcome and by the learned one above it."""
-        fitted_events, grid, found = self.fitted_events, self.model.grid, {}
+        fitted_events, grid, found = self.fitted_events, self.factual.panel, {}
         for outcome, its in fitted_events.leverage.items():
             for name, rows in its.items():
                 outcome_effects = fitted_events.by_outcome[name]
@@ -59,7 +59,7 @@ class EventRuntime:
         return found
 
     def place(self, rows: Selection) -> Place:
-        grid = self.model.grid
+        grid = self.factual.panel
         if rows.mask is None:
             return Place(int(grid.step[rows.span.start]), int(grid.step[rows.span.stop - 1]), None)
         units = np.flatnonzero(np.bincount(grid.unit[rows.indices], minlength=grid.units))
@@ -89,7 +89,7 @@ class EventRuntime:
         after = self._forecast_moves(told, rows, without) if ahead and without else before
         arms: tuple[Nudges, Nudges] = {}, {}
         for name, outcome_effects in self.fitted_events.by_outcome.items():
-            if any(name in self.model.lags[one] for one in names):
+            if any(name in self.factual.model.lags[one] for one in names):
                 removed = [at for at in without if at in outcome_effects.effects]
                 if name in before:
                     arms[0][name] = partial(self._nudge, name, before[name], [])
@@ -103,7 +103,7 @@ class EventRuntime:
             (at, outcome_effects.effects[at])
             for name, outcome_effects in self.fitted_events.by_outcome.items()
             for at in positions
-            if name in self.model.lags[outcome] and at in outcome_effects.effects
+            if name in self.factual.model.lags[outcome] and at in outcome_effects.effects
         ]
 
     def name(self, position: int) -> str:
@@ -114,7 +114,7 @@ class EventRuntime:
         """How many entities an event left alone. None where there is only one."""
         series, units = (
             self.locator.locate(self.fitted_events.events[position].event).series,
-            self.model.grid.units,
+            self.factual.panel.units,
         )
         return None if units == 1 else 0 if series is None else units - len(series)
 
@@ -132,7 +132,7 @@ class EventRuntime:
     ) -> tuple[int, int, tuple[Any, ...], frozenset[str]]:
         """All that relevance reads of a question."""
         rules = told.rules if told else tuple(self.locator.selector.frame.spec.memory.rules)
-        step, span = self.model.grid.step, rows.span
+        step, span = self.factual.panel.step, rows.span
         first, horizon = int(step[span.start]), 0
         if span.start >= self._past:
             horizon = min(int(step[span.stop - 1]) + 1 - first, LONGEST_HORIZON)
@@ -181,9 +181,9 @@ class EventRuntime:
             for name, outcome_effects in self.fitted_events.by_outcome.items():
                 if any(at in outcome_effects.effects for at in np.flatnonzero(change).tolist()):
                     remainder = self.remainder(name)
-                    added = outcome_effects.added(change, self.model.grid, remainder.expected)
+                    added = outcome_effects.added(change, self.factual.panel, remainder.expected)
                     found[name] = remainder.move(
-                        self.model, name, outcome_effects.scale.known, added
+                        self.factual, name, outcome_effects.scale.known, added
                     )
             return found
 
@@ -203,5 +203,5 @@ class EventRuntime:
             self.remainder(name).expected,
         )
         return nudge - outcome_effects.added_by(
-            removed, self.model.grid, expected, rows, with_draws
+            removed, self.factual.panel, expected, rows, with_draws
         )

@@ -30,7 +30,7 @@ def check_model(
         levers = [
             lever
             for lever in learner.frame.spec.named("lever")
-            if lever in learner.model.lags[name]
+            if lever in learner.factual.model.lags[name]
         ]
         if levers:
             checks.append(_placebo(learner, name, levers[0]))
@@ -123,19 +123,19 @@ def _placebo(learner: Learner, name: str, lever: str) -> Check:
 
 def _margin(learner: Learner, series: Series, name: str, lever: str) -> Check | None:
     """What one more unit of a lever did on the latest rows, for people to hold against sense."""
-    model, stop = series.model, learner.frame.rows
-    reach, unknown = model.lags[name][lever], lever in learner.collinear_inputs[name]
-    if unknown or model.domains[lever].levels or reach > LONGEST_MARGIN:
+    factual, stop = series.factual, learner.frame.rows
+    max_lag, unknown = factual.model.lags[name][lever], lever in learner.collinear_inputs[name]
+    if unknown or factual.model.domains[lever].levels or max_lag > LONGEST_MARGIN:
         return None
     if not series.covers(name, {lever}):
         return None
-    rows = slice(max(stop - JACOBIAN_ENTRIES // (reach + 1), 0), stop)
-    jacobian, step = sparse_jacobian(series, name, lever, rows), model.grid.step[rows]
-    played_out = step <= max(step[-1] - reach, step[0])
+    rows = slice(max(stop - JACOBIAN_ENTRIES // (max_lag + 1), 0), stop)
+    jacobian, step = sparse_jacobian(series, name, lever, rows), factual.panel.step[rows]
+    played_out = step <= max(step[-1] - max_lag, step[0])
     at_once = float(jacobian.diagonal()[played_out].mean())
     total = float(jacobian.sum(axis=0)[played_out].mean())
     detail = f"One more unit of {lever} changes {name} by {number(total, '+')} on average"
-    detail += f", {number(at_once, '+')} of it at once." if reach else "."
+    detail += f", {number(at_once, '+')} of it at once." if max_lag else "."
     figures = {"outcome": name, "lever": lever, "value": total, "at_once": at_once}
     return _check("marginal_effect", "green", detail, **figures)
 
@@ -148,9 +148,9 @@ def _sensitivity(
     if (partner := learner.collinear_inputs[name].get(lever)) is not None or not np.ptp(values):
         cause = f"only ever moved with {partner}" if partner else "never moved"
         return _check("sensitivity", "red", f"{lever} {cause}, so its effect is unknown.", **about)
-    model, everything = learner.model, Selection(slice(0, len(values)))
+    factual, everything = learner.factual, Selection(slice(0, len(values)))
     rows = everything.some(PROBED_ROWS)
-    if model.domains[lever].levels:
+    if factual.model.domains[lever].levels:
         counts = np.bincount(values.astype(int))
         usual, other = np.argsort(-counts, kind="stable")[:2]
         actions = [Action(lever, "set", float(level), everything) for level in (usual, other)]
@@ -163,7 +163,7 @@ def _sensitivity(
         ]
         spread = 1.0
     low, high = (
-        Run(model, Scenario(((a,),)), [name], rows, Exact(model)).move(name) for a in actions
+        Run(factual, Scenario(((a,),)), [name], rows, Exact(factual)).move(name) for a in actions
     )
     value = robustness(
         float(np.nanmean(high - low)), spread, float(_residuals(learner, name)[1].std())

@@ -1,10 +1,9 @@
 """From a spec's graph and a table's arrays to a causal model of its history."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
 
 from cfaas.engine.formulas import read_formula
 from cfaas.engine.frame import Frame, joint_codes
@@ -14,16 +13,18 @@ from cfaas.schemas.catalog import Column
 from cfaas_compute.arrays import Flags, Floats, Ints
 from cfaas_compute.diagnostics.propensity import PropensityModel, find_collinear, fit_propensity
 from cfaas_compute.events.noise import FOUND_CYCLES
+from cfaas_compute.events.terms import EventTerm
 from cfaas_compute.fit.adstock import Lagged
 from cfaas_compute.fit.design import MAX_LEVELS, Input
 from cfaas_compute.fit.irls import Target
 from cfaas_compute.fit.mechanism import MASS_AT_FLOOR, Learned, fit_mechanism
 from cfaas_compute.fit.problem import RegressionProblem, folds_of, units_with_effects
-from cfaas_compute.fit.time_terms import Background, Season, course_of_time
+from cfaas_compute.fit.time_terms import time_terms
 from cfaas_compute.parallel import ParallelMap
-from cfaas_compute.scm.formula import evaluate
+from cfaas_compute.scm.factual import Factual, abduct_outcome, formula_values
 from cfaas_compute.scm.model import CausalModel, Domain, Formula, Node
 from cfaas_compute.scm.panel import Panel
+from cfaas_compute.scm.terms import MissingIndicators, Observations, Season, filled_lags
 from cfaas_compute.timeseries import fit_seasons
 
 FEWEST_ROWS = 5
@@ -34,10 +35,10 @@ LAGGED_CELLS = 50_000_000
 
 @dataclass(frozen=True, eq=False)
 class Allowance:
-    """What a mechanism's fit allows for events: rows to leave out, and columns [rows, column]."""
+    """What a mechanism's fit allows for events: rows to leave out, and a term for the rest."""
 
     skipped: Flags
-    columns: sparse.csr_array
+    term: EventTerm
 
 
 @dataclass
@@ -45,9 +46,11 @@ class Learner:
     frame: Frame
     grid: Panel
     values: dict[str, Floats]
-    spread: ParallelMap = map
+    parallel: ParallelMap = map
     domains: dict[str, Domain] = field(default_factory=dict)
     nodes: dict[str, Node] = field(default_factory=dict)
+    responses: dict[str, Floats] = field(default_factory=dict)
+    linear_predictors: dict[str, Floats] = field(default_factory=dict)
     learned: dict[str, Learned] = field(default_factory=dict)
     collinear_inputs: dict[str, dict[str, str]] = field(default_factory=dict)
 
@@ -55,8 +58,13 @@ class Learner:
         self.domains |= {name: self._domain(name) for name in self.values}
 
     @property
-    def model(self) -> CausalModel:
-        return CausalModel(self.grid, self.values, self.domains, self.nodes)
+    def factual(self) -> Factual:
+        model = CausalModel(self.domains, self.nodes)
+        return Factual(model, self.grid, self.values, self.responses, self.linear_predictors)
+
+    @property
+    def observations(self) -> Observations:
+        return Observations(self.grid, self.values, self.frame.missing, self.seasons)
 
     @cached_property
     def included(self) -> Flags:
@@ -95,16 +103,16 @@ class Learner:
         """Outcomes are added after their causes. One that is `kept` is not learned again."""
         if (text := self.frame.spec.variables[name].formula) is not None:
             return self._add_formula(name, text)
-        problem, lagged = self._study(name, events)
+        problem, lagged = self._problem(name, events)
         learned = kept or self._learn(name, problem, lagged)
         for item in learned.inputs:
             if item.name in learned.lag_nodes:
                 self.nodes[item.name] = learned.lag_nodes[item.name]
                 self.values[item.name], self.domains[item.name] = item.values, Domain()
         self.nodes[name], self.learned[name] = learned.mechanism, learned
-        if name in self.frame.missing:
-            fitted = learned.mechanism.link.mean(learned.mechanism.score)
-            self.values[name] = np.where(self.frame.missing[name], fitted, self.values[name])
+        self.values[name], self.responses[name], self.linear_predictors[name] = abduct_outcome(
+            name, learned.mechanism, self.observations
+        )
         causes = [*problem.inputs, *(cause.source for cause in lagged)]
         self.collinear_inputs[name] = find_collinear(
             causes, problem.target.unit, problem.target.units, problem.rows
@@ -128,9 +136,8 @@ class Learner:
         formula = Formula(read_formula(self.frame, text, f"/variables/{name}/formula"))
         low, high = (-np.inf if variable.min is None else variable.min), variable.max
         self.domains[name] = domain = Domain(low, np.inf if high is None else high)
-        with np.errstate(all="ignore"):
-            values = evaluate(formula.expression, self.values, np) + np.zeros(self.frame.rows)
-        self.values[name], self.nodes[name] = np.clip(values, domain.low, domain.high), formula
+        values = formula_values(formula, domain, self.observations)
+        self.values[name], self.nodes[name] = values, formula
         missing = np.isnan(values)
         for source in formula.inputs:
             missing |= ~self.frame.known(source)
@@ -158,7 +165,7 @@ class Learner:
         return Domain(low, high, rest=0.01 * float(values.mean() - low) if floored else 0.0)
 
     def _acts(self, name: str) -> bool:
-        """The time and the entity act through the background, not as inputs."""
+        """The time and the entity act through the nuisance terms, not as inputs."""
         return name != self.frame.spec.time and name not in self.frame.spec.entities
 
     def _input(self, name: str) -> Input:
@@ -173,7 +180,7 @@ class Learner:
         is_category = self.frame.columns[name].kind == "category"
         return Input(name, values, is_lever and not is_entity, is_category, only_modifies=is_entity)
 
-    def _study(self, name: str, events: Allowance) -> tuple[RegressionProblem, list[Lagged]]:
+    def _problem(self, name: str, events: Allowance) -> tuple[RegressionProblem, list[Lagged]]:
         spec, grid, values = self.frame.spec, self.grid, self.values[name]
         parents, steps = spec.parents_of(name), int(grid.step[-1]) + 1
         lags = {
@@ -189,12 +196,7 @@ class Learner:
         plain = [p for p in parents if self._acts(p) and (p not in lags or p == name)]
         modifiers = [e for e in entities if units > 1 and self.domains[e].levels <= MAX_LEVELS]
         inputs = [self._input(source) for source in plain + modifiers]
-        gaps = [
-            self.frame.missing[cause]
-            for cause in sorted({*plain, *lags} - {name})
-            if cause in self.frame.missing
-        ]
-        lagged, earlier = [], []
+        lagged, own_lags, data = [], lags.get(name, 0), self.observations
         if lags:
             if steps * grid.units > max(LAGGED_CELLS, 8 * len(values)):
                 raise InvalidInput(f"Entities have too few of the steps for '{name}' to have lags.")
@@ -204,20 +206,24 @@ class Learner:
                 for c, n in lags.items()
                 if c != name
             ]
-            recorded = np.where(self.frame.known(name), values, np.nan)
-            for lag in range(1, lags.get(name, 0) + 1):
-                found = tracks.earlier(recorded, lag)
-                gaps.append(np.isnan(found))
-                earlier.append(np.where(gaps[-1], self._unit_means(values), found))
-        rows, background = self._rows(name, gaps)
+        incomplete = sorted({*plain, *lags}.intersection(self.frame.missing) - {name})
+        gaps, nuisance = MissingIndicators(tuple(incomplete), name, own_lags), time_terms(data)
+        rows, has_gaps = self._rows(name, gaps.flags(data))
+        if has_gaps:
+            nuisance = nuisance.plus(gaps, data, free=True)
         if len(calm := rows[~events.skipped[rows]]) >= FEWEST_ROWS:
             rows = calm
-        columns = events.columns
-        background = background.plus(lambda at: columns[at].toarray().T, columns.shape[1], True)
+        nuisance = nuisance.plus(events.term, data, free=True)
         target = Target(values, None, unit, units, folds_of(grid))
-        return RegressionProblem(inputs, target, rows, background, earlier, self.spread), lagged
+        problem = RegressionProblem(inputs, target, rows, nuisance, [], self.parallel)
+        if own_lags:
+            fill = np.r_[np.bincount(grid.unit, values) / np.bincount(grid.unit), values.mean()]
+            earlier = filled_lags(data, name, own_lags, fill)
+            problem = replace(problem, earlier=earlier, lag_fill=fill)
+        return problem, lagged
 
-    def _rows(self, name: str, gaps: list[Flags]) -> tuple[Ints, Background]:
+    def _rows(self, name: str, gaps: list[Flags]) -> tuple[Ints, bool]:
+        """The rows to learn from, and whether some of them have `gaps`."""
         usable = self.included & self.frame.known(name)
         if usable.sum() < FEWEST_ROWS:
             raise InvalidInput(
@@ -225,13 +231,7 @@ class Learner:
                 " Add rows, or exclude fewer.",
                 code="too_few_rows",
             )
-        steps = int(self.grid.step[-1]) + 1
-        background = course_of_time(self.grid.step, self.seasons, self.frame.rows / steps)
         complete = usable & ~np.any(gaps, axis=0) if gaps else usable
         if complete.sum() >= max(COMPLETE_SHARE * usable.sum(), FEWEST_ROWS):
-            return np.flatnonzero(complete), background
-        return np.flatnonzero(usable), background.plus_rows([gap * 1.0 for gap in gaps], free=True)
-
-    def _unit_means(self, values: Floats) -> Floats:
-        unit = self.grid.unit
-        return (np.bincount(unit, values) / np.bincount(unit))[unit]
+            return np.flatnonzero(complete), False
+        return np.flatnonzero(usable), True

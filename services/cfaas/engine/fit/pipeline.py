@@ -22,7 +22,7 @@ from cfaas_compute.jacobians.prefix_sums import Sums
 from cfaas_compute.jacobians.row_series import Series
 from cfaas_compute.jacobians.summing import presum
 from cfaas_compute.parallel import ParallelMap
-from cfaas_compute.scm.model import CausalModel
+from cfaas_compute.scm.factual import Factual
 from cfaas_compute.timeseries.forecast import Forecaster
 
 Progress = Callable[[float, str], None]
@@ -60,7 +60,7 @@ class _Fit:
     report: Progress
     memory: EventSource
     sibling: Fitted | None
-    spread: ParallelMap
+    parallel: ParallelMap
     warm_start: WarmStart | None = None
 
     def run(self, training: TrainingSummary | None) -> Fitted:
@@ -77,14 +77,14 @@ class _Fit:
         }
 
         report(0.55, "Forecasting")
-        model, outlooks, smoothers = learner.model, {}, {}
+        factual, outlooks, smoothers = learner.factual, {}, {}
         if forecaster := _forecaster(learner, earlier):
             conditions = set(spec.named("condition")) - set(spec.entities)
-            model = forecaster.extend(conditions, forecast_terms(fitted_events))
+            factual = forecaster.extend(conditions, forecast_terms(fitted_events))
             outlooks, smoothers = forecaster.outlooks, forecaster.smoothers
-        fitted_events = with_leverage(fitted_events, model, outlooks, spec.outcomes_in_order())
+        fitted_events = with_leverage(fitted_events, factual, outlooks, spec.outcomes_in_order())
 
-        series = self._series(model, list(learner.learned))
+        series = self._series(factual, list(learner.learned))
         sums = self._sums(series, learner)
         report(0.98, "Checking the model")
         if earlier:
@@ -93,7 +93,7 @@ class _Fit:
             checks = check_model(learner, propensities, series)
         return Fitted(
             frame=learner.frame,
-            model=model,
+            factual=factual,
             expansions=series.expansions,
             sums=sums,
             outlooks=outlooks,
@@ -109,28 +109,28 @@ class _Fit:
         frame, grid, values = self.blank.frame, self.blank.grid, dict(self.blank.values)
         frame = replace(frame, columns=dict(frame.columns), missing=dict(frame.missing))
         if self.warm_start:
-            return WarmStartLearner(frame, grid, values, self.spread, warm_start=self.warm_start)
-        return Learner(frame, grid, values, self.spread)
+            return WarmStartLearner(frame, grid, values, self.parallel, warm_start=self.warm_start)
+        return Learner(frame, grid, values, self.parallel)
 
-    def _series(self, model: CausalModel, learned: list[str]) -> Series:
+    def _series(self, factual: Factual, learned: list[str]) -> Series:
         # Only fits and Estimators load JAX, so a Gateway never claims a device.
         from cfaas_compute.device import Compiled
 
-        spec, how, expansions = self.blank.frame.spec, (Compiled(model), self.spread), {}
+        spec, how, expansions = self.blank.frame.spec, (Compiled(factual), self.parallel), {}
         levers, conditions = set(spec.named("lever")), set(spec.named("condition"))
         for done, name in enumerate(learned):
             self.report(0.65 + 0.2 * done / len(learned), f"Precomputing the slopes of {name}")
             if kept := self.warm_start:
                 earlier = kept.earlier.expansions[name]
-                expansions[name] = extend_expansion(model, name, earlier, kept.places, *how)
+                expansions[name] = extend_expansion(factual, name, earlier, kept.places, *how)
             else:
-                expansions[name] = expand(model, name, levers, conditions, *how)
-        return Series(model, expansions)
+                expansions[name] = expand(factual, name, levers, conditions, *how)
+        return Series(factual, expansions)
 
     def _sums(self, series: Series, learner: Learner) -> dict[str, Sums]:
         from cfaas_compute.device import Compiled
 
-        frame, how, sums = learner.frame, (Compiled(series.model), self.spread), {}
+        frame, how, sums = learner.frame, (Compiled(series.factual), self.parallel), {}
         outcomes, levers = frame.spec.outcomes_in_order(), frame.spec.named("lever")
         kept = self.warm_start
         for done, name in enumerate(outcomes):
@@ -147,4 +147,4 @@ def _forecaster(learner: Learner, earlier: Fitted | None) -> Forecaster | None:
         return None
     known = {name: learner.included & frame.known(name) for name in learner.values}
     horizon = len(frame.calendar.times) - frame.calendar.past
-    return Forecaster(learner.model, known, horizon, learner.periods, smoothers)
+    return Forecaster(learner.factual, known, horizon, learner.periods, smoothers)

@@ -36,15 +36,15 @@ class WarmStart:
             return None
         if not earlier.training.serves(now):
             return None
-        names, model = sorted(learner.frame.columns), earlier.model
-        before = _keys(earlier.frame, model.grid, model.values, names)
+        names, factual = sorted(learner.frame.columns), earlier.factual
+        before = _keys(earlier.frame, factual.panel, factual.values, names)
         after = _keys(learner.frame, learner.grid, learner.values, names).with_row_index()
         places = before.join(after, on=before.columns, how="left", maintain_order="left")["index"]
         if places.null_count() or len(places) == learner.frame.rows:
             return None
         found = cls(earlier, places.cast(pl.Int64).to_numpy())
         # With lags, a row that fills a gap changes the rows after it.
-        has_lags = any(node.reach for node in model.nodes.values())
+        has_lags = any(node.max_lag for node in factual.model.nodes.values())
         return None if has_lags and found.unmoved < len(places) else found
 
     @property
@@ -55,7 +55,7 @@ class WarmStart:
     def laid_over(self, name: str, values: Floats) -> Floats:
         """`values`, with the earlier rows exactly as they were, even where they were filled in."""
         laid = values.copy()
-        laid[self.places] = self.earlier.model.values[name][: len(self.places)]
+        laid[self.places] = self.earlier.factual.values[name][: len(self.places)]
         return laid
 
 
@@ -69,38 +69,43 @@ class WarmStartLearner(Learner):
         super().__post_init__()
         for name in self.values.keys() - self.frame.spec.named("label"):
             self.values[name] = self.warm_start.laid_over(name, self.values[name])
-            self.domains[name] = self.warm_start.earlier.model.domains[name]
+            self.domains[name] = self.warm_start.earlier.factual.model.domains[name]
 
     def _learn(self, name: str, problem: RegressionProblem, lagged: list[Lagged]) -> Learned:
-        model = self.warm_start.earlier.model
-        sources = model.mechanism(name).inputs
+        factual = self.warm_start.earlier.factual
+        sources = factual.model.mechanisms[name].inputs
         lag_nodes = {
-            s: node for s in sources if isinstance(node := model.nodes.get(s), DistributedLag)
+            s: node
+            for s in sources
+            if isinstance(node := factual.model.nodes.get(s), DistributedLag)
         }
         inputs = [
-            self._stock(s, lag_nodes[s]) if s in lag_nodes else self._input(s) for s in sources
+            self._lagged(s, lag_nodes[s]) if s in lag_nodes else self._input(s) for s in sources
         ]
         mechanism = extend_mechanism(
-            model.mechanism(name), replace(problem, inputs=inputs), self.warm_start.places
+            factual.model.mechanisms[name],
+            replace(problem, inputs=inputs),
+            self.grid,
+            self.warm_start.places,
         )
         if mechanism is None:
             raise NeedsFullRefit
         return Learned(mechanism, inputs, lag_nodes)
 
-    def _stock(self, name: str, stock: DistributedLag) -> Input:
-        tracks = self.grid.tracks(np.arange(self.frame.rows), stock.reach)
-        carried = stock.carried(self.values[stock.source], tracks)
+    def _lagged(self, name: str, node: DistributedLag) -> Input:
+        tracks = self.grid.tracks(np.arange(self.frame.rows), node.max_lag)
+        carried = node.carried(self.values[node.source], tracks)
         return Input(name, self.warm_start.laid_over(name, carried))
 
 
 def _same_terms(earlier: Fitted, learner: Learner) -> bool:
     """Whether the spec, the entities, and each variable's levels and floor are as they were."""
-    frame, model = learner.frame, earlier.model
-    if frame.spec != earlier.spec or learner.grid.units != model.grid.units:
+    frame, factual = learner.frame, earlier.factual
+    if frame.spec != earlier.spec or learner.grid.units != factual.panel.units:
         return False
     return all(
         frame.columns[name].levels == earlier.frame.columns[name].levels
-        and learner.domains[name].low == model.domains[name].low
+        and learner.domains[name].low == factual.model.domains[name].low
         for name in frame.columns.keys() - frame.spec.named("label")
     )
 

@@ -150,7 +150,7 @@ class GridEstimator:
         grid, plan = self.grid, self.grid.plan
         ends = np.linspace(0, grid.size - 1, PROBES).astype(int)
         return Totaller(
-            Batch(plan.fitted.model, plan.arms[1], self.should_stop),
+            Batch(plan.fitted.factual, plan.arms[1], self.should_stop),
             plan.arms[0],
             plan.aggregation.names,
             plan.measured.indices,

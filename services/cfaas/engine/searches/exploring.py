@@ -33,7 +33,7 @@ def _probes(plan: ResolvedQuestion, lever: str) -> list[Probe]:
             Probe(lever, "current" if frame.code(lever, value) == current else "level", value)
             for value in plan.fitted.shown_catalog.columns[lever].levels
         ]
-    history = plan.fitted.model.values[lever][: frame.rows][frame.known(lever)]
+    history = plan.fitted.factual.values[lever][: frame.rows][frame.known(lever)]
     # Twelve figures drop the dust that interpolation leaves, as in 4.300000000000001.
     low, high = (float(f"{value:.12g}") for value in np.percentile(history, PERCENTILES))
     return [Probe(lever, "low", low), Probe(lever, "current", current), Probe(lever, "high", high)]

@@ -54,7 +54,7 @@ def _widening(problem: Problem, point: Floats, should_stop: Stop) -> float:
     members = problem.members(np.vstack([point, problem.space.survey(RIVALS, RIVALS_OF_NUMBERS)]))
     # Only how the rivals' errors go together matters, and a few rows show that.
     totaller = Totaller(
-        Batch(plan.fitted.model, problem.plan.arms[1], should_stop),
+        Batch(plan.fitted.factual, problem.plan.arms[1], should_stop),
         plan.arms[0],
         plan.aggregation.names,
         plan.measured.some(2 * JUDGED_ROWS),

@@ -114,12 +114,12 @@ class Grid:
     @cached_property
     def rulers(self) -> list[Ruler]:
         """Coarse along each lever whose changes are numbers of one kind."""
-        model, rulers = self.plan.fitted.model, []
+        factual, rulers = self.plan.fitted.factual, []
         knots = FEWEST_KNOTS + (2 if sum(size > 9 for size in self.shape) < 3 else 0)
         for lever, options in self.options.items():
             kinds = {action.kind for option in options for action in option}
             plain = len(kinds) == 1 and "formula" not in kinds and max(map(len, options)) == 1
-            if plain and not model.domains[lever].levels:
+            if plain and not factual.model.domains[lever].levels:
                 amounts = np.array([option[0].amount for option in options])
                 rulers.append(Ruler.coarse(amounts, knots, _NO_CHANGE.get(kinds.pop())))
             else:
@@ -134,7 +134,7 @@ class Grid:
             return None
         rulers = [
             ruler
-            if is_continuous(plan.fitted.model, lever, plan.outcome)
+            if is_continuous(plan.fitted.factual, lever, plan.outcome)
             else Ruler.whole(len(ruler.amounts))
             for lever, ruler in zip(self.options, self.rulers, strict=True)
         ]

@@ -49,7 +49,7 @@ class Objective:
 
     def _evaluate(self, points: Floats, shifter: Shifter) -> Floats:
         plan, parts = self.problem.plan, []
-        batch = Batch(plan.fitted.model, plan.arms[1], self.should_stop)
+        batch = Batch(plan.fitted.factual, plan.arms[1], self.should_stop)
         for stack in batch.stacks(self.problem.members(points), self._names, self._rows, shifter):
             margins = list(self._margins(stack))
             self.texts = tuple(text for text, _ in margins)

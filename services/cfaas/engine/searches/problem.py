@@ -99,16 +99,16 @@ def _amounts(
     plan: ResolvedQuestion, lever: str, kind: Vary, rules: list[Expression]
 ) -> tuple[float, ...]:
     """The lowest and highest amounts, and the one that changes least."""
-    model = plan.fitted.model
-    if levels := model.domains[lever].levels:
+    factual = plan.fitted.factual
+    if levels := factual.model.domains[lever].levels:
         return 0, levels - 1, current_value(plan, lever)
     low, high = _range(plan, lever, rules)
     if kind == "set":
         return low, high, current_value(plan, lever)
     # Rows lie all over the range already, so it is their mean that is kept inside it.
     rows = plan.chosen.indices
-    assumed = plan.arms[1].force(model, rows)[0].get(lever)
-    mean = float((assumed.values if assumed else model.values[lever][rows]).mean())
+    assumed = plan.arms[1].force(factual, rows)[0].get(lever)
+    mean = float((assumed.values if assumed else factual.values[lever][rows]).mean())
     if kind == "shift":
         return low - mean, high - mean, 0
     if not mean:

@@ -76,7 +76,7 @@ def _check_constraint(grid: Grid, text: str, places: Ints, should_stop: Stop) ->
     firsts = np.unique(np.array(grid.picks(places)) * bearing, axis=0, return_index=True)[1]
     waiting = places[np.sort(firsts)]
     batch, shifter = (
-        Batch(fitted.model, grid.plan.arms[1], should_stop),
+        Batch(fitted.factual, grid.plan.arms[1], should_stop),
         exactly(grid.plan, should_stop),
     )
     for stack in batch.stacks(grid.members(waiting), names, rows, shifter):

@@ -69,7 +69,7 @@ def answer(plan: ResolvedQuestion, should_stop: Stop) -> Finding:
 def exactly(plan: ResolvedQuestion, should_stop: Stop) -> Exact:
     from cfaas_compute.device import Compiled
 
-    return Exact(plan.fitted.model, evaluator=Compiled(plan.fitted.model, should_stop))
+    return Exact(plan.fitted.factual, evaluator=Compiled(plan.fitted.factual, should_stop))
 
 
 def constraints_at_stake(plan: ResolvedQuestion) -> list[str]:
@@ -94,8 +94,8 @@ def current_value(plan: ResolvedQuestion, lever: str) -> float:
         rows = known.indices if known.count else rows
     # One step may hold too few subjects to be shown.
     if not fitted.spec.privacy:
-        rows = rows[fitted.model.grid.step[rows] == fitted.model.grid.step[rows[-1]]]
-    values = fitted.model.values[lever][rows]
+        rows = rows[fitted.factual.panel.step[rows] == fitted.factual.panel.step[rows[-1]]]
+    values = fitted.factual.values[lever][rows]
     if fitted.model.domains[lever].levels:
         return float(np.bincount(values.astype(int)).argmax())
     return float(np.median(values))

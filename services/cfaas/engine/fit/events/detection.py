@@ -133,7 +133,7 @@ class Detector:
 
     @cached_property
     def _lags(self) -> dict[str, dict[str, int]]:
-        return self.learner.model.lags
+        return self.learner.factual.model.lags
 
     def _time(self, step: int) -> int | str:
         calendar = self.learner.frame.calendar

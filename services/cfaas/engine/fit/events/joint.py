@@ -96,7 +96,7 @@ def fit_jointly(start: Callable[[], Learner], memory: EventSource, report: Repor
         earlier, learner = learner, start()
         allowed = [one for one in events if not one.event.sighting] + [events[at] for at in strong]
         # A refit fills an outcome's empty cells anew, so those that read it are refitted too.
-        refilled, lags = misled.intersection(frame.missing), earlier.model.lags
+        refilled, lags = misled.intersection(frame.missing), earlier.factual.model.lags
         misled |= {name for name in traces if refilled.intersection(lags[name])}
         for done, name in enumerate(outcomes):
             report(0.75 + 0.25 * done / len(outcomes), f"Learning {name} beside its events")
@@ -113,7 +113,7 @@ def _claims(events: Sequence[Placed], outcome: str, series: Ints) -> dict[int, E
 
 def _trace(learner: Learner, name: str, events: Sequence[Placed], series: Ints) -> Trace:
     known = learner.included & learner.frame.known(name)
-    scale, history = read_history(learner.model, name, known, series)
+    scale, history = read_history(learner.factual, name, known, series)
     claims = _claims(events, name, series)
     effects = fit_effects(history, learner.periods, list(claims.values())).each
     return Trace(history, claims, EventEffects(scale, dict(zip(claims, effects, strict=True))))
@@ -170,11 +170,11 @@ def _strong(learner: Learner, events: Sequence[Placed]) -> list[int]:
 def _is_misled(learner: Learner, name: str, trace: Trace, strong: list[int]) -> bool:
     learned, known = learner.learned[name], trace.outcome_effects.scale.known
     mechanism = learned.mechanism
-    if not mechanism.reach and all(item.only_modifies for item in learned.inputs):
+    if not mechanism.max_lag and all(item.only_modifies for item in learned.inputs):
         return False
     added = trace.history - trace.less(strong)
     seen = ~np.isnan(added).all(axis=0)
-    misses = (learner.values[name] - mechanism.link.mean(mechanism.score))[known]
+    misses = learner.factual.residuals(name)[known]
     return bool(
         seen.any() and np.nanvar(added[:, seen], 0).mean() > MISLEADING_SHARE * misses.var()
     )

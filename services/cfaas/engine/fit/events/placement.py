@@ -11,7 +11,8 @@ from cfaas.engine.frame import joint_codes
 from cfaas.errors import InvalidInput
 from cfaas.schemas.events import Event, Place
 from cfaas_compute.arrays import Ints
-from cfaas_compute.events import EventSpec, regressors
+from cfaas_compute.events import EventSpec
+from cfaas_compute.events.terms import EventTerm
 from cfaas_compute.scm.panel import Panel
 
 MOST_SERIES = 2000
@@ -102,4 +103,4 @@ def allow_for(claims: Sequence[EventSpec], grid: Panel, series: Ints) -> Allowan
                 continue
         if life and len(lasting) < MOST_COLUMNS:
             lasting.append(claim)
-    return Allowance(skipped, regressors(lasting, grid.step, column)[:, :MOST_COLUMNS].tocsr())
+    return Allowance(skipped, EventTerm.of(lasting, grid, series, MOST_COLUMNS))

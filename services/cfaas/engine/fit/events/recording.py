@@ -18,7 +18,7 @@ from cfaas_compute.events.claims import root_mean_square
 from cfaas_compute.events.outcome_effects import EventEffects, borrowed, leverage
 from cfaas_compute.gate import anchor_traits
 from cfaas_compute.gate.traits import ANCHOR_TRAITS
-from cfaas_compute.scm.model import CausalModel
+from cfaas_compute.scm.factual import Factual
 from cfaas_compute.timeseries.forecast import Added, Outlook
 
 
@@ -73,7 +73,7 @@ def forecast_terms(fitted_events: FittedEvents) -> dict[str, Added]:
 
 def with_leverage(
     fitted_events: FittedEvents,
-    model: CausalModel,
+    factual: Factual,
     outlooks: dict[str, Outlook],
     outcomes: list[str],
 ) -> FittedEvents:
@@ -82,7 +82,7 @@ def with_leverage(
     for source, outcome_effects in fitted_events.by_outcome.items():
         remainder = outlooks[source].remainder
         assert remainder is not None
-        moves = leverage(model, source, outcome_effects.scale, remainder.expected, outcomes)
+        moves = leverage(factual, source, outcome_effects.scale, remainder.expected, outcomes)
         for name, move in moves.items():
             found[name][source] = move.astype(np.float32)
     return replace(fitted_events, leverage=found)
