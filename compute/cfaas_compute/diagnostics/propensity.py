@@ -9,11 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from cfaas_compute.arrays import Flags, Floats, Ints
-from cfaas_compute.fit.assemble import scores
+from cfaas_compute.fit.assemble import linear_predictor
 from cfaas_compute.fit.design import DesignBuilder, Input
 from cfaas_compute.fit.irls import Target
 from cfaas_compute.fit.problem import CrossValidator, RegressionProblem
-from cfaas_compute.fit.time_terms import Background
+from cfaas_compute.fit.time_terms import NuisanceDesign
 from cfaas_compute.scm.links import Link
 
 # The model only raises warnings, so a sample is precise enough.
@@ -58,11 +58,11 @@ def fit_propensity(
 
     def predict(values: Floats, link: Link, precision: Floats | None) -> Floats:
         target = Target(values, precision, unit, units, np.zeros(len(values), int))
-        problem = RegressionProblem(confounders, target, rows, Background(), [])
+        problem = RegressionProblem(confounders, target, rows, NuisanceDesign(), [])
         sample = problem.sample(TRAINING_ROWS)
         builder = DesignBuilder(confounders, sample)
         validator = CrossValidator(problem, sample, builder.basis, link)
-        return link.mean(scores(validator, [validator.fit(builder.additive())], np.ones(1))[1])
+        return link.mean(linear_predictor(validator, validator.fit(builder.additive())))
 
     if not levels:
         link = Link("identity", float(lever[rows].mean()), float(lever[rows].std()))
