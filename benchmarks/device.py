@@ -17,7 +17,7 @@ from cfaas_compute.arrays import Floats
 from cfaas_compute.device import Compiled, evaluate
 from cfaas_compute.effects.estimate import Run
 from cfaas_compute.fit.design import Input
-from cfaas_compute.fit.irls import Target
+from cfaas_compute.fit.irls import RegressionTarget
 from cfaas_compute.fit.mechanism import fit_mechanism
 from cfaas_compute.fit.problem import RegressionProblem, folds_of
 from cfaas_compute.fit.time_terms import course_of_time
@@ -42,7 +42,7 @@ def fitted_model(rows: int) -> CausalModel:
     y = np.log(x) * a + np.sin(2 * b) + c**2 + 0.1 * rng.normal(size=rows)
     grid = Panel(np.zeros(rows, int), np.arange(rows), rows)
     inputs = [Input(name, column, name == "x", False) for name, column in values.items()]
-    target = Target(y, None, np.zeros(rows, int), 1, folds_of(grid))
+    target = RegressionTarget(y, None, np.zeros(rows, int), 1, folds_of(grid))
     study = RegressionProblem(
         inputs, target, np.arange(rows), course_of_time(grid.step, [], rows), []
     )

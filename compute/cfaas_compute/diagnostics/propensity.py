@@ -11,7 +11,7 @@ import numpy as np
 from cfaas_compute.arrays import Flags, Floats, Ints
 from cfaas_compute.fit.assemble import linear_predictor
 from cfaas_compute.fit.design import DesignBuilder, Input
-from cfaas_compute.fit.irls import Target
+from cfaas_compute.fit.irls import RegressionTarget
 from cfaas_compute.fit.problem import CrossValidator, RegressionProblem
 from cfaas_compute.fit.time_terms import NuisanceDesign
 from cfaas_compute.scm.links import Link
@@ -57,7 +57,7 @@ def fit_propensity(
         return None
 
     def predict(values: Floats, link: Link, precision: Floats | None) -> Floats:
-        target = Target(values, precision, unit, units, np.zeros(len(values), int))
+        target = RegressionTarget(values, precision, unit, units, np.zeros(len(values), int))
         problem = RegressionProblem(confounders, target, rows, NuisanceDesign(), [])
         sample = problem.sample(TRAINING_ROWS)
         builder = DesignBuilder(confounders, sample)

@@ -1,4 +1,10 @@
-"""How a cause's earlier steps act: as one fading, saturating stock, or each step on its own."""
+"""How a cause's earlier steps act: as a geometric adstock, or as unrestricted distributed lags.
+
+    adstock[t] = Σ_k decay^k · x[t - k] / Σ_k decay^k
+
+The adstock (Broadbent, 1979) may then saturate. The form is chosen by BIC (Schwarz, 1978), n
+log(residual sum of squares) + parameters · log(n).
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -12,10 +18,13 @@ from cfaas_compute.scm.basis import warp
 from cfaas_compute.scm.model import DistributedLag
 from cfaas_compute.scm.panel import Tracks
 
+# A coarse grid, which is then refined around its best point.
 DECAYS = (0.02, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.97)
 KNEES = (0.3, 0.5, 0.8, 1.2, 2.0, 3.5)
-"""Where saturation may set in, as multiples of the stock's mean."""
+"""Where saturation may set in, as multiples of the adstock's mean."""
+# The lags with their own coefficients, a week of days. A long tail shares as many again.
 SINGLE_LAGS = 8
+# Each level of a category needs its own lags, so only the commonest get them.
 MAX_LEVELS = 8
 
 Partial = Callable[[Floats], Floats]
@@ -31,16 +40,17 @@ class Lagged:
     acts_at_once: bool
     tracks: Tracks
 
-    def stock(
+    def lag_input(
         self, label: str, weights: Floats, level: int | None = None
     ) -> tuple[Input, DistributedLag]:
-        # No variable's name is this long, so a stock's cannot collide with one.
+        # No variable's name is this long, so a lag's cannot collide with one.
         name = f"{self.source.name:<200}{label}"
-        stock = DistributedLag.of(self.source.name, self.source.values, weights, level)
-        carried = stock.carried(self.source.values, self.tracks)
-        return Input(name, carried, self.source.is_lever, flexible=False), stock
+        node = DistributedLag.of(self.source.name, self.source.values, weights, level)
+        carried = node.carried(self.source.values, self.tracks)
+        return Input(name, carried, self.source.is_lever, flexible=False), node
 
-    def fading(self, decay: float) -> Floats:
+    def geometric_weights(self, decay: float) -> Floats:
+        """[lags + 1], which sum to 1."""
         weights = decay ** np.arange(self.lags + self.acts_at_once)
         return np.pad(weights / weights.sum(), (int(not self.acts_at_once), 0))
 
@@ -55,7 +65,7 @@ class Adstock:
         return cls([*current, *(item for item, _ in pairs)], {i.name: s for i, s in pairs})
 
 
-def step_by_step(cause: Lagged) -> Adstock:
+def unrestricted_lags(cause: Lagged) -> Adstock:
     """The current value, and each earlier step. Distant steps share a weight."""
     ends = np.arange(1, cause.lags + 1)
     if cause.lags > 2 * SINGLE_LAGS:
@@ -66,25 +76,27 @@ def step_by_step(cause: Lagged) -> Adstock:
         counts = np.bincount(cause.source.values.astype(int))
         levels = [int(code) for code in np.argsort(-counts, kind="stable")[1 : MAX_LEVELS + 1]]
     pairs = [
-        cause.stock(f"{end}:{level}", np.r_[np.zeros(last + 1), np.ones(end - last)], level)
+        cause.lag_input(f"{end}:{level}", np.r_[np.zeros(last + 1), np.ones(end - last)], level)
         for (last, end), level in product(zip(np.r_[0, ends], ends, strict=False), levels)
     ]
     return Adstock.of(pairs, [cause.source] * cause.acts_at_once)
 
 
-def first_guess(cause: Lagged) -> Adstock:
-    return step_by_step(cause) if cause.source.is_category else _geometric(cause, 0.4, None, False)
+def initial_adstock(cause: Lagged) -> Adstock:
+    if cause.source.is_category:
+        return unrestricted_lags(cause)
+    return _geometric(cause, 0.4, None, False)
 
 
 def choose_adstock(cause: Lagged, rows: Ints, partial: Partial, residuals: Floats) -> Adstock:
     """The form with the lowest BIC. `residuals` are the outcome's, after `partial`."""
-    free = step_by_step(cause)
+    free = unrestricted_lags(cause)
     if cause.source.is_category:
         return free
 
-    def price(left: float, parameters: int) -> float:
+    def bic(squares: float, parameters: int) -> float:
         floor = 1e-10 * float(residuals @ residuals) + 1e-300
-        return float(len(rows) * np.log(max(left, floor)) + parameters * np.log(len(rows)))
+        return float(len(rows) * np.log(max(squares, floor)) + parameters * np.log(len(rows)))
 
     def best_warp(values: Floats, beside: Floats) -> tuple[float, float | None, bool]:
         warps: list[tuple[float | None, bool]] = [(None, False)]
@@ -95,29 +107,30 @@ def choose_adstock(cause: Lagged, rows: Ints, partial: Partial, residuals: Float
         columns = np.vstack([partial(tried), residuals])
         columns -= (columns @ others) @ others.T
         gains = (columns[:-1] @ residuals) ** 2 / ((columns[:-1] ** 2).sum(axis=1) + 1e-300)
-        left = columns[-1] @ columns[-1] - gains
-        prices = [price(rest, bool(knee)) for rest, (knee, _) in zip(left, warps, strict=True)]
-        return min(prices), *warps[int(np.argmin(prices))]
+        squares = columns[-1] @ columns[-1] - gains
+        bics = [bic(rest, bool(knee)) for rest, (knee, _) in zip(squares, warps, strict=True)]
+        return min(bics), *warps[int(np.argmin(bics))]
 
-    def fading(decay: float) -> tuple[float, float | None, bool]:
-        return best_warp(cause.stock("", cause.fading(decay))[0].values[rows], np.zeros((0, 0)))
+    def best_geometric(decay: float) -> tuple[float, float | None, bool]:
+        item, _ = cause.lag_input("", cause.geometric_weights(decay))
+        return best_warp(item.values[rows], np.zeros((0, 0)))
 
-    rough = min(DECAYS, key=lambda decay: fading(decay)[0])
+    rough = min(DECAYS, key=lambda decay: best_geometric(decay)[0])
     near = np.clip(rough + np.linspace(-0.06, 0.06, 7), 0.01, 0.99)
-    decay = float(min(near, key=lambda decay: fading(decay)[0]))
-    fading_price, knee, saturates = fading(decay)
+    decay = float(min(near, key=lambda decay: best_geometric(decay)[0]))
+    geometric_bic, knee, saturates = best_geometric(decay)
     first, *rest = (item.values[rows] for item in free.inputs)
-    free_price = best_warp(first, np.reshape(rest, (-1, len(rows))))[0]
+    free_bic = best_warp(first, np.reshape(rest, (-1, len(rows))))[0]
     # Where the two are as large, the free form is the more general.
-    if free_price + price(1.0, len(rest)) - price(1.0, 1) <= fading_price + 1e-9:
+    if free_bic + bic(1.0, len(rest)) - bic(1.0, 1) <= geometric_bic + 1e-9:
         return free
     return _geometric(cause, decay, knee, saturates)
 
 
 def _geometric(cause: Lagged, decay: float, knee: float | None, saturates: bool) -> Adstock:
-    item, stock = cause.stock("fading", cause.fading(decay))
-    pairs = [(replace(item, flexible=True, knee=knee, saturates=saturates), stock)]
-    # The stock's derivative in its decay. Its weight is near 0, and adstocks the doubt about decay.
-    if (change := cause.fading(decay + 1e-4) - cause.fading(decay)).any():
-        pairs.append(cause.stock("decay", change / np.abs(change).sum()))
+    item, node = cause.lag_input("fading", cause.geometric_weights(decay))
+    pairs = [(replace(item, flexible=True, knee=knee, saturates=saturates), node)]
+    # The derivative in the decay. Its coefficient is near 0, and carries the decay's uncertainty.
+    if (change := cause.geometric_weights(decay + 1e-4) - cause.geometric_weights(decay)).any():
+        pairs.append(cause.lag_input("decay", change / np.abs(change).sum()))
     return Adstock.of(pairs, [])

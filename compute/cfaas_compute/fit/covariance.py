@@ -1,4 +1,12 @@
-"""Draws of a stack's weights: sampling noise, dependence between rows, and disagreement."""
+"""The sampling covariance of a regression's coefficients, held as a square root.
+
+    covariance = B (Σ_c g[c] g[c]' + variance · (Σ_rows leverage · x x' + diag(penalty))) B
+    B          = inv(X'WX + diag(penalty))
+
+x is a row of the weighted design, and g[c] sums x times the residual over cluster c. The first term
+alone gives the cluster-robust sandwich estimator (Liang and Zeger, 1986). The second restores the
+noise that the fit absorbed, and the third allows for the bias of shrinkage.
+"""
 
 from dataclasses import dataclass
 
@@ -6,19 +14,21 @@ import numpy as np
 from scipy import linalg, sparse
 
 from cfaas_compute.arrays import DRAWS, Floats, Ints
-from cfaas_compute.fit.irls import Regression, Target, factor
+from cfaas_compute.fit.irls import Regression, RegressionTarget, factor
 from cfaas_compute.scm.links import Link
 from cfaas_compute.scm.panel import Panel
 
 BUCKETS = 256
 """Independent rows or clusters are summed, with random signs, into at most this many."""
+# With fewer, a cluster-robust variance is too noisy to use.
 MIN_CLUSTERS = 8
+# The draws spent on main effects. The rest of DRAWS sketch all other directions.
 EXACT_DIRECTIONS = 12
 
 
 @dataclass(frozen=True, eq=False)
 class Clustering:
-    """One guess at which rows share their noise."""
+    """An assignment of rows to clusters, within which residuals may be correlated."""
 
     bucket: Ints
     sign: Floats
@@ -31,53 +41,58 @@ class Clustering:
         return cls(bucket[cluster], sign[cluster], clusters)
 
     def sums(self, columns: Floats, weights: Floats, rows: Ints) -> Floats:
+        """[column, BUCKETS]: the signed sums of `columns` [column, rows] times `weights` [rows]."""
         parts = (weights * self.sign[rows], self.bucket[rows], np.arange(len(rows) + 1))
         return np.asarray(sparse.csc_array(parts, (BUCKETS, len(rows))) @ columns.T).T
 
 
-def clusterings(grid: Panel, rows: Ints) -> list[Clustering]:
+def candidate_clusterings(panel: Panel, rows: Ints) -> list[Clustering]:
     """Rows on their own, by blocks of time, and by unit."""
-    found = [Clustering.of(np.arange(len(grid.step)), len(grid.step))]
-    steps = int(grid.step[rows[-1]] - grid.step[rows[0]]) + 1
+    found = [Clustering.of(np.arange(len(panel.step)), len(panel.step))]
+    steps = int(panel.step[rows[-1]] - panel.step[rows[0]]) + 1
     if steps >= 2 * MIN_CLUSTERS:
         blocks = int(np.clip(2 * np.sqrt(steps), 2 * MIN_CLUSTERS, 64))
-        block = (grid.step.astype(np.int64) - grid.step[rows[0]]) * blocks // steps
+        block = (panel.step.astype(np.int64) - panel.step[rows[0]]) * blocks // steps
         found.append(Clustering.of(np.clip(block, 0, blocks - 1), blocks))
-    if MIN_CLUSTERS <= grid.units < len(rows):
-        found.append(Clustering.of(grid.unit, grid.units))
+    if MIN_CLUSTERS <= panel.units < len(rows):
+        found.append(Clustering.of(panel.unit, panel.units))
     return found
 
 
 class SandwichCovariance:
-    """Gathers, chunk by chunk, how the rows' noise moves one regression's weights."""
+    """Accumulates one regression's sums g[c], chunk by chunk, under each clustering."""
 
-    def __init__(self, regression: Regression, link: Link, guesses: list[Clustering]) -> None:
-        self.regression, self.link, self.guesses = regression, link, guesses
+    def __init__(self, regression: Regression, link: Link, clusterings: list[Clustering]) -> None:
+        self.regression, self.link, self.clusterings = regression, link, clusterings
         equations = regression.equations
         self._factor = factor(equations.absorbed()[0], regression.penalty)
         self._means = equations.unit_cross * equations.unit_share[:, None]
-        self._sums = np.zeros((len(guesses) + 1, len(regression.weights), BUCKETS))
-        self._small = equations.rows < 60 * len(regression.weights)
+        self._sums = np.zeros((len(clusterings) + 1, len(regression.coefficients), BUCKETS))
+        self._small = equations.rows < 60 * len(regression.coefficients)
 
-    def add(self, design: Floats, target: Target, rows: Ints) -> None:
+    def add(self, design: Floats, target: RegressionTarget, rows: Ints) -> None:
+        """`design` [column, rows] and `target` are those of the table's `rows`."""
         regression = self.regression
-        score = regression.weights @ design + regression.unit_effects[target.unit]
-        root, residual = target.linearised(self.link, score)
+        predictor = regression.coefficients @ design + regression.unit_effects[target.unit]
+        root, residual = target.linearised(self.link, predictor)
         centred = (design - self._means[target.unit].T) * root
-        for sums, guess in zip(self._sums, self.guesses, strict=False):
-            sums += guess.sums(centred, residual, rows)
-        # A fit hides the noise of the rows that it leans on. This puts it back.
+        for sums, clustering in zip(self._sums, self.clusterings, strict=False):
+            sums += clustering.sums(centred, residual, rows)
+        # A residual's variance is only 1 - leverage of the noise's. This adds the rest.
         leverage = root**2 * regression.equations.unit_share[target.unit]
         if self._small:
             leverage += (linalg.solve_triangular(self._factor[0], centred, lower=True) ** 2).sum(0)
         else:
             sizes = (centred**2).sum(axis=0)
             leverage += np.minimum(sizes / np.trace(regression.equations.gram) * len(design), 1)
-        hidden = np.sqrt(np.minimum(leverage, 1) * regression.variance)
-        self._sums[-1] += self.guesses[0].sums(centred, hidden * _signs(rows), rows)
+        absorbed_sd = np.sqrt(np.minimum(leverage, 1) * regression.variance)
+        self._sums[-1] += self.clusterings[0].sums(centred, absorbed_sd * _signs(rows), rows)
 
     def deviations(self, seed: int) -> Floats:
-        """[guess, weight, direction]. The last directions are doubt about what was shrunk."""
+        """[clustering, coefficient, direction]: for each clustering, D with covariance D D'.
+
+        The directions are three blocks of BUCKETS: the clusters, the leverage term, and shrinkage.
+        """
         regression = self.regression
         prior = np.random.default_rng(seed).standard_normal(self._sums[0].shape) / np.sqrt(BUCKETS)
         prior *= np.sqrt(regression.penalty * regression.variance)[:, None]
@@ -89,20 +104,25 @@ def _signs(rows: Ints) -> Floats:
     return np.random.default_rng(int(rows[0])).choice([-1.0, 1.0], len(rows))
 
 
-def widest(deviations: Floats, contrasts: Floats, guesses: list[Clustering]) -> int:
-    """The guess under which the main effects are least sure, if that is beyond chance."""
+def widest(deviations: Floats, contrasts: Floats, clusterings: list[Clustering]) -> int:
+    """The clustering that gives the `contrasts` the largest variance, if that is beyond chance."""
     variances = ((contrasts @ deviations) ** 2).sum(axis=2) + 1e-300
     ratios = (variances / variances[0]).mean(axis=1) if len(contrasts) else np.ones(1)
-    margins = [1.0] + [1 + np.sqrt(1 / guess.clusters) for guess in guesses[1 : len(ratios)]]
+    margins = [1.0] + [
+        1 + np.sqrt(1 / clustering.clusters) for clustering in clusterings[1 : len(ratios)]
+    ]
     return int(np.argmax(ratios / margins))
 
 
 def compress(deviations: Floats, contrasts: Floats, seed: int) -> Floats:
-    """[weight, DRAWS] with the same covariance: exactly for the contrasts, else on average."""
+    """[coefficient, DRAWS] with the same covariance: exactly for the contrasts, else on average.
+
+    `deviations` is [coefficient, direction], and `contrasts` is [contrast, coefficient].
+    """
     rng = np.random.default_rng(seed)
     main = np.linalg.qr((contrasts[:EXACT_DIRECTIONS] @ deviations).T)[0]
     mixes = rng.standard_normal((deviations.shape[1], DRAWS - main.shape[1]))
     mixes = (mixes - main @ (main.T @ mixes)) / np.sqrt(mixes.shape[1])
-    # Turned at random, so that the draws of different outcomes are unrelated.
-    turn = np.linalg.qr(rng.standard_normal((DRAWS, DRAWS)))[0]
-    return np.asarray(deviations @ np.hstack([main, mixes]) @ turn)
+    # Rotated at random, so that the draws of different outcomes are unrelated.
+    rotation = np.linalg.qr(rng.standard_normal((DRAWS, DRAWS)))[0]
+    return np.asarray(deviations @ np.hstack([main, mixes]) @ rotation)

@@ -1,4 +1,4 @@
-"""CausalModel families, each a choice of basis columns and of how they are penalised."""
+"""Model families, each a choice of basis columns and of how they are penalised."""
 
 from dataclasses import dataclass, replace
 from itertools import product
@@ -12,9 +12,11 @@ from cfaas_compute.scm.basis import Axes, Basis, Levels, SplineBasis, warp
 
 MAX_LEVELS = 100
 """A category's rarer levels beyond this share one effect."""
+# These two bound the columns of interactions, since a solve is cubic in the columns.
 MAX_MODIFIERS = 150
 MAX_PAIR_COLUMNS = 260
-STRETCHES = 60
+# The blocks of rows that act as clusters when interactions are tested.
+BLOCKS = 60
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +53,7 @@ class Family:
         )
 
     def design(self, features: Floats) -> Floats:
+        """[column, rows], from `features` [feature, rows]."""
         return features[self.columns[:, 0]] * features[self.columns[:, 1]]
 
 
@@ -75,6 +78,7 @@ class DesignBuilder:
         self.basis = Basis(axes, self._splines(along), _levels(inputs, values))
 
     def linear(self, warped: bool = False) -> Family:
+        """A generalised linear model, on each input's straight or warped axis."""
         family = Family("curved" if warped else "linear", np.zeros((0, 2), int), np.zeros(0, int))
         # With few rows for each condition, their effects are better shrunk together.
         crowded = self.rows < 8 * len(self.inputs)
@@ -93,26 +97,26 @@ class DesignBuilder:
         return family.plus(shrunk)
 
     def additive(self) -> Family:
-        """A smooth curve for each input."""
+        """A generalised additive model (Hastie and Tibshirani, 1990): a curve for each input."""
         family = replace(self.linear(), name="smooth")
         for index, item in enumerate(self.inputs):
             if item.knee is not None:
                 family.columns[family.columns[:, 0] == 1 + index, 0] = self._warped(index)
             elif self._warps[index] and item.flexible:
                 family = family.plus([(self._warped(index), 0)])
-            family = family.plus([(bend, 0) for bend in self._spline_features(index)])
+            family = family.plus([(spline, 0) for spline in self._spline_features(index)])
         return family
 
     def interacting(self, features: Floats, residuals: Floats) -> Family:
         """Curves, with each lever's effect free to vary, and the pairs that explain `residuals`."""
         family, taken = self.additive(), set()
         room = min(MAX_PAIR_COLUMNS, self.rows // 4)
-        for one, other, curved in self._promising_pairs(features, residuals):
+        for one, other, curved in self._screen_pairs(features, residuals):
             straight = list(product(self._straight(one), self._straight(other)))
-            bent = set(product(self._coarse(one), self._coarse(other))) if curved else set()
-            if (room := room - len(bent.union(straight))) < 0:
+            nonlinear = set(product(self._coarse(one), self._coarse(other))) if curved else set()
+            if (room := room - len(nonlinear.union(straight))) < 0:
                 break
-            family = family.plus(straight).plus(sorted(bent.difference(straight)))
+            family = family.plus(straight).plus(sorted(nonlinear.difference(straight)))
             taken.add((one, other))
         modifiers = {
             (one, other): list(product(self._straight(one), self._straight(other)))
@@ -136,30 +140,35 @@ class DesignBuilder:
         features += [self._level_features(index) for index in later]
         return np.isin(family.columns[:, 0], [feature for part in features for feature in part])
 
-    def _promising_pairs(self, features: Floats, residuals: Floats) -> list[tuple[int, int, bool]]:
-        """Pairs whose products correlate with the residuals beyond chance, strongest first."""
+    def _screen_pairs(self, features: Floats, residuals: Floats) -> list[tuple[int, int, bool]]:
+        """Pairs whose products pass a score test against the residuals, strongest first.
+
+        A product's statistic is (Σ product · residual)² over a robust variance of that sum. A
+        pair's are added, and compared with chi-squared. The flag says whether its curves interact
+        too.
+        """
         flexible = self._flexible()
         if len(flexible) < 2:
             return []
         blocks = [_decorrelated(features[self._coarse(index)]) for index in flexible]
         starts = np.cumsum([0, *map(len, blocks)])[:-1]
         probes = np.vstack(blocks)
-        # Neighbouring rows share their residuals, so a pair must show across stretches of them.
-        stretches = np.array_split(np.arange(len(residuals)), min(STRETCHES, len(residuals)))
+        # Neighbouring rows share their residuals, so a pair must show across blocks of them.
+        runs = np.array_split(np.arange(len(residuals)), min(BLOCKS, len(residuals)))
         sums, squares = np.zeros((2, len(probes), len(probes)))
-        for at in stretches:
+        for at in runs:
             part = (probes[:, at] * residuals[at]) @ probes[:, at].T
             sums, squares = sums + part, squares + part**2
         alone = (probes**2 * (residuals**2 + 0.1 * residuals.var())) @ (probes**2).T
-        scores = sums**2 / (np.maximum(alone, squares - sums**2 / len(stretches)) + 1e-300)
-        whole = np.add.reduceat(np.add.reduceat(scores, starts), starts, axis=1)
+        statistics = sums**2 / (np.maximum(alone, squares - sums**2 / len(runs)) + 1e-300)
+        whole = np.add.reduceat(np.add.reduceat(statistics, starts), starts, axis=1)
         lengths = [len(block) for block in blocks]
         sizes = np.outer(lengths, lengths)
-        straight = scores[np.ix_(starts, starts)]
-        chance = np.minimum(special.chdtrc(sizes, whole), special.chdtrc(1, straight))
+        straight = statistics[np.ix_(starts, starts)]
+        p_values = np.minimum(special.chdtrc(sizes, whole), special.chdtrc(1, straight))
         curved = special.chdtrc(np.maximum(sizes - 1, 1), whole - straight) < 0.01
         one, other = np.triu_indices(len(flexible), 1)
-        likely = chance[one, other] < min(0.02, 0.5 / len(one))
+        likely = p_values[one, other] < min(0.02, 0.5 / len(one))
         ranked = sorted(zip(one[likely], other[likely], strict=True), key=lambda pair: -whole[pair])
         return [(flexible[a], flexible[b], bool(curved[a, b])) for a, b in ranked]
 
@@ -170,7 +179,7 @@ class DesignBuilder:
         return 1 + len(self.inputs) + index
 
     def _evener_axis(self, index: int, along: Floats) -> int:
-        """SplineBasis lie on the warped axis where the straight one has a long tail."""
+        """Splines lie on the warped axis where the straight one has a long tail."""
         straight, warped = (abs(np.mean(along[at] ** 3)) for at in (1 + index, self._warped(index)))
         fitted = self.inputs[index].knee is not None
         skewed = self._warps[index] and straight > 1.5 and warped < straight / 2
@@ -215,6 +224,7 @@ class DesignBuilder:
 
 
 def values_of(inputs: list[Input], rows: Ints) -> Floats:
+    """[input, rows]."""
     return np.array([item.values[rows] for item in inputs], float).reshape(len(inputs), len(rows))
 
 
@@ -223,7 +233,7 @@ def _axes(inputs: list[Input], values: Floats, vanishing: bool) -> Axes:
     knee = np.array([item.knee or _logarithmic_knee(row, vanishing) for item, row in pairs])
     saturates = np.array([item.saturates for item in inputs], bool)
     warped = warp(values / knee[:, None], saturates[:, None], np)
-    return Axes(values.mean(1), _spread(values), knee, saturates, warped.mean(1), _spread(warped))
+    return Axes(values.mean(1), _scales(values), knee, saturates, warped.mean(1), _scales(warped))
 
 
 def _logarithmic_knee(values: Floats, vanishing: bool) -> float:
@@ -233,7 +243,7 @@ def _logarithmic_knee(values: Floats, vanishing: bool) -> float:
     return float(np.abs(values).mean() / (300 if vanishing else 3)) or 1.0
 
 
-def _spread(values: Floats) -> Floats:
+def _scales(values: Floats) -> Floats:
     size = np.abs(values).max(axis=1)
     moved = np.ptp(values, axis=1) > 1e-12 * size
     return np.where(moved, values.std(axis=1), np.where(size > 0, size, 1.0))
@@ -243,7 +253,7 @@ def _levels(inputs: list[Input], values: Floats) -> Levels:
     parts = []
     for index, item in enumerate(inputs):
         if item.is_category:
-            # A level that is only on other rows gets a column too, so that its effect is in doubt.
+            # A level that is only on other rows gets a column too, so that its effect is uncertain.
             counts = np.bincount(values[index].astype(int), minlength=int(item.values.max()) + 1)
             common = np.sort(np.argsort(-counts, kind="stable")[:MAX_LEVELS])
             parts += [(index, code, counts[code] / counts.sum()) for code in common]

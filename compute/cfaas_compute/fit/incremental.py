@@ -11,7 +11,7 @@ from cfaas_compute.fit.problem import CrossValidator, RegressionProblem, chunks
 from cfaas_compute.scm.model import Mechanism
 from cfaas_compute.scm.panel import Panel
 
-WORSE = 1.5
+MOST_VARIANCE_RATIO = 1.5
 """A mechanism no longer holds once new rows have this many times the usual residual variance."""
 COMPARED_RUNS = 20
 """Ordinary new rows are then the worst of the runs one time in twenty."""
@@ -39,15 +39,15 @@ def extend_mechanism(
 
     is_new = np.isin(problem.rows, places, invert=True)
     squares = (target.values - link.mean(offset + rest))[problem.rows] ** 2
-    if not _alike(squares[~is_new], squares[is_new]):
+    if not _residuals_are_ordinary(squares[~is_new], squares[is_new]):
         return None
     return replace(mechanism, nuisance=nuisance)
 
 
-def _alike(earlier: Floats, new: Floats) -> bool:
+def _residuals_are_ordinary(earlier: Floats, new: Floats) -> bool:
     """A few rows may have large residuals by chance, so they are held against runs of as many."""
     if not len(new):
         return True
     count = min(len(earlier) // len(new), COMPARED_RUNS)
     runs = earlier[len(earlier) - count * len(new) :].reshape(count, len(new)).mean(axis=1)
-    return bool(new.mean() <= max(WORSE * earlier.mean(), runs.max(initial=0)))
+    return bool(new.mean() <= max(MOST_VARIANCE_RATIO * earlier.mean(), runs.max(initial=0)))

@@ -1,4 +1,12 @@
-"""Penalised regression through a link, with entity effects absorbed and penalties learned."""
+"""Ridge regression through a link, by iteratively reweighted least squares.
+
+    E[y] = link.mean(η),    η = X β + unit effect + offset
+
+It minimises the deviance plus Σ penalty · β². Each step is a weighted least squares fit of the
+working response z = η + (y - mean) / slope, with the weights W = precision · slope² (McCullagh and
+Nelder, 1989). The units' fixed effects are absorbed by the Frisch-Waugh-Lovell theorem, so their
+dummies are never built.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
@@ -16,10 +24,11 @@ FREE = -1
 FREE_VARIANCE = 100.0
 """Their prior variance. It is felt only where the data say nothing."""
 MAX_STEPS = 12
+"""Fisher scoring usually settles in a few steps. This bounds the time when it does not."""
 
 
 @dataclass(frozen=True, eq=False)
-class Target:
+class RegressionTarget:
     """The outcome on some rows. `precision` is None for a binary, whose mean sets its variance."""
 
     values: Floats
@@ -30,43 +39,46 @@ class Target:
     offset: Floats | float = 0.0
     """A part of the linear predictor that is known."""
 
-    def take(self, rows: Ints | slice) -> "Target":
+    def take(self, rows: Ints | slice) -> "RegressionTarget":
         precision = None if self.precision is None else self.precision[rows]
         offset = self.offset[rows] if isinstance(self.offset, np.ndarray) else self.offset
         unit, fold = self.unit[rows], self.fold[rows]
-        return Target(self.values[rows], precision, unit, self.units, fold, offset)
+        return RegressionTarget(self.values[rows], precision, unit, self.units, fold, offset)
 
-    def linearised(self, link: Link, score: Floats) -> tuple[Floats, Floats]:
-        """The root of each row's weight on the score's scale, and its standardised residual."""
-        score = score + self.offset
-        mean = link.mean(score)
+    def linearised(self, link: Link, predictor: Floats) -> tuple[Floats, Floats]:
+        """[rows] each: the root of the working weight, and the Pearson residual."""
+        predictor = predictor + self.offset
+        mean = link.mean(predictor)
         precision = 1 / (mean * (1 - mean) + 1e-9) if self.precision is None else self.precision
         root = np.sqrt(precision)
-        return root * link.slope(score), root * (self.values - mean)
+        return root * link.slope(predictor), root * (self.values - mean)
 
-    def losses(self, link: Link, score: Floats) -> Floats:
-        mean = link.mean(score + self.offset)
+    def losses(self, link: Link, predictor: Floats) -> Floats:
+        """[rows]: the binomial deviance, or the squared residual times its precision."""
+        mean = link.mean(predictor + self.offset)
         if self.precision is None:
             return -2 * np.log(np.where(self.values > 0.5, mean, 1 - mean) + 1e-12)
         return self.precision * (self.values - mean) ** 2
 
 
 @dataclass(frozen=True, eq=False)
-class Equations:
-    """Weighted normal equations. Those of disjoint rows add up."""
+class NormalEquations:
+    """Weighted normal equations, with D the units' dummies. Those of disjoint rows add up."""
 
-    gram: Floats
-    moment: Floats
-    square: Floats
+    gram: Floats  # [column, column]: X'WX
+    moment: Floats  # [column]: X'Wz
+    square: Floats  # z'Wz
     rows: Floats
-    unit_cross: Floats  # [unit, column]
-    unit_weight: Floats
-    unit_moment: Floats
+    unit_cross: Floats  # [unit, column]: D'WX
+    unit_weight: Floats  # [unit]: the diagonal of D'WD
+    unit_moment: Floats  # [unit]: D'Wz
 
     @classmethod
-    def of(cls, design: Floats, target: Target, link: Link, score: Floats) -> "Equations":
-        root, residual = target.linearised(link, score)
-        scaled, response = design * root, root * score + residual
+    def of(
+        cls, design: Floats, target: RegressionTarget, link: Link, predictor: Floats
+    ) -> "NormalEquations":
+        root, residual = target.linearised(link, predictor)
+        scaled, response = design * root, root * predictor + residual
         by_unit = unit_sums(target, root)
         return cls(
             scaled @ scaled.T,
@@ -78,9 +90,11 @@ class Equations:
             by_unit @ response,
         )
 
-    def plus(self, other: "Equations", sign: float = 1.0) -> "Equations":
+    def plus(self, other: "NormalEquations", sign: float = 1.0) -> "NormalEquations":
         names = (field.name for field in fields(self))
-        return Equations(*(getattr(self, name) + sign * getattr(other, name) for name in names))
+        return NormalEquations(
+            *(getattr(self, name) + sign * getattr(other, name) for name in names)
+        )
 
     @property
     def unit_share(self) -> Floats:
@@ -96,90 +110,109 @@ class Equations:
         return gram, self.moment - means.T @ self.unit_moment, square
 
     def solve(self, penalty: Floats) -> tuple[Floats, Floats]:
-        """The columns' weights and the units' effects."""
+        """The coefficients [column] and the units' effects [unit], under `penalty` [column]."""
         gram, moment, _ = self.absorbed()
-        weights = linalg.cho_solve(factor(gram, penalty), moment)
-        return weights, (self.unit_moment - self.unit_cross @ weights) * self.unit_share
+        coefficients = linalg.cho_solve(factor(gram, penalty), moment)
+        return coefficients, (self.unit_moment - self.unit_cross @ coefficients) * self.unit_share
 
 
-def total(parts: Iterable[Equations]) -> Equations:
-    return reduce(Equations.plus, parts)
+def total(parts: Iterable[NormalEquations]) -> NormalEquations:
+    return reduce(NormalEquations.plus, parts)
 
 
-def unit_sums(target: Target, weights: Floats) -> sparse.csc_array:
+def unit_sums(target: RegressionTarget, weights: Floats) -> sparse.csc_array:
+    """D' diag(weights) [unit, rows]: multiplying by it sums each unit's weighted rows."""
     rows = len(weights)
     return sparse.csc_array((weights, target.unit, np.arange(rows + 1)), (target.units, rows))
 
 
 def factor(gram: Floats, penalty: Floats) -> tuple[Floats, bool]:
+    """The Cholesky factor of gram + diag(penalty), as `cho_solve` takes it."""
     return linalg.cholesky(gram + np.diag(penalty), lower=True, check_finite=False), True
 
 
 @dataclass(frozen=True, eq=False)
 class Regression:
-    weights: Floats
+    coefficients: Floats
     unit_effects: Floats
     penalty: Floats
     variance: float
     """Of the standardised residuals."""
-    equations: Equations
-    score: Floats
+    equations: NormalEquations
+    linear_predictor: Floats
     held_out: Floats
-    """Each row's score from a fit that left its fold out."""
+    """Each row's linear predictor from a fit that left its fold out."""
 
 
-def regress(design: Floats, groups: Ints, target: Target, link: Link, start: Floats) -> Regression:
-    """Gauss-Newton from the scores `start`. `design` is [column, rows], in the order of folds."""
+def regress(
+    design: Floats, groups: Ints, target: RegressionTarget, link: Link, start: Floats
+) -> Regression:
+    """Fit `design` [column, rows], whose rows are in the order of their folds.
+
+    Columns with the same entry in `groups` [column] share a penalty. `start` [rows] is a first
+    linear predictor. A step that raises the penalised deviance is halved.
+    """
     edges = np.r_[0, np.flatnonzero(np.diff(target.fold)) + 1, len(start)]
     folds = [slice(first, last) for first, last in pairwise(edges)]
     penalty: Floats = np.ones(len(groups))
-    weights: Floats = np.zeros(len(groups))
+    coefficients: Floats = np.zeros(len(groups))
     effects: Floats = np.zeros(target.units)
-    score = start
+    predictor = start
     binary, loss = target.precision is None, np.inf
     for step in range(1 if link.curve == "identity" else MAX_STEPS):
-        parts = [Equations.of(design[:, at], target.take(at), link, score[at]) for at in folds]
+        parts = [
+            NormalEquations.of(design[:, at], target.take(at), link, predictor[at]) for at in folds
+        ]
         equations = total(parts)
         penalty, variance = _learn_penalty(equations, groups, penalty, binary, 6 if step else 20)
-        new_weights, new_effects = equations.solve(penalty)
-        new_score = new_weights @ design + new_effects[target.unit]
+        new_coefficients, new_effects = equations.solve(penalty)
+        new_predictor = new_coefficients @ design + new_effects[target.unit]
         # The start is not a point of this model, so the first step need only be no disaster.
-        before = target.losses(link, score).sum() + penalty @ weights**2
-        allowed = before if np.isfinite(loss) else 10 * before + len(score) * variance
+        before = target.losses(link, predictor).sum() + penalty @ coefficients**2
+        allowed = before if np.isfinite(loss) else 10 * before + len(predictor) * variance
         for share in 0.5 ** np.arange(10):
-            tried = weights + share * (new_weights - weights)
-            tried_score = score + share * (new_score - score)
-            if (after := target.losses(link, tried_score).sum() + penalty @ tried**2) <= allowed:
+            tried = coefficients + share * (new_coefficients - coefficients)
+            tried_predictor = predictor + share * (new_predictor - predictor)
+            if (
+                after := target.losses(link, tried_predictor).sum() + penalty @ tried**2
+            ) <= allowed:
                 break
-        score = tried_score
+        predictor = tried_predictor
         if np.isfinite(loss) or share == 1:
             settled = np.isfinite(loss) and before - after < max(2e-4 * after, 0.05 * variance)
-            weights, effects, loss = tried, effects + share * (new_effects - effects), after
+            coefficients, effects, loss = tried, effects + share * (new_effects - effects), after
             if settled:
                 break
     if not np.isfinite(loss):
-        weights, effects, score = new_weights, new_effects, new_score
-    held_out = score.copy()
+        coefficients, effects, predictor = new_coefficients, new_effects, new_predictor
+    held_out = predictor.copy()
     for at, part in zip(folds, parts, strict=True) if len(folds) > 1 else ():
         rest = equations.plus(part, -1.0)
-        other_weights, other_effects = rest.solve(penalty)
+        other_coefficients, other_effects = rest.solve(penalty)
         unseen = rest.unit_weight <= 1e-9 * equations.unit_weight
         other_effects[unseen] = effects[unseen]
-        held_out[at] += other_weights @ design[:, at] + other_effects[target.unit[at]]
-        held_out[at] -= new_score[at]
-    return Regression(weights, effects, penalty, variance, equations, score, held_out)
+        held_out[at] += other_coefficients @ design[:, at] + other_effects[target.unit[at]]
+        held_out[at] -= new_predictor[at]
+    return Regression(coefficients, effects, penalty, variance, equations, predictor, held_out)
 
 
-def refit(regression: Regression, equations: Equations) -> Regression:
+def refit(regression: Regression, equations: NormalEquations) -> Regression:
     """The same model, solved on the equations of more rows."""
-    weights, effects = equations.solve(regression.penalty)
-    return replace(regression, weights=weights, unit_effects=effects, equations=equations)
+    coefficients, effects = equations.solve(regression.penalty)
+    return replace(regression, coefficients=coefficients, unit_effects=effects, equations=equations)
 
 
 def _learn_penalty(
-    equations: Equations, groups: Ints, penalty: Floats, binary: bool, rounds: int
+    equations: NormalEquations, groups: Ints, penalty: Floats, binary: bool, rounds: int
 ) -> tuple[Floats, float]:
-    """MacKay's fixed point for the marginal likelihood: one penalty for each group."""
+    """One penalty for each group, by MacKay's (1992) fixed point for the marginal likelihood.
+
+        gamma[j] = 1 - penalty[j] · inv(X'WX + diag(penalty))[j, j]
+        variance = residual sum of squares / (rows - units - Σ gamma)
+        penalty  = variance · Σ gamma / Σ β², summed over the group
+
+    Σ gamma is the effective degrees of freedom. Returns the penalties [column] and the variance.
+    """
     gram, moment, square = equations.absorbed()
     rows = float(equations.rows) - np.count_nonzero(equations.unit_weight)
     ceiling = 1e4 * float(equations.unit_weight.sum()) + 1
@@ -188,15 +221,22 @@ def _learn_penalty(
         root, _ = (
             linalg.lapack.dtrtri(factor(gram, penalty)[0], lower=1) if len(gram) else (gram, 0)
         )
-        weights = root.T @ (root @ moment)
-        used = np.clip(1 - penalty * (root**2).sum(axis=0), 0, 1)
+        coefficients = root.T @ (root @ moment)
+        determined = np.clip(1 - penalty * (root**2).sum(axis=0), 0, 1)
         if not binary:
-            left = square - 2 * weights @ moment + weights @ gram @ weights
-            variance = max(left / max(rows - used.sum(), 1.0), 1e-12)
-        freedom, size = (np.bincount(groups + 1, part)[groups + 1] for part in (used, weights**2))
-        learned = np.clip(variance * (freedom + 1e-9) / (size + 1e-30), 0, ceiling)
+            residual_squares = (
+                square - 2 * coefficients @ moment + coefficients @ gram @ coefficients
+            )
+            variance = max(residual_squares / max(rows - determined.sum(), 1.0), 1e-12)
+        degrees_of_freedom, size = (
+            np.bincount(groups + 1, part)[groups + 1] for part in (determined, coefficients**2)
+        )
+        learned = np.clip(variance * (degrees_of_freedom + 1e-9) / (size + 1e-30), 0, ceiling)
         learned = np.maximum(np.where(groups == FREE, 0, learned), variance / FREE_VARIANCE)
-        settled = np.abs(np.log(learned / penalty) * np.minimum(freedom, 1)).max(initial=0) < 0.1
+        settled = (
+            np.abs(np.log(learned / penalty) * np.minimum(degrees_of_freedom, 1)).max(initial=0)
+            < 0.1
+        )
         penalty = learned
         if settled:
             break

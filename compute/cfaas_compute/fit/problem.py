@@ -7,7 +7,7 @@ import numpy as np
 
 from cfaas_compute.arrays import Floats, Ints
 from cfaas_compute.fit.design import Family, Input, values_of
-from cfaas_compute.fit.irls import FREE, Regression, Target, regress
+from cfaas_compute.fit.irls import FREE, Regression, RegressionTarget, regress
 from cfaas_compute.fit.time_terms import NuisanceDesign
 from cfaas_compute.parallel import ParallelMap
 from cfaas_compute.scm.basis import Basis
@@ -15,8 +15,11 @@ from cfaas_compute.scm.links import Link
 from cfaas_compute.scm.panel import Panel
 from cfaas_compute.scm.terms import CHUNK_ROWS, ar_scale
 
+# The usual balance of bias and cost in cross-validation.
 FOLDS = 5
+# Families are chosen on this many rows, which bounds the time. The chosen are then refitted.
 SAMPLE_ROWS = 10_000
+# A unit's effect uses up one row. Just under 2 admits two periods with a few gaps.
 ROWS_FOR_UNIT_EFFECTS = 1.9
 
 
@@ -25,7 +28,7 @@ class RegressionProblem:
     """Arrays cover every row of the table; `rows` are those to learn from."""
 
     inputs: list[Input]
-    target: Target
+    target: RegressionTarget
     rows: Ints
     nuisance: NuisanceDesign
     earlier: list[Floats]
@@ -44,7 +47,7 @@ class RegressionProblem:
             rows = np.sort(rng.permutation(rows)[:most])
         return rows[np.argsort(self.target.fold[rows], kind="stable")]
 
-    def target_on(self, rows: Ints) -> Target:
+    def target_on(self, rows: Ints) -> RegressionTarget:
         """The target with its units renumbered, so that absent ones take no room."""
         present, unit = np.unique(self.target.unit[rows], return_inverse=True)
         return replace(self.target.take(rows), unit=unit, units=len(present))
@@ -55,6 +58,7 @@ class RegressionProblem:
         return np.vstack([*earlier, self.nuisance.design(rows)])
 
     def groups(self, family: Family) -> Ints:
+        """[column]: the groups of shared penalty. The first three own lags are not shrunk."""
         first = family.groups.max(initial=FREE) + 1
         earlier = np.where(np.arange(len(self.earlier)) < 3, FREE, first)
         terms = np.array(self.nuisance.groups, int)
@@ -63,15 +67,15 @@ class RegressionProblem:
 
 
 @dataclass(frozen=True, eq=False)
-class Candidate:
+class FamilyFit:
     family: Family
     regression: Regression
     losses: Floats
     """Each sampled row's loss when held out."""
 
     @property
-    def own(self) -> int:
-        """How many of the weights are the family's."""
+    def size(self) -> int:
+        """How many of the coefficients are the family's."""
         return len(self.family.groups)
 
 
@@ -91,13 +95,13 @@ class CrossValidator:
     def design(self, family: Family) -> Floats:
         return np.vstack([family.design(self.features), self.nuisance_columns])
 
-    def fit(self, family: Family, start: Floats | None = None) -> Candidate:
+    def fit(self, family: Family, start: Floats | None = None) -> FamilyFit:
         if start is None:
             start = self.link.score((self.target.values + self.target.values.mean()) / 2)
             start = start - self.target.offset
         groups = self.problem.groups(family)
         regression = regress(self.design(family), groups, self.target, self.link, start)
-        return Candidate(family, regression, self.target.losses(self.link, regression.held_out))
+        return FamilyFit(family, regression, self.target.losses(self.link, regression.held_out))
 
 
 def units_with_effects(unit: Ints) -> tuple[Ints, int]:
@@ -106,12 +110,12 @@ def units_with_effects(unit: Ints) -> tuple[Ints, int]:
     return (unit, units) if len(unit) >= ROWS_FOR_UNIT_EFFECTS * units else (np.zeros_like(unit), 1)
 
 
-def folds_of(grid: Panel) -> Ints:
+def folds_of(panel: Panel) -> Ints:
     """Interleaved blocks of time, staggered across units. With no time, rows at random."""
-    steps = int(grid.step[-1]) + 1
+    steps = int(panel.step[-1]) + 1
     if steps < FOLDS:
-        return np.random.default_rng(0).permutation(len(grid.step)) % FOLDS
-    return (grid.step // max(steps // (12 * FOLDS), 1) + grid.unit) % FOLDS
+        return np.random.default_rng(0).permutation(len(panel.step)) % FOLDS
+    return (panel.step // max(steps // (12 * FOLDS), 1) + panel.unit) % FOLDS
 
 
 def chunks(rows: Ints) -> Iterator[Ints]:

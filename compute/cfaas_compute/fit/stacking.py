@@ -1,4 +1,4 @@
-"""Choose a link, fit every family through it, and weigh them by their held-out error."""
+"""Choose a link, fit every family through it, and stack them (Wolpert, 1992; Breiman, 1996)."""
 
 from dataclasses import dataclass, replace
 
@@ -7,57 +7,61 @@ from scipy.optimize import nnls
 
 from cfaas_compute.arrays import Floats, Ints
 from cfaas_compute.fit.design import DesignBuilder
-from cfaas_compute.fit.mlp import Lesson, train_network
-from cfaas_compute.fit.problem import Candidate, CrossValidator, RegressionProblem
+from cfaas_compute.fit.mlp import NetworkData, train_network
+from cfaas_compute.fit.problem import CrossValidator, FamilyFit, RegressionProblem
 from cfaas_compute.scm.links import Link
 
+# Each is validated on its own fold. Their average is steadier than any one of them.
 NETWORKS = 3
+# A network has over 200 weights, which fewer rows cannot support.
 ROWS_FOR_NETWORKS = 400
+# Each input adds a weight for every unit, and training is cubic in the weights.
 MAX_NETWORK_INPUTS = 32
+# A family with less is dropped: it changes little, and every question would evaluate it.
 SMALLEST_WEIGHT = 0.06
-DOUBT = 0.15
+LEAST_DISAGREEMENT = 0.15
 """How much a family that the data cannot rule out counts in the interval, at the least."""
 
 
 @dataclass(frozen=True, eq=False)
-class Stack:
+class Ensemble:
     validator: CrossValidator
-    candidates: list[Candidate]
+    candidates: list[FamilyFit]
     weights: Floats
-    doubts: Floats
-    """The weight of each one's disagreement with the stack."""
+    disagreement_weights: Floats
+    """How much each one's squared distance from the ensemble adds to the variance."""
     held_out: Floats
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class LinkFit:
     """The families without networks, through one link."""
 
     builder: DesignBuilder
     validator: CrossValidator
-    candidates: list[Candidate]
+    candidates: list[FamilyFit]
 
     @property
-    def best(self) -> Candidate:
+    def best(self) -> FamilyFit:
         return _best(self.candidates)
 
 
-def choose_link(problem: RegressionProblem, rows: Ints, links: list[Link]) -> Trial:
+def choose_link(problem: RegressionProblem, rows: Ints, links: list[Link]) -> LinkFit:
     """`links` are in order of preference, which settles what the data do not."""
-    trial = _through(problem, rows, links[0])
+    link_fit = _fit_link(problem, rows, links[0])
     for link in links[1:]:
-        rival = _through(problem, rows, link)
-        if _gain(trial.best.losses, rival.best.losses) > 1:
-            trial = rival
-    return trial
+        rival = _fit_link(problem, rows, link)
+        if _paired_z(link_fit.best.losses, rival.best.losses) > 1:
+            link_fit = rival
+    return link_fit
 
 
-def stack_families(trial: Trial) -> Stack:
-    networks = _networks(trial.validator, trial.builder, trial.best)
-    return _weigh(trial.validator, trial.candidates + networks)
+def stack_families(link_fit: LinkFit) -> Ensemble:
+    networks = _networks(link_fit.validator, link_fit.builder, link_fit.best)
+    return _weigh(link_fit.validator, link_fit.candidates + networks)
 
 
-def _through(problem: RegressionProblem, rows: Ints, link: Link) -> Trial:
+def _fit_link(problem: RegressionProblem, rows: Ints, link: Link) -> LinkFit:
     vanishing = link.curve == "log" and problem.target.values[rows].min() <= link.origin
     builder = DesignBuilder(problem.inputs, rows, bool(vanishing))
     validator = CrossValidator(problem, rows, builder.basis, link)
@@ -65,86 +69,99 @@ def _through(problem: RegressionProblem, rows: Ints, link: Link) -> Trial:
     curved = builder.linear(warped=True)
     if not np.array_equal(curved.columns, candidates[0].family.columns):
         candidates.append(validator.fit(curved))
-    additive = validator.fit(builder.additive(), _best(candidates).regression.score)
-    root, residuals = validator.target.linearised(link, additive.regression.score)
+    additive = validator.fit(builder.additive(), _best(candidates).regression.linear_predictor)
+    root, residuals = validator.target.linearised(link, additive.regression.linear_predictor)
     interacting = builder.interacting(validator.features, root * residuals)
-    if len(interacting.groups) > additive.own:
-        additive = validator.fit(interacting, additive.regression.score)
-    return Trial(builder, validator, [*candidates, additive])
+    if len(interacting.groups) > additive.size:
+        additive = validator.fit(interacting, additive.regression.linear_predictor)
+    return LinkFit(builder, validator, [*candidates, additive])
 
 
-def _best(candidates: list[Candidate]) -> Candidate:
+def _best(candidates: list[FamilyFit]) -> FamilyFit:
     return min(candidates, key=lambda candidate: candidate.losses.mean())
 
 
-def _gain(losses: Floats, rival: Floats) -> float:
+def _paired_z(losses: Floats, rival: Floats) -> float:
     """By how many standard errors the rival's held-out loss is the lower."""
     gaps = losses - rival
     return float(gaps.mean() / (gaps.std() / np.sqrt(len(gaps)) + 1e-10))
 
 
 def _networks(
-    validator: CrossValidator, builder: DesignBuilder, rival: Candidate
-) -> list[Candidate]:
-    """Each network is honestly held out on one fold only, so it has no loss on the others."""
+    validator: CrossValidator, builder: DesignBuilder, rival: FamilyFit
+) -> list[FamilyFit]:
+    """Each network is held out on one fold only, so it has no loss on the others."""
     reads, fold = builder.network_reads(), validator.target.fold
     if len(fold) < ROWS_FOR_NETWORKS or not 2 < len(reads) <= MAX_NETWORK_INPUTS:
         return []
     regression, inputs = rival.regression, validator.features[reads]
-    around = regression.weights[rival.own :] @ validator.nuisance_columns
+    nuisance = regression.coefficients[rival.size :] @ validator.nuisance_columns
     line = builder.linear(warped=validator.link.curve == "log")
     plain = line.design(validator.features)
     effects = regression.unit_effects[validator.target.unit]
-    straight = np.vstack([inputs[:1], around, plain])
-    lesson = Lesson(inputs, straight, effects - effects.mean(), validator.target)
-    start = validator.fit(line).regression.score
-    found: list[Candidate] = []
+    straight = np.vstack([inputs[:1], nuisance, plain])
+    data = NetworkData(inputs, straight, effects - effects.mean(), validator.target)
+    start = validator.fit(line).regression.linear_predictor
+    found: list[FamilyFit] = []
     for left_out in np.unique(fold)[:NETWORKS]:
-        judged = fold == left_out
-        rival_losses = rival.losses[judged]
-        network, score = train_network(
-            reads, lesson, validator.link, left_out, start, float(rival_losses.mean())
+        validated = fold == left_out
+        rival_losses = rival.losses[validated]
+        network, predictor = train_network(
+            reads, data, validator.link, left_out, start, float(rival_losses.mean())
         )
-        losses = validator.target.losses(validator.link, score)[judged]
-        if not found and _gain(rival_losses, losses) < -1:
+        losses = validator.target.losses(validator.link, predictor)[validated]
+        if not found and _paired_z(rival_losses, losses) < -1:
             return []
         first = validator.basis.size
         validator.use(validator.basis._replace(networks=(*validator.basis.networks, network)))
         units = [(unit, 0) for unit in range(first, validator.basis.size)]
-        candidate = validator.fit(replace(line.plus(units), name="network"), score)
-        if not found and _gain(rival_losses, candidate.losses[judged]) < 0.5:
+        candidate = validator.fit(replace(line.plus(units), name="network"), predictor)
+        if not found and _paired_z(rival_losses, candidate.losses[validated]) < 0.5:
             return []
-        found.append(replace(candidate, losses=np.where(judged, candidate.losses, np.nan)))
+        found.append(replace(candidate, losses=np.where(validated, candidate.losses, np.nan)))
     return found
 
 
-def _weigh(validator: CrossValidator, candidates: list[Candidate]) -> Stack:
+def _weigh(validator: CrossValidator, candidates: list[FamilyFit]) -> Ensemble:
+    """Weights w >= 0 with Σ w = 1 that minimise |Σ w[k] · held-out residuals[k]|².
+
+    The linear family stands alone unless the ensemble beats it by 0.7 standard errors.
+    """
     target, link = validator.target, validator.link
     plain = [candidate for candidate in candidates if candidate.family.name != "network"]
-    scores = [candidate.regression.held_out for candidate in plain]
-    judged = np.ones(len(target.values), bool)
+    predictors = [candidate.regression.held_out for candidate in plain]
+    validated = np.ones(len(target.values), bool)
     if networks := candidates[len(plain) :]:
-        honest = np.array([~np.isnan(network.losses) for network in networks])
-        scores.append((honest * [network.regression.held_out for network in networks]).sum(axis=0))
-        judged = np.asarray(honest.any(axis=0))
+        held = np.array([~np.isnan(network.losses) for network in networks])
+        predictors.append(
+            (held * [network.regression.held_out for network in networks]).sum(axis=0)
+        )
+        validated = np.asarray(held.any(axis=0))
     root = 1.0 if target.precision is None else np.sqrt(target.precision)
-    residuals = (root * (target.values - link.mean(np.array(scores))))[:, judged]
-    # The least mixture of residuals with weights that sum to 1.
+    residuals = (root * (target.values - link.mean(np.array(predictors))))[:, validated]
     norm = np.sqrt((residuals**2).sum(axis=1)).min() + 1e-300
-    system = np.vstack([residuals.T / norm, np.ones(len(scores))])
-    weights = nnls(system, np.r_[np.zeros(judged.sum()), 1.0], maxiter=1000)[0]
+    system = np.vstack([residuals.T / norm, np.ones(len(predictors))])
+    weights = nnls(system, np.r_[np.zeros(validated.sum()), 1.0], maxiter=1000)[0]
     weights = np.where(weights >= SMALLEST_WEIGHT * weights.sum(), weights, 0)
     weights /= weights.sum()
-    stacked = target.losses(link, weights @ scores)[judged]
-    behind = np.array([_gain(target.losses(link, score)[judged], stacked) for score in scores])
+    stacked = target.losses(link, weights @ predictors)[validated]
+    behind = np.array(
+        [_paired_z(target.losses(link, predictor)[validated], stacked) for predictor in predictors]
+    )
     if behind[0] < 0.7:
-        weights = np.eye(len(scores))[0]
-    doubts = np.maximum(weights, DOUBT * (behind < 2))
-    held_out = np.where(judged, weights @ scores, _best(plain).regression.held_out)
+        weights = np.eye(len(predictors))[0]
+    disagreement_weights = np.maximum(weights, LEAST_DISAGREEMENT * (behind < 2))
+    held_out = np.where(validated, weights @ predictors, _best(plain).regression.held_out)
     if networks:
-        weights, doubts = (
+        weights, disagreement_weights = (
             np.r_[part[:-1], [part[-1] / len(networks)] * len(networks)]
-            for part in (weights, doubts)
+            for part in (weights, disagreement_weights)
         )
-    kept = np.flatnonzero(doubts)
-    return Stack(validator, [candidates[i] for i in kept], weights[kept], doubts[kept], held_out)
+    kept = np.flatnonzero(disagreement_weights)
+    return Ensemble(
+        validator,
+        [candidates[i] for i in kept],
+        weights[kept],
+        disagreement_weights[kept],
+        held_out,
+    )

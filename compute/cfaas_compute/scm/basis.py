@@ -23,6 +23,7 @@ class Axes(NamedTuple):
     warped_spread: Floats
 
     def __call__(self, inputs: Any, xp: Any) -> Any:
+        """[1 + 2 · input, rows]: a constant, the standardised inputs, and the warped ones."""
         straight = (inputs - self.centre[:, None]) / self.spread[:, None]
         warped = warp(inputs / self.knee[:, None], self.saturates[:, None], xp)
         warped = (warped - self.warped_centre[:, None]) / self.warped_spread[:, None]
@@ -30,12 +31,17 @@ class Axes(NamedTuple):
 
 
 def warp(ratio: Any, saturates: Any, xp: Any) -> Any:
+    """r / √(1 + r²) where it `saturates`, and otherwise asinh(r). r is an input over its knee."""
     root = xp.sqrt(1 + ratio * ratio)
     return xp.where(saturates, ratio / root, xp.sign(ratio) * xp.log(xp.abs(ratio) + root))
 
 
 class SplineBasis(NamedTuple):
-    """Rounded kinks, less their straight part. A ridge penalty on them penalises curvature."""
+    """√((x - knot)² + width²) - offset - slope · x: a multiquadric (Hardy, 1971), less its line.
+
+    Its curvature is concentrated at the knot, so a ridge on the coefficients penalises curvature.
+    Each field is [spline].
+    """
 
     axis: Ints
     knot: Floats
@@ -50,7 +56,7 @@ class SplineBasis(NamedTuple):
 
 
 class Levels(NamedTuple):
-    """Whether an input is at a level, less that level's share of the rows."""
+    """Centred dummies: whether an input is at a level, less that level's share of the rows."""
 
     input: Ints
     code: Floats
@@ -61,7 +67,7 @@ class Levels(NamedTuple):
 
 
 class Network(NamedTuple):
-    """Two hidden layers on some of the plain features. The second layer's units are features."""
+    """tanh(second @ tanh(first @ features[reads]) + second_bias), whose units are features too."""
 
     reads: Ints
     first: Floats
@@ -80,6 +86,7 @@ class Basis(NamedTuple):
     networks: tuple[Network, ...] = ()
 
     def features(self, inputs: Any, xp: Any = np) -> Any:
+        """[feature, rows], from `inputs` [input, rows]."""
         axes = self.axes(inputs, xp)
         plain = xp.concatenate([axes, self.splines(axes, xp), self.levels(inputs)])
         if not self.networks:
@@ -101,7 +108,10 @@ class Basis(NamedTuple):
 
 
 class Response(NamedTuple):
-    """Scores as weighted sums of single features and of products of two."""
+    """The inputs' part of a linear predictor: single @ f + paired @ (f[left] · f[right]).
+
+    f is the basis' features. Each of the `width` rows of coefficients is an estimate or a draw.
+    """
 
     basis: Basis
     single: Floats  # [width, feature]
@@ -110,7 +120,7 @@ class Response(NamedTuple):
     paired: Floats  # [width, product]
 
     def __call__(self, inputs: Any, xp: Any = np) -> Any:
-        """Scores [rows, width] of `inputs` [input, rows]."""
+        """[rows, width], from `inputs` [input, rows]."""
         features = self.basis.features(inputs, xp)
         scores = self.single @ features
         if len(self.left):

@@ -17,7 +17,7 @@ from cfaas_compute.events.detect.innovations import FOUND_CYCLES
 from cfaas_compute.events.terms import EventTerm
 from cfaas_compute.fit.adstock import Lagged
 from cfaas_compute.fit.design import MAX_LEVELS, Input
-from cfaas_compute.fit.irls import Target
+from cfaas_compute.fit.irls import RegressionTarget
 from cfaas_compute.fit.mechanism import MASS_AT_FLOOR, Learned, fit_mechanism
 from cfaas_compute.fit.problem import RegressionProblem, folds_of, units_with_effects
 from cfaas_compute.fit.time_terms import time_terms
@@ -215,7 +215,7 @@ class Learner:
         if len(calm := rows[~events.skipped[rows]]) >= FEWEST_ROWS:
             rows = calm
         nuisance = nuisance.plus(events.term, data, free=True)
-        target = Target(values, None, unit, units, folds_of(grid))
+        target = RegressionTarget(values, None, unit, units, folds_of(grid))
         problem = RegressionProblem(inputs, target, rows, nuisance, [], self.parallel)
         if own_lags:
             fill = np.r_[np.bincount(grid.unit, values) / np.bincount(grid.unit), values.mean()]
