@@ -30,7 +30,7 @@ def narrower(
     """`priced` is the question's. The narrower one was resolved, priced and found to fit."""
     if plan.dimension_credits > plan.question_credits:
         return None
-    if isinstance(question, Sweep) and (fitting := coarser(question, priced, plan)):
+    if isinstance(question, Sweep) and (fitting := _coarser(question, priced, plan)):
         return fitting
     variants, catalog = _with_fewer_dimensions(question, plan), priced.resolved.fitted.shown_catalog
     on_fewer_rows = islice(_on_fewer_rows(variants[-1], catalog), MAX_CANDIDATES)
@@ -39,7 +39,7 @@ def narrower(
             if isinstance(candidate, Sweep):
                 # With no scenario allowed, only the counts are taken.
                 counted = price(candidate, resolve, replace(plan, max_scenarios=0))
-                if fitting := coarser(candidate, counted, plan):
+                if fitting := _coarser(candidate, counted, plan):
                     return fitting
             elif (found := price(candidate, resolve, plan)).quote.fits:
                 return found.interpreted
@@ -70,7 +70,7 @@ def _with_fewer_dimensions(question: Question, plan: Plan) -> list[Question]:
     return variants
 
 
-def coarser(sweep: Sweep, priced: Priced, plan: Plan) -> dict[str, Any] | None:
+def _coarser(sweep: Sweep, priced: Priced, plan: Plan) -> dict[str, Any] | None:
     """The grid's spans in as many steps as the plan pays for. It takes counts alone."""
     start, work = priced.resolved, priced.work
     most = min(plan.max_scenarios, affordable_rollouts(work, plan), most_scenarios(start))

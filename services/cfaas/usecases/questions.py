@@ -1,7 +1,6 @@
 """A question's way: parse, bound and quote, estimate, then debit and record."""
 
 import asyncio
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -12,13 +11,12 @@ from cfaas.language import understand
 from cfaas.memory.recall import Memory
 from cfaas.schemas.accounts import Quotation
 from cfaas.schemas.answer import Finding, Language
-from cfaas.schemas.catalog import Catalog
 from cfaas.schemas.events import EventWeights
 from cfaas.schemas.question import Question
-from cfaas.schemas.searches import Search, Searched, Sweep
+from cfaas.schemas.searches import Search, Searched
 from cfaas.usecases.billing import Billed, Order
 from cfaas.usecases.citing import cite
-from cfaas.usecases.narrowing import coarser, narrower
+from cfaas.usecases.narrowing import narrower
 from cfaas.usecases.pricing import Priced, in_safe_scope, over_budget, price
 from cfaas_budget import Deadline, Plan
 from cfaas_tenants import Record
@@ -148,20 +146,10 @@ async def _within_budget(order: Order, reading: Reading) -> Priced:
     question, catalog, plan = reading.question, reading.fitted.catalog, order.plan
     scans = question.where or question.group_by or question.every or question.horizon
     slow = catalog.rows > LOOP_ROWS and bool(scans or catalog.spec.constraints)
-    if slow or (isinstance(question, Search) and not _is_too_many(question, catalog, plan)):
-        return await _run(order, partial(reading.within_budget, plan), slow=True)
-    if (priced := reading.priced(plan)).quote.fits:
+    if not (slow or isinstance(question, Search)) and (priced := reading.priced(plan)).quote.fits:
         return priced
-    fitting = coarser(question, priced, plan) if isinstance(question, Sweep) else None
-    fitting = fitting or await _run(order, partial(reading.narrower, priced, plan), slow=True)
-    raise over_budget(priced, plan, fitting)
-
-
-def _is_too_many(search: Search, catalog: Catalog, plan: Plan) -> bool:
-    """Whether it is a grid that its counts alone refuse, with little to read."""
-    sizes = list(map(len, search.grid.values())) if isinstance(search, Sweep) else []
-    plain = not (search.intervention or search.versus or catalog.spec.safe_scope)
-    return plain and sum(sizes) <= LOOP_CELLS and math.prod(sizes) > max(plan.max_scenarios, 1)
+    # A refusal looks for a narrower question, which is slow work too.
+    return await _run(order, partial(reading.within_budget, plan), slow=True)
 
 
 async def _estimate(
