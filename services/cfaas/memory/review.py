@@ -8,7 +8,7 @@ from cfaas.memory.anchor import FIT, SURE, Anchor
 from cfaas.memory.conflicts import MERGE_RATE, REFUTED
 from cfaas.memory.lessons import lessons_of
 from cfaas.memory.recall import Memory
-from cfaas.memory.reversals import MAY_UNDO, Shift, reversals
+from cfaas.memory.reversals import Shift, reversals
 from cfaas.schemas.anchors import State
 from cfaas.schemas.review import Digest, Drift, Entry, Indicator, Light, MemoryHealth
 
@@ -97,7 +97,7 @@ def _offsets(memory: Memory) -> dict[str, str]:
     """By id, the shifts in force that a declared one takes back. No data can say if they ended."""
     anchors = {member.anchor.id: member.anchor for member in memory.members}
     shifts = (
-        Shift(anchor.id, its, anchor.effect, MAY_UNDO if _may_be_an_ending(anchor) else None)
+        Shift(anchor.id, its, anchor.effect, _may_be_an_ending(anchor))
         for anchor, its in ((member.anchor, member.footprint) for member in memory.members)
         if its.shape.kind == "shift" and its.shape.last is None and anchor.effect
     )

@@ -8,10 +8,10 @@ import polars as pl
 
 from cfaas.engine.calendar import Calendar, read_calendar
 from cfaas.memory.anchor import Anchor
-from cfaas.memory.atlas import Atlas, Footprint, Footprints, precedes_table, step_at
+from cfaas.memory.atlas import Atlas, Footprint, Footprints, precedes_table
 from cfaas.memory.conflicts import rivals_among
 from cfaas.memory.lessons import may_lend
-from cfaas.memory.reversals import CANCELS, UNDOES, Shift, reversals
+from cfaas.memory.reversals import Shift, reversals
 from cfaas.memory.tombstones import Graveyard
 from cfaas.schemas.events import Event, Locate
 from cfaas.schemas.spec import Spec
@@ -68,14 +68,14 @@ class Briefing:
         ]
         # A shift that a declared event accounts for may still end an earlier one.
         kept = [one for one in placed if one[0].shape == "shift" or not accounted.covering(one[1])]
-        identified = self._but_faint_reversals(self._identified(kept, atlas))
-        detected: list[Placed] = []
-        endings = self._endings(identified, atlas)
-        for event, footprint in identified:
-            is_spoken_for = event.only_ends or accounted.covering(footprint)
-            (endings if is_spoken_for else detected).append((event, footprint))
+        identified = self._identified(kept, atlas)
+        detected = [one for one in identified if not accounted.covering(one[1])]
         detected += self._tended(identified, accounted, atlas)
-        endings = [one for one in endings if self._may_end(one[0], accounted.covering(one[1]))]
+        endings = [one for one in identified if accounted.covering(one[1])]
+        endings += self._endings(identified, atlas)
+        # A step beside a declared shift's start is that shift, and so is no other's end.
+        lasting = Footprints(one for one in declared if one[0].may_be_open_shift)
+        endings = [one for one in endings if not lasting.covering(one[1])]
         events = self._with_reversals(declared + self._within_limit(detected), endings, atlas)
         return self._with_standing(events)
 
@@ -107,20 +107,6 @@ class Briefing:
             identified.append((event.model_copy(update=update), footprint))
         return identified
 
-    def _but_faint_reversals(self, sighted: list[Placed]) -> list[Placed]:
-        """A glimpse that is too small to end a shift counts as none, if a surer one ended it."""
-        known = {anchor.id: anchor for anchor in self.anchors}
-
-        def is_faint(event: Event) -> bool:
-            anchor, seen = known.get(event.id), event.sighting
-            ended = known.get(anchor.reverses or "") if anchor else None
-            if not (anchor and seen and ended and ended.effect) or event.shape != "shift":
-                return False
-            is_small = abs(seen.effect) < UNDOES[0] * abs(ended.effect)
-            return is_small and _strength(event) < _strength(anchor.claim)
-
-        return [one for one in sighted if not is_faint(one[0])]
-
     def _tended(
         self, sighted: list[Placed], accounted: Footprints[Event], atlas: Atlas
     ) -> list[Placed]:
@@ -144,15 +130,6 @@ class Briefing:
             if anchor.state != "superseded" or anchor.superseded_by
             if (footprint := atlas.of(anchor))
         ]
-
-    def _may_end(self, ending: Event, claim: Event | None) -> bool:
-        """A lasting claim takes the step for itself, unless the data put that on another date."""
-        if claim is None or claim.shape == "spike" or claim.end is not None:
-            return True
-        its = {anchor.id: anchor for anchor in self.anchors if anchor.id in (claim.id, ending.id)}
-        tested = ending.only_ends or (ending.id in its and its[ending.id].reverses is not None)
-        days = {step_at(event.start, self.calendar) for event in (ending, claim)}
-        return tested and len(days) == 2 and not its[claim.id].pinned
 
     def _within_limit(self, detected: list[Placed]) -> list[Placed]:
         """On a crowded series: the tended, then what is in force, then the largest."""
@@ -187,14 +164,9 @@ class Briefing:
         placed, idle = placed + endings, {event.id for event, _ in endings}
         sizes = {anchor.superseded_by: anchor.effect for anchor in self.anchors}
         sizes |= {anchor.id: anchor.effect for anchor in self.anchors if anchor.effect}
-        proven = {anchor.id for anchor in self.anchors if anchor.reverses}
-
-        def undoes(event: Event) -> tuple[float, float] | None:
-            strict = event.only_ends and event.id not in proven
-            return None if not event.sighting else CANCELS if strict else UNDOES
-
+        recorded = {anchor.id: anchor.reverses for anchor in self.anchors}
         shifts = [
-            Shift(one.id, its, size, undoes(one), one.id not in idle)
+            Shift(one.id, its, size, bool(one.sighting), one.id not in idle, recorded.get(one.id))
             for one, its in placed
             if its.shape.kind == "shift" and one.end is None
             if (size := one.sighting.effect if one.sighting else sizes.get(one.id))

@@ -58,10 +58,14 @@ class Event(Document):
     """Forecasts will go without it, so their level must be fitted to a history that has it."""
     sighting: Detection | None = None
     """None for a declared event."""
-    only_ends: bool = False
-    """A step that a declared shift hid from detection. It is kept only if it ends another shift."""
     reversal: "Event | None" = None
     """The sighting that gave a shift its `end`. It is carried for memory, and is not fitted."""
+
+    @property
+    def may_be_open_shift(self) -> bool:
+        """Whether it was declared with no end, as a shift or with no shape."""
+        is_open = self.end is None or self.reversal is not None
+        return self.sighting is None and self.shape in (None, "shift") and is_open
 
 
 class Effect(BaseModel):

@@ -261,14 +261,11 @@ def test_a_reversal_stands_when_detection_loses_sight_of_it(operator, monkeypatc
     assert bakery.cited(horizon=4) == []
 
 
-def test_a_declared_shift_that_takes_one_back_is_doubted_and_its_date_decides(operator):
+@pytest.mark.parametrize("off", [0, 1])
+def test_a_shift_declared_on_the_end_of_another_takes_the_step_and_is_doubted(operator, off):
     ended = pl.col("sales") - RISE * (pl.int_range(pl.len()) >= WEEKS)
     bakery = Bakery(operator.new_tenant(), rows=frame(WEEKS + 30).with_columns(sales=ended))
-    rival = bakery.declare("rival", WEEKS + 1, shape="shift")
-    assert bakery.get(f"/anchors/{rival['id']}")["effect"] == approx(0, abs=RISE / 4)
-    assert bakery.at(RISE_WEEK)["reversed_on"] == week(WEEKS)
-
-    bakery.patch(rival, start=week(WEEKS))
+    rival = bakery.declare("rival", WEEKS + off, shape="shift")
     undone = bakery.ask(without=["rival"], window={"start": week(WEEKS)})
     assert undone["delta"] == approx(RISE, 0.15)
     (doubt,) = bakery.get("/digest")["in_doubt"]
@@ -365,7 +362,7 @@ def test_an_anchor_tended_during_a_fit_survives_that_fit(bakery, monkeypatch):
 
 
 @pytest.mark.parametrize("off", [-3, 6])
-def test_a_false_shift_nearby_does_not_hide_the_end_of_another(operator, off):
+def test_a_false_shift_near_the_end_of_another_is_doubted_and_misleads_no_forecast(operator, off):
     step, size = pl.int_range(pl.len()), 14
     course = (size - RISE) * (step >= RISE_WEEK) - size * (step >= WEEKS)
     glitch = 30 * (step == WEEKS + off - 1)
@@ -373,4 +370,5 @@ def test_a_false_shift_nearby_does_not_hide_the_end_of_another(operator, off):
     bakery = Bakery(operator.new_tenant(), rows=rows.head(WEEKS - 5))
     bakery.declare("rumour", WEEKS + off, shape="shift")
     bakery.append(rows.tail(45))
-    assert bakery.at(RISE_WEEK)["reversed_on"] == week(WEEKS)
+    assert bakery.at(RISE_WEEK)["id"] in [one["id"] for one in bakery.get("/digest")["in_doubt"]]
+    assert bakery.ask(horizon=4)["baseline"] == approx(200 + PRICE * rows["price"][-1], abs=2)

@@ -4,7 +4,7 @@ The mechanisms allow for the declared events. Detection searches what is left. W
 enough to have misled a mechanism, that one is fitted again.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,12 +12,11 @@ import numpy as np
 from cfaas.engine.events.locating import Locator
 from cfaas.engine.fit.events.detection import Detector
 from cfaas.engine.fit.events.placement import (
-    MISDATED,
     Placed,
+    aligned,
     allow_for,
     choose_series,
     place_events,
-    redated,
 )
 from cfaas.engine.fit.learner import Learner
 from cfaas.engine.selecting import Selector
@@ -46,7 +45,7 @@ class NoMemory:
 
 @dataclass(frozen=True, eq=False)
 class Trace:
-    """One learned outcome's events. `claims` and the outcome_effects's effects share their keys."""
+    """One learned outcome's events. `claims` and the effects share their keys."""
 
     history: Floats
     claims: dict[int, EventSpec]
@@ -82,10 +81,9 @@ def fit_jointly(start: Callable[[], Learner], memory: EventSource, report: Repor
     traces = {name: _trace(learner, name, declared, series) for name in learner.learned}
     calm = {name: trace.less(list(trace.claims)) for name, trace in traces.items()}
     detector = Detector(learner, locator)
-    sighted = detector.sight(calm)
-    steps = _hidden_steps(detector, traces, sighted)
-    admitted = memory.admit(sighted + steps, locator.locate)
-    events = redated(place_events(locator, admitted), place_events(locator, steps))
+    admitted = memory.admit(detector.sight(calm), locator.locate)
+    steps = place_events(locator, _steps_under_declared_shifts(detector, traces))
+    events = [aligned(one, steps) for one in place_events(locator, admitted)]
     report(0.7, "Measuring the events")
     if steps or [one.event for one in events] != [one.event for one in declared]:
         traces = {name: _trace(learner, name, events, series) for name in traces}
@@ -119,33 +117,20 @@ def _trace(learner: Learner, name: str, events: Sequence[Placed], series: Ints) 
     return Trace(history, claims, EventEffects(scale, dict(zip(claims, effects, strict=True))))
 
 
-def _hidden_steps(
-    detector: Detector, traces: dict[str, Trace], sighted: list[Event]
-) -> list[Event]:
-    """Clear steps that detection missed, because a declared shift nearby soaked them up."""
-    starts = {
-        at: effect.shape.start
+def _steps_under_declared_shifts(detector: Detector, traces: dict[str, Trace]) -> list[Event]:
+    """The clear steps in histories that keep their declared shifts, by which those are dated."""
+    shifts = {
+        at
         for trace in traces.values()
         for at, effect in trace.outcome_effects.effects.items()
         if effect.shape.kind == "shift" and effect.shape.end is None
         if effect.shape.start < len(trace.history)
     }
-    if not starts:
+    if not shifts:
         return []
-    locate, dates = detector.locator.locate, set(starts.values())
-    near = _around(dates)
-    seen = _around(locate(event).first for event in sighted if event.shape == "shift")
-    histories = {name: its.less(list(its.claims.keys() - starts)) for name, its in traces.items()}
-    return [
-        event.model_copy(update={"only_ends": True})
-        for event in detector.sight(histories)
-        if event.shape == "shift" and _sigmas(event) >= STRONG_SIGMAS
-        if (step := locate(event).first) not in dates and (step in near or step not in seen)
-    ]
-
-
-def _around(steps: Iterable[int]) -> set[int]:
-    return {step + off for step in steps for off in range(-MISDATED, MISDATED + 1)}
+    histories = {name: its.less(list(its.claims.keys() - shifts)) for name, its in traces.items()}
+    found = detector.sight(histories)
+    return [event for event in found if event.shape == "shift" and _sigmas(event) >= STRONG_SIGMAS]
 
 
 def _sigmas(event: Event) -> float:

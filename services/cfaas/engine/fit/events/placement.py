@@ -21,7 +21,7 @@ MOST_COLUMNS = 64
 SHORT_STEPS = 14
 SKIPPED_SHARE = 0.15
 MISDATED = 2
-"""By how many steps the data may move the start of a declared shift."""
+"""Within this many steps, a detected shift and a declared one are the same event."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,26 +53,17 @@ def place_events(locator: Locator, events: Sequence[Event]) -> list[Placed]:
     return placed
 
 
-def redated(events: list[Placed], steps: list[Placed]) -> list[Placed]:
-    """A declared shift starts at the step seen beside it, unless that is the end of another.
+def aligned(one: Placed, steps: Sequence[Placed]) -> Placed:
+    """A declared shift, starting at the detected step beside it if there is one.
 
     From the wrong date, most of its effect would be put down to the series' own wandering.
     """
-    endings = {one.event.reversal.start for one in events if one.event.reversal}
-
-    def moved(one: Placed) -> Placed:
-        event, place = one.event, one.place
-        if event.sighting or event.shape not in (None, "shift"):
-            return one
-        for step in steps if event.end is None or event.reversal else ():
-            near = abs(step.place.first - place.first) <= MISDATED
-            same = np.array_equal(step.place.series, place.series)  # type: ignore[arg-type]
-            bears = event.outcome is None or step.bears_on(event.outcome)
-            if near and same and bears and step.event.start not in endings:
-                return Placed(event, replace(place, first=step.place.first))
-        return one
-
-    return list(map(moved, events))
+    for step in steps if one.event.may_be_open_shift else ():
+        near = abs(step.place.first - one.place.first) <= MISDATED
+        same = np.array_equal(step.place.series, one.place.series)  # type: ignore[arg-type]
+        if near and same and (one.event.outcome is None or step.bears_on(one.event.outcome)):
+            return Placed(one.event, replace(one.place, first=step.place.first))
+    return one
 
 
 def choose_series(grid: Panel, declared: Sequence[Placed]) -> Ints:
