@@ -19,6 +19,7 @@ import polars as pl
 
 from benchmarks.asking import read
 from cfaas import engine
+from cfaas.engine.ports import Event, Locate
 from cfaas.memory.anchor import Anchor, Meanings
 from cfaas.memory.editing import declare
 from cfaas.memory.recall import Memory
@@ -28,7 +29,6 @@ from cfaas.memory.tombstones import Graveyard
 from cfaas.memory.writing import Briefing
 from cfaas.schemas.anchors import Declaration
 from cfaas.schemas.answer import Finding
-from cfaas.schemas.events import Event, Locate
 from cfaas.schemas.question import Question
 from cfaas.schemas.spec import Spec
 from cfaas.usecases.questions import answer_here
@@ -121,11 +121,11 @@ class Hoarding:
 
     @property
     def declared(self) -> list[Event]:
-        return [event for event in self.kept if not event.sighting]
+        return [event for event in self.kept if not event.detection]
 
-    def admit(self, sighted: Sequence[Event], locate: Locate) -> list[Event]:
+    def admit(self, detections: Sequence[Event], locate: Locate) -> list[Event]:
         known = [locate(event).first for event in self._seen]
-        for event in sighted:
+        for event in detections:
             if all(abs(locate(event).first - first) > SLACK_DAYS for first in known):
                 self._seen.append(event.model_copy(update={"id": f"seen {len(self._seen)}"}))
         return self.kept
@@ -173,7 +173,7 @@ def _is_masked(one: Happening, truths: list[Happening]) -> bool:
 
 def _source(event: Event, truths: list[Happening]) -> Happening | None:
     """The true event that a remembered one stands for."""
-    if not event.sighting:
+    if not event.detection:
         return next(one for one in truths if (one.declared or {}).get("name") == event.id)
     lasting = event.shape in ("shift", "ramp")
     for off in sorted(range(-SLACK_DAYS, SLACK_DAYS + 1), key=abs):

@@ -88,8 +88,8 @@ class Context:
         return Context(fitted, Memory(version, self.memory.anchors, spec, Fit.of(fitted)))
 
     def with_failed_gate(self) -> "Context":
-        chronicle = replace(self.fitted.fitted_events, gate=None, gate_failed=True)
-        return Context(replace(self.fitted, chronicle=chronicle), self.memory)
+        failed = replace(self.fitted.fitted_events, gate=None, gate_failed=True)
+        return Context(replace(self.fitted, fitted_events=failed), self.memory)
 
 
 def time_of(at: int, step: str | None) -> int | str:

@@ -13,13 +13,13 @@ from cfaas.engine.events.locating import Locator
 from cfaas.engine.events.runtime import EventRuntime
 from cfaas.engine.formulas import read_formula
 from cfaas.engine.frame import Frame
+from cfaas.engine.ports import Event, Measured, Place
 from cfaas.engine.privacy import large_enough, require_large, shown_columns
 from cfaas.engine.selecting import Selector
 from cfaas.engine.training_summary import TrainingSummary
 from cfaas.errors import InvalidInput, suggest
 from cfaas.schemas.catalog import Catalog, Column, Timeline
 from cfaas.schemas.common import Where
-from cfaas.schemas.events import Event, Measured, Place
 from cfaas.schemas.spec import Spec
 from cfaas_compute import events, gate
 from cfaas_compute import timeseries as smoothing

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cfaas.engine.fit.learner import Learner
-from cfaas.schemas.events import Event
+from cfaas.engine.ports import Event
 from cfaas_compute.arrays import Floats
 
 FEWEST_ROWS = 2000

@@ -4,8 +4,8 @@ import hashlib
 import json
 from typing import Any
 
+from cfaas.engine.ports import Detection, Event
 from cfaas.schemas.anchors import AnchorInfo
-from cfaas.schemas.events import Detection, Event
 from cfaas.schemas.spec import Spec
 
 FIT = "fit"
@@ -47,8 +47,8 @@ class Anchor(AnchorInfo):
 
     def is_told_by(self, event: Event) -> bool:
         """Whether a fit that was told `event` knows of every correction to this anchor's place."""
-        if event.sighting or self.origin == "detected":
-            return event.sighting is not None and self.origin == "detected"
+        if event.detection or self.origin == "detected":
+            return event.detection is not None and self.origin == "detected"
         said = {name: getattr(self, name) for name in PLACE}
         said["shape"] = None if self.shape_estimated else self.shape
         if event.reversal and self.end is None and said["shape"] in (None, "shift"):
@@ -59,10 +59,10 @@ class Anchor(AnchorInfo):
     def claim(self) -> Event:
         """What a fit should be told of it. A declared shift's reversal is sought anew each time."""
         if self.origin == "declared":
-            shape, half_life, sighting = None if self.shape_estimated else self.shape, None, None
+            shape, half_life, detection = None if self.shape_estimated else self.shape, None, None
         else:
             shape, half_life = self.shape, self.half_life
-            sighting = Detection(
+            detection = Detection(
                 name="",
                 effect=self.effect or 0,
                 sigmas=self.sigmas or 0,
@@ -80,7 +80,7 @@ class Anchor(AnchorInfo):
             where=self.where,
             outcome=self.outcome,
             type=self.type,
-            sighting=sighting,
+            detection=detection,
         )
 
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from cfaas.engine.calendar import Calendar
+from cfaas.engine.ports import Event, Locate
 from cfaas.errors import InvalidInput
 from cfaas.memory.anchor import Anchor
-from cfaas.schemas.events import Event, Locate
 from cfaas.schemas.memory import Shape as Kind
 from cfaas_compute.events.shapes import Shape
 

@@ -18,7 +18,7 @@ _UNMEASURED: dict[str, Any] = {
     "conflicts": [],
     "state": "active",
 }
-UNSIGHTED: dict[str, Any] = {**dict.fromkeys(("score", "sigmas", "trigger")), "children": []}
+NOT_DETECTED: dict[str, Any] = {**dict.fromkeys(("score", "sigmas", "trigger")), "children": []}
 
 
 def declare(declaration: Declaration, anchor_id: str, by: str) -> Anchor:
@@ -42,7 +42,7 @@ def correct(anchor: Anchor, correction: Correction, by: str) -> Anchor:
         fields["curated"] = True
     if fields.keys() & PLACE:
         shape = fields.get("shape", anchor.claim.shape)
-        fields |= _UNMEASURED | UNSIGHTED | {"shape": shape, "shape_estimated": shape is None}
+        fields |= _UNMEASURED | NOT_DETECTED | {"shape": shape, "shape_estimated": shape is None}
         fields |= {"origin": "declared", "confirmed": True}
     return _kept_if_pinned(next_version(anchor, by, why, **fields))
 
@@ -51,7 +51,7 @@ def roll_back(anchor: Anchor, earlier: Anchor, by: str, why: str | None) -> Anch
     """What people had said of it in `earlier`, as a new version."""
     fields = {name: getattr(earlier, name) for name in (*WORDS, *CONTROLS, *_OPINIONS)}
     if moved(anchor, earlier) or anchor.state == "superseded" != earlier.state:
-        restored = (*PLACE, *UNSIGHTED, "origin", "shape_estimated")
+        restored = (*PLACE, *NOT_DETECTED, "origin", "shape_estimated")
         fields |= _UNMEASURED | {name: getattr(earlier, name) for name in restored}
         fields["half_life"] = earlier.half_life
         if earlier.origin == "detected":

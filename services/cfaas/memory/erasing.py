@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from cfaas.memory.anchor import Anchor
-from cfaas.memory.editing import UNSIGHTED
+from cfaas.memory.editing import NOT_DETECTED
 from cfaas.schemas.answer import Answer
 from cfaas.schemas.common import Comparison, Where
 from cfaas.schemas.spec import Spec
@@ -37,7 +37,7 @@ def unmeasured(anchor: Anchor) -> Anchor:
     """Without all that was worked out from the rows, as a detected anchor's name was."""
     told_by_rows = anchor.origin == "detected" and not anchor.curated
     name = f"Event at {anchor.start}" if told_by_rows else anchor.name
-    return anchor.changed(**UNSIGHTED, name=name, effect=None, effects={})
+    return anchor.changed(**NOT_DETECTED, name=name, effect=None, effects={})
 
 
 def mentions_of(history: Sequence[Anchor], others: Iterable[Anchor], spec: Spec) -> list[str]:

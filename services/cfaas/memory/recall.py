@@ -8,6 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
+from cfaas.engine.ports import EventWeights, Place
 from cfaas.errors import InvalidInput, json_pointer, suggest
 from cfaas.language import Events, events_of
 from cfaas.memory.anchor import Anchor, Meanings
@@ -15,7 +16,6 @@ from cfaas.memory.atlas import Footprint
 from cfaas.memory.decay import Worth, appraise
 from cfaas.memory.index import Index
 from cfaas.memory.settling import Fit
-from cfaas.schemas.events import EventWeights, Place
 from cfaas.schemas.question import Question
 from cfaas.schemas.review import Drift
 from cfaas.schemas.spec import Spec

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from cfaas.engine import Fitted
+from cfaas.engine.ports import Event, Measured
 from cfaas.memory.anchor import FIT, PLACE, Anchor, Meanings
 from cfaas.memory.atlas import Atlas, Footprints, precedes_table
 from cfaas.memory.conflicts import resolve_conflicts
 from cfaas.memory.decay import appraise, within_capacity
 from cfaas.memory.tombstones import Graveyard
-from cfaas.schemas.events import Event, Measured
 from cfaas.schemas.spec import Spec
 
 MATERIAL = 0.01
@@ -79,20 +79,20 @@ def _measured(before: Mapping[str, Anchor], fit: Fit, graveyard: Graveyard) -> d
 def _anchor_of(event: Event, known: Anchor | None, fit: Fit, graveyard: Graveyard) -> Anchor | None:
     if known and not known.is_told_by(event):
         return None
-    if (sighting := event.sighting) is None:
+    if (detection := event.detection) is None:
         return _revived(known) if known and known.state != "superseded" else None
     footprint = fit.atlas.of_event(event)
     if not known and (not footprint or graveyard.buries(event, footprint, fit.atlas)):
         return None
     fields: dict[str, Any] = {name: getattr(event, name) for name in (*PLACE, "half_life")}
-    fields |= {name: part for name, part in sighting if name != "name"}
+    fields |= {name: part for name, part in detection if name != "name"}
     fields |= {"effects": {}, "reverses": None, "reversed_on": None}
-    words = {"name": sighting.name, "type": event.type}
+    words = {"name": detection.name, "type": event.type}
     if known is None:
         return Anchor(id=event.id, origin="detected", why="Detected.", **words, **fields)
     # A name tells the shape and the size, so only a new shape or unit calls for a new one.
     misnamed = known.shape != event.shape or Meanings(fit.spec).outdate(known)
-    renamed = words if misnamed and sighting.name and not known.curated else {}
+    renamed = words if misnamed and detection.name and not known.curated else {}
     return _revived(known.changed(**fields, **renamed))
 
 
@@ -110,7 +110,7 @@ def _with_measurement(anchor: Anchor, measured: Measured) -> Anchor:
         half_life=measured.half_life,
         effects=measured.effects,
         effect=next((effect.size for effect in measured.effects.values()), None),
-        confidence=min(confidence, event.sighting.confidence) if event.sighting else confidence,
+        confidence=min(confidence, event.detection.confidence) if event.detection else confidence,
         reversed_on=event.reversal.start if event.reversal else None,
     )
 

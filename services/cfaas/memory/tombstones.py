@@ -7,10 +7,10 @@ from collections.abc import Iterable, Sequence
 
 from pydantic import BaseModel
 
+from cfaas.engine.ports import Event
 from cfaas.memory.anchor import Anchor
 from cfaas.memory.atlas import Atlas, Footprint
 from cfaas.schemas.common import Comparison, Where
-from cfaas.schemas.events import Event
 
 
 class Tombstone(BaseModel):

@@ -1,4 +1,4 @@
-"""What a fit is told. Each sighting is added, updates an anchor, is merged into one, or ignored."""
+"""What a fit is told. Each detection is added, updates an anchor, is merged into one, or ignored."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from cfaas.engine.calendar import Calendar, read_calendar
+from cfaas.engine.ports import Event, Locate
 from cfaas.memory.anchor import Anchor
 from cfaas.memory.atlas import Atlas, Footprint, Footprints, precedes_table
 from cfaas.memory.conflicts import rivals_among
 from cfaas.memory.lessons import may_lend
 from cfaas.memory.reversals import Shift, reversals
 from cfaas.memory.tombstones import Graveyard
-from cfaas.schemas.events import Event, Locate
 from cfaas.schemas.spec import Spec
 from cfaas_compute.events.shapes import SLACK
 
@@ -51,7 +51,7 @@ class Briefing:
     def declared(self) -> list[Event]:
         return [anchor.claim for anchor in self._claims]
 
-    def admit(self, sighted: Sequence[Event], locate: Locate) -> list[Event]:
+    def admit(self, detections: Sequence[Event], locate: Locate) -> list[Event]:
         atlas = Atlas(self.calendar, locate)
         repeats = {pair.junior.id for pair in rivals_among(self._claims, atlas) if pair.repeated}
         declared = [
@@ -62,7 +62,7 @@ class Briefing:
         accounted = Footprints(declared)
         placed = [
             (event, footprint)
-            for event in sighted
+            for event in detections
             if (footprint := atlas.of_event(event))
             and not self.graveyard.buries(event, footprint, atlas)
         ]
@@ -89,7 +89,7 @@ class Briefing:
         ]
 
     def _identified(self, fresh: list[Placed], atlas: Atlas) -> list[Placed]:
-        """The surest sighting of a known anchor takes its id, whatever its shape has become."""
+        """The surest detection of a known anchor takes its id, whatever its shape has become."""
         detected = (anchor for anchor in self.anchors if anchor.origin == "detected")
         known = Footprints((anchor, atlas.of(anchor)) for anchor in detected)
         taken: set[str] = set()
@@ -108,10 +108,10 @@ class Briefing:
         return identified
 
     def _tended(
-        self, sighted: list[Placed], accounted: Footprints[Event], atlas: Atlas
+        self, detections: list[Placed], accounted: Footprints[Event], atlas: Atlas
     ) -> list[Placed]:
         """Detected anchors that were not seen again, but that a person has put work into."""
-        seen = {event.id for event, _ in sighted}
+        seen = {event.id for event, _ in detections}
         return [
             (anchor.claim, footprint)
             for anchor in self.anchors
@@ -120,9 +120,9 @@ class Briefing:
             if not accounted.covering(footprint) and not anchor.reverses
         ]
 
-    def _endings(self, sighted: list[Placed], atlas: Atlas) -> list[Placed]:
+    def _endings(self, detections: list[Placed], atlas: Atlas) -> list[Placed]:
         """Reversals that were not seen again. Losing sight of one must not revive its shift."""
-        seen = {event.id for event, _ in sighted}
+        seen = {event.id for event, _ in detections}
         return [
             (anchor.claim, footprint)
             for anchor in self.anchors
@@ -157,7 +157,7 @@ class Briefing:
     def _with_reversals(
         self, placed: list[Placed], endings: list[Placed], atlas: Atlas
     ) -> list[Event]:
-        """A sighted shift that takes back an open one ends it, and is not fitted itself.
+        """A detected shift that takes back an open one ends it, and is not fitted itself.
 
         `endings` may do that, and are otherwise left out.
         """
@@ -166,10 +166,10 @@ class Briefing:
         sizes |= {anchor.id: anchor.effect for anchor in self.anchors if anchor.effect}
         recorded = {anchor.id: anchor.reverses for anchor in self.anchors}
         shifts = [
-            Shift(one.id, its, size, bool(one.sighting), one.id not in idle, recorded.get(one.id))
+            Shift(one.id, its, size, bool(one.detection), one.id not in idle, recorded.get(one.id))
             for one, its in placed
             if its.shape.kind == "shift" and one.end is None
-            if (size := one.sighting.effect if one.sighting else sizes.get(one.id))
+            if (size := one.detection.effect if one.detection else sizes.get(one.id))
         ]
         events = {event.id: event for event, _ in placed}
         for shift, later in reversals(shifts):
@@ -183,7 +183,7 @@ class Briefing:
         muted = {anchor.id for anchor in self.anchors if anchor.muted}
         vouched = {anchor.id for anchor in self.anchors if anchor.vouched}
         episodes = Counter(
-            event.type for event in events if event.sighting and event.id not in muted
+            event.type for event in events if event.detection and event.id not in muted
         )
 
         def lends(event: Event) -> bool:
@@ -196,4 +196,4 @@ class Briefing:
 
 
 def _strength(event: Event) -> float:
-    return abs(event.sighting.sigmas) * event.sighting.confidence if event.sighting else 0
+    return abs(event.detection.sigmas) * event.detection.confidence if event.detection else 0

@@ -7,11 +7,11 @@ from functools import partial
 from typing import Any, TypeVar
 
 from cfaas import engine, telemetry
+from cfaas.engine.ports import EventWeights
 from cfaas.language import understand
 from cfaas.memory.recall import Memory
 from cfaas.schemas.accounts import Quotation
 from cfaas.schemas.answer import Finding, Language
-from cfaas.schemas.events import EventWeights
 from cfaas.schemas.question import Question
 from cfaas.schemas.searches import Search, Searched
 from cfaas.usecases.billing import Billed, Order

@@ -6,10 +6,10 @@ from functools import partial
 
 from cfaas import engine, telemetry
 from cfaas.engine import searches
+from cfaas.engine.ports import EventWeights
 from cfaas.engine.wording import say
 from cfaas.errors import InvalidInput
 from cfaas.schemas.answer import Caution, Finding, Language
-from cfaas.schemas.events import EventWeights
 from cfaas.schemas.searches import (
     Exploration,
     Optimization,

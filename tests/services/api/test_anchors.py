@@ -239,9 +239,9 @@ def test_only_editors_of_the_tenant_change_anchors(bakery, operator):
 
 
 def faint(event):
-    seen = event.sighting
+    seen = event.detection
     less = seen.model_copy(update={"effect": seen.effect / 2.5, "sigmas": seen.sigmas / 2.5})
-    return event.model_copy(update={"sighting": less})
+    return event.model_copy(update={"detection": less})
 
 
 @pytest.mark.parametrize("blur", [lambda event: None, faint], ids=["unseen", "faint"])
@@ -251,8 +251,8 @@ def test_a_reversal_stands_when_detection_loses_sight_of_it(operator, monkeypatc
     bakery = Bakery(operator.new_tenant(), rows=rows.head(-1))
     assert bakery.at(RISE_WEEK)["reversed_on"] == week(WEEKS)
 
-    def blurred(detector, histories, sight=Detector.sight):
-        seen = sight(detector, histories)
+    def blurred(detector, histories, detect=Detector.detect):
+        seen = detect(detector, histories)
         return list(filter(None, (blur(one) if one.start == week(WEEKS) else one for one in seen)))
 
     monkeypatch.setattr(Detector, "sight", blurred)
@@ -352,9 +352,9 @@ def test_dropped_anchors_leave_their_places_to_others(operator):
 def test_an_anchor_tended_during_a_fit_survives_that_fit(bakery, monkeypatch):
     storm, admit = bakery.at(STORM_WEEK), Briefing.admit
 
-    def overlook(briefing, sighted, locate):
+    def overlook(briefing, detections, locate):
         ok(bakery.send("PATCH", f"/anchors/{storm['id']}", {"note": "The ovens failed."}))
-        return admit(briefing, [one for one in sighted if one.start != storm["start"]], locate)
+        return admit(briefing, [one for one in detections if one.start != storm["start"]], locate)
 
     monkeypatch.setattr(Briefing, "admit", overlook)
     bakery.append(frame(WEEKS + 1).tail(1))

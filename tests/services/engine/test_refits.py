@@ -13,7 +13,7 @@ from cfaas.engine.fit.events.joint import NoMemory
 from cfaas.engine.fit.learner import Learner
 from cfaas.engine.fit.warm_start import WarmStart
 from cfaas.engine.frame import read_frame
-from cfaas.schemas.events import Event
+from cfaas.engine.ports import Event
 from cfaas_compute.jacobians import summing
 from cfaas_compute.jacobians.prefix_sums import Sums
 from tests.support import models

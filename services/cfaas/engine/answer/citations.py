@@ -4,8 +4,8 @@ import numpy as np
 
 from cfaas.engine.answer.resolve import ResolvedQuestion
 from cfaas.engine.fitted import Fitted
+from cfaas.engine.ports import Place
 from cfaas.engine.privacy import large_enough
-from cfaas.schemas.events import Place
 from cfaas_compute.arrays import Floats, Ints
 
 

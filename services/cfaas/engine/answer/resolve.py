@@ -12,11 +12,11 @@ from cfaas.engine.answer.changes import (
     check_formula_results,
 )
 from cfaas.engine.fitted import Fitted
+from cfaas.engine.ports import EventWeights
 from cfaas.engine.privacy import require_large
 from cfaas.engine.selecting import Groups
 from cfaas.errors import InvalidInput
 from cfaas.schemas.answer import Language
-from cfaas.schemas.events import EventWeights
 from cfaas.schemas.question import Question
 from cfaas_compute.effects.estimate import reach_of
 from cfaas_compute.events import Effect

@@ -93,7 +93,7 @@ def _by_level(
 def _happened(fitted: Fitted, plan: ResolvedQuestion, position: int) -> str:
     measured = fitted.events[position]
     event, lags = measured.event, fitted.model.lags[plan.outcome]
-    trigger = event.sighting.trigger if event.sighting else None
+    trigger = event.detection.trigger if event.detection else None
     happenings = [
         naming.describe(fitted.frame, event, measured.shape, name, effect.size, trigger)
         for name, effect in measured.effects.items()

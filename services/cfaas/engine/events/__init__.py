@@ -1,5 +1,5 @@
 """Events in a context: found and measured by a fit, then weighed, removed and cited by answers.
 
-A fit runs `fitting`, which leaves a `FittedEvents` in the model. `recalling` turns what memory says
-of a question into nudges on its rows, and `citing` and `slots` explain each event's part.
+`engine.fit.events` leaves a `FittedEvents` in the model. `runtime` applies memory's weights to a
+question's rows. The types that memory and the engine exchange are in `engine.ports`.
 """

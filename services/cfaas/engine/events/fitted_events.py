@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from cfaas.engine.events.rules import rule_weight
-from cfaas.schemas.events import Measured
+from cfaas.engine.ports import Measured
 from cfaas.schemas.memory import Rule
 from cfaas_compute.arrays import Flags, Floats, Ints
 from cfaas_compute.events.outcome_effects import EventEffects
@@ -37,7 +37,7 @@ class FittedEvents:
 
     @cached_property
     def declared(self) -> Flags:
-        return np.array([one.event.sighting is None for one in self.events], bool)
+        return np.array([one.event.detection is None for one in self.events], bool)
 
     @cached_property
     def gate_in_use(self) -> bool:

@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
+from cfaas.engine.ports import Event, Place
 from cfaas.engine.selecting import Selector
 from cfaas.errors import InvalidInput, json_pointer, suggest
 from cfaas.schemas.common import Where
-from cfaas.schemas.events import Event, Place
 from cfaas_compute.arrays import Ints
 from cfaas_compute.scm.panel import Panel
 

@@ -1,9 +1,10 @@
 """An event in business words: what, where, when and how much."""
 
 from cfaas.engine.frame import Frame
+from cfaas.engine.ports import Event
 from cfaas.engine.wording import amount, number
 from cfaas.schemas.common import Where
-from cfaas.schemas.events import Event, Trigger
+from cfaas.schemas.events import Trigger
 from cfaas.schemas.memory import Shape
 
 LONGEST_NAME = 200

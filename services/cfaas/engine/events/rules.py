@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable
 
-from cfaas.schemas.events import Event
+from cfaas.engine.ports import Event
 from cfaas.schemas.memory import Rule
 
 
@@ -20,14 +20,14 @@ def is_dropped(rules: Iterable[Rule], event: Event) -> bool:
 
 
 def _meets(rule: Rule, event: Event) -> bool:
-    if (sighting := event.sighting) is None:
+    if (detection := event.detection) is None:
         return False
-    variables = {child.outcome for child in sighting.children}
-    variables |= {sighting.trigger.variable} if sighting.trigger else set()
+    variables = {child.outcome for child in detection.children}
+    variables |= {detection.trigger.variable} if detection.trigger else set()
     return (
         rule.type in (None, event.type)
         and rule.shape in (None, event.shape)
         and (rule.variable is None or rule.variable in variables)
-        and (rule.min_size is None or abs(sighting.sigmas) >= rule.min_size)
-        and (rule.max_size is None or abs(sighting.sigmas) <= rule.max_size)
+        and (rule.min_size is None or abs(detection.sigmas) >= rule.min_size)
+        and (rule.max_size is None or abs(detection.sigmas) <= rule.max_size)
     )

@@ -11,8 +11,8 @@ import numpy as np
 
 from cfaas.engine.events.fitted_events import LONGEST_HORIZON, FittedEvents
 from cfaas.engine.events.locating import Locator
+from cfaas.engine.ports import EventWeights, Place
 from cfaas.errors import InvalidInput
-from cfaas.schemas.events import EventWeights, Place
 from cfaas_compute.arrays import Floats, Ints
 from cfaas_compute.events import Effect
 from cfaas_compute.events.outcome_effects import Accrued

@@ -14,8 +14,8 @@ from cfaas.engine.fit.learner import Learner
 from cfaas.engine.fit.warm_start import NeedsFullRefit, WarmStart, WarmStartLearner
 from cfaas.engine.fitted import Fitted
 from cfaas.engine.frame import read_frame
+from cfaas.engine.ports import EventSource
 from cfaas.engine.training_summary import TrainingSummary
-from cfaas.schemas.events import EventSource
 from cfaas.schemas.spec import Spec
 from cfaas_compute.jacobians.build import expand, extend_expansion
 from cfaas_compute.jacobians.prefix_sums import Sums

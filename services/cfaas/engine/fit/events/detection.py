@@ -10,8 +10,9 @@ from cfaas.engine.events import naming
 from cfaas.engine.events.locating import Locator
 from cfaas.engine.events.rules import is_dropped
 from cfaas.engine.fit.learner import Learner
+from cfaas.engine.ports import Detection, Event
 from cfaas.engine.privacy import large_enough
-from cfaas.schemas.events import Child, Detection, Event, Trigger
+from cfaas.schemas.events import Child, Trigger
 from cfaas.schemas.memory import MemorySettings
 from cfaas_compute.arrays import Floats, Ints
 from cfaas_compute.events import Candidate, detect_events, find_trigger
@@ -31,16 +32,18 @@ class Detector:
     learner: Learner
     locator: Locator
 
-    def sight(self, histories: dict[str, Floats]) -> list[Event]:
+    def detect(self, histories: dict[str, Floats]) -> list[Event]:
         """`histories` are free of the declared events."""
-        seen = [(name, one) for name in histories for one in self._detect(name, histories[name])]
+        seen = [
+            (name, one) for name in histories for one in self._candidates(name, histories[name])
+        ]
         steps = int(self.learner.grid.step[-1]) + 1
         groups = link_candidates([one for _, one in seen], [name for name, _ in seen], steps)
         events = (self._event([seen[index] for index in group]) for group in groups)
         rules = self.learner.frame.spec.memory.rules
         return [event for event in events if event and not is_dropped(rules, event)]
 
-    def _detect(self, name: str, history: Floats) -> list[Candidate]:
+    def _candidates(self, name: str, history: Floats) -> list[Candidate]:
         frame, grid, periods = self.learner.frame, self.learner.grid, self.learner.periods
         assert frame.calendar is not None
         is_binary, privacy = bool(frame.columns[name].levels), frame.spec.privacy
@@ -76,7 +79,7 @@ class Detector:
             outcome=outcome if all(name == outcome for name, _ in group) else None,
             type=naming.type_of(frame, outcome, size, trigger),
         )
-        sighting = Detection(
+        detection = Detection(
             name=naming.describe(frame, event, shape.kind, outcome, size, trigger),
             effect=size if frame.spec.privacy else first.effect,
             sigmas=first.sigmas,
@@ -85,7 +88,7 @@ class Detector:
             trigger=trigger,
             children=self._children(group),
         )
-        return event.model_copy(update={"sighting": sighting})
+        return event.model_copy(update={"detection": detection})
 
     def _units(self, group: list[Seen]) -> Ints | None:
         units = np.unique([one.series for _, one in group])

@@ -19,8 +19,8 @@ from cfaas.engine.fit.events.placement import (
     place_events,
 )
 from cfaas.engine.fit.learner import Learner
+from cfaas.engine.ports import Event, EventSource, Locate
 from cfaas.engine.selecting import Selector
-from cfaas.schemas.events import Event, EventSource, Locate
 from cfaas_compute.arrays import Floats, Ints
 from cfaas_compute.events import EventSpec, fit_effects
 from cfaas_compute.events.outcome_effects import EventEffects, read_history
@@ -34,12 +34,12 @@ Report = Callable[[float, str], None]
 
 
 class NoMemory:
-    """A fit with no memory behind it: nothing is declared, and the largest sightings are kept."""
+    """A fit with no memory behind it: nothing is declared, and the largest detections are kept."""
 
     declared: Sequence[Event] = ()
 
-    def admit(self, sighted: Sequence[Event], locate: Locate) -> list[Event]:
-        largest = sorted(sighted, key=lambda event: -_sigmas(event))[:MOST_WITHOUT_MEMORY]
+    def admit(self, detections: Sequence[Event], locate: Locate) -> list[Event]:
+        largest = sorted(detections, key=lambda event: -_sigmas(event))[:MOST_WITHOUT_MEMORY]
         return [one.model_copy(update={"id": f"event-{at}"}) for at, one in enumerate(largest)]
 
 
@@ -81,7 +81,7 @@ def fit_jointly(start: Callable[[], Learner], memory: EventSource, report: Repor
     traces = {name: _trace(learner, name, declared, series) for name in learner.learned}
     calm = {name: trace.less(list(trace.claims)) for name, trace in traces.items()}
     detector = Detector(learner, locator)
-    admitted = memory.admit(detector.sight(calm), locator.locate)
+    admitted = memory.admit(detector.detect(calm), locator.locate)
     steps = place_events(locator, _steps_under_declared_shifts(detector, traces))
     events = [aligned(one, steps) for one in place_events(locator, admitted)]
     report(0.7, "Measuring the events")
@@ -92,7 +92,7 @@ def fit_jointly(start: Callable[[], Learner], memory: EventSource, report: Repor
     misled = {name for name in traces if _is_misled(learner, name, traces[name], strong)}
     if misled:
         earlier, learner = learner, start()
-        allowed = [one for one in events if not one.event.sighting] + [events[at] for at in strong]
+        allowed = [one for one in events if not one.event.detection] + [events[at] for at in strong]
         # A refit fills an outcome's empty cells anew, so those that read it are refitted too.
         refilled, lags = misled.intersection(frame.missing), earlier.model.lags
         misled |= {name for name in traces if refilled.intersection(lags[name])}
@@ -129,12 +129,12 @@ def _steps_under_declared_shifts(detector: Detector, traces: dict[str, Trace]) -
     if not shifts:
         return []
     histories = {name: its.less(list(its.claims.keys() - shifts)) for name, its in traces.items()}
-    found = detector.sight(histories)
+    found = detector.detect(histories)
     return [event for event in found if event.shape == "shift" and _sigmas(event) >= STRONG_SIGMAS]
 
 
 def _sigmas(event: Event) -> float:
-    return abs(event.sighting.sigmas) if event.sighting else 0.0
+    return abs(event.detection.sigmas) if event.detection else 0.0
 
 
 def _strong(learner: Learner, events: Sequence[Placed]) -> list[int]:
@@ -146,8 +146,8 @@ def _strong(learner: Learner, events: Sequence[Placed]) -> list[int]:
     strong = [
         at
         for at, event in enumerate(one.event for one in events)
-        if event.sighting and _sigmas(event) >= STRONG_SIGMAS and event.shape != "ramp"
-        if not (event.sighting.trigger and event.sighting.trigger.variable in levers)
+        if event.detection and _sigmas(event) >= STRONG_SIGMAS and event.shape != "ramp"
+        if not (event.detection.trigger and event.detection.trigger.variable in levers)
     ]
     return sorted(strong, key=lambda at: -_sigmas(events[at].event))
 

@@ -8,8 +8,8 @@ import numpy as np
 from cfaas.engine.events.locating import Locator
 from cfaas.engine.fit.learner import Allowance
 from cfaas.engine.frame import joint_codes
+from cfaas.engine.ports import Event, Place
 from cfaas.errors import InvalidInput
-from cfaas.schemas.events import Event, Place
 from cfaas_compute.arrays import Ints
 from cfaas_compute.events import EventSpec, regressors
 from cfaas_compute.scm.panel import Panel
@@ -31,14 +31,14 @@ class Placed:
 
     def bears_on(self, outcome: str) -> bool:
         """A detected event bears on the outcomes in which it was seen."""
-        if (sighting := self.event.sighting) and sighting.children:
-            return any(child.outcome == outcome for child in sighting.children)
+        if (detection := self.event.detection) and detection.children:
+            return any(child.outcome == outcome for child in detection.children)
         return self.event.outcome in (None, outcome)
 
     def claim(self, series: Ints) -> EventSpec:
         event, place, touched = self.event, self.place, np.zeros(int(series.max()) + 1, bool)
         touched[series if place.series is None else series[place.series]] = True
-        how = event.type, event.sighting is not None, event.half_life, event.lends
+        how = event.type, event.detection is not None, event.half_life, event.lends
         return EventSpec(place.first, touched, place.last, event.shape, *how)
 
 

@@ -1,4 +1,4 @@
-"""From a joint fit to the fitted_events that a model keeps."""
+"""From a joint fit to the events that a model keeps."""
 
 from dataclasses import replace
 from functools import partial
@@ -10,6 +10,7 @@ from cfaas.engine.events.fitted_events import LONGEST_HORIZON, FittedEvents
 from cfaas.engine.fit.events.gating import choose_gate
 from cfaas.engine.fit.events.joint import Joint
 from cfaas.engine.fit.events.placement import Placed
+from cfaas.engine.ports import Event, Measured
 from cfaas.engine.privacy import large_enough
 from cfaas.schemas import events as shown
 from cfaas_compute.arrays import Floats
@@ -25,7 +26,7 @@ from cfaas_compute.timeseries.forecast import Added, Outlook
 def record(
     joint: Joint, sibling: FittedEvents | None, earlier: FittedEvents | None
 ) -> FittedEvents:
-    """The gate of an `earlier` fitted_events is kept, or its lack of one, unless it had failed."""
+    """The gate of an `earlier` fit is kept, or its lack of one, unless it had failed."""
     if not joint.events:
         return FittedEvents()
     learner, settings = joint.learner, joint.learner.frame.spec.memory
@@ -124,9 +125,9 @@ def _may_show(joint: Joint, one: Placed, shape: Shape) -> bool:
     return bool(large_enough(locator.selector, rows).all())
 
 
-def _measured(event: shown.Event, shape: Shape, effects: dict[str, Effect]) -> shown.Measured:
+def _measured(event: Event, shape: Shape, effects: dict[str, Effect]) -> Measured:
     known = {name: effect for name, effect in effects.items() if effect.basis != "none"}
-    return shown.Measured(
+    return Measured(
         event=event,
         shape=shape.kind,
         half_life=shape.half_life if shape.kind == "decay" else None,
@@ -141,6 +142,6 @@ def _shown(effect: Effect) -> shown.Effect:
     return shown.Effect(size=effect.size, interval=interval, basis=effect.basis)
 
 
-def _belief(measured: shown.Measured) -> float:
-    sighting = measured.event.sighting
-    return min(measured.confidence, sighting.confidence) if sighting else 1.0
+def _belief(measured: Measured) -> float:
+    detection = measured.event.detection
+    return min(measured.confidence, detection.confidence) if detection else 1.0
