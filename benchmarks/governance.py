@@ -20,13 +20,13 @@ import polars as pl
 from benchmarks.asking import read
 from cfaas import engine
 from cfaas.engine.ports import Event, Locate
+from cfaas.memory.admission import MemoryEventSource
 from cfaas.memory.anchor import Anchor, Meanings
 from cfaas.memory.editing import declare
-from cfaas.memory.recall import Memory
+from cfaas.memory.reconcile import FitResult, reconcile
+from cfaas.memory.retrieval import Memory
 from cfaas.memory.review import digest
-from cfaas.memory.settling import Fit, settle
-from cfaas.memory.tombstones import Graveyard
-from cfaas.memory.writing import Briefing
+from cfaas.memory.tombstones import Tombstones
 from cfaas.schemas.anchors import Declaration
 from cfaas.schemas.answer import Finding
 from cfaas.schemas.question import Question
@@ -87,16 +87,18 @@ class Governed:
     def __init__(self) -> None:
         self.spec = Spec.model_validate(SPEC | {"memory": {"capacity": CAPACITY}})
         self._anchors: dict[str, Anchor] = {}
-        self._ids, self._graveyard = (f"anc_{number:06}" for number in count()), Graveyard("", [])
+        self._ids, self._tombstones = (f"anc_{number:06}" for number in count()), Tombstones("", [])
 
     def upload(self, history: pl.DataFrame, told: list[Anchor]) -> tuple[Finding, list[Held]]:
         spec, anchors = self.spec, self._anchors
         anchors |= {anchor.id: Meanings(spec).stamped(anchor) for anchor in told}
         known = list(anchors.values())
-        briefing = Briefing.of(known, self._graveyard, spec, history, self._ids.__next__)
-        fitted = engine.fit_model(spec, history, memory=briefing)
-        fit = Fit.of(fitted)
-        anchors |= {anchor.id: anchor for anchor in settle(known, fit, spec, self._graveyard, {})}
+        source = MemoryEventSource.of(known, self._tombstones, spec, history, self._ids.__next__)
+        fitted = engine.fit_model(spec, history, memory=source)
+        fit = FitResult.of(fitted)
+        anchors |= {
+            anchor.id: anchor for anchor in reconcile(known, fit, spec, self._tombstones, {})
+        }
         memory = Memory(0, list(anchors.values()), spec, fit)
         found, doubts = answer_here(fitted, memory, FORECAST), digest(memory).in_doubt
         parts = {cited["id"]: cited["contribution"] for cited in found.anchors}
@@ -109,7 +111,7 @@ class Governed:
 
 
 class Hoarding:
-    """Keeps the `limit` latest events, or all. It briefs its own fits."""
+    """Keeps the `limit` latest events, or all. It is its own fits' `EventSource`."""
 
     def __init__(self, limit: int | None) -> None:
         self.spec, self._limit = Spec.model_validate(IN_FULL), limit

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from benchmarks.real_series import data_folder
-from cfaas.memory.guard import inspect
+from cfaas.memory.drift import inspect
 from cfaas.schemas.spec import Spec
 
 SPEC = Spec.model_validate(

@@ -11,8 +11,8 @@ from benchmarks.asking import read
 from cfaas import engine
 from cfaas.memory.anchor import Anchor
 from cfaas.memory.offline import fit_remembering
-from cfaas.memory.recall import Memory
-from cfaas.memory.settling import Fit
+from cfaas.memory.reconcile import FitResult
+from cfaas.memory.retrieval import Memory
 from cfaas.schemas.anchors import Declaration
 from cfaas.schemas.answer import Finding
 from cfaas.schemas.parsing import validate
@@ -67,7 +67,7 @@ class Context:
 
     def ask(self, **fields: Any) -> Finding:
         question, fitted = validate(Question, {"business_context": "here"} | fields), self.fitted
-        plan = engine.resolve(fitted, question, memory=self.memory.recollect(question))
+        plan = engine.resolve(fitted, question, memory=self.memory.event_weights(question))
         quick = None if question.method == "exact" else engine.approximate(fitted, plan)
         finding = quick or engine.roll_out(fitted, plan)
         cite(finding, self.memory, plan, CITED, table_version=1)
@@ -85,7 +85,7 @@ class Context:
         settings = validate(type(spec.memory), spec.memory.model_dump() | memory)
         spec, version = spec.model_copy(update={"memory": settings}), self.memory.version + 1
         fitted = replace(self.fitted)
-        return Context(fitted, Memory(version, self.memory.anchors, spec, Fit.of(fitted)))
+        return Context(fitted, Memory(version, self.memory.anchors, spec, FitResult.of(fitted)))
 
     def with_failed_gate(self) -> "Context":
         failed = replace(self.fitted.fitted_events, gate=None, gate_failed=True)

@@ -2,7 +2,7 @@
 
 from cfaas_budget.backlog import Backlog
 from cfaas_budget.deadline import Deadline
-from cfaas_budget.lanes import Lanes, LanesFull, Place
+from cfaas_budget.lanes import Lanes, LanesFull, QueuePlace
 from cfaas_budget.plan import Plan
 from cfaas_budget.quote import Quote, Work, affordable_dimensions, affordable_rollouts, quote
 
@@ -11,8 +11,8 @@ __all__ = [
     "Deadline",
     "Lanes",
     "LanesFull",
-    "Place",
     "Plan",
+    "QueuePlace",
     "Quote",
     "Work",
     "affordable_dimensions",

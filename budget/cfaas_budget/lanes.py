@@ -21,7 +21,7 @@ class _Lane:
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
+class QueuePlace:
     _own: asyncio.Semaphore
     _shared: asyncio.Semaphore
 
@@ -48,7 +48,7 @@ class Lanes:
         self.held = 0
 
     @contextmanager
-    def place(self, tenant: str) -> Iterator["Place"]:
+    def place(self, tenant: str) -> Iterator["QueuePlace"]:
         """A place in line, for work that must be prepared before it takes its turn."""
         lane = self._lanes.get(tenant) or _Lane(asyncio.Semaphore(self._running))
         if lane.held >= self._running + self._waiting:
@@ -59,7 +59,7 @@ class Lanes:
         lane.held += 1
         self.held += 1
         try:
-            yield Place(lane.turns, self._shared)
+            yield QueuePlace(lane.turns, self._shared)
         finally:
             lane.held -= 1
             self.held -= 1

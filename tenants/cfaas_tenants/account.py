@@ -13,7 +13,7 @@ from cfaas_tenants.database import Prepared
 from cfaas_tenants.errors import Missing, Stale, StoreError
 from cfaas_tenants.schema import contexts, keys, records
 from cfaas_tenants.sealing import Keyring
-from cfaas_tenants.trail import REFUSAL, STORED, Header, Record, Trail
+from cfaas_tenants.trail import REFUSAL, STORED, Record, RecordHeader, Trail
 
 
 class Shortfall(StoreError):
@@ -82,7 +82,7 @@ class Account:
         if isinstance(left := self.admit(debit), Record):
             return left
         trail, who = self._trail, (debit.key_id, debit.context.id, debit.trace_id)
-        header = Header(
+        header = RecordHeader(
             trail.tenant_id, record_id, debit.kind, *who, debit.cost, int(left), self._now
         )
         tag = debit.idempotency_key and self._tag(debit.idempotency_key)

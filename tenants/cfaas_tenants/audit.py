@@ -18,8 +18,8 @@ from cfaas_tenants.trail import (
     ERASING,
     REFUSAL,
     STORED,
-    Header,
     Record,
+    RecordHeader,
     Trail,
     following,
     link_of,
@@ -40,10 +40,10 @@ class Actor:
     key_id: str = "system"
     trace_id: str = ""
 
-    def header(self, tenant_id: str, kind: str, context_id: str) -> Header:
+    def header(self, tenant_id: str, kind: str, context_id: str) -> RecordHeader:
         """Of a record that is no answer, and so is free."""
         who = self.key_id, context_id, self.trace_id
-        return Header(tenant_id, new_id("aud"), kind, *who, 0, 0, time.time())
+        return RecordHeader(tenant_id, new_id("aud"), kind, *who, 0, 0, time.time())
 
 
 @dataclass(frozen=True, slots=True)
@@ -162,7 +162,9 @@ class Audit:
                 position += 1
                 if row.position != position:
                     raise BrokenTrail(f"Record {position} is missing, or out of its place.")
-                state = following(trail.key, state, Header(*row[: len(Header._fields)]), row.digest)
+                state = following(
+                    trail.key, state, RecordHeader(*row[: len(RecordHeader._fields)]), row.digest
+                )
                 if link_of(state) != row.link:
                     raise BrokenTrail(f"Record {position} ({row.id}) was changed.")
                 yield row, state

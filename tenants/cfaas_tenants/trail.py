@@ -21,7 +21,7 @@ ROWS_ERASED, CONTEXT_DELETED = ERASING = ("rows.erased", "context.deleted")
 """These void the earlier payloads of their context, and earlier refusals that have no context."""
 
 
-class Header(NamedTuple):
+class RecordHeader(NamedTuple):
     """The part of a record that is never erased. It holds no user's text."""
 
     tenant_id: str
@@ -44,7 +44,7 @@ class Header(NamedTuple):
 class Record:
     """An audit entry. An answer's is also its ledger entry, stored copy and idempotency reply."""
 
-    header: Header
+    header: RecordHeader
     position: int
     request: bytes | None
     reply: bytes | None
@@ -56,7 +56,9 @@ class Record:
 
 
 STORED = (
-    select(*records.c[Header._fields], records.c.position, records.c.payload, contexts.c.secret)
+    select(
+        *records.c[RecordHeader._fields], records.c.position, records.c.payload, contexts.c.secret
+    )
     .outerjoin_from(records, contexts, records.c.context_id == contexts.c.id)
     .where(records.c.tenant_id == bindparam("tenant"))
 )
@@ -105,7 +107,7 @@ class Trail:
 
     def append(
         self,
-        header: Header,
+        header: RecordHeader,
         request: bytes,
         reply: bytes,
         context_secret: bytes | None,
@@ -135,14 +137,14 @@ class Trail:
 
     def opened(self, row: Any) -> Record:
         """A row that begins with the columns of `STORED`."""
-        width = len(Header._fields)
-        header, (position, payload, secret) = Header(*row[:width]), row[width : width + 3]
+        width = len(RecordHeader._fields)
+        header, (position, payload, secret) = RecordHeader(*row[:width]), row[width : width + 3]
         if not (payload and (plain := self._cipher(header, secret).open(payload, header.id))):
             return Record(header, position, None, None)
         end = 4 + int.from_bytes(plain[:4])
         return Record(header, position, plain[4:end], plain[end:])
 
-    def _cipher(self, header: Header, secret: bytes | None) -> Cipher:
+    def _cipher(self, header: RecordHeader, secret: bytes | None) -> Cipher:
         if secret is None or header.under_tenant_key:
             return self.key
         if secret not in self._ciphers:
@@ -150,7 +152,7 @@ class Trail:
         return self._ciphers[secret]
 
 
-def following(key: TenantKey, state: bytes, header: Header, digest: bytes) -> bytes:
+def following(key: TenantKey, state: bytes, header: RecordHeader, digest: bytes) -> bytes:
     fields = "\0".join(map(str, header)).encode()
     return key.sign(b"chain", state + digest + fields)
 

@@ -27,7 +27,9 @@ def read_parts(clauses: list[Clause], vocabulary: Vocabulary) -> list[Part]:
         if link not in ("AND", "VERSUS"):
             mood = _MOODS.get(link)
         is_versus = link == "VERSUS" or (is_versus and (link == "AND" or not statements))
-        statements = _Reader(Statement(parts[-1], clause, mood, is_versus), vocabulary).read()
+        statements = _StatementReader(
+            Statement(parts[-1], clause, mood, is_versus), vocabulary
+        ).read()
         if clause.link and link == "VERSUS" and clause.phrases and not statements:
             raise Unclear(clause.link, "compares rows, and only changes can be compared")
         parts[-1].statements += statements
@@ -40,7 +42,7 @@ def _column(phrase: Token) -> str:
     return phrase.value if phrase.kind in ("INPUT", "OUTCOME") else ""
 
 
-class _Reader:
+class _StatementReader:
     def __init__(self, first: Statement, vocabulary: Vocabulary) -> None:
         self.vocabulary, self.part, self.clause = vocabulary, first.part, first.clause
         self.mood, self.is_versus = first.mood, first.is_versus

@@ -54,7 +54,7 @@ def _duration(count: float, span: str) -> str:
 
 
 @dataclass(frozen=True)
-class Calendar:
+class CalendarClock:
     """A timeline of dates and times."""
 
     first: datetime
@@ -285,7 +285,7 @@ class Counter:
         raise ValueError(fields)
 
 
-Clock = Calendar | Counter
+Clock = CalendarClock | Counter
 
 
 def needed(clock: Clock | None, said: Token) -> Clock:
@@ -325,7 +325,7 @@ def clock_of(catalog: Catalog) -> Clock | None:
     now = _move(_floor(last, "mo") if span in _MONTHS else last, count, span)
     if span in _MONTHS and last.day > 27:
         now = _move(_floor(last, "mo"), 1, "mo")
-    return Calendar(first, last, now, (count, span), catalog.spec.read.date_order)
+    return CalendarClock(first, last, now, (count, span), catalog.spec.read.date_order)
 
 
 def _counter(timeline: Timeline, name: str) -> Counter:

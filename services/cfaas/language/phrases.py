@@ -41,7 +41,7 @@ class Amount:
 
 
 @dataclass(frozen=True)
-class Levels:
+class LevelPhrase:
     column: str
     values: list[Level]
     excluded: bool = False
@@ -139,9 +139,9 @@ def _levels(parts: _Parts) -> Sense:
     if len(set(columns)) > 1:
         raise Unclear(parts.whole, "lists values of different columns", dict.fromkeys(columns))
     if parts.kind("FROM_VALUE"):
-        return Sense("LEVELS", Levels(columns[0], [values[1]], is_goal=True, origin=values[0]))
+        return Sense("LEVELS", LevelPhrase(columns[0], [values[1]], is_goal=True, origin=values[0]))
     excluded, is_goal = bool(parts.kind("EXCEPT", "ASIDE")), bool(parts.kind("TO_VALUE"))
-    levels = Levels(columns[0], list(dict.fromkeys(values)), excluded, is_goal)
+    levels = LevelPhrase(columns[0], list(dict.fromkeys(values)), excluded, is_goal)
     return Sense("MEMBERS" if parts.kind("MEMBER") else "LEVELS", levels)
 
 

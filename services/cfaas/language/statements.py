@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from cfaas.language.phrases import Amount, Clause, Levels, Quantity
+from cfaas.language.phrases import Amount, Clause, LevelPhrase, Quantity
 from cfaas.language.tokens import Token
 
 WEAK_VERBS = (None, "OWN_VERB", "SET", "CHANGE")
@@ -35,7 +35,7 @@ class Statement:
     target: str = ""
     verb: str | None = None
     amount: Amount | None = None
-    levels: Levels | None = None
+    levels: LevelPhrase | None = None
     tests: dict[str, Quantity] = field(default_factory=dict)
     reference: str | None = None
     anchors: list[str] = field(default_factory=list)

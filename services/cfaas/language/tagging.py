@@ -36,7 +36,7 @@ def _pattern(kinds: str) -> str:
 
 
 @dataclass(frozen=True)
-class Rule:
+class TagRule:
     kinds: frozenset[str]
     becomes: str
     after: re.Pattern[str]
@@ -57,9 +57,9 @@ def _rule(
     after: str = "",
     before: str = "",
     test: Test | None = None,
-) -> Rule:
+) -> TagRule:
     left = re.compile(f",(?:{_pattern(after)})$")
-    return Rule(frozenset(kinds.split()), becomes, left, re.compile(_pattern(before)), test)
+    return TagRule(frozenset(kinds.split()), becomes, left, re.compile(_pattern(before)), test)
 
 
 def _is_year(token: Token, _: range) -> bool:

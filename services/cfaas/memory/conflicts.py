@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from cfaas.memory.anchor import SURE, Anchor
-from cfaas.memory.atlas import Atlas, Footprint, Footprints
+from cfaas.memory.footprints import Footprint, Footprints
+from cfaas.memory.locator import EventLocator
 
 MERGE_RATE = 0.05
 """Once more than this share of the active anchors is in conflict, repeated claims are merged."""
@@ -44,11 +45,11 @@ class Rivals:
         return None
 
 
-def rivals_among(anchors: Sequence[Anchor], atlas: Atlas) -> Iterator[Rivals]:
+def rivals_among(anchors: Sequence[Anchor], locator: EventLocator) -> Iterator[Rivals]:
     seen: Footprints[Anchor] = Footprints()
     claims = (a for a in anchors if a.origin == "declared" and a.state != "superseded")
     for anchor in sorted(claims, key=lambda claim: (claim.pinned, claim.id)):
-        if footprint := atlas.of_event(anchor.claim):
+        if footprint := locator.of_event(anchor.claim):
             for other, its in seen.overlapping(footprint):
                 rivals = Rivals(anchor, other, _alike(anchor, footprint, other, its))
                 same_dates = rivals.alike or (rivals.one_event and _begin_together(footprint, its))
@@ -57,9 +58,9 @@ def rivals_among(anchors: Sequence[Anchor], atlas: Atlas) -> Iterator[Rivals]:
             seen.add(anchor, footprint)
 
 
-def resolve_conflicts(anchors: Sequence[Anchor], atlas: Atlas) -> list[Anchor]:
+def resolve_conflicts(anchors: Sequence[Anchor], locator: EventLocator) -> list[Anchor]:
     """Every anchor: superseded where the data settle its conflict, or else flagged."""
-    rivals = list(rivals_among(anchors, atlas))
+    rivals = list(rivals_among(anchors, locator))
     disputed = {anchor.id for pair in rivals for anchor in (pair.senior, pair.junior)}
     merging = len(disputed) > MERGE_RATE * sum(anchor.state == "active" for anchor in anchors)
     losses: dict[str, tuple[str, str]] = {}

@@ -6,7 +6,8 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from cfaas.memory.anchor import SURE, Anchor
-from cfaas.memory.atlas import Atlas, Footprint, step_at
+from cfaas.memory.footprints import Footprint
+from cfaas.memory.locator import EventLocator, step_at
 from cfaas.schemas.memory import MemorySettings
 
 FEWEST_STEPS = 52
@@ -34,32 +35,32 @@ class Worth:
 
 def appraise(
     placed: Sequence[tuple[Anchor, Footprint]],
-    atlas: Atlas,
+    locator: EventLocator,
     settings: MemorySettings,
-    tastes: Mapping[str, float],
+    type_weights: Mapping[str, float],
 ) -> list[Worth]:
     """Ages count from the table's last row. Being cited plays no part."""
     recurred: dict[str | None, int] = defaultdict(int)
     for anchor, footprint in placed:
-        if anchor.type and footprint.shape.start <= atlas.now:
+        if anchor.type and footprint.shape.start <= locator.now:
             recurred[anchor.type] = max(recurred[anchor.type], footprint.shape.start)
-    usual = settings.half_life and atlas.steps_in(settings.half_life)
-    usual = usual or max(atlas.steps_in("1y") or 0, FEWEST_STEPS)
-    half_lives = {kind: atlas.steps_in(span) for kind, span in settings.half_lives.items()}
+    usual = settings.half_life and locator.steps_in(settings.half_life)
+    usual = usual or max(locator.steps_in("1y") or 0, FEWEST_STEPS)
+    half_lives = {kind: locator.steps_in(span) for kind, span in settings.half_lives.items()}
 
     def worth(anchor: Anchor, footprint: Footprint) -> Worth:
-        last = last_step(anchor, footprint, atlas)
+        last = last_step(anchor, footprint, locator)
         if last is None and _shows_nothing(anchor):
             last = footprint.shape.start
-        since = 0 if last is None else max(atlas.now - last, 0)
-        importance = _importance(anchor) * tastes.get(anchor.type or "", 1)
+        since = 0 if last is None else max(locator.now - last, 0)
+        importance = _importance(anchor) * type_weights.get(anchor.type or "", 1)
         importance *= 1 + FRESH_GAIN * math.exp2(-since / FRESH_STEPS)
         if anchor.pinned or last is None or not since:
             return Worth(importance, 1, lasting=True)
         if anchor.renewed is not None:
-            last = max(last, min(step_at(anchor.renewed, atlas.calendar) or 0, atlas.now))
+            last = max(last, min(step_at(anchor.renewed, locator.calendar) or 0, locator.now))
         # A recurrence renews it halfway, so that within a type the recent still come first.
-        age = atlas.now - (last + max(last, recurred[anchor.type])) / 2
+        age = locator.now - (last + max(last, recurred[anchor.type])) / 2
         half_life = half_lives.get(anchor.type or "") or usual
         return Worth(importance, retention(age, half_life, anchor.confidence), lasting=False)
 
@@ -71,12 +72,12 @@ def retention(age: float, half_life: float, confidence: float) -> float:
     return math.exp2(-age / (half_life * (1 + confidence)))
 
 
-def last_step(anchor: Anchor, footprint: Footprint, atlas: Atlas) -> int | None:
+def last_step(anchor: Anchor, footprint: Footprint, locator: EventLocator) -> int | None:
     """The last step with any effect; None while it goes on."""
     if anchor.reverses:
         return footprint.shape.start
     if anchor.reversed_on is not None:
-        return (step_at(anchor.reversed_on, atlas.calendar) or 0) - 1
+        return (step_at(anchor.reversed_on, locator.calendar) or 0) - 1
     return footprint.shape.last
 
 
@@ -100,7 +101,7 @@ def by_value(valued: Iterable[tuple[Anchor, Worth]]) -> list[tuple[Anchor, Worth
     return sorted(valued, key=lambda pair: (-pair[1].value, pair[0].id))
 
 
-def learn_tastes(anchors: Iterable[Anchor]) -> dict[str, float]:
+def learn_type_weights(anchors: Iterable[Anchor]) -> dict[str, float]:
     """What feedback says of each type, as a factor from 0.5 to 1.5 on its anchors' importance."""
     votes: dict[str, list[bool]] = defaultdict(list)
     for anchor in anchors:

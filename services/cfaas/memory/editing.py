@@ -3,7 +3,7 @@
 from typing import Any
 
 from cfaas.memory.anchor import PLACE, Anchor, next_version
-from cfaas.memory.atlas import Atlas
+from cfaas.memory.locator import EventLocator
 from cfaas.schemas.anchors import Correction, Declaration
 
 WORDS = ("name", "type", "note")
@@ -70,16 +70,16 @@ def vote(anchor: Anchor, answer: str, useful: bool, now: int | str | None, by: s
     return next_version(anchor, by, why, votes=votes, renewed=renewed)
 
 
-def supersede(declared: Anchor, others: list[Anchor], atlas: Atlas) -> list[Anchor]:
+def supersede(declared: Anchor, others: list[Anchor], locator: EventLocator) -> list[Anchor]:
     """The detected anchors that `declared` accounts for, as superseded versions."""
-    if not (footprint := atlas.of(declared)):
+    if not (footprint := locator.of(declared)):
         return []
     why = "A declared anchor accounts for it."
     return [
         next_version(other, declared.by, why, state="superseded", superseded_by=declared.id)
         for other in others
         if other.origin == "detected" and other.state != "superseded"
-        if (its := atlas.of(other))
+        if (its := locator.of(other))
         and footprint.shape.overlaps(its.shape)
         and footprint.covers(its)
     ]

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from cfaas.engine.ports import Place
-from cfaas.memory.atlas import Footprint
+from cfaas.memory.footprints import Footprint
 from cfaas.schemas.spec import Spec
 from cfaas_compute.arrays import Flags, Ints
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from cfaas.memory.guard import Alarm
+from cfaas.memory.drift import Alarm
 from cfaas.memory.tombstones import Tombstone
 
 TOMBSTONE = "tombstone"
@@ -19,7 +19,7 @@ class Notes(BaseModel):
     data_at: float | None = None
     """When new rows last arrived."""
     tastes: dict[str, float] = {}
-    """What the last fit learned from feedback, by type."""
+    """What the last fit learned from feedback: a weight for each type. Stores hold this name."""
     tombstones: list[Tombstone] = []
 
     @classmethod

@@ -1,6 +1,6 @@
 """What memory adds to an answer, in its language: why an anchor was recalled, and what drifted."""
 
-from cfaas.memory.recall import Member
+from cfaas.memory.retrieval import EligibleAnchor
 from cfaas.schemas.answer import Caution, Language
 from cfaas.schemas.review import Drift
 
@@ -20,14 +20,14 @@ _PHRASES: dict[str, tuple[str, str]] = {
 }
 
 
-def reason(member: Member, occasion: str, language: Language) -> str:
+def reason(entry: EligibleAnchor, occasion: str, language: Language) -> str:
     """`occasion` is "named", "past" or "future"."""
-    anchor, retention, chinese = member.anchor, member.worth.retention, language == "zh"
+    anchor, retention, chinese = entry.anchor, entry.worth.retention, language == "zh"
     grounds = [
         (occasion, True, None),
         (anchor.origin, True, anchor.confidence),
         ("pinned", anchor.pinned, None),
-        ("recurs", member.episodes > 1, member.episodes),
+        ("recurs", entry.episodes > 1, entry.episodes),
         ("useful", 2 * sum(anchor.votes.values()) > len(anchor.votes), None),
         ("faded", retention < FADED, retention),
         ("disputed", bool(anchor.conflicts), None),

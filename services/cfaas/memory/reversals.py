@@ -7,7 +7,7 @@ that memory has recorded stands, whatever size later fits give to either step.
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from cfaas.memory.atlas import Footprint
+from cfaas.memory.footprints import Footprint
 
 TAKEN_BACK = 0.6, 2.0
 """The share of a shift that its end takes back. It is wide, since both sizes are estimates."""

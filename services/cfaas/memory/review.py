@@ -7,7 +7,7 @@ from typing import get_args
 from cfaas.memory.anchor import FIT, SURE, Anchor
 from cfaas.memory.conflicts import MERGE_RATE, REFUTED
 from cfaas.memory.lessons import lessons_of
-from cfaas.memory.recall import Memory
+from cfaas.memory.retrieval import Memory
 from cfaas.memory.reversals import Shift, reversals
 from cfaas.schemas.anchors import State
 from cfaas.schemas.review import Digest, Drift, Entry, Indicator, Light, MemoryHealth
@@ -66,8 +66,8 @@ def digest(memory: Memory) -> Digest:
     doubts = ((a, _doubt(a, settings.min_confidence) or offsets.get(a.id)) for a in anchors)
     spare = int(NEARLY_FULL * settings.capacity)
     at_risk = max(sum(anchor.state == "active" for anchor in anchors) - spare, 0)
-    fading = (member for member in memory.members if not member.worth.lasting)
-    weakest = sorted(fading, key=lambda member: member.worth.value)[: min(at_risk, ENTRIES)]
+    fading = (entry for entry in memory.eligible if not entry.worth.lasting)
+    weakest = sorted(fading, key=lambda entry: entry.worth.value)[: min(at_risk, ENTRIES)]
     return Digest(
         learned=[_entry(anchor, anchor.why) for anchor in learned[:ENTRIES]],
         lessons=lessons_of(anchors),
@@ -95,10 +95,10 @@ def _doubt(anchor: Anchor, min_confidence: float) -> str | None:
 
 def _offsets(memory: Memory) -> dict[str, str]:
     """By id, the shifts in force that a declared one takes back. No data can say if they ended."""
-    anchors = {member.anchor.id: member.anchor for member in memory.members}
+    anchors = {entry.anchor.id: entry.anchor for entry in memory.eligible}
     shifts = (
         Shift(anchor.id, its, anchor.effect, _may_be_an_ending(anchor))
-        for anchor, its in ((member.anchor, member.footprint) for member in memory.members)
+        for anchor, its in ((entry.anchor, entry.footprint) for entry in memory.eligible)
         if its.shape.kind == "shift" and its.shape.last is None and anchor.effect
     )
     return {

@@ -9,7 +9,8 @@ from pydantic import BaseModel
 
 from cfaas.engine.ports import Event
 from cfaas.memory.anchor import Anchor
-from cfaas.memory.atlas import Atlas, Footprint
+from cfaas.memory.footprints import Footprint
+from cfaas.memory.locator import EventLocator
 from cfaas.schemas.common import Comparison, Where
 
 
@@ -20,7 +21,7 @@ class Tombstone(BaseModel):
     outcome: str | None
 
 
-class Graveyard:
+class Tombstones:
     """A context's tombstones. `salt` is the context's own."""
 
     def __init__(
@@ -32,28 +33,28 @@ class Graveyard:
             for time in stone.times:
                 self._by_time[time].append(stone)
 
-    def stone_for(self, anchor: Anchor, atlas: Atlas | None) -> Tombstone:
+    def tombstone_for(self, anchor: Anchor, locator: EventLocator | None) -> Tombstone:
         dates = anchor.start, anchor.end, anchor.reversed_on
         times = [time for time in dates if time is not None]
-        if atlas and (footprint := atlas.of(anchor)):
+        if locator and (footprint := locator.of(anchor)):
             steps = list(footprint.shape.core)
             if footprint.shape.end is not None and footprint.shape.kind != "spike":
                 steps.append(footprint.shape.end + 1)  # Its end would be seen as a jump.
-            times += _labels(atlas, steps)
+            times += _labels(locator, steps)
         return Tombstone(
             times=sorted({self._hash(time) for time in times}),
             entities=self._entities(anchor.where),
             outcome=anchor.outcome and self._hash(anchor.outcome),
         )
 
-    def buries(self, event: Event, footprint: Footprint, atlas: Atlas) -> bool:
+    def match(self, event: Event, footprint: Footprint, locator: EventLocator) -> bool:
         if not self._by_time:
             return False
         entities, outcome = self._entities(event.where), event.outcome and self._hash(event.outcome)
         return any(
             (not outcome or stone.outcome in (None, outcome))
             and all(_mostly_in(entities.get(name), its) for name, its in stone.entities.items())
-            for time in _labels(atlas, footprint.shape.core)
+            for time in _labels(locator, footprint.shape.core)
             for stone in self._by_time.get(self._hash(time), ())
         )
 
@@ -69,9 +70,9 @@ class Graveyard:
         return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
-def _labels(atlas: Atlas, steps: Iterable[int]) -> list[int | str]:
-    return [atlas.label(step) for step in steps if 0 <= step < len(atlas.calendar.times)]
+def _labels(locator: EventLocator, steps: Iterable[int]) -> list[int | str]:
+    return [locator.label(step) for step in steps if 0 <= step < len(locator.calendar.times)]
 
 
-def _mostly_in(seen: list[str] | None, buried: list[str]) -> bool:
-    return seen is not None and 2 * len(set(seen).intersection(buried)) >= len(seen)
+def _mostly_in(seen: list[str] | None, deleted: list[str]) -> bool:
+    return seen is not None and 2 * len(set(seen).intersection(deleted)) >= len(seen)

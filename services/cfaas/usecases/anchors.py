@@ -11,11 +11,11 @@ from cfaas import telemetry
 from cfaas.errors import InvalidInput, NotFound
 from cfaas.memory import editing
 from cfaas.memory.anchor import Anchor, Meanings
-from cfaas.memory.atlas import Atlas
-from cfaas.memory.checking import check_claim
 from cfaas.memory.erasing import mentions_of
+from cfaas.memory.locator import EventLocator
 from cfaas.memory.notes import TOMBSTONE
-from cfaas.memory.tombstones import Graveyard
+from cfaas.memory.tombstones import Tombstones
+from cfaas.memory.validation import check_declared
 from cfaas.schemas.anchors import (
     AnchorFilter,
     AnchorInfo,
@@ -89,7 +89,7 @@ class Curator:
 
     caller: Caller
     context: Context
-    atlas: Atlas | None
+    locator: EventLocator | None
     """That of the model that answers, if there is one."""
     fitted_on_this_table: bool
 
@@ -120,7 +120,7 @@ class Curator:
     def rate(self, anchor_id: str, given: Feedback) -> ChangedAnchor:
         def rated(anchor: Anchor) -> Anchor:
             self._require_citation(given.answer, anchor_id)
-            now = self.atlas.label(self.atlas.now) if self.atlas else None
+            now = self.locator.label(self.locator.now) if self.locator else None
             return editing.vote(anchor, given.answer, given.useful, now, self.caller.key.id)
 
         return self._change("rated", anchor_id, rated, given, None)
@@ -135,7 +135,7 @@ class Curator:
             others = [one for one in anchors_of(store, context) if one.id != anchor_id]
             if heirs := editing.reinstate(anchor_id, others, self.caller.key.id):
                 store.anchors.write(context.id, change_of("anchor.corrected", heirs), refit=False)
-            stone = Graveyard(context.id, spec.entities).stone_for(versions[-1], self.atlas)
+            stone = Tombstones(context.id, spec.entities).tombstone_for(versions[-1], self.locator)
             erasure, job = store.anchors.erase(
                 context.id,
                 revisions[-1],
@@ -181,13 +181,13 @@ class Curator:
         store, context, displaced = self._store, self.context, []
         if before is None or editing.moved(before, after):
             spec = self._spec
-            check_claim(after, spec, self.atlas if self.fitted_on_this_table else None)
+            check_declared(after, spec, self.locator if self.fitted_on_this_table else None)
             after = Meanings(spec).stamped(after)
-            if before or self.atlas:
+            if before or self.locator:
                 others = [one for one in anchors_of(store, context) if one.id != after.id]
                 displaced = editing.reinstate(after.id, others, after.by)
-                if self.atlas and after.origin == "declared":
-                    displaced += editing.supersede(after, others, self.atlas)
+                if self.locator and after.origin == "declared":
+                    displaced += editing.supersede(after, others, self.locator)
         refit = before is None or editing.needs_refit(before, after)
         told = {"given": given.model_dump(mode="json", exclude_unset=True)}
         job = store.anchors.write(

@@ -13,7 +13,7 @@ from pydantic_core import from_json
 from cfaas import telemetry
 from cfaas.engine import Fitted
 from cfaas.errors import CfaasError, Forbidden, InvalidInput, Throttled, Unauthorized, Unavailable
-from cfaas.memory.recall import Memory
+from cfaas.memory.retrieval import Memory
 from cfaas.schemas.parsing import parse_json
 from cfaas.schemas.question import Question
 from cfaas.usecases.auditing import committed, kept_of, record_refusal

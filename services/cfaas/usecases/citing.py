@@ -5,7 +5,7 @@ from functools import partial
 
 from cfaas import engine
 from cfaas.memory.reasons import drift_warning, reason
-from cfaas.memory.recall import Member, Memory
+from cfaas.memory.retrieval import EligibleAnchor, Memory
 from cfaas.schemas.answer import Citation, Finding, Language
 from cfaas.schemas.searches import Searched
 
@@ -21,7 +21,7 @@ def cite(
     table_version: int,
 ) -> None:
     """Give `finding` at most `limit` citations, and a warning for each field that has drifted."""
-    if memory.members:
+    if memory.eligible:
         work = partial(_citations, memory, plan, limit, table_version)
         # Without slots they do not depend on the changes, so they stand while a slider moves.
         is_full = plan.question.output_format == "full"
@@ -33,10 +33,10 @@ def cite(
         finding.warnings = [*finding.warnings, *drifted]
 
 
-def _why(member: Member, occasion: str, language: Language) -> str:
-    if (occasion, language) not in member.reasons:
-        member.reasons[occasion, language] = reason(member, occasion, language)
-    return member.reasons[occasion, language]
+def _why(entry: EligibleAnchor, occasion: str, language: Language) -> str:
+    if (occasion, language) not in entry.reasons:
+        entry.reasons[occasion, language] = reason(entry, occasion, language)
+    return entry.reasons[occasion, language]
 
 
 def _key(plan: engine.ResolvedQuestion, limit: int) -> Hashable:
@@ -67,15 +67,15 @@ def _citations(
     for at, share, part in zip(
         positions.tolist(), relevance[best].tolist(), contributions, strict=True
     ):
-        member = memory.member_at(at)
+        entry = memory.eligible_at(at)
         citations.append(
             {
-                "id": member.anchor.id,
-                "name": member.anchor.name,
-                "weight": member.anchor.weight,
+                "id": entry.anchor.id,
+                "name": entry.anchor.name,
+                "weight": entry.anchor.weight,
                 "relevance": share,
                 "contribution": part,
-                "why": _why(member, "named" if at in told.without else tense, plan.language),
+                "why": _why(entry, "named" if at in told.without else tense, plan.language),
             }
         )
     if question.output_format == "full":

@@ -4,7 +4,7 @@ from cfaas import engine, telemetry
 from cfaas.errors import Conflict
 from cfaas.schemas.spec import Spec
 from cfaas.tables import conform
-from cfaas.usecases.remembering import briefing_for
+from cfaas.usecases.remembering import event_source_for
 from cfaas.usecases.storage import stored_table
 from cfaas_budget import Deadline
 from cfaas_compute.parallel import ParallelMap
@@ -40,7 +40,7 @@ def fit_context(store: Store, lease: Lease, shards: ParallelMap = map) -> Model:
             spec,
             table,
             report,
-            memory=briefing_for(tenant, context, spec, table),
+            memory=event_source_for(tenant, context, spec, table),
             sibling=_model_of(tenant, _sibling(tenant, context, spec)),
             spread=spread,
             earlier=_model_of(tenant, context),

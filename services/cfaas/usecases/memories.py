@@ -6,15 +6,15 @@ from weakref import WeakKeyDictionary
 
 from cfaas import telemetry
 from cfaas.engine import Fitted
-from cfaas.memory.recall import Memory
-from cfaas.memory.settling import Fit
+from cfaas.memory.reconcile import FitResult
+from cfaas.memory.retrieval import Memory
 from cfaas.schemas.spec import Spec
 from cfaas.usecases.remembering import anchors_of, notes_of
 from cfaas_tenants import Context, TenantStore
 
 
 @dataclass(frozen=True, slots=True)
-class _Entry:
+class _CachedMemory:
     version: int
     memory: asyncio.Task[Memory]
 
@@ -23,14 +23,14 @@ class Memories:
     """An entry goes when its model leaves the cache. It lives in one event loop."""
 
     def __init__(self) -> None:
-        self._entries: WeakKeyDictionary[Fitted, _Entry] = WeakKeyDictionary()
+        self._entries: WeakKeyDictionary[Fitted, _CachedMemory] = WeakKeyDictionary()
 
     async def get(self, store: TenantStore, context: Context, fitted: Fitted) -> Memory:
         """At least as new as `context`. If it is newer, a charge on `context` is `Stale`."""
         entry = self._entries.get(fitted)
         if entry is None or entry.version < context.memory_version:
             loading = asyncio.create_task(self._load(store, context, fitted))
-            entry = self._entries[fitted] = _Entry(context.memory_version, loading)
+            entry = self._entries[fitted] = _CachedMemory(context.memory_version, loading)
         return entry.memory.result() if entry.memory.done() else await asyncio.shield(entry.memory)
 
     async def _load(self, store: TenantStore, context: Context, fitted: Fitted) -> Memory:
@@ -46,4 +46,6 @@ class Memories:
 def _read(store: TenantStore, context: Context, fitted: Fitted) -> Memory:
     anchors, notes = anchors_of(store, context), notes_of(store, context)
     spec = Spec.model_validate(context.spec)
-    return Memory(context.memory_version, anchors, spec, Fit.of(fitted), notes.tastes, notes.drift)
+    return Memory(
+        context.memory_version, anchors, spec, FitResult.of(fitted), notes.tastes, notes.drift
+    )

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from cfaas import engine, telemetry
 from cfaas.engine.ports import EventWeights
 from cfaas.language import understand
-from cfaas.memory.recall import Memory
+from cfaas.memory.retrieval import Memory
 from cfaas.schemas.accounts import Quotation
 from cfaas.schemas.answer import Finding, Language
 from cfaas.schemas.question import Question
@@ -57,7 +57,9 @@ class Reading:
     language: Language
 
     def resolve(self, question: Question) -> engine.ResolvedQuestion:
-        return engine.resolve(self.fitted, question, self.language, self.memory.recollect(question))
+        return engine.resolve(
+            self.fitted, question, self.language, self.memory.event_weights(question)
+        )
 
     def priced(self, plan: Plan) -> Priced:
         priced = price(self.question, self.resolve, plan)

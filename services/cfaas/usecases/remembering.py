@@ -11,13 +11,13 @@ import polars as pl
 
 from cfaas.engine import Fitted
 from cfaas.memory import erasing
+from cfaas.memory.admission import MemoryEventSource
 from cfaas.memory.anchor import Anchor, Meanings, gone_stale
-from cfaas.memory.decay import learn_tastes
-from cfaas.memory.guard import Alarm, Inspection, inspect
+from cfaas.memory.decay import learn_type_weights
+from cfaas.memory.drift import Alarm, Inspection, inspect
 from cfaas.memory.notes import Notes
-from cfaas.memory.settling import Fit, settle
-from cfaas.memory.tombstones import Graveyard
-from cfaas.memory.writing import Briefing
+from cfaas.memory.reconcile import FitResult, reconcile
+from cfaas.memory.tombstones import Tombstones
 from cfaas.schemas.common import Where
 from cfaas.schemas.spec import Spec
 from cfaas_tenants import (
@@ -76,11 +76,11 @@ def unless_overtaken(write: Callable[[], Result]) -> Result:
     raise Stale
 
 
-def briefing_for(
+def event_source_for(
     store: TenantStore, context: Context, spec: Spec, table: pl.DataFrame
-) -> Briefing | None:
-    graveyard = Graveyard(context.id, spec.entities, notes_of(store, context).tombstones)
-    return Briefing.of(anchors_of(store, context), graveyard, spec, table, new_anchor_id)
+) -> MemoryEventSource | None:
+    tombstones = Tombstones(context.id, spec.entities, notes_of(store, context).tombstones)
+    return MemoryEventSource.of(anchors_of(store, context), tombstones, spec, table, new_anchor_id)
 
 
 def publish_model(store: TenantStore, model: Model, fitted: Fitted, lease: Lease) -> None:
@@ -90,11 +90,11 @@ def publish_model(store: TenantStore, model: Model, fitted: Fitted, lease: Lease
         context = store.contexts.get(model.context_id)
         # Anchors before notes, so that one deleted in between is known by its tombstone.
         anchors, notes = anchors_of(store, context), notes_of(store, context)
-        spec, tastes = Spec.model_validate(context.spec), learn_tastes(anchors)
-        graveyard = Graveyard(context.id, fitted.spec.entities, notes.tombstones)
-        fit, drifting = Fit.of(fitted), [alarm.field for alarm in notes.drift]
-        revised = settle(anchors, fit, spec, graveyard, tastes, drifting) if fit else []
-        learned = {} if tastes == notes.tastes else {"tastes": tastes}
+        spec, type_weights = Spec.model_validate(context.spec), learn_type_weights(anchors)
+        tombstones = Tombstones(context.id, fitted.spec.entities, notes.tombstones)
+        fit, drifting = FitResult.of(fitted), [alarm.field for alarm in notes.drift]
+        revised = reconcile(anchors, fit, spec, tombstones, type_weights, drifting) if fit else []
+        learned = {} if type_weights == notes.tastes else {"tastes": type_weights}
         change = change_of("anchors.learned", revised, {"job": lease.job.id}, learned)
         # The model before this one may hold an anchor that was deleted.
         store.contexts.publish(model, lease, change, alone=bool(notes.tombstones))

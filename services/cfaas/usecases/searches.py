@@ -22,7 +22,7 @@ from cfaas.schemas.searches import (
 from cfaas.usecases.billing import Billed, Order
 from cfaas.usecases.pricing import exploring
 from cfaas.usecases.questions import add_citations, read_within_budget
-from cfaas_budget import Deadline, Place, Work, quote
+from cfaas_budget import Deadline, QueuePlace, Work, quote
 from cfaas_tenants import Record
 
 Stop = Callable[[], bool]
@@ -107,7 +107,7 @@ async def _search(order: Order, asked: Search) -> Record:
         return await _price_and_run(order, asked, place)
 
 
-async def _price_and_run(order: Order, asked: Search, place: Place) -> Record:
+async def _price_and_run(order: Order, asked: Search, place: QueuePlace) -> Record:
     reading, priced = await read_within_budget(order, asked)
     await order.afford(priced.quote.cost)
     head, language = Searched(interpreted=priced.interpreted), reading.language

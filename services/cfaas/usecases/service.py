@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from cfaas.engine import Fitted
 from cfaas.errors import Unavailable
-from cfaas.memory.recall import Memory
+from cfaas.memory.retrieval import Memory
 from cfaas.settings import Settings
 from cfaas.usecases.access import Caller, Operator, identify
 from cfaas.usecases.contexts import current_model, find_context
@@ -20,7 +20,7 @@ from cfaas.usecases.models import ModelCache
 from cfaas.usecases.standings import Standings
 from cfaas.usecases.storage import open_store
 from cfaas.usecases.workers import Cold, LocalWorkers, Stalled, Task, WorkerLost, Workers
-from cfaas_budget import Backlog, Deadline, Lanes, Place
+from cfaas_budget import Backlog, Deadline, Lanes, QueuePlace
 from cfaas_tenants import Model, Stale, Store
 
 Result = TypeVar("Result")
@@ -106,7 +106,7 @@ class Service:
         return await _in_thread(self.chores, caller.store.id, work)
 
     async def on_estimator(
-        self, model: Model, task: Task[Result], seconds: float, place: Place
+        self, model: Model, task: Task[Result], seconds: float, place: QueuePlace
     ) -> Result:
         """Raises TimeoutError after `seconds`, not counting time spent loading and compiling."""
         patience = Deadline.after(LOAD_SECONDS)

@@ -6,7 +6,7 @@ from pytest import approx
 
 from cfaas.engine import Fitted
 from cfaas.engine.fit.events.detection import Detector
-from cfaas.memory.writing import Briefing
+from cfaas.memory.admission import MemoryEventSource
 from tests.support.api import ok, refused
 from tests.support.bakery import (
     PATH,
@@ -350,13 +350,13 @@ def test_dropped_anchors_leave_their_places_to_others(operator):
 
 
 def test_an_anchor_tended_during_a_fit_survives_that_fit(bakery, monkeypatch):
-    storm, admit = bakery.at(STORM_WEEK), Briefing.admit
+    storm, admit = bakery.at(STORM_WEEK), MemoryEventSource.admit
 
-    def overlook(briefing, detections, locate):
+    def overlook(source, detections, locate):
         ok(bakery.send("PATCH", f"/anchors/{storm['id']}", {"note": "The ovens failed."}))
-        return admit(briefing, [one for one in detections if one.start != storm["start"]], locate)
+        return admit(source, [one for one in detections if one.start != storm["start"]], locate)
 
-    monkeypatch.setattr(Briefing, "admit", overlook)
+    monkeypatch.setattr(MemoryEventSource, "admit", overlook)
     bakery.append(frame(WEEKS + 1).tail(1))
     assert bakery.at(STORM_WEEK)["note"] == "The ovens failed."
 

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Path, Query, Response
 
 from cfaas.api.inputs import ContextName, CurrentService, Editor, IfMatch, Viewer, document
 from cfaas.api.openapi import document_body
-from cfaas.memory.settling import Fit
+from cfaas.memory.reconcile import FitResult
 from cfaas.schemas.anchors import (
     AnchorFilter,
     AnchorInfo,
@@ -136,9 +136,9 @@ async def _curate(
 ) -> Result:
     context = await asyncio.to_thread(find_context, caller.store, name)
     model = await asyncio.to_thread(caller.store.contexts.model, context)
-    fit = Fit.of(await service.models.get(model)) if model else None
+    fit = FitResult.of(await service.models.get(model)) if model else None
     current = model is not None and model.revision == context.revision
-    curator = Curator(caller, context, fit.atlas if fit else None, current)
+    curator = Curator(caller, context, fit.locator if fit else None, current)
     result = await asyncio.to_thread(work, curator)
     service.jobs.wake()
     return result

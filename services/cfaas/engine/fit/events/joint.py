@@ -12,7 +12,7 @@ import numpy as np
 from cfaas.engine.events.locating import Locator
 from cfaas.engine.fit.events.detection import Detector
 from cfaas.engine.fit.events.placement import (
-    Placed,
+    PlacedEvent,
     aligned,
     allow_for,
     choose_series,
@@ -60,7 +60,7 @@ class Trace:
 class Joint:
     learner: Learner
     locator: Locator
-    events: list[Placed]
+    events: list[PlacedEvent]
     traces: dict[str, Trace]
 
 
@@ -105,11 +105,11 @@ def fit_jointly(start: Callable[[], Learner], memory: EventSource, report: Repor
     return Joint(learner, locator, events, traces)
 
 
-def _claims(events: Sequence[Placed], outcome: str, series: Ints) -> dict[int, EventSpec]:
+def _claims(events: Sequence[PlacedEvent], outcome: str, series: Ints) -> dict[int, EventSpec]:
     return {at: one.claim(series) for at, one in enumerate(events) if one.bears_on(outcome)}
 
 
-def _trace(learner: Learner, name: str, events: Sequence[Placed], series: Ints) -> Trace:
+def _trace(learner: Learner, name: str, events: Sequence[PlacedEvent], series: Ints) -> Trace:
     known = learner.included & learner.frame.known(name)
     scale, history = read_history(learner.model, name, known, series)
     claims = _claims(events, name, series)
@@ -137,7 +137,7 @@ def _sigmas(event: Event) -> float:
     return abs(event.detection.sigmas) if event.detection else 0.0
 
 
-def _strong(learner: Learner, events: Sequence[Placed]) -> list[int]:
+def _strong(learner: Learner, events: Sequence[PlacedEvent]) -> list[int]:
     """The detected events that a mechanism should allow for, the largest first.
 
     Its own level follows a ramp, and what comes after a lever's jump may be the lever's work.

@@ -25,7 +25,7 @@ MISDATED = 2
 
 
 @dataclass(frozen=True, eq=False)
-class Placed:
+class PlacedEvent:
     event: Event
     place: Place
 
@@ -42,18 +42,18 @@ class Placed:
         return EventSpec(place.first, touched, place.last, event.shape, *how)
 
 
-def place_events(locator: Locator, events: Sequence[Event]) -> list[Placed]:
+def place_events(locator: Locator, events: Sequence[Event]) -> list[PlacedEvent]:
     """Those that the table still has a place for. Memory finds the others stale."""
     placed = []
     for event in events:
         try:
-            placed.append(Placed(event, locator.locate(event)))
+            placed.append(PlacedEvent(event, locator.locate(event)))
         except InvalidInput:
             continue
     return placed
 
 
-def aligned(one: Placed, steps: Sequence[Placed]) -> Placed:
+def aligned(one: PlacedEvent, steps: Sequence[PlacedEvent]) -> PlacedEvent:
     """A declared shift, starting at the detected step beside it if there is one.
 
     From the wrong date, most of its effect would be put down to the series' own wandering.
@@ -62,11 +62,11 @@ def aligned(one: Placed, steps: Sequence[Placed]) -> Placed:
         near = abs(step.place.first - one.place.first) <= MISDATED
         same = np.array_equal(step.place.series, one.place.series)  # type: ignore[arg-type]
         if near and same and (one.event.outcome is None or step.bears_on(one.event.outcome)):
-            return Placed(one.event, replace(one.place, first=step.place.first))
+            return PlacedEvent(one.event, replace(one.place, first=step.place.first))
     return one
 
 
-def choose_series(grid: Panel, declared: Sequence[Placed]) -> Ints:
+def choose_series(grid: Panel, declared: Sequence[PlacedEvent]) -> Ints:
     """Each entity's series: its own or, among very many, a cohort that the same events touched."""
     units = np.arange(grid.units)
     if grid.units <= min(MOST_SERIES, max(MOST_CELLS // (int(grid.step[-1]) + 1), COHORTS)):

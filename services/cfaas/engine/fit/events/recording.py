@@ -9,7 +9,7 @@ from scipy.special import stdtrit
 from cfaas.engine.events.fitted_events import LONGEST_HORIZON, FittedEvents
 from cfaas.engine.fit.events.gating import choose_gate
 from cfaas.engine.fit.events.joint import Joint
-from cfaas.engine.fit.events.placement import Placed
+from cfaas.engine.fit.events.placement import PlacedEvent
 from cfaas.engine.ports import Event, Measured
 from cfaas.engine.privacy import large_enough
 from cfaas.schemas import events as shown
@@ -115,7 +115,7 @@ def _sureness(effect: Effect) -> float:
     return -1.0 if effect.basis == "none" else float(abs(effect.sizes.sum()) / (error + 1e-300))
 
 
-def _may_show(joint: Joint, one: Placed, shape: Shape) -> bool:
+def _may_show(joint: Joint, one: PlacedEvent, shape: Shape) -> bool:
     """An event with no rows yet is judged by its entities' whole past."""
     locator, units = joint.locator, one.place.series
     if joint.learner.frame.spec.privacy is None:

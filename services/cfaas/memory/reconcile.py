@@ -8,10 +8,11 @@ from typing import Any
 from cfaas.engine import Fitted
 from cfaas.engine.ports import Event, Measured
 from cfaas.memory.anchor import FIT, PLACE, Anchor, Meanings
-from cfaas.memory.atlas import Atlas, Footprints, precedes_table
 from cfaas.memory.conflicts import resolve_conflicts
 from cfaas.memory.decay import appraise, within_capacity
-from cfaas.memory.tombstones import Graveyard
+from cfaas.memory.footprints import Footprints
+from cfaas.memory.locator import EventLocator, precedes_table
+from cfaas.memory.tombstones import Tombstones
 from cfaas.schemas.spec import Spec
 
 MATERIAL = 0.01
@@ -22,67 +23,71 @@ _MEASURED = {"confidence", "effect", "effects", "score", "sigmas", "children", "
 
 
 @dataclass(frozen=True)
-class Fit:
+class FitResult:
     spec: Spec
-    atlas: Atlas
+    locator: EventLocator
     events: Sequence[Measured]
 
     @classmethod
-    def of(cls, fitted: Fitted) -> "Fit | None":
+    def of(cls, fitted: Fitted) -> "FitResult | None":
         """None for a model with no time column, which has no events."""
         calendar = fitted.frame.calendar
         if calendar is None:
             return None
-        return cls(fitted.spec, Atlas(calendar, fitted.locate), fitted.events)
+        return cls(fitted.spec, EventLocator(calendar, fitted.locate), fitted.events)
 
 
-def settle(
+def reconcile(
     anchors: Sequence[Anchor],
-    fit: Fit,
+    fit: FitResult,
     spec: Spec,
-    graveyard: Graveyard,
-    tastes: Mapping[str, float],
+    tombstones: Tombstones,
+    type_weights: Mapping[str, float],
     drifting: Collection[str] = (),
 ) -> list[Anchor]:
     """The revisions to write. `spec` is the context's now, which may be newer than the fit's."""
     before = {anchor.id: anchor for anchor in anchors}
-    measured = _measured(before, fit, graveyard)
+    measured = _measured(before, fit, tombstones)
     meanings = Meanings(fit.spec)
     after = [meanings.stamped(anchor) for anchor in measured.values()]
     unseen = (anchor for anchor in anchors if anchor.id not in measured)
     after += [_unmeasured(anchor, fit, meanings, drifting) for anchor in unseen]
-    after = resolve_conflicts(_superseded(after, fit.atlas), fit.atlas)
+    after = resolve_conflicts(_superseded(after, fit.locator), fit.locator)
     recurring = {
         anchor.type
         for anchor in measured.values()
         if anchor.id not in before or (anchor.effects and not before[anchor.id].effects)
     }
-    after = _archived(after, set(measured), fit.atlas, spec, tastes, recurring)
+    after = _archived(after, set(measured), fit.locator, spec, type_weights, recurring)
     meanings = Meanings(spec)
     revised = (_revision(before.get(one.id), _unless_stale(one, meanings)) for one in after)
     return [anchor for anchor in revised if anchor]
 
 
-def _measured(before: Mapping[str, Anchor], fit: Fit, graveyard: Graveyard) -> dict[str, Anchor]:
+def _measured(
+    before: Mapping[str, Anchor], fit: FitResult, tombstones: Tombstones
+) -> dict[str, Anchor]:
     """Those that the fit measured, but for any that was corrected or deleted while it ran."""
     found: dict[str, Anchor] = {}
     for measured in fit.events:
         event = measured.event
-        if anchor := _anchor_of(event, before.get(event.id), fit, graveyard):
+        if anchor := _anchor_of(event, before.get(event.id), fit, tombstones):
             found[anchor.id] = _with_measurement(anchor, measured)
             undoing = event.reversal
-            if undoing and (one := _anchor_of(undoing, before.get(undoing.id), fit, graveyard)):
+            if undoing and (one := _anchor_of(undoing, before.get(undoing.id), fit, tombstones)):
                 found[one.id] = one.changed(reverses=anchor.id)
     return found
 
 
-def _anchor_of(event: Event, known: Anchor | None, fit: Fit, graveyard: Graveyard) -> Anchor | None:
+def _anchor_of(
+    event: Event, known: Anchor | None, fit: FitResult, tombstones: Tombstones
+) -> Anchor | None:
     if known and not known.is_told_by(event):
         return None
     if (detection := event.detection) is None:
         return _revived(known) if known and known.state != "superseded" else None
-    footprint = fit.atlas.of_event(event)
-    if not known and (not footprint or graveyard.buries(event, footprint, fit.atlas)):
+    footprint = fit.locator.of_event(event)
+    if not known and (not footprint or tombstones.match(event, footprint, fit.locator)):
         return None
     fields: dict[str, Any] = {name: getattr(event, name) for name in (*PLACE, "half_life")}
     fields |= {name: part for name, part in detection if name != "name"}
@@ -115,14 +120,16 @@ def _with_measurement(anchor: Anchor, measured: Measured) -> Anchor:
     )
 
 
-def _unmeasured(anchor: Anchor, fit: Fit, meanings: Meanings, drifting: Collection[str]) -> Anchor:
+def _unmeasured(
+    anchor: Anchor, fit: FitResult, meanings: Meanings, drifting: Collection[str]
+) -> Anchor:
     if anchor.state == "superseded":
         return anchor
-    if fit.atlas.of(anchor) is None:
+    if fit.locator.of(anchor) is None:
         return anchor.changed(state="stale", why="The table lacks what it names.")
     if anchor.origin == "declared" or anchor.pinned:
         return meanings.stamped(_revived(anchor).changed(effect=None, effects={}))
-    if precedes_table(anchor, fit.atlas.calendar):
+    if precedes_table(anchor, fit.locator.calendar):
         return anchor.changed(state="archived", why="The table no longer reaches back to it.")
     if not meanings.fields_of(anchor).isdisjoint(drifting):
         return anchor.changed(state="stale", why="A field that it rests on has drifted.")
@@ -131,12 +138,12 @@ def _unmeasured(anchor: Anchor, fit: Fit, meanings: Meanings, drifting: Collecti
     return anchor.changed(state="superseded", why="With hindsight, it no longer stands out.")
 
 
-def _superseded(anchors: list[Anchor], atlas: Atlas) -> list[Anchor]:
+def _superseded(anchors: list[Anchor], locator: EventLocator) -> list[Anchor]:
     claims = (a for a in anchors if a.origin == "declared" and a.state != "superseded")
-    declared = Footprints((anchor.id, atlas.of(anchor)) for anchor in claims)
+    declared = Footprints((anchor.id, locator.of(anchor)) for anchor in claims)
 
     def judged(anchor: Anchor) -> Anchor:
-        footprint = atlas.of(anchor) if anchor.origin == "detected" else None
+        footprint = locator.of(anchor) if anchor.origin == "detected" else None
         if footprint and (claim := declared.covering(footprint)):
             why = "A declared anchor accounts for it."
             return anchor.changed(state="superseded", superseded_by=claim, why=why)
@@ -148,18 +155,18 @@ def _superseded(anchors: list[Anchor], atlas: Atlas) -> list[Anchor]:
 def _archived(
     anchors: list[Anchor],
     fitted: set[str],
-    atlas: Atlas,
+    locator: EventLocator,
     spec: Spec,
-    tastes: Mapping[str, float],
+    type_weights: Mapping[str, float],
     recurring: set[str | None],
 ) -> list[Anchor]:
     placed = [
         (anchor, footprint)
         for anchor in anchors
         if anchor.state == "active" or (anchor.state == "archived" and anchor.id in fitted)
-        if (footprint := atlas.of(anchor))
+        if (footprint := locator.of(anchor))
     ]
-    worths = appraise(placed, atlas, spec.memory, tastes)
+    worths = appraise(placed, locator, spec.memory, type_weights)
     valued = [(anchor, worth) for (anchor, _), worth in zip(placed, worths, strict=True)]
     kept = within_capacity(valued, spec.memory.capacity, recurring)
     moved = {}

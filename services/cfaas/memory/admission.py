@@ -1,4 +1,4 @@
-"""What a fit is told. Each detection is added, updates an anchor, is merged into one, or ignored."""
+"""What a fit measures. Each detection is new, matches an anchor, ends a shift or is ignored."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -9,26 +9,27 @@ import polars as pl
 from cfaas.engine.calendar import Calendar, read_calendar
 from cfaas.engine.ports import Event, Locate
 from cfaas.memory.anchor import Anchor
-from cfaas.memory.atlas import Atlas, Footprint, Footprints, precedes_table
 from cfaas.memory.conflicts import rivals_among
+from cfaas.memory.footprints import Footprint, Footprints
 from cfaas.memory.lessons import may_lend
+from cfaas.memory.locator import EventLocator, precedes_table
 from cfaas.memory.reversals import Shift, reversals
-from cfaas.memory.tombstones import Graveyard
+from cfaas.memory.tombstones import Tombstones
 from cfaas.schemas.spec import Spec
 from cfaas_compute.events.shapes import SLACK
 
 MOST_DETECTED = 300
 """On one series, since a joint fit's time grows with the cube of its events."""
 
-Placed = tuple[Event, Footprint]
+Located = tuple[Event, Footprint]
 
 
 @dataclass(frozen=True)
-class Briefing:
-    """Memory as a fit job found it."""
+class MemoryEventSource:
+    """The `EventSource` of a context: its memory as a fit job found it."""
 
     anchors: Sequence[Anchor]
-    graveyard: Graveyard = field(repr=False)
+    tombstones: Tombstones = field(repr=False)
     calendar: Calendar = field(repr=False)
     new_id: Callable[[], str] = field(repr=False)
 
@@ -36,48 +37,48 @@ class Briefing:
     def of(
         cls,
         anchors: Sequence[Anchor],
-        graveyard: Graveyard,
+        tombstones: Tombstones,
         spec: Spec,
         table: pl.DataFrame,
         new_id: Callable[[], str],
-    ) -> "Briefing | None":
+    ) -> "MemoryEventSource | None":
         """None for a table with no time column."""
         if spec.time is None:
             return None
         calendar, _ = read_calendar(table[spec.time], most_ahead=max(SLACK.values()))
-        return cls(anchors, graveyard, calendar, new_id)
+        return cls(anchors, tombstones, calendar, new_id)
 
     @property
     def declared(self) -> list[Event]:
         return [anchor.claim for anchor in self._claims]
 
     def admit(self, detections: Sequence[Event], locate: Locate) -> list[Event]:
-        atlas = Atlas(self.calendar, locate)
-        repeats = {pair.junior.id for pair in rivals_among(self._claims, atlas) if pair.repeated}
+        locator = EventLocator(self.calendar, locate)
+        repeats = {pair.junior.id for pair in rivals_among(self._claims, locator) if pair.repeated}
         declared = [
             (anchor.claim, footprint)
             for anchor in self._claims
-            if anchor.id not in repeats and (footprint := atlas.of(anchor))
+            if anchor.id not in repeats and (footprint := locator.of(anchor))
         ]
         accounted = Footprints(declared)
         placed = [
             (event, footprint)
             for event in detections
-            if (footprint := atlas.of_event(event))
-            and not self.graveyard.buries(event, footprint, atlas)
+            if (footprint := locator.of_event(event))
+            and not self.tombstones.match(event, footprint, locator)
         ]
         # A shift that a declared event accounts for may still end an earlier one.
         kept = [one for one in placed if one[0].shape == "shift" or not accounted.covering(one[1])]
-        identified = self._identified(kept, atlas)
+        identified = self._identified(kept, locator)
         detected = [one for one in identified if not accounted.covering(one[1])]
-        detected += self._tended(identified, accounted, atlas)
+        detected += self._tended(identified, accounted, locator)
         endings = [one for one in identified if accounted.covering(one[1])]
-        endings += self._endings(identified, atlas)
+        endings += self._endings(identified, locator)
         # A step beside a declared shift's start is that shift, and so is no other's end.
         lasting = Footprints(one for one in declared if one[0].may_be_open_shift)
         endings = [one for one in endings if not lasting.covering(one[1])]
-        events = self._with_reversals(declared + self._within_limit(detected), endings, atlas)
-        return self._with_standing(events)
+        events = self._with_reversals(declared + self._within_limit(detected), endings, locator)
+        return self._with_status(events)
 
     @property
     def _claims(self) -> list[Anchor]:
@@ -88,10 +89,10 @@ class Briefing:
             if not precedes_table(anchor, self.calendar)
         ]
 
-    def _identified(self, fresh: list[Placed], atlas: Atlas) -> list[Placed]:
+    def _identified(self, fresh: list[Located], locator: EventLocator) -> list[Located]:
         """The surest detection of a known anchor takes its id, whatever its shape has become."""
         detected = (anchor for anchor in self.anchors if anchor.origin == "detected")
-        known = Footprints((anchor, atlas.of(anchor)) for anchor in detected)
+        known = Footprints((anchor, locator.of(anchor)) for anchor in detected)
         taken: set[str] = set()
         identified = []
         for event, footprint in sorted(fresh, key=lambda one: -_strength(one[0])):
@@ -108,19 +109,19 @@ class Briefing:
         return identified
 
     def _tended(
-        self, detections: list[Placed], accounted: Footprints[Event], atlas: Atlas
-    ) -> list[Placed]:
+        self, detections: list[Located], accounted: Footprints[Event], locator: EventLocator
+    ) -> list[Located]:
         """Detected anchors that were not seen again, but that a person has put work into."""
         seen = {event.id for event, _ in detections}
         return [
             (anchor.claim, footprint)
             for anchor in self.anchors
             if anchor.origin == "detected" and anchor.tended and anchor.id not in seen
-            if (footprint := atlas.of(anchor)) and not precedes_table(anchor, self.calendar)
+            if (footprint := locator.of(anchor)) and not precedes_table(anchor, self.calendar)
             if not accounted.covering(footprint) and not anchor.reverses
         ]
 
-    def _endings(self, detections: list[Placed], atlas: Atlas) -> list[Placed]:
+    def _endings(self, detections: list[Located], locator: EventLocator) -> list[Located]:
         """Reversals that were not seen again. Losing sight of one must not revive its shift."""
         seen = {event.id for event, _ in detections}
         return [
@@ -128,15 +129,15 @@ class Briefing:
             for anchor in self.anchors
             if anchor.reverses and anchor.id not in seen
             if anchor.state != "superseded" or anchor.superseded_by
-            if (footprint := atlas.of(anchor))
+            if (footprint := locator.of(anchor))
         ]
 
-    def _within_limit(self, detected: list[Placed]) -> list[Placed]:
+    def _within_limit(self, detected: list[Located]) -> list[Located]:
         """On a crowded series: the tended, then what is in force, then the largest."""
         tended = {anchor.id for anchor in self.anchors if anchor.tended}
         now = self.calendar.past - 1
 
-        def priority(one: Placed) -> tuple[bool, bool, float]:
+        def priority(one: Located) -> tuple[bool, bool, float]:
             event, last = one[0], one[1].shape.last
             return event.id not in tended, last is not None and last < now, -_strength(event)
 
@@ -155,7 +156,7 @@ class Briefing:
         return kept
 
     def _with_reversals(
-        self, placed: list[Placed], endings: list[Placed], atlas: Atlas
+        self, placed: list[Located], endings: list[Located], locator: EventLocator
     ) -> list[Event]:
         """A detected shift that takes back an open one ends it, and is not fitted itself.
 
@@ -173,12 +174,12 @@ class Briefing:
         ]
         events = {event.id: event for event, _ in placed}
         for shift, later in reversals(shifts):
-            end, reversal = atlas.label(later.footprint.shape.start - 1), events.pop(later.id)
+            end, reversal = locator.label(later.footprint.shape.start - 1), events.pop(later.id)
             ended = {"shape": "shift", "end": end, "reversal": reversal}
             events[shift.id] = events[shift.id].model_copy(update=ended)
         return [event for event in events.values() if event.id not in idle]
 
-    def _with_standing(self, events: list[Event]) -> list[Event]:
+    def _with_status(self, events: list[Event]) -> list[Event]:
         archived = {anchor.id for anchor in self.anchors if anchor.state == "archived"}
         muted = {anchor.id for anchor in self.anchors if anchor.muted}
         vouched = {anchor.id for anchor in self.anchors if anchor.vouched}

@@ -12,10 +12,10 @@ from cfaas.engine.ports import EventWeights, Place
 from cfaas.errors import InvalidInput, json_pointer, suggest
 from cfaas.language import Events, events_of
 from cfaas.memory.anchor import Anchor, Meanings
-from cfaas.memory.atlas import Footprint
 from cfaas.memory.decay import Worth, appraise
+from cfaas.memory.footprints import Footprint
 from cfaas.memory.index import Index
-from cfaas.memory.settling import Fit
+from cfaas.memory.reconcile import FitResult
 from cfaas.schemas.question import Question
 from cfaas.schemas.review import Drift
 from cfaas.schemas.spec import Spec
@@ -27,7 +27,7 @@ SUGGESTED_FROM = 500
 
 
 @dataclass(frozen=True, slots=True)
-class Member:
+class EligibleAnchor:
     """An eligible anchor that the model has fitted, at `position` among its events."""
 
     anchor: Anchor
@@ -60,8 +60,8 @@ class Memory:
         version: int,
         anchors: Sequence[Anchor],
         spec: Spec,
-        fit: Fit | None,
-        tastes: Mapping[str, float] | None = None,
+        fit: FitResult | None,
+        type_weights: Mapping[str, float] | None = None,
         drift: Sequence[Drift] = (),
     ) -> None:
         """`spec` is the context's now, which may be newer than the fit's."""
@@ -69,27 +69,27 @@ class Memory:
         events = fit.events if fit else ()
         self._positions = {measured.event.id: at for at, measured in enumerate(events)}
         self._rules = tuple(spec.memory.rules)
-        members = self._eligible(fit, tastes or {}) if fit else []
-        self.members = sorted(
-            members, key=lambda one: (not one.anchor.pinned, -one.priority, one.position)
+        eligible = self._find_eligible(fit, type_weights or {}) if fit else []
+        self.eligible = sorted(
+            eligible, key=lambda one: (not one.anchor.pinned, -one.priority, one.position)
         )
         self._weights = np.zeros(len(events), np.float32)
-        for member in members:
-            self._weights[member.position] = member.anchor.weight
+        for entry in eligible:
+            self._weights[entry.position] = entry.anchor.weight
         self._ranks = np.zeros(len(events), int)
-        self._ranked = np.array([member.position for member in self.members], int)
-        self._ranks[self._ranked] = np.arange(len(members))
-        self._priorities = np.array([member.priority for member in self.members])
-        self._pinned = sum(member.anchor.pinned for member in members)
+        self._ranked = np.array([entry.position for entry in self.eligible], int)
+        self._ranks[self._ranked] = np.arange(len(eligible))
+        self._priorities = np.array([entry.priority for entry in self.eligible])
+        self._pinned = sum(entry.anchor.pinned for entry in eligible)
         self._index = Index(
-            [(one.footprint, events[one.position].effects) for one in self.members],
+            [(one.footprint, events[one.position].effects) for one in self.eligible],
             fit.spec if fit else spec,
         )
 
     @property
     def is_silent(self) -> bool:
         """Whether it has nothing to add to any answer."""
-        return not (self.members or self.drift)
+        return not (self.eligible or self.drift)
 
     @cached_property
     def named(self) -> list[Anchor]:
@@ -101,7 +101,7 @@ class Memory:
         """What a query may call them."""
         return events_of(self.named)
 
-    def recollect(self, question: Question) -> EventWeights:
+    def event_weights(self, question: Question) -> EventWeights:
         weights, ignored = self._weights, self._select(question.ignore, "ignore")
         if ignored:
             weights = weights.copy()
@@ -127,10 +127,12 @@ class Memory:
         order = np.lexsort((-relevance * self._priorities[ranks], ranks >= self._pinned, ~named))
         return order[(relevance[order] > 0) | named[order]][:limit]
 
-    def member_at(self, position: int) -> Member:
-        return self.members[int(self._ranks[position])]
+    def eligible_at(self, position: int) -> EligibleAnchor:
+        return self.eligible[int(self._ranks[position])]
 
-    def _eligible(self, fit: Fit, tastes: Mapping[str, float]) -> list[Member]:
+    def _find_eligible(
+        self, fit: FitResult, type_weights: Mapping[str, float]
+    ) -> list[EligibleAnchor]:
         meanings = Meanings(self.spec)
         placed = [
             (anchor, footprint)
@@ -138,12 +140,12 @@ class Memory:
             if (at := self._positions.get(anchor.id)) is not None
             if is_eligible(anchor, self.spec, meanings)
             if anchor.is_told_by((seen := fit.events[at]).event)
-            if (footprint := fit.atlas.of_event(seen.event, seen.shape, seen.half_life))
+            if (footprint := fit.locator.of_event(seen.event, seen.shape, seen.half_life))
         ]
-        worths = appraise(placed, fit.atlas, self.spec.memory, tastes)
+        worths = appraise(placed, fit.locator, self.spec.memory, type_weights)
         episodes = Counter(anchor.type for anchor, _ in placed if anchor.type)
         return [
-            Member(one, self._positions[one.id], its, worth, episodes[one.type or ""] or 1)
+            EligibleAnchor(one, self._positions[one.id], its, worth, episodes[one.type or ""] or 1)
             for (one, its), worth in zip(placed, worths, strict=True)
         ]
 

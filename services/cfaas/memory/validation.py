@@ -2,12 +2,12 @@
 
 from cfaas.errors import InvalidInput, json_pointer, suggest
 from cfaas.memory.anchor import Anchor
-from cfaas.memory.atlas import Atlas
+from cfaas.memory.locator import EventLocator
 from cfaas.schemas.spec import Spec
 
 
-def check_claim(anchor: Anchor, spec: Spec, atlas: Atlas | None) -> None:
-    """With no `atlas` the table is not known yet, and its fit marks what it lacks as stale."""
+def check_declared(anchor: Anchor, spec: Spec, locator: EventLocator | None) -> None:
+    """With no `locator` the table is not known yet, and its fit marks what it lacks as stale."""
     if spec.time is None:
         detail = "An anchor is an event in time, so the spec must name its 'time' column."
         raise InvalidInput(detail, code="no_time", pointer="/start")
@@ -20,8 +20,8 @@ def check_claim(anchor: Anchor, spec: Spec, atlas: Atlas | None) -> None:
         raise InvalidInput(detail, code="unknown_variable", pointer=json_pointer("where", name))
     if _ends_first(anchor.start, anchor.end):
         raise InvalidInput("'end' is before 'start'.", pointer="/end")
-    if atlas:
-        atlas.locate(anchor.claim)
+    if locator:
+        locator.locate(anchor.claim)
 
 
 def _ends_first(start: int | str, end: int | str | None) -> bool:
