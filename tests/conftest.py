@@ -18,8 +18,8 @@ use_compile_cache(Path(__file__).parents[1] / ".pytest_cache" / "compiled")
 
 @pytest.fixture(scope="session")
 def service(tmp_path_factory):
+    from cfaas.runtime.service import Service
     from cfaas.settings import Settings
-    from cfaas.usecases.service import Service
 
     data_dir = tmp_path_factory.mktemp("service")
     return Service.in_process(Settings(data_dir=data_dir, admin_key=ADMIN_KEY, database_url=None))

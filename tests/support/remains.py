@@ -5,8 +5,8 @@ from contextlib import closing, contextmanager
 
 import polars as pl
 
+from cfaas.runtime import storage
 from cfaas.settings import Settings
-from cfaas.usecases import storage
 
 
 @contextmanager

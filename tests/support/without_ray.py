@@ -41,8 +41,8 @@ def _serve(data_dir, port):
     import uvicorn
 
     from cfaas.api import create_app
+    from cfaas.runtime.service import Service
     from cfaas.settings import Settings
-    from cfaas.usecases.service import Service
 
     service = Service.in_process(Settings(data_dir=data_dir, admin_key=ADMIN_KEY))
     service.store.queue.lease_seconds = 1

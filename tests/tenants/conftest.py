@@ -3,8 +3,8 @@
 import pytest
 from sqlalchemy import create_engine
 
+from cfaas.runtime import storage
 from cfaas.settings import Settings
-from cfaas.usecases import storage
 
 
 @pytest.fixture(params=["embedded", "real"])

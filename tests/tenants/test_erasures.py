@@ -1,6 +1,6 @@
 import pytest
 
-from cfaas.usecases import housekeeping
+from cfaas.runtime import housekeeping
 from cfaas_tenants import Missing, Stale, erasures
 from tests.support.accounts import Account
 

@@ -13,9 +13,9 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
+from cfaas.runtime.storage import sqlite_file
 from cfaas.schemas.accounts import TenantChange
 from cfaas.usecases.accounts import change_tenant
-from cfaas.usecases.storage import sqlite_file
 from cfaas_tenants import Missing, Shortfall, Stale, new_id
 from tests.support.accounts import Account
 

@@ -16,7 +16,7 @@ MIGRATE = """
 import pickle, sys
 import cfaas_tenants.migrations
 from cfaas.settings import Settings
-from cfaas.usecases.storage import open_store
+from cfaas.runtime.storage import open_store
 print("ready", flush=True)
 open_store(Settings(**pickle.load(sys.stdin.buffer))).migrate()
 """

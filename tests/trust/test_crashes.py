@@ -19,8 +19,8 @@ import psutil
 import pytest
 
 from cfaas.engine import Fitted
+from cfaas.runtime.storage import stored_table
 from cfaas.settings import Settings
-from cfaas.usecases.storage import stored_table
 from tests.support import shop
 from tests.support.api import eventually, ok
 from tests.support.remains import places_holding, store_in

@@ -145,13 +145,15 @@ def allowed(least):
 @pytest.fixture
 def guesser(operator, service, monkeypatch):
     """Its guesses count against no other test."""
-    monkeypatch.setattr(service, "guesses", type(service.guesses)(service.settings.admin_key))
+    monkeypatch.setattr(
+        service, "auth_throttle", type(service.auth_throttle)(service.settings.admin_key)
+    )
     return replace(operator, key="cfaas_a-key-that-was-never-issued")
 
 
 @pytest.mark.parametrize("request_", [("GET", "/v1/usage"), ("POST", "/v1/counterfactuals", {})])
 def test_wrong_keys_are_throttled_and_lock_nobody_out(tenant, guesser, request_, monkeypatch):
-    monkeypatch.setattr("cfaas.usecases.guessing.BURST", 5)
+    monkeypatch.setattr("cfaas.runtime.throttle.BURST", 5)
     replies = [guesser.call(*request_) for _ in range(20)]
     assert [reply.status_code for reply in replies[:4]] == [401] * 4
     throttled = next(reply for reply in replies if reply.status_code != 401)

@@ -10,8 +10,8 @@ from typer.testing import CliRunner
 
 from cfaas.api import create_app
 from cfaas.cli import app as command_line
+from cfaas.runtime.service import Service
 from cfaas.settings import Settings
-from cfaas.usecases.service import Service
 from tests.support import bakery, shop
 from tests.support.api import ADMIN_KEY, Api, eventually, ok, refused
 

@@ -14,9 +14,9 @@ from cfaas.api.front import Front
 from cfaas.api.problems import as_refusal, problem_response
 from cfaas.api.routes import ROUTERS
 from cfaas.errors import Conflict, Forbidden, InvalidInput, NotFound, PreconditionFailed, TooLarge
-from cfaas.usecases.access import Caller
+from cfaas.runtime.access import Caller
+from cfaas.runtime.service import Service
 from cfaas.usecases.auditing import record_refusal
-from cfaas.usecases.service import Service
 from cfaas_tenants import StoreError
 
 _AUDITED = (Conflict, InvalidInput, NotFound, PreconditionFailed, TooLarge)

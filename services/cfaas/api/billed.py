@@ -31,7 +31,7 @@ def add_billed_route(
         call = Call(secret_of(request), await read_body(request), _idempotency_key(request))
         service = await service_of(request)
         try:
-            with service.guesses.attempt(address_of(request), call.secret):
+            with service.auth_throttle.attempt(address_of(request), call.secret):
                 receipt = await use_case(service, call)
         except Exhausted as refusal:
             response = problem_response(refusal)

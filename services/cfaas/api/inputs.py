@@ -7,12 +7,12 @@ from fastapi.security import HTTPBearer
 from pydantic import BaseModel
 
 from cfaas.errors import TooLarge
+from cfaas.runtime.access import Caller, Operator, as_operator, in_role
+from cfaas.runtime.service import Service
 from cfaas.schemas.accounts import KeyRole
 from cfaas.schemas.pages import Paging
 from cfaas.schemas.parsing import parse_json
 from cfaas.tables import MAX_BYTES
-from cfaas.usecases.access import Caller, Operator, as_operator, in_role
-from cfaas.usecases.service import Service
 
 MAX_DOCUMENT_BYTES = 2**20
 
@@ -59,7 +59,7 @@ CurrentService = Annotated[Service, Depends(service_of)]
 
 def _identify(request: Request, service: CurrentService, _: object = BEARER) -> Caller | Operator:
     secret = secret_of(request)
-    with service.guesses.attempt(address_of(request), secret):
+    with service.auth_throttle.attempt(address_of(request), secret):
         who = service.identify(secret)
     request.state.who = who
     return who

@@ -10,11 +10,11 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from cfaas.errors import CfaasError
+from cfaas.runtime.storage import open_store
 from cfaas.schemas.accounts import NewTenant
 from cfaas.schemas.spec import Spec
 from cfaas.serving.devices import keep_off_gpus
 from cfaas.settings import Settings, use_compile_cache
-from cfaas.usecases.storage import open_store
 
 PLANT = Path(__file__).parents[1] / "examples" / "solar"
 TENANT = {"name": "demo", "plan": {"deadline_ms": 30_000}}
@@ -50,8 +50,9 @@ def loading_plant(settings: Settings) -> Iterator[Callable[[], tuple[str, str]]]
 
 
 async def _load(settings: Settings) -> None:
-    from cfaas.usecases import access, accounts, contexts
-    from cfaas.usecases.service import Service
+    from cfaas.runtime import access
+    from cfaas.runtime.service import Service
+    from cfaas.usecases import accounts, contexts
 
     async with Service.in_process(settings).running() as service:
         key = accounts.create_tenant(service.store, NewTenant.model_validate(TENANT)).api_key

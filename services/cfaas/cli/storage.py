@@ -20,7 +20,7 @@ def verify(
     tenant: Annotated[str | None, typer.Option(help="A tenant's id. Default: all.")] = None,
 ) -> None:
     """Check that no record was changed, added, moved or removed. It exits with 1 if one was."""
-    from cfaas.usecases.storage import existing_store
+    from cfaas.runtime.storage import existing_store
 
     intact = broken = 0
     with closing(existing_store(load_settings(data_dir=data_dir))) as store:

@@ -11,8 +11,9 @@ from cfaas.schemas.spec import Spec
 FIT = "fit"
 """The author of the changes that no person made."""
 PLACE = ("start", "end", "shape", "where", "outcome")
+"""The fields that say where an event lies. Changing one calls for a new measurement."""
 SURE = 0.95
-"""The confidence at which the data are taken to show an effect."""
+"""The confidence at which the data show an effect. It matches the answers' 95% intervals."""
 
 
 class Anchor(AnchorInfo):

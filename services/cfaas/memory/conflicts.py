@@ -9,8 +9,9 @@ from cfaas.memory.footprints import Footprint, Footprints
 from cfaas.memory.locator import EventLocator
 
 MERGE_RATE = 0.05
-"""Once more than this share of the active anchors is in conflict, repeated claims are merged."""
+"""Repeats are merged once over this share of anchors conflict. Fewer are left to a person."""
 REFUTED = 0.5
+"""Below this confidence, an effect is likelier absent than present."""
 
 
 @dataclass(frozen=True)

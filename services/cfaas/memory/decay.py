@@ -11,13 +11,13 @@ from cfaas.memory.locator import EventLocator, step_at
 from cfaas.schemas.memory import MemorySettings
 
 FEWEST_STEPS = 52
-"""The default half-life is a year, but at least this many steps."""
+"""The default half-life is a year, but at least this many steps, so monthly tables keep a past."""
 DECLARED_SIGMAS = 20
-"""A declared event is as important as a detected one of this size."""
+"""A declared event ranks as a detected one of this size, and so above all but the largest."""
 FRESH_GAIN, FRESH_STEPS = 3, 21
 """A recent event counts for more, since forecasts would take it for part of their level."""
 WOKEN = 3
-"""How many archived anchors of a type wake when it recurs."""
+"""How many archived anchors of a type wake when it recurs. Each displaces an active one."""
 
 
 @dataclass(frozen=True, slots=True)

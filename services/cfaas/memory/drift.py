@@ -11,12 +11,13 @@ from cfaas.schemas.spec import Spec
 from cfaas_compute.diagnostics import drift
 
 THRESHOLD = 0.15
+"""In nats of KL divergence. At most 1% of ordinary uploads pass it in `benchmarks.guard`."""
 MOST_ROWS = 60_000
-"""Longer tables are thinned evenly."""
+"""Longer tables are thinned evenly, since the upload's reply waits for this check."""
 RUN = 10
-"""A field that has not fallen in this many rises and falls may have turned cumulative."""
+"""A field that rises this often in a row may be a running total. Coin flips do so 1 in 1,024."""
 NEW_NORMAL = 0.25
-"""Drifted rows join the reference once they are this share of it."""
+"""Drifted rows join the reference at this share of it, or a real change would alarm for ever."""
 
 
 class Alarm(Drift):

@@ -9,6 +9,7 @@ from cfaas.schemas.anchors import Correction, Declaration
 WORDS = ("name", "type", "note")
 CONTROLS = ("muted", "pinned", "weight", "confirmed")
 MAX_VOTES = 200
+"""Every revision stores its anchor's votes, so only the latest are kept."""
 
 _OPINIONS = ("curated", "votes", "renewed")
 _UNMEASURED: dict[str, Any] = {

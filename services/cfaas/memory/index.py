@@ -10,6 +10,7 @@ from cfaas.schemas.spec import Spec
 from cfaas_compute.arrays import Flags, Ints
 
 FOREVER = 2**31 - 1
+"""The last step of an event with no end: the largest that the index's int32 holds."""
 
 
 class Index:

@@ -9,6 +9,7 @@ from cfaas.schemas.events import Effect
 from cfaas.schemas.review import Lesson
 
 Z = 1.96
+"""The normal quantile of a 95% interval."""
 
 
 def may_lend(vouched: bool, episodes: int) -> bool:

@@ -5,6 +5,7 @@ from cfaas.schemas.answer import Caution, Language
 from cfaas.schemas.review import Drift
 
 FADED = 0.5
+"""A citation mentions an anchor's age once a half-life has passed."""
 
 _PHRASES: dict[str, tuple[str, str]] = {
     "named": ("The question removes it", "问题中排除了该事件"),

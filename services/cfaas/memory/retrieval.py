@@ -22,8 +22,9 @@ from cfaas.schemas.spec import Spec
 from cfaas_compute.arrays import Floats, Ints
 
 LOCAL = 0.75
-"""An anchor on some entities ranks at this share of one on all of them."""
+"""An anchor on some entities ranks at this share of one on all, as it explains fewer rows."""
 SUGGESTED_FROM = 500
+"""A misspelt name is compared with this many, which bounds the time that a refusal takes."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,9 +14,13 @@ from cfaas.schemas.review import Digest, Drift, Entry, Indicator, Light, MemoryH
 
 DAY_SECONDS = 86_400
 STALE_DAYS = 30
+"""A month with no new rows turns freshness red, since detection sees only what is uploaded."""
+MOST_STALE = 0.2
+"""Stale anchors are never cited, so past this share answers go without much of memory."""
 NEARLY_FULL = 0.9
+"""Past this share of capacity the digest names the weakest anchors, while they can be pinned."""
 ENTRIES = 50
-"""The most that each list of a digest holds."""
+"""The most that each list of a digest holds, since a person reads it."""
 
 
 def health(
@@ -44,7 +48,7 @@ def health(
             sum(bool(anchor.conflicts) for anchor in live), len(live), MERGE_RATE, "are in conflict"
         ),
         "stale_share": _few(
-            sum(anchor.state == "stale" for anchor in live), len(live), 0.2, "are stale"
+            sum(anchor.state == "stale" for anchor in live), len(live), MOST_STALE, "are stale"
         ),
     }
     lights: list[Light] = [one.status for one in indicators.values()]

@@ -15,15 +15,15 @@ from starlette.types import ASGIApp
 
 from cfaas import telemetry
 from cfaas.api import create_app
+from cfaas.runtime.monitoring import Monitor, report_cache
+from cfaas.runtime.service import Service
+from cfaas.runtime.storage import open_store
+from cfaas.runtime.workers import LocalWorkers, Task
 from cfaas.serving import SERVE_LOGGING
 from cfaas.serving.devices import claim_device, keep_off_gpus
 from cfaas.serving.ports import Address, listen_on
 from cfaas.serving.workers import RayWorkers, relayed
 from cfaas.settings import Settings
-from cfaas.usecases.monitoring import Monitor, report_cache
-from cfaas.usecases.service import Service
-from cfaas.usecases.storage import open_store
-from cfaas.usecases.workers import LocalWorkers, Task
 from cfaas_tenants import Model
 
 Configured = Callable[[], Settings]

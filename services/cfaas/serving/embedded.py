@@ -17,12 +17,12 @@ from threading import Thread
 import psutil
 
 from cfaas import telemetry
+from cfaas.runtime.storage import open_store
 from cfaas.serving import SERVE_LOGGING
 from cfaas.serving.devices import require_gpus
 from cfaas.serving.ports import Address, reserved
 from cfaas.serving.reaper import reaped
 from cfaas.settings import Settings, use_compile_cache
-from cfaas.usecases.storage import open_store
 
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 _QUIET = {

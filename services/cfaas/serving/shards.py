@@ -10,8 +10,8 @@ from ray.exceptions import RayError, RayTaskError
 from threadpoolctl import threadpool_limits
 
 from cfaas import telemetry
+from cfaas.runtime.workers import WorkerLost
 from cfaas.serving.devices import keep_off_gpus
-from cfaas.usecases.workers import WorkerLost
 from cfaas_compute.parallel import Piece, Result
 
 GIVING_WAY = {"env_vars": {"RAY_worker_niceness": "15"}}

@@ -13,12 +13,12 @@ from ray.serve.handle import DeploymentHandle
 
 from cfaas import telemetry
 from cfaas.errors import CfaasError
+from cfaas.runtime.fit_job import fit_context
+from cfaas.runtime.storage import open_store
+from cfaas.runtime.workers import Cold, Task, WorkerLost
 from cfaas.serving.devices import keep_off_gpus
 from cfaas.serving.shards import GIVING_WAY, Shards
 from cfaas.settings import Settings
-from cfaas.usecases.fitting import fit_context
-from cfaas.usecases.storage import open_store
-from cfaas.usecases.workers import Cold, Task, WorkerLost
 from cfaas_compute.parallel import ParallelMap
 from cfaas_tenants import Lease, Model, StoreError
 

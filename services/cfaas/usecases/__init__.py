@@ -1,1 +1,1 @@
-"""What the service does, without Ray or HTTP."""
+"""What each request does, without Ray or HTTP."""

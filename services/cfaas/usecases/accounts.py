@@ -3,6 +3,7 @@
 import time
 from dataclasses import asdict, replace
 
+from cfaas.runtime.access import Caller, operator_acting
 from cfaas.schemas.accounts import (
     CreatedKey,
     CreatedTenant,
@@ -13,7 +14,6 @@ from cfaas.schemas.accounts import (
     TenantInfo,
     Usage,
 )
-from cfaas.usecases.access import Caller, operator_acting
 from cfaas.usecases.preconditions import check_match, etag
 from cfaas_budget import Plan
 from cfaas_tenants import Erasure, Key, Store, Tenant, TenantStore

@@ -16,6 +16,14 @@ from cfaas.memory.locator import EventLocator
 from cfaas.memory.notes import TOMBSTONE
 from cfaas.memory.tombstones import Tombstones
 from cfaas.memory.validation import check_declared
+from cfaas.runtime.access import Caller
+from cfaas.runtime.memory_store import (
+    anchors_of,
+    change_of,
+    new_anchor_id,
+    opened,
+    unless_overtaken,
+)
 from cfaas.schemas.anchors import (
     AnchorFilter,
     AnchorInfo,
@@ -29,15 +37,7 @@ from cfaas.schemas.anchors import (
 )
 from cfaas.schemas.pages import Page
 from cfaas.schemas.spec import Spec
-from cfaas.usecases.access import Caller
 from cfaas.usecases.preconditions import check_match, etag
-from cfaas.usecases.remembering import (
-    anchors_of,
-    change_of,
-    new_anchor_id,
-    opened,
-    unless_overtaken,
-)
 from cfaas_tenants import Context, Missing, Revision, TenantStore, new_id
 
 MAX_ANCHORS = 50_000

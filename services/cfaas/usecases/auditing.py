@@ -9,10 +9,10 @@ from pydantic_core import from_json
 
 from cfaas import telemetry
 from cfaas.errors import CfaasError
+from cfaas.runtime.access import Caller
+from cfaas.runtime.lookup import find_context
 from cfaas.schemas.audit import AuditEntry, AuditFilter
 from cfaas.schemas.pages import Page
-from cfaas.usecases.access import Caller
-from cfaas.usecases.contexts import find_context
 from cfaas_tenants import Actor, Context, Record, TenantStore
 
 REFUSED_BYTES = 8 * 2**10

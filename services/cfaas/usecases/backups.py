@@ -7,8 +7,8 @@ from tempfile import TemporaryDirectory
 from zipfile import BadZipFile, ZipFile
 
 from cfaas.errors import Conflict, InvalidInput
+from cfaas.runtime.storage import existing_store, open_objects, sqlite_file
 from cfaas.settings import Settings, new_secret, save_secrets
-from cfaas.usecases.storage import existing_store, open_objects, sqlite_file
 from cfaas_tenants import Keyring, backup
 
 MASTER_KEY, ADMIN_KEY = "master.key", "admin.key"

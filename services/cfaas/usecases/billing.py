@@ -14,11 +14,11 @@ from cfaas import telemetry
 from cfaas.engine import Fitted
 from cfaas.errors import CfaasError, Forbidden, InvalidInput, Throttled, Unauthorized, Unavailable
 from cfaas.memory.retrieval import Memory
+from cfaas.runtime.service import Service
+from cfaas.runtime.snapshots import RequestSnapshot
 from cfaas.schemas.parsing import parse_json
 from cfaas.schemas.question import Question
 from cfaas.usecases.auditing import committed, kept_of, record_refusal
-from cfaas.usecases.service import Service
-from cfaas.usecases.standings import Standing
 from cfaas_budget import Plan
 from cfaas_tenants import REFUSAL, Debit, Record, Shortfall, Stale, new_id
 
@@ -81,7 +81,7 @@ class Order:
     service: Service
     call: Call
     kind: str
-    standing: Standing
+    snapshot: RequestSnapshot
     fitted: Fitted
     memory: Memory
     id: str
@@ -89,11 +89,11 @@ class Order:
 
     @property
     def plan(self) -> Plan:
-        return self.standing.caller.plan
+        return self.snapshot.caller.plan
 
     async def afford(self, cost: int) -> None:
         """Call before heavy work. It ends the try if the charge would fail, and holds nothing."""
-        ledger = self.standing.caller.store.ledger
+        ledger = self.snapshot.caller.store.ledger
         if earlier := await asyncio.to_thread(ledger.check, self._debit(cost)):
             raise _Replay(earlier)
 
@@ -102,7 +102,7 @@ class Order:
 
         `written` is the whole reply as JSON, where `result` is only its head.
         """
-        context, ledger = self.standing.context, self.standing.caller.store.ledger
+        context, ledger = self.snapshot.context, self.snapshot.caller.store.ledger
         with telemetry.stage("audit") as span:
             span.set_attribute("cfaas.credits", cost)
             stamp = (
@@ -119,17 +119,17 @@ class Order:
         """Record it, if the versions that it rests on still stand. Returns only an earlier try."""
         request, reply = kept_of(self.call.body, refusal)
         debit = replace(self._debit(0), request=request)
-        record = await committed(self.standing.caller.store.ledger.decline(debit, reply))
+        record = await committed(self.snapshot.caller.store.ledger.decline(debit, reply))
         if record.header.kind == REFUSAL:
             raise _Declined(refusal)
         return record
 
     def _debit(self, cost: int) -> Debit:
-        caller = self.standing.caller
+        caller = self.snapshot.caller
         return Debit(
             key_id=caller.key.id,
             tenant_revision=caller.tenant_revision,
-            context=self.standing.context,
+            context=self.snapshot.context,
             cost=cost,
             refilled=caller.plan.refilled,
             request=self.call.body,
@@ -159,37 +159,39 @@ class Billed(Generic[Asked]):
         except (Unauthorized, Forbidden):
             raise
         except CfaasError as refusal:
-            standing = service.standings.remembered(call.secret, name) if name else None
+            snapshot = service.snapshots.remembered(call.secret, name) if name else None
             # A bad key outranks any other fault, and a retry gets its first reply whatever
             # has changed since.
-            caller = await service.standings.caller(call.secret)
+            caller = await service.snapshots.caller(call.secret)
             key, store = call.idempotency_key, caller.store
             earlier = await asyncio.to_thread(store.ledger.earlier, key) if key else None
             if earlier and self._repeats(call, earlier):
                 return Receipt(earlier, caller.plan, replayed=True)
-            context = standing.context if standing else None
+            context = snapshot.context if snapshot else None
             if name and not context:
                 context = await asyncio.to_thread(store.contexts.find, name)
             await record_refusal(caller, context, call.body, refusal)
             raise
 
     async def _run(self, service: Service, call: Call, asked: Asked) -> Receipt:
-        standings, subject = service.standings, (call.secret, asked.business_context)
+        snapshots, subject = service.snapshots, (call.secret, asked.business_context)
         with telemetry.stage("authenticate") as span:
-            standing = standings.remembered(*subject) or await standings.read(*subject)
-            span.set_attribute("cfaas.tenant", standing.caller.store.id)
+            snapshot = snapshots.remembered(*subject) or await snapshots.read(*subject)
+            span.set_attribute("cfaas.tenant", snapshot.caller.store.id)
         for _ in range(ATTEMPTS):
             try:
-                return await self._try(service, call, asked, standing)
+                return await self._try(service, call, asked, snapshot)
             except Stale:
-                standing = await standings.read(*subject)
+                snapshot = await snapshots.read(*subject)
         raise Unavailable("The model or the plan kept changing. Ask again.", retry_after=1)
 
-    async def _try(self, service: Service, call: Call, asked: Asked, standing: Standing) -> Receipt:
-        fitted = await service.models.get(standing.model)
-        memory = await service.memories.get(standing.caller.store, standing.context, fitted)
+    async def _try(
+        self, service: Service, call: Call, asked: Asked, snapshot: RequestSnapshot
+    ) -> Receipt:
+        fitted = await service.models.get(snapshot.model)
+        memory = await service.memories.get(snapshot.caller.store, snapshot.context, fitted)
         order = Order(
-            service, call, self.kind, standing, fitted, memory, new_id("ans"), telemetry.trace_id()
+            service, call, self.kind, snapshot, fitted, memory, new_id("ans"), telemetry.trace_id()
         )
         try:
             record = await self.work(order, asked)

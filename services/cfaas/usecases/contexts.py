@@ -6,44 +6,22 @@ from typing import Any, TypeVar
 import polars as pl
 
 from cfaas import telemetry
-from cfaas.errors import Conflict, InvalidInput, NotFound, suggest
+from cfaas.errors import InvalidInput
 from cfaas.memory.reasons import drift_warning
+from cfaas.runtime.access import Caller
+from cfaas.runtime.lookup import find_context, model_notice
+from cfaas.runtime.memory_store import guard_upload, outdated_by
+from cfaas.runtime.storage import encode_table, stored_table
 from cfaas.schemas.contexts import ContextInfo
 from cfaas.schemas.report import Accepted
 from cfaas.schemas.spec import Spec
 from cfaas.tables import append_rows, conform, read_table
-from cfaas.usecases.access import Caller
 from cfaas.usecases.preconditions import check_match, etag
-from cfaas.usecases.remembering import guard_upload, outdated_by
-from cfaas.usecases.storage import encode_table, stored_table
-from cfaas_tenants import Context, Erasure, Job, Model, Overtaken, Stale, TenantStore
+from cfaas_tenants import Context, Erasure, Overtaken, Stale, TenantStore
 
 Result = TypeVar("Result")
 
 WRITE_ATTEMPTS = 8
-
-
-def find_context(store: TenantStore, name: str) -> Context:
-    if context := store.contexts.find(name):
-        return context
-    known = [context.name for context in store.contexts.page(None, 1000)]
-    raise NotFound(f"There is no business context '{name}'. {suggest(name, known)}")
-
-
-def current_model(store: TenantStore, context: Context) -> Model:
-    if model := store.contexts.model(context):
-        return model
-    job = store.jobs.latest(context.id)
-    notice = _notice(context, job)
-    if (
-        context.model_version
-        and job
-        and _will_answer(context, job)
-        and store.contexts.rows(context)
-    ):
-        detail = f"The model of '{context.name}' was withdrawn, and is being rebuilt."
-        raise Conflict(f"{detail} Follow GET /v1/jobs/{job.id}.", code="rebuilding", job=job.id)
-    raise Conflict(f"'{context.name}' has no fitted model yet. {notice}", code="no_model")
 
 
 def describe_context(store: TenantStore, context: Context) -> ContextInfo:
@@ -56,7 +34,7 @@ def describe_context(store: TenantStore, context: Context) -> ContextInfo:
         "model_version": context.model_version,
         "memory_version": context.memory_version,
         "current": current,
-        "notice": None if current else _notice(context, job),
+        "notice": None if current else model_notice(context, job),
         "updated_at": context.updated_at,
     }
     pending = job.id if job and job.finished_at is None else None
@@ -161,11 +139,6 @@ def _hides_more(spec: Spec, earlier: Spec) -> bool:
     return bool(new and (not old or new.subject != old.subject or new.min_group > old.min_group))
 
 
-def _will_answer(context: Context, job: Job) -> bool:
-    # It may have ended since the context was read.
-    return not job.finished_at or (job.state == "done" and job.finished_at > context.updated_at)
-
-
 def _suits(table: pl.DataFrame | None, spec: Spec) -> bool:
     # Uploads drop unnamed columns, so a spec that names a new one must come before its table.
     if table is None or not set(spec.columns) <= set(table.columns):
@@ -182,13 +155,3 @@ def _conformed_for_append(table: pl.DataFrame, spec: Spec) -> pl.DataFrame:
                 code="missing_column",
             )
     return conform(table, spec)
-
-
-def _notice(context: Context, job: Job | None) -> str:
-    if job is None:
-        return f"Upload its table with PUT /v1/contexts/{context.name}/data."
-    if job.finished_at is None:
-        return f"The fit is {job.state}: follow GET /v1/jobs/{job.id}."
-    if job.state == "failed" and job.finished_at >= context.updated_at:
-        return f"The last fit failed: {job.error}"
-    return "The stored table is empty, or lacks a column that the spec names. Upload a new one."

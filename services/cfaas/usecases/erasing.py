@@ -7,14 +7,15 @@ import polars as pl
 
 from cfaas import engine, telemetry
 from cfaas.errors import Conflict
+from cfaas.runtime.access import Caller
+from cfaas.runtime.lookup import find_context
+from cfaas.runtime.memory_store import forget_derived
+from cfaas.runtime.storage import encode_table, stored_table
 from cfaas.schemas.audit import ErasureReceipt
 from cfaas.schemas.common import Where
 from cfaas.schemas.spec import Spec
-from cfaas.usecases.access import Caller
-from cfaas.usecases.contexts import find_context, retried
+from cfaas.usecases.contexts import retried
 from cfaas.usecases.preconditions import check_match, etag
-from cfaas.usecases.remembering import forget_derived
-from cfaas.usecases.storage import encode_table, stored_table
 from cfaas_tenants import Erasure
 
 

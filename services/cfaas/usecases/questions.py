@@ -112,7 +112,7 @@ async def _answer(order: Order, question: Question) -> Record:
     with telemetry.stage("estimate") as span:
         finding = await _estimate(order, reading.language, priced, deadline)
         span.set_attributes(
-            {"cfaas.method": finding.method, "cfaas.model_version": order.standing.model.version}
+            {"cfaas.method": finding.method, "cfaas.model_version": order.snapshot.model.version}
         )
     await add_citations(order, finding, priced.resolved)
     if priced.narrowed:
@@ -138,7 +138,7 @@ async def add_citations(
     with telemetry.stage("recall"):
         if (memory := order.memory).is_silent:
             return
-        limit, version = order.plan.max_anchors, order.standing.model.table_version
+        limit, version = order.plan.max_anchors, order.snapshot.model.table_version
         scans = resolved.measured.mask is not None and resolved.measured.count > LOOP_ROWS
         slow = scans or resolved.question.output_format == "full"
         await _run(order, partial(cite, finding, memory, resolved, limit, version), slow=slow)
@@ -167,7 +167,7 @@ async def _estimate(
         task = Estimate(
             resolved.interpreted, language, resolved.memory, try_jacobian=not (here or exact)
         )
-        model = order.standing.model
+        model = order.snapshot.model
         with service.estimates.place(model.tenant_id) as place:
             return await service.on_estimator(model, task, deadline.remaining(), place)
     except TimeoutError:
@@ -187,4 +187,4 @@ async def _approximate(
 
 async def _run(order: Order, work: Callable[[], Result], *, slow: bool) -> Result:
     """A hop to a thread costs more than most work here, so only slow work takes it."""
-    return await order.service.calculate(order.standing.model.tenant_id, work) if slow else work()
+    return await order.service.calculate(order.snapshot.model.tenant_id, work) if slow else work()

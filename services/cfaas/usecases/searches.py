@@ -103,7 +103,7 @@ class Searching:
 
 async def _search(order: Order, asked: Search) -> Record:
     # Before it is priced, so that a flood is shed at the cost of reading it.
-    with order.service.searches.place(order.standing.model.tenant_id) as place:
+    with order.service.searches.place(order.snapshot.model.tenant_id) as place:
         return await _price_and_run(order, asked, place)
 
 
@@ -120,7 +120,7 @@ async def _price_and_run(order: Order, asked: Search, place: QueuePlace) -> Reco
     )
     with telemetry.stage("search"):
         try:
-            model = order.standing.model
+            model = order.snapshot.model
             written = await service.on_estimator(model, task, SEARCH_SECONDS, place)
         except TimeoutError:
             raise InvalidInput(

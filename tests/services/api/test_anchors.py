@@ -255,7 +255,7 @@ def test_a_reversal_stands_when_detection_loses_sight_of_it(operator, monkeypatc
         seen = detect(detector, histories)
         return list(filter(None, (blur(one) if one.start == week(WEEKS) else one for one in seen)))
 
-    monkeypatch.setattr(Detector, "sight", blurred)
+    monkeypatch.setattr(Detector, "detect", blurred)
     bakery.append(rows.tail(1))
     assert bakery.at(RISE_WEEK)["reversed_on"] == week(WEEKS)
     assert bakery.cited(horizon=4) == []

@@ -9,6 +9,9 @@ from fastapi import APIRouter, Path, Query, Response
 from cfaas.api.inputs import ContextName, CurrentService, Editor, IfMatch, Viewer, document
 from cfaas.api.openapi import document_body
 from cfaas.memory.reconcile import FitResult
+from cfaas.runtime.access import Caller
+from cfaas.runtime.lookup import find_context
+from cfaas.runtime.service import Service
 from cfaas.schemas.anchors import (
     AnchorFilter,
     AnchorInfo,
@@ -23,11 +26,8 @@ from cfaas.schemas.anchors import (
 )
 from cfaas.schemas.pages import Page
 from cfaas.usecases import anchors
-from cfaas.usecases.access import Caller
 from cfaas.usecases.anchors import Curator
-from cfaas.usecases.contexts import find_context
 from cfaas.usecases.preconditions import etag
-from cfaas.usecases.service import Service
 
 Result = TypeVar("Result")
 AnchorId = Annotated[str, Path(max_length=200, pattern=r"^[^\x00-\x1f\x7f]+$")]

@@ -15,6 +15,7 @@ from cfaas.api.inputs import (
     read_body,
 )
 from cfaas.api.openapi import document_body
+from cfaas.runtime.lookup import find_context
 from cfaas.schemas.contexts import ContextInfo
 from cfaas.schemas.pages import Page
 from cfaas.schemas.parsing import parse_spec
@@ -35,7 +36,7 @@ def list_contexts(caller: Viewer, paging: PageWanted) -> Page[ContextInfo]:
 @router.get("/{name}", response_model_exclude_unset=True)
 def get_context(caller: Viewer, name: ContextName, response: Response) -> ContextInfo:
     """Its spec and status. The reply can be edited and sent back."""
-    context = contexts.describe_context(caller.store, contexts.find_context(caller.store, name))
+    context = contexts.describe_context(caller.store, find_context(caller.store, name))
     response.headers["ETag"] = context.status.etag
     return context
 

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Request, Response
 from cfaas.api.front import LeanRoute
 from cfaas.api.inputs import service_of
 from cfaas.errors import Unavailable
-from cfaas.usecases.workers import Stalled
+from cfaas.runtime.workers import Stalled
 
 READY_SECONDS = 5
 

@@ -9,12 +9,12 @@ from fastapi import APIRouter, Query
 
 from cfaas.api.inputs import ContextName, CurrentService, Viewer
 from cfaas.memory.review import digest
+from cfaas.runtime.memory_health import memory_health
 from cfaas.schemas.catalog import Catalog
 from cfaas.schemas.common import Scope
 from cfaas.schemas.contexts import ContextHealth
 from cfaas.schemas.parsing import load_json, validate
 from cfaas.schemas.review import Digest
-from cfaas.usecases.review import memory_health
 
 router = APIRouter(prefix="/v1/contexts/{name}", tags=["models"])
 

@@ -7,11 +7,11 @@ from fastapi import APIRouter, Response
 
 from cfaas.api.inputs import OPERATOR_ONLY, CurrentService, IfMatch, PageWanted, document
 from cfaas.api.openapi import document_body
+from cfaas.runtime.access import operator_acting
 from cfaas.schemas.accounts import CreatedTenant, NewTenant, TenantChange, TenantInfo
 from cfaas.schemas.audit import ErasureReceipt
 from cfaas.schemas.pages import Page
 from cfaas.usecases import accounts, erasing
-from cfaas.usecases.access import operator_acting
 from cfaas.usecases.preconditions import etag
 
 router = APIRouter(prefix="/v1/tenants", tags=["tenants"], dependencies=[OPERATOR_ONLY])

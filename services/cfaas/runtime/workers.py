@@ -9,8 +9,8 @@ from threading import Event
 from typing import Protocol, TypeVar
 
 from cfaas import engine
-from cfaas.usecases.fitting import fit_context
-from cfaas.usecases.models import ModelCache
+from cfaas.runtime.fit_job import fit_context
+from cfaas.runtime.models import ModelCache
 from cfaas_budget import Deadline
 from cfaas_tenants import Lease, Model, Store
 

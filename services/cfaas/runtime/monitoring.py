@@ -6,11 +6,11 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 
+from cfaas.runtime.memory_health import MemorySurvey
+from cfaas.runtime.models import ModelCache
+from cfaas.runtime.service import Service
 from cfaas.telemetry import metrics
 from cfaas.telemetry.metrics import Reading
-from cfaas.usecases.models import ModelCache
-from cfaas.usecases.review import MemorySurvey
-from cfaas.usecases.service import Service
 from cfaas_tenants import StoreError
 
 SURVEY_SECONDS = 5

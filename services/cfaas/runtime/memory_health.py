@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from typing import get_args
 
 from cfaas.memory.review import health
+from cfaas.runtime.memory_store import anchors_of, notes_of
 from cfaas.schemas.review import Light, MemoryHealth
 from cfaas.telemetry.metrics import Reading
-from cfaas.usecases.remembering import anchors_of, notes_of
 from cfaas_tenants import Context, Store, TenantStore
 
 MOST_CONTEXTS = 100_000

@@ -8,8 +8,8 @@ from cfaas import telemetry
 from cfaas.engine import Fitted
 from cfaas.memory.reconcile import FitResult
 from cfaas.memory.retrieval import Memory
+from cfaas.runtime.memory_store import anchors_of, notes_of
 from cfaas.schemas.spec import Spec
-from cfaas.usecases.remembering import anchors_of, notes_of
 from cfaas_tenants import Context, TenantStore
 
 
@@ -19,7 +19,7 @@ class _CachedMemory:
     memory: asyncio.Task[Memory]
 
 
-class Memories:
+class MemoryCache:
     """An entry goes when its model leaves the cache. It lives in one event loop."""
 
     def __init__(self) -> None:

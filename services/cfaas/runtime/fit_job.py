@@ -2,10 +2,10 @@
 
 from cfaas import engine, telemetry
 from cfaas.errors import Conflict
+from cfaas.runtime.memory_store import event_source_for
+from cfaas.runtime.storage import stored_table
 from cfaas.schemas.spec import Spec
 from cfaas.tables import conform
-from cfaas.usecases.remembering import event_source_for
-from cfaas.usecases.storage import stored_table
 from cfaas_budget import Deadline
 from cfaas_compute.parallel import ParallelMap
 from cfaas_tenants import Context, Lease, Missing, Model, Store, TenantStore

@@ -5,17 +5,18 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from cachetools import LRUCache
 from pydantic import SecretStr
 
 from cfaas.errors import Forbidden, Throttled
-from cfaas.usecases.access import UnknownKey, is_operators
+from cfaas.runtime.access import UnknownKey, is_operators
 
 BURST = 60
 """The unknown keys that one address may send at once. It gets one more each second."""
 MAX_ADDRESSES = 100_000
 
 
-class Guesses:
+class AuthThrottle:
     """A tenant's key always passes: it cannot be guessed, and many may share a proxy's address.
 
     The operator may have chosen a weak key. So from an address that has no guesses left, that key
@@ -24,7 +25,7 @@ class Guesses:
 
     def __init__(self, admin_key: SecretStr | None) -> None:
         self._admin_key = admin_key
-        self._forgiven_at: dict[str, float] = {}
+        self._forgiven_at: LRUCache[str, float] = LRUCache(MAX_ADDRESSES)
         self._operators: set[str] = set()
         self._lock = threading.Lock()
 
@@ -56,7 +57,4 @@ class Guesses:
                     code="too_many_failures",
                     retry_after=1,
                 )
-            self._forgiven_at.pop(address, None)
             self._forgiven_at[address] = now + owed
-            if len(self._forgiven_at) > MAX_ADDRESSES:
-                del self._forgiven_at[next(iter(self._forgiven_at))]

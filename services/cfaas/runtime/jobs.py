@@ -9,10 +9,10 @@ from functools import partial
 
 from cfaas import telemetry
 from cfaas.errors import CfaasError
-from cfaas.usecases.fitting import FIT_SHARE
-from cfaas.usecases.models import ModelCache
-from cfaas.usecases.remembering import publish_model
-from cfaas.usecases.workers import WorkerLost, Workers
+from cfaas.runtime.fit_job import FIT_SHARE
+from cfaas.runtime.memory_store import publish_model
+from cfaas.runtime.models import ModelCache
+from cfaas.runtime.workers import WorkerLost, Workers
 from cfaas_tenants import Lease, Missing, Stale, Store, StoreError, StoreUnavailable
 
 POLL_SECONDS = 1.0

@@ -7,15 +7,17 @@ import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from cfaas.usecases.access import Caller, Operator, in_role
-from cfaas.usecases.contexts import current_model, find_context
+from cachetools import LRUCache
+
+from cfaas.runtime.access import Caller, Operator, in_role
+from cfaas.runtime.lookup import current_model, find_context
 from cfaas_tenants import Context, Model
 
 MAX_REMEMBERED = 10_000
 
 
 @dataclass(frozen=True, slots=True)
-class Standing:
+class RequestSnapshot:
     """All that an answer rests on."""
 
     caller: Caller
@@ -23,29 +25,29 @@ class Standing:
     model: Model
 
 
-class Standings:
+class SnapshotCache:
+    """By key and context name. It lives in one event loop."""
+
     def __init__(self, identify: Callable[[str], Caller | Operator]) -> None:
         self._identify = identify
-        self._remembered: dict[tuple[str, str], Standing] = {}
+        self._remembered: LRUCache[tuple[str, str], RequestSnapshot] = LRUCache(MAX_REMEMBERED)
 
-    def remembered(self, secret: str, context: str) -> Standing | None:
+    def remembered(self, secret: str, context: str) -> RequestSnapshot | None:
         return self._remembered.get((secret, context))
 
     async def caller(self, secret: str) -> Caller:
         return in_role(await asyncio.to_thread(self._identify, secret), "viewer")
 
-    async def read(self, secret: str, context: str) -> Standing:
+    async def read(self, secret: str, context: str) -> RequestSnapshot:
         try:
-            standing = await asyncio.to_thread(self._read, secret, context)
+            snapshot = await asyncio.to_thread(self._read, secret, context)
         except Exception:
             self._remembered.pop((secret, context), None)
             raise
-        if len(self._remembered) >= MAX_REMEMBERED:
-            del self._remembered[next(iter(self._remembered))]
-        self._remembered[secret, context] = standing
-        return standing
+        self._remembered[secret, context] = snapshot
+        return snapshot
 
-    def _read(self, secret: str, name: str) -> Standing:
+    def _read(self, secret: str, name: str) -> RequestSnapshot:
         caller = in_role(self._identify(secret), "viewer")
         context = find_context(caller.store, name)
-        return Standing(caller, context, current_model(caller.store, context))
+        return RequestSnapshot(caller, context, current_model(caller.store, context))

@@ -1,8 +1,8 @@
 import asyncio
 from threading import Event
 
-from cfaas.usecases.models import ModelCache
-from cfaas.usecases.workers import WorkerLost
+from cfaas.runtime.models import ModelCache
+from cfaas.runtime.workers import WorkerLost
 from tests.support import shop
 
 

@@ -9,17 +9,17 @@ from typing import TypeVar
 from cfaas.engine import Fitted
 from cfaas.errors import Unavailable
 from cfaas.memory.retrieval import Memory
+from cfaas.runtime.access import Caller, Operator, identify
+from cfaas.runtime.housekeeping import keep_house
+from cfaas.runtime.jobs import JobRunner
+from cfaas.runtime.lookup import current_model, find_context
+from cfaas.runtime.memory_cache import MemoryCache
+from cfaas.runtime.models import ModelCache
+from cfaas.runtime.snapshots import SnapshotCache
+from cfaas.runtime.storage import open_store
+from cfaas.runtime.throttle import AuthThrottle
+from cfaas.runtime.workers import Cold, LocalWorkers, Stalled, Task, WorkerLost, Workers
 from cfaas.settings import Settings
-from cfaas.usecases.access import Caller, Operator, identify
-from cfaas.usecases.contexts import current_model, find_context
-from cfaas.usecases.guessing import Guesses
-from cfaas.usecases.housekeeping import keep_house
-from cfaas.usecases.jobs import JobRunner
-from cfaas.usecases.memories import Memories
-from cfaas.usecases.models import ModelCache
-from cfaas.usecases.standings import Standings
-from cfaas.usecases.storage import open_store
-from cfaas.usecases.workers import Cold, LocalWorkers, Stalled, Task, WorkerLost, Workers
 from cfaas_budget import Backlog, Deadline, Lanes, QueuePlace
 from cfaas_tenants import Model, Stale, Store
 
@@ -34,9 +34,9 @@ class Service:
     def __init__(self, settings: Settings, store: Store, workers: Workers) -> None:
         self.settings, self.store, self.workers = settings, store, workers
         self.models = ModelCache(store, settings.model_cache_bytes)
-        self.memories = Memories()
-        self.standings = Standings(self.identify)
-        self.guesses = Guesses(settings.admin_key)
+        self.memories = MemoryCache()
+        self.snapshots = SnapshotCache(self.identify)
+        self.auth_throttle = AuthThrottle(settings.admin_key)
         self.jobs = JobRunner(store, workers, self.models, settings.max_fits)
         self.estimates = Lanes(running=2 * settings.estimators, waiting=64, total=512)
         self.searches = Lanes(running=1, waiting=16, total=128, shared=2 * settings.estimators)
