@@ -25,7 +25,6 @@ from cfaas.memory.anchor import Anchor, Meanings
 from cfaas.memory.editing import declare
 from cfaas.memory.reconcile import FitResult, reconcile
 from cfaas.memory.retrieval import Memory
-from cfaas.memory.review import digest
 from cfaas.memory.tombstones import Tombstones
 from cfaas.schemas.anchors import Declaration
 from cfaas.schemas.answer import Finding
@@ -34,8 +33,7 @@ from cfaas.schemas.spec import Spec
 from cfaas.usecases.questions import answer_here
 
 FIRST_DAYS, UPLOADS, CAPACITY, GRACE_DAYS, NOISE = 182, 156, 15, 28, 3.0
-HELD_OUT = range(40, 50)
-"""Seeds that no rule was chosen on."""
+SEEDS = [40, 41, 42]
 SLACK_DAYS = 2
 """How far off a detected date may be."""
 SPEC: dict[str, Any] = {"time": "day", "variables": {"sales": {"role": "outcome"}}}
@@ -80,7 +78,6 @@ class Held:
     event: Event
     active: bool
     contribution: float | None
-    in_doubt: bool = False
 
 
 class Governed:
@@ -100,14 +97,10 @@ class Governed:
             anchor.id: anchor for anchor in reconcile(known, fit, spec, self._tombstones, {})
         }
         memory = Memory(0, list(anchors.values()), spec, fit)
-        found, doubts = answer_here(fitted, memory, FORECAST), digest(memory).in_doubt
+        found = answer_here(fitted, memory, FORECAST)
         parts = {cited["id"]: cited["contribution"] for cited in found.anchors}
         live = (anchor for anchor in anchors.values() if anchor.state != "superseded")
-        doubted = {entry.id for entry in doubts}
-        return found, [
-            Held(one.claim, one.state == "active", parts.get(one.id), one.id in doubted)
-            for one in live
-        ]
+        return found, [Held(one.claim, one.state == "active", parts.get(one.id)) for one in live]
 
 
 class Hoarding:
@@ -159,18 +152,10 @@ def simulate(policy: Governed | Hoarding, seed: int, uploads: int) -> Counter[st
         for one in held:
             if (source := _source(one.event, truths)) and source.size:
                 grace = 0 if "end" in (source.declared or {}) else GRACE_DAYS
-                late = bool(one.contribution) and now >= source.stop + grace
-                tally["masked" if one.in_doubt and _is_masked(source, truths) else "expired"] += (
-                    late
-                )
+                tally["expired"] += bool(one.contribution) and now >= source.stop + grace
                 tally["needed"] += source.stop > now
                 tally["lost"] += source.stop > now and not one.active
     return tally
-
-
-def _is_masked(one: Happening, truths: list[Happening]) -> bool:
-    """Whether a shift was falsely declared for the very day that this one ended."""
-    return any(not other.size and other.start == one.stop for other in truths)
 
 
 def _source(event: Event, truths: list[Happening]) -> Happening | None:
@@ -186,14 +171,14 @@ def _source(event: Event, truths: list[Happening]) -> Happening | None:
 
 
 def main(seeds: list[int]) -> None:
-    print("| Seed | Policy | Error | Expired | Masked, and in doubt | Archived | Most active |")
+    print("| Seed | Policy | Error | Expired | Archived | Most active |")
     for seed in seeds:
         rivals = {"Keep everything": Hoarding(None), f"Keep {CAPACITY}": Hoarding(CAPACITY)}
         for name, policy in {"cfaas": Governed(), **rivals}.items():
             tally = simulate(policy, seed, UPLOADS)
-            uses = f"{tally['expired']} | {tally['masked']} | {tally['lost']} of {tally['needed']}"
+            uses = f"{tally['expired']} | {tally['lost']} of {tally['needed']}"
             print(f"| {seed} | {name} | {tally['error']:.3f} | {uses} | {tally['active']} |")
 
 
 if __name__ == "__main__":
-    main([int(seed) for seed in sys.argv[1:]] or list(HELD_OUT))
+    main([int(seed) for seed in sys.argv[1:]] or SEEDS)
