@@ -19,23 +19,21 @@ import polars as pl
 
 from benchmarks.asking import read
 from cfaas import engine
+from cfaas.engine.ports import Event, Locate
+from cfaas.memory.admission import MemoryEventSource
 from cfaas.memory.anchor import Anchor, Meanings
 from cfaas.memory.editing import declare
-from cfaas.memory.recall import Memory
-from cfaas.memory.review import digest
-from cfaas.memory.settling import Fit, settle
-from cfaas.memory.tombstones import Graveyard
-from cfaas.memory.writing import Briefing
+from cfaas.memory.reconcile import FitResult, reconcile
+from cfaas.memory.retrieval import Memory
+from cfaas.memory.tombstones import Tombstones
 from cfaas.schemas.anchors import Declaration
 from cfaas.schemas.answer import Finding
-from cfaas.schemas.events import Event, Locate
 from cfaas.schemas.question import Question
 from cfaas.schemas.spec import Spec
 from cfaas.usecases.questions import answer_here
 
 FIRST_DAYS, UPLOADS, CAPACITY, GRACE_DAYS, NOISE = 182, 156, 15, 28, 3.0
-HELD_OUT = range(40, 50)
-"""Seeds that no rule was chosen on."""
+SEEDS = [40, 41, 42]
 SLACK_DAYS = 2
 """How far off a detected date may be."""
 SPEC: dict[str, Any] = {"time": "day", "variables": {"sales": {"role": "outcome"}}}
@@ -80,36 +78,33 @@ class Held:
     event: Event
     active: bool
     contribution: float | None
-    in_doubt: bool = False
 
 
 class Governed:
     def __init__(self) -> None:
         self.spec = Spec.model_validate(SPEC | {"memory": {"capacity": CAPACITY}})
         self._anchors: dict[str, Anchor] = {}
-        self._ids, self._graveyard = (f"anc_{number:06}" for number in count()), Graveyard("", [])
+        self._ids, self._tombstones = (f"anc_{number:06}" for number in count()), Tombstones("", [])
 
     def upload(self, history: pl.DataFrame, told: list[Anchor]) -> tuple[Finding, list[Held]]:
         spec, anchors = self.spec, self._anchors
         anchors |= {anchor.id: Meanings(spec).stamped(anchor) for anchor in told}
         known = list(anchors.values())
-        briefing = Briefing.of(known, self._graveyard, spec, history, self._ids.__next__)
-        fitted = engine.fit_model(spec, history, memory=briefing)
-        fit = Fit.of(fitted)
-        anchors |= {anchor.id: anchor for anchor in settle(known, fit, spec, self._graveyard, {})}
+        source = MemoryEventSource.of(known, self._tombstones, spec, history, self._ids.__next__)
+        fitted = engine.fit_model(spec, history, memory=source)
+        fit = FitResult.of(fitted)
+        anchors |= {
+            anchor.id: anchor for anchor in reconcile(known, fit, spec, self._tombstones, {})
+        }
         memory = Memory(0, list(anchors.values()), spec, fit)
-        found, doubts = answer_here(fitted, memory, FORECAST), digest(memory).in_doubt
+        found = answer_here(fitted, memory, FORECAST)
         parts = {cited["id"]: cited["contribution"] for cited in found.anchors}
         live = (anchor for anchor in anchors.values() if anchor.state != "superseded")
-        doubted = {entry.id for entry in doubts}
-        return found, [
-            Held(one.claim, one.state == "active", parts.get(one.id), one.id in doubted)
-            for one in live
-        ]
+        return found, [Held(one.claim, one.state == "active", parts.get(one.id)) for one in live]
 
 
 class Hoarding:
-    """Keeps the `limit` latest events, or all. It briefs its own fits."""
+    """Keeps the `limit` latest events, or all. It is its own fits' `EventSource`."""
 
     def __init__(self, limit: int | None) -> None:
         self.spec, self._limit = Spec.model_validate(IN_FULL), limit
@@ -121,11 +116,11 @@ class Hoarding:
 
     @property
     def declared(self) -> list[Event]:
-        return [event for event in self.kept if not event.sighting]
+        return [event for event in self.kept if not event.detection]
 
-    def admit(self, sighted: Sequence[Event], locate: Locate) -> list[Event]:
+    def admit(self, detections: Sequence[Event], locate: Locate) -> list[Event]:
         known = [locate(event).first for event in self._seen]
-        for event in sighted:
+        for event in detections:
             if all(abs(locate(event).first - first) > SLACK_DAYS for first in known):
                 self._seen.append(event.model_copy(update={"id": f"seen {len(self._seen)}"}))
         return self.kept
@@ -157,23 +152,15 @@ def simulate(policy: Governed | Hoarding, seed: int, uploads: int) -> Counter[st
         for one in held:
             if (source := _source(one.event, truths)) and source.size:
                 grace = 0 if "end" in (source.declared or {}) else GRACE_DAYS
-                late = bool(one.contribution) and now >= source.stop + grace
-                tally["masked" if one.in_doubt and _is_masked(source, truths) else "expired"] += (
-                    late
-                )
+                tally["expired"] += bool(one.contribution) and now >= source.stop + grace
                 tally["needed"] += source.stop > now
                 tally["lost"] += source.stop > now and not one.active
     return tally
 
 
-def _is_masked(one: Happening, truths: list[Happening]) -> bool:
-    """Whether a shift was falsely declared for the very day that this one ended."""
-    return any(not other.size and other.start == one.stop for other in truths)
-
-
 def _source(event: Event, truths: list[Happening]) -> Happening | None:
     """The true event that a remembered one stands for."""
-    if not event.sighting:
+    if not event.detection:
         return next(one for one in truths if (one.declared or {}).get("name") == event.id)
     lasting = event.shape in ("shift", "ramp")
     for off in sorted(range(-SLACK_DAYS, SLACK_DAYS + 1), key=abs):
@@ -184,14 +171,14 @@ def _source(event: Event, truths: list[Happening]) -> Happening | None:
 
 
 def main(seeds: list[int]) -> None:
-    print("| Seed | Policy | Error | Expired | Masked, and in doubt | Archived | Most active |")
+    print("| Seed | Policy | Error | Expired | Archived | Most active |")
     for seed in seeds:
         rivals = {"Keep everything": Hoarding(None), f"Keep {CAPACITY}": Hoarding(CAPACITY)}
         for name, policy in {"cfaas": Governed(), **rivals}.items():
             tally = simulate(policy, seed, UPLOADS)
-            uses = f"{tally['expired']} | {tally['masked']} | {tally['lost']} of {tally['needed']}"
+            uses = f"{tally['expired']} | {tally['lost']} of {tally['needed']}"
             print(f"| {seed} | {name} | {tally['error']:.3f} | {uses} | {tally['active']} |")
 
 
 if __name__ == "__main__":
-    main([int(seed) for seed in sys.argv[1:]] or list(HELD_OUT))
+    main([int(seed) for seed in sys.argv[1:]] or SEEDS)

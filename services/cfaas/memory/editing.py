@@ -3,12 +3,13 @@
 from typing import Any
 
 from cfaas.memory.anchor import PLACE, Anchor, next_version
-from cfaas.memory.atlas import Atlas
+from cfaas.memory.locator import EventLocator
 from cfaas.schemas.anchors import Correction, Declaration
 
 WORDS = ("name", "type", "note")
 CONTROLS = ("muted", "pinned", "weight", "confirmed")
 MAX_VOTES = 200
+"""Every revision stores its anchor's votes, so only the latest are kept."""
 
 _OPINIONS = ("curated", "votes", "renewed")
 _UNMEASURED: dict[str, Any] = {
@@ -18,7 +19,7 @@ _UNMEASURED: dict[str, Any] = {
     "conflicts": [],
     "state": "active",
 }
-UNSIGHTED: dict[str, Any] = {**dict.fromkeys(("score", "sigmas", "trigger")), "children": []}
+NOT_DETECTED: dict[str, Any] = {**dict.fromkeys(("score", "sigmas", "trigger")), "children": []}
 
 
 def declare(declaration: Declaration, anchor_id: str, by: str) -> Anchor:
@@ -42,7 +43,7 @@ def correct(anchor: Anchor, correction: Correction, by: str) -> Anchor:
         fields["curated"] = True
     if fields.keys() & PLACE:
         shape = fields.get("shape", anchor.claim.shape)
-        fields |= _UNMEASURED | UNSIGHTED | {"shape": shape, "shape_estimated": shape is None}
+        fields |= _UNMEASURED | NOT_DETECTED | {"shape": shape, "shape_estimated": shape is None}
         fields |= {"origin": "declared", "confirmed": True}
     return _kept_if_pinned(next_version(anchor, by, why, **fields))
 
@@ -51,7 +52,7 @@ def roll_back(anchor: Anchor, earlier: Anchor, by: str, why: str | None) -> Anch
     """What people had said of it in `earlier`, as a new version."""
     fields = {name: getattr(earlier, name) for name in (*WORDS, *CONTROLS, *_OPINIONS)}
     if moved(anchor, earlier) or anchor.state == "superseded" != earlier.state:
-        restored = (*PLACE, *UNSIGHTED, "origin", "shape_estimated")
+        restored = (*PLACE, *NOT_DETECTED, "origin", "shape_estimated")
         fields |= _UNMEASURED | {name: getattr(earlier, name) for name in restored}
         fields["half_life"] = earlier.half_life
         if earlier.origin == "detected":
@@ -70,16 +71,16 @@ def vote(anchor: Anchor, answer: str, useful: bool, now: int | str | None, by: s
     return next_version(anchor, by, why, votes=votes, renewed=renewed)
 
 
-def supersede(declared: Anchor, others: list[Anchor], atlas: Atlas) -> list[Anchor]:
+def supersede(declared: Anchor, others: list[Anchor], locator: EventLocator) -> list[Anchor]:
     """The detected anchors that `declared` accounts for, as superseded versions."""
-    if not (footprint := atlas.of(declared)):
+    if not (footprint := locator.of(declared)):
         return []
     why = "A declared anchor accounts for it."
     return [
         next_version(other, declared.by, why, state="superseded", superseded_by=declared.id)
         for other in others
         if other.origin == "detected" and other.state != "superseded"
-        if (its := atlas.of(other))
+        if (its := locator.of(other))
         and footprint.shape.overlaps(its.shape)
         and footprint.covers(its)
     ]

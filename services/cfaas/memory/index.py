@@ -4,12 +4,13 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from cfaas.memory.atlas import Footprint
-from cfaas.schemas.events import Place
+from cfaas.engine.ports import Place
+from cfaas.memory.footprints import Footprint
 from cfaas.schemas.spec import Spec
 from cfaas_compute.arrays import Flags, Ints
 
 FOREVER = 2**31 - 1
+"""The last step of an event with no end: the largest that the index's int32 holds."""
 
 
 class Index:

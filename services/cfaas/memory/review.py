@@ -7,16 +7,20 @@ from typing import get_args
 from cfaas.memory.anchor import FIT, SURE, Anchor
 from cfaas.memory.conflicts import MERGE_RATE, REFUTED
 from cfaas.memory.lessons import lessons_of
-from cfaas.memory.recall import Memory
-from cfaas.memory.reversals import MAY_UNDO, Shift, reversals
+from cfaas.memory.retrieval import Memory
+from cfaas.memory.reversals import Shift, reversals
 from cfaas.schemas.anchors import State
 from cfaas.schemas.review import Digest, Drift, Entry, Indicator, Light, MemoryHealth
 
 DAY_SECONDS = 86_400
 STALE_DAYS = 30
+"""A month with no new rows turns freshness red, since detection sees only what is uploaded."""
+MOST_STALE = 0.2
+"""Stale anchors are never cited, so past this share answers go without much of memory."""
 NEARLY_FULL = 0.9
+"""Past this share of capacity the digest names the weakest anchors, while they can be pinned."""
 ENTRIES = 50
-"""The most that each list of a digest holds."""
+"""The most that each list of a digest holds, since a person reads it."""
 
 
 def health(
@@ -44,7 +48,7 @@ def health(
             sum(bool(anchor.conflicts) for anchor in live), len(live), MERGE_RATE, "are in conflict"
         ),
         "stale_share": _few(
-            sum(anchor.state == "stale" for anchor in live), len(live), 0.2, "are stale"
+            sum(anchor.state == "stale" for anchor in live), len(live), MOST_STALE, "are stale"
         ),
     }
     lights: list[Light] = [one.status for one in indicators.values()]
@@ -66,8 +70,8 @@ def digest(memory: Memory) -> Digest:
     doubts = ((a, _doubt(a, settings.min_confidence) or offsets.get(a.id)) for a in anchors)
     spare = int(NEARLY_FULL * settings.capacity)
     at_risk = max(sum(anchor.state == "active" for anchor in anchors) - spare, 0)
-    fading = (member for member in memory.members if not member.worth.lasting)
-    weakest = sorted(fading, key=lambda member: member.worth.value)[: min(at_risk, ENTRIES)]
+    fading = (entry for entry in memory.eligible if not entry.worth.lasting)
+    weakest = sorted(fading, key=lambda entry: entry.worth.value)[: min(at_risk, ENTRIES)]
     return Digest(
         learned=[_entry(anchor, anchor.why) for anchor in learned[:ENTRIES]],
         lessons=lessons_of(anchors),
@@ -95,10 +99,10 @@ def _doubt(anchor: Anchor, min_confidence: float) -> str | None:
 
 def _offsets(memory: Memory) -> dict[str, str]:
     """By id, the shifts in force that a declared one takes back. No data can say if they ended."""
-    anchors = {member.anchor.id: member.anchor for member in memory.members}
+    anchors = {entry.anchor.id: entry.anchor for entry in memory.eligible}
     shifts = (
-        Shift(anchor.id, its, anchor.effect, MAY_UNDO if _may_be_an_ending(anchor) else None)
-        for anchor, its in ((member.anchor, member.footprint) for member in memory.members)
+        Shift(anchor.id, its, anchor.effect, _may_be_an_ending(anchor))
+        for anchor, its in ((entry.anchor, entry.footprint) for entry in memory.eligible)
         if its.shape.kind == "shift" and its.shape.last is None and anchor.effect
     )
     return {

@@ -1,24 +1,22 @@
 """A question's way: parse, bound and quote, estimate, then debit and record."""
 
 import asyncio
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
 from cfaas import engine, telemetry
+from cfaas.engine.ports import EventWeights
 from cfaas.language import understand
-from cfaas.memory.recall import Memory
+from cfaas.memory.retrieval import Memory
 from cfaas.schemas.accounts import Quotation
 from cfaas.schemas.answer import Finding, Language
-from cfaas.schemas.catalog import Catalog
-from cfaas.schemas.events import EventWeights
 from cfaas.schemas.question import Question
-from cfaas.schemas.searches import Search, Searched, Sweep
+from cfaas.schemas.searches import Search, Searched
 from cfaas.usecases.billing import Billed, Order
 from cfaas.usecases.citing import cite
-from cfaas.usecases.narrowing import coarser, narrower
+from cfaas.usecases.narrowing import narrower
 from cfaas.usecases.pricing import Priced, in_safe_scope, over_budget, price
 from cfaas_budget import Deadline, Plan
 from cfaas_tenants import Record
@@ -59,7 +57,9 @@ class Reading:
     language: Language
 
     def resolve(self, question: Question) -> engine.ResolvedQuestion:
-        return engine.resolve(self.fitted, question, self.language, self.memory.recollect(question))
+        return engine.resolve(
+            self.fitted, question, self.language, self.memory.event_weights(question)
+        )
 
     def priced(self, plan: Plan) -> Priced:
         priced = price(self.question, self.resolve, plan)
@@ -112,7 +112,7 @@ async def _answer(order: Order, question: Question) -> Record:
     with telemetry.stage("estimate") as span:
         finding = await _estimate(order, reading.language, priced, deadline)
         span.set_attributes(
-            {"cfaas.method": finding.method, "cfaas.model_version": order.standing.model.version}
+            {"cfaas.method": finding.method, "cfaas.model_version": order.snapshot.model.version}
         )
     await add_citations(order, finding, priced.resolved)
     if priced.narrowed:
@@ -138,7 +138,7 @@ async def add_citations(
     with telemetry.stage("recall"):
         if (memory := order.memory).is_silent:
             return
-        limit, version = order.plan.max_anchors, order.standing.model.table_version
+        limit, version = order.plan.max_anchors, order.snapshot.model.table_version
         scans = resolved.measured.mask is not None and resolved.measured.count > LOOP_ROWS
         slow = scans or resolved.question.output_format == "full"
         await _run(order, partial(cite, finding, memory, resolved, limit, version), slow=slow)
@@ -148,20 +148,10 @@ async def _within_budget(order: Order, reading: Reading) -> Priced:
     question, catalog, plan = reading.question, reading.fitted.catalog, order.plan
     scans = question.where or question.group_by or question.every or question.horizon
     slow = catalog.rows > LOOP_ROWS and bool(scans or catalog.spec.constraints)
-    if slow or (isinstance(question, Search) and not _is_too_many(question, catalog, plan)):
-        return await _run(order, partial(reading.within_budget, plan), slow=True)
-    if (priced := reading.priced(plan)).quote.fits:
+    if not (slow or isinstance(question, Search)) and (priced := reading.priced(plan)).quote.fits:
         return priced
-    fitting = coarser(question, priced, plan) if isinstance(question, Sweep) else None
-    fitting = fitting or await _run(order, partial(reading.narrower, priced, plan), slow=True)
-    raise over_budget(priced, plan, fitting)
-
-
-def _is_too_many(search: Search, catalog: Catalog, plan: Plan) -> bool:
-    """Whether it is a grid that its counts alone refuse, with little to read."""
-    sizes = list(map(len, search.grid.values())) if isinstance(search, Sweep) else []
-    plain = not (search.intervention or search.versus or catalog.spec.safe_scope)
-    return plain and sum(sizes) <= LOOP_CELLS and math.prod(sizes) > max(plan.max_scenarios, 1)
+    # A refusal looks for a narrower question, which is slow work too.
+    return await _run(order, partial(reading.within_budget, plan), slow=True)
 
 
 async def _estimate(
@@ -177,7 +167,7 @@ async def _estimate(
         task = Estimate(
             resolved.interpreted, language, resolved.memory, try_jacobian=not (here or exact)
         )
-        model = order.standing.model
+        model = order.snapshot.model
         with service.estimates.place(model.tenant_id) as place:
             return await service.on_estimator(model, task, deadline.remaining(), place)
     except TimeoutError:
@@ -197,4 +187,4 @@ async def _approximate(
 
 async def _run(order: Order, work: Callable[[], Result], *, slow: bool) -> Result:
     """A hop to a thread costs more than most work here, so only slow work takes it."""
-    return await order.service.calculate(order.standing.model.tenant_id, work) if slow else work()
+    return await order.service.calculate(order.snapshot.model.tenant_id, work) if slow else work()

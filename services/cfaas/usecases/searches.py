@@ -6,10 +6,10 @@ from functools import partial
 
 from cfaas import engine, telemetry
 from cfaas.engine import searches
+from cfaas.engine.ports import EventWeights
 from cfaas.engine.wording import say
 from cfaas.errors import InvalidInput
 from cfaas.schemas.answer import Caution, Finding, Language
-from cfaas.schemas.events import EventWeights
 from cfaas.schemas.searches import (
     Exploration,
     Optimization,
@@ -22,7 +22,7 @@ from cfaas.schemas.searches import (
 from cfaas.usecases.billing import Billed, Order
 from cfaas.usecases.pricing import exploring
 from cfaas.usecases.questions import add_citations, read_within_budget
-from cfaas_budget import Deadline, Place, Work, quote
+from cfaas_budget import Deadline, QueuePlace, Work, quote
 from cfaas_tenants import Record
 
 Stop = Callable[[], bool]
@@ -103,11 +103,11 @@ class Searching:
 
 async def _search(order: Order, asked: Search) -> Record:
     # Before it is priced, so that a flood is shed at the cost of reading it.
-    with order.service.searches.place(order.standing.model.tenant_id) as place:
+    with order.service.searches.place(order.snapshot.model.tenant_id) as place:
         return await _price_and_run(order, asked, place)
 
 
-async def _price_and_run(order: Order, asked: Search, place: Place) -> Record:
+async def _price_and_run(order: Order, asked: Search, place: QueuePlace) -> Record:
     reading, priced = await read_within_budget(order, asked)
     await order.afford(priced.quote.cost)
     head, language = Searched(interpreted=priced.interpreted), reading.language
@@ -120,7 +120,7 @@ async def _price_and_run(order: Order, asked: Search, place: Place) -> Record:
     )
     with telemetry.stage("search"):
         try:
-            model = order.standing.model
+            model = order.snapshot.model
             written = await service.on_estimator(model, task, SEARCH_SECONDS, place)
         except TimeoutError:
             raise InvalidInput(

@@ -4,7 +4,7 @@ The mechanisms allow for the declared events. Detection searches what is left. W
 enough to have misled a mechanism, that one is fitted again.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,16 +12,15 @@ import numpy as np
 from cfaas.engine.events.locating import Locator
 from cfaas.engine.fit.events.detection import Detector
 from cfaas.engine.fit.events.placement import (
-    MISDATED,
-    Placed,
+    PlacedEvent,
+    aligned,
     allow_for,
     choose_series,
     place_events,
-    redated,
 )
 from cfaas.engine.fit.learner import Learner
+from cfaas.engine.ports import Event, EventSource, Locate
 from cfaas.engine.selecting import Selector
-from cfaas.schemas.events import Event, EventSource, Locate
 from cfaas_compute.arrays import Floats, Ints
 from cfaas_compute.events import EventSpec, fit_effects
 from cfaas_compute.events.outcome_effects import EventEffects, read_history
@@ -35,18 +34,18 @@ Report = Callable[[float, str], None]
 
 
 class NoMemory:
-    """A fit with no memory behind it: nothing is declared, and the largest sightings are kept."""
+    """A fit with no memory behind it: nothing is declared, and the largest detections are kept."""
 
     declared: Sequence[Event] = ()
 
-    def admit(self, sighted: Sequence[Event], locate: Locate) -> list[Event]:
-        largest = sorted(sighted, key=lambda event: -_sigmas(event))[:MOST_WITHOUT_MEMORY]
+    def admit(self, detections: Sequence[Event], locate: Locate) -> list[Event]:
+        largest = sorted(detections, key=lambda event: -_sigmas(event))[:MOST_WITHOUT_MEMORY]
         return [one.model_copy(update={"id": f"event-{at}"}) for at, one in enumerate(largest)]
 
 
 @dataclass(frozen=True, eq=False)
 class Trace:
-    """One learned outcome's events. `claims` and the outcome_effects's effects share their keys."""
+    """One learned outcome's events. `claims` and the effects share their keys."""
 
     history: Floats
     claims: dict[int, EventSpec]
@@ -61,7 +60,7 @@ class Trace:
 class Joint:
     learner: Learner
     locator: Locator
-    events: list[Placed]
+    events: list[PlacedEvent]
     traces: dict[str, Trace]
 
 
@@ -82,10 +81,9 @@ def fit_jointly(start: Callable[[], Learner], memory: EventSource, report: Repor
     traces = {name: _trace(learner, name, declared, series) for name in learner.learned}
     calm = {name: trace.less(list(trace.claims)) for name, trace in traces.items()}
     detector = Detector(learner, locator)
-    sighted = detector.sight(calm)
-    steps = _hidden_steps(detector, traces, sighted)
-    admitted = memory.admit(sighted + steps, locator.locate)
-    events = redated(place_events(locator, admitted), place_events(locator, steps))
+    admitted = memory.admit(detector.detect(calm), locator.locate)
+    steps = place_events(locator, _steps_under_declared_shifts(detector, traces))
+    events = [aligned(one, steps) for one in place_events(locator, admitted)]
     report(0.7, "Measuring the events")
     if steps or [one.event for one in events] != [one.event for one in declared]:
         traces = {name: _trace(learner, name, events, series) for name in traces}
@@ -94,7 +92,7 @@ def fit_jointly(start: Callable[[], Learner], memory: EventSource, report: Repor
     misled = {name for name in traces if _is_misled(learner, name, traces[name], strong)}
     if misled:
         earlier, learner = learner, start()
-        allowed = [one for one in events if not one.event.sighting] + [events[at] for at in strong]
+        allowed = [one for one in events if not one.event.detection] + [events[at] for at in strong]
         # A refit fills an outcome's empty cells anew, so those that read it are refitted too.
         refilled, lags = misled.intersection(frame.missing), earlier.factual.model.lags
         misled |= {name for name in traces if refilled.intersection(lags[name])}
@@ -107,11 +105,11 @@ def fit_jointly(start: Callable[[], Learner], memory: EventSource, report: Repor
     return Joint(learner, locator, events, traces)
 
 
-def _claims(events: Sequence[Placed], outcome: str, series: Ints) -> dict[int, EventSpec]:
+def _claims(events: Sequence[PlacedEvent], outcome: str, series: Ints) -> dict[int, EventSpec]:
     return {at: one.claim(series) for at, one in enumerate(events) if one.bears_on(outcome)}
 
 
-def _trace(learner: Learner, name: str, events: Sequence[Placed], series: Ints) -> Trace:
+def _trace(learner: Learner, name: str, events: Sequence[PlacedEvent], series: Ints) -> Trace:
     known = learner.included & learner.frame.known(name)
     scale, history = read_history(learner.factual, name, known, series)
     claims = _claims(events, name, series)
@@ -119,40 +117,27 @@ def _trace(learner: Learner, name: str, events: Sequence[Placed], series: Ints) 
     return Trace(history, claims, EventEffects(scale, dict(zip(claims, effects, strict=True))))
 
 
-def _hidden_steps(
-    detector: Detector, traces: dict[str, Trace], sighted: list[Event]
-) -> list[Event]:
-    """Clear steps that detection missed, because a declared shift nearby soaked them up."""
-    starts = {
-        at: effect.shape.start
+def _steps_under_declared_shifts(detector: Detector, traces: dict[str, Trace]) -> list[Event]:
+    """The clear steps in histories that keep their declared shifts, by which those are dated."""
+    shifts = {
+        at
         for trace in traces.values()
         for at, effect in trace.outcome_effects.effects.items()
         if effect.shape.kind == "shift" and effect.shape.end is None
         if effect.shape.start < len(trace.history)
     }
-    if not starts:
+    if not shifts:
         return []
-    locate, dates = detector.locator.locate, set(starts.values())
-    near = _around(dates)
-    seen = _around(locate(event).first for event in sighted if event.shape == "shift")
-    histories = {name: its.less(list(its.claims.keys() - starts)) for name, its in traces.items()}
-    return [
-        event.model_copy(update={"only_ends": True})
-        for event in detector.sight(histories)
-        if event.shape == "shift" and _sigmas(event) >= STRONG_SIGMAS
-        if (step := locate(event).first) not in dates and (step in near or step not in seen)
-    ]
-
-
-def _around(steps: Iterable[int]) -> set[int]:
-    return {step + off for step in steps for off in range(-MISDATED, MISDATED + 1)}
+    histories = {name: its.less(list(its.claims.keys() - shifts)) for name, its in traces.items()}
+    found = detector.detect(histories)
+    return [event for event in found if event.shape == "shift" and _sigmas(event) >= STRONG_SIGMAS]
 
 
 def _sigmas(event: Event) -> float:
-    return abs(event.sighting.sigmas) if event.sighting else 0.0
+    return abs(event.detection.sigmas) if event.detection else 0.0
 
 
-def _strong(learner: Learner, events: Sequence[Placed]) -> list[int]:
+def _strong(learner: Learner, events: Sequence[PlacedEvent]) -> list[int]:
     """The detected events that a mechanism should allow for, the largest first.
 
     Its own level follows a ramp, and what comes after a lever's jump may be the lever's work.
@@ -161,8 +146,8 @@ def _strong(learner: Learner, events: Sequence[Placed]) -> list[int]:
     strong = [
         at
         for at, event in enumerate(one.event for one in events)
-        if event.sighting and _sigmas(event) >= STRONG_SIGMAS and event.shape != "ramp"
-        if not (event.sighting.trigger and event.sighting.trigger.variable in levers)
+        if event.detection and _sigmas(event) >= STRONG_SIGMAS and event.shape != "ramp"
+        if not (event.detection.trigger and event.detection.trigger.variable in levers)
     ]
     return sorted(strong, key=lambda at: -_sigmas(events[at].event))
 

@@ -8,8 +8,8 @@ import numpy as np
 from cfaas.engine.events.locating import Locator
 from cfaas.engine.fit.learner import Allowance
 from cfaas.engine.frame import joint_codes
+from cfaas.engine.ports import Event, Place
 from cfaas.errors import InvalidInput
-from cfaas.schemas.events import Event, Place
 from cfaas_compute.arrays import Ints
 from cfaas_compute.events import EventSpec
 from cfaas_compute.events.terms import EventTerm
@@ -22,61 +22,52 @@ MOST_COLUMNS = 64
 SHORT_STEPS = 14
 SKIPPED_SHARE = 0.15
 MISDATED = 2
-"""By how many steps the data may move the start of a declared shift."""
+"""Within this many steps, a detected shift and a declared one are the same event."""
 
 
 @dataclass(frozen=True, eq=False)
-class Placed:
+class PlacedEvent:
     event: Event
     place: Place
 
     def bears_on(self, outcome: str) -> bool:
         """A detected event bears on the outcomes in which it was seen."""
-        if (sighting := self.event.sighting) and sighting.children:
-            return any(child.outcome == outcome for child in sighting.children)
+        if (detection := self.event.detection) and detection.children:
+            return any(child.outcome == outcome for child in detection.children)
         return self.event.outcome in (None, outcome)
 
     def claim(self, series: Ints) -> EventSpec:
         event, place, touched = self.event, self.place, np.zeros(int(series.max()) + 1, bool)
         touched[series if place.series is None else series[place.series]] = True
-        how = event.type, event.sighting is not None, event.half_life, event.lends
+        how = event.type, event.detection is not None, event.half_life, event.lends
         return EventSpec(place.first, touched, place.last, event.shape, *how)
 
 
-def place_events(locator: Locator, events: Sequence[Event]) -> list[Placed]:
+def place_events(locator: Locator, events: Sequence[Event]) -> list[PlacedEvent]:
     """Those that the table still has a place for. Memory finds the others stale."""
     placed = []
     for event in events:
         try:
-            placed.append(Placed(event, locator.locate(event)))
+            placed.append(PlacedEvent(event, locator.locate(event)))
         except InvalidInput:
             continue
     return placed
 
 
-def redated(events: list[Placed], steps: list[Placed]) -> list[Placed]:
-    """A declared shift starts at the step seen beside it, unless that is the end of another.
+def aligned(one: PlacedEvent, steps: Sequence[PlacedEvent]) -> PlacedEvent:
+    """A declared shift, starting at the detected step beside it if there is one.
 
     From the wrong date, most of its effect would be put down to the series' own wandering.
     """
-    endings = {one.event.reversal.start for one in events if one.event.reversal}
-
-    def moved(one: Placed) -> Placed:
-        event, place = one.event, one.place
-        if event.sighting or event.shape not in (None, "shift"):
-            return one
-        for step in steps if event.end is None or event.reversal else ():
-            near = abs(step.place.first - place.first) <= MISDATED
-            same = np.array_equal(step.place.series, place.series)  # type: ignore[arg-type]
-            bears = event.outcome is None or step.bears_on(event.outcome)
-            if near and same and bears and step.event.start not in endings:
-                return Placed(event, replace(place, first=step.place.first))
-        return one
-
-    return list(map(moved, events))
+    for step in steps if one.event.may_be_open_shift else ():
+        near = abs(step.place.first - one.place.first) <= MISDATED
+        same = np.array_equal(step.place.series, one.place.series)  # type: ignore[arg-type]
+        if near and same and (one.event.outcome is None or step.bears_on(one.event.outcome)):
+            return PlacedEvent(one.event, replace(one.place, first=step.place.first))
+    return one
 
 
-def choose_series(grid: Panel, declared: Sequence[Placed]) -> Ints:
+def choose_series(grid: Panel, declared: Sequence[PlacedEvent]) -> Ints:
     """Each entity's series: its own or, among very many, a cohort that the same events touched."""
     units = np.arange(grid.units)
     if grid.units <= min(MOST_SERIES, max(MOST_CELLS // (int(grid.step[-1]) + 1), COHORTS)):
