@@ -26,7 +26,7 @@ def _fit_alone(rows: int, days: int = DAYS) -> tuple[bytes, float, float]:
     idle = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     fitted, seconds = timed(engine.fit_model, *read(CHAIN, chain(rows, days)))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return fitted.to_bytes(), seconds, (peak - idle) / 1024
+    return engine.save_model(fitted), seconds, (peak - idle) / 1024
 
 
 def _ask_chain(fitted: engine.Fitted, rows: str, method: str) -> None:
@@ -38,7 +38,7 @@ def scaling() -> None:
     for rows in (20_000, 200_000):
         with ProcessPoolExecutor(1, get_context("spawn")) as alone:
             model, seconds, megabytes = alone.submit(_fit_alone, rows).result()
-        fitted = engine.Fitted.from_bytes(model)
+        fitted = engine.load_model(model)
         print(f"{rows:,} rows: fit {seconds:.1f} s, {megabytes:.0f} MB; model {len(model):,} bytes")
         kinds = {
             f"{method}, {scope}": partial(_ask_chain, fitted, scope, method)

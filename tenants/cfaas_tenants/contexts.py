@@ -19,6 +19,8 @@ from cfaas_tenants.schema import contexts, model_versions, table_versions
 from cfaas_tenants.shelf import Shelf
 from cfaas_tenants.trail import CONTEXT_DELETED, ROWS_ERASED
 
+UNREADABLE = 0
+
 
 @dataclass(frozen=True, slots=True)
 class Context:
@@ -58,6 +60,13 @@ class Model:
     """The revision of the context that it was fitted on."""
     table_version: int
     created_at: float
+    format: int
+    """The number of its stored format, or `UNREADABLE`."""
+
+    @property
+    def readable(self) -> bool:
+        """False once a replica has found that it is not."""
+        return self.format != UNREADABLE
 
 
 class Contexts:
@@ -192,17 +201,23 @@ class Contexts:
             self._audit.record(connection, CONTEXT_DELETED, context.id, {"erasure": erasure.id})
             return erasure
 
-    def refit(self, unreadable: Model) -> None:
-        """Withdraw a model that cannot be loaded, and queue a fit."""
-        query = select(contexts.c.model_version)
-        query = query.filter_by(tenant_id=self._tenant_id, id=unreadable.context_id)
+    def refit(self, unreadable: Model) -> bool:
+        """Mark a model that cannot be loaded, and queue a fit. False if there is no more need."""
+        answering = select(contexts.c.model_version).filter_by(id=unreadable.context_id)
+        mark = (
+            update(model_versions)
+            .filter_by(tenant_id=self._tenant_id, context_id=unreadable.context_id)
+            .filter_by(object=unreadable.object, version=answering.scalar_subquery())
+            .where(model_versions.c.format != UNREADABLE)
+            .values(format=UNREADABLE)
+        )
         with self._database.write_for(self._tenant_id) as connection:
-            current = connection.scalar(query)
-            if current == unreadable.version:
-                self._withdraw(connection, unreadable.context_id)
-                enqueue(connection, self._tenant_id, unreadable.context_id, None)
-                change = {"version": current}
-                self._audit.record(connection, "model.unreadable", unreadable.context_id, change)
+            if not connection.execute(mark).rowcount:
+                return False
+            enqueue(connection, self._tenant_id, unreadable.context_id, None)
+            change = {"version": unreadable.version}
+            self._audit.record(connection, "model.unreadable", unreadable.context_id, change)
+            return True
 
     def rows(self, context: Context) -> int:
         return table.rows if (table := self.table(context)) else 0
@@ -218,7 +233,7 @@ class Contexts:
     def read(self, version: Table | Model) -> bytes:
         return self._shelf.get(version.object)
 
-    def stage_model(self, context: Context, data: bytes) -> Model:
+    def stage_model(self, context: Context, data: bytes, format_number: int) -> Model:
         """Store a model fitted on `context`. No question sees it until it is published."""
         return Model(
             tenant_id=self._tenant_id,
@@ -229,6 +244,7 @@ class Contexts:
             revision=context.revision,
             table_version=context.table_version,
             created_at=time.time(),
+            format=format_number,
         )
 
     def discard(self, staged: Model) -> None:

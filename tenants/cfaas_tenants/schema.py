@@ -97,6 +97,7 @@ model_versions = Table(
     Column("revision", Integer, nullable=False),
     Column("table_version", Integer, nullable=False),
     Column("created_at", Double, nullable=False),
+    Column("format", Integer, nullable=False, server_default="1"),
 )
 
 jobs = Table(

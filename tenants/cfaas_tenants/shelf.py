@@ -25,6 +25,9 @@ class Shelf:
     def get(self, key: str) -> bytes:
         return self._objects.get(self._own(key))
 
+    def holds(self, key: str) -> bool:
+        return key in self._objects.under(self._own(key).rpartition("/")[0])
+
     def delete(self, key: str) -> None:
         self._objects.delete(self._own(key))
 

@@ -11,7 +11,7 @@ from sqlalchemy import bindparam, delete, insert, select, update
 from cfaas_tenants.anchors import Anchors
 from cfaas_tenants.audit import Actor, Audit
 from cfaas_tenants.committing import Committer
-from cfaas_tenants.contexts import Contexts, Model
+from cfaas_tenants.contexts import UNREADABLE, Contexts, Model
 from cfaas_tenants.database import Database, page, select_as
 from cfaas_tenants.erasures import UNFINISHED, Erasure, Erasures
 from cfaas_tenants.errors import Missing
@@ -43,6 +43,11 @@ class Tenant:
     created_at: float
 
 
+_ANSWERING = (
+    select_as(Model, model_versions)
+    .join_from(model_versions, contexts)
+    .where(model_versions.c.version == contexts.c.model_version)
+)
 _KEY_AND_TENANT = (
     select_as(Key, keys)
     .add_columns(*select_as(Tenant, tenants).selected_columns)
@@ -156,15 +161,17 @@ class Store:
     def unfinished_erasures(self) -> list[Erasure]:
         return self._database.rows(Erasure, UNFINISHED)
 
-    def latest_models(self, limit: int) -> list[Model]:
-        """Those that answer, the most recently fitted first."""
-        query = (
-            select_as(Model, model_versions)
-            .join_from(model_versions, contexts)
-            .where(model_versions.c.version == contexts.c.model_version)
-        )
+    def latest_models(self, format_number: int, limit: int) -> list[Model]:
+        """Those of this format that answer, the most recently fitted first."""
+        query = _ANSWERING.where(model_versions.c.format == format_number)
         newest = model_versions.c.created_at.desc()
         return self._database.rows(Model, query.order_by(newest).limit(limit))
+
+    def models_before(self, format_number: int) -> list[Model]:
+        """Those of an earlier format that would answer, in the order that they were fitted."""
+        stored = model_versions.c.format
+        query = _ANSWERING.where(stored != UNREADABLE, stored < format_number)
+        return self._database.rows(Model, query.order_by(model_versions.c.created_at))
 
     def withdrawn(self, models: Collection[Model]) -> set[str]:
         """The objects of those `models` that are neither stored nor waiting to be published."""

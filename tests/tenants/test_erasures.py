@@ -9,7 +9,7 @@ def fitted(store):
     account = Account(store)
     account.upload(b"old table")
     contexts = account.store.contexts
-    contexts.publish(contexts.stage_model(account.context, b"old model"), store.queue.claim(1))
+    contexts.publish(contexts.stage_model(account.context, b"old model", 2), store.queue.claim(1))
     return account
 
 
@@ -17,7 +17,7 @@ def test_an_erasure_stops_the_answers_and_the_fit_that_were_under_way(store, blo
     account = fitted(store)
     contexts, debit = account.store.contexts, account.debit(20)
     account.upload(b"newer table")
-    lease, staged = store.queue.claim(1), contexts.stage_model(account.context, b"newer model")
+    lease, staged = store.queue.claim(1), contexts.stage_model(account.context, b"newer model", 2)
     erasure = contexts.erase_rows(account.context, b"kept", 1, 1)
     with pytest.raises(Stale):
         account.charge(debit)
@@ -61,9 +61,9 @@ def test_tidying_takes_what_a_crash_left_and_spares_a_write_under_way(store, blo
     account, gone = fitted(store), fitted(store)
     context = gone.context
     gone.store.erasures.finish(gone.store.delete())
-    gone.store.contexts.stage_model(context, b"staged for nobody")
+    gone.store.contexts.stage_model(context, b"staged for nobody", 2)
     account.store.shelf.put(account.context.id, "table", 1, b"never committed")
-    account.store.contexts.stage_model(account.context, b"staged")
+    account.store.contexts.stage_model(account.context, b"staged", 2)
     housekeeping.tidy(store, audit_days=180)
     assert blobs() == [b"old model", b"old table", b"staged"]
     assert account.store.audit.verify().kept == 5

@@ -7,7 +7,7 @@ from tests.support.accounts import Account
 def publish(store, account, data):
     lease = store.queue.claim(1)
     contexts = account.store.contexts
-    contexts.publish(contexts.stage_model(account.context, data), lease)
+    contexts.publish(contexts.stage_model(account.context, data, 2), lease)
 
 
 def test_a_tenant_runs_one_job_at_a_time_and_does_not_hold_up_another(store):
@@ -35,7 +35,7 @@ def test_a_lapsed_lease_passes_to_another_worker_and_the_first_cannot_publish(st
     assert store.queue.claim(1).job.id == job
     contexts = account.store.contexts
     with pytest.raises(Stale):
-        contexts.publish(contexts.stage_model(account.context, b"late"), lost)
+        contexts.publish(contexts.stage_model(account.context, b"late", 2), lost)
     assert account.context.model_version == 0
 
 

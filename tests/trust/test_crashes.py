@@ -18,7 +18,7 @@ import polars as pl
 import psutil
 import pytest
 
-from cfaas.engine import Fitted
+from cfaas.engine import load_model
 from cfaas.settings import Settings
 from cfaas.usecases.storage import stored_table
 from tests.support import shop
@@ -135,7 +135,7 @@ def check_store(data_dir, clients):
             client.check_store(tenant := store.tenant(client.api.tenant_id))
             tenant.audit.verify()
             if model := tenant.contexts.model(tenant.contexts.find("shop")):
-                assert Fitted.from_bytes(tenant.contexts.read(model)).catalog.rows >= shop.ROWS
+                assert load_model(tenant.contexts.read(model)).catalog.rows >= shop.ROWS
         under_way = {"fits": store.queue.unfinished()["running"]}
         return under_way | {"erasures": len(store.unfinished_erasures())}
 

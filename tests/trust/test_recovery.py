@@ -1,6 +1,7 @@
 """Backups, a released data folder, and stores that fail."""
 
 import json
+import threading
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -10,12 +11,18 @@ from typer.testing import CliRunner
 
 from cfaas.api import create_app
 from cfaas.cli import app as command_line
+from cfaas.errors import InvalidInput
 from cfaas.settings import Settings
+from cfaas.usecases import refitting
 from cfaas.usecases.service import Service
 from tests.support import bakery, shop
 from tests.support.api import ADMIN_KEY, Api, eventually, ok, refused
 
 RELEASED = sorted((Path(__file__).parent / "released").glob("*.zip"))
+KEPT = [
+    *("id", "name", "type", "start", "end", "shape", "where", "outcome", "note", "origin"),
+    *("state", "muted", "pinned", "weight", "confirmed", "superseded_by"),
+]
 
 
 @contextmanager
@@ -50,26 +57,112 @@ def back_up_a_bakery(data_dir, file):
     return seen | {"key": owner.api.key}
 
 
-def check_restored(file, data_dir, expected):
+def restored(file, data_dir, expected):
     assert run("restore", file, "--data-dir", data_dir).exit_code == 0
     # The audit of a released folder grows old, and must not expire here.
     with serving(data_dir, audit_days=36_500) as operator:
-        seen = observe(Api(operator.http, expected["key"]), expected["answer"]["id"])
-    assert seen["figures"] == pytest.approx(expected["figures"], rel=1e-6)
+        tenant = Api(operator.http, expected["key"])
+        spent = tenant.get("/v1/usage")["spent"]
+        seen = observe(tenant, expected["answer"]["id"])
+        assert tenant.get("/v1/contexts/bakery")["status"]["rows"] == bakery.WEEKS
+    assert spent == 60
     assert seen["answer"] == expected["answer"]
-    for anchor, earlier in zip(seen["anchors"], expected["anchors"], strict=True):
-        assert anchor.items() >= earlier.items()
     assert "1 intact, 0 not" in run("audit", "verify", "--data-dir", data_dir).stdout
+    return seen
 
 
 def test_a_backup_of_a_live_server_restores_whole(tmp_path):
     expected = back_up_a_bakery(tmp_path / "live", tmp_path / "backup.zip")
-    check_restored(tmp_path / "backup.zip", tmp_path / "restored", expected)
+    seen = restored(tmp_path / "backup.zip", tmp_path / "restored", expected)
+    assert seen["figures"] == pytest.approx(expected["figures"], rel=1e-6)
+    assert seen["anchors"] == expected["anchors"]
 
 
 @pytest.mark.parametrize("file", RELEASED, ids=lambda file: file.stem)
-def test_a_released_data_folder_opens_with_no_refit(file, tmp_path):
-    check_restored(file, tmp_path, json.loads(file.with_suffix(".json").read_text()))
+def test_a_released_data_folder_opens_whole_and_its_first_question_is_answered(file, tmp_path):
+    expected = json.loads(file.with_suffix(".json").read_text())
+    seen = restored(file, tmp_path, expected)
+    baseline, delta, low, high, version = seen["figures"]
+    old_baseline, old_delta, old_low, old_high, old_version = expected["figures"]
+    assert baseline == pytest.approx(old_baseline, rel=1e-6)
+    assert delta == pytest.approx(old_delta, rel=5e-3)
+    assert [delta - low, high - delta] == pytest.approx([(old_high - old_low) / 2] * 2, rel=0.2)
+    assert version == old_version + 1
+    for anchor, earlier in zip(seen["anchors"], expected["anchors"], strict=True):
+        assert [anchor[field] for field in KEPT] == [earlier[field] for field in KEPT]
+        assert anchor["effect"] == pytest.approx(earlier["effect"], rel=0.02)
+
+
+def model_files(data_dir):
+    return sorted(data_dir.glob("objects/*/*/model-*"))
+
+
+def zeroed(data):
+    return data[: len(data) // 2] + bytes(4096) + data[len(data) // 2 + 4096 :]
+
+
+@pytest.mark.parametrize("damage", [zeroed, lambda data: data[:-1000]], ids=["zeroed", "cut"])
+def test_a_damaged_model_is_fitted_again_while_the_question_waits(damage, tmp_path):
+    with serving(tmp_path) as operator:
+        tenant = operator.new_tenant().load()
+        before = tenant.ask()
+    (file,) = model_files(tmp_path)
+    file.write_bytes(damage(file.read_bytes()))
+    with serving(tmp_path) as operator:
+        after = Api(operator.http, tenant.key).ask()
+    assert after["delta"] == pytest.approx(before["delta"])
+    assert after["model_version"] == before["model_version"] + 1
+
+
+def test_a_slow_refit_is_a_503_and_a_failed_one_names_its_cause(tmp_path, monkeypatch):
+    with serving(tmp_path) as operator:
+        tenant = operator.new_tenant().load()
+    model_files(tmp_path)[0].write_bytes(b"")
+    may_end = threading.Event()
+
+    def failing(*_, **__):
+        may_end.wait(30)
+        raise InvalidInput("Too few rows.")
+
+    monkeypatch.setattr("cfaas.engine.fit_model", failing)
+    monkeypatch.setattr(refitting, "WAIT_SECONDS", 0)
+    with serving(tmp_path) as operator:
+        tenant = Api(operator.http, tenant.key)
+        job = refused(reply := tenant.post(shop.question()), 503, "overloaded")["job"]
+        may_end.set()
+        assert reply.headers["Retry-After"]
+        assert tenant.wait(job)["state"] == "failed"
+        assert "Too few rows" in refused(tenant.post(shop.question()), 409, "no_model")["detail"]
+        assert tenant.get("/v1/contexts/shop")["job"] is None
+
+
+def test_a_model_is_kept_if_its_table_is_missing_too(tmp_path):
+    with serving(tmp_path) as operator:
+        tenant = operator.new_tenant().load()
+    (folder,) = tmp_path.glob("objects/*/*")
+    folder.rename(tmp_path / "elsewhere")
+    with serving(tmp_path) as operator:
+        tenant = Api(operator.http, tenant.key)
+        refused(tenant.post(shop.question()), 503, "store_unavailable")
+        (tmp_path / "elsewhere").rename(folder)
+        assert tenant.ask()["model_version"] == 1
+
+
+def test_after_an_upgrade_every_model_is_fitted_again_unasked(tmp_path, monkeypatch):
+    names = ["north", "south", "east"]
+    with monkeypatch.context() as earlier, serving(tmp_path) as operator:
+        earlier.setattr("cfaas.engine.MODEL_FORMAT", 1)
+        tenant = operator.new_tenant()
+        for name in names:
+            tenant.load(name)
+    monkeypatch.setattr(refitting, "MOST_QUEUED", 1)
+    with serving(tmp_path) as operator:
+        tenant = Api(operator.http, tenant.key)
+
+        def versions():
+            return [each["status"]["model_version"] for each in tenant.get("/v1/contexts")["items"]]
+
+        eventually(lambda: versions() == [2] * len(names), seconds=60, pause=0.2)
 
 
 def test_a_full_disk_is_a_503_and_service_returns(tmp_path, monkeypatch):

@@ -10,25 +10,28 @@ from cfaas.engine.answer.estimate import approximate, direction, roll_out, warm
 from cfaas.engine.answer.report import narrowed
 from cfaas.engine.answer.resolve import ResolvedQuestion, resolve
 from cfaas.engine.answer.slots import slots
-from cfaas.engine.archive import UnknownFormat
+from cfaas.engine.archive import FORMAT as MODEL_FORMAT
+from cfaas.engine.archive import load_model, save_model
 from cfaas.engine.fit.pipeline import fit_model
 from cfaas.engine.fitted import Fitted
 from cfaas.engine.matching import matching_rows
 
 __all__ = [
+    "MODEL_FORMAT",
     "Fitted",
     "ResolvedQuestion",
-    "UnknownFormat",
     "approximate",
     "contributions",
     "direction",
     "fit_model",
+    "load_model",
     "matching_rows",
     "narrowed",
     "place",
     "relevance",
     "resolve",
     "roll_out",
+    "save_model",
     "slots",
     "warm",
 ]

@@ -1,13 +1,11 @@
 """A model version: everything that answering needs, immutable once fitted."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, is_dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from cfaas.engine import archive
-from cfaas.engine.calendar import Calendar
 from cfaas.engine.events.fitted_events import FittedEvents
 from cfaas.engine.events.locating import Locator
 from cfaas.engine.events.runtime import EventRuntime
@@ -17,21 +15,16 @@ from cfaas.engine.privacy import large_enough, require_large, shown_columns
 from cfaas.engine.selecting import Selector
 from cfaas.engine.training_summary import TrainingSummary
 from cfaas.errors import InvalidInput, suggest
-from cfaas.schemas.catalog import Catalog, Column, Timeline
+from cfaas.schemas.catalog import Catalog, Timeline
 from cfaas.schemas.common import Where
 from cfaas.schemas.events import Event, Measured, Place
 from cfaas.schemas.spec import Spec
-from cfaas_compute import events, gate
 from cfaas_compute import timeseries as smoothing
 from cfaas_compute.diagnostics.propensity import PropensityModel
-from cfaas_compute.events import outcome_effects
-from cfaas_compute.jacobians import chebyshev as axis
 from cfaas_compute.jacobians import prefix_sums as sums
 from cfaas_compute.jacobians import row_series as series
-from cfaas_compute.scm import basis, model
+from cfaas_compute.scm import model
 from cfaas_compute.scm.formula import Expression
-from cfaas_compute.scm.links import Link
-from cfaas_compute.scm.panel import Panel
 from cfaas_compute.timeseries import forecast as forecasting
 
 PLOTTED_STEPS = 2000
@@ -49,22 +42,14 @@ class Fitted:
     """For each learned outcome, the causes whose effects its history cannot isolate."""
     checks: list[dict[str, Any]]
     fitted_events: FittedEvents
-    # For the next fit. A model from 0.1.0 lacks them.
+    # For the next fit.
     training: TrainingSummary | None = None
     smoothers: dict[forecasting.Smoothed, smoothing.Smoother] = field(default_factory=dict)
-
-    def to_bytes(self) -> bytes:
-        return archive.write(self)
-
-    @classmethod
-    def from_bytes(cls, data: bytes) -> "Fitted":
-        fitted: Fitted = archive.read(data, STORED)
-        return fitted
 
     @cached_property
     def nbytes(self) -> int:
         """With the tables that are derived from it, which this works out."""
-        return archive.array_bytes(
+        return _array_bytes(
             [self, [(its.table, its.running) for its in self.event_runtime.accrued.values()]]
         )
 
@@ -165,32 +150,11 @@ class Fitted:
         return {"outcome": name, "unit": self.spec.variables[name].unit, "points": points}
 
 
-STORED: list[type[Any]] = [
-    *(
-        Fitted,
-        Frame,
-        Spec,
-        Column,
-        Calendar,
-        Panel,
-        Link,
-        Expression,
-        PropensityModel,
-        TrainingSummary,
-    ),
-    *(model.CausalModel, model.Domain, model.DistributedLag, model.Formula, model.Mechanism),
-    *(basis.Response, basis.Basis, basis.Axes, basis.SplineBasis, basis.Levels, basis.Network),
-    *(axis.Axis, series.Expansion, series.Single, series.Pair),
-    *(sums.Sums, sums.Knob, sums.Interplay),
-    *(forecasting.Outlook, forecasting.Noise, forecasting.Remainder),
-    *(smoothing.Smoother, smoothing.Seasons, smoothing.Member),
-    *(
-        FittedEvents,
-        Measured,
-        outcome_effects.EventEffects,
-        outcome_effects.EffectScale,
-        events.Effect,
-        events.Shape,
-    ),
-    *(gate.Gate, gate.Tower),
-]
+def _array_bytes(tree: Any) -> int:
+    if isinstance(tree, np.ndarray):
+        return tree.nbytes
+    if is_dataclass(tree):
+        tree = [getattr(tree, part.name) for part in fields(tree)]
+    if isinstance(tree, dict):
+        tree = list(tree.values())
+    return sum(map(_array_bytes, tree)) if isinstance(tree, list | tuple) else 0

@@ -14,6 +14,7 @@ from cfaas.schemas.spec import Spec
 from cfaas.tables import append_rows, conform, read_table
 from cfaas.usecases.access import Caller
 from cfaas.usecases.preconditions import check_match, etag
+from cfaas.usecases.refitting import Refitting
 from cfaas.usecases.remembering import guard_upload, outdated_by
 from cfaas.usecases.storage import encode_table, stored_table
 from cfaas_tenants import Context, Erasure, Job, Model, Overtaken, Stale, TenantStore
@@ -31,7 +32,8 @@ def find_context(store: TenantStore, name: str) -> Context:
 
 
 def current_model(store: TenantStore, context: Context) -> Model:
-    if model := store.contexts.model(context):
+    model = store.contexts.model(context)
+    if model and model.readable:
         return model
     job = store.jobs.latest(context.id)
     notice = _notice(context, job)
@@ -41,6 +43,8 @@ def current_model(store: TenantStore, context: Context) -> Model:
         and _will_answer(context, job)
         and store.contexts.rows(context)
     ):
+        if model:
+            raise Refitting(context.name, job.id)
         detail = f"The model of '{context.name}' was withdrawn, and is being rebuilt."
         raise Conflict(f"{detail} Follow GET /v1/jobs/{job.id}.", code="rebuilding", job=job.id)
     raise Conflict(f"'{context.name}' has no fitted model yet. {notice}", code="no_model")
@@ -48,7 +52,7 @@ def current_model(store: TenantStore, context: Context) -> Model:
 
 def describe_context(store: TenantStore, context: Context) -> ContextInfo:
     model, job = store.contexts.model(context), store.jobs.latest(context.id)
-    current = model is not None and model.revision == context.revision
+    current = model is not None and model.readable and model.revision == context.revision
     status = {
         "etag": etag(context.id, context.revision),
         "rows": store.contexts.rows(context),

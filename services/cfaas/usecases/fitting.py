@@ -1,6 +1,7 @@
 """A fit job's work: from a context's latest spec and table to a staged model."""
 
 from cfaas import engine, telemetry
+from cfaas.engine.archive import Unreadable
 from cfaas.errors import Conflict
 from cfaas.schemas.spec import Spec
 from cfaas.tables import conform
@@ -45,7 +46,7 @@ def fit_context(store: Store, lease: Lease, shards: ParallelMap = map) -> Model:
             spread=spread,
             earlier=_model_of(tenant, context),
         )
-        return tenant.contexts.stage_model(context, fitted.to_bytes())
+        return tenant.contexts.stage_model(context, engine.save_model(fitted), engine.MODEL_FORMAT)
 
 
 def _sibling(tenant: TenantStore, context: Context, spec: Spec) -> Context | None:
@@ -55,9 +56,10 @@ def _sibling(tenant: TenantStore, context: Context, spec: Spec) -> Context | Non
 
 
 def _model_of(tenant: TenantStore, context: Context | None) -> engine.Fitted | None:
-    if not (model := context and tenant.contexts.model(context)):
+    model = tenant.contexts.model(context) if context else None
+    if model is None or model.format != engine.MODEL_FORMAT:
         return None
     try:
-        return engine.Fitted.from_bytes(tenant.contexts.read(model))
-    except (Missing, ValueError, LookupError, TypeError):
-        return None  # It was withdrawn or damaged, or another release wrote it.
+        return engine.load_model(tenant.contexts.read(model))
+    except (Missing, Unreadable):
+        return None  # It was withdrawn or damaged.

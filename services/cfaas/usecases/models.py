@@ -5,10 +5,12 @@ import logging
 from collections import Counter, OrderedDict
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
-from cfaas import telemetry
+from cfaas import engine, telemetry
 from cfaas.engine import Fitted
-from cfaas_tenants import Missing, Model, Stale, Store, StoreError, StoreUnavailable, TenantStore
+from cfaas.usecases.refitting import refit
+from cfaas_tenants import Model, Stale, Store, StoreError, StoreUnavailable
 
 WATCH_SECONDS = 2
 """How long a replica may still hold, though it cannot answer from, a model that was erased."""
@@ -69,7 +71,8 @@ class ModelCache:
         """Start with the latest models. A replica starts whether or not that works."""
         with suppress(StoreError, TimeoutError):
             async with asyncio.timeout(PRELOAD_SECONDS):
-                for model in await asyncio.to_thread(self._store.latest_models, PRELOADED):
+                latest = partial(self._store.latest_models, engine.MODEL_FORMAT, PRELOADED)
+                for model in await asyncio.to_thread(latest):
                     await self.offer(model)
 
     def drop(self, unwanted: Callable[[Model], bool]) -> None:
@@ -109,12 +112,12 @@ class ModelCache:
     def _read(self, model: Model) -> Fitted:
         tenant = self._store.tenant(model.tenant_id)
         try:
-            fitted = Fitted.from_bytes(tenant.contexts.read(model))
+            fitted = engine.load_model(tenant.contexts.read(model))
         except (StoreUnavailable, MemoryError):
             raise
         except Exception as fault:
             # It was erased, lost or damaged, or another release wrote it.
-            if _replaced(tenant, model, fault):
+            if refit(tenant, model, type(fault).__name__):
                 raise Stale from None
             raise
         if self._prepare:
@@ -122,22 +125,3 @@ class ModelCache:
         # Both grow with the rows, so they are worked out here and not on the event loop.
         _ = fitted.nbytes, fitted.shown_catalog
         return fitted
-
-
-def _replaced(tenant: TenantStore, unreadable: Model, fault: Exception) -> bool:
-    """Have the model fitted again if it is the one that answers. False if it is only staged."""
-    try:
-        context = tenant.contexts.get(unreadable.context_id)
-    except Missing:
-        return True
-    if context.model_version != unreadable.version:
-        return context.model_version > unreadable.version
-    try:
-        if table := tenant.contexts.table(context):
-            tenant.contexts.read(table)
-    except Missing:
-        # More likely a wrong bucket or folder than a loss, so the model is kept.
-        raise StoreUnavailable(f"The model and the table of {context.id} are missing.") from None
-    log.warning("%s cannot be loaded (%s): refitting.", unreadable.object, type(fault).__name__)
-    tenant.contexts.refit(unreadable)
-    return True

@@ -17,6 +17,7 @@ from cfaas.usecases.housekeeping import keep_house
 from cfaas.usecases.jobs import JobRunner
 from cfaas.usecases.memories import Memories
 from cfaas.usecases.models import ModelCache
+from cfaas.usecases.refitting import after_refit
 from cfaas.usecases.standings import Standings
 from cfaas.usecases.storage import open_store
 from cfaas.usecases.workers import Cold, LocalWorkers, Stalled, Task, WorkerLost, Workers
@@ -84,7 +85,7 @@ class Service:
         store = caller.store
 
         async def load() -> tuple[Model, Fitted]:
-            model = await asyncio.to_thread(lambda: current_model(store, find_context(store, name)))
+            model = await after_refit(lambda: current_model(store, find_context(store, name)))
             return model, await self.models.get(model)
 
         with suppress(Stale):

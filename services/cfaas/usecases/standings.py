@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from cfaas.usecases.access import Caller, Operator, in_role
 from cfaas.usecases.contexts import current_model, find_context
+from cfaas.usecases.refitting import after_refit
 from cfaas_tenants import Context, Model
 
 MAX_REMEMBERED = 10_000
@@ -36,7 +37,7 @@ class Standings:
 
     async def read(self, secret: str, context: str) -> Standing:
         try:
-            standing = await asyncio.to_thread(self._read, secret, context)
+            standing = await after_refit(lambda: self._read(secret, context))
         except Exception:
             self._remembered.pop((secret, context), None)
             raise

@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 from pytest import approx
 
-from cfaas.engine import Fitted
+from cfaas.engine import load_model
 from cfaas.engine.fit.events.detection import Detector
 from cfaas.memory.writing import Briefing
 from tests.support.api import ok, refused
@@ -177,7 +177,7 @@ def test_a_deleted_anchor_leaves_every_store_and_is_not_detected_again(bakery, s
     assert storm["id"] not in kept
     store = service.identify(bakery.api.key).store
     model = store.contexts.model(store.contexts.find("bakery"))
-    fitted = Fitted.from_bytes(store.contexts.read(model))
+    fitted = load_model(store.contexts.read(model))
     assert [one.event.start for one in fitted.events] == [a["start"] for a in bakery.anchors()]
     assert len(fitted.fitted_events.matrix) == len(bakery.anchors())
 

@@ -78,13 +78,13 @@ def test_at_the_deadline_the_reply_is_a_direction_and_the_work_stops(tenant, ser
 
 
 def test_loading_a_model_does_not_count_against_the_deadline(tenant, service, monkeypatch):
-    load = engine.Fitted.from_bytes
+    load = engine.load_model
 
     def slow_load(data):
         Event().wait(1.2)
         return load(data)
 
-    monkeypatch.setattr(engine.Fitted, "from_bytes", slow_load)
+    monkeypatch.setattr(engine, "load_model", slow_load)
     service.workers.models.drop(lambda _: True)
     assert tenant.ask(method="exact", deadline_ms=1000)["method"] == "exact"
 

@@ -112,7 +112,7 @@ def test_no_value_window_or_filter_recompiles():
 
 def test_a_stored_model_gives_the_same_figures():
     question = {"intervention": {"spend": {"scale": 1.1}}, "output_format": "full"}
-    reread = engine.Fitted.from_bytes(media().to_bytes())
+    reread = engine.load_model(engine.save_model(media()))
     for when in ({}, {"horizon": 5}):
         assert ask(reread, **question, **when) == ask(media(), **question, **when)
 

@@ -27,7 +27,7 @@ def on_small_tables_too(monkeypatch):
 
 
 def refit(spec, table, earlier=None):
-    stored = earlier and engine.Fitted.from_bytes(earlier.to_bytes())
+    stored = earlier and engine.load_model(engine.save_model(earlier))
     return engine.fit_model(*read(spec, table), earlier=stored)
 
 

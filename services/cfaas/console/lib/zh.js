@@ -107,7 +107,7 @@ export default {
   "Rated an event": "评价了事件",
   "Updated memory": "更新了记忆",
   "Marked events as stale": "将事件标记为过时",
-  "Began to refit a damaged model": "开始重新拟合损坏的模型",
+  "Began to refit an old or damaged model": "开始重新拟合旧版或损坏的模型",
   "Deleted an event": "删除了事件",
   "Created a key": "创建了密钥",
   "Revoked a key": "吊销了密钥",

@@ -30,7 +30,7 @@ function kindText(kind) {
     "anchor.rated": t("Rated an event"),
     "anchors.learned": t("Updated memory"),
     "anchors.stale": t("Marked events as stale"),
-    "model.unreadable": t("Began to refit a damaged model"),
+    "model.unreadable": t("Began to refit an old or damaged model"),
     "anchor.deleted": t("Deleted an event"),
     "key.created": t("Created a key"),
     "key.revoked": t("Revoked a key"),

@@ -1,0 +1,106 @@
+"""The stored format: a tag for each class in a model, and a key for each of its fields.
+
+A key is written `key` if the attribute has the same name, and `key=attribute` if not. So to rename
+an attribute, change only what follows the `=`. Any other change to a tag, a key or the meaning of
+a value makes a new format: raise `FORMAT`, and the service fits every stored model again.
+"""
+
+from pydantic import BaseModel
+
+from cfaas.engine.calendar import Calendar
+from cfaas.engine.events.fitted_events import FittedEvents
+from cfaas.engine.fitted import Fitted
+from cfaas.engine.frame import Frame
+from cfaas.engine.training_summary import TrainingSummary
+from cfaas.schemas import events as told
+from cfaas.schemas.catalog import Column
+from cfaas.schemas.common import Comparison
+from cfaas.schemas.spec import Spec
+from cfaas_compute import events, gate, timeseries
+from cfaas_compute.diagnostics import propensity
+from cfaas_compute.events import outcome_effects
+from cfaas_compute.jacobians import chebyshev, prefix_sums, row_series
+from cfaas_compute.scm import basis, formula, links, model, panel
+from cfaas_compute.timeseries import forecast
+
+FORMAT = 2
+
+DOCUMENTS: dict[str, type[BaseModel]] = {"spec": Spec, "comparison": Comparison}
+"""Public documents, which are stored as the JSON that the API fixes."""
+
+RECORDS: dict[str, tuple[type, str]] = {
+    "model": (
+        Fitted,
+        "frame scm=model expansions sums outlooks propensities collinear_inputs checks"
+        " events=fitted_events training smoothers",
+    ),
+    # The table
+    "frame": (Frame, "spec columns calendar rows missing"),
+    "column": (Column, "kind levels low high missing"),
+    "calendar": (Calendar, "unit zone times past step"),
+    "panel": (panel.Panel, "step unit units"),
+    "training": (TrainingSummary, "rows declared periods ranges variation"),
+    # The structural causal model
+    "scm": (model.CausalModel, "panel=grid values domains nodes"),
+    "domain": (model.Domain, "low high levels rest"),
+    "distributed_lag": (model.DistributedLag, "source weights level"),
+    "formula": (model.Formula, "expression"),
+    "expression": (formula.Expression, "op args value"),
+    "mechanism": (
+        model.Mechanism,
+        "inputs link point draws degrees_of_freedom=freedom ar_coefficients ar_draws proportional"
+        " explained linear_predictor=score",
+    ),
+    "link": (links.Link, "curve origin scale softness"),
+    "response": (basis.Response, "basis single left right paired"),
+    "basis": (basis.Basis, "axes splines levels networks"),
+    "axes": (basis.Axes, "centre spread knee saturates warped_centre warped_spread"),
+    "splines": (basis.SplineBasis, "axis knot width offset slope"),
+    "levels": (basis.Levels, "input code share"),
+    "network": (basis.Network, "reads first second second_bias"),
+    "propensity": (propensity.PropensityModel, "usual spread"),
+    # Jacobians
+    "chebyshev_axis": (chebyshev.Axis, "low high terms centre knee discrete"),
+    "expansion": (row_series.Expansion, "singles pairs drivers mediators"),
+    "main_effect": (row_series.Single, "axis slopes"),
+    "interaction": (row_series.Pair, "one other slopes"),
+    "sums": (
+        prefix_sums.Sums,
+        "outcome rows counted recorded main_effects=knobs pairs interacting sampled_share"
+        " sampled_rows added_rows near step_edges",
+    ),
+    "main_effect_sums": (prefix_sums.Knob, "axis running rough_axis draws errors"),
+    "interaction_sums": (prefix_sums.Interplay, "sums errors scatter"),
+    # Forecasts
+    "outlook": (forecast.Outlook, "noise noise_given_conditions remainder"),
+    "forecast_noise": (forecast.Noise, "spread impulse lively together"),
+    "remainder": (forecast.Remainder, "smoother first_step expected is_ratio"),
+    "smoother": (timeseries.Smoother, "seasons members weights still noise widening window"),
+    "seasons": (timeseries.Seasons, "periods strength"),
+    "smoother_member": (timeseries.Member, "level slope damping ar=echo drift season period"),
+    # Events, as arrays
+    "events": (
+        FittedEvents,
+        "events by_outcome hidden periods matrix gate gate_failed terms leverage",
+    ),
+    "outcome_effects": (outcome_effects.EventEffects, "scale effects"),
+    "effect_scale": (outcome_effects.EffectScale, "series usual floor ar_coefficients known"),
+    "effect": (
+        events.Effect,
+        "shape basis series sizes errors degrees_of_freedom=freedom detour paths loadings",
+    ),
+    "shape": (events.Shape, "kind start end half_life"),
+    "gate": (gate.Gate, "anchor question"),
+    "tower": (gate.Tower, "inner inner_bias outer outer_bias"),
+    # Events, as memory is told of them
+    "measured_event": (told.Measured, "event shape half_life effects confidence"),
+    "measured_effect": (told.Effect, "size interval basis"),
+    "event": (
+        told.Event,
+        "id start end shape half_life where outcome type lends archived detection=sighting"
+        " only_ends reversal",
+    ),
+    "detection": (told.Detection, "name effect sigmas score confidence trigger children"),
+    "detection_child": (told.Child, "outcome where effect"),
+    "trigger": (told.Trigger, "variable time jump"),
+}
