@@ -23,7 +23,10 @@ class Setting:
     """A table and its graph, in the form that the peers take."""
 
     def __init__(self, spec: Spec, table: pd.DataFrame) -> None:
-        self.spec, self.table = spec, table.sort_values(spec.time) if spec.time else table
+        self.spec, self.table = (
+            spec,
+            table.sort_values(spec.time_column) if spec.time_column else table,
+        )
         self.parents = {
             name: [*spec.parents_of(name), *self._lagged(name)] for name in spec.named("outcome")
         }
@@ -54,7 +57,7 @@ class Setting:
         for name, value in scope.get("where", {}).items():
             chosen &= self.table[name] == value
         for end, moment in scope.get("window", {}).items():
-            times = self.table[self.spec.time]
+            times = self.table[self.spec.time_column]
             times = times.str[: len(moment)] if isinstance(moment, str) else times
             chosen &= times >= moment if end == "start" else times <= moment
         return chosen

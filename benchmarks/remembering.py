@@ -76,7 +76,9 @@ class Context:
     def forecast(self, horizon: int, **fields: Any) -> Floats:
         """[horizon, series]"""
         spec = self.fitted.spec
-        groups = self.ask(horizon=horizon, group_by=[spec.time, *spec.entities], **fields).groups
+        groups = self.ask(
+            horizon=horizon, group_by=[spec.time_column, *spec.entities], **fields
+        ).groups
         return np.array([group.baseline for group in groups]).reshape(-1, horizon).T
 
     def ruled(self, **memory: Any) -> "Context":

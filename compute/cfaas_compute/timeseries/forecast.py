@@ -122,10 +122,18 @@ class Forecaster:
         if smoothers and not self.recent.start:
             self.smoothers |= smoothers
 
-    def extend(self, conditions: set[str], events: Mapping[str, Added]) -> CausalModel:
-        """`events` are taken out of an outcome's history, and added to its forecast."""
+    def extend(
+        self, conditions: set[str], events: Mapping[str, Added], scheduled: Mapping[str, Floats]
+    ) -> CausalModel:
+        """`events` are taken out of an outcome's history, and added to its forecast.
+
+        `scheduled` has the variables whose future is known, with one value for each step.
+        """
         for name in set(self.past.values) - set(self.past.nodes):
-            ahead = self._condition(name) if name in conditions else self._last(name)[None]
+            if name in scheduled:
+                ahead = scheduled[name][:, None]
+            else:
+                ahead = self._condition(name) if name in conditions else self._last(name)[None]
             self._append(name, ahead)
         nodes = dict(self.past.nodes)
         for name, node in self.past.nodes.items():

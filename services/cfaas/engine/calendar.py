@@ -46,6 +46,10 @@ class Calendar:
             moment = moment.replace(tzinfo=UTC).astimezone(ZoneInfo(self.zone))
         return moment.date().isoformat() if self.unit == "date" else moment.isoformat()
 
+    def future(self) -> pl.Series:
+        """The moments of the steps after history."""
+        return _as_series(self.times[self.past :], self.zone)
+
     def steps_of(self, moment: object, pointer: str | None = None) -> tuple[int, int]:
         """The first step at or after a moment's start, and the last one at or before its end."""
         try:

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from cfaas.engine.calendar import Calendar, read_calendar
+from cfaas.engine.time_parts import parts_at
 from cfaas.errors import InvalidInput, suggest
 from cfaas.schemas.catalog import Column, Level
 from cfaas.schemas.spec import Kind, Spec
@@ -31,6 +32,8 @@ class Frame:
     """Of history. Future rows follow them in a model's arrays."""
     missing: dict[str, Flags]
     """Only for the columns that have an empty cell."""
+    scheduled: dict[str, Floats]
+    """Each part of the time, such as Hour, at each future step."""
 
     def known(self, name: str) -> Flags:
         return ~self.missing[name] if name in self.missing else np.ones(self.rows, bool)
@@ -78,10 +81,10 @@ def _spelling(value: object) -> str:
 
 def read_frame(spec: Spec, table: pl.DataFrame) -> tuple[Frame, Panel, dict[str, Floats]]:
     """Missing values come filled with the column's mean, or its commonest level."""
-    keys = [spec.time, *sorted(spec.entities)] if spec.time else sorted(table.columns)
+    keys = [spec.time_column, *sorted(spec.entities)] if spec.time_column else sorted(table.columns)
     table = table.sort(keys)
     columns, values, missing = {}, {}, {}
-    for name in sorted(set(table.columns) - {spec.time}):
+    for name in sorted(set(table.columns) - {spec.time_column}):
         columns[name], values[name] = _read_column(spec, table[name])
         if (empty := np.isnan(values[name])).any():
             missing[name], seen = empty, values[name][~empty]
@@ -91,10 +94,29 @@ def read_frame(spec: Spec, table: pl.DataFrame) -> tuple[Frame, Panel, dict[str,
     units = int(unit.max()) + 1
     calendar = None
     step: Ints = np.zeros(table.height, np.int32)
-    if spec.time:
+    if spec.time_column:
         most_ahead = np.clip(max(FUTURE_ROWS, table.height // 2) // units, 3, FUTURE_STEPS)
-        calendar, step = read_calendar(table[spec.time], int(most_ahead))
-    return Frame(spec, columns, calendar, table.height, missing), Panel(step, unit, units), values
+        calendar, step = read_calendar(table[spec.time_column], int(most_ahead))
+    scheduled = {}
+    if calendar and spec.time_parts:
+        ahead = parts_at(calendar.future(), [table[name] for name in spec.time_parts])
+        for name, future in ahead.items():
+            if name in spec.labels:  # A forecast may be filtered by a date that history lacks.
+                both = pl.concat([table[name], future]).alias(name)
+                columns[name], codes = _read_column(spec, both)
+                values[name], scheduled[name] = codes[: table.height], codes[table.height :]
+            else:
+                scheduled[name] = _coded(future, columns[name], unseen=values[name][-1])
+    frame = Frame(spec, columns, calendar, table.height, missing, scheduled)
+    return frame, Panel(step, unit, units), values
+
+
+def _coded(series: pl.Series, column: Column, unseen: float) -> Floats:
+    """`unseen` stands in for a level that history lacks, since nothing was learned about it."""
+    if column.levels:
+        levels, codes = list(map(str, column.levels)), range(len(column.levels))
+        series = series.cast(pl.String).replace_strict(levels, codes, default=int(unseen))
+    return series.cast(pl.Float64).to_numpy().copy()
 
 
 def joint_codes(columns: list[Floats | Ints], rows: int) -> Ints:

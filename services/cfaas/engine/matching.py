@@ -29,7 +29,8 @@ def _passing(spec: Spec, column: pl.Series, test: Any) -> Flags:
     if not column.count():
         return passed
     identifies = name in spec.entities or bool(spec.privacy and name == spec.privacy.subject)
-    timed = name == spec.time and column.dtype != pl.String
+    is_date = name in spec.time_parts and column.dtype.is_temporal()
+    timed = is_date or (name == spec.time_column and column.dtype != pl.String)
     # As a variable, a long id would be rounded to a float.
     variables = {} if identifies and not timed else spec.variables
     alone = {"time": name if timed else None, "entity": None, "variables": variables}

@@ -97,7 +97,7 @@ class Selector:
         tests = {"eq": test}
         if isinstance(test, Comparison):
             tests = {kind: value for kind, value in test if value is not None}
-        if name == self.frame.spec.time:
+        if name == self.frame.spec.time_column:
             return self._test_time(tests, span, pointer)
         values = self._column(name, pointer)[span]
         passed = np.ones(len(values), bool)
@@ -139,7 +139,7 @@ class Selector:
 
     def groups(self, rows: Ints, names: list[str], every: str | None) -> Groups:
         """In the order of the columns' values, then of time."""
-        time, parts = self.frame.spec.time, {}
+        time, parts = self.frame.spec.time_column, {}
         for name in names:
             if name != time:
                 parts[name] = self._column(name, "/group_by")[rows]

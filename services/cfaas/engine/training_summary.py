@@ -34,7 +34,7 @@ class TrainingSummary:
     def of(cls, learner: Learner, declared: Sequence[Event]) -> "TrainingSummary":
         """`learner` has no outcome yet."""
         frame, ranges, variation = learner.frame, {}, {}
-        for name in sorted(frame.columns.keys() - frame.spec.named("label")):
+        for name in sorted(frame.columns.keys() - frame.spec.labels):
             values = learner.values[name][frame.known(name)]
             if levels := frame.columns[name].levels:
                 variation[name] = np.bincount(values.astype(int), minlength=len(levels)) * 1.0

@@ -314,7 +314,7 @@ def clock_of(catalog: Catalog) -> Clock | None:
     if timeline is None:
         return None
     if isinstance(timeline.first, int):
-        return _counter(timeline, (catalog.spec.time or "").lower())
+        return _counter(timeline, (catalog.spec.time_column or "").lower())
     first, last = (
         datetime.fromisoformat(str(moment)).replace(tzinfo=None)
         for moment in (timeline.first, timeline.last)

@@ -100,7 +100,7 @@ class Meanings:
     def hash_of(self, anchor: Anchor) -> str:
         fields = self.fields_of(anchor)
         if fields not in self._hashes:
-            meant = [self._spec.time, [(name, self.of(name)) for name in sorted(fields)]]
+            meant = [self._spec.time_column, [(name, self.of(name)) for name in sorted(fields)]]
             self._hashes[fields] = hashlib.sha256(json.dumps(meant).encode()).hexdigest()[:16]
         return self._hashes[fields]
 

@@ -34,10 +34,12 @@ def inspect(
     earlier: pl.DataFrame, table: pl.DataFrame, spec: Spec, standing: Sequence[Alarm] = ()
 ) -> Inspection:
     """`table` is `earlier` after an upload. An alarm stands until an upload is ordinary again."""
-    shared = [name for name in spec.columns if name in earlier.columns]
+    shared = [name for name in spec.table_columns if name in earlier.columns]
     earlier, table = _comparable(earlier.select(shared), table.select(shared))
-    if spec.time in shared:
-        earlier, table = (part.sort(spec.time, maintain_order=True) for part in (earlier, table))
+    if spec.time_column in shared:
+        earlier, table = (
+            part.sort(spec.time_column, maintain_order=True) for part in (earlier, table)
+        )
     new = table.filter(~table.hash_rows().is_in(earlier.hash_rows().implode()))
     if new.is_empty():
         kept = [
@@ -48,7 +50,7 @@ def inspect(
     private = spec.privacy.subject if spec.privacy else None
     alarms = []
     for name in shared:
-        if name not in (spec.time, private):
+        if name not in (spec.time_column, *spec.time_parts, private):
             history = earlier.head(earlier.height - drifted.get(name, 0))
             for divergence, sign in _findings(name, history, new, spec):
                 if divergence > THRESHOLD:
@@ -108,7 +110,7 @@ def _findings(
 
 def _accumulation(name: str, history: pl.DataFrame, new: pl.DataFrame, spec: Spec) -> float:
     """The divergence of rises from falls, if the new rows never fall and history never did so."""
-    if spec.time is None:
+    if spec.time_column is None:
         return 0
     before, after = (_rises(part, name, spec) for part in (history, new))
     if len(after) < RUN or not after.all() or len(before) < drift.FEWEST_ROWS:
@@ -126,16 +128,20 @@ def _rises(rows: pl.DataFrame, name: str, spec: Spec) -> np.ndarray:
 
 
 def _restates(history: pl.DataFrame, new: pl.DataFrame, spec: Spec) -> bool:
-    if 2 * new.height < history.height or spec.time is None or spec.time not in history.columns:
+    if (
+        2 * new.height < history.height
+        or spec.time_column is None
+        or spec.time_column not in history.columns
+    ):
         return False
-    times = history[spec.time].unique()
-    return 2 * int(times.is_in(new[spec.time].unique().implode()).sum()) >= len(times)
+    times = history[spec.time_column].unique()
+    return 2 * int(times.is_in(new[spec.time_column].unique().implode()).sum()) >= len(times)
 
 
 def _rows_in_a_year(history: pl.DataFrame, spec: Spec) -> int:
-    if spec.time is None or history.is_empty() or spec.time not in history.columns:
+    if spec.time_column is None or history.is_empty() or spec.time_column not in history.columns:
         return 0
-    times = history[spec.time]
+    times = history[spec.time_column]
     if not times.dtype.is_temporal():
         return 0
     return int((times > times.tail(1).dt.offset_by("-1y")).sum())

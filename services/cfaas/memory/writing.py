@@ -42,9 +42,9 @@ class Briefing:
         new_id: Callable[[], str],
     ) -> "Briefing | None":
         """None for a table with no time column."""
-        if spec.time is None:
+        if spec.time_column is None:
             return None
-        calendar, _ = read_calendar(table[spec.time], most_ahead=max(SLACK.values()))
+        calendar, _ = read_calendar(table[spec.time_column], most_ahead=max(SLACK.values()))
         return cls(anchors, graveyard, calendar, new_id)
 
     @property

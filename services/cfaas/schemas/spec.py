@@ -100,7 +100,9 @@ class ReadSettings(Document):
 class Spec(Document):
     """What a table's columns mean."""
 
-    time: Name | None = None
+    time: Name | Annotated[list[Name], Field(min_length=1, max_length=6)] | None = Field(
+        None, description="One column, or several that together give the time: [Date, Hour]."
+    )
     entity: Name | list[Name] | None = None
     variables: dict[Name, Variable] = Field(max_length=MAX_VARIABLES)
     constraints: list[Text] = Field([], max_length=100)
@@ -115,11 +117,32 @@ class Spec(Document):
         return [self.entity] if isinstance(self.entity, str) else self.entity or []
 
     @property
+    def time_column(self) -> str | None:
+        """The one column that holds the time. One made of parts is named after them: Date+Hour."""
+        return "+".join(self.time) if isinstance(self.time, list) else self.time
+
+    @property
+    def time_parts(self) -> list[str]:
+        """The columns that together give the time. Empty if one column holds all of it."""
+        return self.time if isinstance(self.time, list) and len(self.time) > 1 else []
+
+    @property
+    def labels(self) -> list[str]:
+        """What only filters and groups, as a part of the time does unless it is a condition."""
+        undeclared = [name for name in self.time_parts if name not in self.variables]
+        return [*self.named("label"), *undeclared]
+
+    @property
+    def table_columns(self) -> list[str]:
+        """What a table holds once it is read: its own columns, and a time made of parts."""
+        return [*self.columns, str(self.time_column)] if self.time_parts else self.columns
+
+    @property
     def columns(self) -> list[str]:
-        """What a table must hold."""
+        """What a file must hold."""
         recorded = [name for name, variable in self.variables.items() if variable.formula is None]
         subject = [self.privacy.subject] if self.privacy else []
-        time = [self.time] if self.time else []
+        time = self.time_parts or ([self.time_column] if self.time_column else [])
         return list(dict.fromkeys([*time, *self.entities, *recorded, *subject]))
 
     def named(self, *roles: Role) -> list[str]:
@@ -151,11 +174,7 @@ class Spec(Document):
     def _is_a_causal_graph(self) -> "Spec":
         if not self.named("outcome"):
             raise ValueError("A spec needs at least one variable with 'role: outcome'.")
-        if self.time in self.entities:
-            raise ValueError(f"'{self.time}' cannot be both the time and the entity.")
-        for name in self.named("lever", "outcome"):
-            if name == self.time or name in self.entities:
-                raise ValueError(f"'{name}' identifies rows, so it cannot be a lever or outcome.")
+        self._check_keys()
         for outcome in self.named("outcome"):
             self._check_causes(outcome)
         try:
@@ -174,18 +193,30 @@ class Spec(Document):
                 raise ValueError("A 'window' needs the spec to name its 'time' column.")
         return self
 
+    def _check_keys(self) -> None:
+        time = [self.time_column, *self.time_parts]
+        if len(set(time)) < len(time):
+            raise ValueError("'time' lists a column twice.")
+        if self.time_parts and self.time_column in [*self.variables, *self.columns]:
+            raise ValueError(f"'{self.time_column}' is the name of the time. Rename that column.")
+        for name in sorted(set(self.entities).intersection(time)):
+            raise ValueError(f"'{name}' cannot be both the time and the entity.")
+        for name in self.named("lever", "outcome"):
+            if name in time or name in self.entities:
+                raise ValueError(f"'{name}' identifies rows, so it cannot be a lever or outcome.")
+
     def _check_causes(self, outcome: str) -> None:
         causes = self.causes_of(outcome)
         self._check_names(frozenset(causes), f"'{outcome}'")
         if self.variables[outcome].lags and not self.time:
             raise ValueError(f"'{outcome}' has lags, so the spec must name its 'time' column.")
-        for name in set(causes) & set(self.named("label")) - set(self.entities):
+        for name in set(causes) & set(self.labels) - set(self.entities):
             raise ValueError(
                 f"'{name}' is a label, which only filters and groups. Make it a condition if it"
                 f" acts on '{outcome}'."
             )
 
     def _check_names(self, names: frozenset[str], user: str) -> None:
-        known = [*self.variables, *self.columns]
+        known = [*self.variables, *self.table_columns]
         for name in sorted(names.difference(known)):
             raise ValueError(f"{user} names '{name}', which is no variable. {suggest(name, known)}")

@@ -63,7 +63,7 @@ class Cells:
 def tidied(cells: Cells, missing: Iterable[str]) -> Cells:
     """The cells as bare text, a number, a truth value or a moment, with null for what is empty."""
     values = cells.values
-    if isinstance(values.dtype, pl.Categorical | pl.Enum | pl.Null):
+    if isinstance(values.dtype, pl.Categorical | pl.Enum | pl.Null | pl.Time):
         values = values.cast(pl.String)
     if values.dtype == pl.String:
         values = values.str.strip_chars(" \t\r\n\0\xa0\u3000\u200b\ufeff")
@@ -81,7 +81,7 @@ def tidied(cells: Cells, missing: Iterable[str]) -> Cells:
         return cells
     raise InvalidInput(
         f"Column '{cells.name}' holds {values.dtype.base_type()} values. Use numbers, text, truth"
-        " values, dates or times with their dates.",
+        " values, dates or times.",
         code="bad_cell",
         column=cells.name,
     )

@@ -8,6 +8,7 @@ from cfaas.tables.cells import Cells, blank, shorten
 from cfaas.tables.levels import as_codes, read_levels, without_no_value, yes_or_no
 from cfaas.tables.limits import MAX_LEVELS
 from cfaas.tables.numbers import DecimalMarks, looks_numeric, read_numbers, sample
+from cfaas.tables.time_parts import read_time_parts
 from cfaas.tables.times import read_times
 
 _LABEL = Variable(role="label")
@@ -26,29 +27,32 @@ def typed_table(
     typed = {
         name: _read_column(columns.pop(name), spec, marks, stored.get(name))
         for name in spec.columns
-        if name != spec.time
+        if name != spec.time_column and name not in spec.time_parts
     }
-    if spec.time:
-        entities = [typed[name] for name in spec.entities]
-        cells = columns[spec.time]
-        typed[spec.time] = read_times(cells, spec.read, stored.get(spec.time), entities)
-    table = pl.DataFrame({name: typed[name] for name in spec.columns})
-    if spec.time:
-        return _in_time_order(table, spec, columns[spec.time])
-    return _in_settled_order(table)
+    if (time := spec.time_column) is None:
+        return _in_settled_order(pl.DataFrame(typed))
+    entities = [typed[name] for name in spec.entities]
+    if spec.time_parts:
+        parts = {name: columns[name] for name in spec.time_parts}
+        spelled, typed[time] = read_time_parts(parts, spec.read, entities)
+        typed |= spelled
+    else:
+        typed[time] = read_times(columns[time], spec.read, stored.get(time), entities)
+    table = pl.DataFrame({name: typed[name] for name in spec.table_columns})
+    return _in_time_order(table, spec, columns[spec.columns[0]])
 
 
 def may_be_number(name: str, spec: Spec) -> bool:
     """Whether the column is a measurement if it holds numbers, rather than a set of codes."""
     variable = spec.variables.get(name, _LABEL)
-    if name == spec.time or name in spec.entities:
+    if name in (spec.time_column, *spec.time_parts, *spec.entities):
         return False
     return variable.kind == "number" or (variable.kind is None and variable.role != "label")
 
 
 def keys_of(table: pl.DataFrame, spec: Spec) -> pl.DataFrame:
     """Each row's entity and time, under names that Polars cannot take for patterns."""
-    names = [*spec.entities, *([spec.time] if spec.time else [])]
+    names = [*spec.entities, *([spec.time_column] if spec.time_column else [])]
     return pl.DataFrame({str(index): table.get_column(name) for index, name in enumerate(names)})
 
 
@@ -150,7 +154,7 @@ def _in_time_order(table: pl.DataFrame, spec: Spec, times: Cells) -> pl.DataFram
 
 def _repeated(row: pl.DataFrame, spec: Spec, first: int, second: int) -> InvalidInput:
     keys = keys_of(row, spec)
-    names = [*spec.entities, spec.time]
+    names = [*spec.entities, spec.time_column]
     shown = zip(names, keys.row(0), strict=True)
     which = " and ".join(f"{name} '{shorten(str(value))}'" for name, value in shown)
     clocks = keys.dtypes[-1] == pl.Datetime("us", None)
@@ -160,7 +164,7 @@ def _repeated(row: pl.DataFrame, spec: Spec, first: int, second: int) -> Invalid
         f" the column that tells them apart to 'entity'.{hint}",
         code="duplicate_rows",
         row=second,
-        column=spec.time,
+        column=spec.columns[0],
     )
 
 

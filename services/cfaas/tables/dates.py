@@ -5,7 +5,7 @@ import polars as pl
 from cfaas.tables.cells import Cells, narrowed
 
 _MONTHS = "january february march april may june july august september october november december"
-_MONTH_NUMBERS = {
+MONTH_NUMBERS = {
     spelling: number
     for number, name in enumerate(_MONTHS.split(), 1)
     for spelling in (name, name[:3])
@@ -63,6 +63,20 @@ def parse_times(cells: Cells, order: str | None) -> tuple[pl.Series, pl.Series]:
     )
 
 
+def parse_clocks(cells: Cells) -> pl.Series:
+    """Times of day with no date, as the time since midnight."""
+    distinct = cells.filter(cells.values.is_first_distinct())
+    text = narrowed(distinct.values).str.replace(r"^([0-9]{1,2}) ?([ap]m)$", "${1}:00 ${2}")
+    parts = ("date " + text).str.extract_groups(_CLOCK).struct.unnest()
+    clock, offsets = parts.select(clock=_clock(), offset=_offset()).get_columns()
+    distinct.refuse(
+        clock.is_null() | parts["date"].ne_missing("date") | parts["hour"].is_null(),
+        "is not a time of day. Write it as 14:30.",
+    )
+    distinct.refuse(offsets.is_not_null(), "has an offset. Remove it, and set 'read.timezone'.")
+    return cells.values.replace_strict(distinct.values, clock)
+
+
 def _iso(text: pl.Series) -> pl.Series | None:
     """The quick way, for a column that a program wrote."""
     first = text[0]
@@ -116,7 +130,7 @@ def _read_form(text: pl.Series, form: str) -> pl.Series:
     if "q" in parts.columns:
         month = 3 * _whole("q") - 2
     else:
-        month = _whole("m").fill_null(pl.col("m").replace_strict(_MONTH_NUMBERS, default=None))
+        month = _whole("m").fill_null(pl.col("m").replace_strict(MONTH_NUMBERS, default=None))
     day = _whole("d").fill_null(1) if "d" in parts.columns else pl.lit(1)
     iso = pl.format("{}-{}-{}", year + century, month, day)
     return parts.select(iso.str.to_date("%Y-%m-%d", strict=False)).to_series()

@@ -1,19 +1,22 @@
 """A first spec for a table, so that nobody starts from an empty page."""
 
 import re
-from itertools import combinations
+from collections.abc import Iterable, Iterator
+from itertools import combinations, islice
 
 import polars as pl
 
 from cfaas.errors import InvalidInput
 from cfaas.schemas.spec import MAX_VARIABLES, Kind, ReadSettings, Role, Spec, Variable
+from cfaas.schemas.time_parts import COMBINATIONS, Part, part_named
 from cfaas.tables.cells import Cells, fold
 from cfaas.tables.files import open_sheets, refusing_damage
 from cfaas.tables.header import Header, guess_header
 from cfaas.tables.levels import yes_or_no
 from cfaas.tables.numbers import looks_numeric
 from cfaas.tables.reader import load_columns, records_of
-from cfaas.tables.times import read_times
+from cfaas.tables.time_parts import evident_part, read_time_parts
+from cfaas.tables.times import TIME_WORDS, read_times
 
 _OUTCOME = (
     r"\b(sales|revenue|profit|units|sold|demand|orders|conversions?|churn(ed)?|visits?|output"
@@ -54,7 +57,7 @@ def draft_spec(data: bytes, content_type: str | None = None) -> Spec:
     roles = {
         name: _role(columns[name], kind, [columns[entity] for entity in entities])
         for name, kind in kinds.items()
-        if name not in (time, *entities)
+        if name not in (*time, *entities)
     }
     if "outcome" not in roles.values():
         roles[_likeliest_outcome(roles, kinds)] = "outcome"
@@ -62,8 +65,11 @@ def draft_spec(data: bytes, content_type: str | None = None) -> Spec:
         name: Variable(role=role, kind=None if role == "label" else kinds[name], guessed=True)
         for name, role in roles.items()
     }
-    entity = entities[0] if len(entities) == 1 else entities or None
-    return Spec(time=time, entity=entity, variables=variables)
+    return Spec(time=_listed(time), entity=_listed(entities), variables=variables)
+
+
+def _listed(names: list[str]) -> str | list[str] | None:
+    return names[0] if len(names) == 1 else names or None
 
 
 def _says(name: str, pattern: str) -> bool:
@@ -92,27 +98,63 @@ def _is_time(cells: Cells, kind: Kind) -> bool:
     return _says(cells.name, _STEP) or (written_as_dates and not _says(cells.name, _IDENTIFIER))
 
 
-def _keys(columns: dict[str, Cells], kinds: dict[str, Kind]) -> tuple[str | None, list[str]]:
-    """A time column, and the fewest others that with it tell every row from the rest."""
+def _keys(columns: dict[str, Cells], kinds: dict[str, Kind]) -> tuple[list[str], list[str]]:
+    """The time's columns, and the fewest others that with them tell every row from the rest."""
     times = [name for name, cells in columns.items() if _is_time(cells, kinds[name])]
     times.sort(key=lambda name: (kinds[name] == "number", -columns[name].values.n_unique()))
-    for time in times[:3]:
-        present = columns[time].values.is_not_null()
-        names = [
-            name
-            for name, cells in columns.items()
-            if name not in times
-            and (kinds[name] == "category" or _says(name, f"{_IDENTIFIER}|{_ENTITY}"))
-            and 2 * cells.values.n_unique() <= cells.values.len()
-            and not cells.values.filter(present).has_nulls()
-        ]
-        names.sort(key=lambda name: not _says(name, f"{_IDENTIFIER}|{_ENTITY}"))
-        for size in range(4):
-            for entities in combinations(names[:6], size):
-                keys = {str(i): columns[n].values for i, n in enumerate([time, *entities])}
-                if not pl.DataFrame(keys).filter(present).is_duplicated().any():
-                    return time, list(entities)
-    return None, []
+
+    def keyed(candidates: Iterable[list[str]]) -> Iterator[tuple[list[str], list[str]]]:
+        for time in candidates:
+            others = [name for name in columns if name not in (*times, *time)]
+            if (entities := _entities(columns, kinds, time, others)) is not None:
+                yield time, entities
+
+    def rank(keys: tuple[list[str], list[str]]) -> tuple[int, bool, int]:
+        time, entities = keys
+        # A month's number may tell this file's rows apart, but not next year's.
+        is_bare = len(time) == 1 and kinds[time[0]] == "number" and part_named(time[0]) is not None
+        return len(entities), is_bare, len(time)
+
+    found = [*islice(keyed([name] for name in times[:3]), 1), *keyed(_split_times(columns))]
+    return min(found, key=rank, default=([], []))
+
+
+def _entities(
+    columns: dict[str, Cells], kinds: dict[str, Kind], time: list[str], others: list[str]
+) -> list[str] | None:
+    present = columns[time[0]].values.is_not_null()
+    names = [
+        name
+        for name in others
+        if (kinds[name] == "category" or _says(name, f"{_IDENTIFIER}|{_ENTITY}"))
+        and 2 * columns[name].values.n_unique() <= present.len()
+        and not columns[name].values.filter(present).has_nulls()
+    ]
+    names.sort(key=lambda name: not _says(name, f"{_IDENTIFIER}|{_ENTITY}"))
+    for size in range(4):
+        for entities in combinations(names[:6], size):
+            keys = {str(i): columns[n].values for i, n in enumerate([*time, *entities])}
+            if not pl.DataFrame(keys).filter(present).is_duplicated().any():
+                return list(entities)
+    return None
+
+
+def _split_times(columns: dict[str, Cells]) -> Iterator[list[str]]:
+    """The sets of columns that read as the parts of a time."""
+    named: dict[Part | None, str] = {}
+    for name, cells in columns.items():
+        # A large number is a date only under a date's name, and "hours worked" is a measurement.
+        shown = evident_part(cells) if _says(name, TIME_WORDS) or not looks_numeric(cells) else None
+        named.setdefault(shown or (part_named(name) if len(name.split()) == 1 else None), name)
+    for combination in COMBINATIONS:
+        if named.keys() >= set(combination):
+            parts = {named[part]: columns[named[part]] for part in combination}
+            try:
+                read_time_parts(parts, ReadSettings(), [])
+            except InvalidInput as refusal:
+                if refusal.code != "ambiguous_table":
+                    continue
+            yield list(parts)
 
 
 def _describes_entity(cells: Cells, entities: list[Cells]) -> bool:

@@ -30,7 +30,8 @@ def read_table(
     with refusing_damage():
         header = find_header(open_sheets(data, spec.read), spec)
         loaded = load_columns(header)
-    columns, dropped, notes = records_of(loaded, header, spec.time, spec.read.missing)
+    time = spec.time_parts[0] if spec.time_parts else spec.time_column
+    columns, dropped, notes = records_of(loaded, header, time, spec.read.missing)
     sheet = header.sheet
     if header.row:
         notes.insert(0, f"The header is row {header.row + 1}; what is above it was skipped.")
@@ -91,9 +92,13 @@ def _first_position(header: Header) -> int:
 def _describe(column: pl.Series, header: str, notes: list[str], spec: Spec) -> ColumnReport:
     values, levels = column.alias(""), None
     read_as: ReadAs
-    if column.name == spec.time:
+    if column.name == spec.time_column or (
+        column.name in spec.time_parts and values.dtype == pl.Date
+    ):
         temporal: ReadAs = "date" if values.dtype == pl.Date else "datetime"
         read_as = temporal if values.dtype.is_temporal() else "step"
+    elif column.name in spec.time_parts:
+        read_as = "step"
     elif values.dtype == pl.Float64 and may_be_number(column.name, spec):
         read_as = "number"
     else:

@@ -4,11 +4,13 @@ import polars as pl
 
 from cfaas.errors import InvalidInput
 from cfaas.schemas.spec import Spec
-from cfaas.tables.cells import NO_VALUE, fold, tidied
+from cfaas.schemas.time_parts import assign_parts
+from cfaas.tables.cells import NO_VALUE, Cells, fold, tidied
 from cfaas.tables.columns import keys_of, may_be_number, typed_table
 from cfaas.tables.levels import TRUTH, as_text
 from cfaas.tables.limits import MAX_LEVELS, check_shape
 from cfaas.tables.sheets import columns_of
+from cfaas.tables.time_parts import evident_part
 
 
 def conform(table: pl.DataFrame, spec: Spec) -> pl.DataFrame:
@@ -23,13 +25,20 @@ def conform(table: pl.DataFrame, spec: Spec) -> pl.DataFrame:
         return table
     columns = {cells.name: tidied(cells, spec.read.missing) for cells in columns_of(table, 1)}
     like = table.schema
-    if spec.time and like[spec.time] == pl.String:  # Until now it was a label.
-        del like[spec.time]
+    if (time := spec.time_column) and like.get(time) == pl.String:  # Until now it was a label.
+        del like[time]
     return typed_table(columns, spec, ".", like)
 
 
 def append_rows(old: pl.DataFrame, new: pl.DataFrame, spec: Spec) -> pl.DataFrame:
     """Both tables' rows. A new row replaces an old one of the same entity and time."""
+    for name in spec.time_parts:
+        if old.height and old.schema[name] != new.schema[name]:
+            raise InvalidInput(
+                f"Column '{name}' is not written as the stored rows' '{old[name][0]}' is.",
+                code="bad_cell",
+                column=name,
+            )
     both = pl.DataFrame(
         {
             name: _joined(
@@ -38,10 +47,28 @@ def append_rows(old: pl.DataFrame, new: pl.DataFrame, spec: Spec) -> pl.DataFram
             for name in spec.columns
         }
     )
-    if spec.time is not None:
+    if spec.time_parts:
+        both = _latest_by_parts(both, old.height, spec)
+    elif spec.time is not None:
         both = both.filter(keys_of(both, spec).to_struct().is_last_distinct())
     check_shape(both.height, both.width)
     return conform(both, spec)
+
+
+def _latest_by_parts(both: pl.DataFrame, old_rows: int, spec: Spec) -> pl.DataFrame:
+    """The parts are the key, since the new rows alone may not show that hours run from 1 to 24."""
+    parts = assign_parts({cells.name: evident_part(cells) for cells in _parts_of(both, spec)})
+    names = [*spec.entities, *parts.values()]
+    keys = pl.DataFrame({str(index): both.get_column(name) for index, name in enumerate(names)})
+    # An hour that the clocks repeated comes twice in one table. Its order tells the passes apart.
+    row = pl.int_range(pl.len())
+    keys = keys.with_columns(repeat=row.over(*keys.columns, row >= old_rows))
+    latest = keys.with_row_index().filter(keys.to_struct().is_last_distinct())
+    return both[latest.sort(keys.columns)["index"]]
+
+
+def _parts_of(table: pl.DataFrame, spec: Spec) -> list[Cells]:
+    return [cells for cells in columns_of(table, 1) if cells.name in spec.time_parts]
 
 
 def _joined(name: str, old: pl.Series, new: pl.Series, spec: Spec) -> pl.Series:

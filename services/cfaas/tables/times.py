@@ -13,7 +13,7 @@ from cfaas.tables.zones import from_offsets, localised
 
 TIME_WORDS = r"(?i)date|time|day|week|month|year|quarter|period|datum|日|时间|周|月|年|季度"
 _EXCEL_EPOCH = datetime(1899, 12, 30)
-_EXCEL_DAYS = (18_264, 73_051)  # 1950 to 2100
+EXCEL_DAYS = (18_264, 73_051)  # 1950 to 2100
 _EARLIEST, _LATEST = -30_610_224_000, 221_845_392_000  # The years 1000 and 9000, in Unix seconds.
 
 
@@ -72,7 +72,7 @@ def _from_numbers(
     if like is None or like.is_temporal():
         dated = like is not None or settings.date_order is not None
         named = re.search(TIME_WORDS, cells.name)
-        if (dated or named) and numbers.cast(pl.Float64).is_between(*_EXCEL_DAYS).all():
+        if (dated or named) and numbers.cast(pl.Float64).is_between(*EXCEL_DAYS).all():
             cells.notes.append("Numbers were read as Excel dates.")
             seconds = (numbers.cast(pl.Float64) * 86_400).round().cast(pl.Int64)
             return (seconds * 1_000_000).cast(pl.Duration("us")) + _EXCEL_EPOCH

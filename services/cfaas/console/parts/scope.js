@@ -9,7 +9,7 @@ const LISTED_LEVELS = 500;
 
 /** The columns whose values name groups of rows. */
 export function groupings({ spec, columns }) {
-  const names = new Set([...[spec.entity ?? []].flat(), ...named(spec, "label")]);
+  const names = new Set([...[spec.entity ?? []].flat(), ...named(spec, "label"), ...(Array.isArray(spec.time) ? spec.time : [])]);
   return [...names].filter((name) => name !== spec.privacy?.subject && columns[name]?.levels.length > 1 && columns[name].levels.length <= LISTED_LEVELS);
 }
 

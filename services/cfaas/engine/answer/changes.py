@@ -72,7 +72,7 @@ class ChangeReader:
     def _check_changeable(self, name: str, pointer: str) -> None:
         spec = self.fitted.spec
         variable = spec.variables.get(name)
-        if name == spec.time or name in spec.entities or (variable and variable.role == "label"):
+        if name == spec.time_column or name in (*spec.time_parts, *spec.entities, *spec.labels):
             detail = f"'{name}' only names rows, so it cannot be changed. Use it in 'where'."
             raise InvalidInput(detail, pointer=pointer)
         if variable is None:

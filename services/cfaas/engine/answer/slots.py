@@ -116,7 +116,7 @@ def _lineage(
     lineage = Lineage(
         hash="",
         table_version=version,
-        columns=[str(spec.time), *names],
+        columns=[str(spec.time_column), *names],
         rows=len(rows),
         start=start,
         end=end,

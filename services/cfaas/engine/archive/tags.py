@@ -35,7 +35,7 @@ RECORDS: dict[str, tuple[type, str]] = {
         " events=fitted_events training smoothers",
     ),
     # The table
-    "frame": (Frame, "spec columns calendar rows missing"),
+    "frame": (Frame, "spec columns calendar rows missing scheduled"),
     "column": (Column, "kind levels low high missing"),
     "calendar": (Calendar, "unit zone times past step"),
     "panel": (panel.Panel, "step unit units"),

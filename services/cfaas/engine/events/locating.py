@@ -73,7 +73,9 @@ class Locator:
     def _units(self, where: Where) -> Ints | None:
         frame = self.selector.frame
         for name in where:
-            if name == frame.spec.time or (name in frame.columns and name not in self._fixed):
+            if name == frame.spec.time_column or (
+                name in frame.columns and name not in self._fixed
+            ):
                 raise InvalidInput(
                     f"An anchor's 'where' chooses whole entities, and '{name}' changes within one."
                     " Give its times in 'start' and 'end'.",

@@ -56,7 +56,7 @@ def _when(frame: Frame, event: Event, shape: Shape) -> str:
     assert frame.calendar is not None
     start, end = (str(time).replace("T", " ") for time in (event.start, event.end))
     if frame.calendar.unit == "whole":
-        start = f"{frame.spec.time} {start}"
+        start = f"{frame.spec.time_column} {start}"
     if event.end is not None and event.end != event.start:
         return f"from {start} to {end}"
     if shape in ("shift", "ramp"):

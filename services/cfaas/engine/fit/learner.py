@@ -159,7 +159,7 @@ class Learner:
 
     def _acts(self, name: str) -> bool:
         """The time and the entity act through the background, not as inputs."""
-        return name != self.frame.spec.time and name not in self.frame.spec.entities
+        return name != self.frame.spec.time_column and name not in self.frame.spec.entities
 
     def _input(self, name: str) -> Input:
         values, spec = self.values[name], self.frame.spec

@@ -42,7 +42,7 @@ def fit_model(
 
     If the table has gained only a few rows since the `earlier` model, what that learned is kept.
     """
-    table, report = table.select(spec.columns), progress or (lambda *_: None)
+    table, report = table.select(spec.table_columns), progress or (lambda *_: None)
     # The matrices are small, so more threads only wait for each other and slow the Gateway.
     with threadpool_limits(1):
         fit = _Fit(Learner(*read_frame(spec, table)), report, memory or NoMemory(), sibling, spread)
@@ -80,7 +80,9 @@ class _Fit:
         model, outlooks, smoothers = learner.model, {}, {}
         if forecaster := _forecaster(learner, earlier):
             conditions = set(spec.named("condition")) - set(spec.entities)
-            model = forecaster.extend(conditions, forecast_terms(fitted_events))
+            model = forecaster.extend(
+                conditions, forecast_terms(fitted_events), learner.frame.scheduled
+            )
             outlooks, smoothers = forecaster.outlooks, forecaster.smoothers
         fitted_events = with_leverage(fitted_events, model, outlooks, spec.outcomes_in_order())
 

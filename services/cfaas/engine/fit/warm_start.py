@@ -67,7 +67,7 @@ class WarmStartLearner(Learner):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for name in self.values.keys() - self.frame.spec.named("label"):
+        for name in self.values.keys() - self.frame.spec.labels:
             self.values[name] = self.warm_start.laid_over(name, self.values[name])
             self.domains[name] = self.warm_start.earlier.model.domains[name]
 
@@ -101,7 +101,7 @@ def _same_terms(earlier: Fitted, learner: Learner) -> bool:
     return all(
         frame.columns[name].levels == earlier.frame.columns[name].levels
         and learner.domains[name].low == model.domains[name].low
-        for name in frame.columns.keys() - frame.spec.named("label")
+        for name in frame.columns.keys() - frame.spec.labels
     )
 
 

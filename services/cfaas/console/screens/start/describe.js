@@ -9,11 +9,11 @@ import { Failure } from "../../parts/states.js";
 import { kindText } from "./fit.js";
 import { Graph } from "./graph.js";
 import { Computed, Reading, Rules } from "./options.js";
-import { columnsOf, roleOf, roles, withRole, withVariable } from "./roles.js";
+import { columnsOf, roleOf, roles, timesOf, withRole, withVariable } from "./roles.js";
 
 function Column({ name, spec, drafted, onSpec }) {
   const [role, variable] = [roleOf(spec, name), spec.variables[name]];
-  const kind = name === drafted.time ? "date" : drafted.variables[name]?.kind;
+  const kind = timesOf(drafted).includes(name) ? "date" : drafted.variables[name]?.kind;
   const set = (changes) => onSpec(withVariable(spec, name, changes));
   const measured = variable && role !== "label" && ["number", undefined].includes(kind) && role !== "entity";
   const options = roles().filter(([each]) => !variable?.formula || ["outcome", "ignored"].includes(each));

@@ -13,14 +13,15 @@ export const roles = () => [
   ["ignored", t("Leave it out")],
 ];
 
+export const timesOf = (spec) => [spec.time ?? []].flat();
 const entitiesOf = (spec) => [spec.entity ?? []].flat();
 
 export const columnsOf = (spec) => [
-  ...new Set([spec.time ?? [], entitiesOf(spec), Object.keys(spec.variables)].flat()),
+  ...new Set([timesOf(spec), entitiesOf(spec), Object.keys(spec.variables)].flat()),
 ];
 
 export function roleOf(spec, name) {
-  if (spec.time === name) return "time";
+  if (timesOf(spec).includes(name)) return "time";
   if (entitiesOf(spec).includes(name)) return "entity";
   return spec.variables[name]?.role ?? "ignored";
 }
@@ -48,6 +49,8 @@ export function withRole(spec, name, role) {
   }
   const entity = entitiesOf(spec).filter((other) => other !== name);
   if (role === "entity") entity.push(name);
-  const time = role === "time" ? name : spec.time === name ? null : spec.time;
+  const times = timesOf(spec).filter((other) => other !== name);
+  if (role === "time") times.push(name);
+  const time = times.length > 1 ? times : (times[0] ?? null);
   return { ...edited(spec, { time, entity }), variables };
 }
