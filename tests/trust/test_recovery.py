@@ -48,7 +48,10 @@ def observe(tenant, answer_id):
 
 
 def back_up_a_bakery(data_dir, file):
-    """It also wrote each file in `released`, with what it returns beside it as JSON."""
+    """It also wrote each file in `released`, with what it returns beside it as JSON.
+
+    For an `edited` one, a user also muted the storm, and renamed, pinned and weighted the rise.
+    """
     with serving(data_dir) as operator:
         owner = bakery.Bakery(operator.new_tenant())
         owner.declare("the storm", bakery.STORM_WEEK)
