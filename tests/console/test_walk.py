@@ -119,3 +119,21 @@ def test_every_text_has_a_translation():
     assert [
         text for text in texts if f'"{text}":' not in chinese and f" {text}:" not in chinese
     ] == []
+
+
+def test_a_time_in_two_columns(open_console, operator):
+    console = open_console("en-GB")
+    page = console.page
+    console.sign_in(operator.new_tenant().key)
+    rows = [f"2024-03-{1 + at // 24:02},{at % 24},{at % 7},{at % 7 + at % 5}" for at in range(240)]
+    table = "\n".join(["Date,Hour,price,sales", *rows]).encode()
+    file = {"name": "bikes.csv", "mimeType": "text/csv", "buffer": table}
+    page.locator("input[type=file]").set_input_files(file)
+    role = page.get_by_label("Role of Hour")
+    expect(role.locator("option:checked")).to_have_text("The date or period")
+    role.select_option(label="Leave it out")
+    role.select_option(label="The date or period")
+    console.press("Fit the model")
+    console.sees("bikes is ready")
+    console.follow("Ask a question")
+    expect(page.get_by_role("combobox", name="Hour")).to_be_visible()

@@ -57,3 +57,15 @@ def test_publishing_ends_the_job_and_keeps_one_earlier_model(store, blobs):
     contexts = account.store.contexts
     assert contexts.read(contexts.model(account.context)) == b"model 3"
     assert blobs() == [b"model 2", b"model 3", b"table 3"]
+
+
+def test_an_old_model_is_listed_until_its_one_refit_is_queued(store):
+    account = Account(store)
+    contexts = account.store.contexts
+    contexts.replace_table(account.context, b"table", 1)
+    contexts.publish(contexts.stage_model(account.context, b"model", 1), store.queue.claim(1))
+    (model,) = store.models_before(2)
+    assert store.models_before(1) == store.latest_models(2, 10) == []
+    assert [contexts.refit(model), contexts.refit(model)] == [True, False]
+    assert store.models_before(2) == []
+    assert store.queue.unfinished()["queued"] == 1
