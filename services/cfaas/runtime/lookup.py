@@ -1,6 +1,7 @@
 """Finds a tenant's context and the model that answers for it, or says why there is none."""
 
 from cfaas.errors import Conflict, NotFound, suggest
+from cfaas.runtime.refitting import Refitting
 from cfaas_tenants import Context, Job, Model, TenantStore
 
 
@@ -12,7 +13,8 @@ def find_context(store: TenantStore, name: str) -> Context:
 
 
 def current_model(store: TenantStore, context: Context) -> Model:
-    if model := store.contexts.model(context):
+    model = store.contexts.model(context)
+    if model and model.readable:
         return model
     job = store.jobs.latest(context.id)
     notice = model_notice(context, job)
@@ -22,6 +24,8 @@ def current_model(store: TenantStore, context: Context) -> Model:
         and _will_answer(context, job)
         and store.contexts.rows(context)
     ):
+        if model:
+            raise Refitting(context.name, job.id)
         detail = f"The model of '{context.name}' was withdrawn, and is being rebuilt."
         raise Conflict(f"{detail} Follow GET /v1/jobs/{job.id}.", code="rebuilding", job=job.id)
     raise Conflict(f"'{context.name}' has no fitted model yet. {notice}", code="no_model")

@@ -15,6 +15,7 @@ from cfaas.runtime.jobs import JobRunner
 from cfaas.runtime.lookup import current_model, find_context
 from cfaas.runtime.memory_cache import MemoryCache
 from cfaas.runtime.models import ModelCache
+from cfaas.runtime.refitting import after_refit
 from cfaas.runtime.snapshots import SnapshotCache
 from cfaas.runtime.storage import open_store
 from cfaas.runtime.throttle import AuthThrottle
@@ -84,7 +85,7 @@ class Service:
         store = caller.store
 
         async def load() -> tuple[Model, Fitted]:
-            model = await asyncio.to_thread(lambda: current_model(store, find_context(store, name)))
+            model = await after_refit(lambda: current_model(store, find_context(store, name)))
             return model, await self.models.get(model)
 
         with suppress(Stale):

@@ -11,6 +11,7 @@ from cachetools import LRUCache
 
 from cfaas.runtime.access import Caller, Operator, in_role
 from cfaas.runtime.lookup import current_model, find_context
+from cfaas.runtime.refitting import after_refit
 from cfaas_tenants import Context, Model
 
 MAX_REMEMBERED = 10_000
@@ -40,7 +41,7 @@ class SnapshotCache:
 
     async def read(self, secret: str, context: str) -> RequestSnapshot:
         try:
-            snapshot = await asyncio.to_thread(self._read, secret, context)
+            snapshot = await after_refit(lambda: self._read(secret, context))
         except Exception:
             self._remembered.pop((secret, context), None)
             raise

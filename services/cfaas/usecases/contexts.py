@@ -26,7 +26,7 @@ WRITE_ATTEMPTS = 8
 
 def describe_context(store: TenantStore, context: Context) -> ContextInfo:
     model, job = store.contexts.model(context), store.jobs.latest(context.id)
-    current = model is not None and model.revision == context.revision
+    current = model is not None and model.readable and model.revision == context.revision
     status = {
         "etag": etag(context.id, context.revision),
         "rows": store.contexts.rows(context),
