@@ -11,6 +11,7 @@ from typing import Any
 
 import jax
 import numpy as np
+from cfaas_compute.searches.batch import Batch
 
 from benchmarks.timing import medians
 from cfaas_compute.arrays import Floats
@@ -30,7 +31,6 @@ from cfaas_compute.scm.counterfactual import Evaluator, Exact, Shifter
 from cfaas_compute.scm.interventions import Action, Scenario, Selection
 from cfaas_compute.scm.model import CausalModel, Domain
 from cfaas_compute.scm.panel import Panel
-from cfaas_compute.searches.batch import Batch
 
 SCENARIOS, ANCHORS = 16, 12_000
 rng = np.random.default_rng(0)

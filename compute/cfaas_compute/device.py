@@ -1,69 +1,162 @@
-"""Mechanisms compiled by JAX, on whichever device it has.
+"""Jitted kernels, and forward-mode derivatives through a chain of them.
 
-Rows go through in chunks of one size, so a model compiles once, whatever is asked of it.
+A question decides which kernels run, and never what is compiled: it reaches them as data, in
+arrays of a few fixed sizes. Arrays stay on the device from one kernel to the next.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from weakref import WeakKeyDictionary
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax import Array, lax
+from numpy.typing import NDArray
 
-from cfaas_compute.arrays import Floats
-from cfaas_compute.scm.basis import Response
-from cfaas_compute.scm.factual import Factual
-from cfaas_compute.scm.model import Mechanism
+# On a CPU each thread then runs its own kernels, so a long one holds up no other tenant's.
+jax.config.update("jax_cpu_enable_async_dispatch", False)  # type: ignore[no-untyped-call]
 
-
-@jax.jit
-def evaluate(response: Response, inputs: jax.Array) -> jax.Array:
-    return jnp.asarray(response(inputs, jnp))
-
-
-def chunk_rows() -> int:
-    """Small enough for a CPU's cache; large enough to fill a GPU."""
-    return 1024 if jax.default_backend() == "cpu" else 65_536
+CAPACITIES = (4096, 16_384, 32_768, 65_536)
+"""Tables are padded to one of these, so that they share kernels. Larger ones by at most 1/8."""
+EDGES = 16_384
+"""The length of a list that `rank` searches: the power of two above an answer's most groups."""
 
 
-_resident: WeakKeyDictionary[Factual, dict[int, Response]] = WeakKeyDictionary()
+class Kernel:
+    """A function compiled in float64. Its keyword arguments are static."""
 
+    def __init__(self, function: Callable[..., Any], *static: str) -> None:
+        self._compiled = jax.jit(function, static_argnames=static)
 
-def _on_device(factual: Factual) -> dict[int, Response]:
-    """A model's weights stay on the device for as long as the model is held."""
-    if factual not in _resident:
-        learned = [node for node in factual.model.nodes.values() if isinstance(node, Mechanism)]
-        responses = [response for node in learned for response in (node.response, node.draws)]
+    def __call__(self, *arguments: Any, **static: Any) -> Any:
         with jax.enable_x64():
-            _resident[factual] = {id(response): jax.device_put(response) for response in responses}
-    return _resident[factual]
+            return self._compiled(*arguments, **static)
 
 
-@dataclass(frozen=True, eq=False)
-class Compiled:
-    """An evaluator of a model's responses. It raises TimeoutError once `should_stop` says so."""
-
-    factual: Factual
-    should_stop: Callable[[], bool] | None = None
-
-    def __call__(self, response: Response, inputs: Floats) -> Floats:
-        resident, size = _on_device(self.factual)[id(response)], chunk_rows()
-        rows = inputs.shape[1]
-        padded = np.zeros((len(inputs), -(-rows // size) * size))
-        padded[:, :rows] = inputs
-        scores = np.empty((padded.shape[1], len(response.single)))
-        with jax.enable_x64():
-            for start in range(0, rows, size):
-                if self.should_stop and self.should_stop():
-                    raise TimeoutError
-                scores[start : start + size] = evaluate(resident, padded[:, start : start + size])
-        return scores[:rows]
+def kernel(*static: str) -> Callable[[Callable[..., Any]], Kernel]:
+    return lambda function: Kernel(function, *static)
 
 
-def warm(factual: Factual) -> None:
-    """Compile all that a question can need."""
-    for node in factual.model.nodes.values():
-        if isinstance(node, Mechanism) and node.inputs:
-            for response in (node.response, node.draws):
-                Compiled(factual)(response, np.zeros((len(node.inputs), 1)))
+class Dual(NamedTuple):
+    """Values, and their derivatives [direction, …] where any is not zero."""
+
+    value: Array
+    tangent: Array | None = None
+    aux: Any = None
+    """What else the kernel that made it returned."""
+
+
+class Differentiable:
+    """A kernel `f(constants, *values)`, called on duals. It may return `(values, aux)`."""
+
+    def __init__(self, function: Callable[..., Any], *static: str) -> None:
+        def with_aux(constants: Any, *values: Array, **options: Any) -> tuple[Array, Any]:
+            found = function(constants, *values, **options)
+            return found if isinstance(found, tuple) else (found, None)
+
+        def linearised(constants: Any, values: Any, tangents: Any, **options: Any) -> Any:
+            along = partial(jax.jvp, partial(with_aux, constants, **options), has_aux=True)
+            return jax.vmap(along, (None, 0), (None, 0, None))(values, tangents)
+
+        with_aux.__name__ = linearised.__name__ = function.__name__
+        self._plain, self._linearised = Kernel(with_aux, *static), Kernel(linearised, *static)
+
+    def __call__(self, constants: Any, *duals: Dual, **static: Any) -> Dual:
+        values = tuple(dual.value for dual in duals)
+        if (tangents := tangents_of(duals)) is None:
+            value, aux = self._plain(constants, *values, **static)
+            return Dual(value, None, aux)
+        return Dual(*self._linearised(constants, values, tangents, **static))
+
+
+def differentiable(*static: str) -> Callable[[Callable[..., Any]], Differentiable]:
+    return lambda function: Differentiable(function, *static)
+
+
+def tangents_of(duals: tuple[Dual, ...], directions: int = 0) -> tuple[Array, ...] | None:
+    """Absent ones as zeros, so that a kernel has one form for all. None if all are absent."""
+    directions = next((len(d.tangent) for d in duals if d.tangent is not None), directions)
+    if not directions:
+        return None
+    return tuple(
+        zeros((directions, *d.value.shape)) if d.tangent is None else d.tangent for d in duals
+    )
+
+
+@kernel("shape")
+def filled(value: Array, *, shape: tuple[int, ...]) -> Array:
+    return jnp.full(shape, value)
+
+
+@lru_cache(32)
+def zeros(shape: tuple[int, ...]) -> Array:
+    found: Array = filled(np.float64(0), shape=shape)
+    return found
+
+
+def put(tree: Any) -> Any:
+    """Host arrays on the device. On a CPU, those aligned to 64 bytes are shared, not copied."""
+    with jax.enable_x64():
+        return jax.device_put(tree)
+
+
+def fetch(array: Array) -> NDArray[Any]:
+    """The one way back to the host."""
+    return np.asarray(array)
+
+
+def is_cpu() -> bool:
+    return jax.default_backend() == "cpu"
+
+
+def capacity_for(rows: int) -> int:
+    unit = 1 << max((rows - 1).bit_length() - 4, 0)
+    return next((size for size in CAPACITIES if size >= rows), -(-rows // unit) * unit)
+
+
+def padded(values: NDArray[Any], size: int, fill: float = 0) -> NDArray[Any]:
+    """With `size` entries along its last axis, and aligned for `put`."""
+    shape = (*values.shape[:-1], size)
+    length = int(np.prod(shape)) * values.itemsize
+    buffer = np.empty(length + 64, np.uint8)
+    found = buffer[-buffer.ctypes.data % 64 :][:length].view(values.dtype).reshape(shape)
+    found[..., : values.shape[-1]], found[..., values.shape[-1] :] = values, fill
+    return found
+
+
+def running_count(flags: Array) -> Array:
+    """How many of the flags up to and including each are set."""
+
+    def by_scan(ones: Array) -> Array:
+        return jnp.asarray(lax.scan(lambda count, one: (count + one,) * 2, jnp.int32(0), ones)[1])
+
+    # XLA's cumsum takes twice as long on a CPU, and three times as long to compile.
+    found: Array = lax.platform_dependent(flags.astype(jnp.int32), cpu=by_scan, default=jnp.cumsum)
+    return found
+
+
+def rank(edges: Array, count: Array, values: Array) -> Array:
+    """How many of the first `count` ascending `edges` are at most each value. The rest are NaN."""
+
+    def halve(state: tuple[Array, Array]) -> tuple[Array, Array]:
+        found, stride = state
+        return found + stride * (edges[found + stride - 1] <= values), stride // 2
+
+    widest = (1 << 31 - lax.clz(jnp.maximum(count, 1).astype(jnp.int32))).astype(jnp.int32)
+    start = jnp.zeros(values.shape, jnp.int32), widest
+    return jnp.asarray(lax.while_loop(lambda state: state[1] > 0, halve, start)[0])
+
+
+def clip(values: Array, low: Array, high: Array | float) -> Array:
+    """As `jnp.clip`, but with a derivative of 1 on a bound, from which a search must move."""
+    return jnp.where(values < low, low, jnp.where(values > high, high, values))
+
+
+@jax.custom_jvp
+def with_slope_of(value: Array, _: Array) -> Array:
+    """`value`, with the derivative of the second argument, which it equals but for rounding."""
+    return value
+
+
+with_slope_of.defjvp(lambda primals, tangents: (primals[0], tangents[1]))

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -79,10 +80,14 @@ def load_settings(**flags: Any) -> Settings:
 
 
 def use_compile_cache(folder: Path) -> None:
-    """Keep what JAX compiles, here and in child processes. Call it before JAX is imported."""
+    """Keep what JAX compiles, here and in child processes."""
     os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(folder))
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_ENTRY_SIZE_BYTES", "-1")
+    if jax := sys.modules.get("jax"):  # It read its environment when it was imported.
+        jax.config.update("jax_compilation_cache_dir", os.environ["JAX_COMPILATION_CACHE_DIR"])
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+        jax.config.update("jax_persistent_cache_min_entry_size_bytes", -1)
 
 
 def new_secret() -> str:

@@ -2,12 +2,14 @@
 
 from datetime import date, timedelta
 from functools import cache
+from string import ascii_lowercase
 
 import numpy as np
 import polars as pl
 from scipy.signal import lfilter
 
 from benchmarks.asking import fit
+from benchmarks.large import CHAIN, DAYS, chain
 
 STORES = {
     "time": "week",
@@ -73,14 +75,14 @@ def stores():
 
 
 @cache
-def media_table():
-    rng, shape = np.random.default_rng(2), (200, 3)
+def media_table(cities=3):
+    rng, shape = np.random.default_rng(2), (200, cities)
     rain, spend = rng.normal(size=shape), rng.uniform(2, 8, shape)
     pushed = lfilter(CARRY, 1, spend - 5, axis=0) - rain + 0.3 * rng.normal(size=shape)
     days = [date(2023, 1, 1) + timedelta(day) for day in range(shape[0])]
     return pl.DataFrame({
-        "day": np.repeat(np.array(days, "datetime64[D]"), 3),
-        "city": ["a", "b", "c"] * shape[0],
+        "day": np.repeat(np.array(days, "datetime64[D]"), cities),
+        "city": [ascii_lowercase[n % 26] * (1 + n // 26) for n in range(cities)] * shape[0],
         "spend": spend.ravel(),
         "rain": rain.ravel(),
         "sales": 100 + lfilter([1], [1, -KEPT], pushed, axis=0).ravel(),
@@ -101,3 +103,26 @@ def flat(levers, **columns):
 
 def codes(finding):
     return {warning.code for warning in finding.warnings}
+
+
+@cache
+def chain_table():
+    """Too many rows for the sample to hold, with a seventh of them missing."""
+    return chain(100 * DAYS, days=90).filter(pl.int_range(pl.len()) % 7 > 0)
+
+
+@cache
+def chain_of_stores():
+    sums = {"role": "outcome", "aggregate": "sum"}
+    outcomes = {
+        "units": sums,
+        "revenue": sums | {"formula": "price * units"},
+        "return": {"role": "outcome", "formula": "revenue / ads", "aggregate": "formula"},
+    }
+    return fit(CHAIN | {"variables": CHAIN["variables"] | outcomes}, chain_table())
+
+
+@cache
+def many_cities():
+    """Lags, on too many rows for the sample to hold."""
+    return fit(MEDIA, media_table(cities=30))

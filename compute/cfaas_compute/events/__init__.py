@@ -20,7 +20,6 @@ row, and may run past its last.
 their deviations draw by draw first.
 
 To forecast, smooth `history - effects.total(steps)` and add the later rows of `total` back.
-`regressors` gives the events' shapes as columns for another regression.
 """
 
 from cfaas_compute.arrays import DRAWS
@@ -29,7 +28,7 @@ from cfaas_compute.events.detect.merge import group_candidates
 from cfaas_compute.events.detect.triggers import DriverJump, find_trigger
 from cfaas_compute.events.estimate.effects import fit_effects
 from cfaas_compute.events.shapes import Kind, Shape
-from cfaas_compute.events.specs import Effect, Effects, EventSpec, regressors
+from cfaas_compute.events.specs import Effect, Effects, EventSpec
 
 __all__ = [
     "DRAWS",
@@ -44,5 +43,4 @@ __all__ = [
     "find_trigger",
     "fit_effects",
     "group_candidates",
-    "regressors",
 ]

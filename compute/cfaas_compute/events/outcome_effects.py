@@ -1,28 +1,36 @@
 """Events on a model's rows: the history to measure them in, and what they add to an outcome."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
+from jax import Array
 
 from cfaas_compute.arrays import Flags, Floats, Ints
+from cfaas_compute.device import zeros
 from cfaas_compute.events import DRAWS, Effect, Effects, EventSpec, Shape
 from cfaas_compute.events.estimate.pooling import PRIOR_VARIATION, between_event_draws
 from cfaas_compute.events.specs import root_mean_square
-from cfaas_compute.scm.counterfactual import Exact, Rollout, World
+from cfaas_compute.scm.counterfactual import predict
+from cfaas_compute.scm.exact import Exact
 from cfaas_compute.scm.factual import Factual
+from cfaas_compute.scm.interventions import Intervention, seeded
 from cfaas_compute.scm.panel import Panel
+from cfaas_compute.scm.resident import Batch, DeviceTable
 from cfaas_compute.timeseries.forecast import expected_mean
 from cfaas_compute.timeseries.gaps import interpolate
 
 FAINT = 0.1
 """A step on which so small a share of the usual is expected, as at night, shows no event."""
-MOST_ECHOES = 20
+LARGEST_MULTIPLIER = 20
+"""An autoregression near a unit root would multiply a lasting effect without bound."""
 ACCRUED_CELLS = 100_000
+"""Running sums may take this many numbers, or as many as the table has cells."""
 
 
 @dataclass(frozen=True, eq=False)
 class EffectScale:
-    """Effects are sized for a series' usual inputs, before the outcome's own lags echo them."""
+    """Effects are sized for a series' usual inputs, before the outcome's own lags carry them on."""
 
     series: Ints  # [unit]: units share a series where there are too many to follow
     usual: Floats  # [series]
@@ -38,20 +46,20 @@ class EffectScale:
         usual = self.usual[self.series[unit]]
         return np.asarray((expected - self.floor) / (usual - self.floor + 1e-300))
 
-    def echo(self, grid: Panel, rows: Ints, effects: Floats) -> Floats:
+    def ar_filter(self, panel: Panel, rows: Ints, effects: Floats) -> Floats:
         if not len(self.ar_coefficients):
             return effects
-        return grid.tracks(rows, int(grid.step[-1]) + 1).ar_filter(self.ar_coefficients, effects)
+        return panel.tracks(rows, int(panel.step[-1]) + 1).ar_filter(self.ar_coefficients, effects)
 
 
 def read_history(
     factual: Factual, name: str, known: Flags, series: Ints
 ) -> tuple[EffectScale, Floats]:
     """An outcome [steps, series] as it would have been with each series' usual inputs."""
-    grid, mechanism, count = factual.panel, factual.model.mechanisms[name], int(series.max()) + 1
+    panel, mechanism, count = factual.panel, factual.model.mechanisms[name], int(series.max()) + 1
     expected, column = (
-        expected_mean(factual, name, known, grid, factual.responses[name]),
-        series[grid.unit],
+        expected_mean(factual, name, known, panel, factual.responses[name]),
+        series[panel.unit],
     )
     rows = np.bincount(column, known, count)
     usual = np.bincount(column, expected * known, count) / np.maximum(rows, 1)
@@ -59,11 +67,11 @@ def read_history(
     usual, floor = np.where(rows > 0, usual, expected.mean()), mechanism.link.origin
     scale = EffectScale(series, usual, floor if grows else None, mechanism.ar_coefficients, known)
 
-    steps = int(grid.step[-1]) + 1
-    cell = grid.step.astype(np.int64) * count + column
+    steps = int(panel.step[-1]) + 1
+    cell = panel.step.astype(np.int64) * count + column
     left, gain, seen = (
         np.bincount(cell, part * known, steps * count).reshape(steps, count).astype(float)
-        for part in (factual.values[name] - expected, scale.gain(grid.unit, expected), 1.0)
+        for part in (factual.values[name] - expected, scale.gain(panel.unit, expected), 1.0)
     )
     left /= np.where(gain > FAINT * seen, gain, np.nan)
     lags = len(mechanism.ar_coefficients)
@@ -87,48 +95,32 @@ class EventEffects:
         effects = Effects(tuple(self.effects[at] for at in counted), len(self.scale.usual))
         return effects.total(stop, weights=weights[counted])
 
-    def added(self, weights: Floats, grid: Panel, expected: Floats) -> Floats:
+    def added(self, weights: Floats, panel: Panel, expected: Floats) -> Floats:
         """On every row, in the outcome's unit."""
-        scale, total = self.scale, self.total(int(grid.step[-1]) + 1, weights)
-        effects = total[grid.step, scale.series[grid.unit]]
-        echoed = scale.echo(grid, np.arange(len(effects)), effects)
-        return echoed * scale.gain(grid.unit, expected)
+        scale, total = self.scale, self.total(int(panel.step[-1]) + 1, weights)
+        effects = total[panel.step, scale.series[panel.unit]]
+        filtered = scale.ar_filter(panel, np.arange(len(effects)), effects)
+        return filtered * scale.gain(panel.unit, expected)
 
-    def added_by(
-        self, positions: list[int], grid: Panel, expected: Floats, rows: Ints, with_draws: bool
-    ) -> Floats:
-        """[rows, 1 or 1 + draws]: a few events in full, on rows that include their own history."""
-        step, unit = grid.step[rows], grid.unit[rows]
-        series, added = self.scale.series[unit], np.zeros((len(rows), 1 + DRAWS * with_draws))
-        for effect in (self.effects[at] for at in positions):
-            life = effect.shape.within(0, int(step[-1]) + 1)
-            live = slice(*step.searchsorted([life.start, life.stop]))
-            added[live] += effect.at(step[live], series[live])[:, None]
-            if with_draws:
-                # An effect's error is its draws' root mean square; a rollout's is their root sum.
-                added[live, 1:] += effect.deviations(step[live], series[live]).T / DRAWS**0.5
-        gain = self.scale.gain(unit, expected[rows])
-        return self.scale.echo(grid, rows, added) * gain[:, None]
-
-    def tabled(self, grid: Panel, rows: Ints, weights: Floats) -> Floats:
+    def tabled(self, panel: Panel, rows: Ints, weights: Floats) -> Floats:
         """The `weights` of the ascending `rows`, summed [step from their first, series]."""
-        step, count = grid.step[rows], len(self.scale.usual)
+        step, count = panel.step[rows], len(self.scale.usual)
         first, stop = int(step[0]), int(step[-1]) + 1
-        cell = (step - first).astype(np.int64) * count + self.scale.series[grid.unit[rows]]
+        cell = (step - first).astype(np.int64) * count + self.scale.series[panel.unit[rows]]
         return np.bincount(cell, weights, (stop - first) * count).reshape(-1, count).astype(float)
 
     def sums(self, positions: list[int], first: int, table: Floats) -> Floats:
         """Each event's effect, summed under a `table` of weights that starts at step `first`."""
         return np.array([self._by_step(at, first, table).sum() for at in positions])
 
-    def accrued(self, events: int, table: Floats) -> "Accrued":
+    def accrued(self, count: int, table: Floats) -> "Accrued":
         """Under a `table` of every step. The longest events are left out, to bound its size."""
-        starts, lengths = np.zeros(events, int), np.zeros(events, int)
+        starts, lengths = np.zeros(count, int), np.zeros(count, int)
         for at, effect in self.effects.items():
             life = effect.shape.within(0, len(table))
             starts[at], lengths[at] = life.start, len(life)
         order = np.argsort(lengths, kind="stable")
-        long = np.zeros(events, bool)
+        long = np.zeros(count, bool)
         long[order] = lengths[order].cumsum() > max(table.size, ACCRUED_CELLS)
         lengths[long] = 0
         parts = [
@@ -149,7 +141,7 @@ class EventEffects:
 class Accrued:
     """Each event's running sum over its life, so that a window is the difference of two entries."""
 
-    imprint: EventEffects
+    events: EventEffects
     table: Floats
     starts: Ints
     lengths: Ints
@@ -163,22 +155,31 @@ class Accrued:
         before, sums = self.running[places]
         if (left_out := self.left_out[positions]).any():
             rest = positions[left_out].tolist()
-            sums[left_out] = self.imprint.sums(rest, first, self.table[first:stop])
+            sums[left_out] = self.events.sums(rest, first, self.table[first:stop])
         return np.asarray(sums - before)
 
 
-def leverage(
-    factual: Factual, source: str, scale: EffectScale, expected: Floats, names: list[str]
+def sensitivities(
+    table: DeviceTable, source: str, scale: EffectScale, expected: Floats, names: list[str]
 ) -> dict[str, Floats]:
     """How far each row of the `names` below `source` moves for a lasting effect of 1 on it."""
-    grid, rows = factual.panel, slice(0, len(expected))
-    echoes = 1 / max(1 - scale.ar_coefficients.sum(), 1 / MOST_ECHOES)
-    gain = scale.gain(grid.unit, expected) * echoes
-    size = 1e-3 * factual.model.mechanisms[source].link.scale
-    rollout = Rollout(factual, rows, World(nudges={source: size * gain[:, None]}), Exact(factual))
-    moves = {name: rollout.move(name) for name in names if name != source}
-    below = {name: move[:, 0] / size for name, move in moves.items() if move is not None}
-    return {source: gain} | {name: np.nan_to_num(move) for name, move in below.items()}
+    multiplier = 1 / max(1 - scale.ar_coefficients.sum(), 1 / LARGEST_MULTIPLIER)
+    gain, model = scale.gain(table.factual.panel.unit, expected) * multiplier, table.model
+    resident_gain = table.put(gain)
+
+    def derivative(name: str, batch: Batch) -> Array:
+        shift = {source: seeded(batch, batch.zero, batch.column(resident_gain))}
+        found = predict(batch, Intervention(additive_shifts=shift), Exact(model)).values(name)
+        return zeros((1, 1, batch.size)) if found.tangent is None else found.tangent
+
+    found = {source: gain}
+    for name in names:
+        if name != source and source in model.lags[name]:
+            lagged = model.lags[name][source] > 0
+            found[name] = np.nan_to_num(
+                table.on_every_row(partial(derivative, name), lagged=lagged)[0, 0]
+            )
+    return found
 
 
 def borrowed(

@@ -158,30 +158,6 @@ class Effects:
         return total
 
 
-def regressors(claims: Sequence[EventSpec], step: Ints, series: Ints) -> sparse.csc_array:
-    """Sparse columns [rows, columns] that span the claims' shapes, for rows at (step, series).
-
-    A claim has one column, or a few when its shape is open, and none if it touches no row.
-    """
-    order = np.argsort(step, kind="stable")
-    ordered, rows, values = step[order], [np.zeros(0, dtype=int)], [np.zeros(0)]
-    for claim in claims:
-        shapes = claim.shapes
-        for shape in shapes if claim.end is None or claim.kind else shapes[:1]:
-            if shape.kind == "decay" and not claim.half_life and shape.half_life not in (2, 16):
-                continue
-            stop = len(step) if shape.last is None else ordered.searchsorted(shape.last, "right")
-            live = order[ordered.searchsorted(shape.start) : stop]
-            live = live[claim.touched[series[live]]]
-            if len(live):
-                column = shape.at(step[live])
-                rows.append(live)
-                values.append(column / column.max())
-    edges = np.cumsum([len(one) for one in rows])
-    parts = (np.concatenate(values), np.concatenate(rows), edges)
-    return sparse.csc_array(parts, shape=(len(step), len(rows) - 1))
-
-
 def root_mean_square(values: Floats) -> Floats:
     """Down the first axis. Of an event's draws, this is the standard error.
 

@@ -73,7 +73,7 @@ def assemble_mechanism(
         inputs=tuple(item.name for item in problem.inputs),
         link=validator.link,
         response=response_of(validator.basis, columns, point[:own, None]),
-        draws=response_of(validator.basis, columns, draws[:own]),
+        draws=response_of(validator.basis, columns, np.column_stack([point, draws])[:own]),
         nuisance=nuisance,
         degrees_of_freedom=float(np.clip(clusters - 1, 1, MOST_DEGREES_OF_FREEDOM)),
         ar_coefficients=_stable(ar_coefficients),

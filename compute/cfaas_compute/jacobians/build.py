@@ -8,25 +8,52 @@ from itertools import combinations
 import numpy as np
 
 from cfaas_compute.arrays import Floats, Ints
+from cfaas_compute.device import (
+    CAPACITIES,
+    Dual,
+    capacity_for,
+    fetch,
+    is_cpu,
+    padded,
+    put,
+)
 from cfaas_compute.jacobians.chebyshev import Axis
-from cfaas_compute.jacobians.row_series import Expansion, Pair, Single, trace_drivers
+from cfaas_compute.jacobians.interpolating import Interpolator
+from cfaas_compute.jacobians.pruning import Pruned
+from cfaas_compute.jacobians.row_series import Expansion, SeriesTerm, trace_drivers
 from cfaas_compute.parallel import ParallelMap
-from cfaas_compute.scm.counterfactual import Evaluator, Exact, Forced, Rollout, Rows, World
+from cfaas_compute.scm.counterfactual import Shifter
+from cfaas_compute.scm.exact import Exact
 from cfaas_compute.scm.factual import Factual
+from cfaas_compute.scm.resident import DeviceTable
 
-PROBE_ROWS = 128
+Axes = dict[str, Axis]
+
 MOST_TERMS = 20
+"""Enough to follow nine splines to the tolerance. A rougher mechanism is answered exactly."""
 MOST_PAIR_TERMS = 8
+"""For each driver. Interactions are fitted with three splines each, so they are smoother."""
 MOST_LEVELS = 32
 MOST_PAIRS = 100
+"""Each level, and each pair, is stored for every row. The rest is answered exactly."""
 TOLERANCE = 5e-4
+"""The share of a usual shift that a term must add: a twentieth of what an answer may miss."""
 MARGIN = 0.35
+"""How far past its observed range a driver has a series, as a share of that range."""
 MAX_CELLS = 150_000_000
 """Terms times rows that one mechanism may store, at four bytes each."""
 CONDITION_CELLS = 3_000_000
-"""Conditions get series only while the total is below this."""
-BLOCK_ROWS = 32_768
-PIECE_ROWS = 16_384
+"""Conditions are seldom changed, so they get series only while the total is below this."""
+PRUNED_CELLS = 4_000_000
+"""From this many rows times inputs squared, pruning saves more time than it takes to compile."""
+PROBE_ROWS = CAPACITIES[0]
+PAIRED_ROWS = 32
+"""Rows on which each pair is tested for an interaction, since there may be thousands of pairs."""
+
+
+def piece_rows() -> int:
+    """A CPU shares pieces out among tasks. A GPU takes a large table in one."""
+    return CAPACITIES[1] if is_cpu() else 2**20
 
 
 def axis_for(factual: Factual, name: str) -> Axis:
@@ -41,182 +68,166 @@ def axis_for(factual: Factual, name: str) -> Axis:
     last = max(min(max(ends), domain.high), first + 1e-3 * width)
     quartiles = np.nanquantile(values[:: -(-len(values) // 10_000)], [0.25, 0.5, 0.75])
     knee = max(1.5 * (quartiles[2] - quartiles[0]), width / 30)
-    return Axis(first, last, MOST_TERMS, float(quartiles[1]), float(knee))
-
-
-@dataclass(frozen=True, eq=False)
-class Probe:
-    """How much each term [terms…] of a series adds on some rows, beside a usual shift's `size`."""
-
-    axes: dict[str, Axis]
-    terms: Floats
-    size: float
-
-    def trimmed(self, tolerance: float) -> dict[str, Axis]:
-        return {
-            driver: axis.with_terms(_needed(along.reshape(len(along), -1), tolerance * self.size))
-            for place, (driver, axis) in enumerate(self.axes.items())
-            for along in [np.moveaxis(self.terms, place, 0)]
-        }
-
-
-@dataclass(frozen=True, eq=False)
-class Prober:
-    """Exact shifts of one mechanism's score, with its other drivers held as recorded."""
-
-    factual: Factual
-    evaluator: Evaluator
-    name: str
-    drivers: list[str]
-
-    def shift(self, rows: Rows, settings: dict[str, Floats]) -> Floats:
-        held = {
-            d: self.factual.values[d][rows] for d in self.drivers if d in self.factual.model.nodes
-        }
-        world = World({name: Forced(values) for name, values in (held | settings).items()})
-        exact = Exact(self.factual, evaluator=self.evaluator, by_parts=True)
-        shift = Rollout(self.factual, rows, world, exact).shift(self.name)
-        assert shift is not None
-        return np.nan_to_num(shift[:, 0])
-
-    def slopes(self, rows: Ints, axes: dict[str, Axis]) -> Floats:
-        """The series [terms…, rows] of one driver, or of what two add to their own series."""
-        shape = [axis.terms for axis in axes.values()]
-        grids = np.meshgrid(*(axis.nodes for axis in axes.values()), indexing="ij")
-        stacked = np.tile(rows, int(np.prod(shape)))
-        settings, distance = {}, np.ones(len(stacked))
-        for (name, axis), grid in zip(axes.items(), grids, strict=True):
-            before, after = self.factual.values[name][stacked], np.repeat(grid.ravel(), len(rows))
-            if not axis.discrete:
-                # A node that lies on a row's own value would give 0 / 0.
-                hair = 1e-5 * (axis.high - axis.low)
-                after = np.where(np.abs(after - before) < hair, before + hair, after)
-            settings[name], distance = after, distance * axis.distance(after - before)
-        shifts = self.shift(stacked, settings).reshape(*shape, len(rows))
-        if len(axes) == 2:
-            (one, first), (other, second) = (
-                (n, s.reshape(shifts.shape)) for n, s in settings.items()
-            )
-            shifts -= self._alone(rows, one, first[:, 0])[:, None]
-            shifts -= self._alone(rows, other, second[0])[None]
-        slopes: Floats = shifts / np.where(distance == 0, np.inf, distance).reshape(shifts.shape)
-        for place, axis in enumerate(axes.values()):
-            slopes = axis.fit(slopes, place)
-        return slopes
-
-    def probe(
-        self, rows: Ints, axes: dict[str, Axis], sizes: dict[str, float] | None = None
-    ) -> Probe:
-        """A pair is judged beside the `sizes` of its drivers' own series."""
-        terms = np.abs(self.slopes(rows, axes)).mean(axis=-1)
-        terms *= math.prod(_usual_move(self.factual, driver) for driver in axes)
-        return Probe(axes, terms, sum(sizes[d] for d in axes) if sizes else float(terms.max()))
-
-    def _alone(self, rows: Ints, name: str, values: Floats) -> Floats:
-        return self.shift(np.tile(rows, len(values)), {name: values.ravel()}).reshape(values.shape)
-
-    def tables(
-        self, wanted: list[dict[str, Axis]], rows: Ints, spread: ParallelMap
-    ) -> list[Floats]:
-        """Each of the `wanted` series, with room for every row, and filled in on `rows`."""
-        shapes = ([axis.terms for axis in axes.values()] for axes in wanted)
-        every = len(self.factual.panel.step)
-        tables: list[Floats] = [np.empty((*shape, every), np.float32) for shape in shapes]
-        pieces = [rows[at : at + PIECE_ROWS] for at in range(0, len(rows), PIECE_ROWS)]
-        for piece, parts in zip(pieces, spread(partial(self._piece, wanted), pieces), strict=True):
-            for table, part in zip(tables, parts, strict=True):
-                table[..., piece] = part
-        return tables
-
-    def _piece(self, wanted: list[dict[str, Axis]], rows: Ints) -> list[Floats]:
-        parts = []
-        for axes in wanted:
-            size = BLOCK_ROWS // int(np.prod([axis.terms for axis in axes.values()])) + 1
-            blocks = [self.slopes(rows[at : at + size], axes) for at in range(0, len(rows), size)]
-            parts.append(np.concatenate(blocks, axis=-1, dtype=np.float32))
-        return parts
+    return Axis(float(first), float(last), MOST_TERMS, float(quartiles[1]), float(knee))
 
 
 def expand(
-    factual: Factual,
-    name: str,
-    levers: set[str],
-    conditions: set[str],
-    evaluator: Evaluator,
-    spread: ParallelMap = map,
+    factual: Factual, name: str, levers: set[str], conditions: set[str], parallel: ParallelMap = map
 ) -> Expansion:
-    drivers, mediators = trace_drivers(factual, name)
-    prober, rows = Prober(factual, evaluator, name, drivers), len(factual.panel.step)
-    probe = np.sort(np.random.default_rng(0).permutation(rows)[:PROBE_ROWS])
-    moved = [driver for driver in drivers if not levers.isdisjoint(factual.model.lags[driver])]
-    rest = [
-        d for d in drivers if d not in moved and not conditions.isdisjoint(factual.model.lags[d])
-    ]
-    moved = [driver for driver in moved if factual.model.domains[driver].levels <= MOST_LEVELS]
-    singles = [prober.probe(probe, {driver: axis_for(factual, driver)}) for driver in moved]
-    axes = {driver: axis for one in singles for driver, axis in one.axes.items()}
-    sizes = {driver: one.size for driver, one in zip(moved, singles, strict=True)}
+    model, rows = factual.model, factual.rows
+    drivers, mediators = trace_drivers(model, name)
+    usable = [driver for driver in drivers if model.domains[driver].levels <= MOST_LEVELS]
+    moved = [driver for driver in usable if not levers.isdisjoint(model.lags[driver])]
+    rest = [d for d in usable if d not in moved and not conditions.isdisjoint(model.lags[d])]
+
+    probe = _Probe(factual, name)
+    singles = {driver: probe.sizes({driver: axis_for(factual, driver)}) for driver in moved}
     pairs = [
-        prober.probe(probe, {d: axes[d].with_terms(MOST_PAIR_TERMS) for d in pair}, sizes)
-        for pair in _interacting(prober, probe, sizes)
+        replace(
+            probe.sizes({d: singles[d].axes[d].with_terms(MOST_PAIR_TERMS) for d in pair}),
+            usual=sum(singles[driver].usual for driver in pair),
+        )
+        for pair in probe.interacting(moved)
     ]
     # On a table too large for every term, all series get rougher before any is left out.
     for tolerance in TOLERANCE * np.array([1, 2, 4, 8]):
-        wanted = [one.trimmed(tolerance) for one in singles + pairs]
+        wanted = [one.trimmed(tolerance, rows) for one in [*singles.values(), *pairs]]
         if sum(map(_terms, wanted)) * rows <= MAX_CELLS:
             break
     kept = _within([], wanted, MAX_CELLS // rows)
     if sum(map(_terms, kept)) * rows < CONDITION_CELLS:
-        rest = [driver for driver in rest if factual.model.domains[driver].levels <= MOST_LEVELS]
-        wanted = [prober.probe(probe, {d: axis_for(factual, d)}).trimmed(TOLERANCE) for d in rest]
+        wanted = [probe.sizes({d: axis_for(factual, d)}).trimmed(TOLERANCE, rows) for d in rest]
         kept = _within(kept, wanted, CONDITION_CELLS // rows)
-    tables = list(zip(kept, prober.tables(kept, np.arange(rows), spread), strict=True))
-    return Expansion(*_series(tables), tuple(drivers), tuple(mediators))
+    terms = _fill(factual, name, kept, np.arange(rows), parallel)
+    return Expansion(terms, tuple(drivers), tuple(mediators))
 
 
 def extend_expansion(
-    factual: Factual,
-    name: str,
-    earlier: Expansion,
-    places: Ints,
-    evaluator: Evaluator,
-    spread: ParallelMap,
+    factual: Factual, name: str, earlier: Expansion, places: Ints, parallel: ParallelMap
 ) -> Expansion:
     """The same series on more rows. The `earlier` rows of history are now at `places`."""
-    axes = {driver: single.axis for driver, single in earlier.singles.items()}
-    wanted = [{driver: axis} for driver, axis in axes.items()]
-    for pair in earlier.pairs:
-        terms = zip((pair.one, pair.other), pair.slopes.shape, strict=False)
-        wanted.append({driver: axes[driver].with_terms(count) for driver, count in terms})
-    new = np.setdiff1d(np.arange(len(factual.panel.step)), places, assume_unique=True)
-    tables = Prober(factual, evaluator, name, list(earlier.drivers)).tables(wanted, new, spread)
-    known = [one.slopes for one in earlier.singles.values()] + [one.slopes for one in earlier.pairs]
-    for table, slopes in zip(tables, known, strict=True):
-        table[..., places] = slopes[..., : len(places)]
-    singles, pairs = _series(list(zip(wanted, tables, strict=True)))
-    return replace(earlier, singles=singles, pairs=pairs)
+    new = np.setdiff1d(np.arange(factual.rows), places, assume_unique=True)
+    terms = _fill(factual, name, [term.axes for term in earlier.terms], new, parallel)
+    for term, known in zip(terms, earlier.terms, strict=True):
+        term.coefficients[:, places] = known.coefficients[:, : len(places)]
+    return replace(earlier, terms=terms)
 
 
-def _series(
-    tables: list[tuple[dict[str, Axis], Floats]],
-) -> tuple[dict[str, Single], tuple[Pair, ...]]:
-    singles, pairs = {}, []
-    for axes, slopes in tables:
-        match list(axes):
-            case [driver]:
-                singles[driver] = Single(axes[driver], slopes)
-            case [one, other]:
-                pairs.append(Pair(one, other, slopes))
-    return singles, tuple(pairs)
+def _fill(
+    factual: Factual, name: str, wanted: list[Axes], rows: Ints, parallel: ParallelMap
+) -> tuple[SeriesTerm, ...]:
+    """Each of the `wanted` series, with room for every row, and filled in on `rows`."""
+    capacity = capacity_for(factual.rows)
+    tables = [padded(np.zeros((_terms(axes), 0), np.float32), capacity) for axes in wanted]
+    size = min(capacity, piece_rows())
+    pieces = [rows[at : at + size] for at in range(0, len(rows), size) if wanted]
+    work = partial(_piece, factual, name, wanted, size)
+    for piece, parts in zip(pieces, parallel(work, pieces), strict=True):
+        for table, part in zip(tables, parts, strict=True):
+            table[:, piece] = part
+    return tuple(map(SeriesTerm, wanted, tables))
 
 
-def _terms(axes: dict[str, Axis]) -> int:
-    return math.prod(axis.terms for axis in axes.values())
+def _piece(factual: Factual, name: str, wanted: list[Axes], size: int, rows: Ints) -> list[Floats]:
+    # Every piece has the same size, and so the same kernels.
+    batch = DeviceTable(factual.take(np.resize(rows, size))).batch(slice(0, size))
+    interpolator = Interpolator(batch, name, _shifter(factual, name))
+    return [fetch(interpolator.coefficients(axes))[: _terms(axes), : len(rows)] for axes in wanted]
 
 
-def _within(
-    kept: list[dict[str, Axis]], wanted: list[dict[str, Axis]], limit: int
-) -> list[dict[str, Axis]]:
+def _shifter(factual: Factual, name: str) -> Shifter:
+    cells = max(factual.rows, PROBE_ROWS) * len(factual.model.nodes[name].inputs) ** 2
+    return Pruned(factual.model) if cells >= PRUNED_CELLS else Exact(factual.model)
+
+
+@dataclass(frozen=True, eq=False)
+class _Sizes:
+    """What each term [terms…] of a series adds to a usual move, beside a `usual` shift."""
+
+    axes: Axes
+    terms: Floats
+    usual: float
+
+    def trimmed(self, tolerance: float, rows: int) -> Axes:
+        """Without the last terms that add less than this share."""
+        matter = np.argwhere(self.terms > tolerance * self.usual)
+        counts = matter.max(axis=0, initial=len(self.axes) - 2) + 1
+        if rows <= CAPACITIES[1]:
+            # On a small table a term costs less than a kernel, so all series take one of two forms.
+            most = MOST_TERMS if len(self.axes) == 1 else MOST_PAIR_TERMS
+            counts[:] = most // 2 if counts.max() <= most // 2 else most
+        pairs = zip(self.axes.items(), counts.tolist(), strict=True)
+        return {driver: axis.with_terms(count) for (driver, axis), count in pairs}
+
+
+class _Probe:
+    """One mechanism on a random batch of rows."""
+
+    def __init__(self, factual: Factual, name: str) -> None:
+        self._factual, self._name, self._shifter = factual, name, _shifter(factual, name)
+        rows = np.resize(np.random.default_rng(0).permutation(factual.rows), PROBE_ROWS)
+        self._batch = DeviceTable(factual.take(rows)).batch(slice(0, PROBE_ROWS))
+
+    def sizes(self, axes: Axes) -> _Sizes:
+        interpolator = Interpolator(self._batch, self._name, self._shifter)
+        moves = [self._usual_move(driver) for driver in axes]
+        sizes = np.abs(fetch(interpolator.coefficients(axes))[: _terms(axes)]).mean(axis=1)
+        sizes = sizes.astype(float) * math.prod(moves)
+        shape = [axis.terms for axis in axes.values()]
+        if len(sizes) > math.prod(shape):
+            sizes[1:] *= moves[0]
+        return _Sizes(axes, sizes[-math.prod(shape) :].reshape(shape), float(sizes.max()))
+
+    def interacting(self, drivers: list[str]) -> list[tuple[str, str]]:
+        """Pairs whose joint shift is not the sum of their own, strongest first."""
+        rows = max(PROBE_ROWS >> max(len(drivers) - 2, 0), PAIRED_ROWS)
+        rng, copies = np.random.default_rng(0), PROBE_ROWS // rows
+        batch = DeviceTable(self._batch.table.factual.take(np.tile(np.arange(rows), copies))).batch(
+            slice(0, PROBE_ROWS)
+        )
+        interpolator = Interpolator(batch, self._name, Exact(self._factual.model))
+        before = {d: self._batch.table.factual.values[d][:rows] for d in drivers}
+        after = {d: rng.choice(self._factual.values[d], rows) for d in drivers}
+
+        # Each copy of the rows moves its own drivers.
+        groups: list[tuple[str, ...]] = [*combinations(drivers, 1), *combinations(drivers, 2)]
+        shifts: dict[tuple[str, ...], Floats] = {}
+        for start in range(0, len(groups) if len(drivers) > 1 else 0, copies):
+            some = groups[start : start + copies]
+            spare = [()] * (copies - len(some))
+            settings = {
+                d: Dual(
+                    put(
+                        np.hstack([(after if d in its else before)[d] for its in some + spare])[
+                            None
+                        ]
+                    )
+                )
+                for d in set().union(*some)
+            }
+            found = np.nan_to_num(fetch(interpolator.shift(settings).value)).reshape(copies, rows)
+            shifts.update(zip(some, found, strict=False))
+        strengths = {}
+        for one, other in combinations(drivers, 2):
+            alone = shifts[(one,)], shifts[(other,)]
+            extra = np.abs(shifts[one, other] - sum(alone)).mean()
+            if extra > TOLERANCE * np.abs(alone).mean(axis=1).sum() + 1e-12:
+                strengths[one, other] = extra
+        return sorted(strengths, key=lambda pair: -strengths[pair])[:MOST_PAIRS]
+
+    def _usual_move(self, name: str) -> float:
+        if self._factual.model.domains[name].levels:
+            return 1.0
+        return 2 * float(np.nanstd(self._factual.values[name][:: -(-self._factual.rows // 10_000)]))
+
+
+def _terms(axes: Axes) -> int:
+    """Stored for each row. A lone number has its Jacobian too."""
+    has_jacobian = len(axes) == 1 and not any(axis.discrete for axis in axes.values())
+    return math.prod(axis.terms for axis in axes.values()) + has_jacobian
+
+
+def _within(kept: list[Axes], wanted: list[Axes], limit: int) -> list[Axes]:
     """`kept`, and those of `wanted` that fit in `limit` terms. A pair needs both its singles."""
     kept, room = list(kept), limit - sum(map(_terms, kept))
     for axes in wanted:
@@ -225,27 +236,3 @@ def _within(
             kept.append(axes)
             room -= _terms(axes)
     return kept
-
-
-def _needed(sizes: Floats, floor: float) -> int:
-    return int(np.flatnonzero((sizes > floor).any(axis=1)).max(initial=0)) + 1
-
-
-def _usual_move(factual: Factual, name: str) -> float:
-    values = factual.values[name][:: -(-len(factual.panel.step) // 10_000)]
-    return 1.0 if factual.model.domains[name].levels else 2 * float(np.nanstd(values))
-
-
-def _interacting(prober: Prober, rows: Ints, sizes: dict[str, float]) -> list[tuple[str, str]]:
-    """Pairs whose joint shift is not the sum of their own, strongest first."""
-    rng, factual = np.random.default_rng(0), prober.factual
-    rows = rows[:: 1 + len(sizes) // 20]
-    targets = {name: rng.choice(factual.values[name], len(rows)) for name in sizes}
-    alone = {name: prober.shift(rows, {name: target}) for name, target in targets.items()}
-    strengths = {}
-    for one, other in combinations(sorted(sizes), 2):
-        both = prober.shift(rows, {one: targets[one], other: targets[other]})
-        extra = np.abs(both - alone[one] - alone[other]).mean()
-        if extra > TOLERANCE * (np.abs(alone[one]).mean() + np.abs(alone[other]).mean()) + 1e-12:
-            strengths[one, other] = extra
-    return sorted(strengths, key=lambda pair: -strengths[pair])[:MOST_PAIRS]

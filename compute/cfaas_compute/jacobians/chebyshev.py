@@ -1,4 +1,7 @@
-"""The values that a driver may move to, and interpolation between a few of them."""
+"""Chebyshev interpolation over the values that a driver may move to.
+
+See Trefethen, Approximation Theory and Approximation Practice, 2013, chapters 2 to 4.
+"""
 
 import math
 from dataclasses import dataclass, replace
@@ -12,9 +15,10 @@ from cfaas_compute.arrays import Floats
 
 @dataclass(frozen=True, eq=False)
 class Axis:
-    """Chebyshev nodes from `low` to `high`, closer together within `knee` of `centre`.
+    """Term k is T_k(z), where z runs from -1 at `low` to 1 at `high`.
 
-    A discrete axis has one node for each level, and is exact.
+    z is linear in asinh((x - centre) / knee), so nodes lie closer within `knee` of `centre`. A
+    discrete axis has one indicator for each level, and is exact.
     """
 
     low: float
@@ -33,58 +37,33 @@ class Axis:
 
     @cached_property
     def nodes(self) -> Floats:
-        if self.discrete:
+        if self.discrete or not self.terms:
             return np.arange(self.terms, dtype=float)
-        middle, half = self._span
+        middle, half = self.span
         warped = middle + half * chebyshev.chebpts1(self.terms)
         return self.centre + (warped if self.knee == np.inf else self.knee * np.sinh(warped))
 
-    def fit(self, at_nodes: Floats, axis: int = 0) -> Floats:
-        """The series whose values at the nodes are `at_nodes`, along `axis`."""
-        if self.discrete:
-            return at_nodes
-        inverse = np.linalg.inv(self(self.nodes).T)
-        return np.moveaxis(np.tensordot(inverse, at_nodes, (1, axis)), 0, axis)
-
-    def __call__(self, values: Floats, terms: int | None = None) -> Floats:
-        """Each term [term, rows] at `values`. Past the ends, a series keeps its last value."""
-        if self.discrete:
-            return np.equal(self.nodes[:, None], np.rint(values)).astype(float)
-        table = np.empty((terms or self.terms, len(values)))
-        table[0] = 1
-        if len(table) > 1:
-            middle, half = self._span
-            np.clip((self._warp(values) - middle) / half, -1, 1, out=table[1])
-            if len(values) < 200:
-                return np.asarray(np.cos(np.arange(len(table))[:, None] * np.arccos(table[1])))
-            twice = 2 * table[1]
-            for order in range(2, len(table)):
-                np.subtract(twice * table[order - 1], table[order - 2], out=table[order])
-        return table
+    @cached_property
+    def interpolation(self) -> Floats:
+        """[term, node]: takes a function's values at the nodes to its coefficients."""
+        if self.discrete or not self.terms:
+            return np.eye(self.terms)
+        return np.linalg.inv(chebyshev.chebvander(chebyshev.chebpts1(self.terms), self.terms - 1))
 
     def at(self, value: float) -> Floats:
-        """Each term at one value."""
+        """Each term at one value. Past the ends, a series keeps its last value."""
         if self.discrete:
             return np.equal(self.nodes, round(value)).astype(float)
-        middle, half = self._span
+        middle, half = self.span
+        angle = math.acos(min(max((self._warp(value) - middle) / half, -1.0), 1.0))
+        return np.asarray(np.cos(np.arange(self.terms) * angle))
+
+    @cached_property
+    def span(self) -> tuple[float, float]:
+        """The middle and half the width of the warped range."""
+        low, high = self._warp(self.low), self._warp(self.high)
+        return (low + high) / 2, (high - low) / 2
+
+    def _warp(self, value: float) -> float:
         offset = value - self.centre
-        warped = offset if self.knee == np.inf else math.asinh(offset / self.knee)
-        angle = math.acos(min(max((warped - middle) / half, -1.0), 1.0))
-        return np.asarray(np.cos(self._orders * angle))
-
-    @cached_property
-    def _orders(self) -> Floats:
-        return np.arange(self.terms, dtype=float)
-
-    def distance(self, move: Floats) -> Floats:
-        """What a slope is multiplied by."""
-        return (move != 0) * 1.0 if self.discrete else move
-
-    def _warp(self, values: Floats) -> Floats:
-        offset = values - self.centre
-        return offset if self.knee == np.inf else np.arcsinh(offset / self.knee)
-
-    @cached_property
-    def _span(self) -> tuple[float, float]:
-        low, high = self._warp(np.array([self.low, self.high]))
-        return float(low + high) / 2, float(high - low) / 2
+        return offset if self.knee == np.inf else math.asinh(offset / self.knee)

@@ -1,36 +1,65 @@
 """The part of a wide mechanism that a few of its inputs can move."""
 
-from collections.abc import Collection
-from dataclasses import replace
+from collections.abc import Collection, Hashable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from cfaas_compute.arrays import Flags, Ints
+from cfaas_compute.device import Dual, put
 from cfaas_compute.scm.basis import Axes, Basis, Levels, Response, SplineBasis
-from cfaas_compute.scm.model import Mechanism
+from cfaas_compute.scm.exact import Exact, shift_response
+from cfaas_compute.scm.model import CausalModel, Mechanism
+from cfaas_compute.scm.resident import Batch
 
-FEWEST_INPUTS = 16
-LARGEST_SHARE = 0.25
+LARGEST_SHARE = 0.5
+"""A part needs kernels of its own, which pays only if it is this much smaller than the whole."""
+
+Part = tuple[tuple[str, ...], Response]
 
 
-def part_of(mechanism: Mechanism, moved: Collection[str]) -> Mechanism | None:
-    """A mechanism of fewer inputs with the same shifts, though not the same `explained`.
+@dataclass(frozen=True, eq=False)
+class Pruned:
+    """Shifts as `Exact` does, from the terms that move. It compiles as it goes, so is for fits."""
+
+    model: CausalModel
+    _parts: dict[Hashable, Any] = field(default_factory=dict, init=False)
+    with_draws = False
+
+    def reads(self, name: str) -> tuple[str, ...]:
+        return self.model.nodes[name].inputs
+
+    def shift(self, batch: Batch, name: str, changed: Mapping[str, Dual]) -> Dual:
+        if (key := (batch, name, *changed)) not in self._parts:
+            part = part_of(self.model.mechanisms[name], changed)
+            self._parts[key] = part and _resident(batch, *part)
+        if (part := self._parts[key]) is None:
+            return Exact(self.model).shift(batch, name, changed)
+        return shift_response(part[1], *batch.inputs(part[0], changed), part[2])
+
+
+def _resident(batch: Batch, inputs: tuple[str, ...], response: Response) -> tuple[Any, ...]:
+    """With its response to the recorded values."""
+    recorded = response(np.array([batch.table.factual.values[name] for name in inputs]))[:, 0]
+    return inputs, put(response.padded()), batch.table.put(recorded)
+
+
+def part_of(mechanism: Mechanism, moved: Collection[str]) -> Part | None:
+    """Fewer inputs, and a response to them that has the same shifts.
 
     None where that would save little, as when a network joins all the inputs.
     """
-    responses, names = (mechanism.response, mechanism.draws), np.array(mechanism.inputs)
-    if len(names) < FEWEST_INPUTS or any(response.basis.networks for response in responses):
+    response, names = mechanism.response, np.array(mechanism.inputs)
+    if response.basis.networks:
         return None
     acts = np.isin(names, list(moved))
-    reads = acts.copy()
-    for response in responses:
-        left, right = _sources(response.basis)[[response.left, response.right]]
-        touched = acts[left] | acts[right]
-        reads[left[touched]] = reads[right[touched]] = True
+    reads, (left, right) = acts.copy(), _sources(response.basis)[[response.left, response.right]]
+    touched = acts[left] | acts[right]
+    reads[left[touched]] = reads[right[touched]] = True
     if reads.mean() > LARGEST_SHARE:
         return None
-    point, draws = (_reading(response, reads) for response in responses)
-    return replace(mechanism, inputs=tuple(names[reads].tolist()), response=point, draws=draws)
+    return tuple(names[reads].tolist()), _reading(response, reads)
 
 
 def _sources(basis: Basis) -> Ints:

@@ -1,34 +1,43 @@
 """The plain sparse Jacobian: each row's outcome by each row's lever, at the recorded values."""
 
+from functools import partial
+
 import numpy as np
+from jax import Array
 from scipy import sparse
 
-from cfaas_compute.jacobians.row_series import Series
-from cfaas_compute.scm.counterfactual import Forced, Rollout, World
+from cfaas_compute.arrays import Floats
+from cfaas_compute.device import Dual, padded, put, zeros
+from cfaas_compute.scm.counterfactual import Shifter, predict
+from cfaas_compute.scm.interventions import DIRECTIONS, Do, Intervention
+from cfaas_compute.scm.resident import Batch, DeviceTable
 
-HAIR = 1e-6
-"""A move this small, as a share of the lever's spread, reads the series at `x' = x`."""
 
+def sparse_jacobian(
+    table: DeviceTable, shifter: Shifter, outcome: str, lever: str, rows: slice
+) -> sparse.csr_array:
+    """[outcome's row, lever's row] among `rows`, by forward-mode differentiation.
 
-def sparse_jacobian(series: Series, outcome: str, lever: str, rows: slice) -> sparse.csr_array:
-    """[outcome's row, lever's row] among `rows`, for a lever that is a number.
-
-    A row reads only its own unit's last `reach` steps. Steps further apart than that share a
-    colour, and one rollout gives the columns of a whole colour.
+    A row reads only its own unit's last `max_lag` steps. Steps further apart than that share a
+    colour, and one tangent gives the columns of a whole colour (Curtis, Powell and Reid, 1974).
     """
-    factual = series.factual
-    colours, values = factual.model.lags[outcome][lever] + 1, factual.values[lever][rows]
-    step, indices = factual.panel.step[rows], np.arange(rows.start, rows.stop)
-    hair = HAIR * (float(values.std()) or 1.0)
-    slopes = np.zeros((colours, len(values)))
-    for colour in range(colours):
-        world = World({lever: Forced(values + hair * (step % colours == colour))})
-        move = Rollout(factual, rows, world, series).move(outcome)
-        assert move is not None
-        slopes[colour] = move[:, 0] / hair
-    tracks, places = factual.panel.tracks(indices, colours), np.arange(len(values))
+    panel, colours = table.factual.panel, table.model.lags[outcome][lever] + 1
+
+    def tangents(first: int, batch: Batch) -> Array:
+        step = panel.step[batch.start : batch.start + batch.size]
+        seeds = step % colours == first + np.arange(DIRECTIONS)[:, None, None]
+        values = Dual(batch.recorded(lever).value, put(padded(seeds * 1.0, batch.size)))
+        found = predict(batch, Intervention({lever: Do(values)}), shifter).values(outcome).tangent
+        return zeros((DIRECTIONS, 1, batch.size)) if found is None else found
+
+    slopes: Floats = np.concatenate([
+        table.on_every_row(partial(tangents, first), lagged=colours > 1)[:, 0, rows]
+        for first in range(0, colours, DIRECTIONS)
+    ])  # fmt: skip
+    step, places = panel.step[rows], np.arange(rows.stop - rows.start)
+    tracks = panel.tracks(rows.start + places, colours)
     # Without time, rows share their step and unit, so a row is not looked up as its own source.
     sources = np.array([places, *(tracks.earlier(places * 1.0, lag) for lag in range(1, colours))])
     lag, row = np.nonzero(~np.isnan(sources))
-    entries = slopes[(step[row] - lag) % colours, row]
-    return sparse.csr_array((entries, (row, sources[lag, row].astype(int))), (len(values),) * 2)
+    entries = np.nan_to_num(slopes[(step[row] - lag) % colours, row])
+    return sparse.csr_array((entries, (row, sources[lag, row].astype(int))), (len(places),) * 2)

@@ -33,7 +33,8 @@ class Axes(NamedTuple):
 def warp(ratio: Any, saturates: Any, xp: Any) -> Any:
     """r / √(1 + r²) where it `saturates`, and otherwise asinh(r). r is an input over its knee."""
     root = xp.sqrt(1 + ratio * ratio)
-    return xp.where(saturates, ratio / root, xp.sign(ratio) * xp.log(xp.abs(ratio) + root))
+    sign = xp.where(ratio < 0, -1.0, 1.0)  # Never 0, which would lose the derivative at 0.
+    return xp.where(saturates, ratio / root, sign * xp.log(sign * ratio + root))
 
 
 class SplineBasis(NamedTuple):
@@ -126,6 +127,42 @@ class Response(NamedTuple):
         if len(self.left):
             scores += self.paired @ (features[self.left] * features[self.right])
         return scores.T
+
+    def padded(self) -> "Response":
+        """The same, with idle features added, so that responses of about one size share a kernel."""
+        basis = self.basis
+        splines, levels, pairs = (
+            -len(part) % multiple
+            for part, multiple in (
+                (basis.splines.axis, 8),
+                (basis.levels.input, 4),
+                (self.left, 16),
+            )
+        )
+        first_unit = basis.first_level + len(basis.levels.input)
+        added = np.repeat([basis.first_level, first_unit], [splines, levels])
+        place = np.arange(basis.size) + added.searchsorted(np.arange(basis.size), "right")
+        wider = Basis(
+            basis.axes,
+            SplineBasis._make(np.pad(part, (0, splines), "edge") for part in basis.splines),
+            Levels._make(np.pad(part, (0, levels), "edge") for part in basis.levels),
+            tuple(network._replace(reads=place[network.reads]) for network in basis.networks),
+        )
+        left, right = (np.pad(place[part], (0, pairs)) for part in (self.left, self.right))
+        single, paired = (
+            np.insert(self.single, added, 0, axis=1),
+            np.pad(self.paired, ((0, 0), (0, pairs))),
+        )
+        return Response(wider, single, left, right, paired)
+
+    def difference(self, after: Any, before: Any, xp: Any = np) -> Any:
+        """[width, rows]: θ · (φ(after) - φ(before)), for columns φ and coefficients θ."""
+        new, old = (self.basis.features(inputs, xp) for inputs in (after, before))
+        found = self.single @ (new - old)
+        if len(self.left):
+            left, right = self.left, self.right
+            found += self.paired @ (new[left] * new[right] - old[left] * old[right])
+        return found
 
 
 def response_of(basis: Basis, columns: Ints, weights: Floats) -> Response:

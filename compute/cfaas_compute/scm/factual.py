@@ -1,10 +1,11 @@
 """Abduction, the first of a counterfactual's three steps: recover each row's own noise."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from cfaas_compute.arrays import Floats
+from cfaas_compute.arrays import Floats, Ints
 from cfaas_compute.scm.formula import evaluate
 from cfaas_compute.scm.model import CausalModel, DistributedLag, Domain, Formula, Mechanism
 from cfaas_compute.scm.panel import Panel
@@ -29,6 +30,19 @@ class Factual:
     @property
     def rows(self) -> int:
         return len(self.panel.step)
+
+    @cached_property
+    def fractional(self) -> set[str]:
+        """The binary outcomes that hold a chance on some row, for want of a record."""
+        binaries = filter(self.model.is_learned_binary, self.values)
+        return {name for name in binaries if (self.values[name] % 1).any()}
+
+    def take(self, rows: Ints) -> "Factual":
+        """Some rows, which keep the lagged values and the noise that they had."""
+        panel = replace(self.panel, step=self.panel.step[rows], unit=self.panel.unit[rows])
+        parts = self.values, self.responses, self.linear_predictors
+        values, responses, predictors = ({n: v[rows] for n, v in its.items()} for its in parts)
+        return Factual(self.model, panel, values, responses, predictors)
 
     def mean(self, name: str) -> Floats:
         return self.model.mechanisms[name].link.mean(self.linear_predictors[name])

@@ -33,6 +33,14 @@ class Expression:
             return frozenset([str(self.value)])
         return frozenset().union(*(arg.names for arg in self.args))
 
+    def substituted(self, formulas: Mapping[str, "Expression"]) -> "Expression":
+        """With a formula in the place of each name."""
+        if self.op == "name":
+            return formulas[str(self.value)]
+        return Expression(
+            self.op, tuple(arg.substituted(formulas) for arg in self.args), self.value
+        )
+
     def uses(self, *ops: str) -> bool:
         return self.op in ops or any(arg.uses(*ops) for arg in self.args)
 
@@ -51,7 +59,7 @@ def _test(name: str) -> Callable[..., Any]:
     return lambda xp, a, b: xp.where(xp.isnan(a + b), xp.nan, getattr(xp, name)(a, b) * 1.0)
 
 
-_OPERATIONS: dict[str, Callable[..., Any]] = {
+OPERATIONS: dict[str, Callable[..., Any]] = {
     "+": lambda xp, a, b: a + b,
     "-": lambda xp, a, b: a - b,
     "*": lambda xp, a, b: a * b,
@@ -79,8 +87,6 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
     "log": _log,
     "exp": lambda xp, a: xp.exp(a),
     "if": lambda xp, test, yes, no: xp.where(xp.isnan(test), xp.nan, xp.where(test != 0, yes, no)),
-    "sum": lambda xp, a: xp.nansum(a),
-    "mean": lambda xp, a: xp.nanmean(a),
 }
 _SYMBOLS: dict[type[ast.AST], str] = {
     ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "**", ast.Mod: "%",
@@ -189,4 +195,4 @@ def _evaluate(expression: Expression, columns: Mapping[str, Any], xp: Any) -> An
     if expression.op == "name":
         return columns[str(expression.value)]
     operands = (_evaluate(arg, columns, xp) for arg in expression.args)
-    return _OPERATIONS[expression.op](xp, *operands)
+    return OPERATIONS[expression.op](xp, *operands)

@@ -1,69 +1,25 @@
-"""Changes to variables on chosen rows."""
+"""Action, the second of a counterfactual's three steps: put values in variables' places."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from functools import cache, cached_property
-from typing import Literal
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Literal, NamedTuple, Protocol
 
+import jax.numpy as jnp
 import numpy as np
+from jax import Array
 
-from cfaas_compute.arrays import Flags, Floats, Ints
-from cfaas_compute.scm.counterfactual import Forced, Rows, World
-from cfaas_compute.scm.factual import Factual
-from cfaas_compute.scm.formula import Expression, evaluate
+from cfaas_compute.arrays import Floats
+from cfaas_compute.device import EDGES, Dual, clip, differentiable, kernel, padded, put
+from cfaas_compute.scm.formula import Expression
+from cfaas_compute.scm.interpreter import interpret
+from cfaas_compute.scm.resident import STEP, Batch, Rows
+from cfaas_compute.scm.selection import Selection, any_of
 
 Kind = Literal["set", "shift", "scale", "formula"]
-Nudge = Callable[[Ints, bool], Floats]
-"""An addition to a learned outcome [rows, width], with its draws if they are asked for."""
 
-
-@cache
-def _marks(count: int) -> Floats:
-    marks = np.arange(count, dtype=float)
-    return np.asarray(marks + marks * 0.618034 % 1)
-
-
-def _ends(rows: Ints) -> tuple[int, int]:
-    return rows.item(0), rows.item(-1)
-
-
-@dataclass(frozen=True, eq=False)
-class Selection:
-    """The rows of `span` for which `mask` holds; None is all of them."""
-
-    span: slice
-    mask: Flags | None = None
-
-    @cached_property
-    def count(self) -> int:
-        if self.mask is None:
-            return int(max(self.span.stop - self.span.start, 0))
-        return int(np.count_nonzero(self.mask))
-
-    @cached_property
-    def indices(self) -> Ints:
-        if self.mask is None:
-            return np.arange(self.span.start, self.span.stop)
-        return np.asarray(self.span.start + np.flatnonzero(self.mask))
-
-    def some(self, most: int) -> Ints:
-        """Up to `most` rows, spread evenly but in no cycle."""
-        if self.count <= most:
-            return self.indices
-        places: Ints = (_marks(most) * (self.count / most)).astype(int)
-        return self.span.start + places if self.mask is None else self.indices[places]
-
-    def holds(self, rows: Rows) -> Flags | None:
-        """Which of the ascending `rows` are selected; None is all of them."""
-        start, stop = self.span.start, self.span.stop
-        first, last = (rows.start, rows.stop - 1) if isinstance(rows, slice) else _ends(rows)
-        if self.mask is None and start <= first and last < stop:
-            return None
-        indices = np.arange(first, last + 1) if isinstance(rows, slice) else rows
-        inside = (indices >= start) & (indices < stop)
-        if self.mask is not None:
-            inside[inside] = self.mask[indices[inside] - start]
-        return None if inside.all() else inside
+DIRECTIONS = 4
+"""Derivatives are taken for this many amounts at once, which covers most searches in one pass."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,13 +30,29 @@ class Action:
     """An array holds one value for each step, from the first one acted on."""
     on: Selection
 
+    @property
+    def line(self) -> tuple[float, float]:
+        """(a, b) in x' = a·x + b, where x is the variable or what a formula or an array gives."""
+        if not isinstance(self.amount, float):
+            return 1.0, 0.0
+        return (self.amount, 0.0) if self.kind == "scale" else (self.kind == "shift", self.amount)
+
+
+class AdditiveShift(Protocol):
+    """An addition to a learned outcome's values, such as an event taken away."""
+
+    def on(self, batch: Batch, with_draws: bool) -> Dual: ...
+
+    def touched(self, batch: Batch) -> Array:
+        """The rows [rows] on which it, or its error, starts."""
+
 
 @dataclass(frozen=True, eq=False)
 class Scenario:
     """Stages apply in order. A formula reads the values from before its stage."""
 
-    stages: tuple[tuple[Action, ...], ...] = ()
-    nudges: Mapping[str, Nudge] = field(default_factory=dict)
+    stages: tuple[tuple[Action, ...], ...] = ((),)
+    additive_shifts: Mapping[str, AdditiveShift] = field(default_factory=dict)
 
     @cached_property
     def actions(self) -> list[Action]:
@@ -88,62 +60,150 @@ class Scenario:
 
     @cached_property
     def changed(self) -> set[str]:
-        return {*(action.name for action in self.actions), *self.nudges}
+        return {*(action.name for action in self.actions), *self.additive_shifts}
 
-    def world(self, factual: Factual, rows: Rows, with_draws: bool = False) -> World:
-        indices = (
-            np.arange(rows.start, rows.stop) if self.nudges and isinstance(rows, slice) else rows
+    @cached_property
+    def structure(self) -> Hashable:
+        """Scenarios of one search that share it differ only in numbers, and can share a batch."""
+        return tuple(
+            (one.name, one.on, None if isinstance(one.amount, float) else one)
+            for one in self.actions
         )
-        nudges = {
-            name: nudge(np.asarray(indices), with_draws) for name, nudge in self.nudges.items()
-        }
-        return World(self.force(factual, rows)[0], nudges)
 
-    def force(self, factual: Factual, rows: Rows) -> tuple[dict[str, Forced], set[str]]:
-        """The changed variables' values, and the names of those clipped to their range."""
-        forced: dict[str, Forced] = {}
-        clipped = set()
-        for stage in self.stages:
-            earlier = {name: change.values for name, change in forced.items()}
-            for action in stage:
-                name, acted = action.name, action.on.holds(rows)
-                before = forced[name].values if name in forced else factual.values[name][rows]
-                wanted = _apply(action, before, earlier, factual, rows)
-                after = _within(
-                    wanted,
-                    before,
-                    factual.model.domains[name].low,
-                    factual.model.domains[name].high,
-                )
-                if acted is not None:
-                    wanted, after = np.where(acted, wanted, before), np.where(acted, after, before)
-                if after is not wanted and (np.abs(after - wanted) > 1e-12 * np.abs(after)).any():
-                    clipped.add(name)
-                if acted is not None and name in forced:
-                    already = forced[name].acted
-                    acted = None if already is None else acted | already
-                forced[name] = Forced(after, acted)
-        return forced, clipped
+    def plus(self, actions: Sequence[Action]) -> "Scenario":
+        return replace(self, stages=(*self.stages[:-1], (*self.stages[-1], *actions)))
+
+
+class Do(NamedTuple):
+    """do(X = values) on the `acted` rows, or on all. With no values, X is held as recorded."""
+
+    values: Dual | None
+    acted: Array | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Intervention:
+    """What differs from the record, on one batch."""
+
+    forced: dict[str, Do] = field(default_factory=dict)
+    additive_shifts: dict[str, Dual] = field(default_factory=dict)
+    clipped: list[tuple[str, Array]] = field(default_factory=list)
+    """For actions on bounded variables: whether a bound cut each scenario's short [scenario]."""
+
+    @cached_property
+    def changed(self) -> set[str]:
+        given = (name for name, do in self.forced.items() if do.values is not None)
+        return {*given, *self.additive_shifts}
+
+    def values(self, batch: Batch, name: str) -> Dual:
+        do = self.forced.get(name)
+        return do.values if do and do.values else batch.recorded(name)
+
+
+def act(
+    batch: Batch,
+    scenarios: Sequence[Scenario],
+    *,
+    with_draws: bool = False,
+    along: Sequence[Action] = (),
+) -> Intervention:
+    """The scenarios share a structure, and the last fills the batch's spare places.
+
+    Values get derivatives in the amounts of the actions `along`, at most DIRECTIONS of them.
+    """
+    scenarios = [*scenarios, *[scenarios[-1]] * (batch.scenarios - len(scenarios))]
+    found = Intervention()
+    for stage in zip(*(scenario.stages for scenario in scenarios), strict=True):
+        earlier = Intervention(dict(found.forced))
+        for actions in zip(*stage, strict=True):
+            _apply(batch, actions, earlier, found, along)
+    for name, shift in scenarios[0].additive_shifts.items():
+        found.additive_shifts[name] = shift.on(batch, with_draws)
+    return found
 
 
 def _apply(
-    action: Action, before: Floats, earlier: dict[str, Floats], factual: Factual, rows: Rows
-) -> Floats:
-    amount = action.amount
-    if isinstance(amount, Expression):
-        columns = {name: earlier.get(name, factual.values[name][rows]) for name in amount.names}
-        with np.errstate(all="ignore"):
-            return np.asarray(evaluate(amount, columns, np) + np.zeros_like(before))
-    if isinstance(amount, np.ndarray):
-        ahead = factual.panel.step[rows] - factual.panel.step[action.on.span.start]
-        return np.asarray(amount[np.clip(ahead, 0, len(amount) - 1)])
-    if action.kind == "set":
-        return np.full(len(before), amount)
-    return before + amount if action.kind == "shift" else before * amount
+    batch: Batch,
+    actions: tuple[Action, ...],
+    earlier: Intervention,
+    found: Intervention,
+    along: Sequence[Action],
+) -> None:
+    action, table = actions[0], batch.table
+    name, acted, source = action.name, action.on.on(batch), None
+    if isinstance(action.amount, Expression):
+        source = interpret(batch, action.amount, lambda its: earlier.values(batch, its), acted)
+    elif isinstance(action.amount, np.ndarray):
+        first = np.float64(table.factual.panel.step[action.on.span.start])
+        listed = padded(action.amount.astype(float), EDGES, action.amount[-1])
+        source = Dual(_by_step(batch.rows, table.columns[STEP], listed, first, batch.zero.value))
+    lines: Any = np.array([one.line for one in actions], float).T
+    seed = None
+    if action in along:
+        seed = np.zeros((DIRECTIONS, *lines.shape))
+        seed[along.index(action), int(action.kind != "scale")] = 1
+    before, domain = found.forced.get(name), table.model.domains[name]
+    current = before.values if before else None
+    settings = np.array([current is not None, source is not None, domain.low, domain.high])
+    values = _assign(
+        (batch.rows, table.columns[name], acted, settings),
+        Dual(lines, None if seed is None else put(seed)),
+        current or batch.zero,
+        source or batch.zero,
+        bounded=domain.is_bounded,
+    )
+    if domain.is_bounded:
+        found.clipped.append((name, values.aux))
+    if before and before.acted is not None:
+        acted = any_of([acted, before.acted])
+    found.forced[name] = Do(values, acted)
 
 
-def _within(values: Floats, before: Floats, low: float, high: float) -> Floats:
-    """Clipped, though a value that was recorded out of range is not pulled in."""
-    if low == -np.inf and high == np.inf:
-        return values
-    return np.minimum(np.maximum(values, np.minimum(low, before)), np.maximum(high, before))
+@differentiable("bounded")
+def _assign(
+    constants: tuple[Rows, Array, Array, Array],
+    lines: Array,
+    current: Array,
+    source: Array,
+    *,
+    bounded: bool,
+) -> tuple[Array, Array | None]:
+    """x' = a·x + b on the acted rows, within bounds that pull in no value already outside them."""
+    rows, column, acted, (has_current, has_source, low, high) = constants
+    before = jnp.where(has_current, current, rows.take(column))
+    given = jnp.where(has_source, source, before)
+    # A formula outcome may have no recorded value, and can still be set.
+    given = jnp.where((lines[0, :, None] == 0) & jnp.isnan(given), 0, given)
+    wanted = jnp.where(acted, lines[0, :, None] * given + lines[1, :, None], before)
+    wanted = jnp.where(jnp.isinf(wanted), jnp.nan, wanted)
+    if not bounded:
+        return wanted, None
+    after = clip(wanted, jnp.minimum(low, before), jnp.maximum(high, before))
+    return after, (jnp.abs(after - wanted) > 1e-12 * jnp.abs(after)).any(axis=1)
+
+
+@kernel()
+def _by_step(rows: Rows, step: Array, listed: Array, first: Array, like: Array) -> Array:
+    ahead = jnp.clip(rows.take(step) - first, 0, len(listed) - 1).astype(jnp.int32)
+    return jnp.broadcast_to(listed[ahead], like.shape)
+
+
+def seeded(batch: Batch, values: Dual, tangent: Dual | None = None) -> Dual:
+    """`values`, with a derivative of 1, or of `tangent`, in every direction."""
+    return Dual(values.value, _in_every_direction((tangent or batch.constant(1)).value))
+
+
+@kernel()
+def _in_every_direction(tangent: Array) -> Array:
+    return jnp.broadcast_to(tangent, (DIRECTIONS, *tangent.shape))
+
+
+def differs(batch: Batch, name: Hashable, values: Dual) -> Array:
+    """The rows [rows] on which any scenario's value is not the recorded one."""
+    found: Array = _differs(batch.rows, batch.table.columns[name], values.value)
+    return found
+
+
+@kernel()
+def _differs(rows: Rows, column: Array, values: Array) -> Array:
+    return (values != rows.take(column)).any(axis=0)

@@ -1,42 +1,46 @@
-"""Links: how a mechanism's score becomes an outcome's mean."""
+"""Links: how a mechanism's linear predictor becomes an outcome's mean."""
 
 from dataclasses import dataclass
 from typing import Literal
 
+import jax.numpy as jnp
 import numpy as np
+from jax import Array
 from scipy.special import expit, logit
 
 from cfaas_compute.arrays import Floats
+from cfaas_compute.device import with_slope_of
 
 LIMIT = 30.0
+"""Past this a chance is within 1e-13 of 0 or 1, and a growth is beyond any meaning."""
 
 
 @dataclass(frozen=True)
 class Link:
-    """`mean = origin + scale * curve(score)`. Scores are of order 1 whatever the outcome's unit."""
+    """`mean = origin + scale * curve(η)`. η is of order 1 whatever the outcome's unit."""
 
     curve: Literal["identity", "log", "softplus", "logit"]
     origin: float = 0.0
     scale: float = 1.0
     softness: float = 1.0
-    """How wide the softplus bend is, in score units."""
+    """How wide the softplus bend is, in units of η."""
 
-    def mean(self, score: Floats) -> Floats:
+    def mean(self, predictor: Floats) -> Floats:
         if self.curve == "log":
-            score = np.exp(np.minimum(score, LIMIT))
+            predictor = np.exp(np.minimum(predictor, LIMIT))
         elif self.curve == "softplus":
-            bend = np.log1p(np.exp(-np.minimum(np.abs(score) / self.softness, LIMIT)))
-            score = np.maximum(score, 0) + self.softness * bend
+            bend = np.log1p(np.exp(-np.minimum(np.abs(predictor) / self.softness, LIMIT)))
+            predictor = np.maximum(predictor, 0) + self.softness * bend
         elif self.curve == "logit":
-            score = expit(np.clip(score, -LIMIT, LIMIT))
-        return self.origin + self.scale * score
+            predictor = expit(np.clip(predictor, -LIMIT, LIMIT))
+        return self.origin + self.scale * predictor
 
-    def slope(self, score: Floats) -> Floats:
+    def slope(self, predictor: Floats) -> Floats:
         if self.curve == "identity":
-            return np.full_like(score, self.scale)
+            return np.full_like(predictor, self.scale)
         if self.curve == "softplus":
-            return np.asarray(self.scale * expit(np.maximum(score / self.softness, -LIMIT)))
-        share = (self.mean(score) - self.origin) / self.scale
+            return np.asarray(self.scale * expit(np.maximum(predictor / self.softness, -LIMIT)))
+        share = (self.mean(predictor) - self.origin) / self.scale
         return self.scale * (share if self.curve == "log" else share * (1 - share))
 
     def score(self, mean: Floats) -> Floats:
@@ -50,3 +54,20 @@ class Link:
         if self.curve == "log":
             return np.log(share)
         return share + self.softness * np.log(-np.expm1(-share / self.softness))
+
+
+def change_in_mean(
+    curve: str, link: tuple[Array, Array, Array], predictor: Array, mean: Array, shift: Array
+) -> Array:
+    """mean(η + shift) - mean(η), for a link's (origin, scale, softness). It is exactly 0 at 0."""
+    origin, scale, softness = link
+    if curve == "identity":
+        return scale * shift
+    if curve == "softplus":
+        after, before = (jnp.logaddexp(at / softness, 0) for at in (predictor + shift, predictor))
+        move = scale * softness * (after - before)
+        return with_slope_of(jnp.where(shift == 0, 0, move), move)
+    growth, share = jnp.expm1(jnp.minimum(shift, LIMIT)), (mean - origin) / scale
+    if curve == "log":
+        return (mean - origin) * growth
+    return scale * share * (1 - share) * growth / (1 + share * growth)

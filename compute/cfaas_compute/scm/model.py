@@ -87,7 +87,7 @@ class Mechanism:
     link: Link = field(metadata=_STATIC)
     response: Response
     draws: Response
-    """The deviations of `response` in each draw of its coefficients."""
+    """`response`, and then its deviation in each draw of the coefficients."""
     nuisance: Nuisance
     degrees_of_freedom: float
     ar_coefficients: Floats  # [lag]

@@ -1,9 +1,13 @@
-"""Minimise a loss under constraints: a survey, SLSQP from several starts, and an exact finish."""
+"""Minimise a loss under constraints: a survey, SLSQP from several starts, and an exact finish.
+
+SLSQP is sequential least-squares quadratic programming (Kraft, 1988), as SciPy has it.
+"""
 
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
@@ -11,20 +15,25 @@ from scipy.optimize import minimize
 from cfaas_compute.arrays import Floats
 from cfaas_compute.searches.space import Space
 
-Evaluate = Callable[[Floats], Floats]
-"""From points to [point, 1 + constraint]: the loss, then margins that must not be negative."""
-
 SURVEYED = 24
 """Points for each free number, under each combination of levels."""
 STARTS = 4
 FINALISTS = 3
+"""A smooth mechanism has few local optima, and the series rank them nearly as it does."""
 ITERATIONS = 40
 STEPS_OF_A_DESCENT = 30
-NUDGE = 1e-5
+"""The most and the usual cost of one descent, by which the steps are shared out."""
 MATERIAL = 1e-5
 """A smaller gain, as a share of the loss's spread, does not keep a search going."""
 _BROKE_DOWN = range(2, 8)
 """SLSQP's exit modes for a subproblem that it could not solve."""
+
+
+class Function(NamedTuple):
+    """A loss, and then margins that must not be negative."""
+
+    values: Callable[[Floats], Floats]  # from [point, lever] to [point, 1 + margin]
+    jacobian: Callable[[Floats], Floats]  # from [lever] to [1 + margin, free lever]
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,8 +58,8 @@ class _Spent(Exception):
 class _Trail:
     """The points tried under one way of evaluating, with their figures."""
 
-    def __init__(self, evaluate: Evaluate, space: Space, limit: int, hurry: Callable[[], bool]):
-        self._evaluate, self.space, self.limit, self._hurry = evaluate, space, limit, hurry
+    def __init__(self, function: Function, space: Space, limit: int, hurry: Callable[[], bool]):
+        self._function, self.space, self.limit, self._hurry = function, space, limit, hurry
         self._tried: dict[tuple[float, ...], Floats] = {}
         self.scales: Floats = np.ones(1)
 
@@ -71,7 +80,7 @@ class _Trail:
 
     def _defined(self, points: Floats) -> Floats:
         """A point whose loss has no value breaks one more constraint."""
-        figures = self._evaluate(points)
+        figures = self._function.values(points)
         defined = np.isfinite(figures[:, :1])
         return np.hstack([np.where(np.isfinite(figures), figures, 0.0), 2.0 * defined - 1])
 
@@ -120,14 +129,19 @@ class _Trail:
 
         @cache
         def slopes(*unit: float) -> Floats:
-            """[figure, number], by central differences in one batch."""
-            moves = NUDGE * np.eye(len(unit))
-            above, below = np.clip(unit + moves, 0, 1), np.clip(unit - moves, 0, 1)
-            found = self._defined(space.from_unit(start, np.vstack([above, below]))) / self.scales
-            return np.asarray((found[: len(unit)] - found[len(unit) :]).T / np.diag(above - below))
+            """[figure, free number], on the unit scale. Whether the loss has a value is flat."""
+            found = self._function.jacobian(place(np.array(unit))) * space.width
+            return np.asarray(np.pad(found, ((0, 1), (0, 0))) / self.scales[:, None])
 
         if ((figures(origin) < 0) & ~slopes(*origin).any(axis=1))[1:].any():
             return start, True  # No number can mend what is broken here.
+
+        def stop_if_wandering(_: Floats) -> None:
+            # Where no point is feasible, every line search fails, at ten steps each.
+            if self.steps - first > 2 * STEPS_OF_A_DESCENT:
+                raise StopIteration
+
+        first = self.steps
         result = minimize(
             lambda unit: figures(unit)[0],
             origin,
@@ -139,6 +153,7 @@ class _Trail:
                 "fun": lambda unit: figures(unit)[1:] - cushion,
                 "jac": lambda unit: slopes(*unit)[1:].copy(),
             },
+            callback=stop_if_wandering,
             options={"maxiter": ITERATIONS, "ftol": 1e-12},
         )
         return place(result.x), result.status not in _BROKE_DOWN
@@ -156,8 +171,8 @@ class _Trail:
 
 
 def solve(
-    rough: Evaluate,
-    exact: Evaluate,
+    rough: Function,
+    exact: Function,
     space: Space,
     steps: int,
     hurry: Callable[[], bool] = lambda: False,

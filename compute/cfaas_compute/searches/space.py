@@ -48,6 +48,10 @@ class Space:
         moves = self.to_unit(points) - self.to_unit(self.home)
         return np.asarray((moves**2).sum(axis=1) + (points != self.home)[:, self.discrete].sum(1))
 
+    def distance_slopes(self, point: Floats) -> Floats:
+        """The derivative of `distance` in each free number."""
+        return 2 * (self.to_unit(point) - self.to_unit(self.home)) / self.width
+
     def survey(self, most: int, each: int) -> Floats:
         """Up to `each` spread settings of the numbers, under as many combinations as fit."""
         levels = self.high[self.discrete].astype(int) + 1

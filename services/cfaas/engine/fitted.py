@@ -19,14 +19,18 @@ from cfaas.errors import InvalidInput, suggest
 from cfaas.schemas.catalog import Catalog, Timeline
 from cfaas.schemas.common import Where
 from cfaas.schemas.spec import Spec
-from cfaas_compute import timeseries as smoothing
+from cfaas_compute.arrays import Floats
 from cfaas_compute.diagnostics.propensity import PropensityModel
-from cfaas_compute.jacobians import prefix_sums as sums
-from cfaas_compute.jacobians import row_series as series
-from cfaas_compute.scm import model as scm
+from cfaas_compute.effects.contrast import ResidentModel
+from cfaas_compute.effects.sampling import IMPORTANCE, Sampler
+from cfaas_compute.jacobians.prefix_sums import PrefixSums
+from cfaas_compute.jacobians.row_series import Expansion, RowSeries
 from cfaas_compute.scm.factual import Factual
 from cfaas_compute.scm.formula import Expression
-from cfaas_compute.timeseries import forecast as forecasting
+from cfaas_compute.scm.model import CausalModel
+from cfaas_compute.scm.resident import DeviceTable
+from cfaas_compute.timeseries import Smoother
+from cfaas_compute.timeseries.forecast import Outlook, Smoothed
 
 PLOTTED_STEPS = 2000
 
@@ -35,9 +39,11 @@ PLOTTED_STEPS = 2000
 class Fitted:
     frame: Frame
     factual: Factual
-    expansions: dict[str, series.Expansion]
-    sums: dict[str, sums.Sums]
-    outlooks: dict[str, forecasting.Outlook]
+    expansions: dict[str, Expansion]
+    prefix_sums: tuple[PrefixSums, ...]
+    importance: Floats
+    """Of each row, for sampling."""
+    outlooks: dict[str, Outlook]
     propensities: dict[str, PropensityModel]
     collinear_inputs: dict[str, dict[str, str]]
     """For each learned outcome, the causes whose effects its history cannot isolate."""
@@ -45,17 +51,17 @@ class Fitted:
     fitted_events: FittedEvents
     # For the next fit.
     training: TrainingSummary | None = None
-    smoothers: dict[forecasting.Smoothed, smoothing.Smoother] = field(default_factory=dict)
+    smoothers: dict[Smoothed, Smoother] = field(default_factory=dict)
 
     @cached_property
     def nbytes(self) -> int:
         """With the tables that are derived from it, which this works out."""
-        return _array_bytes(
+        return self.resident.table.nbytes + _array_bytes(
             [self, [(its.table, its.running) for its in self.event_runtime.accrued.values()]]
         )
 
     @property
-    def model(self) -> scm.CausalModel:
+    def model(self) -> CausalModel:
         return self.factual.model
 
     @property
@@ -97,14 +103,26 @@ class Fitted:
 
     @cached_property
     def event_runtime(self) -> EventRuntime:
-        return EventRuntime(self.fitted_events, self.factual, self.outlooks, Locator(self.selector))
+        return EventRuntime(
+            self.fitted_events, self.resident.table, self.outlooks, Locator(self.selector)
+        )
 
     def locate(self, event: Event) -> Place:
         return self.event_runtime.locator.locate(event)
 
     @cached_property
-    def jacobians(self) -> series.Series:
-        return series.Series(self.factual, self.expansions)
+    def resident(self) -> ResidentModel:
+        """On the device, for as long as this version is held."""
+        missing = filter(None, map(self.selector.missing, self.frame.missing))
+        extra = {one.key: one.values for one in missing} | {IMPORTANCE: self.importance}
+        table = DeviceTable(self.factual, self.frame.rows, extra)
+        return ResidentModel(
+            table,
+            Sampler(table, self.importance),
+            RowSeries(self.model, self.expansions),
+            {sums.names: sums for sums in self.prefix_sums},
+            frozenset(self.spec.named("lever")),
+        )
 
     @cached_property
     def constraints(self) -> dict[str, Expression]:
@@ -134,23 +152,22 @@ class Fitted:
         """An outcome's recorded and fitted means over time."""
         name, selector = self.outcome(outcome or self.final_outcomes[0]), self.selector
         chosen = selector.select(selector.window(None), where)
-        rows = selector.known(chosen, [name]).indices
-        if not len(rows):
+        known = selector.known(chosen, [name])
+        if not len(rows := known.indices):
             raise InvalidInput("No rows match 'where'.", code="no_rows", pointer="/where")
         require_large(selector, rows, "These rows cover")
         points = []
         if self.frame.calendar:
-            steps = selector.steps(rows, PLOTTED_STEPS)
-            node, codes = self.model.nodes[name], steps.grouping.codes
-            recorded = fitted = self.factual.values[name][rows]
-            if isinstance(node, scm.Mechanism):
-                fitted = node.link.mean(self.factual.linear_predictors[name][rows])
-            means = (np.bincount(codes, part) / np.bincount(codes) for part in (recorded, fitted))
+            steps = selector.steps(known, PLOTTED_STEPS)
+            codes, recorded = steps.grouping.codes(rows), self.factual.values[name][rows]
+            fitted = self.factual.mean(name)[rows] if name in self.model.mechanisms else recorded
+            counts, *sums = (np.bincount(codes, part) for part in (None, recorded, fitted))
             shown = large_enough(selector, rows, steps.grouping)
             points = [
-                {**key, "recorded": float(one), "fitted": float(other)}
-                for key, one, other, show in zip(steps.keys, *means, shown, strict=True)
-                if show
+                steps.key(code)
+                | {"recorded": float(sums[0][code] / count), "fitted": float(sums[1][code] / count)}
+                for code, count in enumerate(counts.tolist())
+                if count and shown[code]
             ]
         return {"outcome": name, "unit": self.spec.variables[name].unit, "points": points}
 

@@ -8,18 +8,22 @@ from cfaas.engine.selecting import Selector
 from cfaas.errors import InvalidInput
 from cfaas.schemas.catalog import Column
 from cfaas_compute.arrays import Flags, Floats, Ints
-from cfaas_compute.effects.estimate import Grouping
+from cfaas_compute.effects.grouping import Grouping, GroupKey
 
 
 def large_enough(selector: Selector, rows: Ints, by: Grouping | None = None) -> Flags:
     """For each group of `rows`, or for all as one, whether it may be shown."""
-    by = by or Grouping(np.zeros(len(rows), int), 1)
     if (privacy := selector.frame.spec.privacy) is None:
-        return np.ones(by.size, bool)
-    values = selector.values.get(privacy.subject, selector.grid.step)[rows]
-    distinct, subject = np.unique(values, return_inverse=True)
-    pairs = np.unique(by.codes.astype(np.int64) * len(distinct) + subject)
-    return np.bincount(pairs // max(len(distinct), 1), minlength=by.size) >= privacy.min_group
+        return np.ones(by.size if by else 1, bool)
+    return _subjects(selector, privacy.subject, rows, by) >= privacy.min_group
+
+
+def _subjects(selector: Selector, subject: str, rows: Ints, by: Grouping | None) -> Ints:
+    by = by or Grouping((), 1)
+    values = selector.values.get(subject, selector.grid.step)[rows]
+    distinct, place = np.unique(values, return_inverse=True)
+    pairs = np.unique(by.codes(rows) * len(distinct) + place)
+    return np.bincount(pairs // max(len(distinct), 1), minlength=by.size)
 
 
 def shown_columns(selector: Selector) -> dict[str, Column]:
@@ -32,7 +36,8 @@ def shown_columns(selector: Selector) -> dict[str, Column]:
         rows = np.flatnonzero(frame.known(name))
         values = selector.values[name][rows]
         if column.kind == "category":
-            by = Grouping(values.astype(int), len(column.levels))
+            size = len(column.levels)
+            by = Grouping((GroupKey(name, selector.values[name], size),), size)
             levels = list(compress(column.levels, large_enough(selector, rows, by)))
             column = column.model_copy(update={"levels": levels})
         elif column.kind == "number":
@@ -54,8 +59,10 @@ def _reached_by(count: int, subjects: Floats | Ints, values: Floats) -> float | 
 
 
 def require_large(selector: Selector, rows: Ints, what: str, by: Grouping | None = None) -> None:
-    privacy = selector.frame.spec.privacy
-    if privacy and not large_enough(selector, rows, by).all():
+    if (privacy := selector.frame.spec.privacy) is None:
+        return
+    counts = _subjects(selector, privacy.subject, rows, by)
+    if ((counts > 0) & (counts < privacy.min_group)).any():
         raise InvalidInput(
             f"{what} fewer than {privacy.min_group} values of '{privacy.subject}', and so cannot be"
             " shown. Widen the question.",

@@ -1,28 +1,31 @@
 """`where`, `window`, `horizon`, `group_by` and `every`, as rows and groups of rows."""
 
 import operator
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from cfaas.engine.calendar import Calendar
-from cfaas.engine.frame import Frame, joint_codes
+from cfaas.engine.frame import Frame
 from cfaas.errors import InvalidInput, json_pointer, suggest
 from cfaas.schemas.common import Comparison, Where, Window
-from cfaas_compute.arrays import Flags, Floats, Ints
-from cfaas_compute.effects.estimate import Grouping
-from cfaas_compute.scm.interventions import Selection
+from cfaas_compute.arrays import Floats
+from cfaas_compute.effects.grouping import MOST_GROUPS, Grouping, GroupKey, TooManyGroups
 from cfaas_compute.scm.panel import Panel
+from cfaas_compute.scm.resident import STEP
+from cfaas_compute.scm.selection import Filter, Selection, just_above
 
-MAX_GROUPS = 10_000
 ORDERS = {"gt": operator.gt, "gte": operator.ge, "lt": operator.lt, "lte": operator.le}
 
 
 @dataclass(frozen=True, eq=False)
 class Groups:
     grouping: Grouping
-    keys: list[dict[str, Any]]
+    key: Callable[[int], dict[str, Any]]
+    """A group's columns and their values, from its code."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,12 +33,13 @@ class Selector:
     frame: Frame
     grid: Panel
     values: dict[str, Floats]
+    _missing: dict[str, Filter] = field(default_factory=dict, init=False)
 
     def calendar(self, pointer: str) -> Calendar:
         if self.frame.calendar is None:
-            field = pointer.rpartition("/")[2]
+            asked = pointer.rpartition("/")[2]
             raise InvalidInput(
-                f"'{field}' needs the spec to name a 'time' column.", pointer=pointer
+                f"'{asked}' needs the spec to name a 'time' column.", pointer=pointer
             )
         return self.frame.calendar
 
@@ -66,25 +70,26 @@ class Selector:
         return slice(self.frame.rows, self.frame.rows + steps * self.grid.units)
 
     def select(self, span: slice, where: Where | None, pointer: str = "/where") -> Selection:
-        mask = None
-        for name, test in (where or {}).items():
-            passed = self._test(name, test, span, pointer + json_pointer(name))
-            mask = passed if mask is None else mask & passed
-        return Selection(span, mask)
+        tests = (where or {}).items()
+        filters = (
+            one for n, test in tests for one in self._filters(n, test, pointer + json_pointer(n))
+        )
+        return Selection(span, tuple(filters))
 
     def known(self, selection: Selection, names: list[str]) -> Selection:
         """The rows of `selection` on which all of `names` were recorded."""
-        for name in names:
-            if name in self.frame.missing:
-                known = ~self._missing(name, selection.span)
-                selection = Selection(
-                    selection.span, known if selection.mask is None else known & selection.mask
-                )
-        return selection
+        filters = [found for name in names for found in self._recorded(name)]
+        return Selection(selection.span, (*selection.filters, *filters)) if filters else selection
 
-    def _missing(self, name: str, span: slice) -> Flags:
-        recorded = self.frame.missing[name][span]
-        return np.concatenate([recorded, np.isnan(self.values[name][span][len(recorded) :])])
+    def missing(self, name: str) -> Filter | None:
+        """The rows on which a column is empty, or a formula's forecast has no value."""
+        if name in self.frame.missing and name not in self._missing:
+            flags = np.r_[self.frame.missing[name], np.isnan(self.values[name][self.frame.rows :])]
+            self._missing[name] = Filter(("missing", name), flags, np.array([1.0, 2.0]))
+        return self._missing.get(name)
+
+    def _recorded(self, name: str) -> list[Filter]:
+        return [replace(found, edges=np.arange(2.0))] if (found := self.missing(name)) else []
 
     def _column(self, name: str, pointer: str) -> Floats:
         known = [*self.frame.columns, *self.frame.spec.named("outcome")]
@@ -93,33 +98,36 @@ class Selector:
             raise InvalidInput(detail, code="unknown_variable", pointer=pointer)
         return self.values[name]
 
-    def _test(self, name: str, test: Any, span: slice, pointer: str) -> Flags:
+    def _filters(self, name: str, test: Any, pointer: str) -> list[Filter]:
         tests = {"eq": test}
         if isinstance(test, Comparison):
             tests = {kind: value for kind, value in test if value is not None}
         if name == self.frame.spec.time_column:
-            return self._test_time(tests, span, pointer)
-        values = self._column(name, pointer)[span]
-        passed = np.ones(len(values), bool)
+            return [self._time_filter(tests, pointer)]
+        values, filters = self._column(name, pointer), []
         for kind, value in tests.items():
             if kind in ORDERS:
-                passed &= self._ordered(name, values, kind, value, pointer)
+                filters.append(self._ordered(name, kind, value, pointer))
             else:
                 listed = value if isinstance(value, list) else [value]
-                codes = [self.frame.code(name, one, pointer) for one in listed]
-                passed &= np.isin(values, codes, invert=kind == "ne")
-        return passed & ~self._missing(name, span) if name in self.frame.missing else passed
+                codes = np.array([self.frame.code(name, one, pointer) for one in listed], float)
+                found = Filter.among(name, values, codes)
+                filters.append(found.negated() if kind == "ne" else found)
+        return filters + self._recorded(name)
 
-    def _ordered(self, name: str, values: Floats, kind: str, bound: Any, pointer: str) -> Flags:
+    def _ordered(self, name: str, kind: str, bound: Any, pointer: str) -> Filter:
         if not (levels := self.frame.columns[name].levels):
-            return np.asarray(ORDERS[kind](values, self.frame.code(name, bound, pointer)))
+            edge = self.frame.code(name, bound, pointer)
+            edge = just_above(edge) if kind in ("gt", "lte") else edge
+            edges = [edge, np.inf] if kind in ("gt", "gte") else [-np.inf, edge]
+            return Filter(name, self.values[name], np.array(edges))
         if isinstance(levels[0], str) != isinstance(bound, str):
             held = "words" if isinstance(levels[0], str) else "numbers"
             detail = f"'{name}' holds {held}, which have no order with {bound!r}."
             raise InvalidInput(detail, pointer=pointer)
-        return np.asarray(ORDERS[kind](np.array(levels), bound)[values.astype(int)])
+        return Filter.of_flags(name, self.values[name], ORDERS[kind](np.array(levels), bound))
 
-    def _test_time(self, tests: dict[str, Any], span: slice, pointer: str) -> Flags:
+    def _time_filter(self, tests: dict[str, Any], pointer: str) -> Filter:
         calendar = self.calendar(pointer)
         step = np.arange(len(calendar.times))
         passed = np.ones(len(step), bool)
@@ -135,53 +143,57 @@ class Selector:
                 for first, last in spans:
                     inside[first : last + 1] = True
                 passed &= inside == (kind == "eq")
-        return passed[self.grid.step[span]]
+        return Filter.of_flags(STEP, self.grid.step, passed)
 
-    def groups(self, rows: Ints, names: list[str], every: str | None) -> Groups:
+    def groups(self, rows: Selection, names: list[str], every: str | None) -> Groups:
         """In the order of the columns' values, then of time."""
-        time, parts = self.frame.spec.time_column, {}
-        for name in names:
-            if name != time:
-                parts[name] = self._column(name, "/group_by")[rows]
-                if name in self.frame.missing:
-                    empty = self._missing(name, slice(0, int(rows[-1]) + 1))[rows]
-                    parts[name] = np.where(empty, np.nan, parts[name])
-        starts = None
-        if every or time in names:
-            calendar, step = self.calendar("/every"), self.grid.step[rows]
-            starts = calendar.times[step[0] : step[-1] + 1]
-            if every:
-                starts = calendar.buckets(int(step[0]), int(step[-1]), every)
-            starts = starts[step - step[0]]
-        times = [] if starts is None else [starts]
-        codes = joint_codes([*parts.values(), *times], len(rows))
-        if (size := int(codes.max()) + 1) > MAX_GROUPS:
+        time = self.frame.spec.time_column
+        columns = [name for name in dict.fromkeys(names) if name != time]
+        keys = [self._group_key(name) for name in columns]
+        if timed := bool(every or time in names):
+            calendar, (first, last) = self.calendar("/every"), self.grid.step[[*rows.ends]].tolist()
+            starts = (
+                calendar.buckets(first, last, every) if every else calendar.times[first : last + 1]
+            )
+            edges = first + np.flatnonzero(np.r_[True, starts[1:] != starts[:-1]])
+            keys.append(GroupKey(STEP, self.grid.step, edges=edges.astype(float)))
+        try:
+            grouping = Grouping.of(keys, rows)
+        except TooManyGroups:
             raise InvalidInput(
-                f"That makes {size:,} groups, and an answer holds {MAX_GROUPS:,}. Group by fewer"
-                " columns or longer buckets, or narrow the rows.",
+                f"That makes more than the {MOST_GROUPS:,} groups that an answer holds. Group by"
+                " fewer columns or longer buckets, or narrow the rows.",
                 code="too_many_groups",
                 pointer="/group_by" if names else "/every",
-            )
-        example = np.empty(size, int)
-        example[codes] = np.arange(len(rows))
-        shown: dict[str, list[Any]] = {
-            name: [
-                None if np.isnan(v) else self.frame.level(name, v) for v in values[example].tolist()
-            ]
-            for name, values in parts.items()
-        }
-        if starts is not None:
-            shown[str(time)] = [_bucket_label(calendar, start, every) for start in starts[example]]
-        keys = [dict(zip(shown, key, strict=True)) for key in zip(*shown.values(), strict=True)]
-        return Groups(Grouping(codes, size), keys)
+            ) from None
 
-    def steps(self, rows: Ints, most: int) -> Groups:
+        @cache
+        def bucket(step: float) -> int | str:
+            return _bucket_label(calendar, starts[int(step) - first], every)
+
+        def key(code: int) -> dict[str, Any]:
+            labels = grouping.labels(code)
+            found = {
+                name: None if value is None else self.frame.level(name, value)
+                for name, value in zip(columns, labels, strict=False)
+            }
+            return found | {str(time): bucket(labels[-1])} if timed else found
+
+        return Groups(grouping, key)
+
+    def _group_key(self, name: str) -> GroupKey:
+        values = self._column(name, "/group_by")
+        # The forecast of a yes-or-no outcome is a chance, and is grouped by its whole part.
+        return GroupKey(
+            name, values, len(self.frame.columns[name].levels), None, self.missing(name)
+        )
+
+    def steps(self, rows: Selection, most: int) -> Groups:
         """Single steps, or runs of them where there would be more than `most`."""
-        calendar, step = self.calendar("/output_format"), self.grid.step[rows]
-        stride = -(-int(step[-1] - step[0] + 1) // most)
-        starts, codes = np.unique((step - step[0]) // stride, return_inverse=True)
-        times = calendar.times[step[0] + starts * stride]
-        return Groups(Grouping(codes, len(starts)), [{"time": calendar.label(t)} for t in times])
+        calendar, (first, last) = self.calendar("/output_format"), self.grid.step[[*rows.ends]]
+        edges = np.arange(first, last + 1, -(-int(last - first + 1) // most))
+        grouping = Grouping.of([GroupKey(STEP, self.grid.step, edges=edges.astype(float))], rows)
+        return Groups(grouping, lambda code: {"time": calendar.label(calendar.times[edges[code]])})
 
 
 def _bucket_label(calendar: Calendar, start: int, every: str | None) -> int | str:

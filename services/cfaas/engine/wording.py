@@ -105,7 +105,7 @@ PHRASES: dict[str, tuple[str, str]] = {
         "{name} never moved in these rows' history, so its effect cannot be learned.",
         "{name} 在历史中从未变动，无法得知其影响。",
     ),
-    "tangled": (
+    "collinear": (
         "{name} only ever moved with {other}, so their effects cannot be told apart.",
         "{name} 总是与 {other} 一起变动，无法区分两者的影响。",
     ),

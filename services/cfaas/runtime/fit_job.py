@@ -35,7 +35,7 @@ def fit_context(store: Store, lease: Lease, shards: ParallelMap = map) -> Model:
         spec = Spec.model_validate(context.spec)
         if (table := stored_table(tenant, context)) is None:
             raise Conflict(f"'{context.name}' has no table to fit.", code="no_table")
-        spread: ParallelMap = shards if len(table) >= SHARDED_ROWS else map
+        parallel: ParallelMap = shards if len(table) >= SHARDED_ROWS else map
         table = conform(table, spec)
         fitted = engine.fit_model(
             spec,
@@ -43,7 +43,7 @@ def fit_context(store: Store, lease: Lease, shards: ParallelMap = map) -> Model:
             report,
             memory=event_source_for(tenant, context, spec, table),
             sibling=_model_of(tenant, _sibling(tenant, context, spec)),
-            spread=spread,
+            parallel=parallel,
             earlier=_model_of(tenant, context),
         )
         return tenant.contexts.stage_model(context, engine.save_model(fitted), engine.MODEL_FORMAT)

@@ -1,12 +1,12 @@
 """What one Gateway holds: the store, its caches and its queues."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 from typing import TypeVar
 
-from cfaas.engine import Fitted
+from cfaas.engine import Fitted, warm
 from cfaas.errors import Unavailable
 from cfaas.memory.retrieval import Memory
 from cfaas.runtime.access import Caller, Operator, identify
@@ -34,7 +34,7 @@ LOAD_SECONDS = 100
 class Service:
     def __init__(self, settings: Settings, store: Store, workers: Workers) -> None:
         self.settings, self.store, self.workers = settings, store, workers
-        self.models = ModelCache(store, settings.model_cache_bytes)
+        self.models = ModelCache(store, settings.model_cache_bytes, prepare=warm)
         self.memories = MemoryCache()
         self.snapshots = SnapshotCache(self.identify)
         self.auth_throttle = AuthThrottle(settings.admin_key)
@@ -106,21 +106,37 @@ class Service:
         """Run work that grows with a table, such as reading one: in a thread, one to a tenant."""
         return await _in_thread(self.chores, caller.store.id, work)
 
-    async def on_estimator(
-        self, model: Model, task: Task[Result], seconds: float, place: QueuePlace
-    ) -> Result:
-        """Raises TimeoutError after `seconds`, not counting time spent loading and compiling."""
+    async def on_estimators(
+        self, model: Model, tasks: Sequence[Task[Result]], seconds: float, place: QueuePlace
+    ) -> list[Result]:
+        """The tasks run side by side, in one turn. The first that fails raises its error.
+
+        Raises TimeoutError after `seconds`, not counting time spent loading and compiling.
+        """
         patience = Deadline.after(LOAD_SECONDS)
         try:
             while True:
                 deadline = Deadline.after(seconds)
                 try:
                     async with asyncio.timeout(seconds), place.turn():
-                        return await self.workers.run(model, task, deadline.remaining())
+                        return await self._run_all(model, tasks, deadline.remaining())
                 except Cold:
                     await self._warm(model, patience)
+                    if len(tasks) > 1:
+                        await self.workers.offer(model)
         except WorkerLost:
             raise Unavailable("An Estimator stopped. Ask again.", retry_after=1) from None
+
+    async def _run_all(
+        self, model: Model, tasks: Sequence[Task[Result]], seconds: float
+    ) -> list[Result]:
+        running = [asyncio.ensure_future(self.workers.run(model, task, seconds)) for task in tasks]
+        try:
+            return [await one for one in running]
+        finally:
+            for one in running:
+                if not one.cancel() and not one.cancelled():
+                    one.exception()  # Read, so that it is not logged as lost.
 
     async def _warm(self, model: Model, patience: Deadline) -> None:
         try:

@@ -5,6 +5,7 @@ import contextvars
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from threading import Event
 from typing import Protocol, TypeVar
 
@@ -54,7 +55,7 @@ class LocalWorkers:
 
     def __init__(self, store: Store, cache_bytes: int) -> None:
         self._store = store
-        self.models = ModelCache(store, cache_bytes, prepare=engine.warm)
+        self.models = ModelCache(store, cache_bytes, prepare=partial(engine.warm, searches=True))
         # More threads than one tenant may hold, so that another's work never waits for a thread.
         self._threads = ThreadPoolExecutor(4 + (os.cpu_count() or 1), "estimate")
         self._overdue: dict[Event, Deadline] = {}

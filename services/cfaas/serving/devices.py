@@ -1,8 +1,10 @@
-"""Which process may use a GPU, and how much of it. Each choice is made before JAX starts."""
+"""Which process may use a GPU, and how much of it. Each choice is made before JAX first runs."""
 
 import math
 import os
 from collections.abc import Iterator
+
+import jax
 
 from cfaas.errors import Unavailable
 from cfaas.settings import Settings
@@ -15,7 +17,13 @@ _COMPILED = "/jax/core/compile/backend_compile_duration"
 
 
 def keep_off_gpus() -> None:
-    os.environ.update(JAX_PLATFORMS="cpu", CUDA_VISIBLE_DEVICES="")
+    _use({"JAX_PLATFORMS": "cpu", "CUDA_VISIBLE_DEVICES": ""})
+
+
+def _use(environment: dict[str, str]) -> None:
+    os.environ.update(environment)
+    # JAX read this one when it was imported. The others it reads when it first runs.
+    jax.config.update("jax_platforms", environment["JAX_PLATFORMS"])  # type: ignore[no-untyped-call]
 
 
 def require_gpus(settings: Settings, present: float) -> None:
@@ -41,11 +49,9 @@ def gpu_environment(settings: Settings) -> dict[str, str]:
 def claim_device(settings: Settings) -> int:
     """Start JAX on an Estimator's device. Returns the bytes of models that it may hold."""
     if settings.estimator_gpus:
-        os.environ.update(gpu_environment(settings))
+        _use(gpu_environment(settings))
     else:
         keep_off_gpus()
-    import jax
-
     jax.monitoring.register_event_duration_secs_listener(_count_compilation)
     room = _room_on_gpu() if settings.estimator_gpus else settings.model_cache_bytes
     metrics.device_memory.read_from(_memory)
@@ -53,8 +59,6 @@ def claim_device(settings: Settings) -> int:
 
 
 def _room_on_gpu() -> int:
-    import jax
-
     try:
         limit = jax.devices("cuda")[0].memory_stats()["bytes_limit"]
     except (RuntimeError, AssertionError) as error:
@@ -72,8 +76,6 @@ def _count_compilation(event: str, duration_secs: float, **_: str | int) -> None
 
 
 def _memory() -> Iterator[Reading]:
-    import jax
-
     if stats := jax.devices()[0].memory_stats():
         yield stats["bytes_in_use"], {"state": "used"}
         yield stats["bytes_limit"], {"state": "limit"}

@@ -60,7 +60,7 @@ def _sweep(asked: Sweep, start: engine.ResolvedQuestion, plan: Plan) -> Priced:
 
 
 def _optimization(asked: Optimization, start: engine.ResolvedQuestion, plan: Plan) -> Priced:
-    moved = searches.Problem.read(start, asked).moved
+    moved = searches.SearchProblem.read(start, asked).moved
     work, wanted = Work(moved.dimensions, moved.rows), STEPS_FOR_EACH_LEVER * len(asked.levers)
     work = replace(work, steps=max(min(wanted, affordable_rollouts(work, plan)), FEWEST_STEPS))
     own = asked.model_dump(mode="json", include={"levers", "goal", "vary", "constraints"})

@@ -23,10 +23,10 @@ from cfaas_tenants import Record
 
 Result = TypeVar("Result")
 
-LOOP_CELLS = 5_000
+LOOP_CELLS = 50_000
 """A Jacobian over more cells would hold the event loop for long, so it runs in a thread."""
-GATEWAY_CELLS = 100_000
-"""A Jacobian over more cells goes to an Estimator."""
+GATEWAY_CELLS = 600_000
+"""A Jacobian over more cells takes longer than the hop to an Estimator, so it goes there."""
 LOOP_ROWS = 50_000
 """On a larger table, rows are filtered and grouped in a thread."""
 
@@ -158,7 +158,7 @@ async def _estimate(
     order: Order, language: Language, priced: Priced, deadline: Deadline
 ) -> Finding:
     service, fitted, resolved = order.service, order.fitted, priced.resolved
-    cells = 0 if resolved.presummed else resolved.cells
+    cells = resolved.cells
     exact, here = resolved.question.method == "exact", cells <= GATEWAY_CELLS
     try:
         if here and not exact and (finding := await _approximate(order, resolved, cells, deadline)):
@@ -169,7 +169,7 @@ async def _estimate(
         )
         model = order.snapshot.model
         with service.estimates.place(model.tenant_id) as place:
-            return await service.on_estimator(model, task, deadline.remaining(), place)
+            return (await service.on_estimators(model, [task], deadline.remaining(), place))[0]
     except TimeoutError:
         # Outside the tenant's queue, which may be the reason that the deadline passed.
         direction = partial(engine.direction, fitted, resolved)

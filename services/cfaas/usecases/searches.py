@@ -1,8 +1,10 @@
 """A search's way: priced on a Gateway, run and written out on an Estimator, and charged as one."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import pairwise
+
+from pydantic_core import from_json, to_json
 
 from cfaas import engine, telemetry
 from cfaas.engine import searches
@@ -23,14 +25,17 @@ from cfaas.usecases.billing import Billed, Order
 from cfaas.usecases.pricing import exploring
 from cfaas.usecases.questions import add_citations, read_within_budget
 from cfaas_budget import Deadline, QueuePlace, Work, quote
+from cfaas_compute.scm.counterfactual import Stop
 from cfaas_tenants import Record
-
-Stop = Callable[[], bool]
 
 SEARCH_SECONDS = 60
 """The longest that a search may take, waiting included."""
 HURRY_SECONDS = 30
 """A search that can end early does so after this long, or after its own `deadline_ms`."""
+SCENARIO_CELLS = 100_000
+"""A scenario's interval and wording take as long as this many of its rows."""
+PART_CELLS = 10_000_000
+"""A part of a sweep has at least this much work, about a third of a second, to repay its hop."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +57,8 @@ class Searching:
     work: Work
     skipped: tuple[str, ...] = ()
     narrowed: bool = False
+    places: range | None = None
+    """The part of a sweep that it works out. None is the whole."""
 
     def __call__(self, fitted: engine.Fitted, should_stop: Stop) -> Written:
         asked = self.schema.model_validate(self.head.interpreted)
@@ -71,14 +78,14 @@ class Searching:
     def _sweep(
         self, asked: Sweep, start: engine.ResolvedQuestion, should_stop: Stop
     ) -> tuple[Searched, Work]:
-        findings = searches.sweep(searches.Grid.read(start, asked.grid), should_stop)
+        findings = searches.sweep(searches.Grid.read(start, asked.grid), should_stop, self.places)
         self._pass_on_warnings(findings)
         return Swept(interpreted={}, scenarios=findings), self.work
 
     def _optimize(
         self, asked: Optimization, start: engine.ResolvedQuestion, hurry: Stop, should_stop: Stop
     ) -> tuple[Searched, Work]:
-        problem = searches.Problem.read(start, asked)
+        problem = searches.SearchProblem.read(start, asked)
         found = searches.optimize(problem, self.work.steps, hurry, should_stop)
         self._pass_on_warnings([found.answer] if found.answer else [])
         return found, replace(self.work, steps=found.steps)
@@ -121,15 +128,37 @@ async def _price_and_run(order: Order, asked: Search, place: QueuePlace) -> Reco
     with telemetry.stage("search"):
         try:
             model = order.snapshot.model
-            written = await service.on_estimator(model, task, SEARCH_SECONDS, place)
+            tasks = _split(task, service.settings.estimators)
+            parts = await service.on_estimators(model, tasks, SEARCH_SECONDS, place)
         except TimeoutError:
             raise InvalidInput(
                 f"The search did not end within {SEARCH_SECONDS} s. Use fewer rows or scenarios,"
                 " or send fewer searches at once.",
                 code="search_too_slow",
             ) from None
+    written = (
+        parts[0]
+        if len(parts) == 1
+        else await service.calculate(model.tenant_id, partial(_joined, parts))
+    )
     cost = min(quote(written.work, order.plan).cost, priced.quote.cost)
     return await order.charge(cost, head, written.reply)
+
+
+def _split(task: Searching, estimators: int) -> list[Searching]:
+    """A large sweep, in twice as many parts as Estimators, which Serve then evens out."""
+    size = task.work.scenarios
+    count = min(size * (task.work.rows + SCENARIO_CELLS) // PART_CELLS, 2 * estimators, size)
+    if task.schema is not Sweep or estimators == 1 or count < 2:
+        return [task]
+    ends = [size * part // count for part in range(count + 1)]
+    return [replace(task, places=range(*part)) for part in pairwise(ends)]
+
+
+def _joined(parts: list[Written]) -> Written:
+    replies = [from_json(part.reply) for part in parts]
+    scenarios = [scenario for reply in replies for scenario in reply["scenarios"]]
+    return Written(to_json(replies[0] | {"scenarios": scenarios}), parts[0].work)
 
 
 explore = Billed("exploration", Exploration, _search)

@@ -10,9 +10,11 @@ from cfaas_compute.events import (
     detect_events,
     fit_effects,
     outcome_effects,
-    regressors,
 )
 from cfaas_compute.events.estimate.components import Components, Precision
+from cfaas_compute.events.terms import EventTerm
+from cfaas_compute.scm.panel import Panel
+from cfaas_compute.scm.terms import Observations
 
 ALONE = np.ones(1, dtype=bool)
 WEEK = np.array([3.0, 1, 0, -1, 2, -4, -1])
@@ -235,18 +237,22 @@ def test_awkward_histories_give_finite_effects(seed):
         assert 0 <= effect.confidence <= 1
 
 
-def test_regressors_follow_the_rows_in_any_order():
-    step, series = np.array([5, 2, 3, 3, 4, 0]), np.array([0, 0, 1, 0, 1, 1])
+def test_an_event_term_has_a_column_for_each_event_with_rows_and_reaches_new_ones():
+    rows = Panel(np.array([0, 2, 3, 3, 4, 5]), np.array([1, 0, 0, 1, 1, 0]), 2)
     specs = [
         EventSpec(3, only(0, 2), kind="shift"),
         EventSpec(2, only([0, 1], 2), end=3),
         EventSpec(3, only(1, 2), kind="ramp"),
         EventSpec(9, only(0, 2), kind="spike"),
     ]
+    term = EventTerm.of(specs, rows, np.arange(2), most=9)
 
-    expected = [[1, 0, 0, 1, 0, 0], [0, 1, 1, 1, 0, 0], [0, 0, 0.5, 0, 1, 0]]
-    np.testing.assert_array_equal(regressors(specs, step, series).toarray().T, expected)
-    assert regressors([], step, series).shape == (6, 0)
+    expected = [[0, 0, 1, 0, 0, 1], [0, 1, 1, 1, 0, 0], [0, 0, 0, 0.5, 1, 0]]
+    np.testing.assert_array_equal(term.columns(Observations(rows, {}))(np.arange(6)), expected)
+    later = Observations(Panel(np.array([3, 8, 8]), np.array([2, 0, 1]), 3), {})
+    np.testing.assert_array_equal(
+        term.columns(later)(np.arange(3)), [[0, 1, 0], [1, 0, 0], [0, 0, 3]]
+    )
 
 
 @pytest.mark.parametrize("kind", ["spike", "decay", "shift", "ramp"])

@@ -150,7 +150,7 @@ def test_an_empty_bucket_starts_no_search(operator, tenant, monkeypatch):
 def test_a_search_past_its_limit_stops_and_costs_nothing(tenant, service, monkeypatch):
     stopped = []
 
-    def endless(grid, should_stop):
+    def endless(grid, should_stop, places):
         while not should_stop():
             time.sleep(0.005)
         stopped.append(True)

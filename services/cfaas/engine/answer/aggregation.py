@@ -61,6 +61,14 @@ class Aggregation:
         """What must be summed over the rows."""
         return sorted({name for part in self.parts for name in part.names}) or [self.outcome]
 
+    def total(self, rows: int) -> Expression:
+        """The figure as a formula of sums over that many rows."""
+        if self.expression is None:
+            total = Expression("strict sum", (Expression("name", value=self.outcome),))
+            count = Expression("number", value=float(rows))
+            return Expression("/", (total, count)) if self.how == "mean" else total
+        return self.expression.substituted({part.outcome: part.total(rows) for part in self.parts})
+
     def estimates(self, totals: dict[str, Totals]) -> Estimates:
         before: Floats
         delta: Floats

@@ -10,8 +10,10 @@ from cfaas.engine.formulas import read_formula
 from cfaas.engine.privacy import require_large
 from cfaas.errors import InvalidInput, json_pointer, suggest
 from cfaas.schemas.question import Change, Intervention, Question
-from cfaas_compute.scm.formula import Expression, evaluate
-from cfaas_compute.scm.interventions import Action, Scenario, Selection
+from cfaas_compute.effects.rows import broken_rows, moved_rows, unusable_rows
+from cfaas_compute.scm.counterfactual import Shifter, Stop
+from cfaas_compute.scm.interventions import Action, Scenario
+from cfaas_compute.scm.selection import Selection
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,57 +111,36 @@ class ChangeReader:
         return acted
 
 
-def acted_rows(actions: list[Action]) -> Selection:
-    """The rows that any of the actions acts on."""
-    if all(action.on is actions[0].on for action in actions):
-        return actions[0].on
-    start = min(action.on.span.start for action in actions)
-    mask = np.zeros(max(action.on.span.stop for action in actions) - start, bool)
-    for action in actions:
-        mask[action.on.indices - start] = True
-    return Selection(slice(start, start + len(mask)), mask)
-
-
 def check_formula_results(fitted: Fitted, scenario: Scenario) -> None:
-    if not (actions := [action for action in scenario.actions if action.kind == "formula"]):
-        return
-    rows = acted_rows(actions).indices
-    forced, _ = scenario.force(fitted.factual, rows)
-    for name in {action.name for action in actions}:
-        values, levels = forced[name].values, fitted.model.domains[name].levels
-        wrong = ~np.isin(values, np.arange(levels)) if levels else ~(np.abs(values) < 1e100)
-        if wrong.any():
+    table = fitted.resident.table
+    for action in (action for action in scenario.actions if action.kind == "formula"):
+        name, levels = action.name, fitted.model.domains[action.name].levels
+        wrong = unusable_rows(table, scenario, action, levels)
+        if wrong:
             raise InvalidInput(
-                f"The formula for '{name}' gives no usable value on {wrong.sum():,} rows. Guard"
+                f"The formula for '{name}' gives no usable value on {wrong:,} rows. Guard"
                 " divisions and logarithms with if().",
                 code="invalid_formula",
             )
-        if fitted.spec.privacy and len(moved := rows[values != fitted.factual.values[name][rows]]):
+        if fitted.spec.privacy and len(moved := moved_rows(table, scenario, action)):
             require_large(fitted.selector, moved, "The rows that a formula changes cover")
 
 
 def check_constraints(
-    fitted: Fitted, texts: list[str], before: dict[str, Any], after: dict[str, Any]
+    fitted: Fitted,
+    texts: list[str],
+    arm: Scenario,
+    also: Selection,
+    shifter: Shifter,
+    should_stop: Stop = bool,
 ) -> None:
-    """Only a row on which a constraint's own variables changed can break it."""
-    for text in texts:
-        if broken := _broken_rows(fitted.constraints[text], before, after):
+    """On the rows that the arm acts on, and `also` on others."""
+    for text in texts if arm.actions else ():
+        rule = fitted.constraints[text]
+        if broken := broken_rows(fitted.resident.table, shifter, arm, rule, also, should_stop):
             raise InvalidInput(
                 f"The change breaks the constraint '{text}' on {broken:,} rows. Make it smaller,"
                 " or leave those rows out with 'where'.",
                 code="constraint_violated",
                 constraint=text,
             )
-
-
-def _broken_rows(rule: Expression, before: dict[str, Any], after: dict[str, Any]) -> int:
-    with np.errstate(all="ignore"):
-        if not np.any(failing := evaluate(rule, after, np) == 0):
-            return 0
-        moved = {name: after[name] != before[name] for name in rule.names}
-        failing = failing & np.any(list(moved.values()), axis=0)
-        # Rounding must not decide whether a value that lies on a limit is allowed.
-        for hair in (1e-12, -1e-12):
-            nudged = {name: after[name] * (1 + hair * rows) for name, rows in moved.items()}
-            failing = failing & (evaluate(rule, nudged, np) == 0)
-    return int(np.count_nonzero(failing))

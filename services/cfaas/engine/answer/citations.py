@@ -41,7 +41,7 @@ def touched_rows(fitted: Fitted, plan: ResolvedQuestion, position: int) -> Ints:
     """The question's rows on which the event has an effect that leads to the outcome."""
     grid, rows = fitted.factual.panel, plan.measured.indices
     step, touched = grid.step[rows], np.zeros(len(rows), bool)
-    for name in fitted.fitted_events.leverage.get(plan.outcome, ()):
+    for name in fitted.fitted_events.sensitivities.get(plan.outcome, ()):
         outcome_effects = fitted.fitted_events.by_outcome[name]
         if effect := outcome_effects.effects.get(position):
             life = effect.shape.within(0, int(step[-1]) + 1)
@@ -61,7 +61,7 @@ def may_show(fitted: Fitted, position: int, touched: Ints) -> bool:
 def _sums(fitted: Fitted, plan: ResolvedQuestion, positions: Ints) -> Floats:
     fitted_events, sums = fitted.fitted_events, np.zeros(len(positions))
     grid, span = fitted.factual.panel, plan.measured.span
-    for name, leverage in fitted_events.leverage.get(plan.outcome, {}).items():
+    for name, sensitivities in fitted_events.sensitivities.get(plan.outcome, {}).items():
         if plan.measured.mask is None:
             first, last = grid.step.item(span.start), grid.step.item(span.stop - 1)
             sums += fitted.event_runtime.accrued[plan.outcome, name].between(
@@ -69,7 +69,7 @@ def _sums(fitted: Fitted, plan: ResolvedQuestion, positions: Ints) -> Floats:
             )
         else:
             outcome_effects, rows = fitted_events.by_outcome[name], plan.measured.indices
-            table = outcome_effects.tabled(grid, rows, leverage[rows])
+            table = outcome_effects.tabled(grid, rows, sensitivities[rows])
             sums += outcome_effects.sums(positions.tolist(), int(grid.step[rows[0]]), table)
     if fitted.spec.privacy:
         shown = [may_show(fitted, at, touched_rows(fitted, plan, at)) for at in positions.tolist()]

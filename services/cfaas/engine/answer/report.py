@@ -16,10 +16,11 @@ from cfaas.schemas.answer import Caution, Finding, Language, Method, Verdict
 from cfaas_compute.arrays import Floats, Ints
 
 NEGLIGIBLE = 0.01
+"""The share of its baseline that is too small to matter, unless the spec says otherwise."""
 Interval = tuple[float, float]
 
 
-def freedom_of(plan: ResolvedQuestion) -> float:
+def degrees_of_freedom(plan: ResolvedQuestion) -> float:
     """The degrees of freedom of the least certain part of the answer."""
     freedom = plan.fitted.model.degrees_of_freedom[plan.outcome]
     return min([freedom] + [effect.degrees_of_freedom for _, effect in plan.removed])
@@ -32,7 +33,7 @@ def _standard_errors(freedom: float) -> float:
 
 def half_widths(plan: ResolvedQuestion, estimates: Estimates) -> Floats:
     """Half of each 95% interval."""
-    return _standard_errors(freedom_of(plan)) * estimates.errors
+    return _standard_errors(degrees_of_freedom(plan)) * estimates.errors
 
 
 def figures(
@@ -91,80 +92,58 @@ def conclude(
     spread = None
     if plan.question.horizon is not None:
         spread = forecast_interval(plan, plan.measured.indices, found["baseline"])
-    return Voice(plan).finding(found, method, error, cautions, spread, plan.interpreted)
+    return finding_of(plan, found, method, error, cautions, spread)
 
 
-class Voice:
-    """Puts a plan's figures in words. What a sweep's findings share is worked out once."""
-
-    def __init__(self, plan: ResolvedQuestion) -> None:
-        self._plan, self._variable = plan, plan.fitted.spec.variables[plan.outcome]
-        self._subject, self._compares = _subject(plan), bool(plan.dimensions)
-        self._baselines: dict[float, str] = {}
-
-    def finding(
-        self,
-        found: dict[str, Any],
-        method: Method,
-        error: float,
-        cautions: Cautions,
-        spread: Interval | None,
-        interpreted: dict[str, Any],
-    ) -> Finding:
-        """The finding that has the five figures `found`."""
-        unit, baseline, share = self._variable.unit, found["baseline"], found["delta_pct"]
-        verdict = _verdict(found, self._variable.negligible)
-        verdict = "cannot_tell" if cautions.unknowable else verdict
-        if baseline not in self._baselines:
-            self._baselines[baseline] = amount(baseline, unit)
-        display = {
-            "baseline": self._baselines[baseline],
-            "intervention": amount(found["intervention"], unit),
-            "delta": amount(found["delta"], unit, "+") if share is None else percent(share),
-        }
-        warnings = list(cautions.found.values())
-        return Finding(
-            **found,
-            outcome=self._plan.outcome,
-            unit=unit,
-            rows=self._plan.measured.count,
-            baseline_interval=spread,
-            display=display,
-            verdict=verdict,
-            summary=self._summary(found, display, verdict, spread, warnings),
-            method=method,
-            approximation_error=error,
-            groups=[],  # Given, for Pydantic is slow to copy a default list.
-            anchors=[],
-            warnings=warnings,
-            interpreted=interpreted,
-        )
-
-    def _summary(
-        self,
-        found: dict[str, Any],
-        display: dict[str, str],
-        phrase: str,
-        spread: Interval | None,
-        warnings: list[Caution],
-    ) -> str:
-        (low, high), sign, language = found["interval"], "+", self._plan.language
-        if not self._compares:
-            phrase, (low, high), sign = "forecast" if spread else "recorded", spread or (0, 0), ""
-        elif warnings and any(warning.code == "no_path" for warning in warnings):
-            phrase = "unreached"
-        share = "" if found["delta_pct"] is None else display["delta"]
-        return say(
-            language,
-            phrase,
-            subject=self._subject,
-            baseline=display["baseline"],
-            after=display["intervention"],
-            delta=amount(abs(found["delta"]), self._variable.unit),
-            percent=share and (f"（{share}）" if language == "zh" else f" ({share})"),
-            low=number(low, sign),
-            high=number(high, sign),
-        )
+def finding_of(
+    plan: ResolvedQuestion,
+    found: dict[str, Any],
+    method: Method,
+    error: float,
+    cautions: Cautions,
+    spread: Interval | None,
+) -> Finding:
+    """The finding that has the five figures `found`."""
+    variable = plan.fitted.spec.variables[plan.outcome]
+    unit, share, warnings = variable.unit, found["delta_pct"], list(cautions.found.values())
+    verdict = "cannot_tell" if cautions.unknowable else _verdict(found, variable.negligible)
+    display = {
+        "baseline": amount(found["baseline"], unit),
+        "intervention": amount(found["intervention"], unit),
+        "delta": amount(found["delta"], unit, "+") if share is None else percent(share),
+    }
+    phrase: str = verdict
+    (low, high), sign = found["interval"], "+"
+    if not plan.dimensions:
+        phrase, (low, high), sign = "forecast" if spread else "recorded", spread or (0, 0), ""
+    elif any(warning.code == "no_path" for warning in warnings):
+        phrase = "unreached"
+    bracketed = f"（{display['delta']}）" if plan.language == "zh" else f" ({display['delta']})"
+    summary = say(
+        plan.language,
+        phrase,
+        subject=_subject(plan),
+        baseline=display["baseline"],
+        after=display["intervention"],
+        delta=amount(abs(found["delta"]), unit),
+        percent="" if share is None else bracketed,
+        low=number(low, sign),
+        high=number(high, sign),
+    )
+    return Finding(
+        **found,
+        outcome=plan.outcome,
+        unit=unit,
+        rows=plan.measured.count,
+        baseline_interval=spread,
+        display={**display},
+        verdict=verdict,
+        summary=summary,
+        method=method,
+        approximation_error=error,
+        warnings=warnings,
+        interpreted=plan.interpreted,
+    )
 
 
 def _verdict(found: dict[str, Any], negligible: float | None) -> Verdict:

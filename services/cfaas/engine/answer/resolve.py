@@ -7,7 +7,6 @@ from typing import Any
 from cfaas.engine.answer.aggregation import Aggregation
 from cfaas.engine.answer.changes import (
     ChangeReader,
-    acted_rows,
     check_constraints,
     check_formula_results,
 )
@@ -18,9 +17,11 @@ from cfaas.engine.selecting import Groups
 from cfaas.errors import InvalidInput
 from cfaas.schemas.answer import Language
 from cfaas.schemas.question import Question
-from cfaas_compute.effects.estimate import max_lag_of
+from cfaas_compute.effects.contrast import Contrast
 from cfaas_compute.events import Effect
-from cfaas_compute.scm.interventions import Scenario, Selection
+from cfaas_compute.scm.exact import Exact
+from cfaas_compute.scm.interventions import Scenario
+from cfaas_compute.scm.selection import Selection
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +66,7 @@ class ResolvedQuestion:
 
     @cached_property
     def max_lag(self) -> int:
-        return max_lag_of(self.fitted.factual, self.changed, self.aggregation.names)
+        return self.fitted.model.max_lag(self.changed, self.aggregation.names)
 
     @cached_property
     def rows(self) -> int:
@@ -80,7 +81,14 @@ class ResolvedQuestion:
 
     @property
     def cells(self) -> int:
-        return self.rows * max(len(self.changed), 1)
+        """How much work its kernels do on the stored Jacobians, in rows times changes."""
+        return 0 if self.presummed else self.contrast.batch.size * max(len(self.changed), 1)
+
+    @cached_property
+    def contrast(self) -> Contrast:
+        return Contrast(
+            self.fitted.resident, self.aggregation.names, self.chosen, self.measured, *self.arms
+        )
 
     @cached_property
     def outcome_constraints(self) -> list[str]:
@@ -94,17 +102,11 @@ class ResolvedQuestion:
 
     @cached_property
     def presummed(self) -> bool:
-        """Whether block sums can answer it."""
-        question, sums = self.question, self.fitted.sums.get(self.outcome)
-        plain = self.chosen.mask is None and not (self.groups or question.horizon)
-        if not (sums and plain and question.output_format == "delta" and self.aggregation.is_plain):
+        """Whether prefix sums can answer it."""
+        if self.groups or self.outcome_constraints or self.question.output_format == "full":
             return False
-        return not self.outcome_constraints and all(
-            not arm.nudges
-            and all(action.on is self.chosen for action in arm.actions)
-            and sums.serves(arm.actions, self.chosen.span)
-            for arm in self.arms
-        )
+        sums = self.contrast.prefix_sums
+        return sums is not None and sums.serves(self.arms[1].actions)
 
     @cached_property
     def interpreted(self) -> dict[str, Any]:
@@ -135,18 +137,18 @@ def resolve(
     chosen, measured = _rows(fitted, question, aggregation.names)
     reader = ChangeReader(fitted, question, chosen)
     assumed = reader.assumptions()
-    before, after = fitted.event_runtime.nudges(memory, measured, aggregation.names)
+    before, after = fitted.event_runtime.additive_shifts(memory, measured, aggregation.names)
     arms = (
         Scenario((assumed, reader.actions(question.versus, "versus")), before),
         Scenario((assumed, reader.actions(question.intervention, "intervention")), after),
     )
     groups = None
     if question.group_by or question.every:
-        groups = fitted.selector.groups(measured.indices, question.group_by or [], question.every)
-        require_large(fitted.selector, measured.indices, "A group covers", groups.grouping)
+        groups = fitted.selector.groups(measured, question.group_by or [], question.every)
+        if fitted.spec.privacy:
+            require_large(fitted.selector, measured.indices, "A group covers", groups.grouping)
     for arm in arms:
-        check_formula_results(fitted, arm)
-        check_lever_constraints(fitted, arm)
+        check_arm(fitted, arm)
     return ResolvedQuestion(
         fitted, question, language, aggregation, chosen, measured, arms, groups, memory
     )
@@ -170,6 +172,8 @@ def _rows(fitted: Fitted, question: Question, names: list[str]) -> tuple[Selecti
     chosen = selector.select(span, question.where)
     if not chosen.count:
         raise InvalidInput("No rows match 'where'. Widen it.", code="no_rows", pointer="/where")
+    if chosen.count == span.stop - span.start:
+        chosen = Selection(span)
     measured = selector.known(chosen, names)
     if not measured.count:
         raise InvalidInput(f"None of these rows has a value for '{names[0]}'.", code="no_rows")
@@ -178,22 +182,15 @@ def _rows(fitted: Fitted, question: Question, names: list[str]) -> tuple[Selecti
     return chosen, measured
 
 
-def check_lever_constraints(fitted: Fitted, arm: Scenario) -> None:
-    """Check the constraints that need no rollout, on every row that is acted on."""
-    factual = fitted.factual
+def check_arm(fitted: Fitted, arm: Scenario) -> None:
+    """Check its formulas, and the constraints that need no rollout."""
+    check_formula_results(fitted, arm)
+    model = fitted.model
     texts = [
         text
         for text, rule in fitted.constraints.items()
         if rule.names & arm.changed
-        and all(
-            n not in factual.model.nodes or arm.changed.isdisjoint(factual.model.lags[n])
-            for n in rule.names
-        )
+        and all(n not in model.nodes or arm.changed.isdisjoint(model.lags[n]) for n in rule.names)
     ]
     if texts:
-        names = {name for text in texts for name in fitted.constraints[text].names}
-        acted = acted_rows(arm.actions)
-        rows = acted.span if acted.mask is None else acted.indices
-        before = {name: factual.values[name][rows] for name in names}
-        forced = {name: change.values for name, change in arm.force(factual, rows)[0].items()}
-        check_constraints(fitted, texts, before, before | forced)
+        check_constraints(fitted, texts, Scenario(arm.stages), arm.actions[0].on, Exact(model))

@@ -10,10 +10,10 @@ from cfaas.engine.events import naming
 from cfaas.engine.fitted import Fitted
 from cfaas.schemas.catalog import Level
 from cfaas.schemas.events import Lineage, Slot
-from cfaas_compute.arrays import Floats, Ints
-from cfaas_compute.effects.estimate import Run
-from cfaas_compute.scm.counterfactual import Exact
-from cfaas_compute.scm.interventions import Action, Scenario, Selection
+from cfaas_compute.arrays import Floats, Ints, evenly
+from cfaas_compute.effects.rows import values_on
+from cfaas_compute.scm.exact import Exact
+from cfaas_compute.scm.interventions import Action, Scenario
 
 SAMPLED_ROWS = 64
 QUANTILES = (0.1, 0.5, 0.9)
@@ -76,17 +76,20 @@ def _by_level(
     """One rollout for each level serves an even sample of every event's rows."""
     if not touched:
         return {}
-    samples = {
-        at: rows[Selection(slice(0, len(rows))).some(SAMPLED_ROWS)] for at, rows in touched.items()
-    }
+    samples = {at: rows[evenly(len(rows), SAMPLED_ROWS)] for at, rows in touched.items()}
     rows, baseline = np.unique(np.concatenate(list(samples.values()))), plan.arms[0]
 
     def moved(*actions: Action) -> Floats:
-        scenario = Scenario((*baseline.stages, actions), baseline.nudges)
-        run = Run(fitted.factual, scenario, [plan.outcome], rows, Exact(fitted.factual))
-        return run.move(plan.outcome)
+        scenario = Scenario((*baseline.stages, actions), baseline.additive_shifts)
+        resident, exact = fitted.resident, Exact(fitted.model, with_draws=not plan.max_lag)
+        # With lags the whole table is rolled out, which only the series do quickly.
+        is_quick = plan.max_lag and resident.series.covers(plan.outcome, scenario.changed)
+        shifter = resident.series if is_quick else exact
+        return values_on(resident.table, shifter, scenario, plan.outcome, rows)
 
-    moves = np.hstack([moved(Action(name, "set", code, plan.chosen)) for code in codes]) - moved()
+    moves = np.column_stack(
+        [moved(Action(name, "set", code, plan.chosen)) - moved() for code in codes]
+    )
     return {at: moves[rows.searchsorted(sample)].mean(axis=0) for at, sample in samples.items()}
 
 

@@ -1,4 +1,4 @@
-"""What to know before relying on an answer, judged from an even sample of the changed rows."""
+"""What to know before relying on an answer, judged from the estimator's sample."""
 
 from dataclasses import dataclass, field
 
@@ -8,12 +8,15 @@ from cfaas.engine.answer.resolve import ResolvedQuestion
 from cfaas.engine.wording import number, say
 from cfaas.schemas.answer import Caution
 from cfaas_compute.arrays import Floats, Ints
+from cfaas_compute.effects.arms import ARMS
+from cfaas_compute.effects.uncertainty import Uncertainty
 from cfaas_compute.events.estimate.synthetic_control import ENOUGH_DONORS
-from cfaas_compute.scm.interventions import Scenario
+from cfaas_compute.scm.selection import Selection
 
-SAMPLED_ROWS = 96
 OUTSIDE_SHARE = 0.1
+"""Any shift takes a few rows past the ends of a range. More than this is an extrapolation."""
 UNUSUAL_SHARE = 0.3
+"""Of the changed rows. Below it, the rows with good overlap carry the answer."""
 
 
 @dataclass
@@ -24,13 +27,17 @@ class Cautions:
     """Whether the history cannot give the effect, whatever the figures say."""
 
     @classmethod
-    def of(cls, plan: ResolvedQuestion, clipped: set[str]) -> "Cautions":
+    def of(
+        cls, plan: ResolvedQuestion, uncertainty: Uncertainty, at: int, clipped: set[str]
+    ) -> "Cautions":
+        """The question is the scenario `at`."""
         cautions = cls(plan)
         cautions._paths()
         cautions._events()
-        for arm in plan.arms:
-            for name in dict.fromkeys(action.name for action in arm.actions):
-                cautions._change(arm, name)
+        for arm in ARMS:
+            for name, acted in {one.name: one.on for one in plan.arms[arm].actions}.items():
+                rows, weights, values = uncertainty.changed_rows(name, arm)
+                cautions._change(name, acted, rows, weights, values[at])
         for name in sorted(clipped):
             cautions._add("clipped", "clipped", name)
         return cautions
@@ -74,37 +81,24 @@ class Cautions:
             ):
                 self._add("effect_continues", "effect_continues", name)
 
-    def _change(self, arm: Scenario, name: str) -> None:
+    def _change(
+        self, name: str, acted: Selection, rows: Ints, weights: Floats, values: Floats
+    ) -> None:
         plan, factual = self.plan, self.plan.fitted.factual
-        actions = [action for action in arm.actions if action.name == name]
-        acted = actions[-1].on
-        rows = acted.some(SAMPLED_ROWS)
-        if len(actions) < len(arm.actions) and all(one.kind != "formula" for one in actions):
-            arm = Scenario(tuple(tuple(a for a in its if a.name == name) for its in arm.stages))
-        forced, clipped = arm.force(factual, rows)
-        domain = factual.model.domains[name]
-        # One clipped row is worth a warning, so it is not left to the sample.
-        bounded = (domain.low, domain.high) != (-np.inf, np.inf)
-        if bounded and not (clipped or plan.presummed or domain.levels):
-            clipped = arm.force(factual, acted.span if acted.mask is None else acted.indices)[1]
-        if name in clipped:
-            self._add("clipped", "clipped", name)
-        values = forced[name].values
-        moved = np.count_nonzero(differs := values != factual.values[name][rows])
-        if not moved or (max_lag := factual.model.lags[plan.outcome].get(name)) is None:
+        weights = weights * (values != factual.values[name][rows])
+        if not weights.any() or (max_lag := factual.model.lags[plan.outcome].get(name)) is None:
             return
-        if moved < len(rows):
-            rows, values = rows[differs], values[differs]
-        outside = self._outside(name, values)
-        if not self._tangled(name) and not outside:
-            self._overlap(name, rows, values)
+        shares = weights / weights.sum()
+        outside = self._outside(name, values, shares)
+        if not self._collinear(name) and not outside:
+            self._overlap(name, rows, values, shares)
         step = factual.panel.step
         if max_lag and name in plan.compared:
             last = step[min(acted.span.stop, len(step)) - 1]
             if last + max_lag > step[plan.measured.span.stop - 1]:
                 self._add("effect_continues", "effect_continues", name)
 
-    def _tangled(self, name: str) -> bool:
+    def _collinear(self, name: str) -> bool:
         plan, lags = self.plan, self.plan.fitted.model.lags
         for outcome, collinear_inputs in plan.fitted.collinear_inputs.items():
             partner = collinear_inputs.get(name)
@@ -116,25 +110,26 @@ class Cautions:
             ):
                 continue
             self.unknowable |= name in plan.compared and name != plan.outcome
-            self._add("poor_overlap", "tangled" if partner else "never_moved", name, other=partner)
+            self._add(
+                "poor_overlap", "collinear" if partner else "never_moved", name, other=partner
+            )
             return True
         return False
 
-    def _outside(self, name: str, values: Floats) -> bool:
+    def _outside(self, name: str, values: Floats, shares: Floats) -> bool:
         column = self.plan.fitted.shown_catalog.columns[name]
         if column.low is None or column.high is None:
             return False
         half = (column.high - column.low) / 2
         beyond = np.abs(values - (column.low + half)) > 1.02 * half
-        if outside := bool(np.count_nonzero(beyond) > OUTSIDE_SHARE * len(values)):
+        if outside := bool(shares @ beyond > OUTSIDE_SHARE):
             self._add(
                 "extrapolation", "outside", name, low=number(column.low), high=number(column.high)
             )
         return outside
 
-    def _overlap(self, name: str, rows: Ints, values: Floats) -> None:
+    def _overlap(self, name: str, rows: Ints, values: Floats, shares: Floats) -> None:
         if propensity := self.plan.fitted.propensities.get(name):
-            past = rows.searchsorted(self.plan.fitted.frame.rows)
-            unusual = propensity.is_unusual(rows[:past], values[:past])
-            if np.count_nonzero(unusual) > UNUSUAL_SHARE * len(values):
+            past = (rows < self.plan.fitted.frame.rows) & (shares > 0)
+            if shares[past] @ propensity.is_unusual(rows[past], values[past]) > UNUSUAL_SHARE:
                 self._add("poor_overlap", "unusual", name)

@@ -33,8 +33,8 @@ DOCUMENTS: dict[str, type[BaseModel]] = {"spec": Spec, "comparison": Comparison}
 RECORDS: dict[str, tuple[type, str]] = {
     "model": (
         Fitted,
-        "frame factual expansions sums outlooks propensities collinear_inputs checks"
-        " events=fitted_events training smoothers",
+        "frame factual expansions prefix_sums importance outlooks propensities collinear_inputs"
+        " checks events=fitted_events training smoothers",
     ),
     # The table
     "frame": (Frame, "spec columns calendar rows missing scheduled"),
@@ -70,16 +70,13 @@ RECORDS: dict[str, tuple[type, str]] = {
     "propensity": (propensity.PropensityModel, "expected residual_sd"),
     # Jacobians
     "chebyshev_axis": (chebyshev.Axis, "low high terms centre knee discrete"),
-    "expansion": (row_series.Expansion, "singles pairs drivers mediators"),
-    "main_effect": (row_series.Single, "axis slopes"),
-    "interaction": (row_series.Pair, "one other slopes"),
-    "sums": (
-        prefix_sums.Sums,
-        "outcome rows counted recorded main_effects=knobs pairs interacting sampled_share"
-        " sampled_rows added_rows near step_edges",
+    "expansion": (row_series.Expansion, "terms drivers mediators"),
+    "series_term": (row_series.SeriesTerm, "axes coefficients"),
+    "prefix_sums": (
+        prefix_sums.PrefixSums,
+        "names edges recorded long_edges sampled_importance main_effects",
     ),
-    "main_effect_sums": (prefix_sums.Knob, "axis running rough_axis draws errors"),
-    "interaction_sums": (prefix_sums.Interplay, "sums errors scatter"),
+    "main_effect_sums": (prefix_sums.MainEffectSums, "axis moves draws errors clipped"),
     # Forecasts
     "outlook": (forecast.Outlook, "noise noise_given_conditions remainder"),
     "forecast_noise": (forecast.ForecastError, "spread impulse lively together"),
@@ -93,7 +90,7 @@ RECORDS: dict[str, tuple[type, str]] = {
     # Events, as arrays
     "events": (
         FittedEvents,
-        "events by_outcome hidden periods matrix gate gate_failed terms leverage",
+        "events by_outcome hidden periods matrix gate gate_failed terms sensitivities",
     ),
     "outcome_effects": (outcome_effects.EventEffects, "scale effects"),
     "effect_scale": (outcome_effects.EffectScale, "series usual floor ar_coefficients known"),

@@ -1,13 +1,15 @@
-"""What memory says of a question, as nudges to its rows: forecast terms, and `without`."""
+"""What memory says of a question, as additive shifts: forecast terms, and `without`."""
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 from threading import Lock
 from typing import Any, TypeVar
 
 import numpy as np
+from cachetools import LRUCache
+from jax import Array
 
 from cfaas.engine.events.fitted_events import LONGEST_HORIZON, FittedEvents
 from cfaas.engine.events.locating import Locator
@@ -16,13 +18,15 @@ from cfaas.errors import InvalidInput
 from cfaas_compute.arrays import Floats, Ints
 from cfaas_compute.events import Effect
 from cfaas_compute.events.outcome_effects import Accrued
-from cfaas_compute.scm.factual import Factual
-from cfaas_compute.scm.interventions import Nudge, Selection
+from cfaas_compute.events.removal import EventShift, ResidentEvents
+from cfaas_compute.scm.resident import DeviceTable
+from cfaas_compute.scm.selection import Selection
 from cfaas_compute.timeseries.forecast import Outlook, Remainder
 
 KEPT = 128
+"""Results for the latest questions, which a moving slider asks for again and again."""
 Kept = TypeVar("Kept")
-Nudges = dict[str, Nudge]
+Shifts = dict[str, EventShift]
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,28 +34,27 @@ class EventRuntime:
     """A model's events at the time of answering."""
 
     fitted_events: FittedEvents
-    factual: Factual
+    table: DeviceTable
     outlooks: dict[str, Outlook]
     locator: Locator
-    _kept: dict[Hashable, Any] = field(default_factory=dict)
+    _kept: LRUCache[Hashable, Any] = field(default_factory=lambda: LRUCache(KEPT))
     _lock: Lock = field(default_factory=Lock)
 
     def keep(self, key: Hashable, make: Callable[[], Kept]) -> Kept:
         """What `make` gave for one of the latest keys."""
-        found: Kept | None = self._kept.get(key)
+        with self._lock:
+            found: Kept | None = self._kept.get(key)
         if found is None:
             found = make()
             with self._lock:
                 self._kept[key] = found
-                if len(self._kept) > KEPT:
-                    del self._kept[next(iter(self._kept))]
         return found
 
     @cached_property
     def accrued(self) -> dict[tuple[str, str], Accrued]:
         """What events add to all entities, by outcome and by the learned one above it."""
-        fitted_events, grid, found = self.fitted_events, self.factual.panel, {}
-        for outcome, its in fitted_events.leverage.items():
+        fitted_events, grid, found = self.fitted_events, self.table.factual.panel, {}
+        for outcome, its in fitted_events.sensitivities.items():
             for name, rows in its.items():
                 outcome_effects = fitted_events.by_outcome[name]
                 table = outcome_effects.tabled(grid, np.arange(len(rows)), rows)
@@ -59,11 +62,11 @@ class EventRuntime:
         return found
 
     def place(self, rows: Selection) -> Place:
-        grid = self.factual.panel
+        grid = self.table.factual.panel
         if rows.mask is None:
             return Place(int(grid.step[rows.span.start]), int(grid.step[rows.span.stop - 1]), None)
         units = np.flatnonzero(np.bincount(grid.unit[rows.indices], minlength=grid.units))
-        first, last = grid.step[rows.indices[[0, -1]]].tolist()
+        first, last = grid.step[[*rows.ends]].tolist()
         return Place(first, last, None if len(units) == grid.units else units)
 
     def relevance(self, told: EventWeights | None, rows: Selection, positions: Ints) -> Floats:
@@ -76,9 +79,9 @@ class EventRuntime:
             return (self.fitted_events.terms > 0) * self.relevance(told, rows, everyone)
         return told.weights * self.relevance(told, rows, everyone)
 
-    def nudges(
+    def additive_shifts(
         self, told: EventWeights | None, rows: Selection, names: list[str]
-    ) -> tuple[Nudges, Nudges]:
+    ) -> tuple[Shifts, Shifts]:
         """For the baseline and for the intervention, on the outcomes that lead to `names`."""
         ahead = rows.span.start >= self._past
         if not self.fitted_events.events or not (ahead or (told and told.without)):
@@ -87,15 +90,29 @@ class EventRuntime:
         before = self._forecast_moves(told, rows, ()) if ahead else {}
         # An event that did not happen leaves the level's history in full, whatever its weight.
         after = self._forecast_moves(told, rows, without) if ahead and without else before
-        arms: tuple[Nudges, Nudges] = {}, {}
+        arms: tuple[Shifts, Shifts] = {}, {}
         for name, outcome_effects in self.fitted_events.by_outcome.items():
-            if any(name in self.factual.model.lags[one] for one in names):
-                removed = [at for at in without if at in outcome_effects.effects]
+            if any(name in self.table.factual.model.lags[one] for one in names):
+                removed = tuple(at for at in without if at in outcome_effects.effects)
                 if name in before:
-                    arms[0][name] = partial(self._nudge, name, before[name], [])
-                if name in after or removed:
-                    arms[1][name] = partial(self._nudge, name, after.get(name), removed)
+                    arms[0][name] = EventShift(self._resident[name], (), before[name])
+                if removed or (name in after and after is not before):
+                    arms[1][name] = EventShift(self._resident[name], removed, after.get(name))
+                elif name in after:
+                    arms[1][name] = arms[0][name]
         return arms
+
+    def example_shifts(self) -> list[EventShift]:
+        """One for each outcome, that uses every kernel."""
+        return [EventShift(its, tuple(its.events.effects)[:1]) for its in self._resident.values()]
+
+    @cached_property
+    def _resident(self) -> dict[str, ResidentEvents]:
+        return {
+            name: ResidentEvents(self.table, name, events, self.remainder(name).expected)
+            for name, events in self.fitted_events.by_outcome.items()
+            if events.effects
+        }
 
     def effects(self, positions: tuple[int, ...], outcome: str) -> list[tuple[int, Effect]]:
         """Those of these events that lead to `outcome`."""
@@ -103,7 +120,7 @@ class EventRuntime:
             (at, outcome_effects.effects[at])
             for name, outcome_effects in self.fitted_events.by_outcome.items()
             for at in positions
-            if name in self.factual.model.lags[outcome] and at in outcome_effects.effects
+            if name in self.table.factual.model.lags[outcome] and at in outcome_effects.effects
         ]
 
     def name(self, position: int) -> str:
@@ -114,7 +131,7 @@ class EventRuntime:
         """How many entities an event left alone. None where there is only one."""
         series, units = (
             self.locator.locate(self.fitted_events.events[position].event).series,
-            self.factual.panel.units,
+            self.table.factual.panel.units,
         )
         return None if units == 1 else 0 if series is None else units - len(series)
 
@@ -132,7 +149,7 @@ class EventRuntime:
     ) -> tuple[int, int, tuple[Any, ...], frozenset[str]]:
         """All that relevance reads of a question."""
         rules = told.rules if told else tuple(self.locator.selector.frame.spec.memory.rules)
-        step, span = self.factual.panel.step, rows.span
+        step, span = self.table.factual.panel.step, rows.span
         first, horizon = int(step[span.start]), 0
         if span.start >= self._past:
             horizon = min(int(step[span.stop - 1]) + 1 - first, LONGEST_HORIZON)
@@ -171,37 +188,24 @@ class EventRuntime:
 
     def _forecast_moves(
         self, told: EventWeights | None, rows: Selection, whole: tuple[int, ...]
-    ) -> dict[str, Floats]:
+    ) -> dict[str, Array]:
         """How the future rows move from the terms that they hold to these."""
 
-        def moves() -> dict[str, Floats]:
+        def on_device() -> dict[str, Array]:
             change, found = self.terms(told, rows), {}
             change[list(whole)] = 1
             change = np.round(change - self.fitted_events.terms, 9)
             for name, outcome_effects in self.fitted_events.by_outcome.items():
                 if any(at in outcome_effects.effects for at in np.flatnonzero(change).tolist()):
                     remainder = self.remainder(name)
-                    added = outcome_effects.added(change, self.factual.panel, remainder.expected)
-                    found[name] = remainder.move(
-                        self.factual, name, outcome_effects.scale.known, added
+                    added = outcome_effects.added(
+                        change, self.table.factual.panel, remainder.expected
                     )
+                    moves = remainder.move(
+                        self.table.factual, name, outcome_effects.scale.known, added
+                    )
+                    found[name] = self._resident[name].put_future(moves)
             return found
 
         _, horizon, _, during = self._occasion(told, rows)
-        return self.keep(("moves", told and (told.key,), horizon, during, whole), moves)
-
-    def _nudge(
-        self, name: str, ahead: Floats | None, removed: list[int], rows: Ints, with_draws: bool
-    ) -> Floats:
-        nudge = np.zeros((len(rows), 1))
-        if ahead is not None:
-            nudge[rows >= self._past, 0] = ahead[rows[rows >= self._past] - self._past]
-        if not removed:
-            return nudge
-        outcome_effects, expected = (
-            self.fitted_events.by_outcome[name],
-            self.remainder(name).expected,
-        )
-        return nudge - outcome_effects.added_by(
-            removed, self.factual.panel, expected, rows, with_draws
-        )
+        return self.keep(("moves", told and (told.key,), horizon, during, whole), on_device)

@@ -7,24 +7,27 @@ import numpy as np
 
 from cfaas.engine.fit.learner import Learner
 from cfaas.engine.wording import number
-from cfaas_compute.arrays import Floats, Ints
+from cfaas_compute.arrays import Floats, Ints, evenly
 from cfaas_compute.diagnostics.placebo import placebo_rate
 from cfaas_compute.diagnostics.propensity import PropensityModel
 from cfaas_compute.diagnostics.sensitivity import robustness_value
-from cfaas_compute.effects.estimate import Run
-from cfaas_compute.jacobians.row_series import Series
+from cfaas_compute.effects.contrast import ResidentModel
+from cfaas_compute.effects.rows import values_on
 from cfaas_compute.jacobians.sparse import sparse_jacobian
-from cfaas_compute.scm.counterfactual import Exact
-from cfaas_compute.scm.interventions import Action, Scenario, Selection
+from cfaas_compute.scm.exact import Exact
+from cfaas_compute.scm.interventions import Action, Scenario
+from cfaas_compute.scm.selection import Selection
 
 Check = dict[str, Any]
 PROBED_ROWS = 256
+"""Enough for a mean effect that is shown as a whole percentage."""
 JACOBIAN_ENTRIES = 400_000
 LONGEST_MARGIN = 200
+"""The sparse Jacobian has an entry for each row and lag, so both bound its size and its time."""
 
 
 def check_model(
-    learner: Learner, propensities: dict[str, PropensityModel], series: Series
+    learner: Learner, propensities: dict[str, PropensityModel], resident: ResidentModel
 ) -> list[Check]:
     checks = list(_gaps(learner))
     for name in learner.learned:
@@ -36,8 +39,11 @@ def check_model(
         ]
         if levers:
             checks.append(_placebo(learner, name, levers[0]))
-        checks += [_sensitivity(learner, name, lever, propensities.get(lever)) for lever in levers]
-        checks += [check for lever in levers if (check := _margin(learner, series, name, lever))]
+        checks += [
+            _sensitivity(learner, resident, name, lever, propensities.get(lever))
+            for lever in levers
+        ]
+        checks += [check for lever in levers if (check := _margin(learner, resident, name, lever))]
     return checks
 
 
@@ -123,16 +129,17 @@ def _placebo(learner: Learner, name: str, lever: str) -> Check:
     )
 
 
-def _margin(learner: Learner, series: Series, name: str, lever: str) -> Check | None:
+def _margin(learner: Learner, resident: ResidentModel, name: str, lever: str) -> Check | None:
     """What one more unit of a lever did on the latest rows, for people to hold against sense."""
-    factual, stop = series.factual, learner.frame.rows
+    factual, stop = resident.table.factual, learner.frame.rows
     max_lag, unknown = factual.model.lags[name][lever], lever in learner.collinear_inputs[name]
     if unknown or factual.model.domains[lever].levels or max_lag > LONGEST_MARGIN:
         return None
-    if not series.covers(name, {lever}):
+    if not resident.series.covers(name, {lever}):
         return None
     rows = slice(max(stop - JACOBIAN_ENTRIES // (max_lag + 1), 0), stop)
-    jacobian, step = sparse_jacobian(series, name, lever, rows), factual.panel.step[rows]
+    jacobian = sparse_jacobian(resident.table, resident.series, name, lever, rows)
+    step = factual.panel.step[rows]
     played_out = step <= max(step[-1] - max_lag, step[0])
     at_once = float(jacobian.diagonal()[played_out].mean())
     total = float(jacobian.sum(axis=0)[played_out].mean())
@@ -143,7 +150,11 @@ def _margin(learner: Learner, series: Series, name: str, lever: str) -> Check | 
 
 
 def _sensitivity(
-    learner: Learner, name: str, lever: str, propensity: PropensityModel | None
+    learner: Learner,
+    resident: ResidentModel,
+    name: str,
+    lever: str,
+    propensity: PropensityModel | None,
 ) -> Check:
     about = {"outcome": name, "lever": lever}
     values = learner.values[lever]
@@ -151,7 +162,7 @@ def _sensitivity(
         cause = f"only ever moved with {partner}" if partner else "never moved"
         return _check("sensitivity", "red", f"{lever} {cause}, so its effect is unknown.", **about)
     factual, everything = learner.factual, Selection(slice(0, len(values)))
-    rows = everything.some(PROBED_ROWS)
+    rows = evenly(everything.count, PROBED_ROWS)
     if factual.model.domains[lever].levels:
         counts = np.bincount(values.astype(int))
         usual, other = np.argsort(-counts, kind="stable")[:2]
@@ -163,12 +174,19 @@ def _sensitivity(
     else:
         assert propensity is not None
         actions = [
-            Action(lever, "shift", side * propensity.residual_sd, everything)
+            Action(lever, "shift", float(side * propensity.residual_sd), everything)
             for side in (-0.5, 0.5)
         ]
         spread = 1.0
     low, high = (
-        Run(factual, Scenario(((a,),)), [name], rows, Exact(factual)).move(name) for a in actions
+        values_on(
+            resident.table,
+            resident.series if resident.series.covers(name, {lever}) else Exact(factual.model),
+            Scenario(((a,),)),
+            name,
+            rows,
+        )
+        for a in actions
     )
     value = robustness_value(
         float(np.nanmean(high - low)), spread, float(_residuals(learner, name)[1].std())

@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 import polars as pl
 from threadpoolctl import threadpool_limits
 
+from cfaas.engine.answer.aggregation import Aggregation
 from cfaas.engine.fit.events.joint import NoMemory, fit_jointly
-from cfaas.engine.fit.events.recording import forecast_terms, record, with_leverage
+from cfaas.engine.fit.events.recording import forecast_terms, record, with_sensitivities
 from cfaas.engine.fit.health import check_model, recheck_table
 from cfaas.engine.fit.learner import Learner
 from cfaas.engine.fit.warm_start import NeedsFullRefit, WarmStart, WarmStartLearner
@@ -17,12 +18,14 @@ from cfaas.engine.frame import read_frame
 from cfaas.engine.ports import EventSource
 from cfaas.engine.training_summary import TrainingSummary
 from cfaas.schemas.spec import Spec
+from cfaas_compute.effects.presum import presum
+from cfaas_compute.effects.sampling import row_importance
 from cfaas_compute.jacobians.build import expand, extend_expansion
-from cfaas_compute.jacobians.prefix_sums import Sums
-from cfaas_compute.jacobians.row_series import Series
-from cfaas_compute.jacobians.summing import presum
+from cfaas_compute.jacobians.prefix_sums import PrefixSums
+from cfaas_compute.jacobians.row_series import Expansion
 from cfaas_compute.parallel import ParallelMap
 from cfaas_compute.scm.factual import Factual
+from cfaas_compute.scm.selection import Selection
 from cfaas_compute.timeseries.forecast import Forecaster
 
 Progress = Callable[[float, str], None]
@@ -35,7 +38,7 @@ def fit_model(
     memory: EventSource | None = None,
     sibling: Fitted | None = None,
     *,
-    spread: ParallelMap = map,
+    parallel: ParallelMap = map,
     earlier: Fitted | None = None,
 ) -> Fitted:
     """`sibling` lends its gate and its event types.
@@ -45,7 +48,9 @@ def fit_model(
     table, report = table.select(spec.table_columns), progress or (lambda *_: None)
     # The matrices are small, so more threads only wait for each other and slow the Gateway.
     with threadpool_limits(1):
-        fit = _Fit(Learner(*read_frame(spec, table)), report, memory or NoMemory(), sibling, spread)
+        fit = _Fit(
+            Learner(*read_frame(spec, table)), report, memory or NoMemory(), sibling, parallel
+        )
         training = TrainingSummary.of(fit.blank, fit.memory.declared)
         if earlier and (warm_start := WarmStart.of(earlier, fit.blank, training)):
             with suppress(NeedsFullRefit):
@@ -84,28 +89,30 @@ class _Fit:
                 conditions, forecast_terms(fitted_events), learner.frame.scheduled
             )
             outlooks, smoothers = forecaster.outlooks, forecaster.smoothers
-        fitted_events = with_leverage(fitted_events, factual, outlooks, spec.outcomes_in_order())
-
-        series = self._series(factual, list(learner.learned))
-        sums = self._sums(series, learner)
-        report(0.98, "Checking the model")
-        if earlier:
-            checks = recheck_table(learner, earlier.checks)
-        else:
-            checks = check_model(learner, propensities, series)
-        return Fitted(
+        draft = Fitted(
             frame=learner.frame,
             factual=factual,
-            expansions=series.expansions,
-            sums=sums,
+            expansions=self._expansions(factual),
+            prefix_sums=(),
+            importance=row_importance(factual, spec.named("lever")),
             outlooks=outlooks,
             propensities=propensities,
             collinear_inputs=learner.collinear_inputs,
-            checks=checks,
+            checks=[],
             fitted_events=fitted_events,
             training=training,
             smoothers=smoothers,
         )
+        report(0.9, "Summing the Jacobians")
+        prefix_sums, resident = _prefix_sums(draft), draft.resident
+        report(0.98, "Checking the model")
+        if earlier:
+            checks = recheck_table(learner, earlier.checks)
+        else:
+            checks = check_model(learner, propensities, resident)
+        outcomes = spec.outcomes_in_order()
+        fitted_events = with_sensitivities(fitted_events, resident.table, outlooks, outcomes)
+        return replace(draft, prefix_sums=prefix_sums, checks=checks, fitted_events=fitted_events)
 
     def _learner(self) -> Learner:
         frame, grid, values = self.blank.frame, self.blank.grid, dict(self.blank.values)
@@ -114,33 +121,29 @@ class _Fit:
             return WarmStartLearner(frame, grid, values, self.parallel, warm_start=self.warm_start)
         return Learner(frame, grid, values, self.parallel)
 
-    def _series(self, factual: Factual, learned: list[str]) -> Series:
-        # Only fits and Estimators load JAX, so a Gateway never claims a device.
-        from cfaas_compute.device import Compiled
-
-        spec, how, expansions = self.blank.frame.spec, (Compiled(factual), self.parallel), {}
+    def _expansions(self, factual: Factual) -> dict[str, Expansion]:
+        spec, learned, found = self.blank.frame.spec, factual.model.mechanisms, {}
         levers, conditions = set(spec.named("lever")), set(spec.named("condition"))
         for done, name in enumerate(learned):
-            self.report(0.65 + 0.2 * done / len(learned), f"Precomputing the slopes of {name}")
+            self.report(0.65 + 0.25 * done / len(learned), f"Precomputing the Jacobians of {name}")
             if kept := self.warm_start:
                 earlier = kept.earlier.expansions[name]
-                expansions[name] = extend_expansion(factual, name, earlier, kept.places, *how)
+                found[name] = extend_expansion(factual, name, earlier, kept.places, self.parallel)
             else:
-                expansions[name] = expand(factual, name, levers, conditions, *how)
-        return Series(factual, expansions)
+                found[name] = expand(factual, name, levers, conditions, self.parallel)
+        return found
 
-    def _sums(self, series: Series, learner: Learner) -> dict[str, Sums]:
-        from cfaas_compute.device import Compiled
 
-        frame, how, sums = learner.frame, (Compiled(series.factual), self.parallel), {}
-        outcomes, levers = frame.spec.outcomes_in_order(), frame.spec.named("lever")
-        kept = self.warm_start
-        for done, name in enumerate(outcomes):
-            self.report(0.85 + 0.13 * done / len(outcomes), f"Summing the slopes of {name}")
-            earlier, unmoved = (kept.earlier.sums.get(name), kept.unmoved) if kept else (None, 0)
-            if found := presum(series, name, levers, frame.known(name), *how, earlier, unmoved):
-                sums[name] = found
-        return sums
+def _prefix_sums(draft: Fitted) -> tuple[PrefixSums, ...]:
+    """For each outcome, of the names that its own aggregate sums."""
+    selector, outcomes = draft.selector, draft.spec.outcomes_in_order()
+    summed, history = (
+        (Aggregation.of(draft, name, None).names for name in outcomes),
+        selector.window(None),
+    )
+    return presum(
+        draft.resident, {tuple(its): selector.known(Selection(history), its) for its in summed}
+    )
 
 
 def _forecaster(learner: Learner, earlier: Fitted | None) -> Forecaster | None:

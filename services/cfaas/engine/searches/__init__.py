@@ -7,13 +7,13 @@ findings = sweep(Grid.read(plan, grid), should_stop)
 from cfaas.engine.searches.exploring import explore, levels_tried
 from cfaas.engine.searches.grid import Grid, most_scenarios
 from cfaas.engine.searches.optimizing import optimize
-from cfaas.engine.searches.problem import Problem
+from cfaas.engine.searches.problem import SearchProblem
 from cfaas.engine.searches.sweeping import sweep
 from cfaas.engine.searches.varying import moving, starting_plan, varied
 
 __all__ = [
     "Grid",
-    "Problem",
+    "SearchProblem",
     "explore",
     "levels_tried",
     "most_scenarios",

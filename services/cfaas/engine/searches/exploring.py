@@ -6,17 +6,19 @@ from typing import Literal
 import numpy as np
 
 from cfaas.engine.answer.resolve import ResolvedQuestion
-from cfaas.engine.searches.varying import Stop, answer, current_value, varied
+from cfaas.engine.searches.varying import answer, current_value, varied
 from cfaas.errors import InvalidInput
 from cfaas.schemas.catalog import Level
 from cfaas.schemas.question import Change
 from cfaas.schemas.searches import Explored, Goal, RefusedTrial, Target, Trial
+from cfaas_compute.scm.counterfactual import Stop
 
 PERCENTILES = (20, 80)
+"""Far enough apart to show an effect, and well inside the rows that there are."""
 
 
 @dataclass(frozen=True, slots=True)
-class Probe:
+class Setting:
     lever: str
     level: Literal["low", "current", "high", "level"]
     value: Level
@@ -26,17 +28,21 @@ def levels_tried(plan: ResolvedQuestion, lever: str) -> int:
     return len(plan.fitted.frame.columns[lever].levels) or len(PERCENTILES) + 1
 
 
-def _probes(plan: ResolvedQuestion, lever: str) -> list[Probe]:
+def _settings(plan: ResolvedQuestion, lever: str) -> list[Setting]:
     frame, current = plan.fitted.frame, current_value(plan, lever)
     if frame.columns[lever].levels:
         return [
-            Probe(lever, "current" if frame.code(lever, value) == current else "level", value)
+            Setting(lever, "current" if frame.code(lever, value) == current else "level", value)
             for value in plan.fitted.shown_catalog.columns[lever].levels
         ]
     history = plan.fitted.factual.values[lever][: frame.rows][frame.known(lever)]
     # Twelve figures drop the dust that interpolation leaves, as in 4.300000000000001.
     low, high = (float(f"{value:.12g}") for value in np.percentile(history, PERCENTILES))
-    return [Probe(lever, "low", low), Probe(lever, "current", current), Probe(lever, "high", high)]
+    return [
+        Setting(lever, "low", low),
+        Setting(lever, "current", current),
+        Setting(lever, "high", high),
+    ]
 
 
 def explore(
@@ -57,11 +63,11 @@ def explore(
 
 def _tried(plan: ResolvedQuestion, lever: str, should_stop: Stop) -> list[Trial | RefusedTrial]:
     found: list[Trial | RefusedTrial] = []
-    for probe in _probes(plan, lever):
-        value = probe.value
+    for setting in _settings(plan, lever):
+        value = setting.value
         try:
             finding = answer(varied(plan, {lever: [Change(set=value)]}), should_stop)
-            found.append(Trial(**dict(finding), lever=lever, level=probe.level, value=value))
+            found.append(Trial(**dict(finding), lever=lever, level=setting.level, value=value))
         except InvalidInput as error:
             found.append(
                 RefusedTrial(lever=lever, value=value, code=error.code, detail=error.detail)

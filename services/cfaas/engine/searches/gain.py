@@ -4,25 +4,26 @@ from dataclasses import replace
 
 import numpy as np
 
-from cfaas.engine.answer.estimate import JUDGED_ROWS
-from cfaas.engine.answer.report import Voice, freedom_of
+from cfaas.engine.answer.report import degrees_of_freedom, finding_of
 from cfaas.engine.answer.warnings import Cautions
-from cfaas.engine.searches.problem import Problem
-from cfaas.engine.searches.varying import Stop, exactly, varied
+from cfaas.engine.searches.problem import SearchProblem
+from cfaas.engine.searches.varying import varied
 from cfaas.engine.wording import say
 from cfaas.schemas.answer import Caution, Figures, Finding
 from cfaas.schemas.searches import Gain, Target
 from cfaas_compute.arrays import Floats
-from cfaas_compute.searches.batch import Batch
+from cfaas_compute.effects.contrast import scenarios_at_once
+from cfaas_compute.effects.estimate import EffectEstimator
+from cfaas_compute.scm.counterfactual import Stop
 from cfaas_compute.searches.selection import widening
-from cfaas_compute.searches.totalling import Totaller
 
 RIVALS = 200
 RIVALS_OF_NUMBERS = 64
+"""Errors have 32 draws, and so no more directions than these settings already span."""
 
 
 def judge_gain(
-    problem: Problem, point: Floats, finding: Finding, should_stop: Stop
+    problem: SearchProblem, point: Floats, finding: Finding, should_stop: Stop
 ) -> tuple[Finding, Gain]:
     """Where only the picking makes the gain look sure, the answer takes the wider interval."""
     assert finding.delta is not None and finding.interval and finding.baseline is not None
@@ -41,27 +42,22 @@ def judge_gain(
         plan = varied(problem.plan, problem.intervention(point))
         found = {name: getattr(finding, name) for name in Figures.model_fields}
         found["interval"] = gain.interval
-        doubted = Voice(plan).finding(
-            found, "exact", 0.0, Cautions(plan), finding.baseline_interval, {}
-        )
+        doubted = finding_of(plan, found, "exact", 0.0, Cautions(plan), finding.baseline_interval)
         said = {name: getattr(doubted, name) for name in ("interval", "verdict", "summary")}
         finding = finding.model_copy(update=said)
     return finding.model_copy(update={"warnings": warnings}), gain
 
 
-def _widening(problem: Problem, point: Floats, should_stop: Stop) -> float:
-    plan, exact = problem.moved, exactly(problem.plan, should_stop)
-    members = problem.members(np.vstack([point, problem.space.survey(RIVALS, RIVALS_OF_NUMBERS)]))
-    # Only how the rivals' errors go together matters, and a few rows show that.
-    totaller = Totaller(
-        Batch(plan.fitted.factual, problem.plan.arms[1], should_stop),
-        plan.arms[0],
-        plan.aggregation.names,
-        plan.measured.some(2 * JUDGED_ROWS),
-        exact,
-        replace(exact, with_draws=True),
-        JUDGED_ROWS,
-        members[:2],
-    )
-    deviations = plan.aggregation.estimates(totaller.tally(members).totals).deviations
-    return widening(np.nan_to_num(deviations), freedom_of(plan))
+def _widening(problem: SearchProblem, point: Floats, should_stop: Stop) -> float:
+    plan, base, size = problem.moved, problem.plan.arms[1], scenarios_at_once()
+    points = np.vstack([point, problem.space.survey(RIVALS, RIVALS_OF_NUMBERS)])
+    rivals = [base.plus(problem.actions(one)) for one in points]
+    contrast = replace(plan.contrast, scenarios=size)
+    deviations = [
+        plan.aggregation.estimates(found.totals).deviations[0]
+        for start in range(0, len(rivals), size)
+        for found in EffectEstimator(contrast, rivals[start : start + size], should_stop).measure(
+            "sample"
+        )
+    ]
+    return widening(np.nan_to_num(deviations), degrees_of_freedom(plan))

@@ -1,18 +1,22 @@
-"""An optimization's figure and the margins of its constraints, for many points at once."""
+"""An optimization's figure and the margins of its constraints, with their derivatives."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from cfaas.engine.searches.problem import Problem
-from cfaas.engine.searches.varying import Stop, constrained_rows, exactly
-from cfaas_compute.arrays import Flags, Floats, Ints
-from cfaas_compute.effects.estimate import Totals
-from cfaas_compute.scm.counterfactual import Shifter
-from cfaas_compute.searches.batch import Batch, Stack
-from cfaas_compute.searches.margins import Margins
+from cfaas.engine.searches.problem import SearchProblem
+from cfaas_compute.arrays import Floats
+from cfaas_compute.device import Dual, fetch
+from cfaas_compute.effects.contrast import scenarios_at_once
+from cfaas_compute.scm.constraints import Margins, least
+from cfaas_compute.scm.counterfactual import Counterfactual, Shifter, Stop, predict
+from cfaas_compute.scm.exact import Exact
+from cfaas_compute.scm.interpreter import interpret
+from cfaas_compute.scm.interventions import DIRECTIONS, Action, Scenario, act
+from cfaas_compute.scm.resident import Batch
+from cfaas_compute.scm.selection import any_of
 
 EQUAL_WITHIN = 1e-9
 """How nearly a search's own equalities hold, as a share of their two sides."""
@@ -22,9 +26,8 @@ EQUAL_WITHIN = 1e-9
 class Objective:
     """Gives [point, 1 + margin]. The figure is `intervention`, less what was recorded."""
 
-    problem: Problem
+    problem: SearchProblem
     should_stop: Stop
-    recorded: float = np.nan
     lowest: float = np.inf
     highest: float = -np.inf
     """Of the figures so far."""
@@ -35,74 +38,90 @@ class Objective:
     def spread(self) -> float:
         return max(self.highest - self.lowest, 0.0)
 
-    def rough(self, points: Floats) -> Floats:
-        """From the stored Jacobians, if they reach."""
+    @cached_property
+    def exact(self) -> Shifter:
+        return Exact(self.problem.plan.fitted.model)
+
+    @cached_property
+    def rough(self) -> Shifter:
+        """The stored Jacobians, if they reach."""
         plan = self.problem.moved
-        jacobians = plan.fitted.jacobians
-        covered = all(jacobians.covers(name, plan.changed) for name in self._names)
-        if plan.question.method == "exact" or not covered:
-            return self.exact(points)
-        return self._evaluate(points, jacobians)
+        series = plan.fitted.resident.series
+        covered = all(series.covers(name, plan.changed) for name in self._names)
+        return series if covered and plan.question.method != "exact" else self.exact
 
-    def exact(self, points: Floats) -> Floats:
-        return self._evaluate(points, exactly(self.problem.plan, self.should_stop))
+    @cached_property
+    def recorded(self) -> float:
+        nothing = predict(self._batch, act(self._batch, [Scenario()]), self.exact)
+        return float(np.nan_to_num(fetch(self._figure(nothing).value)[0], posinf=0))
 
-    def _evaluate(self, points: Floats, shifter: Shifter) -> Floats:
-        plan, parts = self.problem.plan, []
-        batch = Batch(plan.fitted.factual, plan.arms[1], self.should_stop)
-        for stack in batch.stacks(self.problem.members(points), self._names, self._rows, shifter):
-            margins = list(self._margins(stack))
-            self.texts = tuple(text for text, _ in margins)
-            parts.append(np.column_stack([self._figures(stack), *(room for _, room in margins)]))
+    def values(self, points: Floats, shifter: Shifter) -> Floats:
+        size, parts = self._batch.scenarios, []
+        for start in range(0, len(points), size):
+            members = list(map(self.problem.actions, points[start : start + size]))
+            figures = [fetch(one.value) for one in self._evaluate(members, shifter, ())]
+            parts.append(np.column_stack(figures)[: len(members)])
         found = np.vstack(parts)
+        # With no row to judge, a rule of the spec holds, and one of the search's own does not.
+        holds = np.array([text in self.problem.spec_rules for text in self.texts], bool)
+        found[:, 1:] = np.where(np.isinf(found[:, 1:]), 2.0 * holds - 1, found[:, 1:])
+        found[:, 0] = np.where(np.isinf(found[:, 0]), np.nan, found[:, 0] - self.recorded)
         self.lowest = np.fmin.reduce(found[:, 0], initial=self.lowest)
         self.highest = np.fmax.reduce(found[:, 0], initial=self.highest)
         return found
 
-    def _figures(self, stack: Stack) -> Floats:
-        plan, totals = self.problem.plan, {}
-        for name in plan.aggregation.names:
-            moved = stack.moves(name)[:, self._measured].sum(axis=1)
-            recorded = stack.before(name)[:, self._measured].sum(axis=1)
-            rows = np.full(stack.copies, plan.measured.count, float)
-            totals[name] = Totals(rows, recorded, np.zeros_like(moved), moved)
-        estimates = plan.aggregation.estimates(totals)
-        self.recorded = float(estimates.baseline[0])
-        return estimates.delta
+    def jacobian(self, point: Floats, shifter: Shifter) -> Floats:
+        """[1 + margin, free lever], by forward-mode differentiation."""
+        actions = self.problem.actions(point)
+        free = [actions[lever] for lever in np.flatnonzero(self.problem.space.free)]
+        parts = [
+            [
+                np.zeros(DIRECTIONS) if one.tangent is None else fetch(one.tangent)[:, 0]
+                for one in self._evaluate([actions], shifter, free[start : start + DIRECTIONS])
+            ]
+            for start in range(0, len(free), DIRECTIONS)
+        ]
+        return np.nan_to_num(np.hstack(parts)[:, : len(free)], posinf=0, neginf=0)
 
-    def _margins(self, stack: Stack) -> Iterator[tuple[str, Floats]]:
+    def _evaluate(
+        self, members: list[list[Action]], shifter: Shifter, along: Sequence[Action]
+    ) -> list[Dual]:
+        if self.should_stop():
+            raise TimeoutError
+        scenarios = list(map(self.problem.plan.arms[1].plus, members))
+        found = predict(self._batch, act(self._batch, scenarios, along=along), shifter)
+        margins = list(self._margins(found))
+        self.texts = tuple(text for text, _ in margins)
+        return [self._figure(found), *(margin for _, margin in margins)]
+
+    def _figure(self, found: Counterfactual) -> Dual:
+        """[scenario]. Infinite where it has no value."""
+        plan = self.problem.plan
+        counted, total = plan.measured.on(self._batch), plan.aggregation.total(plan.measured.count)
+        return least(self._batch, interpret(self._batch, total, found.values, counted), counted)
+
+    def _margins(self, found: Counterfactual) -> Iterator[tuple[str, Dual]]:
         """Each one on its tightest row."""
-        problem, each = self.problem, np.zeros((stack.copies, len(self._rows)))
-        after = {name: stack.after(name) for name in self._constrained}
+        problem, batch = self.problem, self._batch
+        chosen = problem.plan.chosen.on(batch)
         for text, rule in problem.spec_rules.items():
-            # As in a question, a row that is left as it was breaks nothing.
-            changed = np.any([after[name] != stack.before(name) for name in rule.names], axis=0)
-            for room in Margins(after, self._chosen).of(rule):
-                tightest = np.fmin.reduce(np.where(changed, room, np.abs(room)), axis=1)
-                yield text, np.nan_to_num(tightest, nan=1.0)
+            acted = any_of([chosen, *(one.on.on(batch) for one in problem.plan.arms[1].actions)])
+            for margin in Margins(batch, found.values, acted).tightest(rule, moved_only=True):
+                yield text, margin
+        own = Margins(batch, found.values, chosen, EQUAL_WITHIN)
         for text, rule in problem.own_rules.items():
-            for room in Margins(after, self._chosen, EQUAL_WITHIN).of(rule):
-                tightest = np.fmin.reduce((room + each)[:, self._chosen], axis=1)
-                yield text, np.nan_to_num(tightest, nan=-1.0)
-
-    @cached_property
-    def _constrained(self) -> set[str]:
-        rules = [*self.problem.spec_rules.values(), *self.problem.own_rules.values()]
-        return {name for rule in rules for name in rule.names}
+            for margin in own.tightest(rule, moved_only=False):
+                yield text, margin
 
     @cached_property
     def _names(self) -> list[str]:
-        return sorted({*self.problem.plan.aggregation.names, *self._constrained})
+        rules = [*self.problem.spec_rules.values(), *self.problem.own_rules.values()]
+        return sorted({*self.problem.plan.aggregation.names}.union(*(rule.names for rule in rules)))
 
     @cached_property
-    def _rows(self) -> Ints:
-        return constrained_rows(self.problem.moved)
-
-    @cached_property
-    def _chosen(self) -> Flags:
-        return np.isin(self._rows, self.problem.plan.chosen.indices)
-
-    @cached_property
-    def _measured(self) -> Flags | slice:
-        measured = np.isin(self._rows, self.problem.plan.measured.indices)
-        return slice(None) if measured.all() else measured
+    def _batch(self) -> Batch:
+        plan = self.problem.moved
+        lagged = plan.fitted.model.max_lag(plan.changed, self._names) > 0
+        return plan.fitted.resident.table.batch(
+            plan.chosen.span, scenarios_at_once(), lagged=lagged
+        )

@@ -7,19 +7,20 @@ import numpy as np
 
 from cfaas.engine.searches.gain import judge_gain
 from cfaas.engine.searches.objective import Objective
-from cfaas.engine.searches.problem import Problem
-from cfaas.engine.searches.varying import Stop, answer, varied
+from cfaas.engine.searches.problem import SearchProblem
+from cfaas.engine.searches.varying import answer, varied
 from cfaas.engine.wording import amount, say
 from cfaas.schemas.answer import Finding
 from cfaas.schemas.searches import Optimized, Status, Target
 from cfaas_compute.arrays import Floats
-from cfaas_compute.searches.solver import Solution, solve
+from cfaas_compute.scm.counterfactual import Shifter, Stop
+from cfaas_compute.searches.solver import Function, Solution, solve
 
 CLOSE = 1e-5
 """A figure this near a target, as a share of how far the levers can move it, has reached it."""
 
 
-def optimize(problem: Problem, steps: int, hurry: Stop, should_stop: Stop) -> Optimized:
+def optimize(problem: SearchProblem, steps: int, hurry: Stop, should_stop: Stop) -> Optimized:
     """Once `hurry` is true, it finishes with the best so far. The caller fills `interpreted`."""
     search, plan = _Search(problem, Objective(problem, should_stop), hurry), problem.plan
     solution = search.run(steps)
@@ -51,47 +52,77 @@ def optimize(problem: Problem, steps: int, hurry: Stop, should_stop: Stop) -> Op
 
 @dataclass(frozen=True, eq=False)
 class _Search:
-    problem: Problem
+    problem: SearchProblem
     objective: Objective
     hurry: Stop
 
     def run(self, steps: int) -> Solution:
-        goal = self.problem.goal
+        goal, objective, space = self.problem.goal, self.objective, self.problem.space
         if not isinstance(goal, Target):
             sign = 1 if goal == "min" else -1
-            return self._solve(lambda _, found: [sign * found[:, 0], found[:, 1:]], steps)
-        nearest = self._solve(lambda _, found: [self._miss(found) ** 2, found[:, 1:]], steps)
-        miss = abs(self._miss(self.objective.exact(nearest.point[None]))[0])
+            return self._solve(
+                lambda _, found: [sign * found[:, 0], found[:, 1:]],
+                lambda _, __, slopes: [sign * slopes[0], slopes[1:]],
+                steps,
+            )
+        nearest = self._solve(
+            lambda _, found: [self._miss(found) ** 2, found[:, 1:]],
+            lambda point, shifter, slopes: [
+                2 * self._miss_at(point, shifter) * slopes[0],
+                slopes[1:],
+            ],
+            steps,
+        )
+        miss = abs(self._miss_at(nearest.point, objective.exact))
         if not (nearest.feasible and miss <= self._close):
             return nearest
+        if steps - nearest.steps < nearest.steps // 2:
+            return replace(nearest, converged=True)
+
         # Many settings may reach a target. The one that changes least is the one to give.
-        band, space = miss + self._close / 100, self.problem.space
+        band = miss + self._close / 100
 
         def change(points: Floats, found: Floats) -> list[Floats]:
             off = self._miss(found)
             return [space.distance(points), found[:, 1:], band - off, band + off]
 
-        if steps - nearest.steps < nearest.steps // 2:
-            return replace(nearest, converged=True)
-        least = self._solve(change, steps - nearest.steps, nearest.point)
+        least = self._solve(
+            change,
+            lambda point, _, slopes: [
+                space.distance_slopes(point),
+                slopes[1:],
+                -slopes[0],
+                slopes[0],
+            ],
+            steps - nearest.steps,
+            nearest.point,
+        )
         point = least.point if least.feasible else nearest.point
         return Solution(point, nearest.margins, True, nearest.steps + least.steps)
 
     def _solve(
         self,
         posed: Callable[[Floats, Floats], list[Floats]],
+        chained: Callable[[Floats, Shifter, Floats], list[Floats]],
         steps: int,
         known: Floats | None = None,
     ) -> Solution:
+        """`posed` makes a loss and margins of the objective, and `chained` their derivatives."""
         objective = self.objective
-        return solve(
-            lambda points: np.column_stack(posed(points, objective.rough(points))),
-            lambda points: np.column_stack(posed(points, objective.exact(points))),
-            self.problem.space,
-            steps,
-            self.hurry,
-            known,
-        )
+
+        def function(shifter: Shifter) -> Function:
+            return Function(
+                lambda points: np.column_stack(posed(points, objective.values(points, shifter))),
+                lambda point: np.vstack(
+                    chained(point, shifter, objective.jacobian(point, shifter))
+                ),
+            )
+
+        rough, exact = function(objective.rough), function(objective.exact)
+        return solve(rough, exact, self.problem.space, steps, self.hurry, known)
+
+    def _miss_at(self, point: Floats, shifter: Shifter) -> float:
+        return float(self._miss(self.objective.values(point[None], shifter))[0])
 
     def _miss(self, found: Floats) -> Floats:
         assert isinstance(self.problem.goal, Target)
@@ -108,7 +139,7 @@ class _Search:
             first = 2 - int(np.floor(np.log10(width)))
             rounded[:-1, lever] = [round(point[lever].item(), first + more) for more in range(7)]
         rounded = np.clip(rounded, space.low, space.high)
-        found = self.objective.exact(rounded)
+        found = self.objective.values(rounded, self.objective.exact)
         kept = (found[:, 1:] >= 0).all(axis=1)
         kept &= np.abs(found[:, 0] - found[-1, 0]) <= self._close / 10
         return np.asarray(rounded[kept.argmax()]) if kept.any() else point

@@ -14,18 +14,19 @@ from cfaas.schemas.catalog import Level
 from cfaas.schemas.question import Change, Intervention
 from cfaas.schemas.searches import Goal, Optimization
 from cfaas_compute.arrays import Floats
+from cfaas_compute.effects.grouping import sum_rows
+from cfaas_compute.scm.constraints import clauses
 from cfaas_compute.scm.formula import Expression, evaluate
-from cfaas_compute.scm.interventions import Action
-from cfaas_compute.searches.batch import Member
-from cfaas_compute.searches.margins import clauses
+from cfaas_compute.scm.interventions import Action, Scenario, act
 from cfaas_compute.searches.space import Space
 
 Vary = Literal["set", "shift", "scale"]
 LARGEST = 1e30
+"""A limit past this is no limit, and its square would overflow in the solver."""
 
 
 @dataclass(frozen=True, eq=False)
-class Problem:
+class SearchProblem:
     """A point holds one amount for each lever: a number, or the place of a level."""
 
     plan: ResolvedQuestion
@@ -37,7 +38,7 @@ class Problem:
     space: Space
 
     @classmethod
-    def read(cls, plan: ResolvedQuestion, asked: Optimization) -> "Problem":
+    def read(cls, plan: ResolvedQuestion, asked: Optimization) -> "SearchProblem":
         moved, domains = moving(plan, asked.levers, "/levers"), plan.fitted.model.domains
         rules = {
             text: _read_rule(plan, text, json_pointer("constraints", at))
@@ -64,14 +65,9 @@ class Problem:
         ends = zip(self.kinds, space.low.tolist(), space.high.tolist(), space.discrete, strict=True)
         return {name: (low, high) for name, low, high, discrete in ends if not discrete}
 
-    def members(self, points: Floats) -> list[Member]:
-        return [
-            tuple(
-                (Action(name, kind, amount, self.plan.chosen),)
-                for (name, kind), amount in zip(self.kinds.items(), point, strict=True)
-            )
-            for point in points.tolist()
-        ]
+    def actions(self, point: Floats) -> list[Action]:
+        amounts = zip(self.kinds.items(), point.tolist(), strict=True)
+        return [Action(name, kind, amount, self.plan.chosen) for (name, kind), amount in amounts]
 
     def settings(self, point: Floats) -> dict[str, Level]:
         frame, amounts = self.plan.fitted.frame, zip(self.kinds, point.tolist(), strict=True)
@@ -106,9 +102,9 @@ def _amounts(
     if kind == "set":
         return low, high, current_value(plan, lever)
     # Rows lie all over the range already, so it is their mean that is kept inside it.
-    rows = plan.chosen.indices
-    assumed = plan.arms[1].force(factual, rows)[0].get(lever)
-    mean = float((assumed.values if assumed else factual.values[lever][rows]).mean())
+    batch = plan.fitted.resident.table.batch(plan.chosen.span)
+    assumed = act(batch, [Scenario(plan.arms[1].stages)]).values(batch, lever)
+    mean = float(sum_rows(batch, lever, assumed, plan.chosen.on(batch)).sum()) / plan.chosen.count
     if kind == "shift":
         return low - mean, high - mean, 0
     if not mean:

@@ -1,21 +1,18 @@
 """A search's question, and the same question with some levers moved."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from cfaas.engine.answer.changes import ChangeReader, acted_rows, check_formula_results
-from cfaas.engine.answer.estimate import approximate, roll_out
-from cfaas.engine.answer.resolve import ResolvedQuestion, check_lever_constraints
+from cfaas.engine.answer.changes import ChangeReader
+from cfaas.engine.answer.estimate import answer_all
+from cfaas.engine.answer.resolve import ResolvedQuestion, check_arm
 from cfaas.errors import InvalidInput, suggest
 from cfaas.schemas.answer import Finding
 from cfaas.schemas.question import Change, Intervention, Question
-from cfaas_compute.arrays import Ints
-from cfaas_compute.scm.counterfactual import Exact
-from cfaas_compute.searches.batch import with_member
-
-Stop = Callable[[], bool]
+from cfaas_compute.scm.counterfactual import Stop
+from cfaas_compute.scm.interventions import Action
 
 
 def starting_plan(
@@ -29,11 +26,18 @@ def starting_plan(
 def varied(plan: ResolvedQuestion, changes: Intervention) -> ResolvedQuestion:
     """`plan` with more changes in its intervention. Constraints are not checked."""
     actions = ChangeReader(plan.fitted, plan.question, plan.chosen).actions(changes, "intervention")
+    return with_actions(plan, changes, actions)
+
+
+def with_actions(
+    plan: ResolvedQuestion, changes: Intervention, actions: Sequence[Action]
+) -> ResolvedQuestion:
+    """The same, for changes that have been read as `actions` already."""
     intervention = (plan.question.intervention or {}) | changes
     return replace(
         plan,
         question=plan.question.model_copy(update={"intervention": intervention}),
-        arms=(plan.arms[0], with_member(plan.arms[1], (actions,))),
+        arms=(plan.arms[0], plan.arms[1].plus(actions)),
     )
 
 
@@ -57,19 +61,10 @@ def moving(plan: ResolvedQuestion, levers: Iterable[str], pointer: str) -> Resol
 
 def answer(plan: ResolvedQuestion, should_stop: Stop) -> Finding:
     """What the question would get on its own, with every check."""
-    fitted = plan.fitted
     if should_stop():
         raise TimeoutError
-    check_formula_results(fitted, plan.arms[1])
-    check_lever_constraints(fitted, plan.arms[1])
-    finding = None if plan.question.method == "exact" else approximate(fitted, plan)
-    return finding or roll_out(fitted, plan, should_stop)
-
-
-def exactly(plan: ResolvedQuestion, should_stop: Stop) -> Exact:
-    from cfaas_compute.device import Compiled
-
-    return Exact(plan.fitted.factual, evaluator=Compiled(plan.fitted.factual, should_stop))
+    check_arm(plan.fitted, plan.arms[1])
+    return answer_all([plan], plan.contrast, should_stop)[0]
 
 
 def constraints_at_stake(plan: ResolvedQuestion) -> list[str]:
@@ -80,10 +75,6 @@ def constraints_at_stake(plan: ResolvedQuestion) -> list[str]:
         for text, rule in plan.fitted.constraints.items()
         if any(not changed.isdisjoint(lags[name]) for name in rule.names)
     ]
-
-
-def constrained_rows(plan: ResolvedQuestion) -> Ints:
-    return np.union1d(acted_rows(plan.arms[1].actions).indices, plan.chosen.indices)
 
 
 def current_value(plan: ResolvedQuestion, lever: str) -> float:

@@ -15,11 +15,11 @@ from cfaas.engine.privacy import large_enough
 from cfaas.schemas import events as shown
 from cfaas_compute.arrays import Floats
 from cfaas_compute.events import Effect, Shape
-from cfaas_compute.events.outcome_effects import EventEffects, borrowed, leverage
+from cfaas_compute.events.outcome_effects import EventEffects, borrowed, sensitivities
 from cfaas_compute.events.specs import root_mean_square
 from cfaas_compute.gate import anchor_features
 from cfaas_compute.gate.features import ANCHOR_FEATURES
-from cfaas_compute.scm.factual import Factual
+from cfaas_compute.scm.resident import DeviceTable
 from cfaas_compute.timeseries.forecast import Added, Outlook
 
 
@@ -72,21 +72,20 @@ def forecast_terms(fitted_events: FittedEvents) -> dict[str, Added]:
     }
 
 
-def with_leverage(
+def with_sensitivities(
     fitted_events: FittedEvents,
-    factual: Factual,
+    table: DeviceTable,
     outlooks: dict[str, Outlook],
     outcomes: list[str],
 ) -> FittedEvents:
-    """`model` has its future rows."""
     found: dict[str, dict[str, Floats]] = {name: {} for name in outcomes}
     for source, outcome_effects in fitted_events.by_outcome.items():
         remainder = outlooks[source].remainder
         assert remainder is not None
-        moves = leverage(factual, source, outcome_effects.scale, remainder.expected, outcomes)
+        moves = sensitivities(table, source, outcome_effects.scale, remainder.expected, outcomes)
         for name, move in moves.items():
             found[name][source] = move.astype(np.float32)
-    return replace(fitted_events, leverage=found)
+    return replace(fitted_events, sensitivities=found)
 
 
 def _helped(joint: Joint, name: str, sibling: FittedEvents) -> EventEffects:

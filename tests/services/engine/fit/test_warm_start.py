@@ -14,8 +14,6 @@ from cfaas.engine.fit.learner import Learner
 from cfaas.engine.fit.warm_start import WarmStart
 from cfaas.engine.frame import read_frame
 from cfaas.engine.ports import Event
-from cfaas_compute.jacobians import summing
-from cfaas_compute.jacobians.prefix_sums import Sums
 from tests.support import models
 
 WEEK = 12
@@ -42,7 +40,7 @@ def assert_alike(kept, fresh, **question):
     half = (anew.interval[1] - anew.interval[0]) / 2
     assert (found.method, found.rows) == ("jacobian", anew.rows)
     assert found.delta == pytest.approx(exact.delta, rel=0.01)
-    assert np.ptp(found.interval) == pytest.approx(np.ptp(exact.interval), rel=0.1)
+    assert np.ptp(found.interval) == pytest.approx(np.ptp(exact.interval), rel=1e-9)
     assert found.delta == pytest.approx(anew.delta, abs=half)
     assert found.baseline == pytest.approx(anew.baseline, rel=0.02 * ("horizon" in question) + 1e-9)
 
@@ -59,20 +57,6 @@ def test_weekly_rows_keep_the_mechanism_and_are_answered_for():
     for rows in ({}, {"window": {"start": "2023-06-26"}}, {"window": {"start": "2023-05-01"}}):
         assert_alike(kept, models.stores(), outcome="profit", intervention=changes, **rows)
     assert_alike(kept, models.stores(), outcome="units", intervention=changes, horizon=4)
-
-
-@pytest.mark.parametrize("new_rows", [WEEK, WEEK + 5])
-def test_sums_by_step_run_on_even_from_the_middle_of_a_step(monkeypatch, new_rows):
-    monkeypatch.setattr(summing, "STEP_ROWS", 1)
-    monkeypatch.setattr(summing, "SLAB_ROWS", 100)
-    table = models.stores_table()
-    kept = refit(models.STORES, table, refit(models.STORES, table.head(-new_rows)))
-    assert kept.training.rows == len(table) - new_rows
-    assert np.diff(kept.sums["units"].step_edges).tolist() == [WEEK] * 80
-    change = {"price": {"scale": 0.9}}
-    question = {"outcome": "units", "intervention": change, "window": {"start": "2023-05-01"}}
-    by_rows = ask(kept, **question, where={"temp": {"lt": 999}})
-    assert ask(kept, **question).delta == pytest.approx(by_rows.delta, rel=1e-3)
 
 
 def test_carry_over_runs_on_into_new_rows():
@@ -94,28 +78,6 @@ def test_without_time_new_rows_fall_among_the_old_and_empty_cells_do_not_matter(
     found = ask(kept, intervention={"x": {"shift": 0.3}, "z": {"scale": 1.1}})
     assert found.method == "jacobian"
     assert found.delta == pytest.approx(((x + 0.3) * 1.1 * z - x * z).mean(), rel=0.02)
-
-
-def test_small_joint_moves_are_read_from_finer_sums_before_and_after_a_refit(monkeypatch):
-    monkeypatch.setattr(summing, "NEAR_ROWS", 0)
-    read_from, move = [], Sums.move
-    monkeypatch.setattr(Sums, "move", lambda *its: read_from.append(its[0]) or move(*its))
-    rng = np.random.default_rng(1)
-    x, z = rng.uniform(1, 3, (2, 4000))
-    y = np.sqrt(x) * z + 0.05 * rng.normal(size=4000)
-    spec, table = models.flat(["x", "z"], x=x, z=z, y=y)
-    spec, table = spec | {"time": "day"}, table.with_row_index("day")
-    first = refit(spec, table.head(3900))
-    for fitted in (first, refit(spec, table, first)):
-        assert fitted.training.rows == 3900
-        for scale, is_near in ((0.9, True), (1.2, True), (1.3, False)):
-            change = {"x": {"scale": scale}, "z": {"scale": 1.03}}
-            found = ask(fitted, intervention=change, method="jacobian")
-            assert (read_from[-1] is fitted.sums["y"].near) == is_near
-            exact = ask(fitted, intervention=change, method="exact")
-            truth = (np.sqrt(x * scale) * z * 1.03 - np.sqrt(x) * z).mean()
-            assert found.delta == pytest.approx(exact.delta, rel=0.005)
-            assert found.delta == pytest.approx(truth, rel=0.1)
 
 
 def test_rows_that_the_mechanism_does_not_explain_have_it_learned_again():
