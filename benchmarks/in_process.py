@@ -4,7 +4,6 @@ import resource
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from itertools import product
 from multiprocessing import get_context
 
 import numpy as np
@@ -49,27 +48,14 @@ def scaling() -> None:
         for name, seconds in taken.items():
             ratio = taken[name.replace("jacobian", "exact")] / seconds
             print(f"  {name}: {1000 * seconds:.2f} ms; exact takes {ratio:.0f}×", flush=True)
-        _sweep(fitted, "add", (0.8, 0.98), (1, 1.2))
-        _sweep(fitted, "may cancel", (0.9, 1.1), (0.8, 1.2))
+        _sweep(fitted)
 
 
-def _sweep(
-    fitted: engine.Fitted, name: str, prices: tuple[float, float], ads: tuple[float, float]
-) -> None:
-    def grid() -> dict[str, list[dict[str, float]]]:
-        scales = np.linspace(*prices, 40) + rng.uniform(0, 0.01), np.linspace(*ads, 25)
-        levers = zip(("price", "ads"), scales, strict=True)
-        return {name: [{"scale": scale} for scale in listed.tolist()] for name, listed in levers}
-
-    def one_by_one() -> None:
-        for one, other in product(*grid().values()):
-            ask(fitted, intervention={"price": one, "ads": other}).model_dump_json()
-
-    taken = medians({"sweep": lambda: search(fitted, Sweep, grid=grid()), "each": one_by_one}, 5)
-    print(
-        f"  1,000 scenarios whose effects {name}: {1000 * taken['sweep']:.0f} ms as a sweep;"
-        f" single questions take {taken['each'] / taken['sweep']:.1f}×"
-    )
+def _sweep(fitted: engine.Fitted) -> None:
+    scales = {"price": np.linspace(0.9, 1.1, 40), "ads": np.linspace(0.8, 1.2, 25)}
+    grid = {name: [{"scale": scale} for scale in its.tolist()] for name, its in scales.items()}
+    (seconds,) = medians({"sweep": partial(search, fitted, Sweep, grid=grid)}, 1).values()
+    print(f"  A sweep of 1,000 scenarios: {seconds:.1f} s")
 
 
 def refit() -> None:
@@ -85,8 +71,9 @@ def levers() -> None:
     """100 levers moved at once, on 200,000 rows."""
     fitted, seconds = timed(fit, *many_levers(200_000))
     names, errors, tangent_errors = fitted.spec.named("lever"), [], []
-    everything, values = slice(0, fitted.frame.rows), fitted.model.values
-    slopes = {n: sparse_jacobian(fitted.jacobians, "y", n, everything).diagonal() for n in names}
+    everything, values = slice(0, fitted.frame.rows), fitted.factual.values
+    how = fitted.resident.table, fitted.resident.series
+    slopes = {name: sparse_jacobian(*how, "y", name, everything).diagonal() for name in names}
 
     def changes() -> dict[str, dict[str, float]]:
         return {name: {"scale": rng.uniform(0.7, 0.95)} for name in names}

@@ -50,13 +50,15 @@ def chain(rows: int, days: int = DAYS) -> pl.DataFrame:
 
 
 def chain_question(rng: np.random.Generator, rows: str = "whole") -> dict[str, Any]:
-    """`rows` is `whole`, `window`, or `filter` for a test on a number."""
+    """`rows` is `whole`, `window`, `filter` for a test on a number, or `grouped`."""
     question: dict[str, Any] = {"intervention": {"price": {"scale": rng.uniform(0.85, 1.15)}}}
     if rows == "window":
         first = np.datetime64("2024-01-01") + rng.integers(DAYS // 2)
         question["window"] = {"start": str(first), "end": str(first + rng.integers(30, DAYS // 2))}
     if rows == "filter":
         question["where"] = {"temp": {"gt": rng.uniform(-0.5, 0.5)}}
+    if rows == "grouped":
+        question |= {"group_by": ["region"], "every": "1mo"}
     return question
 
 

@@ -36,6 +36,24 @@ def plot(taken: dict[str, float]) -> None:
     figure.savefig(Path(__file__).parents[1] / "docs" / "images" / "speed.png", dpi=130)
 
 
+def filtered(fitted: engine.Fitted, setting: Setting, econml: EconMl) -> None:
+    """An effect with its interval, on rows that each side filters by a number."""
+    rng, temp = np.random.default_rng(0), setting.table["temp"].to_numpy()
+    modifiers, price = (econml.numbers(setting.table, its) for its in (econml.modifiers, ["price"]))
+
+    def ours() -> None:
+        where = {"temp": {"gt": rng.uniform(-0.5, 0.5)}}
+        ask(fitted, intervention={"price": {"shift": rng.uniform(-0.3, 0.3)}}, where=where)
+
+    def theirs() -> None:
+        rows = temp > rng.uniform(-0.5, 0.5)
+        after = price[rows] + rng.uniform(-0.3, 0.3)
+        econml.model.ate_inference(modifiers[rows], T0=price[rows], T1=after).conf_int_mean()
+
+    ms = [1000 * seconds for seconds in medians({"ours": ours, "theirs": theirs}).values()]
+    print(f"Filtered: cfaas {ms[0]:.1f} ms, LinearDML {ms[1]:.1f} ms, {ms[1] / ms[0]:.1f}×")
+
+
 def main() -> None:
     warnings.simplefilter("ignore")
     rng, (fitted, setting, econml) = np.random.default_rng(0), fits(20_000)
@@ -58,7 +76,7 @@ def main() -> None:
     for name, seconds in taken.items():
         print(f"{name}: {1000 * seconds:,.2f} ms, {seconds / taken['cfaas']:,.0f}×", flush=True)
     plot(taken)
-    fits(200_000)
+    filtered(*fits(200_000))
 
 
 if __name__ == "__main__":

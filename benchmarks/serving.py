@@ -30,6 +30,8 @@ from tests.support.api import Api, ok
 from tests.support.server import Server
 
 ROUNDS, WARM_UP, REPEATS, TURN_SECONDS = 30, 3, 20, 0.1
+REVENUE = {"revenue": {"role": "outcome", "formula": "price * units", "aggregate": "sum"}}
+WITH_REVENUE = CHAIN | {"variables": CHAIN["variables"] | REVENUE}
 
 
 async def bare(scope: Any, receive: Any, send: Any) -> None:
@@ -90,7 +92,8 @@ def requests(service: Connection, sizes: list[int]) -> dict[str, Callable[[], fl
         return service.answer("solar", {"intervention": change, "method": method})
 
     def stores(rows: int, scope: str) -> float:
-        return service.answer(str(rows), chain_question(rng, scope))
+        outcome = "revenue" if scope == "formula" else "units"
+        return service.answer(str(rows), chain_question(rng, scope) | {"outcome": outcome})
 
     grid = dict.fromkeys(("price", "ads", "staff"), np.linspace(1, 5, 1000).round(3).tolist())
     billion = {"business_context": str(sizes[0]), "grid": grid}
@@ -101,7 +104,7 @@ def requests(service: Connection, sizes: list[int]) -> dict[str, Callable[[], fl
         "A billion, refused": partial(service.post, "sweeps", billion, b'"over_budget"'),
         **{
             f"{rows:,}, {scope}": partial(stores, rows, scope)
-            for scope in ("whole", "window", "filter")
+            for scope in ("whole", "window", "formula", "filter", "grouped")
             for rows in sizes
         },
     }
@@ -128,7 +131,7 @@ def megabytes(server: Server) -> int:
 
 def load_chain(server: Server, tenant: Api, rows: int) -> None:
     table, idle, start = chain(rows).write_csv().encode(), megabytes(server), time.perf_counter()
-    ok(tenant.call("PUT", f"/v1/contexts/{rows}", CHAIN))
+    ok(tenant.call("PUT", f"/v1/contexts/{rows}", WITH_REVENUE))
     with ThreadPoolExecutor(1) as thread:
         upload, peak = thread.submit(lambda: ok(tenant.upload(table, str(rows)))), idle
         while not (
@@ -160,11 +163,11 @@ def main(sizes: list[int]) -> None:
         print(f"Memory grew by {megabytes(server) - before} MiB while it was asked")
 
     floor, empty = np.median(seconds["Bare uvicorn"]), np.median(seconds["Empty route"])
-    print(f"{'':20}{'median ms':>10}{'p99 ms':>9}{'× bare':>9}{'× empty':>9}")
+    print(f"{'':22}{'median ms':>10}{'p99 ms':>9}{'× bare':>9}{'× empty':>9}")
     for name, taken in seconds.items():
         median, tail = np.percentile(taken, [50, 99])
         ratios = f"{median / floor:9.1f}{median / empty:9.1f}"
-        print(f"{name:20}{1000 * median:10.2f}{1000 * tail:9.2f}{ratios}")
+        print(f"{name:22}{1000 * median:10.2f}{1000 * tail:9.2f}{ratios}")
 
 
 if __name__ == "__main__":

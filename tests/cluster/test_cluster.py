@@ -62,6 +62,24 @@ def test_one_trace_crosses_to_an_estimator_and_holds_no_secret(shopkeepers, coll
     assert b"6.125" not in sent
 
 
+def test_a_large_sweep_is_split_over_both_nodes(shopkeepers, collector):
+    tenant, trace = shopkeepers[0], "5" + TRACE[1:]
+    prices = [4 + step / 100 for step in range(400)]
+    sweep = {"business_context": "shop", "grid": {"price": prices}}
+
+    def estimators_used():
+        headers = {"traceparent": f"00-{trace}-{CALLER}-01"}
+        found = ok(tenant.call("POST", "/v1/sweeps", sweep, headers))["scenarios"]
+        for at in (0, 199, 399):
+            alone = tenant.ask(intervention={"price": prices[at]})
+            assert found[at]["delta"] == pytest.approx(alone["delta"], rel=1e-6)
+            assert found[at]["interval"] == pytest.approx(alone["interval"], rel=1e-6)
+        time.sleep(0.5)
+        return {span.process for span in collector.trace(trace) if span.name == "estimator.run"}
+
+    eventually(lambda: len(estimators_used()) == 2, 60)
+
+
 def test_a_fits_trace_links_to_the_upload_that_caused_it(shopkeepers, collector):
     tenant, cause = shopkeepers[1], TRACE[::-1]
     headers = {"traceparent": f"00-{cause}-{CALLER}-01", "Content-Type": "text/csv"}

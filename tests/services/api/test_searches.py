@@ -38,6 +38,19 @@ def test_a_search_is_quoted_charged_once_stored_and_repeatable(tenant, route, fi
     assert all(again.get(part) == first.get(part) for part in ("scenarios", "settings", "answer"))
 
 
+def test_a_sweep_in_parts_is_the_same_sweep(tenant, service, monkeypatch):
+    whole, parts, run = ok(post(tenant, "sweeps", **GRID)), [], service.workers.run
+    monkeypatch.setattr(service, "settings", service.settings.model_copy(update={"estimators": 2}))
+    monkeypatch.setattr(searching, "PART_CELLS", 1)
+    monkeypatch.setattr(
+        service.workers, "run", lambda *task: parts.append(task[1].places) or run(*task)
+    )
+    joined = ok(post(tenant, "sweeps", **GRID))
+    assert parts == [range(1), range(1, 3), range(3, 4), range(4, 6)]
+    assert joined["scenarios"] == whole["scenarios"]
+    assert joined["credits"]["charged"] == whole["credits"]["charged"]
+
+
 def test_an_exploration_ranks_each_lever_at_three_levels_and_moves_no_condition(tenant):
     found = ok(post(tenant, "explorations"))["scenarios"]
     assert {(s["lever"], s["level"]) for s in found} == set(
