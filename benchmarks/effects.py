@@ -15,7 +15,7 @@ from scipy import special
 from benchmarks.real_series import MONTHLY, data_folder, labelled_series
 from benchmarks.simulated_series import COURSES, PERIODS, quiet_series
 from cfaas_compute.arrays import Floats
-from cfaas_compute.events import Effect, EventSpec, Kind, detect_events, fit_effects
+from cfaas_compute.events import EventEffect, EventSpec, Kind, detect_events, fit_effects
 from cfaas_compute.events.specs import root_mean_square
 
 LEVEL = 0.95
@@ -23,7 +23,7 @@ ALONE = np.ones(1, dtype=bool)
 PLACEBO_KINDS: tuple[Kind | None, ...] = ("spike", "decay", "shift", "ramp", None)
 
 
-def interval(effect: Effect, stop: int) -> tuple[float, float]:
+def interval(effect: EventEffect, stop: int) -> tuple[float, float]:
     """The sum over the effect's cells before `stop`, and its interval's half-width."""
     step = np.arange(effect.shape.start, stop)[:, None]
     error = root_mean_square(effect.summed_deviations(step, effect.series))

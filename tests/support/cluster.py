@@ -21,6 +21,7 @@ from tests.support.chart import ROOT
 from tests.support.programs import free_ports, kill_tree, running
 
 BIN = Path(sys.executable).parent
+SPEEDING = ("JAX_COMPILATION_CACHE_DIR", "OMP_NUM_THREADS", "XLA_FLAGS")
 SECRETS = {
     "admin-key": "admin_key",
     "master-key": "master_key",
@@ -145,7 +146,7 @@ class Cluster(ExitStack):
             "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}",
             "HOME": str(self.home),
             "RAY_TMPDIR": str(self.home),
-            **{name: os.environ[name] for name in ("JAX_COMPILATION_CACHE_DIR", "OMP_NUM_THREADS")},
+            **{name: os.environ[name] for name in SPEEDING},
             "RAY_AUTH_MODE": "token",
             "RAY_AUTH_TOKEN": self.token,
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",

@@ -101,7 +101,8 @@ def model_files(data_dir):
 
 
 def zeroed(data):
-    return data[: len(data) // 2] + bytes(4096) + data[len(data) // 2 + 4096 :]
+    start = len(data) - len(data[len(data) // 2 :].lstrip(b"\0"))  # Past any padding.
+    return data[:start] + bytes(4096) + data[start + 4096 :]
 
 
 @pytest.mark.parametrize("damage", [zeroed, lambda data: data[:-1000]], ids=["zeroed", "cut"])

@@ -7,7 +7,7 @@ row, and may run past its last.
     specs = [EventSpec(start=40, touched=mask, end=41, kind="spike", type="storm")]
     found = detect_events(history, periods, tau)
     specs += [EventSpec.of([found[i] for i in group], count) for group in group_candidates(found)]
-    effects = fit_effects(history, periods, specs)      # one Effect for each spec, in order
+    effects = fit_effects(history, periods, specs)      # one EventEffect for each spec, in order
 
     effect = effects.each[0]
     effect.shape, effect.size, effect.confidence, effect.basis
@@ -28,14 +28,14 @@ from cfaas_compute.events.detect.merge import group_candidates
 from cfaas_compute.events.detect.triggers import DriverJump, find_trigger
 from cfaas_compute.events.estimate.effects import fit_effects
 from cfaas_compute.events.shapes import Kind, Shape
-from cfaas_compute.events.specs import Effect, Effects, EventSpec
+from cfaas_compute.events.specs import Effects, EventEffect, EventSpec
 
 __all__ = [
     "DRAWS",
     "Candidate",
     "DriverJump",
-    "Effect",
     "Effects",
+    "EventEffect",
     "EventSpec",
     "Kind",
     "Shape",

@@ -8,7 +8,7 @@ from jax import Array
 
 from cfaas_compute.arrays import Flags, Floats, Ints
 from cfaas_compute.device import zeros
-from cfaas_compute.events import DRAWS, Effect, Effects, EventSpec, Shape
+from cfaas_compute.events import DRAWS, Effects, EventEffect, EventSpec, Shape
 from cfaas_compute.events.estimate.pooling import PRIOR_VARIATION, between_event_draws
 from cfaas_compute.events.specs import root_mean_square
 from cfaas_compute.scm.counterfactual import predict
@@ -86,7 +86,7 @@ class EventEffects:
     """What events did to one learned outcome. `expected` is always given for every row."""
 
     scale: EffectScale
-    effects: dict[int, Effect]
+    effects: dict[int, EventEffect]
     """By the event's position among all of a model's events."""
 
     def total(self, stop: int, weights: Floats) -> Floats:
@@ -183,8 +183,8 @@ def sensitivities(
 
 
 def borrowed(
-    claim: EventSpec, scale: EffectScale, episodes: list[Effect], theirs: EffectScale
-) -> Effect:
+    claim: EventSpec, scale: EffectScale, episodes: list[EventEffect], theirs: EffectScale
+) -> EventEffect:
     """The effect of another context's `episodes`, as the same share of each series' usual level."""
     like = max(episodes, key=lambda effect: effect.shape.start).shape
     episodes = [effect for effect in episodes if effect.shape.kind == like.kind]
@@ -200,4 +200,4 @@ def borrowed(
     usual = np.abs(scale.usual[series])
     errors = between_event_draws(spread * usual, np.random.default_rng(0))
     shape = Shape(like.kind, claim.start, end, like.half_life)
-    return Effect(shape, "type", series, shares.mean() * usual, errors, DRAWS - 1)
+    return EventEffect(shape, "type", series, shares.mean() * usual, errors, DRAWS - 1)

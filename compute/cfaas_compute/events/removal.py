@@ -111,7 +111,7 @@ def _lives(rows: Rows, columns: Any, effect: Any) -> Array:
 def _add_effect(
     rows: Rows, columns: Any, effect: Any, store: Array, total: Array, draws: Array | None
 ) -> tuple[Array, Array | None]:
-    """As `Effect.at` and `Effect.deviations`, which define it."""
+    """As `EventEffect.at` and `EventEffect.deviations`, which define it."""
     (age, place, live), (shape, _, layout) = _locate(rows, columns, effect), effect
     sizes, errors, gaps, paths, loadings, touched, gapped, followed = layout
     profile, steps = jnp.exp(-shape[2] * age) * (1 + shape[3] * age), age.astype(jnp.int32)

@@ -51,7 +51,7 @@ class EventSpec:
 
 
 @dataclass(frozen=True, eq=False)
-class Effect:
+class EventEffect:
     """An event's effect on each touched series, and draws of its error.
 
         effect[t, s]       = sizes[s] shape(t) + residual_gaps[t, s]
@@ -143,7 +143,7 @@ class Effect:
 
 @dataclass(frozen=True, eq=False)
 class Effects:
-    each: tuple[Effect, ...]  # in the order of the events
+    each: tuple[EventEffect, ...]  # in the order of the events
     series: int
 
     def total(self, stop: int, first: int = 0, weights: Floats | None = None) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from cfaas_compute.arrays import Floats
-from cfaas_compute.events import Effect, EventSpec, Kind
+from cfaas_compute.events import EventEffect, EventSpec, Kind
 from cfaas_compute.events.specs import root_mean_square
 
 KINDS: tuple[Kind, ...] = get_args(Kind)
@@ -24,7 +24,10 @@ HALF_TRUSTED = 2.0
 
 
 def anchor_features(
-    specs: Sequence[EventSpec], effects: Sequence[Effect], steps: int, periods: tuple[float, ...]
+    specs: Sequence[EventSpec],
+    effects: Sequence[EventEffect],
+    steps: int,
+    periods: tuple[float, ...],
 ) -> Floats:
     """[anchors, ANCHOR_FEATURES], with ages counted from the last of `steps` steps."""
     rows = [_features(*pair, steps, periods) for pair in zip(specs, effects, strict=True)]
@@ -42,7 +45,9 @@ def static_relevance(features: Floats) -> Floats:
     return relevance
 
 
-def _features(spec: EventSpec, effect: Effect, steps: int, periods: tuple[float, ...]) -> Floats:
+def _features(
+    spec: EventSpec, effect: EventEffect, steps: int, periods: tuple[float, ...]
+) -> Floats:
     shape, age = effect.shape, max(steps - 1 - effect.shape.start, 0)
     size = float(np.mean(effect.sizes / (root_mean_square(effect.errors) + 1e-300)))
     size = float(np.clip(size, -100, 100))

@@ -4,7 +4,7 @@ from scipy import linalg
 
 from cfaas_compute.events import (
     DRAWS,
-    Effect,
+    EventEffect,
     EventSpec,
     Shape,
     detect_events,
@@ -272,7 +272,9 @@ def test_running_sums_give_any_windows_share_of_each_event(monkeypatch, cells):
     shapes = [
         Shape(kind, start) for kind in ("spike", "decay", "shift", "ramp") for start in (3, 20)
     ]
-    effects = [Effect(one, "own course", both, rng.normal(size=2), np.ones(0), 9) for one in shapes]
+    effects = [
+        EventEffect(one, "own course", both, rng.normal(size=2), np.ones(0), 9) for one in shapes
+    ]
     table, everyone = rng.uniform(size=(30, 2)), np.arange(len(effects))
     accrued = outcome_effects.EventEffects(None, dict(enumerate(effects))).accrued(
         len(effects), table

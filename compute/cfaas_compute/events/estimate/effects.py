@@ -16,7 +16,7 @@ from cfaas_compute.events.estimate import pooling
 from cfaas_compute.events.estimate.grouping import group_equal
 from cfaas_compute.events.estimate.interrupted_series import InterruptedFit, fit_interrupted_series
 from cfaas_compute.events.estimate.panel_effects import against_controls
-from cfaas_compute.events.specs import Effect, Effects, EventSpec, root_mean_square
+from cfaas_compute.events.specs import Effects, EventEffect, EventSpec, root_mean_square
 from cfaas_compute.timeseries.robust import robust_sigma
 
 # The chance that the largest false event of a search passes for real.
@@ -55,7 +55,7 @@ class _EventTypes:
     scale: Floats  # [series]: sizes are compared between series in these units
 
     def priors(
-        self, effects: Sequence[Effect], measured: Flags
+        self, effects: Sequence[EventEffect], measured: Flags
     ) -> Iterator[tuple[int, pooling.TypePrior]]:
         """The prior that its type gives each declared event, on the event's touched series."""
         declared = {spec.type for spec in self.specs if spec.type and not spec.detected}
@@ -84,7 +84,7 @@ class _EventTypes:
                     yield int(index), pooling.TypePrior(found.known[row, place], *own)
 
 
-def _pooled(fit: InterruptedFit, types: _EventTypes, rng: np.random.Generator) -> list[Effect]:
+def _pooled(fit: InterruptedFit, types: _EventTypes, rng: np.random.Generator) -> list[EventEffect]:
     """Each event on its own evidence, and then again with its type's as a prior."""
     touched = np.array([spec.touched for spec in types.specs])
     series = [np.flatnonzero(row) for row in touched]
@@ -97,12 +97,12 @@ def _pooled(fit: InterruptedFit, types: _EventTypes, rng: np.random.Generator) -
     prior_errors: list[Floats] = [np.zeros(one.shape) for one in draws]
     recorded = (~np.isnan(fit.adjusted)).sum(axis=0) - fit.measured.sum(axis=0)
 
-    def solved() -> list[Effect]:
+    def solved() -> list[EventEffect]:
         sizes, errors = fit.equations.solve(
             prior_mean, prior_variance, draws, prior_errors, touched
         )
         return [
-            Effect(
+            EventEffect(
                 shape,
                 "own course" if fit.measured[index].any() else "none",
                 series[index],
@@ -125,8 +125,8 @@ def _pooled(fit: InterruptedFit, types: _EventTypes, rng: np.random.Generator) -
 
 
 def _borrowed(
-    fit: InterruptedFit, types: _EventTypes, effects: list[Effect], rng: np.random.Generator
-) -> list[Effect]:
+    fit: InterruptedFit, types: _EventTypes, effects: list[EventEffect], rng: np.random.Generator
+) -> list[EventEffect]:
     """Where nothing of an event was recorded, give it its type's effect."""
     filled = list(effects)
     for index, prior in types.priors(effects, fit.measured):
@@ -143,7 +143,7 @@ def _borrowed(
     return filled
 
 
-def _adjust_for_selection(spec: EventSpec, effect: Effect, fit: InterruptedFit) -> Effect:
+def _adjust_for_selection(spec: EventSpec, effect: EventEffect, fit: InterruptedFit) -> EventEffect:
     """Widen the errors of an event whose date or shape was picked for looking large.
 
         widening = 1 + (c / 1.96 - 1) (c / max(|z|, c))^2

@@ -9,7 +9,7 @@ from cfaas_compute.arrays import DRAWS, Floats
 from cfaas_compute.events.estimate import shape_selection
 from cfaas_compute.events.estimate.interrupted_series import InterruptedFit, fit_interrupted_series
 from cfaas_compute.events.estimate.synthetic_control import SyntheticControl, fit_synthetic_control
-from cfaas_compute.events.specs import Effect, Effects, EventSpec, root_mean_square
+from cfaas_compute.events.specs import Effects, EventEffect, EventSpec, root_mean_square
 from cfaas_compute.timeseries.gaps import interpolate, mean_seen
 from cfaas_compute.timeseries.seasons import NO_SEASON
 
@@ -20,8 +20,11 @@ MOST_COMPARED = 500
 
 
 def against_controls(
-    fit: InterruptedFit, specs: Sequence[EventSpec], effects: list[Effect], rng: np.random.Generator
-) -> list[Effect]:
+    fit: InterruptedFit,
+    specs: Sequence[EventSpec],
+    effects: list[EventEffect],
+    rng: np.random.Generator,
+) -> list[EventEffect]:
     """Let each declared event on part of a panel follow its gap, shortest first.
 
     The gap is taken with the other events removed, from the donors too. Detected ramps and wide
@@ -65,8 +68,8 @@ def _is_common(spec: EventSpec) -> bool:
 
 
 def _without_common_factor(
-    treated: Floats, baseline: Floats, specs: Sequence[EventSpec], effects: Sequence[Effect]
-) -> list[Effect]:
+    treated: Floats, baseline: Floats, specs: Sequence[EventSpec], effects: Sequence[EventEffect]
+) -> list[EventEffect]:
     """The effects again, with what each series shares with the rest taken out.
 
     Otherwise the first gap to be followed would inherit the other events' much larger errors.
@@ -83,7 +86,7 @@ def _without_common_factor(
     ]
 
 
-def _from_gaps(spec: EventSpec, effect: Effect, control: SyntheticControl) -> Effect:
+def _from_gaps(spec: EventSpec, effect: EventEffect, control: SyntheticControl) -> EventEffect:
     """The gaps as a least-squares size of the closest shape, plus residual gaps.
 
     A series too young to have a control keeps its interrupted time series estimate.
@@ -107,7 +110,7 @@ def _from_gaps(spec: EventSpec, effect: Effect, control: SyntheticControl) -> Ef
     residual_gaps[:-1, columns] = gaps - np.outer(regressor, sizes[columns])
     if shape.kind != "decay":
         residual_gaps[-1, columns] = control.latest(residual_gaps[:-1, columns])
-    return Effect(
+    return EventEffect(
         shape,
         "controls",
         effect.series,

@@ -18,7 +18,7 @@ from cfaas.errors import InvalidInput
 from cfaas.schemas.answer import Language
 from cfaas.schemas.question import Question
 from cfaas_compute.effects.contrast import Contrast
-from cfaas_compute.events import Effect
+from cfaas_compute.events import EventEffect
 from cfaas_compute.scm.exact import Exact
 from cfaas_compute.scm.interventions import Scenario
 from cfaas_compute.scm.selection import Selection
@@ -54,7 +54,7 @@ class ResolvedQuestion:
         return sorted({*(self.question.intervention or ()), *(self.question.versus or ())})
 
     @cached_property
-    def removed(self) -> list[tuple[int, Effect]]:
+    def removed(self) -> list[tuple[int, EventEffect]]:
         """The effects that `without` takes from the outcome, each with its event's position."""
         if not (self.memory and self.memory.without):
             return []

@@ -95,7 +95,7 @@ RECORDS: dict[str, tuple[type, str]] = {
     "outcome_effects": (outcome_effects.EventEffects, "scale effects"),
     "effect_scale": (outcome_effects.EffectScale, "series usual floor ar_coefficients known"),
     "effect": (
-        events.Effect,
+        events.EventEffect,
         "shape basis series sizes errors degrees_of_freedom residual_gaps paths loadings",
     ),
     "shape": (events.Shape, "kind start end half_life"),

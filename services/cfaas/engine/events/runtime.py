@@ -16,7 +16,7 @@ from cfaas.engine.events.locating import Locator
 from cfaas.engine.ports import EventWeights, Place
 from cfaas.errors import InvalidInput
 from cfaas_compute.arrays import Floats, Ints
-from cfaas_compute.events import Effect
+from cfaas_compute.events import EventEffect
 from cfaas_compute.events.outcome_effects import Accrued
 from cfaas_compute.events.removal import EventShift, ResidentEvents
 from cfaas_compute.scm.resident import DeviceTable
@@ -114,7 +114,7 @@ class EventRuntime:
             if events.effects
         }
 
-    def effects(self, positions: tuple[int, ...], outcome: str) -> list[tuple[int, Effect]]:
+    def effects(self, positions: tuple[int, ...], outcome: str) -> list[tuple[int, EventEffect]]:
         """Those of these events that lead to `outcome`."""
         return [
             (at, outcome_effects.effects[at])
@@ -167,7 +167,7 @@ class EventRuntime:
         )
 
     @cached_property
-    def _declared(self) -> dict[str | None, list[tuple[int, Effect, Ints]]]:
+    def _declared(self) -> dict[str | None, list[tuple[int, EventEffect, Ints]]]:
         by_type, fitted_events = defaultdict(list), self.fitted_events
         for outcome_effects in fitted_events.by_outcome.values():
             for at, effect in outcome_effects.effects.items():

@@ -159,7 +159,7 @@ def _is_misled(learner: Learner, name: str, trace: Trace, strong: list[int]) -> 
         return False
     added = trace.history - trace.less(strong)
     seen = ~np.isnan(added).all(axis=0)
-    misses = learner.factual.residuals(name)[known]
+    residuals = learner.factual.residuals(name)[known]
     return bool(
-        seen.any() and np.nanvar(added[:, seen], 0).mean() > MISLEADING_SHARE * misses.var()
+        seen.any() and np.nanvar(added[:, seen], 0).mean() > MISLEADING_SHARE * residuals.var()
     )

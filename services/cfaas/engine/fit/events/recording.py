@@ -14,7 +14,7 @@ from cfaas.engine.ports import Event, Measured
 from cfaas.engine.privacy import large_enough
 from cfaas.schemas import events as shown
 from cfaas_compute.arrays import Floats
-from cfaas_compute.events import Effect, Shape
+from cfaas_compute.events import EventEffect, Shape
 from cfaas_compute.events.outcome_effects import EventEffects, borrowed, sensitivities
 from cfaas_compute.events.specs import root_mean_square
 from cfaas_compute.gate import anchor_features
@@ -109,7 +109,7 @@ def _helped(joint: Joint, name: str, sibling: FittedEvents) -> EventEffects:
     return replace(outcome_effects, effects=effects)
 
 
-def _sureness(effect: Effect) -> float:
+def _sureness(effect: EventEffect) -> float:
     error = root_mean_square(effect.errors.sum(axis=1))
     return -1.0 if effect.basis == "none" else float(abs(effect.sizes.sum()) / (error + 1e-300))
 
@@ -124,7 +124,7 @@ def _may_show(joint: Joint, one: PlacedEvent, shape: Shape) -> bool:
     return bool(large_enough(locator.selector, rows).all())
 
 
-def _measured(event: Event, shape: Shape, effects: dict[str, Effect]) -> Measured:
+def _measured(event: Event, shape: Shape, effects: dict[str, EventEffect]) -> Measured:
     known = {name: effect for name, effect in effects.items() if effect.basis != "none"}
     return Measured(
         event=event,
@@ -135,7 +135,7 @@ def _measured(event: Event, shape: Shape, effects: dict[str, Effect]) -> Measure
     )
 
 
-def _shown(effect: Effect) -> shown.Effect:
+def _shown(effect: EventEffect) -> shown.Effect:
     half = float(
         stdtrit(effect.degrees_of_freedom, 0.975) * root_mean_square(effect.errors.mean(axis=1))
     )
