@@ -59,7 +59,7 @@ class Contrast:
 
     @cached_property
     def prefix_sums(self) -> PrefixSums | None:
-        """If the rows are a window of history, on all of which the arms act, and only by actions."""
+        """If the rows are a window of history, and the arms only act, on all of it."""
         arms, chosen = (self.baseline, self.like), self.chosen
         if chosen.filters or chosen.span.stop > self.resident.table.history:
             return None

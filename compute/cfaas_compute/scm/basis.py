@@ -129,7 +129,7 @@ class Response(NamedTuple):
         return scores.T
 
     def padded(self) -> "Response":
-        """The same, with idle features added, so that responses of about one size share a kernel."""
+        """The same, with idle features, so that responses of about one size share a kernel."""
         basis = self.basis
         splines, levels, pairs = (
             -len(part) % multiple
