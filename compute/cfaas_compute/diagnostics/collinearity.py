@@ -8,12 +8,12 @@ inv(R)[j, j]: the share of its variance that the others do not explain (Belsley,
 import numpy as np
 
 from cfaas_compute.arrays import Floats, Ints, sum_by
-from cfaas_compute.fit.design import MAX_LEVELS, Input
+from cfaas_compute.fit.design import Input
 
 # Below this, collinearity widens a coefficient's standard error a hundredfold.
 LEAST_TOLERANCE = 1e-4
 # More rows are sampled, to bound the design's memory.
-MOST_ROWS = 100_000
+MOST_ROWS, MOST_CELLS = 100_000, 20_000_000
 
 
 def find_collinear(inputs: list[Input], unit: Ints, units: int, rows: Ints) -> dict[str, str]:
@@ -22,9 +22,10 @@ def find_collinear(inputs: list[Input], unit: Ints, units: int, rows: Ints) -> d
     That is "" for one that never moved within a unit.
     """
     inputs = [item for item in inputs if not item.only_modifies]
-    if len(rows) > MOST_ROWS:
+    width = sum(int(item.values.max()) + 1 if item.is_category else 1 for item in inputs)
+    if len(rows) > (most := min(MOST_ROWS, MOST_CELLS // max(width, 1))):
         # A rare move may be missing from a sample, so an input with none there is let off.
-        sample = np.sort(np.random.default_rng(0).choice(rows, MOST_ROWS, replace=False))
+        sample = np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
         found = find_collinear(inputs, unit, units, sample)
         moved = {
             i.name
@@ -34,7 +35,7 @@ def find_collinear(inputs: list[Input], unit: Ints, units: int, rows: Ints) -> d
         return {name: other for name, other in found.items() if other or name not in moved}
     owners, columns = [], []
     for item in inputs:
-        codes = np.unique(item.values[rows])[1:MAX_LEVELS] if item.is_category else ()
+        codes = np.unique(item.values[rows])[1:] if item.is_category else ()
         for values in [(item.values == code) * 1.0 for code in codes] or [item.values]:
             if (demeaned := _demeaned(values, unit, units, rows)).any():
                 owners.append(item.name)

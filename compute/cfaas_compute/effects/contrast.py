@@ -43,6 +43,8 @@ class Contrast:
     baseline: Scenario
     like: Scenario
     scenarios: int = 1
+    as_presummed: bool = True
+    """Whether it treats rows with a blank as the prefix sums do."""
 
     @cached_property
     def changed(self) -> set[str]:
@@ -61,7 +63,11 @@ class Contrast:
     def prefix_sums(self) -> PrefixSums | None:
         """If the rows are a window of history, and the arms only act, on all of it."""
         arms, chosen = (self.baseline, self.like), self.chosen
-        if chosen.filters or chosen.span.stop > self.resident.table.history:
+        if (
+            chosen.filters
+            or chosen.span.stop > self.resident.table.history
+            or not self.as_presummed
+        ):
             return None
         if any(
             arm.additive_shifts or not all(one.on.covers(chosen) for one in arm.actions)

@@ -1,5 +1,7 @@
 """What a scenario does to single rows: their values, and those on which it breaks a rule."""
 
+from dataclasses import replace
+
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -55,6 +57,21 @@ def broken_rows(
         margins = Margins(batch, found.values, counted).tightest(rule, moved_only=True)
         count += max(int(fetch(margin.aux)[0]) for margin in margins)
     return count
+
+
+def clipped_share(table: DeviceTable, scenario: Scenario, action: Action) -> float:
+    """How much of an action on a bounded variable its bounds take away."""
+    bounded = [one for one in scenario.actions if table.model.domains[one.name].is_bounded]
+    place, taken, asked = bounded.index(action), 0.0, 0.0
+    for batch, part in table.batches(action.on.span):
+        stages = (
+            tuple(replace(a, on=a.on.within(part)) if a is action else a for a in stage)
+            for stage in scenario.stages
+        )
+        done = act(batch, [Scenario(tuple(stages))])
+        taken += float(fetch(done.clipped[place][1])[0])
+        asked += float(fetch(done.asked[place])[0])
+    return taken / asked if asked else 0.0
 
 
 def unusable_rows(table: DeviceTable, scenario: Scenario, action: Action, levels: int) -> int:

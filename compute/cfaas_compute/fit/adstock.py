@@ -6,6 +6,7 @@ The adstock (Broadbent, 1979) may then saturate. The form is chosen by BIC (Schw
 log(residual sum of squares) + parameters · log(n).
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import product
@@ -24,8 +25,8 @@ KNEES = (0.3, 0.5, 0.8, 1.2, 2.0, 3.5)
 """Where saturation may set in, as multiples of the adstock's mean."""
 # The lags with their own coefficients, a week of days. A long tail shares as many again.
 SINGLE_LAGS = 8
-# Each level of a category needs its own lags, so only the commonest get them.
-MAX_LEVELS = 8
+FADED = 1e-3
+"""An adstock that was found, not declared, ends where its weight falls below this."""
 
 Partial = Callable[[Floats], Floats]
 """Takes out of columns [column, rows] all that the rest of the model explains."""
@@ -39,6 +40,8 @@ class Lagged:
     lags: int
     acts_at_once: bool
     tracks: Tracks
+    distinct: int | None = None
+    """If it was found by a search: how many of the lags the unrestricted form needs."""
 
     def lag_input(
         self, label: str, weights: Floats, level: int | None = None
@@ -71,10 +74,11 @@ def unrestricted_lags(cause: Lagged) -> Adstock:
     if cause.lags > 2 * SINGLE_LAGS:
         distant = np.geomspace(SINGLE_LAGS, cause.lags, SINGLE_LAGS).round().astype(int)
         ends = np.union1d(ends[:SINGLE_LAGS], distant)
+    ends = ends[ends <= (cause.distinct or cause.lags)]
     levels: list[int | None] = [None]
     if cause.source.is_category:
         counts = np.bincount(cause.source.values.astype(int))
-        levels = [int(code) for code in np.argsort(-counts, kind="stable")[1 : MAX_LEVELS + 1]]
+        levels = [int(code) for code in np.argsort(-counts, kind="stable")[1:]]
     pairs = [
         cause.lag_input(f"{end}:{level}", np.r_[np.zeros(last + 1), np.ones(end - last)], level)
         for (last, end), level in product(zip(np.r_[0, ends], ends, strict=False), levels)
@@ -124,6 +128,8 @@ def choose_adstock(cause: Lagged, rows: Ints, partial: Partial, residuals: Float
     # Where the two are as large, the free form is the more general.
     if free_bic + bic(1.0, len(rest)) - bic(1.0, 1) <= geometric_bic + 1e-9:
         return free
+    if cause.distinct:
+        cause = replace(cause, lags=min(cause.lags, math.ceil(math.log(FADED, decay))))
     return _geometric(cause, decay, knee, saturates)
 
 

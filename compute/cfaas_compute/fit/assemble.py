@@ -6,12 +6,24 @@ from functools import partial
 import numpy as np
 
 from cfaas_compute.arrays import Floats, Ints
-from cfaas_compute.fit.covariance import SandwichCovariance, candidate_clusterings, compress, widest
+from cfaas_compute.fit.between import BetweenRegression, between_inputs
+from cfaas_compute.fit.contrasts import main_contrasts
+from cfaas_compute.fit.covariance import (
+    Clustering,
+    SandwichCovariance,
+    candidate_clusterings,
+    compress,
+    widest,
+)
 from cfaas_compute.fit.design import values_of
+from cfaas_compute.fit.groups import Groups
 from cfaas_compute.fit.irls import NormalEquations, refit
-from cfaas_compute.fit.problem import CrossValidator, FamilyFit, chunks
+from cfaas_compute.fit.problem import CrossValidator, FamilyFit, RegressionProblem, chunks
+from cfaas_compute.fit.screening import group_means
+from cfaas_compute.fit.slopes import own_slopes
 from cfaas_compute.fit.stacking import Ensemble
-from cfaas_compute.scm.basis import Basis, response_of
+from cfaas_compute.fit.tails import tails_of
+from cfaas_compute.scm.basis import Response, response_of
 from cfaas_compute.scm.model import MOST_DEGREES_OF_FREEDOM, Mechanism
 from cfaas_compute.scm.panel import Panel
 from cfaas_compute.scm.terms import Nuisance, ar_scale
@@ -22,64 +34,119 @@ MAX_UNITS = 50_000
 
 
 def assemble_mechanism(
-    ensemble: Ensemble, panel: Panel, proportional: bool, seed: int
-) -> Mechanism:
-    """The ensemble's coefficients β = Σ w[k] β[k], and draws of their error.
+    ensemble: Ensemble,
+    panel: Panel,
+    labels: list[Groups],
+    rivals: list[tuple[Ints, Floats]],
+    proportional: bool,
+    seed: int,
+) -> tuple[Mechanism, str]:
+    """The ensemble's coefficients β = Σ w[k] β[k] with draws of their error, and its clustering.
 
         covariance = sandwich covariance of β + Σ disagreement_weights[k] (β[k] - β) (β[k] - β)'
 
-    The second term is the uncertainty about which family is right.
+    The second term is the uncertainty about which family is right. Each of the `rivals`, some
+    columns and a deviation of their coefficients, adds one more direction.
     """
     validator, problem = ensemble.validator, ensemble.validator.problem
     candidates, rows = ensemble.candidates, np.sort(validator.rows)
     if len(rows) < len(problem.rows):
         rows = _most_rows(validator)
         candidates = list(problem.parallel(partial(_refit, validator, rows), candidates))
-    clusterings = candidate_clusterings(panel, rows)
-    counted = [index for index, weight in enumerate(ensemble.weights) if weight]
-    covariances = [
-        SandwichCovariance(candidates[i].regression, validator.link, clusterings) for i in counted
+    clusterings = candidate_clusterings(panel, rows) + [
+        Clustering.of(label.codes, int(label.codes.max()) + 1, label.name) for label in labels
     ]
-    target = problem.target_on(rows)
-    for at in chunks(np.arange(len(rows))):
-        designs = _designs(validator, [candidates[i] for i in counted], rows[at])
-        for covariance, design in zip(covariances, designs, strict=True):
-            covariance.add(design, target.take(at), rows[at])
+    counted = np.flatnonzero(ensemble.weights).tolist()
+    parts = _deviations(validator, [candidates[i] for i in counted], clusterings, rows, seed)
+    freedom = min(len(rows) // 2 - 1, MOST_DEGREES_OF_FREEDOM)
+    if between := [problem.inputs.index(item) for item in between_inputs(problem)]:
+        stages = [BetweenRegression.of(one, validator.basis, between) for one in candidates]
+        candidates = [stage.solved(one) for stage, one in zip(stages, candidates, strict=True)]
+        parts = [
+            stages[i].deviations(candidates[i], p) for i, p in zip(counted, parts, strict=True)
+        ]
+        freedom = min(freedom, stages[0].degrees_of_freedom)
 
     # From here on, coefficients are laid out on all families' columns, then the earlier steps.
-    columns = np.unique(np.vstack([c.family.columns for c in candidates]), axis=0)
-    places = [_places(columns, candidate, len(problem.earlier)) for candidate in candidates]
-    each = np.zeros((len(columns) + len(problem.earlier), len(candidates)))
-    for index, (candidate, place) in enumerate(zip(candidates, places, strict=True)):
-        np.add.at(each[:, index], place, candidate.regression.coefficients[: len(place)])
+    everything = [*(one.family.columns for one in candidates), *(its for its, _ in rivals)]
+    columns, lags = np.unique(np.vstack(everything), axis=0), len(problem.earlier)
+
+    def laid_out(its: Ints, values: Floats, own_lags: int = lags) -> Floats:
+        found, place = np.zeros((len(columns) + lags, *values.shape[1:])), _places(columns, its)
+        place = np.r_[place, len(columns) : len(columns) + own_lags].astype(int)
+        np.add.at(found, place, values[: len(place)])
+        return found
+
+    each = np.column_stack(
+        [laid_out(c.family.columns, c.regression.coefficients) for c in candidates]
+    )
     point = each @ ensemble.weights
-    parts = [covariance.deviations(seed) for covariance in covariances]
-    sampling = np.zeros((len(clusterings), len(point), parts[0].shape[2]))
-    for index, part in zip(counted, parts, strict=True):
-        place = places[index]
-        for summed, found in zip(sampling, part, strict=True):
-            np.add.at(summed, place, ensemble.weights[index] * found[: len(place)])
-    contrasts = _contrasts(validator, columns)
+    sampling = np.sum(
+        [
+            ensemble.weights[i] * laid_out(candidates[i].family.columns, part.swapaxes(0, 1))
+            for i, part in zip(counted, parts, strict=True)
+        ],
+        axis=0,
+    ).swapaxes(0, 1)
+    contrasts = np.pad(main_contrasts(validator, columns)[1], ((0, 0), (0, lags)))
+    contrasts = np.vstack([np.eye(min(lags, 1), len(point), len(columns)), contrasts])
     chosen = widest(sampling, contrasts, clusterings)
     disagreement = (each - point[:, None]) * np.sqrt(ensemble.disagreement_weights)
-    draws = compress(np.hstack([sampling[chosen], disagreement]), contrasts, seed)
+    readings = [laid_out(its, deviation[:, None], 0) for its, deviation in rivals]
+    draws = compress(np.hstack([sampling[chosen], disagreement, *readings]), contrasts, seed)
 
     weighed = [candidates[i] for i in counted]
     predictor, nuisance = fit_nuisance(validator, weighed, ensemble.weights[counted], panel)
-    clusters = min(clusterings[chosen].clusters, len(rows) // 2)
     own, gain = len(columns), _ar_gain(validator, predictor[rows])
-    ar_coefficients = point[own:] * gain
-    return Mechanism(
+    slopes = own_slopes(validator, predictor, seed)
+    response = response_of(validator.basis, columns, point[:own, None])
+    response = response._replace(added=tuple(s._replace(slopes=s.slopes[:1]) for s in slopes))
+    drawn = response_of(validator.basis, columns, np.column_stack([point, draws])[:own])
+    mechanism = Mechanism(
         inputs=tuple(item.name for item in problem.inputs),
         link=validator.link,
-        response=response_of(validator.basis, columns, point[:own, None]),
-        draws=response_of(validator.basis, columns, np.column_stack([point, draws])[:own]),
-        nuisance=nuisance,
-        degrees_of_freedom=float(np.clip(clusters - 1, 1, MOST_DEGREES_OF_FREEDOM)),
-        ar_coefficients=_stable(ar_coefficients),
+        response=response,
+        draws=drawn._replace(added=(*slopes, tails_of(drawn, validator, seed))),
+        nuisance=_recentred(nuisance, response, problem, panel),
+        degrees_of_freedom=float(np.clip(clusterings[chosen].clusters - 2, 1, max(freedom, 1))),
+        ar_coefficients=_stable(point[own:] * gain),
         ar_draws=draws[own:] * gain,
         proportional=proportional,
     )
+    return mechanism, clusterings[chosen].name
+
+
+def _deviations(
+    validator: CrossValidator,
+    candidates: list[FamilyFit],
+    clusterings: list[Clustering],
+    rows: Ints,
+    seed: int,
+) -> list[Floats]:
+    """For each candidate, [clustering, coefficient, direction]."""
+    found = [SandwichCovariance(one.regression, validator.link, clusterings) for one in candidates]
+    target = validator.problem.target_on(rows)
+    for at in chunks(np.arange(len(rows))):
+        for covariance, design in zip(
+            found, _designs(validator, candidates, rows[at]), strict=True
+        ):
+            covariance.add(design, target.take(at), rows[at])
+    return [covariance.deviations(seed) for covariance in found]
+
+
+def _recentred(
+    nuisance: Nuisance, response: Response, problem: RegressionProblem, panel: Panel
+) -> Nuisance:
+    """Own slopes are centred in their groups. This takes what they add to an entity's mean."""
+    if not response.added or len(nuisance.entity_effects) == 1:
+        return nuisance
+    added = []
+    for rows in chunks(problem.rows):
+        values = values_of(problem.inputs, rows)
+        axes = response.basis.axes(values, np)
+        added.append(np.sum([part(values, axes, np)[0] for part in response.added], axis=0))
+    means = group_means(np.concatenate(added), panel.unit[problem.rows], panel.units + 1)
+    return nuisance._replace(entity_effects=nuisance.entity_effects - means)
 
 
 def linear_predictor(validator: CrossValidator, candidate: FamilyFit) -> Floats:
@@ -98,8 +165,12 @@ def fit_nuisance(
     of_units = np.full(1 + panel.units * (len(effects) > 1), np.median(effects))
     if len(effects) > 1:
         of_units[panel.unit] = effects[problem.target.unit]
-    terms = problem.nuisance.terms
-    return predictor, Nuisance(terms, tuple(others), of_units, own_lags, problem.lag_fill)
+    entity_sizes = np.ones(1)
+    if (of_entities := problem.sizes_under(validator.link)) is not None:
+        entity_sizes = np.ones(1 + panel.units)
+        entity_sizes[panel.unit] = of_entities[problem.target.unit]
+    terms, fill = problem.nuisance.terms, problem.lag_fill
+    return predictor, Nuisance(terms, tuple(others), of_units, own_lags, fill, entity_sizes)
 
 
 def _on_all_rows(
@@ -166,39 +237,9 @@ def _refit(validator: CrossValidator, rows: Ints, candidate: FamilyFit) -> Famil
     return replace(candidate, regression=refit(candidate.regression, total))
 
 
-def _places(columns: Ints, candidate: FamilyFit, lags: int) -> Ints:
+def _places(columns: Ints, some: Ints) -> Ints:
     index = {tuple(column): place for place, column in enumerate(columns.tolist())}
-    own = [index[tuple(column)] for column in candidate.family.columns.tolist()]
-    return np.array([*own, *range(len(columns), len(columns) + lags)], int)
-
-
-def _contrasts(validator: CrossValidator, columns: Ints) -> Floats:
-    """[contrast, coefficient]: the average effects that most questions ask for, levers first."""
-    problem = validator.problem
-    values = values_of(problem.inputs, validator.rows[:: -(-len(validator.rows) // 500)])
-
-    def mean_columns(basis: Basis, index: int, moved: Floats | float) -> Floats:
-        changed = values.copy()
-        changed[index] = moved
-        features = basis.features(changed)
-        means = (features[columns[:, 0]] * features[columns[:, 1]]).mean(axis=1)
-        return np.pad(means, (0, len(problem.earlier)))
-
-    wanted = [(index, item) for index, item in enumerate(problem.inputs) if item.is_lever]
-    wanted = wanted or [
-        (i, item) for i, item in enumerate(problem.inputs) if not item.only_modifies
-    ]
-    found = list(np.eye(len(columns) + len(problem.earlier))[len(columns) :][:1])
-    for index, item in wanted[:12]:
-        moves = np.unique(values[index])[:4] if item.is_category else [values[index]]
-        if not item.is_category:
-            moves = [
-                values[index] - values[index].std() / 2,
-                values[index] + values[index].std() / 2,
-            ]
-        first, *rest = (mean_columns(validator.basis, index, move) for move in moves)
-        found += [other - first for other in rest]
-    return np.reshape(found, (len(found), len(columns) + len(problem.earlier)))
+    return np.array([index[tuple(column)] for column in some.tolist()], int)
 
 
 def _ar_gain(validator: CrossValidator, predictor: Floats) -> float:

@@ -33,12 +33,15 @@ class Clustering:
     bucket: Ints
     sign: Floats
     clusters: int
+    name: str = ""
 
     @classmethod
-    def of(cls, cluster: Ints, clusters: int) -> "Clustering":
+    def of(cls, cluster: Ints, clusters: int, name: str = "") -> "Clustering":
         rng = np.random.default_rng(clusters)
         bucket, sign = rng.permutation(clusters) % BUCKETS, rng.choice([-1.0, 1.0], clusters)
-        return cls(bucket[cluster], sign[cluster], clusters)
+        # A lever and an intercept take two degrees of freedom from the clusters' sums.
+        sign *= np.sqrt(clusters / max(clusters - 2, 1))
+        return cls(bucket[cluster], sign[cluster], clusters, name)
 
     def sums(self, columns: Floats, weights: Floats, rows: Ints) -> Floats:
         """[column, BUCKETS]: the signed sums of `columns` [column, rows] times `weights` [rows]."""
@@ -53,9 +56,9 @@ def candidate_clusterings(panel: Panel, rows: Ints) -> list[Clustering]:
     if steps >= 2 * MIN_CLUSTERS:
         blocks = int(np.clip(2 * np.sqrt(steps), 2 * MIN_CLUSTERS, 64))
         block = (panel.step.astype(np.int64) - panel.step[rows[0]]) * blocks // steps
-        found.append(Clustering.of(np.clip(block, 0, blocks - 1), blocks))
+        found.append(Clustering.of(np.clip(block, 0, blocks - 1), blocks, "runs of steps"))
     if MIN_CLUSTERS <= panel.units < len(rows):
-        found.append(Clustering.of(panel.unit, panel.units))
+        found.append(Clustering.of(panel.unit, panel.units, "entity"))
     return found
 
 

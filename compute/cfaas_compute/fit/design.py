@@ -1,7 +1,7 @@
 """Model families, each a choice of basis columns and of how they are penalised."""
 
 from dataclasses import dataclass, replace
-from itertools import product
+from itertools import product, repeat
 
 import numpy as np
 from scipy import special
@@ -10,8 +10,8 @@ from cfaas_compute.arrays import Flags, Floats, Ints
 from cfaas_compute.fit.irls import FREE
 from cfaas_compute.scm.basis import Axes, Basis, Levels, SplineBasis, warp
 
-MAX_LEVELS = 100
-"""A category's rarer levels beyond this share one effect."""
+MAX_LEVELS = 1000
+"""Each level is a column of every regression, whose solve is cubic in the columns."""
 # These two bound the columns of interactions, since a solve is cubic in the columns.
 MAX_MODIFIERS = 150
 MAX_PAIR_COLUMNS = 260
@@ -34,6 +34,12 @@ class Input:
     knee: float | None = None
     saturates: bool = False
     """With `knee`, a warp that was fitted to the outcome."""
+    is_code: bool = False
+    """True for a number whose values each have an effect of their own, beside its curve."""
+    confounds: bool = False
+    """True if its levels predict a lever. Shrinking their effects would then bias the lever's."""
+    guessed: bool = False
+    """True for a condition that may not be one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,11 +90,11 @@ class DesignBuilder:
         crowded = self.rows < 8 * len(self.inputs)
         shrunk = []
         for index, item in enumerate(self.inputs):
-            if item.is_category and not item.only_modifies:
+            if item.is_code or (item.is_category and not item.only_modifies):
                 levels = self._level_features(index)
-                free = item.is_lever or self.rows >= 25 * len(levels)
-                family = family.plus([(level, 0) for level in levels], free)
-            elif not item.is_category:
+                ample = item.is_category and (item.is_lever or self.rows >= 25 * len(levels))
+                family = family.plus([(level, 0) for level in levels], ample or item.confounds)
+            if not item.is_category:
                 axis = self._warped(index) if warped and self._warps[index] else 1 + index
                 if crowded and not item.is_lever:
                     shrunk.append((axis, 0))
@@ -114,8 +120,9 @@ class DesignBuilder:
         for one, other, curved in self._screen_pairs(features, residuals):
             straight = list(product(self._straight(one), self._straight(other)))
             nonlinear = set(product(self._coarse(one), self._coarse(other))) if curved else set()
-            if (room := room - len(nonlinear.union(straight))) < 0:
-                break
+            if (needed := len(nonlinear.union(straight))) > room:
+                continue
+            room -= needed
             family = family.plus(straight).plus(sorted(nonlinear.difference(straight)))
             taken.add((one, other))
         modifiers = {
@@ -124,8 +131,11 @@ class DesignBuilder:
             if one < other and (one, other) not in taken
             if self.inputs[one].is_lever or self.inputs[other].is_lever
         }
-        if sum(map(len, modifiers.values())) <= min(MAX_MODIFIERS, self.rows // 4):
-            family = family.plus([column for columns in modifiers.values() for column in columns])
+        # A category of many levels gets its slopes from `own_slopes`, and leaves the room to others.
+        limit = min(MAX_MODIFIERS, self.rows // 4)
+        columns = [column for its in modifiers.values() if len(its) <= limit for column in its]
+        if len(columns) <= limit:
+            family = family.plus(columns)
         return family
 
     def network_reads(self) -> Ints:
@@ -147,7 +157,7 @@ class DesignBuilder:
         pair's are added, and compared with chi-squared. The flag says whether its curves interact
         too.
         """
-        flexible = self._flexible()
+        flexible = [at for at in self._flexible() if len(self._straight(at)) <= MAX_PAIR_COLUMNS]
         if len(flexible) < 2:
             return []
         blocks = [_decorrelated(features[self._coarse(index)]) for index in flexible]
@@ -250,13 +260,15 @@ def _scales(values: Floats) -> Floats:
 
 
 def _levels(inputs: list[Input], values: Floats) -> Levels:
-    parts = []
+    parts: list[tuple[float, float, float]] = []
     for index, item in enumerate(inputs):
-        if item.is_category:
+        if item.is_code:
+            codes, counts = np.unique(item.values, return_counts=True)
+            parts += zip(repeat(index), codes, counts / counts.sum())
+        elif item.is_category and item.flexible:
             # A level that is only on other rows gets a column too, so that its effect is uncertain.
             counts = np.bincount(values[index].astype(int), minlength=int(item.values.max()) + 1)
-            common = np.sort(np.argsort(-counts, kind="stable")[:MAX_LEVELS])
-            parts += [(index, code, counts[code] / counts.sum()) for code in common]
+            parts += zip(repeat(index), range(len(counts)), counts / counts.sum())
     index, code, share = np.reshape(parts, (-1, 3)).T
     return Levels(index.astype(int), code, share)
 

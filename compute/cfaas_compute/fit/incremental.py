@@ -7,9 +7,11 @@ import numpy as np
 from cfaas_compute.arrays import Floats, Ints
 from cfaas_compute.fit.assemble import fit_nuisance
 from cfaas_compute.fit.design import DesignBuilder, values_of
+from cfaas_compute.fit.groups import Groups, with_means, with_random_effects
 from cfaas_compute.fit.problem import CrossValidator, RegressionProblem, chunks
 from cfaas_compute.scm.model import Mechanism
 from cfaas_compute.scm.panel import Panel
+from cfaas_compute.scm.terms import GroupEffects, GroupMeans, by_unit
 
 MOST_VARIANCE_RATIO = 1.5
 """A mechanism no longer holds once new rows have this many times the usual residual variance."""
@@ -18,7 +20,12 @@ COMPARED_RUNS = 20
 
 
 def extend_mechanism(
-    mechanism: Mechanism, problem: RegressionProblem, panel: Panel, places: Ints
+    mechanism: Mechanism,
+    problem: RegressionProblem,
+    groups: list[Groups],
+    panel: Panel,
+    places: Ints,
+    is_binary: bool,
 ) -> Mechanism | None:
     """Its rows are now at `places`. None if it explains the others clearly worse.
 
@@ -29,9 +36,22 @@ def extend_mechanism(
     offset = np.concatenate(
         [mechanism.response(values_of(problem.inputs, rows))[:, 0] for rows in chunks(everything)]
     )
-    precision = np.full(len(offset), link.scale**-2)
+    precision = None if is_binary else np.full(len(offset), link.scale**-2)
     target = replace(problem.target, precision=precision, offset=offset)
-    problem = replace(problem, inputs=[], target=target)
+    for one in groups:
+        if any(
+            isinstance(t, GroupMeans) and t.groups == one.name for t in mechanism.nuisance.terms
+        ):
+            problem = with_means(problem, one, [i for i in problem.inputs if not i.only_modifies])
+        if any(
+            isinstance(t, GroupEffects) and t.groups == one.name for t in mechanism.nuisance.terms
+        ):
+            problem = with_random_effects(problem, one)
+    sizes = None
+    if len(mechanism.nuisance.entity_sizes) > 1:
+        sizes = np.ones(target.units)
+        sizes[target.unit] = by_unit(mechanism.nuisance.entity_sizes, panel.unit)
+    problem = replace(problem, inputs=[], target=target, sizes=sizes)
     sample = problem.sample()
     builder = DesignBuilder([], sample)
     validator = CrossValidator(problem, sample, builder.basis, link)

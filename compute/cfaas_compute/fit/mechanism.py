@@ -3,21 +3,21 @@
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from scipy import linalg
 
 from cfaas_compute.arrays import Floats, Ints
-from cfaas_compute.fit.adstock import Adstock, Lagged, choose_adstock, initial_adstock
+from cfaas_compute.fit.adjustment import Structure, adjust
 from cfaas_compute.fit.assemble import assemble_mechanism, linear_predictor
 from cfaas_compute.fit.design import DesignBuilder, Input
-from cfaas_compute.fit.irls import factor, unit_sums
 from cfaas_compute.fit.problem import CrossValidator, FamilyFit, RegressionProblem
+from cfaas_compute.fit.readings import rival_readings
+from cfaas_compute.fit.screening import group_means
 from cfaas_compute.fit.stacking import LinkFit, choose_link, stack_families
 from cfaas_compute.scm.links import Link
 from cfaas_compute.scm.model import DistributedLag, Domain, Mechanism
 from cfaas_compute.scm.panel import Panel
 
 CUSHION = 0.2
-"""No row is taken to be less noisy than one whose mean is this share of the average."""
+"""No row is taken to be less noisy than one whose mean is this share of its entity's."""
 MASS_AT_FLOOR = 0.02
 """With more of its rows on its lower bound, an outcome needs a link that levels off there."""
 
@@ -32,19 +32,22 @@ class Learned:
     sample: Ints = field(default_factory=lambda: np.zeros(0, int))
     held_out: Floats = field(default_factory=lambda: np.zeros(0))
     """The sample's means, each predicted without its fold."""
+    clustered_by: str = ""
+    doubts: dict[str, str] = field(default_factory=dict)
+    """For an input, the label or guessed condition on whose role its effect depends."""
 
 
 def fit_mechanism(
-    problem: RegressionProblem, lagged: list[Lagged], domain: Domain, panel: Panel, seed: int
+    problem: RegressionProblem, structure: Structure, domain: Domain, panel: Panel, seed: int
 ) -> Learned:
-    """Choose the adstocks, then the link and variance function, then stack the families."""
+    """Choose the adjustments and lags, then the link and variance function, then stack the families."""
     rows = problem.sample()
     values = problem.target.values[problem.rows]
     identity = Link("identity", float(values.mean()), float(values.std()) or 1.0)
     precision = np.full(len(problem.target.values), identity.scale**-2)
     problem = replace(problem, target=replace(problem.target, precision=precision))
-    adstocks = _choose_adstocks(problem, lagged, rows, identity)
-    problem = _with_adstocks(problem, adstocks)
+    adjusted = adjust(problem, structure, panel, rows, identity)
+    problem = adjusted.problem
     if domain.levels:
         problem = replace(problem, target=replace(problem.target, precision=None))
         link_fit, power = choose_link(problem, rows, [Link("logit")]), 0.0
@@ -56,59 +59,22 @@ def fit_mechanism(
     families: dict[str, float] = {}
     for candidate, weight in zip(ensemble.candidates, ensemble.weights, strict=True):
         families[candidate.family.name] = families.get(candidate.family.name, 0) + float(weight)
-    lag_nodes = {name: node for adstock in adstocks for name, node in adstock.lag_nodes.items()}
-    mechanism = assemble_mechanism(ensemble, panel, proportional, seed)
-    return Learned(
-        mechanism, problem.inputs, lag_nodes, families, rows, link.mean(ensemble.held_out)
+    plain = [candidate for candidate in ensemble.candidates if candidate.family.name != "network"]
+    best = min(plain or [link_fit.best], key=lambda candidate: candidate.losses.mean())
+    readings = rival_readings(ensemble.validator, best, adjusted.labels)
+    rivals = [(best.family.columns, reading.deviation) for reading in readings]
+    mechanism, clustered_by = assemble_mechanism(
+        ensemble, panel, adjusted.labels, rivals, proportional, seed
     )
-
-
-def _with_adstocks(problem: RegressionProblem, adstocks: list[Adstock]) -> RegressionProblem:
-    inputs = [*problem.inputs, *(item for adstock in adstocks for item in adstock.inputs)]
-    return replace(problem, inputs=inputs)
-
-
-def _choose_adstocks(
-    problem: RegressionProblem, lagged: list[Lagged], rows: Ints, link: Link
-) -> list[Adstock]:
-    """Each cause's carry-over in turn, with the others' held as they stand."""
-    adstocks = [initial_adstock(cause) for cause in lagged]
-    for index in [*range(len(lagged))] * (2 if 1 < len(lagged) <= 6 else 1):
-        adstocks[index] = _choose_adstock(problem, lagged[index], adstocks, index, rows, link)
-    return adstocks
-
-
-def _choose_adstock(
-    problem: RegressionProblem,
-    cause: Lagged,
-    adstocks: list[Adstock],
-    index: int,
-    rows: Ints,
-    link: Link,
-) -> Adstock:
-    # The cause's inputs go last, so that the penalties of the other columns can be told apart.
-    whole = _with_adstocks(problem, [*adstocks[:index], *adstocks[index + 1 :], adstocks[index]])
-    builder = DesignBuilder(whole.inputs, rows)
-    validator = CrossValidator(whole, rows, builder.basis, link)
-    pilot = validator.fit(builder.additive())
-    mine = builder.reads_inputs(pilot.family, len(whole.inputs) - len(adstocks[index].inputs))
-    others = np.r_[~mine, np.ones(len(validator.nuisance_columns), bool)]
-    by_unit = unit_sums(validator.target, np.ones(len(rows)))
-
-    def centred(columns: Floats) -> Floats:
-        means = (by_unit @ columns.T) / by_unit.sum(axis=1)[:, None]
-        return np.asarray(columns - means[validator.target.unit].T)
-
-    design = centred(validator.design(pilot.family)[others])
-    gram = design @ design.T
-    factored = factor(gram, pilot.regression.penalty[others] + 1e-11 * np.diag(gram))
-
-    def partial(columns: Floats) -> Floats:
-        columns = centred(columns)
-        return np.asarray(columns - linalg.cho_solve(factored, design @ columns.T).T @ design)
-
-    return choose_adstock(
-        cause, rows, partial, partial(link.score(validator.target.values)[None])[0]
+    return Learned(
+        mechanism,
+        problem.inputs,
+        adjusted.lag_nodes,
+        families,
+        rows,
+        link.mean(ensemble.held_out),
+        clustered_by,
+        {name: reading.name for reading in readings for name in reading.inputs},
     )
 
 
@@ -123,16 +89,22 @@ def _weigh_and_link(
     size = float(values.mean() - domain.low)
     if not 0 < size < np.inf or not values.std():
         return choose_link(problem, rows, [identity]), 0.0
+    unit, units = problem.target.unit, problem.target.units
+    # A unit of a few rows shows little of its own size, so it is pulled towards the common one.
+    counts = np.bincount(unit[problem.rows], minlength=units)
+    sizes = group_means(values - domain.low, unit[problem.rows], units) / size
+    sizes = (counts * sizes + (np.median(sizes[sizes > 0]))) / (counts + 1)
 
     def weighed(
         validator: CrossValidator, pilot: FamilyFit
     ) -> tuple[RegressionProblem, float, Floats]:
         mean = validator.link.mean(linear_predictor(validator, pilot))
-        cushioned = np.clip(np.maximum(mean - domain.low, 0) / size + CUSHION, 0, 1e3)
+        cushioned = np.clip(np.maximum(mean - domain.low, 0) / size + CUSHION * sizes[unit], 0, 1e3)
         residuals = problem.target.values[rows] - mean[rows]
         power = _variance_power(np.log(cushioned[rows]), residuals)
         target = replace(problem.target, precision=cushioned**-power / identity.scale**2)
-        return replace(problem, target=target), power, residuals
+        grows = units > 1 and power > 1
+        return replace(problem, target=target, sizes=sizes if grows else None), power, residuals
 
     builder = DesignBuilder(problem.inputs, rows)
     validator = CrossValidator(problem, rows, builder.basis, identity)

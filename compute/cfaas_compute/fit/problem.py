@@ -19,8 +19,6 @@ from cfaas_compute.scm.terms import CHUNK_ROWS, ar_scale
 FOLDS = 5
 # Families are chosen on this many rows, which bounds the time. The chosen are then refitted.
 SAMPLE_ROWS = 10_000
-# A unit's effect uses up one row. Just under 2 admits two periods with a few gaps.
-ROWS_FOR_UNIT_EFFECTS = 1.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +34,8 @@ class RegressionProblem:
     parallel: ParallelMap = map
     lag_fill: Floats = field(default_factory=lambda: np.zeros(1))
     """[unit + 1]: what stands in `earlier` for a step that was not recorded."""
+    sizes: Floats | None = None
+    """[unit], where trends and seasons grow with an entity's size, as under a log link they do."""
 
     def sample(self, most: int = SAMPLE_ROWS) -> Ints:
         """Rows enough to choose a model by, in the order of their folds."""
@@ -55,7 +55,13 @@ class RegressionProblem:
     def nuisance_columns(self, link: Link, rows: Ints) -> Floats:
         """The columns that follow a family's own: earlier steps first, then the terms."""
         earlier = [ar_scale(link, values[rows]) for values in self.earlier]
-        return np.vstack([*earlier, self.nuisance.design(rows)])
+        terms = self.nuisance.design(rows)
+        if (sizes := self.sizes_under(link)) is not None:
+            terms *= sizes[self.target.unit[rows]]
+        return np.vstack([*earlier, terms])
+
+    def sizes_under(self, link: Link) -> Floats | None:
+        return self.sizes if link.curve in ("identity", "softplus") else None
 
     def groups(self, family: Family) -> Ints:
         """[column]: the groups of shared penalty. The first three own lags are not shrunk."""
@@ -102,12 +108,6 @@ class CrossValidator:
         groups = self.problem.groups(family)
         regression = regress(self.design(family), groups, self.target, self.link, start)
         return FamilyFit(family, regression, self.target.losses(self.link, regression.held_out))
-
-
-def units_with_effects(unit: Ints) -> tuple[Ints, int]:
-    """Units get their own effects only if they have rows enough to spare one for it."""
-    units = int(unit.max()) + 1
-    return (unit, units) if len(unit) >= ROWS_FOR_UNIT_EFFECTS * units else (np.zeros_like(unit), 1)
 
 
 def folds_of(panel: Panel) -> Ints:

@@ -8,6 +8,8 @@ from cfaas_compute.arrays import Floats, Ints
 from cfaas_compute.fit.irls import FREE
 from cfaas_compute.scm.terms import (
     Columns,
+    GroupEffects,
+    GroupMeans,
     Harmonics,
     LinearTrend,
     LocalLevel,
@@ -30,13 +32,19 @@ class NuisanceDesign:
     groups: tuple[int, ...] = ()
 
     def plus(self, term: Term, data: Observations, free: bool = False) -> "NuisanceDesign":
-        if not term.size:
-            return self
+        return self._plus(term, term.columns(data), free) if term.size else self
+
+    def plus_grouped(
+        self, term: GroupMeans | GroupEffects, codes: Ints, free: bool = False
+    ) -> "NuisanceDesign":
+        return self._plus(term, term.columns_for(codes), free)
+
+    def _plus(self, term: Term, columns: Columns, free: bool) -> "NuisanceDesign":
         group = FREE if free else max(self.groups, default=FREE) + 1
         return replace(
             self,
             terms=(*self.terms, term),
-            parts=(*self.parts, term.columns(data)),
+            parts=(*self.parts, columns),
             groups=self.groups + (group,) * term.size,
         )
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from cfaas_compute.arrays import Flags, Ints
+from cfaas_compute.arrays import Flags
 from cfaas_compute.device import Dual, put
-from cfaas_compute.scm.basis import Axes, Basis, Levels, Response, SplineBasis
+from cfaas_compute.scm.basis import Axes, Basis, GroupSlopes, Levels, Response, SplineBasis
 from cfaas_compute.scm.exact import Exact, shift_response
 from cfaas_compute.scm.model import CausalModel, Mechanism
 from cfaas_compute.scm.resident import Batch
@@ -54,24 +54,21 @@ def part_of(mechanism: Mechanism, moved: Collection[str]) -> Part | None:
     if response.basis.networks:
         return None
     acts = np.isin(names, list(moved))
-    reads, (left, right) = acts.copy(), _sources(response.basis)[[response.left, response.right]]
+    reads, (left, right) = acts.copy(), response.basis.sources[[response.left, response.right]]
     touched = acts[left] | acts[right]
     reads[left[touched]] = reads[right[touched]] = True
+    own = [part for part in response.added if isinstance(part, GroupSlopes)]
+    for part in own:
+        sloped = response.basis.sources[part.features]
+        reads[sloped] = reads[part.input] = True
     if reads.mean() > LARGEST_SHARE:
         return None
-    return tuple(names[reads].tolist()), _reading(response, reads)
+    return tuple(names[reads].tolist()), _reading(response, own, reads)
 
 
-def _sources(basis: Basis) -> Ints:
-    """The input that each feature reads. The constant is counted as the first's."""
-    inputs = np.arange(len(basis.axes.centre))
-    axes = np.r_[0, inputs, inputs]
-    return np.concatenate([axes, axes[basis.splines.axis], basis.levels.input])
-
-
-def _reading(response: Response, reads: Flags) -> Response:
+def _reading(response: Response, own: list[GroupSlopes], reads: Flags) -> Response:
     basis = response.basis
-    kept = reads[_sources(basis)]
+    kept = reads[basis.sources]
     kept[0] = True
     place, pairs = np.cumsum(kept) - 1, kept[response.left] & kept[response.right]
     splines = SplineBasis._make(
@@ -84,4 +81,9 @@ def _reading(response: Response, reads: Flags) -> Response:
         levels._replace(input=(np.cumsum(reads) - 1)[levels.input]),
     )
     left, right = place[response.left[pairs]], place[response.right[pairs]]
-    return Response(narrower, response.single[:, kept], left, right, response.paired[:, pairs])
+    added = tuple(
+        part._replace(input=(np.cumsum(reads) - 1)[part.input], features=place[part.features])
+        for part in own
+    )
+    single, paired = response.single[:, kept], response.paired[:, pairs]
+    return Response(narrower, single, left, right, paired, added)

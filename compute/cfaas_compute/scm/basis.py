@@ -103,9 +103,43 @@ class Basis(NamedTuple):
         return self.first_spline + len(self.splines.axis)
 
     @property
+    def sources(self) -> Ints:
+        """The input that each plain feature reads. The constant is counted as the first's."""
+        inputs = np.arange(len(self.axes.centre))
+        axes = np.r_[0, inputs, inputs]
+        return np.concatenate([axes, axes[self.splines.axis], self.levels.input])
+
+    @property
     def size(self) -> int:
         hidden = sum(len(network.second) for network in self.networks)
         return self.first_level + len(self.levels.input) + hidden
+
+
+class GroupSlopes(NamedTuple):
+    """Σ slopes[group] · (feature - centres[group]), for the groups that one input names.
+
+    The last group stands for any that the fit did not see.
+    """
+
+    input: Ints  # [1]
+    features: Ints  # [slope], among the axes
+    centres: Floats  # [slope, group]
+    slopes: Floats  # [width, slope, group]
+
+    def __call__(self, inputs: Any, features: Any, xp: Any) -> Any:
+        group = xp.clip(inputs[self.input][0], 0, self.centres.shape[1] - 1).astype(xp.int32)
+        return (self.slopes[..., group] * (features[self.features] - self.centres[:, group])).sum(1)
+
+
+class Tails(NamedTuple):
+    """Σ sizes · distance², for each input's distance beyond the range that it has had."""
+
+    low: Floats
+    high: Floats
+    sizes: Floats  # [width, input]
+
+    def __call__(self, inputs: Any, features: Any, xp: Any) -> Any:
+        return self.sizes @ (inputs - xp.clip(inputs, self.low[:, None], self.high[:, None])) ** 2
 
 
 class Response(NamedTuple):
@@ -119,6 +153,7 @@ class Response(NamedTuple):
     left: Ints
     right: Ints
     paired: Floats  # [width, product]
+    added: tuple[GroupSlopes | Tails, ...] = ()
 
     def __call__(self, inputs: Any, xp: Any = np) -> Any:
         """[rows, width], from `inputs` [input, rows]."""
@@ -126,6 +161,8 @@ class Response(NamedTuple):
         scores = self.single @ features
         if len(self.left):
             scores += self.paired @ (features[self.left] * features[self.right])
+        for part in self.added:
+            scores += part(inputs, features, xp)
         return scores.T
 
     def padded(self) -> "Response":
@@ -140,8 +177,8 @@ class Response(NamedTuple):
             )
         )
         first_unit = basis.first_level + len(basis.levels.input)
-        added = np.repeat([basis.first_level, first_unit], [splines, levels])
-        place = np.arange(basis.size) + added.searchsorted(np.arange(basis.size), "right")
+        idle = np.repeat([basis.first_level, first_unit], [splines, levels])
+        place = np.arange(basis.size) + idle.searchsorted(np.arange(basis.size), "right")
         wider = Basis(
             basis.axes,
             SplineBasis._make(np.pad(part, (0, splines), "edge") for part in basis.splines),
@@ -150,10 +187,10 @@ class Response(NamedTuple):
         )
         left, right = (np.pad(place[part], (0, pairs)) for part in (self.left, self.right))
         single, paired = (
-            np.insert(self.single, added, 0, axis=1),
+            np.insert(self.single, idle, 0, axis=1),
             np.pad(self.paired, ((0, 0), (0, pairs))),
         )
-        return Response(wider, single, left, right, paired)
+        return Response(wider, single, left, right, paired, self.added)
 
     def difference(self, after: Any, before: Any, xp: Any = np) -> Any:
         """[width, rows]: θ · (φ(after) - φ(before)), for columns φ and coefficients θ."""
@@ -162,6 +199,8 @@ class Response(NamedTuple):
         if len(self.left):
             left, right = self.left, self.right
             found += self.paired @ (new[left] * new[right] - old[left] * old[right])
+        for part in self.added:
+            found += part(after, new, xp) - part(before, old, xp)
         return found
 
 

@@ -29,6 +29,8 @@ class Action:
     amount: float | Expression | Floats
     """An array holds one value for each step, from the first one acted on."""
     on: Selection
+    may_clip: bool = False
+    """Whether its author accepts that bounds cut it short."""
 
     @property
     def line(self) -> tuple[float, float]:
@@ -88,7 +90,9 @@ class Intervention:
     forced: dict[str, Do] = field(default_factory=dict)
     additive_shifts: dict[str, Dual] = field(default_factory=dict)
     clipped: list[tuple[str, Array]] = field(default_factory=list)
-    """For actions on bounded variables: whether a bound cut each scenario's short [scenario]."""
+    """For actions on bounded variables: how much a bound took from each scenario's [scenario]."""
+    asked: list[Array] = field(default_factory=list)
+    """For the same actions: how large the change was to be, summed over the rows [scenario]."""
 
     @cached_property
     def changed(self) -> set[str]:
@@ -153,7 +157,8 @@ def _apply(
         bounded=domain.is_bounded,
     )
     if domain.is_bounded:
-        found.clipped.append((name, values.aux))
+        found.clipped.append((name, values.aux[0]))
+        found.asked.append(values.aux[1])
     if before and before.acted is not None:
         acted = any_of([acted, before.acted])
     found.forced[name] = Do(values, acted)
@@ -167,7 +172,7 @@ def _assign(
     source: Array,
     *,
     bounded: bool,
-) -> tuple[Array, Array | None]:
+) -> tuple[Array, tuple[Array, Array] | None]:
     """x' = a·x + b on the acted rows, within bounds that pull in no value already outside them."""
     rows, column, acted, (has_current, has_source, low, high) = constants
     before = jnp.where(has_current, current, rows.take(column))
@@ -179,7 +184,9 @@ def _assign(
     if not bounded:
         return wanted, None
     after = clip(wanted, jnp.minimum(low, before), jnp.maximum(high, before))
-    return after, (jnp.abs(after - wanted) > 1e-12 * jnp.abs(after)).any(axis=1)
+    taken, asked = jnp.abs(after - wanted), jnp.abs(wanted - before)
+    taken = jnp.where(taken > 1e-12 * jnp.abs(after), taken, 0)
+    return after, (taken.sum(axis=1), jnp.where(asked > 0, asked, 0).sum(axis=1))
 
 
 @kernel()

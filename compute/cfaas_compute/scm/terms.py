@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 import numpy as np
+from jax.tree_util import register_dataclass, register_static
 
 from cfaas_compute.arrays import Flags, Floats, Ints
 from cfaas_compute.scm.links import Link
@@ -16,6 +17,8 @@ from cfaas_compute.scm.panel import Panel
 
 Columns = Callable[[Ints], Floats]
 """Gives [column, rows] for any rows, so that a large table is never held as a whole design."""
+
+PERIOD, ENTITY, TENURE = "period", "entity", "steps since the entity began"
 
 CHUNK_ROWS = 8192
 """A design of this many rows and a hundred columns takes a few megabytes."""
@@ -37,6 +40,16 @@ class Observations:
     values: Mapping[str, Floats]
     missing: Mapping[str, Flags] = field(default_factory=dict)
     seasons: Sequence[Season] = ()
+    calendar: Mapping[str, Ints] = field(default_factory=dict)
+    """Each step's slot in each cycle, such as its hour of the day."""
+
+    def groups(self, name: str) -> Ints:
+        """[rows]: each one's period, entity, tenure, or slot in a cycle of the calendar."""
+        step, unit = self.panel.step, self.panel.unit
+        if name == TENURE:
+            _, first, place = np.unique(unit, return_index=True, return_inverse=True)
+            return np.asarray(step - step[first][place])
+        return step if name == PERIOD else unit if name == ENTITY else self.calendar[name][step]
 
     def is_missing(self, name: str) -> Flags:
         absent = np.full(len(self.panel.step), name not in self.values)
@@ -117,6 +130,51 @@ class Harmonics(NamedTuple):
         return lambda rows: by_step[:, data.panel.step[rows]]
 
 
+@register_dataclass
+@dataclass(frozen=True, eq=False)
+class GroupMeans:
+    """Some inputs' means in each row's group. The last is for a group that the fit did not see."""
+
+    groups: str = field(metadata={"static": True})
+    means: Floats  # [column, group + 1]
+
+    @property
+    def kind(self) -> str:
+        return _KINDS.get(self.groups, "calendar")
+
+    @property
+    def size(self) -> int:
+        return len(self.means)
+
+    def columns(self, data: Observations) -> Columns:
+        return self.columns_for(data.groups(self.groups))
+
+    def columns_for(self, codes: Ints) -> Columns:
+        return lambda rows: self.means[:, np.clip(codes[rows], -1, self.means.shape[1] - 1)]
+
+
+@register_static
+@dataclass(frozen=True)
+class GroupEffects:
+    """A dummy for each group. A ridge on them makes them random effects."""
+
+    groups: str
+    size: int
+
+    @property
+    def kind(self) -> str:
+        return _KINDS.get(self.groups, "calendar")
+
+    def columns(self, data: Observations) -> Columns:
+        return self.columns_for(data.groups(self.groups))
+
+    def columns_for(self, codes: Ints) -> Columns:
+        return lambda rows: (codes[rows] == np.arange(self.size)[:, None]) * 1.0
+
+
+_KINDS = {PERIOD: "trend", ENTITY: "entity", TENURE: "trend"}
+
+
 @dataclass(frozen=True)
 class MissingIndicators:
     """1 where one of the `causes` is missing, or one of the outcome's own `lags`."""
@@ -158,6 +216,7 @@ class Nuisance(NamedTuple):
     entity_effects: Floats  # [unit + 1], read with `by_unit`
     lag_coefficients: Floats  # [lag]: of the outcome's own recorded values
     lag_fill: Floats  # [unit + 1]: what stands in for an earlier value that is missing
+    entity_sizes: Floats  # [unit + 1]: what the terms are multiplied by
 
     def parts(self, data: Observations, outcome: str, link: Link) -> dict[str, Floats]:
         """What each kind of term adds to the linear predictor [rows]."""
@@ -167,7 +226,7 @@ class Nuisance(NamedTuple):
         for term, coefficients in zip(self.terms, self.coefficients, strict=True):
             columns = term.columns(data)
             added = np.concatenate([coefficients @ columns(rows) for rows in chunks])
-            parts[term.kind] = parts.get(term.kind, 0) + added
+            parts[term.kind] = parts.get(term.kind, 0) + added * by_unit(self.entity_sizes, unit)
         if lags := len(self.lag_coefficients):
             earlier = filled_lags(data, outcome, lags, self.lag_fill)
             parts["own lags"] = self.lag_coefficients @ ar_scale(link, np.array(earlier))

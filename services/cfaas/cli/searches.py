@@ -53,12 +53,15 @@ def optimize(
     constraint: Annotated[
         list[str] | None, typer.Option(help="Such as 'sum(tv) <= 50000'. May be repeated.")
     ] = None,
+    extrapolate: Annotated[
+        bool, typer.Option("--extrapolate", help="Let settings go where history has no data.")
+    ] = False,
     about: About = None,
     as_json: AsJson = False,
 ) -> None:
     """Find the settings that best meet a goal."""
     search = {"levers": levers, "goal": _goal(goal), "vary": vary, "constraints": constraint or []}
-    _run("optimize", context, about, as_json, **search)
+    _run("optimize", context, about, as_json, extrapolate=extrapolate, **search)
 
 
 def _goal(text: str) -> Goal:

@@ -113,12 +113,13 @@ class Client(Connection):
         *,
         vary: Literal["set", "shift", "scale"] = "set",
         constraints: Sequence[str] = (),
+        extrapolate: bool = False,
         query: str | None = None,
         **fields: Unpack[Fields],
     ) -> Optimization:
         """The settings that best meet the goal: "max", "min" or `{"target": x}`."""
         search = {**fields, "levers": levers, "goal": goal, "vary": vary}
-        search["constraints"] = constraints
+        search |= {"constraints": constraints, "extrapolate": extrapolate}
         return Optimization(**self._put_to("optimizations", context, query, search))
 
     def anchors(self, context: str, *, as_of: Moment | None = None) -> list[AnchorInfo]:

@@ -42,6 +42,7 @@ class Fields(TypedDict, total=False):
     without: Sequence[str]
     ignore: Sequence[str]
     aggregate: Literal["mean", "sum"]
+    negligible: float
     group_by: str | Sequence[str]
     every: str
     method: Literal["auto", "jacobian", "exact"]

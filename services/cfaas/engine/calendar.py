@@ -142,6 +142,28 @@ class Calendar:
                 found.append(Season(clock % length / length, period))
         return found
 
+    def slots(self) -> dict[str, Ints]:
+        """Each step's slot in each cycle that history has at least twice, the coarsest first."""
+        if self.unit == "whole" or self.past < 8:
+            return {}
+        clock = _wall_clock(self.times, self.zone)
+        span, gap = clock[self.past - 1] - clock[0], int(np.median(np.diff(self.times)))
+        date = _as_series(clock, None).dt
+        weekday, of_day = date.weekday().to_numpy() - 1, clock % DAY // min(gap, DAY)
+        cycles = {
+            "month": (YEAR, 92 * DAY, date.month().to_numpy() - 1),
+            "day of the week": (WEEK, DAY, weekday),
+            "time of day": (DAY, DAY // 2, of_day),
+            "day of the month": (31 * DAY, DAY, date.day().to_numpy() - 1),
+            "week of the year": (YEAR, WEEK, date.week().to_numpy() - 1),
+            "time of the week": (WEEK, DAY // 2, weekday.astype(int) * -(-DAY // gap) + of_day),
+        }
+        return {
+            name: codes.astype(np.int32)
+            for name, (length, longest_step, codes) in cycles.items()
+            if span >= 1.9 * length and gap <= longest_step
+        }
+
 
 def _as_series(times: Ints, zone: str | None) -> pl.Series:
     series = pl.Series(times, dtype=pl.Int64).cast(pl.Datetime("us"))

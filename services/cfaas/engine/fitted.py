@@ -47,6 +47,8 @@ class Fitted:
     propensities: dict[str, PropensityModel]
     collinear_inputs: dict[str, dict[str, str]]
     """For each learned outcome, the causes whose effects its history cannot isolate."""
+    doubts: dict[str, dict[str, str]]
+    """For each learned outcome and cause, the variable on whose role its effect depends."""
     checks: list[dict[str, Any]]
     fitted_events: FittedEvents
     # For the next fit.
@@ -113,7 +115,8 @@ class Fitted:
     @cached_property
     def resident(self) -> ResidentModel:
         """On the device, for as long as this version is held."""
-        missing = filter(None, map(self.selector.missing, self.frame.missing))
+        blanks = (self.selector.missing, self.selector.undefined)
+        missing = filter(None, (blank(name) for blank in blanks for name in self.frame.missing))
         extra = {one.key: one.values for one in missing} | {IMPORTANCE: self.importance}
         table = DeviceTable(self.factual, self.frame.rows, extra)
         return ResidentModel(
@@ -123,6 +126,17 @@ class Fitted:
             {sums.names: sums for sums in self.prefix_sums},
             frozenset(self.spec.named("lever")),
         )
+
+    def ends(self, name: str) -> tuple[float, float]:
+        """A variable's least and greatest value, in history or the future."""
+        if name not in self._ends:
+            values = self.factual.values[name]
+            self._ends[name] = float(np.nanmin(values)), float(np.nanmax(values))
+        return self._ends[name]
+
+    @cached_property
+    def _ends(self) -> dict[str, tuple[float, float]]:
+        return {}
 
     @cached_property
     def constraints(self) -> dict[str, Expression]:

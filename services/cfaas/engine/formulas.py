@@ -96,3 +96,26 @@ class _Binder:
 
     def _refusal(self, cause: str) -> InvalidInput:
         return InvalidInput(f"In a formula, {cause}.", code="invalid_formula", pointer=self.pointer)
+
+
+def split_ratio(name: str, formula: Expression) -> tuple[Expression, dict[str, Expression]] | None:
+    """A formula such as 100 * (a - b) / c, in terms of names for its two sides, and those sides.
+
+    None unless it is one ratio, which constants alone may scale or shift.
+    """
+    varying = [at for at, part in enumerate(formula.args) if part.names]
+    if formula.op == "/" and len(varying) == 2:
+        # No variable's name is this long, so a side's cannot collide with one.
+        sides = {
+            str(side.value) if side.op == "name" else f"{name:<200}{at}": side
+            for at, side in enumerate(formula.args)
+        }
+        names = tuple(Expression("name", value=side) for side in sides)
+        return (Expression("/", names), sides) if len(names) == 2 else None
+    is_linear = formula.op in ("+", "-", "*", "negate") or (formula.op == "/" and varying == [0])
+    if not is_linear or len(varying) != 1:
+        return None
+    if (found := split_ratio(name, formula.args[varying[0]])) is None:
+        return None
+    parts = tuple(found[0] if part.names else part for part in formula.args)
+    return Expression(formula.op, parts), found[1]

@@ -34,6 +34,7 @@ class Selector:
     grid: Panel
     values: dict[str, Floats]
     _missing: dict[str, Filter] = field(default_factory=dict, init=False)
+    _undefined: dict[str, Filter | None] = field(default_factory=dict, init=False)
 
     def calendar(self, pointer: str) -> Calendar:
         if self.frame.calendar is None:
@@ -80,6 +81,20 @@ class Selector:
         """The rows of `selection` on which all of `names` were recorded."""
         filters = [found for name in names for found in self._recorded(name)]
         return Selection(selection.span, (*selection.filters, *filters)) if filters else selection
+
+    def defined(self, selection: Selection, names: list[str]) -> Selection:
+        """The rows of `selection` on which all of `names` were recorded or can be estimated."""
+        found = filter(None, map(self.undefined, names))
+        filters = [replace(one, edges=np.arange(2.0)) for one in found]
+        return Selection(selection.span, (*selection.filters, *filters)) if filters else selection
+
+    def undefined(self, name: str) -> Filter | None:
+        """The rows on which a formula has no value, as when it divides by zero."""
+        if name in self.frame.missing and name not in self._undefined:
+            flags = np.isnan(self.values[name])
+            found = Filter(("undefined", name), flags, np.array([1.0, 2.0]))
+            self._undefined[name] = found if flags.any() else None
+        return self._undefined.get(name)
 
     def missing(self, name: str) -> Filter | None:
         """The rows on which a column is empty, or a formula's forecast has no value."""

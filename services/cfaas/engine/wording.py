@@ -30,8 +30,8 @@ PHRASES: dict[str, tuple[str, str]] = {
     ),
     "unreached": (
         "{subject} is {baseline}, and the data cannot tell how it would change, as the spec gives"
-        " the change no way to it.",
-        "{subject}为 {baseline}；模型中该变动没有通向它的路径，因此无法判断。",
+        " the change, or a part of it, no way to it.",
+        "{subject}为 {baseline}；模型中该变动（或其一部分）没有通向它的路径，因此无法判断。",
     ),
     "recorded": ("{subject} was {baseline}.", "{subject}为 {baseline}。"),
     "forecast": (
@@ -88,6 +88,32 @@ PHRASES: dict[str, tuple[str, str]] = {
     "no_path": (
         "The spec gives {name} no way to act on {outcome}. Add it to 'parents' if it has one.",
         "模型中 {name} 没有通向 {outcome} 的路径。如确有影响，请将其加入 parents。",
+    ),
+    "and": (" {more}", "{more}"),
+    "afterwards": (
+        " After the last step, lags add {delta} (95% interval {low} to {high}).",
+        "此后，滞后效应还会带来 {delta}（95% 区间 {low} 至 {high}）。",
+    ),
+    "label_in_doubt": (
+        "The effect of {cause} depends on whether {name} also drives {outcome}, and the interval"
+        " allows for both. Make {name} a condition if it does, or list the 'parents' of {outcome}"
+        " if it does not.",
+        "{cause} 的影响取决于 {name} 是否也影响 {outcome}，区间已涵盖两种情况。如果是，请将 {name}"
+        " 设为 condition；否则请列出 {outcome} 的 parents。",
+    ),
+    "guess_in_doubt": (
+        "The effect of {cause} depends on the guess that {name} is a condition, and the interval"
+        " allows for a wrong guess. Remove its 'guessed' if {cause} does not move it.",
+        "{cause} 的影响取决于“{name} 是 condition”这一推测，区间已涵盖推测有误的情况。如果 {cause}"
+        " 不会影响它，请删除其 guessed 标记。",
+    ),
+    "estimated": (
+        "{name} is blank on {count} of these {rows} rows. The total includes an estimate for them.",
+        "这 {rows} 行中有 {count} 行缺少 {name}，合计中已包含对它们的估计。",
+    ),
+    "left_out": (
+        "{name} has no value on {count} of these {rows} rows, which the figures leave out.",
+        "这 {rows} 行中有 {count} 行没有 {name} 的值，未计入结果。",
     ),
     "clipped": (
         "{name} was held at its limit on some rows.",

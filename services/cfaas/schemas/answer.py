@@ -52,6 +52,13 @@ class Share(BaseModel):
     share: float | None
 
 
+class Afterwards(BaseModel):
+    """What lags carry past the last step that was asked about. It is not part of `delta`."""
+
+    delta: float
+    interval: tuple[float, float]
+
+
 class Citation(TypedDict):
     """An anchor behind an answer. `contribution` is what it adds to the baseline."""
 
@@ -73,6 +80,7 @@ class Finding(Figures):
     baseline_interval: tuple[float, float] | None = Field(
         None, description="A forecast's 95% interval, noise included."
     )
+    afterwards: Afterwards | None = None
     display: dict[str, str | None]
     verdict: Verdict
     summary: str

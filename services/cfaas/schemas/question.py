@@ -16,6 +16,7 @@ class Change(Document):
     formula: Text | None = Field(None, description="Reads values from before the intervention.")
     where: Where | None = None
     window: Window | None = None
+    clip: bool | None = Field(None, description="Let the variable's min and max cut it short.")
 
     @model_validator(mode="after")
     def _is_one_change(self) -> "Change":
@@ -58,6 +59,9 @@ class Question(Document):
     without: list[Name] | None = Field(None, description="Anchors that did not happen.")
     ignore: list[Name] | None = Field(None, description="Anchors to treat as muted.")
     aggregate: Literal["mean", "sum"] | None = None
+    negligible: Annotated[Number, Field(ge=0)] | None = Field(
+        None, description="A delta too small to matter. Default: the outcome's, if it has one."
+    )
     group_by: Annotated[
         list[Name] | None,
         BeforeValidator(

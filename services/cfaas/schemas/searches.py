@@ -63,6 +63,9 @@ class Optimization(Question):
     constraints: list[Text] = Field(
         [], max_length=100, description="They may use sum() and mean() over the rows."
     )
+    extrapolate: bool = Field(
+        False, description="Let settings go where history has no data, as far as constraints allow."
+    )
 
 
 Search = Exploration | Sweep | Optimization
@@ -85,7 +88,7 @@ def kind_of(document: Any) -> Kind:
     fields = document.keys() if isinstance(document, dict) else set()
     if "grid" in fields:
         return "sweep"
-    if fields >= {"levers", "goal"} or fields & {"vary", "constraints"}:
+    if fields >= {"levers", "goal"} or fields & {"vary", "constraints", "extrapolate"}:
         return "optimization"
     return "exploration" if fields & {"levers", "goal"} else "counterfactual"
 
@@ -128,7 +131,7 @@ class Swept(Searched):
 
 
 class Gain(BaseModel):
-    """The answer's delta, judged with the knowledge that it was picked as the best of many."""
+    """The answer's delta and `afterwards`, judged as the best of many that were tried."""
 
     interval: tuple[float, float] = Field(description="Holds for all settings at once, at 95%.")
     sure: bool = Field(description="Whether that interval lies wholly on the goal's side of 0.")

@@ -35,14 +35,18 @@ class Variable(Document):
         {}, description="How many earlier steps of a variable also act on this outcome."
     )
     formula: Text | None = None
-    aggregate: Literal["mean", "sum", "formula"] | None = None
+    aggregate: Literal["mean", "sum", "formula"] | None = Field(
+        None, description="Default: the mean, or for a ratio, the ratio of its two sides' sums."
+    )
     negligible: Annotated[Number, Field(ge=0)] | None = Field(
-        None, description="A delta too small to matter, in the outcome's unit. Default: 1%."
+        None, description="A delta too small to matter, in the outcome's unit."
     )
     meaning: Text | None = Field(
         None, description="What it measures. Changing this rebuilds the anchors that rest on it."
     )
-    guessed: bool = Field(False, description="A draft guessed this role. It changes nothing.")
+    guessed: bool = Field(
+        False, description="A draft guessed this role. Intervals allow that it may be wrong."
+    )
 
     @field_validator("levels", mode="before")
     @classmethod

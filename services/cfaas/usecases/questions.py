@@ -117,7 +117,8 @@ async def _answer(order: Order, question: Question) -> Record:
     await add_citations(order, finding, priced.resolved)
     if priced.narrowed:
         finding = engine.narrowed(finding, reading.language)
-    return await order.charge(priced.quote.cost, finding)
+    says_nothing = finding.method == "direction" and finding.verdict == "cannot_tell"
+    return await order.charge(0 if says_nothing else priced.quote.cost, finding)
 
 
 ask = Billed("counterfactual", Question, _answer)
@@ -172,7 +173,7 @@ async def _estimate(
             return (await service.on_estimators(model, [task], deadline.remaining(), place))[0]
     except TimeoutError:
         # Outside the tenant's queue, which may be the reason that the deadline passed.
-        direction = partial(engine.direction, fitted, resolved)
+        direction = partial(engine.direction, fitted, resolved, LOOP_CELLS)
         return await asyncio.to_thread(direction) if cells > LOOP_CELLS else direction()
 
 

@@ -6,10 +6,13 @@ from typing import Literal
 import numpy as np
 
 from cfaas.engine.fitted import Fitted
+from cfaas.engine.formulas import split_ratio
+from cfaas.engine.selecting import Selector
 from cfaas_compute.arrays import Floats
 from cfaas_compute.effects.estimate import Totals
 from cfaas_compute.scm.formula import Expression, evaluate
 from cfaas_compute.scm.model import Formula
+from cfaas_compute.scm.selection import Selection
 
 How = Literal["mean", "sum", "formula"]
 
@@ -37,13 +40,20 @@ class Aggregation:
 
     @classmethod
     def of(
-        cls, fitted: Fitted, name: str, asked: How | None, default: How = "mean"
+        cls, fitted: Fitted, name: str, asked: How | None, default: How | None = None
     ) -> "Aggregation":
         variables = fitted.spec.variables
-        how = asked or (name in variables and variables[name].aggregate) or default
+        declared = asked or (name in variables and variables[name].aggregate)
+        node = fitted.model.nodes.get(name)
+        if (
+            not (declared or default)
+            and isinstance(node, Formula)
+            and (ratio := split_ratio(name, node.expression))
+        ):
+            return cls(name, "formula", ratio[0], tuple(cls(side, "mean") for side in ratio[1]))
+        how = declared or default or "mean"
         if how != "formula":
             return cls(name, how)
-        node = fitted.model.nodes[name]
         assert isinstance(node, Formula)
         # An input with no aggregate of its own is summed beside a sum (spend in sales / spend),
         # unless it multiplies one (price in price * units).
@@ -55,6 +65,14 @@ class Aggregation:
     @property
     def is_plain(self) -> bool:
         return self.how != "formula"
+
+    @property
+    def is_total(self) -> bool:
+        return all(part.is_total for part in self.parts) if self.parts else self.how == "sum"
+
+    def rows_of(self, selector: Selector, chosen: Selection) -> Selection:
+        """A mean is of the rows that have a record. A total needs all, so blanks are estimated."""
+        return (selector.defined if self.is_total else selector.known)(chosen, self.names)
 
     @property
     def names(self) -> list[str]:

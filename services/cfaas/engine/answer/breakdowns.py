@@ -8,6 +8,7 @@ import numpy as np
 
 from cfaas.engine.answer.report import figures, forecast_interval
 from cfaas.engine.answer.resolve import ResolvedQuestion
+from cfaas.engine.answer.warnings import Cautions
 from cfaas.engine.privacy import large_enough
 from cfaas.engine.selecting import Groups
 from cfaas.schemas.answer import Finding, Group, Share, Step
@@ -29,7 +30,7 @@ def add_breakdowns(
     estimator: EffectEstimator,
     route: Route,
     at: int,
-    unknowable: bool,
+    cautions: Cautions,
 ) -> None:
     """Those that the question asks for. It is the estimator's scenario `at`."""
 
@@ -37,7 +38,10 @@ def add_breakdowns(
         """Each group's code, rows and figures."""
         codes, each = estimator.by_group(route, groups.grouping)
         counts = next(iter(each[at].values())).rows.astype(int).tolist()
-        found = figures(plan, plan.aggregation.estimates(each[at]), unknowable)
+        blank = np.bincount(groups.grouping.codes(plan.estimated), minlength=codes.max() + 1)[codes]
+        found = figures(
+            plan, plan.aggregation.estimates(each[at]), cautions, counts, blank.tolist()
+        )
         if plan.question.horizon is not None and len(codes) <= MOST_FORECAST_INTERVALS:
             rows = plan.measured.indices
             ordered = rows[np.argsort(groups.grouping.codes(rows), kind="stable")]
@@ -56,7 +60,8 @@ def add_breakdowns(
     finding.series, selector = [], plan.fitted.selector
     if plan.fitted.frame.calendar:
         steps = selector.steps(plan.measured, PLOTTED_STEPS)
-        shown = large_enough(selector, plan.measured.indices, steps.grouping)
+        recorded = selector.known(plan.measured, plan.aggregation.names)
+        shown = large_enough(selector, recorded.indices, steps.grouping)
         finding.series = [
             Step(**one, **steps.key(code)) for code, _, one in parts(steps) if shown[code]
         ]

@@ -10,10 +10,13 @@ from cfaas.engine.formulas import read_formula
 from cfaas.engine.privacy import require_large
 from cfaas.errors import InvalidInput, json_pointer, suggest
 from cfaas.schemas.question import Change, Intervention, Question
-from cfaas_compute.effects.rows import broken_rows, moved_rows, unusable_rows
+from cfaas_compute.effects.rows import broken_rows, clipped_share, moved_rows, unusable_rows
 from cfaas_compute.scm.counterfactual import Shifter, Stop
 from cfaas_compute.scm.interventions import Action, Scenario
 from cfaas_compute.scm.selection import Selection
+
+MOST_CLIPPED = 0.05
+"""The share of a change that bounds may take without its author's leave."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,12 +36,12 @@ class ChangeReader:
 
     def action(self, name: str, change: Change, pointer: str) -> Action:
         self._check_changeable(name, pointer)
-        on = self._acted(change, pointer)
+        on, may_clip = self._acted(change, pointer), bool(change.clip)
         if change.set is not None:
             return Action(name, "set", self._allowed(name, change.set, pointer), on)
         if change.formula is not None:
             formula = read_formula(self.fitted.frame, change.formula, pointer, gives=name)
-            return Action(name, "formula", formula, on)
+            return Action(name, "formula", formula, on, may_clip)
         if levels := self.fitted.frame.columns[name].levels:
             raise InvalidInput(
                 f"'{name}' takes levels, such as {levels[-1]!r}, so it can be set but not shifted"
@@ -46,8 +49,8 @@ class ChangeReader:
                 pointer=pointer,
             )
         if change.shift is not None:
-            return Action(name, "shift", float(change.shift), on)
-        return Action(name, "scale", float(change.scale or 0), on)
+            return Action(name, "shift", float(change.shift), on, may_clip)
+        return Action(name, "scale", float(change.scale or 0), on, may_clip)
 
     def assumptions(self) -> tuple[Action, ...]:
         if not (assume := self.question.assume):
@@ -90,6 +93,9 @@ class ChangeReader:
                 if limit is not None and sign * (code - limit) > 0:
                     detail = f"{value} is past the {word} of '{name}', which is {limit:g}."
                     raise InvalidInput(detail, code="constraint_violated", pointer=pointer)
+            if variable.role == "lever" and code < self.fitted.model.domains[name].low:
+                detail = f"'{name}' has never been below 0. If it can be, give it a 'min'."
+                raise InvalidInput(detail, code="constraint_violated", pointer=pointer)
         return code
 
     def _acted(self, change: Change, pointer: str) -> Selection:
@@ -124,6 +130,33 @@ def check_formula_results(fitted: Fitted, scenario: Scenario) -> None:
             )
         if fitted.spec.privacy and len(moved := moved_rows(table, scenario, action)):
             require_large(fitted.selector, moved, "The rows that a formula changes cover")
+
+
+def can_be_clipped(fitted: Fitted, scenario: Scenario, action: Action) -> bool:
+    """False where the ends of the variable's range show that no bound is reached."""
+    domain, (slope, offset) = fitted.model.domains[action.name], action.line
+    if not domain.is_bounded or action.kind == "set":
+        return False
+    if action.kind == "formula" or sum(one.name == action.name for one in scenario.actions) > 1:
+        return True
+    return not all(
+        domain.low <= slope * end + offset <= domain.high for end in fitted.ends(action.name)
+    )
+
+
+def check_bounds(fitted: Fitted, scenario: Scenario) -> None:
+    """An answer for a much smaller change than the one asked about would mislead."""
+    for action in scenario.actions:
+        if action.may_clip or not can_be_clipped(fitted, scenario, action):
+            continue
+        if (share := clipped_share(fitted.resident.table, scenario, action)) > MOST_CLIPPED:
+            domain = fitted.model.domains[action.name]
+            raise InvalidInput(
+                f"'{action.name}' lies between {domain.low:g} and {domain.high:g}, which would take"
+                f" {share:.0%} off this change. Make it smaller, give the variable another 'min' or"
+                " 'max', or add 'clip: true' to the change.",
+                code="constraint_violated",
+            )
 
 
 def check_constraints(

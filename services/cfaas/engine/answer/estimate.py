@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from cfaas.engine.answer.afterwards import add_afterwards
 from cfaas.engine.answer.aggregation import Estimates
 from cfaas.engine.answer.breakdowns import add_breakdowns
 from cfaas.engine.answer.changes import check_constraints
@@ -14,7 +15,7 @@ from cfaas.engine.answer.warnings import Cautions
 from cfaas.engine.fitted import Fitted
 from cfaas.schemas.answer import Finding, Method, Verdict
 from cfaas_compute.effects.contrast import Contrast, scenarios_at_once
-from cfaas_compute.effects.estimate import EffectEstimator, Measurement, Route
+from cfaas_compute.effects.estimate import EffectEstimator, Measurement, Route, Totals
 from cfaas_compute.effects.warmup import warm_up
 from cfaas_compute.scm.counterfactual import Stop
 
@@ -48,22 +49,32 @@ def warm(fitted: Fitted, searches: bool = False) -> None:
         warm_up(fitted.resident, shifts, scenarios, gradients=searches)
 
 
-def direction(fitted: Fitted, plan: ResolvedQuestion) -> Finding:
-    """The sign alone, from the sample, if neither its scatter nor the draws leave it in doubt."""
-    estimator = EffectEstimator(plan.contrast, [plan.arms[1]])
-    (found,) = estimator.measure("sample")
-    estimates = plan.aggregation.estimates(found.totals)
-    delta, doubt = (
-        estimates.delta[0],
-        half_widths(plan, estimates)[0] + _error(plan, found, estimates),
-    )
+def direction(fitted: Fitted, plan: ResolvedQuestion, most_cells: int) -> Finding:
+    """The sign alone, if the Jacobians of all the rows leave no doubt of it within `most_cells`.
+
+    A sample will not do, since a few rows that it misses may outweigh all the others.
+    """
+    baseline: float | None = None
     verdict: Verdict = "cannot_tell"
-    if abs(delta) > doubt and not plan.outcome_constraints:
-        verdict = "increase" if delta > 0 else "decrease"
-    baseline = float(estimates.baseline[0])
-    known = baseline if np.isfinite(baseline) and not plan.arms[0].changed else None
+    cautions = Cautions(plan)
+    rough = replace(plan, question=plan.question.model_copy(update={"method": "auto"}))
+    estimator = EffectEstimator(plan.contrast, [plan.arms[1]])
+    if plan.cells <= most_cells and (routes := _approximations([rough])):
+        (found,) = estimator.measure(routes[0])
+        estimates = plan.aggregation.estimates(found.totals)
+        delta, doubt = estimates.delta[0], half_widths(plan, estimates)[0]
+        if abs(delta) > doubt + _error(plan, found, estimates) and not plan.outcome_constraints:
+            verdict = "increase" if delta > 0 else "decrease"
+        cautions = Cautions.of(plan, estimator.uncertainty, 0, found.clipped)
+    if not plan.arms[0].changed:
+        rows, still = np.array([float(plan.measured.count)]), np.zeros((1, 1))
+        totals = {
+            n: Totals(rows, np.array([its]), still, still)
+            for n, its in plan.contrast.recorded.items()
+        }
+        baseline = plan.aggregation.estimates(totals).baseline.item()
     return conclude_late(
-        plan, known, verdict, Cautions.of(plan, estimator.uncertainty, 0, found.clipped)
+        plan, baseline if baseline is None or np.isfinite(baseline) else None, verdict, cautions
     )
 
 
@@ -96,7 +107,8 @@ def _findings(
                 check_constraints(plan.fitted, texts, arm, plan.measured, shifter, should_stop)
             cautions = Cautions.of(plan, estimator.uncertainty, at, found.clipped)
             findings[at] = finding = conclude(plan, estimates, method, error, cautions)
-            add_breakdowns(finding, plan, estimator, route, at, cautions.unknowable)
+            add_breakdowns(finding, plan, estimator, route, at, cautions)
+            add_afterwards(finding, plan, route, should_stop)
         if all(findings):
             break
     return findings

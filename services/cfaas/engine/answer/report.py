@@ -15,8 +15,6 @@ from cfaas.errors import InvalidInput
 from cfaas.schemas.answer import Caution, Finding, Language, Method, Verdict
 from cfaas_compute.arrays import Floats, Ints
 
-NEGLIGIBLE = 0.01
-"""The share of its baseline that is too small to matter, unless the spec says otherwise."""
 Interval = tuple[float, float]
 
 
@@ -37,24 +35,38 @@ def half_widths(plan: ResolvedQuestion, estimates: Estimates) -> Floats:
 
 
 def figures(
-    plan: ResolvedQuestion, estimates: Estimates, unknowable: bool
+    plan: ResolvedQuestion,
+    estimates: Estimates,
+    cautions: Cautions,
+    rows: list[int],
+    blank: list[int],
 ) -> Iterator[dict[str, Any]]:
-    """The five figures of each group. Those that a formula leaves undefined are None."""
-    halves = half_widths(plan, estimates).tolist()
-    for baseline, delta, half in zip(
-        estimates.baseline.tolist(), estimates.delta.tolist(), halves, strict=True
+    """The five figures of each group, which has that many `rows`, of which some are `blank`.
+
+    Those that a formula leaves undefined are None.
+    """
+    halves, domain = half_widths(plan, estimates).tolist(), plan.fitted.model.domains[plan.outcome]
+    low, high = (0.0, 1.0) if domain.levels else (domain.low, domain.high)
+    is_formula = plan.outcome not in plan.fitted.model.mechanisms
+    for baseline, delta, half, count, estimated in zip(
+        estimates.baseline.tolist(), estimates.delta.tolist(), halves, rows, blank, strict=True
     ):
         if not math.isfinite(baseline + delta):
             yield dict.fromkeys(("baseline", "intervention", "delta", "delta_pct", "interval"))
             continue
         half = half if math.isfinite(half) else 10 * abs(delta)
-        half = max(half, 2 * abs(delta)) if unknowable else half
+        # A formula's blank input was only filled in, so those rows' part may be nothing, or double.
+        half = math.hypot(half, is_formula * delta * estimated / count)
+        half = max(half, 2 * abs(delta)) if cautions.unknowable else half
+        scale = count if plan.aggregation.how == "sum" else 1
+        least, most = min(low * scale - baseline, delta), max(high * scale - baseline, delta)
+        interval = max(delta - half, least) + 0.0, min(delta + half, most) + 0.0
         yield {
             "baseline": baseline,
             "intervention": baseline + delta,
             "delta": delta + 0.0,
             "delta_pct": 100 * delta / abs(baseline) + 0.0 if baseline else None,
-            "interval": (delta - half + 0.0, delta + half + 0.0),
+            "interval": None if cautions.unbounded else interval,
         }
 
 
@@ -83,7 +95,7 @@ def forecast_interval(
 def conclude(
     plan: ResolvedQuestion, estimates: Estimates, method: Method, error: float, cautions: Cautions
 ) -> Finding:
-    (found,) = figures(plan, estimates, cautions.unknowable)
+    (found,) = figures(plan, estimates, cautions, [plan.measured.count], [len(plan.estimated)])
     if found["delta"] is None:
         raise InvalidInput(
             f"The formula of '{plan.outcome}' has no value here, as when it divides by zero.",
@@ -106,14 +118,17 @@ def finding_of(
     """The finding that has the five figures `found`."""
     variable = plan.fitted.spec.variables[plan.outcome]
     unit, share, warnings = variable.unit, found["delta_pct"], list(cautions.found.values())
-    verdict = "cannot_tell" if cautions.unknowable else _verdict(found, variable.negligible)
+    negligible = (
+        variable.negligible if plan.question.negligible is None else plan.question.negligible
+    )
+    verdict = "cannot_tell" if cautions.unknowable else _verdict(found, negligible)
     display = {
         "baseline": amount(found["baseline"], unit),
         "intervention": amount(found["intervention"], unit),
         "delta": amount(found["delta"], unit, "+") if share is None else percent(share),
     }
     phrase: str = verdict
-    (low, high), sign = found["interval"], "+"
+    (low, high), sign = found["interval"] or (0, 0), "+"
     if not plan.dimensions:
         phrase, (low, high), sign = "forecast" if spread else "recorded", spread or (0, 0), ""
     elif any(warning.code == "no_path" for warning in warnings):
@@ -129,6 +144,9 @@ def finding_of(
         percent="" if share is None else bracketed,
         low=number(low, sign),
         high=number(high, sign),
+    )
+    summary += "".join(
+        say(plan.language, "and", more=w.detail) for w in warnings if w.code == "role_in_doubt"
     )
     return Finding(
         **found,
@@ -147,11 +165,11 @@ def finding_of(
 
 
 def _verdict(found: dict[str, Any], negligible: float | None) -> Verdict:
+    """Only the user can say how small an effect is none."""
     low, high = found["interval"]
     if low > 0 or high < 0:
         return "increase" if low > 0 else "decrease"
-    limit = NEGLIGIBLE * abs(found["baseline"]) if negligible is None else negligible
-    return "no_effect" if max(-low, high) <= limit else "cannot_tell"
+    return "no_effect" if max(-low, high) <= (negligible or 0.0) else "cannot_tell"
 
 
 def _subject(plan: ResolvedQuestion) -> str:

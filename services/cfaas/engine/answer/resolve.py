@@ -4,9 +4,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from cfaas.engine.answer.aggregation import Aggregation
 from cfaas.engine.answer.changes import (
     ChangeReader,
+    check_bounds,
     check_constraints,
     check_formula_results,
 )
@@ -17,6 +20,7 @@ from cfaas.engine.selecting import Groups
 from cfaas.errors import InvalidInput
 from cfaas.schemas.answer import Language
 from cfaas.schemas.question import Question
+from cfaas_compute.arrays import Ints
 from cfaas_compute.effects.contrast import Contrast
 from cfaas_compute.events import EventEffect
 from cfaas_compute.scm.exact import Exact
@@ -34,7 +38,7 @@ class ResolvedQuestion:
     aggregation: Aggregation
     chosen: Selection
     measured: Selection
-    """The chosen rows that have the outcome."""
+    """The chosen rows that have the outcome, or for a total, an estimate of it."""
     arms: tuple[Scenario, Scenario]
     """The baseline, and the intervention."""
     groups: Groups | None
@@ -86,9 +90,39 @@ class ResolvedQuestion:
 
     @cached_property
     def contrast(self) -> Contrast:
-        return Contrast(
-            self.fitted.resident, self.aggregation.names, self.chosen, self.measured, *self.arms
+        fitted, names = self.fitted, self.aggregation.names
+        as_presummed = fitted.frame.missing.keys().isdisjoint(names) or (
+            self.aggregation.is_total == Aggregation.of(fitted, self.outcome, None).is_total
         )
+        return Contrast(
+            fitted.resident,
+            names,
+            self.chosen,
+            self.measured,
+            *self.arms,
+            as_presummed=as_presummed,
+        )
+
+    @cached_property
+    def estimated(self) -> Ints:
+        """The measured rows that have a blank."""
+        recorded = self.fitted.selector.known(self.measured, self.aggregation.names)
+        if recorded is self.measured or not self.aggregation.is_total:
+            return np.zeros(0, int)
+        return np.setdiff1d(self.measured.indices, recorded.indices, assume_unique=True)
+
+    @cached_property
+    def rows_afterwards(self) -> Selection | None:
+        """The rows past the window that lags carry the compared changes to."""
+        names, grid = self.aggregation.names, self.fitted.factual.panel
+        max_lag = self.fitted.model.max_lag(set(self.compared), names)
+        if not (max_lag and self.aggregation.is_plain):
+            return None
+        last = int(grid.step[self.chosen.span.stop - 1])
+        acted = max(one.on.span.stop for arm in self.arms for one in arm.stages[-1])
+        reach = min(int(grid.step[min(acted, len(grid.step)) - 1]), last) + max_lag
+        rows = self.fitted.selector.defined(Selection(grid.between(last + 1, reach)), names)
+        return rows if rows.count else None
 
     @cached_property
     def outcome_constraints(self) -> list[str]:
@@ -134,7 +168,7 @@ def resolve(
     for name in [*(question.without or ()), *(question.ignore or ())] if memory is None else ():
         raise InvalidInput(f"There is no anchor '{name}'.", code="unknown_anchor")
     aggregation = Aggregation.of(fitted, fitted.outcome(question.outcome), question.aggregate)
-    chosen, measured = _rows(fitted, question, aggregation.names)
+    chosen, measured = _rows(fitted, question, aggregation)
     reader = ChangeReader(fitted, question, chosen)
     assumed = reader.assumptions()
     before, after = fitted.event_runtime.additive_shifts(memory, measured, aggregation.names)
@@ -146,7 +180,8 @@ def resolve(
     if question.group_by or question.every:
         groups = fitted.selector.groups(measured, question.group_by or [], question.every)
         if fitted.spec.privacy:
-            require_large(fitted.selector, measured.indices, "A group covers", groups.grouping)
+            recorded = fitted.selector.known(measured, aggregation.names)
+            require_large(fitted.selector, recorded.indices, "A group covers", groups.grouping)
     for arm in arms:
         check_arm(fitted, arm)
     return ResolvedQuestion(
@@ -154,7 +189,9 @@ def resolve(
     )
 
 
-def _rows(fitted: Fitted, question: Question, names: list[str]) -> tuple[Selection, Selection]:
+def _rows(
+    fitted: Fitted, question: Question, aggregation: Aggregation
+) -> tuple[Selection, Selection]:
     selector = fitted.selector
     if question.horizon is None:
         span = selector.window(question.window)
@@ -174,17 +211,22 @@ def _rows(fitted: Fitted, question: Question, names: list[str]) -> tuple[Selecti
         raise InvalidInput("No rows match 'where'. Widen it.", code="no_rows", pointer="/where")
     if chosen.count == span.stop - span.start:
         chosen = Selection(span)
-    measured = selector.known(chosen, names)
-    if not measured.count:
-        raise InvalidInput(f"None of these rows has a value for '{names[0]}'.", code="no_rows")
+    measured, recorded = (
+        aggregation.rows_of(selector, chosen),
+        selector.known(chosen, aggregation.names),
+    )
+    if not recorded.count:
+        detail = f"None of these rows has a value for '{aggregation.outcome}'."
+        raise InvalidInput(detail, code="no_rows")
     if fitted.spec.privacy:
-        require_large(selector, measured.indices, "These rows cover")
+        require_large(selector, recorded.indices, "These rows cover")
     return chosen, measured
 
 
 def check_arm(fitted: Fitted, arm: Scenario) -> None:
-    """Check its formulas, and the constraints that need no rollout."""
+    """Check its formulas and bounds, and the constraints that need no rollout."""
     check_formula_results(fitted, arm)
+    check_bounds(fitted, arm)
     model = fitted.model
     texts = [
         text

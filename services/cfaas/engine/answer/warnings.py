@@ -25,6 +25,8 @@ class Cautions:
     found: dict[tuple[str, str], Caution] = field(default_factory=dict)
     unknowable: bool = False
     """Whether the history cannot give the effect, whatever the figures say."""
+    unbounded: bool = False
+    """Whether the figures are of only a part of the change, so that no interval can hold."""
 
     @classmethod
     def of(
@@ -33,7 +35,10 @@ class Cautions:
         """The question is the scenario `at`."""
         cautions = cls(plan)
         cautions._paths()
+        cautions._doubts()
         cautions._events()
+        if not plan.fitted.spec.privacy:
+            cautions._blanks()
         for arm in ARMS:
             for name, acted in {one.name: one.on for one in plan.arms[arm].actions}.items():
                 rows, weights, values = uncertainty.changed_rows(name, arm)
@@ -50,10 +55,26 @@ class Cautions:
         plan = self.plan
         lags = plan.fitted.model.lags[plan.outcome]
         idle = [name for name in plan.compared if name not in lags]
-        self.unknowable = bool(idle) and idle == plan.compared and not plan.question.without
+        self.unknowable = bool(idle)
+        self.unbounded = 0 < len(idle) < plan.dimensions
         for name in idle:
-            code = "no_path" if self.unknowable else "idle_change"
-            self._add(code, "no_path", name, outcome=plan.outcome)
+            self._add("no_path", "no_path", name, outcome=plan.outcome)
+
+    def _doubts(self) -> None:
+        plan, lags = self.plan, self.plan.fitted.model.lags
+        for outcome in plan.fitted.doubts.keys() & lags[plan.outcome]:
+            for cause, name in plan.fitted.doubts[outcome].items():
+                if not lags[cause].keys().isdisjoint(plan.compared):
+                    is_label = name not in plan.fitted.spec.named("condition")
+                    phrase = "label_in_doubt" if is_label else "guess_in_doubt"
+                    self._add("role_in_doubt", phrase, name, cause=cause, outcome=outcome)
+
+    def _blanks(self) -> None:
+        plan, rows = self.plan, {"rows": f"{self.plan.chosen.count:,}"}
+        if estimated := len(plan.estimated):
+            self._add("missing_values", "estimated", plan.outcome, count=f"{estimated:,}", **rows)
+        elif absent := plan.chosen.count - plan.measured.count:
+            self._add("missing_values", "left_out", plan.outcome, count=f"{absent:,}", **rows)
 
     def _events(self) -> None:
         plan, fitted = self.plan, self.plan.fitted

@@ -34,7 +34,7 @@ RECORDS: dict[str, tuple[type, str]] = {
     "model": (
         Fitted,
         "frame factual expansions prefix_sums importance outlooks propensities collinear_inputs"
-        " checks events=fitted_events training smoothers",
+        " doubts checks events=fitted_events training smoothers",
     ),
     # The table
     "frame": (Frame, "spec columns calendar rows missing scheduled"),
@@ -45,10 +45,15 @@ RECORDS: dict[str, tuple[type, str]] = {
     # The structural causal model
     "scm": (model.CausalModel, "domains nodes"),
     "factual": (factual.Factual, "model panel values responses linear_predictors"),
-    "nuisance": (terms.Nuisance, "terms coefficients entity_effects lag_coefficients lag_fill"),
+    "nuisance": (
+        terms.Nuisance,
+        "terms coefficients entity_effects lag_coefficients lag_fill entity_sizes",
+    ),
     "linear_trend": (terms.LinearTrend, "centre spread"),
     "local_level": (terms.LocalLevel, "knots"),
     "harmonics": (terms.Harmonics, "season orders"),
+    "group_means": (terms.GroupMeans, "groups means"),
+    "group_effects": (terms.GroupEffects, "groups size"),
     "missing_indicators": (terms.MissingIndicators, "causes outcome lags"),
     "event_term": (EventTerm, "shapes peaks touched series"),
     "domain": (model.Domain, "low high levels rest"),
@@ -61,7 +66,9 @@ RECORDS: dict[str, tuple[type, str]] = {
         " proportional",
     ),
     "link": (links.Link, "curve origin scale softness"),
-    "response": (basis.Response, "basis single left right paired"),
+    "response": (basis.Response, "basis single left right paired added"),
+    "group_slopes": (basis.GroupSlopes, "input features centres slopes"),
+    "tails": (basis.Tails, "low high sizes"),
     "basis": (basis.Basis, "axes splines levels networks"),
     "axes": (basis.Axes, "centre spread knee saturates warped_centre warped_spread"),
     "splines": (basis.SplineBasis, "axis knot width offset slope"),

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from cfaas.engine.fit.choices import describe_choices
 from cfaas.engine.fit.learner import Learner
 from cfaas.engine.wording import number
 from cfaas_compute.arrays import Floats, Ints, evenly
@@ -31,7 +32,7 @@ def check_model(
 ) -> list[Check]:
     checks = list(_gaps(learner))
     for name in learner.learned:
-        checks.append(_held_out(learner, name))
+        checks += [_held_out(learner, name), describe_choices(learner, name)]
         levers = [
             lever
             for lever in learner.frame.spec.named("lever")
@@ -59,6 +60,8 @@ def _check(kind: str, status: str, detail: str, **figures: Any) -> Check:
 def _gaps(learner: Learner) -> Iterator[Check]:
     frame, grid = learner.frame, learner.grid
     for name, missing in frame.missing.items():
+        if name not in frame.columns:
+            continue
         detail = f"{name} is missing on {missing.sum():,} of {frame.rows:,} rows."
         status = "green" if missing.mean() < 0.2 else "amber"
         yield _check("missing_values", status, detail, variable=name, value=int(missing.sum()))

@@ -98,6 +98,7 @@ class _Fit:
             outlooks=outlooks,
             propensities=propensities,
             collinear_inputs=learner.collinear_inputs,
+            doubts=earlier.doubts if earlier else learner.doubts,
             checks=[],
             fitted_events=fitted_events,
             training=training,
@@ -136,13 +137,10 @@ class _Fit:
 
 def _prefix_sums(draft: Fitted) -> tuple[PrefixSums, ...]:
     """For each outcome, of the names that its own aggregate sums."""
-    selector, outcomes = draft.selector, draft.spec.outcomes_in_order()
-    summed, history = (
-        (Aggregation.of(draft, name, None).names for name in outcomes),
-        selector.window(None),
-    )
+    history = Selection(draft.selector.window(None))
+    summed = (Aggregation.of(draft, name, None) for name in draft.spec.outcomes_in_order())
     return presum(
-        draft.resident, {tuple(its): selector.known(Selection(history), its) for its in summed}
+        draft.resident, {tuple(its.names): its.rows_of(draft.selector, history) for its in summed}
     )
 
 

@@ -10,7 +10,7 @@ from cfaas.engine.fitted import Fitted
 from cfaas.engine.frame import Frame
 from cfaas.engine.training_summary import TrainingSummary
 from cfaas_compute.arrays import Floats, Ints
-from cfaas_compute.fit.adstock import Lagged
+from cfaas_compute.fit.adjustment import Structure
 from cfaas_compute.fit.design import Input
 from cfaas_compute.fit.incremental import extend_mechanism
 from cfaas_compute.fit.mechanism import Learned
@@ -71,7 +71,7 @@ class WarmStartLearner(Learner):
             self.values[name] = self.warm_start.laid_over(name, self.values[name])
             self.domains[name] = self.warm_start.earlier.factual.model.domains[name]
 
-    def _learn(self, name: str, problem: RegressionProblem, lagged: list[Lagged]) -> Learned:
+    def _learn(self, name: str, problem: RegressionProblem, structure: Structure) -> Learned:
         factual = self.warm_start.earlier.factual
         sources = factual.model.mechanisms[name].inputs
         lag_nodes = {
@@ -80,13 +80,15 @@ class WarmStartLearner(Learner):
             if isinstance(node := factual.model.nodes.get(s), DistributedLag)
         }
         inputs = [
-            self._lagged(s, lag_nodes[s]) if s in lag_nodes else self._input(s) for s in sources
+            self._lagged(s, lag_nodes[s]) if s in lag_nodes else self.input(s) for s in sources
         ]
         mechanism = extend_mechanism(
             factual.model.mechanisms[name],
             replace(problem, inputs=inputs),
+            structure.groups,
             self.grid,
             self.warm_start.places,
+            is_binary=bool(self.domains[name].levels),
         )
         if mechanism is None:
             raise NeedsFullRefit
@@ -95,7 +97,8 @@ class WarmStartLearner(Learner):
     def _lagged(self, name: str, node: DistributedLag) -> Input:
         tracks = self.grid.tracks(np.arange(self.frame.rows), node.max_lag)
         carried = node.carried(self.values[node.source], tracks)
-        return Input(name, self.warm_start.laid_over(name, carried))
+        values = self.warm_start.laid_over(name, carried)
+        return Input(name, values, self.input(node.source).is_lever)
 
 
 def _same_terms(earlier: Fitted, learner: Learner) -> bool:
@@ -105,7 +108,7 @@ def _same_terms(earlier: Fitted, learner: Learner) -> bool:
         return False
     return all(
         frame.columns[name].levels == earlier.frame.columns[name].levels
-        and learner.domains[name].low == factual.model.domains[name].low
+        and factual.model.domains[name].low in (learner.domains[name].low, -np.inf)
         for name in frame.columns.keys() - frame.spec.labels
     )
 

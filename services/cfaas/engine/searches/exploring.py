@@ -81,6 +81,7 @@ def _ranked(trials: list[Trial], goal: Goal) -> list[Trial]:
     def loss(trial: Trial) -> float:
         if isinstance(goal, Target):
             return abs((trial.intervention or 0.0) - goal.target)
-        return (trial.delta or 0.0) * (1 if goal == "min" else -1)
+        later = trial.afterwards.delta if trial.afterwards else 0.0
+        return ((trial.delta or 0.0) + later) * (1 if goal == "min" else -1)
 
     return sorted(trials, key=loss)

@@ -24,21 +24,29 @@ RIVALS_OF_NUMBERS = 64
 
 def judge_gain(
     problem: SearchProblem, point: Floats, finding: Finding, should_stop: Stop
-) -> tuple[Finding, Gain]:
+) -> tuple[Finding, Gain | None]:
     """Where only the picking makes the gain look sure, the answer takes the wider interval."""
-    assert finding.delta is not None and finding.interval and finding.baseline is not None
+    if finding.interval is None:
+        return finding, None
+    assert finding.delta is not None and finding.baseline is not None
     goal, delta, language = problem.goal, finding.delta, problem.plan.language
     if isinstance(goal, Target):
         side = float(np.sign(goal.target - finding.baseline))
     else:
         side = 1 if goal == "max" else -1
-    half = finding.interval[1] - delta
-    wide = half * _widening(problem, point, should_stop)
-    gain = Gain(interval=(delta - wide, delta + wide), sure=side * delta > wide)
-    if gain.sure or side * delta <= 0:
+    half = max(finding.interval[1] - delta, delta - finding.interval[0])
+    factor, whole, spread = _widening(problem, point, should_stop), delta, half
+    if finding.afterwards and problem.rows_afterwards:
+        # Adding the half-widths holds whatever the two parts' correlation.
+        whole += finding.afterwards.delta
+        spread += finding.afterwards.interval[1] - finding.afterwards.delta
+    wide = spread * factor
+    is_sure = side * whole > wide
+    gain = Gain(interval=(whole - wide, whole + wide), sure=is_sure)
+    if gain.sure or side * whole <= 0:
         return finding, gain
     warnings = [*finding.warnings, Caution(code="uncertain_gain", detail=say(language, "picked"))]
-    if abs(delta) > half:
+    if half < abs(delta) <= half * factor and not finding.afterwards:
         plan = varied(problem.plan, problem.intervention(point))
         found = {name: getattr(finding, name) for name in Figures.model_fields}
         found["interval"] = gain.interval

@@ -24,7 +24,7 @@ EQUAL_WITHIN = 1e-9
 
 @dataclass(eq=False)
 class Objective:
-    """Gives [point, 1 + margin]. The figure is `intervention`, less what was recorded."""
+    """Gives [point, 1 + margin]. The figure is `intervention` and `afterwards`, less the record."""
 
     problem: SearchProblem
     should_stop: Stop
@@ -98,6 +98,8 @@ class Objective:
         """[scenario]. Infinite where it has no value."""
         plan = self.problem.plan
         counted, total = plan.measured.on(self._batch), plan.aggregation.total(plan.measured.count)
+        if after := self.problem.rows_afterwards:
+            counted = any_of([counted, after.on(self._batch)])
         return least(self._batch, interpret(self._batch, total, found.values, counted), counted)
 
     def _margins(self, found: Counterfactual) -> Iterator[tuple[str, Dual]]:
@@ -122,6 +124,6 @@ class Objective:
     def _batch(self) -> Batch:
         plan = self.problem.moved
         lagged = plan.fitted.model.max_lag(plan.changed, self._names) > 0
-        return plan.fitted.resident.table.batch(
-            plan.chosen.span, scenarios_at_once(), lagged=lagged
-        )
+        last = self.problem.rows_afterwards or plan.chosen
+        span = slice(plan.chosen.span.start, last.span.stop)
+        return plan.fitted.resident.table.batch(span, scenarios_at_once(), lagged=lagged)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cfaas.engine.events.locating import Locator
-from cfaas.engine.fit.learner import Allowance
+from cfaas.engine.fit.specifying import Allowance
 from cfaas.engine.frame import joint_codes
 from cfaas.engine.ports import Event, Place
 from cfaas.errors import InvalidInput

@@ -1,0 +1,44 @@
+"""The part of an effect that lags carry past a question's last step."""
+
+from dataclasses import replace
+
+from cfaas.engine.answer.report import half_widths
+from cfaas.engine.answer.resolve import ResolvedQuestion
+from cfaas.engine.wording import amount, number, say
+from cfaas.schemas.answer import Afterwards, Finding
+from cfaas_compute.effects.contrast import Contrast
+from cfaas_compute.effects.estimate import EffectEstimator, Route
+from cfaas_compute.scm.counterfactual import Stop
+from cfaas_compute.scm.interventions import Scenario
+
+
+def add_afterwards(
+    finding: Finding, plan: ResolvedQuestion, route: Route, should_stop: Stop
+) -> None:
+    if (rows := plan.rows_afterwards) is None or finding.interval is None:
+        return
+    before, after = (_ending_at(arm, rows.span.start) for arm in plan.arms)
+    contrast = Contrast(plan.fitted.resident, plan.aggregation.names, rows, rows, before, after)
+    (found,) = EffectEstimator(contrast, [after], should_stop).measure(route)
+    estimates = replace(plan.aggregation, how="sum").estimates(found.totals)
+    # For a mean it is spread over the question's own rows, so that it adds to the delta.
+    share = 1 / plan.measured.count if plan.aggregation.how == "mean" else 1.0
+    delta, half = share * estimates.delta.item(), share * half_widths(plan, estimates).item()
+    if delta or half:
+        finding.afterwards = Afterwards(delta=delta, interval=(delta - half, delta + half))
+        low, high = (number(end, "+") for end in finding.afterwards.interval)
+        words = {"delta": amount(delta, finding.unit, "+"), "low": low, "high": high}
+        finding.summary += say(plan.language, "afterwards", **words)
+
+
+def _ending_at(arm: Scenario, stop: int) -> Scenario:
+    """Its actions before that row. What it does later is not carry-over."""
+    stages = (
+        tuple(
+            replace(one, on=one.on.within(slice(0, stop)))
+            for one in stage
+            if one.on.span.start < stop
+        )
+        for stage in arm.stages
+    )
+    return Scenario(tuple(stages))

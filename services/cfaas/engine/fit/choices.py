@@ -1,0 +1,50 @@
+"""What a fit decided for an outcome beyond its spec, as a check that people can read."""
+
+from typing import Any
+
+from cfaas.engine.fit.learner import Learner
+from cfaas_compute.scm.basis import GroupSlopes
+from cfaas_compute.scm.terms import ENTITY, GroupEffects, GroupMeans
+
+SENTENCES = {
+    "adjusted_for": "It is adjusted for: {}.",
+    "codes": "These numbers are also read as codes: {}.",
+    "lags": "Carry-over was found, over this many steps: {}.",
+    "own_slopes": "A lever's effect differs by: {}.",
+    "clustered_by": "Errors are clustered by {}.",
+    "in_doubt": "Intervals allow for another role of: {}.",
+}
+
+
+def describe_choices(learner: Learner, name: str) -> dict[str, Any]:
+    learned, declared = learner.learned[name], learner.frame.spec.variables[name].lags
+    mechanism = learned.mechanism
+    lags: dict[str, int] = {}
+    grouped = (t for t in mechanism.nuisance.terms if isinstance(t, GroupMeans | GroupEffects))
+    own = [ENTITY] * (len(mechanism.nuisance.entity_effects) > 1)
+    for node in learned.lag_nodes.values():
+        if node.source not in declared:
+            lags[node.source] = max(node.max_lag, lags.get(node.source, 0))
+    sloped = (
+        part.input.item() for part in mechanism.response.added if isinstance(part, GroupSlopes)
+    )
+    choices: dict[str, Any] = {
+        "adjusted_for": list(dict.fromkeys([*own, *(term.groups for term in grouped)])),
+        "codes": [item.name for item in learned.inputs if item.is_code],
+        "lags": lags,
+        "own_slopes": [mechanism.inputs[at] for at in sloped],
+        "clustered_by": learned.clustered_by or None,
+        "in_doubt": sorted(set(learned.doubts.values())),
+    }
+    rows = learner.learned_rows[name]
+    said = [f"{name} was learned from {rows:,} of {learner.frame.rows:,} rows."]
+    said += [SENTENCES[key].format(_listed(found)) for key, found in choices.items() if found]
+    status = "amber" if learned.doubts else "green"
+    about = {"check": "choices", "status": status, "detail": " ".join(said), "outcome": name}
+    return about | {"value": rows} | choices
+
+
+def _listed(found: str | list[str] | dict[str, int]) -> str:
+    if isinstance(found, dict):
+        found = [f"{name} {steps}" for name, steps in found.items()]
+    return found if isinstance(found, str) else ", ".join(found)

@@ -1,0 +1,225 @@
+"""From an outcome's place in the spec to its regression: inputs, rows, entities and groups."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cfaas.engine.frame import Frame, joint_codes
+from cfaas.errors import InvalidInput
+from cfaas.schemas.spec import Spec
+from cfaas_compute.arrays import Flags, Ints
+from cfaas_compute.events.terms import EventTerm
+from cfaas_compute.fit.adjustment import Structure
+from cfaas_compute.fit.adstock import SINGLE_LAGS, Lagged
+from cfaas_compute.fit.design import MAX_LEVELS, Input
+from cfaas_compute.fit.groups import Groups, series_of
+from cfaas_compute.fit.irls import RegressionTarget
+from cfaas_compute.fit.lag_search import longest_searched
+from cfaas_compute.fit.problem import RegressionProblem, folds_of
+from cfaas_compute.fit.screening import groups_differ, is_constant_within, quantile_codes
+from cfaas_compute.fit.time_terms import time_terms
+from cfaas_compute.parallel import ParallelMap
+from cfaas_compute.scm.terms import (
+    ENTITY,
+    PERIOD,
+    TENURE,
+    MissingIndicators,
+    Observations,
+    filled_lags,
+)
+
+FEWEST_ROWS = 5
+COMPLETE_SHARE = 0.7
+"""Rows with any missing cause are left out of a fit while at least this share remains."""
+LAGGED_CELLS = 50_000_000
+REPEATED_SHARE = 0.1
+"""Entity effects leave only the rows that repeat an entity to learn from. With a smaller share of
+those, the entity is treated as a label is."""
+ROWS_FOR_BINARY_EFFECTS = 20
+"""With n rows for each entity, entity effects inflate log odds by about 1/n (Neyman and Scott)."""
+INTERACTING_ENTITIES = 100
+"""Up to this many may respond to conditions in their own ways. Any number have their own slopes."""
+
+
+@dataclass(frozen=True, eq=False)
+class Allowance:
+    """What a mechanism's fit allows for events: rows to leave out, and a term for the rest."""
+
+    skipped: Flags
+    term: EventTerm
+
+
+def acts(spec: Spec, name: str) -> bool:
+    """The time and the entity act through the nuisance terms, not as inputs."""
+    return name != spec.time_column and name not in spec.entities
+
+
+def units_with_effects(unit: Ints) -> tuple[Ints, int]:
+    units = int(unit.max()) + 1
+    return (unit, units) if units <= (1 - REPEATED_SHARE) * len(unit) else (np.zeros_like(unit), 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Specifier:
+    frame: Frame
+    data: Observations
+    included: Flags
+    parallel: ParallelMap
+
+    def input(self, name: str) -> Input:
+        values, spec, column = self.data.values[name], self.frame.spec, self.frame.columns[name]
+        if np.isnan(values).any():
+            raise InvalidInput(
+                f"The formula of '{name}' has no value on some rows, so it cannot be a parent. Give"
+                " it one with if()."
+            )
+        if name in spec.entities:
+            few = len(column.levels) <= INTERACTING_ENTITIES
+            return Input(name, values, is_category=True, flexible=few, only_modifies=True)
+        if len(column.levels) > MAX_LEVELS:
+            raise InvalidInput(
+                f"'{name}' has {len(column.levels):,} levels, and a cause may have {MAX_LEVELS:,}."
+                " Make it the entity, or a label."
+            )
+        variable = spec.variables.get(name)
+        is_lever = variable is not None and variable.role != "condition"
+        guessed = variable is not None and variable.guessed and not is_lever
+        return Input(name, values, is_lever, column.kind == "category", guessed=guessed)
+
+    def problem(self, name: str, events: Allowance) -> tuple[RegressionProblem, Structure]:
+        spec, data, grid = self.frame.spec, self.data, self.data.panel
+        parents, values, steps = spec.parents_of(name), data.values[name], int(grid.step[-1]) + 1
+        declared = sorted(spec.variables[name].lags.items())
+        lags = {c: min(n, steps - 1) for c, n in declared if acts(spec, c) and min(n, steps - 1)}
+        plain = [p for p in parents if acts(spec, p) and (p not in lags or p == name)]
+        inputs = [self.input(source) for source in plain]
+        lagged, may_lag = self._lags(name, lags, inputs)
+        causes = [*inputs, *(cause.source for cause in lagged)]
+        entities = [parent for parent in parents if parent in spec.entities]
+        unit, units, groups = self._entities(name, entities, causes)
+        inputs += [self.input(entity) for entity in entities if units > 1]
+
+        own_lags, nuisance = lags.get(name, 0), time_terms(data)
+        incomplete = sorted({*plain, *lags}.intersection(self.frame.missing) - {name})
+        gaps = MissingIndicators(tuple(incomplete), name, own_lags)
+        rows = self._rows(name, gaps, causes)
+        if any(flags[rows].any() for flags in gaps.flags(data)):
+            nuisance = nuisance.plus(gaps, data, free=True)
+        if len(calm := rows[~events.skipped[rows]]) >= FEWEST_ROWS:
+            rows = calm
+        nuisance = nuisance.plus(events.term, data, free=True)
+        target = RegressionTarget(values, None, unit, units, folds_of(grid))
+        problem = RegressionProblem(inputs, target, rows, nuisance, [], self.parallel)
+        if own_lags:
+            fill = np.r_[np.bincount(grid.unit, values) / np.bincount(grid.unit), values.mean()]
+            earlier = filled_lags(data, name, own_lags, fill)
+            problem = replace(problem, earlier=earlier, lag_fill=fill)
+        return problem, Structure(lagged, may_lag, [*groups, *self._groups(name)])
+
+    def _lags(
+        self, name: str, lags: dict[str, int], inputs: list[Input]
+    ) -> tuple[list[Lagged], list[Lagged]]:
+        """The causes with declared lags, and the levers about whose lags the spec is silent."""
+        spec, grid = self.frame.spec, self.data.panel
+        steps, rows = int(grid.step[-1]) + 1, len(grid.step)
+        if steps * grid.units > max(LAGGED_CELLS, 8 * rows):
+            if lags:
+                raise InvalidInput(f"Entities have too few of the steps for '{name}' to have lags.")
+            return [], []
+        longest, silent = longest_searched(steps, rows), set(spec.named("lever"))
+        silent -= set(spec.variables[name].lags)
+        if not (lags or longest):
+            return [], []
+        tracks, parents = (
+            grid.tracks(np.arange(rows), max([longest, *lags.values()])),
+            spec.parents_of(name),
+        )
+        lagged = [
+            Lagged(self.input(c), n, c in parents, tracks) for c, n in lags.items() if c != name
+        ]
+        for cause in lagged:
+            levels = len(self.frame.columns[cause.source.name].levels)
+            if levels * min(cause.lags, 2 * SINGLE_LAGS) > MAX_LEVELS:
+                raise InvalidInput(f"'{cause.source.name}' has too many levels for so many lags.")
+        return lagged, [
+            Lagged(i, longest, True, tracks) for i in inputs if longest and i.name in silent
+        ]
+
+    def _entities(
+        self, name: str, entities: list[str], causes: list[Input]
+    ) -> tuple[Ints, int, list[Groups]]:
+        """The units that get their own effects, and the groups that stand in where none do."""
+        values, none = self.data.values[name], np.zeros(self.frame.rows, np.int32)
+        codes = joint_codes([self.data.values[entity] for entity in entities], len(values))
+        unit, units = units_with_effects(codes)
+        if not codes.any():
+            return none, 1, []
+        if units == 1:
+            return none, 1, [Groups(", ".join(entities), codes, "label")]
+        if not self.frame.columns[name].levels:
+            return unit, units, []
+        if self._ends_entities(name):
+            # An entity's length is then part of the outcome, and so is any mean over its rows.
+            return none, 1, [Groups(TENURE, self.data.groups(TENURE), "calendar")]
+        levers = (series for cause in causes if cause.is_lever for series in series_of(cause))
+        is_short = len(unit) < ROWS_FOR_BINARY_EFFECTS * units
+        if is_short or any(is_constant_within(series, unit) for series in levers):
+            return none, 1, [Groups(ENTITY, self.data.groups(ENTITY), "panel")]
+        return unit, units, []
+
+    def _ends_entities(self, name: str) -> bool:
+        """Whether a binary outcome has one of its values on entities' last rows alone."""
+        unit, earlier = self.data.panel.unit, self.frame.known(name).copy()
+        earlier[len(unit) - 1 - np.unique(unit[::-1], return_index=True)[1]] = False
+        seen = self.data.values[name][earlier]
+        return self.frame.calendar is not None and len(seen) > 0 and not np.ptp(seen)
+
+    def _groups(self, name: str) -> list[Groups]:
+        spec, data, grid = self.frame.spec, self.data, self.data.panel
+        found = [Groups(cycle, data.groups(cycle), "calendar") for cycle in data.calendar]
+        if grid.units > 1 and grid.step[-1] > 0:
+            found.append(Groups(PERIOD, grid.step, "panel"))
+        # Listed parents say what the causes are. Labels can then only be levels of assignment.
+        listed = spec.variables[name].parents is not None
+        for label in spec.named("label"):
+            values = data.values[label]
+            if label not in (*spec.time_parts, *spec.entities):
+                is_category = self.frame.columns[label].levels
+                codes = (
+                    joint_codes([values], len(values)) if is_category else quantile_codes(values)
+                )
+                found.append(Groups(label, codes, "cluster" if listed else "label"))
+        if len(spec.entities) > 1:
+            found += [Groups(e, data.values[e].astype(int), "cluster") for e in spec.entities]
+        return found
+
+    def _rows(self, name: str, gaps: MissingIndicators, causes: list[Input]) -> Ints:
+        """The rows to learn from. A lever or a confounder that is filled in would give a bias."""
+        usable = self.included & self.frame.known(name)
+        if usable.sum() < FEWEST_ROWS:
+            raise InvalidInput(
+                f"'{name}' has {usable.sum()} rows to learn from, and needs {FEWEST_ROWS}."
+                " Add rows, or exclude fewer.",
+                code="too_few_rows",
+            )
+        complete = usable & ~np.any(gaps.flags(self.data), axis=0)
+        if complete.sum() >= max(COMPLETE_SHARE * usable.sum(), FEWEST_ROWS):
+            return np.flatnonzero(complete)
+        needed = [c.name for c in causes if c.name in gaps.causes and self._is_needed(c, causes)]
+        for cause in needed:
+            usable = usable & self.frame.known(cause)
+        if usable.sum() < FEWEST_ROWS:
+            raise InvalidInput(
+                f"Only {usable.sum()} rows have '{name}' and all of {', '.join(needed)}, which it"
+                " needs. Fill some in, or take a column out of the spec.",
+                code="too_few_rows",
+            )
+        return np.flatnonzero(usable)
+
+    def _is_needed(self, cause: Input, causes: list[Input]) -> bool:
+        """Whether it is a lever, or predicts one on the rows that have it."""
+        known = self.frame.known(cause.name)
+        values, has_levels = cause.values[known], self.frame.columns[cause.name].levels
+        codes = values.astype(int) if has_levels else quantile_codes(values)
+        levers = (series for lever in causes if lever.is_lever for series in series_of(lever))
+        return cause.is_lever or any(groups_differ(series[known], codes) for series in levers)
