@@ -33,6 +33,8 @@ MOST_LEVERS = 16
 TERMS: dict[Kind, int] = {"set": 24, "shift": 9, "scale": 9}
 """A shift or a scale averages over the rows' values, which smooths it. A set value does not, and
 takes more nodes than any series has, so that they see its error between its own."""
+SCALES = [0.5, 2.0]
+"""A wider range would need more terms, and the rare question past it can go row by row."""
 
 
 def presum(resident: ResidentModel, counted: Mapping[Names, Selection]) -> tuple[PrefixSums, ...]:
@@ -201,7 +203,7 @@ def _axes(factual: Factual, name: str) -> dict[Kind, Axis]:
     if axis.discrete:
         return {"set": axis} if axis.terms <= MOST_LEVELS else {}
     low, high = float(values.min()), float(values.max())
-    ratios = np.sort([[axis.low / end, axis.high / end] for end in (low, high) if end] + [[0, 3]])
+    ratios = np.sort([[axis.low / end, axis.high / end] for end in (low, high) if end] + [SCALES])
     found: dict[Kind, Axis] = {
         "set": axis.with_terms(TERMS["set"]),
         "shift": Axis(axis.low - low, axis.high - high, TERMS["shift"]),

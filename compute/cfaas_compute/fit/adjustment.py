@@ -1,19 +1,16 @@
-"""What the table itself shows must be in a model: groups, codes and lags."""
+"""What the table itself shows must be in a model: groups, codes and the form of lags."""
 
 from dataclasses import dataclass, field, replace
 
 from cfaas_compute.arrays import Ints
 from cfaas_compute.fit.adstock import Adstock, Lagged, choose_adstock, initial_adstock
 from cfaas_compute.fit.codes import classify
-from cfaas_compute.fit.covariance import candidate_clusterings
 from cfaas_compute.fit.groups import Groups, predicts_a_lever, with_means, with_random_effects
-from cfaas_compute.fit.lag_search import find_lags
 from cfaas_compute.fit.pilot import Pilot
 from cfaas_compute.fit.problem import RegressionProblem
 from cfaas_compute.fit.screening import groups_differ, standardised_within
 from cfaas_compute.scm.links import Link
 from cfaas_compute.scm.model import DistributedLag
-from cfaas_compute.scm.panel import Panel
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,13 +31,11 @@ class Adjusted:
     """Those that predict a lever, and so may confound it or be the level at which it was set."""
 
 
-def adjust(
-    problem: RegressionProblem, structure: Structure, panel: Panel, rows: Ints, link: Link
-) -> Adjusted:
+def adjust(problem: RegressionProblem, structure: Structure, rows: Ints, link: Link) -> Adjusted:
     """Choices are made on the sample `rows`, through an identity `link`."""
     lagged = structure.lagged
     causes = replace(problem, inputs=[*problem.inputs, *(cause.source for cause in lagged)])
-    predictive = [one for one in structure.groups if predicts_a_lever(one.codes, causes)]
+    predictive = [one for one in structure.groups if predicts_a_lever(one, causes)]
     adjusted = [
         one
         for one in structure.groups
@@ -50,21 +45,13 @@ def adjust(
         problem = with_means(problem, one, [i for i in causes.inputs if not i.only_modifies])
 
     first = _with_adstocks(problem, list(map(initial_adstock, lagged)))
-    pilot = Pilot(first, rows, link)
+    pilot = Pilot.additive(first, rows, link)
     residuals = standardised_within(pilot.residuals, problem.target.unit[rows])
     inputs = [classify(item, causes, rows, residuals) for item in problem.inputs]
-    problem, terms = replace(problem, inputs=inputs), problem.nuisance.terms
+    problem = replace(problem, inputs=inputs)
     for one in adjusted:
         if one in predictive and groups_differ(residuals, one.codes[rows]):
             problem = with_random_effects(problem, one)
-
-    if structure.may_lag:
-        if problem.nuisance.terms is not terms or any(item.is_code for item in inputs):
-            pilot = Pilot(_with_adstocks(problem, list(map(initial_adstock, lagged))), rows, link)
-        clusterings = candidate_clusterings(panel, problem.rows)
-        found = find_lags(structure.may_lag, pilot, rows, clusterings)
-        names, lagged = {cause.source.name for cause in found}, [*lagged, *found]
-        problem = replace(problem, inputs=[item for item in inputs if item.name not in names])
 
     adstocks = _choose_adstocks(problem, lagged, rows, link)
     lag_nodes = {name: node for adstock in adstocks for name, node in adstock.lag_nodes.items()}
@@ -86,6 +73,6 @@ def _choose_adstocks(
     adstocks = [initial_adstock(cause) for cause in lagged]
     for at in [*range(len(lagged))] * (2 if 1 < len(lagged) <= 6 else 1):
         whole = _with_adstocks(problem, [*adstocks[:at], *adstocks[at + 1 :], adstocks[at]])
-        pilot = Pilot(whole, rows, link, set_aside=len(adstocks[at].inputs))
+        pilot = Pilot.additive(whole, rows, link, aside=len(adstocks[at].inputs))
         adstocks[at] = choose_adstock(lagged[at], rows, pilot.partial, pilot.residuals)
     return adstocks

@@ -139,4 +139,5 @@ def _geometric(cause: Lagged, decay: float, knee: float | None, saturates: bool)
     # The derivative in the decay. Its coefficient is near 0, and carries the decay's uncertainty.
     if (change := cause.geometric_weights(decay + 1e-4) - cause.geometric_weights(decay)).any():
         pairs.append(cause.lag_input("decay", change / np.abs(change).sum()))
-    return Adstock.of(pairs, [])
+    # Nobody declared the form of lags that were found, so the step itself is free of it.
+    return Adstock.of(pairs, [replace(cause.source, flexible=False)] * bool(cause.distinct))

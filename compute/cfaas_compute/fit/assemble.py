@@ -20,6 +20,7 @@ from cfaas_compute.fit.groups import Groups
 from cfaas_compute.fit.irls import NormalEquations, refit
 from cfaas_compute.fit.problem import CrossValidator, FamilyFit, RegressionProblem, chunks
 from cfaas_compute.fit.screening import group_means
+from cfaas_compute.fit.separation import with_switches
 from cfaas_compute.fit.slopes import own_slopes
 from cfaas_compute.fit.stacking import Ensemble
 from cfaas_compute.fit.tails import tails_of
@@ -98,6 +99,7 @@ def assemble_mechanism(
     weighed = [candidates[i] for i in counted]
     predictor, nuisance = fit_nuisance(validator, weighed, ensemble.weights[counted], panel)
     own, gain = len(columns), _ar_gain(validator, predictor[rows])
+    draws[:own] = with_switches(draws[:own], columns, validator, predictor)
     slopes = own_slopes(validator, predictor, seed)
     response = response_of(validator.basis, columns, point[:own, None])
     response = response._replace(added=tuple(s._replace(slopes=s.slopes[:1]) for s in slopes))

@@ -21,6 +21,7 @@ from cfaas_compute.fit.screening import (
     group_means,
     groups_differ,
     is_constant_within,
+    recurring_variance,
     standardised_within,
     within,
 )
@@ -30,6 +31,8 @@ MOST_RANDOM_EFFECTS = 200
 """Each is a column of every regression. Without them an estimate is only less precise."""
 MOST_LEVELS = 32
 """Of a category lever. Each rarer level's mean is nearly the same in every group."""
+ERAS = 8
+"""A slow lever passes for a cycle in the F test, so a cycle must also recur across these."""
 SWEEPS = 8
 """Of alternating projections. A balanced panel needs one."""
 
@@ -45,17 +48,19 @@ class Groups:
     told from it. A label may be a confounder. A cluster only shares its errors."""
 
 
-def is_predicted(item: Input, codes: Ints, problem: RegressionProblem) -> bool:
+def is_predicted(item: Input, groups: Groups, problem: RegressionProblem) -> bool:
     """Whether the groups tell something about an input, beyond its unit."""
     rows, unit = problem.rows, problem.target.unit[problem.rows]
+    codes, era = groups.codes[rows], np.arange(len(rows)) * ERAS // len(rows)
     return any(
-        groups_differ(standardised_within(series[rows], unit), codes[rows])
-        for series in series_of(item)
+        groups_differ(values, codes)
+        and (groups.kind != "calendar" or recurring_variance(values, codes, era)[1] > 1)
+        for values in (standardised_within(series[rows], unit) for series in series_of(item))
     )
 
 
-def predicts_a_lever(codes: Ints, problem: RegressionProblem) -> bool:
-    return any(is_predicted(item, codes, problem) for item in problem.inputs if item.is_lever)
+def predicts_a_lever(groups: Groups, problem: RegressionProblem) -> bool:
+    return any(is_predicted(item, groups, problem) for item in problem.inputs if item.is_lever)
 
 
 def series_of(item: Input) -> list[Floats]:
@@ -75,7 +80,7 @@ def with_means(
         _effects_beside_units(series, codes, problem)
         for item in inputs
         if item.is_lever or not item.is_category
-        if (item.is_lever and groups.kind == "panel") or is_predicted(item, codes, problem)
+        if (item.is_lever and groups.kind == "panel") or is_predicted(item, groups, problem)
         for series in _scales(item)
         if (item.is_lever and groups.kind == "calendar")
         or not is_constant_within(series[rows], codes[rows])

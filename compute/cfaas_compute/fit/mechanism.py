@@ -5,9 +5,13 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from cfaas_compute.arrays import Floats, Ints
-from cfaas_compute.fit.adjustment import Structure, adjust
+from cfaas_compute.fit.adjustment import Adjusted, Structure, adjust
+from cfaas_compute.fit.adstock import Lagged
 from cfaas_compute.fit.assemble import assemble_mechanism, linear_predictor
+from cfaas_compute.fit.covariance import candidate_clusterings
 from cfaas_compute.fit.design import DesignBuilder, Input
+from cfaas_compute.fit.lag_search import find_lags
+from cfaas_compute.fit.pilot import Pilot
 from cfaas_compute.fit.problem import CrossValidator, FamilyFit, RegressionProblem
 from cfaas_compute.fit.readings import rival_readings
 from cfaas_compute.fit.screening import group_means
@@ -46,13 +50,24 @@ def fit_mechanism(
     identity = Link("identity", float(values.mean()), float(values.std()) or 1.0)
     precision = np.full(len(problem.target.values), identity.scale**-2)
     problem = replace(problem, target=replace(problem.target, precision=precision))
-    adjusted = adjust(problem, structure, panel, rows, identity)
-    problem = adjusted.problem
-    if domain.levels:
-        problem = replace(problem, target=replace(problem.target, precision=None))
-        link_fit, power = choose_link(problem, rows, [Link("logit")]), 0.0
-    else:
-        link_fit, power = _weigh_and_link(problem, rows, identity, domain)
+
+    def fit_plainly(lagged: list[Lagged]) -> tuple[Adjusted, LinkFit, float]:
+        """Without networks, and with these lags beside the declared ones."""
+        names, declared = {cause.source.name for cause in lagged}, structure.lagged
+        rest = replace(problem, inputs=[item for item in problem.inputs if item.name not in names])
+        found = adjust(rest, replace(structure, lagged=[*declared, *lagged]), rows, identity)
+        if not domain.levels:
+            return found, *_weigh_and_link(found.problem, rows, identity, domain)
+        binary = replace(found.problem, target=replace(problem.target, precision=None))
+        return found, choose_link(binary, rows, [Link("logit")]), 0.0
+
+    adjusted, link_fit, power = fit_plainly([])
+    if structure.may_lag:
+        pilot = Pilot(link_fit.validator, link_fit.best)
+        if lagged := find_lags(
+            structure.may_lag, pilot, candidate_clusterings(panel, problem.rows)
+        ):
+            adjusted, link_fit, power = fit_plainly(lagged)
     ensemble = stack_families(link_fit)
     link, floored = ensemble.validator.link, np.mean(values <= domain.low) > MASS_AT_FLOOR
     proportional = link.curve in ("log", "softplus") and bool(floored or power > 0.7)
@@ -68,7 +83,7 @@ def fit_mechanism(
     )
     return Learned(
         mechanism,
-        problem.inputs,
+        adjusted.problem.inputs,
         adjusted.lag_nodes,
         families,
         rows,

@@ -25,14 +25,33 @@ def is_constant_within(values: Floats, codes: Ints) -> bool:
     return bool(np.mean(within(values, codes) ** 2) <= CONSTANT * values.var())
 
 
-def groups_differ(values: Floats, codes: Ints, significance: float = SIGNIFICANCE) -> bool:
+def groups_differ(values: Floats, codes: Ints) -> bool:
     """F = (between squares / (groups - 1)) / (within squares / (rows - groups))."""
     groups, total = np.count_nonzero(np.bincount(codes)), len(values) * values.var()
     if not 1 < groups < len(values) or not total:
         return False
     inside = float(np.sum(within(values, codes) ** 2)) + 1e-12 * total
     ratio = max(total - inside, 0) / (groups - 1) / (inside / (len(values) - groups))
-    return bool(special.fdtrc(groups - 1, len(values) - groups, ratio) < significance)
+    return bool(special.fdtrc(groups - 1, len(values) - groups, ratio) < SIGNIFICANCE)
+
+
+def recurring_variance(values: Floats, codes: Ints, fold: Ints) -> tuple[float, float]:
+    """The variance of the groups' means, as it recurs across folds, and its z statistic.
+
+    With S[g, f] the sum of the centred values in group g and fold f,
+
+        z = Σ_g Σ_{f≠f'} S[g, f] · S[g, f'] / √(2 Σ_g Σ_{f≠f'} S[g, f]² · S[g, f']²)
+
+    Noise that is unequal, or lingers within a fold, misleads the F test and not this one.
+    """
+    groups, folds = int(codes.max()) + 1, int(fold.max()) + 1
+
+    def across_folds(weights: Floats | None, power: int = 1) -> float:
+        sums = np.bincount(codes * folds + fold, weights, groups * folds).astype(float) ** power
+        return float(np.sum(sums.reshape(groups, folds).sum(axis=1) ** 2) - sums @ sums)
+
+    products, squares = across_folds(values), max(across_folds(values, 2), 1e-300)
+    return products / max(across_folds(None), 1), products / float(np.sqrt(2 * squares))
 
 
 def standardised_within(values: Floats, unit: Ints) -> Floats:

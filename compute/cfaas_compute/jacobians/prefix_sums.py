@@ -16,6 +16,8 @@ from cfaas_compute.scm.interventions import Action, Kind
 
 FEWEST_LONG_BLOCKS = 8
 """They hold a sixteenth of the fit's sample, and leave out at most a fifth of a window."""
+DRAWS_TOLERANCE = 0.05
+"""The share of an interval's width by which a sample would be off too."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,8 +66,17 @@ class PrefixSums:
         return (
             last - first >= FEWEST_LONG_BLOCKS
             and self.sampled_importance[last] > self.sampled_importance[first]
-            and all(self.main_effects[one.name, one.kind].draws is not None for one in actions)
+            and all(self._draws_converge(action, first, last) for action in actions)
         )
+
+    def _draws_converge(self, action: Action, first: int, last: int) -> bool:
+        """Draws that explode at a far amount, as a price nears 0, spoil the series everywhere."""
+        sums, amount, _ = self._find(action)
+        if sums.draws is None or sums.axis.discrete:
+            return sums.draws is not None
+        terms = sums.draws[last] - sums.draws[first]
+        tail, whole = np.abs(terms[..., -2:]).sum(axis=-1), terms @ sums.axis.at(amount)
+        return bool(np.all(np.vecdot(tail, tail) <= DRAWS_TOLERANCE**2 * np.vecdot(whole, whole)))
 
     def blocks_within(self, span: slice) -> tuple[int, int]:
         """The first and last edge of the whole blocks. They are equal if there is none."""

@@ -127,7 +127,8 @@ class Specifier:
                 raise InvalidInput(f"Entities have too few of the steps for '{name}' to have lags.")
             return [], []
         longest, silent = longest_searched(steps, rows), set(spec.named("lever"))
-        silent -= set(spec.variables[name].lags)
+        # An outcome's own lags carry every cause over already.
+        silent -= silent if name in lags else set(spec.variables[name].lags)
         if not (lags or longest):
             return [], []
         tracks, parents = (
