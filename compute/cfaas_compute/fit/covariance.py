@@ -22,6 +22,8 @@ BUCKETS = 256
 """Independent rows or clusters are summed, with random signs, into at most this many."""
 # With fewer, a cluster-robust variance is too noisy to use.
 MIN_CLUSTERS = 8
+# Noise that lingers has mostly faded over this many steps.
+SHORTEST_RUN = 6
 # The draws spent on main effects. The rest of DRAWS sketch all other directions.
 EXACT_DIRECTIONS = 12
 
@@ -50,13 +52,18 @@ class Clustering:
 
 
 def candidate_clusterings(panel: Panel, rows: Ints) -> list[Clustering]:
-    """Rows on their own, by blocks of time, and by unit."""
+    """Rows on their own, by blocks of time, by each unit's blocks, and by unit."""
     found = [Clustering.of(np.arange(len(panel.step)), len(panel.step))]
     steps = int(panel.step[rows[-1]] - panel.step[rows[0]]) + 1
     if steps >= 2 * MIN_CLUSTERS:
         blocks = int(np.clip(2 * np.sqrt(steps), 2 * MIN_CLUSTERS, 64))
         block = (panel.step.astype(np.int64) - panel.step[rows[0]]) * blocks // steps
         found.append(Clustering.of(np.clip(block, 0, blocks - 1), blocks, "runs of steps"))
+    if panel.units > 1 and steps >= 2 * SHORTEST_RUN:
+        # There are many of these, so their variance is steady where the others' is not.
+        run = panel.step // max(SHORTEST_RUN, round(np.sqrt(steps)))
+        runs = run.astype(np.int64) * panel.units + panel.unit
+        found.append(Clustering.of(runs, int(runs.max()) + 1, "runs of an entity's steps"))
     if MIN_CLUSTERS <= panel.units < len(rows):
         found.append(Clustering.of(panel.unit, panel.units, "entity"))
     return found

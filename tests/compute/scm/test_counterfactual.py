@@ -24,6 +24,7 @@ def recorded(fitted, rows):
         Panel(panel.step[rows], panel.unit[rows], panel.units),
         {name: values[name][rows] for name in fitted.spec.columns if name in values},
         seasons=fitted.frame.calendar.seasons(),
+        calendar=fitted.frame.calendar.slots(),
     )
 
 

@@ -26,6 +26,8 @@ function warningTitle(code) {
     drift: t("Recent data looks different"),
     effect_continues: t("The effect lasts beyond this period"),
     few_controls: t("Little to compare with"),
+    role_in_doubt: t("It depends on what a column is"),
+    missing_values: t("Some cells are empty"),
     no_path: t("Nothing links this change to the outcome"),
   };
   return titles[code] ?? t("Take care");

@@ -35,6 +35,7 @@ export function Digest({ digest }) {
 function titleOf(check) {
   const titles = {
     held_out_error: t("Accuracy on unseen rows: {outcome}", check),
+    choices: t("What the fit decided: {outcome}", check),
     placebo: t("Test with a made-up lever: {outcome}", check),
     sensitivity: t("Robustness: {lever} → {outcome}", check),
     missing_values: t("Empty cells: {variable}", check),
