@@ -28,8 +28,8 @@ def _change(fitted: Fitted, name: str, rng: np.random.Generator) -> dict[str, An
         return {"set": column.levels[rng.integers(len(column.levels))]}
     changes = (
         {"set": rng.uniform(column.low, column.high)},
-        {"shift": rng.uniform(-0.2, 0.2) * (column.high - column.low)},
-        {"scale": rng.uniform(0.7, 1.3)},
+        {"shift": rng.uniform(-0.2, 0.2) * (column.high - column.low), "clip": True},
+        {"scale": rng.uniform(0.7, 1.3), "clip": True},
     )
     return changes[rng.integers(len(changes))]
 

@@ -1,4 +1,4 @@
-"""Seeded worlds in which a plain regression on the spec's columns gives a confident wrong answer."""
+"""Seeded worlds in which a plain regression on the columns gives a confident wrong answer."""
 
 from dataclasses import replace
 from typing import Any

@@ -131,7 +131,7 @@ class DesignBuilder:
             if one < other and (one, other) not in taken
             if self.inputs[one].is_lever or self.inputs[other].is_lever
         }
-        # A category of many levels gets its slopes from `own_slopes`, and leaves the room to others.
+        # A category of many levels gets its slopes from `own_slopes`, and leaves room for others.
         limit = min(MAX_MODIFIERS, self.rows // 4)
         columns = [column for its in modifiers.values() if len(its) <= limit for column in its]
         if len(columns) <= limit:

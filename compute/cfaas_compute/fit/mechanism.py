@@ -44,7 +44,7 @@ class Learned:
 def fit_mechanism(
     problem: RegressionProblem, structure: Structure, domain: Domain, panel: Panel, seed: int
 ) -> Learned:
-    """Choose the adjustments and lags, then the link and variance function, then stack the families."""
+    """Choose the adjustments, the link, the variance function and the lags. Then stack."""
     rows = problem.sample()
     values = problem.target.values[problem.rows]
     identity = Link("identity", float(values.mean()), float(values.std()) or 1.0)

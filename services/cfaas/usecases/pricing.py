@@ -63,7 +63,9 @@ def _optimization(asked: Optimization, start: engine.ResolvedQuestion, plan: Pla
     moved = searches.SearchProblem.read(start, asked).moved
     work, wanted = Work(moved.dimensions, moved.rows), STEPS_FOR_EACH_LEVER * len(asked.levers)
     work = replace(work, steps=max(min(wanted, affordable_rollouts(work, plan)), FEWEST_STEPS))
-    own = asked.model_dump(mode="json", include={"levers", "goal", "vary", "constraints"})
+    own = asked.model_dump(
+        mode="json", include={"levers", "goal", "vary", "constraints", "extrapolate"}
+    )
     return Priced(start, work, quote(work, plan), own)
 
 

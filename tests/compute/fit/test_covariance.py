@@ -39,7 +39,8 @@ def test_the_clusters_directions_give_the_textbook_sandwich(index, cluster):
 
     root = fit_deviations(design, values)[1][index, :, :BUCKETS]
 
-    np.testing.assert_allclose(root @ root.T, (bread @ sums.T @ sums @ bread)[:2, :2], rtol=2e-3)
+    sandwich = (bread @ sums.T @ sums @ bread)[:2, :2] * len(sums) / (len(sums) - 2)
+    np.testing.assert_allclose(root @ root.T, sandwich, rtol=2e-3)
 
 
 def test_leverage_restores_the_variance_that_many_columns_absorb():

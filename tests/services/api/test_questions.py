@@ -77,6 +77,12 @@ def test_at_the_deadline_the_reply_is_a_direction_and_the_work_stops(tenant, ser
     assert service.estimates.held == 0
 
 
+def test_a_late_reply_with_no_sign_is_free(tenant, endless, monkeypatch):
+    monkeypatch.setattr("cfaas.usecases.questions.LOOP_CELLS", 0)
+    answer = tenant.ask(method="exact", deadline_ms=100)
+    assert (answer["verdict"], answer["credits"]["charged"]) == ("cannot_tell", 0)
+
+
 def test_loading_a_model_does_not_count_against_the_deadline(tenant, service, monkeypatch):
     load = engine.load_model
 

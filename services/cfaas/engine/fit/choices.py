@@ -3,6 +3,7 @@
 from typing import Any
 
 from cfaas.engine.fit.learner import Learner
+from cfaas_compute.fit.mechanism import Learned
 from cfaas_compute.scm.basis import GroupSlopes
 from cfaas_compute.scm.terms import ENTITY, GroupEffects, GroupMeans
 
@@ -25,14 +26,11 @@ def describe_choices(learner: Learner, name: str) -> dict[str, Any]:
     for node in learned.lag_nodes.values():
         if node.source not in declared:
             lags[node.source] = max(node.max_lag, lags.get(node.source, 0))
-    sloped = (
-        part.input.item() for part in mechanism.response.added if isinstance(part, GroupSlopes)
-    )
     choices: dict[str, Any] = {
         "adjusted_for": list(dict.fromkeys([*own, *(term.groups for term in grouped)])),
         "codes": [item.name for item in learned.inputs if item.is_code],
         "lags": lags,
-        "own_slopes": [mechanism.inputs[at] for at in sloped],
+        "own_slopes": _with_own_slopes(learned),
         "clustered_by": learned.clustered_by or None,
         "in_doubt": sorted(set(learned.doubts.values())),
     }
@@ -42,6 +40,16 @@ def describe_choices(learner: Learner, name: str) -> dict[str, Any]:
     status = "amber" if learned.doubts else "green"
     about = {"check": "choices", "status": status, "detail": " ".join(said), "outcome": name}
     return about | {"value": rows} | choices
+
+
+def _with_own_slopes(learned: Learned) -> list[str]:
+    """The categories that have pooled slopes, or that interact with a lever."""
+    response, inputs = learned.mechanism.response, learned.inputs
+    places = [part.input.item() for part in response.added if isinstance(part, GroupSlopes)]
+    pairs = response.basis.sources[[response.left, response.right]].T.tolist()
+    for one, other in [*pairs, *(pair[::-1] for pair in pairs)]:
+        places += [other] * (inputs[one].is_lever and inputs[other].is_category)
+    return [inputs[at].name for at in sorted(set(places))]
 
 
 def _listed(found: str | list[str] | dict[str, int]) -> str:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from cfaas_compute.events.detect.innovations import FOUND_CYCLES
 from cfaas_compute.fit.adjustment import Structure
 from cfaas_compute.fit.between import between_inputs
 from cfaas_compute.fit.design import Input
+from cfaas_compute.fit.groups import Groups
 from cfaas_compute.fit.mechanism import MASS_AT_FLOOR, Learned, fit_mechanism
 from cfaas_compute.fit.problem import RegressionProblem
 from cfaas_compute.fit.screening import is_constant_within
@@ -121,7 +123,7 @@ class Learner:
             name, learned.mechanism, self.observations
         )
         causes = [*problem.inputs, *(cause.source for cause in structure.lagged)]
-        self.collinear_inputs[name] = _unidentified(problem, causes)
+        self.collinear_inputs[name] = _unidentified(problem, causes, structure.groups)
         self.learned_rows[name] = len(problem.rows)
         return None
 
@@ -196,9 +198,16 @@ class Learner:
         return Specifier(self.frame, self.observations, self.included, self.parallel)
 
 
-def _unidentified(problem: RegressionProblem, causes: list[Input]) -> dict[str, str]:
-    """The causes whose effects cannot be isolated, within entities or between them."""
+def _unidentified(
+    problem: RegressionProblem, causes: list[Input], groups: list[Groups]
+) -> dict[str, str]:
+    """The causes whose effects cannot be isolated, within entities, between them or in time."""
     unit, between = problem.target.unit, between_inputs(problem)
     within = [item for item in causes if item not in between]
     found = find_collinear(within, unit, problem.target.units, problem.rows)
-    return found | find_collinear(between, 0 * unit, 1, problem.rows)
+    found |= find_collinear(between, 0 * unit, 1, problem.rows)
+    rows, levers = problem.rows, [item for item in causes if item.is_lever]
+    for cycle, lever in product((one for one in groups if one.kind == "calendar"), levers):
+        if is_constant_within(lever.values[rows], cycle.codes[rows]):
+            found.setdefault(lever.name, f"the {cycle.name}")
+    return found

@@ -78,7 +78,7 @@ def test_the_summary_agrees_with_the_figures():
 
 @pytest.mark.parametrize(
     ("change", "code"),
-    [({"price": 8.5}, "extrapolation"), ({"price": {"scale": 2}}, "clipped")],
+    [({"price": 8.5}, "extrapolation"), ({"price": {"scale": 2, "clip": True}}, "clipped")],
 )
 def test_a_bold_change_is_warned_about(change, code):
     assert code in codes(units(intervention=change))
@@ -117,9 +117,11 @@ def test_in_haste_only_the_direction_is_given():
     plan = engine.resolve(stores(), question)
     with pytest.raises(TimeoutError):
         engine.roll_out(stores(), plan, should_stop=lambda: True)
-    found = engine.direction(stores(), plan)
+    found = engine.direction(stores(), plan, most_cells=plan.cells)
     assert (found.method, found.verdict, found.delta) == ("direction", "increase", None)
     assert found.baseline == pytest.approx(stores_table()["units"].sum())
+    unread = engine.direction(stores(), plan, most_cells=plan.cells - 1)
+    assert (unread.verdict, unread.baseline) == ("cannot_tell", found.baseline)
 
 
 @pytest.mark.parametrize(

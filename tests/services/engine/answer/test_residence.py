@@ -103,7 +103,9 @@ def test_a_warm_model_compiles_nothing_and_moves_no_rows(world, outcome):
     with watched() as work:
         for question in every_kind_of_question(fitted, outcome, np.random.default_rng(0)):
             ask(fitted, **question)
-        engine.direction(fitted, resolved(fitted, outcome, intervention={asked["levers"][0]: 5}))
+        engine.direction(
+            fitted, resolved(fitted, outcome, intervention={asked["levers"][0]: 5}), 10**9
+        )
         for position in range(min(len(fitted.events), 2)):
             plan = resolved(fitted, outcome, without=(position,))
             assert engine.roll_out(fitted, plan).delta

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from benchmarks.asking import ask, search
+from benchmarks.asking import ask, fit, search
 from benchmarks.questions import draw_question, relative_error
 from cfaas import engine
 from cfaas.engine.searches import objective, sweeping
@@ -153,6 +153,17 @@ def test_a_window_is_summed_without_reading_its_rows_and_adds_up_row_for_row():
         assert summed.baseline == pytest.approx(by_rows.baseline, rel=1e-12)
         assert summed.delta == pytest.approx(by_rows.delta, rel=1e-4)
         assert summed.delta != by_rows.delta
+
+
+def test_a_power_law_that_explodes_near_zero_does_not_spoil_the_stored_draws():
+    rng = np.random.default_rng(0)
+    price = np.exp(rng.uniform(-1, 2, 4200))
+    table = pl.DataFrame({"price": price, "units": 100 / price**3 * rng.gamma(20, 0.05, 4200)})
+    fitted = fit({"variables": {"price": {"role": "lever"}, "units": {"role": "outcome"}}}, table)
+    for change in ({"scale": 1.05}, {"shift": 0.05}):
+        stored = ask(fitted, intervention={"price": change})
+        sampled = ask(fitted, intervention={"price": change}, where={"price": {"lt": price.max()}})
+        assert half(stored) == pytest.approx(half(sampled), rel=0.15)
 
 
 def test_a_move_far_outside_the_history_goes_exact():

@@ -66,7 +66,8 @@ def test_a_label_that_may_confound_is_covered_until_the_spec_settles_it():
     def declared(**variables):
         return answered(world, variables=world.spec["variables"] | variables)[0]
 
-    assert declared(y={"role": "outcome", "parents": ["x"]}).verdict == "increase"
+    listed = declared(y={"role": "outcome", "parents": ["x"]})
+    assert (listed.interval[0] > world.truth, listed.warnings) == (True, [])
     condition = {"role": "condition", "kind": "category"}
     assert declared(label=condition).delta == pytest.approx(world.truth, rel=0.2)
     guessed = declared(label=condition | {"guessed": True})
@@ -83,3 +84,9 @@ def test_switching_an_outcome_on_is_as_sure_as_its_other_rows():
     fitted = fit({"variables": {n: {"role": r} for n, r in roles.items()}}, pl.DataFrame(table))
     found, truth = ask(fitted, intervention={"x": 1}, where={"x": 0}), visits[~is_open].mean()
     assert 0.6 * truth < found.interval[0] < truth < found.interval[1] < 1.4 * truth
+
+
+def test_a_lever_that_only_follows_the_clock_cannot_be_told_from_it():
+    world = drawn(traps.peak_hours, 400)
+    tariff = world.table.with_columns(x=10 + 4 * (pl.col("y") > 95))
+    assert ask(fit(world.spec, tariff), intervention={"x": 10}).verdict == "cannot_tell"

@@ -92,7 +92,12 @@ def test_the_specs_constraints_hold_on_every_row_where_a_search_is_let_out_of_ra
     kept = optimize(demand, ["price"], outcome="units", intervention=PLAIN)
     assert kept["settings"]["price"] == pytest.approx(markets.demand()["price"].min(), abs=1e-3)
     let_out = optimize(
-        demand, ["price"], outcome="units", intervention=PLAIN, constraints=["price >= 0"]
+        demand,
+        ["price"],
+        outcome="units",
+        intervention=PLAIN,
+        constraints=["price >= 0"],
+        extrapolate=True,
     )
     assert floor - 1e-9 <= let_out["settings"]["price"] < floor + 1e-3
 
