@@ -12,6 +12,8 @@ from cfaas_compute.scm.basis import Axes, Basis, Levels, SplineBasis, warp
 
 MAX_LEVELS = 1000
 """Each level is a column of every regression, whose solve is cubic in the columns."""
+FEWEST_POOLED = 8
+"""Fewer groups give no usable variance of their slopes, so each gets its own as an interaction."""
 # These two bound the columns of interactions, since a solve is cubic in the columns.
 MAX_MODIFIERS = 150
 MAX_PAIR_COLUMNS = 260
@@ -118,6 +120,8 @@ class DesignBuilder:
         family, taken = self.additive(), set()
         room = min(MAX_PAIR_COLUMNS, self.rows // 4)
         for one, other, curved in self._screen_pairs(features, residuals):
+            if self._is_pooled(one, other):
+                continue
             straight = list(product(self._straight(one), self._straight(other)))
             nonlinear = set(product(self._coarse(one), self._coarse(other))) if curved else set()
             if (needed := len(nonlinear.union(straight))) > room:
@@ -128,7 +132,7 @@ class DesignBuilder:
         modifiers = {
             (one, other): list(product(self._straight(one), self._straight(other)))
             for one, other in product(self._flexible(), repeat=2)
-            if one < other and (one, other) not in taken
+            if one < other and (one, other) not in taken and not self._is_pooled(one, other)
             if self.inputs[one].is_lever or self.inputs[other].is_lever
         }
         # A category of many levels gets its slopes from `own_slopes`, and leaves room for others.
@@ -181,6 +185,15 @@ class DesignBuilder:
         likely = p_values[one, other] < min(0.02, 0.5 / len(one))
         ranked = sorted(zip(one[likely], other[likely], strict=True), key=lambda pair: -whole[pair])
         return [(flexible[a], flexible[b], bool(curved[a, b])) for a, b in ranked]
+
+    def _is_pooled(self, *pair: int) -> bool:
+        """Whether it is a lever and an entity, whose slopes `own_slopes` gives.
+
+        As columns they would absorb each entity's lingering noise, which clustering must see.
+        """
+        inputs = [(self.inputs[at], self._distinct[at]) for at in pair]
+        has_lever = any(item.is_lever and not item.is_category for item, _ in inputs)
+        return has_lever and any(item.only_modifies and n >= FEWEST_POOLED for item, n in inputs)
 
     def _flexible(self) -> list[int]:
         return [i for i, item in enumerate(self.inputs) if item.flexible and self._distinct[i] > 1]
@@ -265,7 +278,7 @@ def _levels(inputs: list[Input], values: Floats) -> Levels:
         if item.is_code:
             codes, counts = np.unique(item.values, return_counts=True)
             parts += zip(repeat(index), codes, counts / counts.sum())
-        elif item.is_category and item.flexible:
+        elif item.is_category and (item.flexible or not item.only_modifies):
             # A level that is only on other rows gets a column too, so that its effect is uncertain.
             counts = np.bincount(values[index].astype(int), minlength=int(item.values.max()) + 1)
             parts += zip(repeat(index), range(len(counts)), counts / counts.sum())

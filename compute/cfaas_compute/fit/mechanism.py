@@ -15,6 +15,7 @@ from cfaas_compute.fit.pilot import Pilot
 from cfaas_compute.fit.problem import CrossValidator, FamilyFit, RegressionProblem
 from cfaas_compute.fit.readings import rival_readings
 from cfaas_compute.fit.screening import group_means
+from cfaas_compute.fit.separation import is_switch
 from cfaas_compute.fit.stacking import LinkFit, choose_link, stack_families
 from cfaas_compute.scm.links import Link
 from cfaas_compute.scm.model import DistributedLag, Domain, Mechanism
@@ -49,7 +50,12 @@ def fit_mechanism(
     values = problem.target.values[problem.rows]
     identity = Link("identity", float(values.mean()), float(values.std()) or 1.0)
     precision = np.full(len(problem.target.values), identity.scale**-2)
-    problem = replace(problem, target=replace(problem.target, precision=precision))
+    # What happens while an outcome is switched off shows nothing, so a switch has no interactions.
+    inputs = [
+        replace(i, flexible=False) if is_switch(i, problem, domain.low) else i
+        for i in problem.inputs
+    ]
+    problem = replace(problem, inputs=inputs, target=replace(problem.target, precision=precision))
 
     def fit_plainly(lagged: list[Lagged]) -> tuple[Adjusted, LinkFit, float]:
         """Without networks, and with these lags beside the declared ones."""

@@ -10,14 +10,12 @@ import numpy as np
 from scipy import special
 
 from cfaas_compute.arrays import DRAWS, Floats, Ints
-from cfaas_compute.fit.design import values_of
+from cfaas_compute.fit.design import FEWEST_POOLED, values_of
 from cfaas_compute.fit.problem import CrossValidator
 from cfaas_compute.scm.basis import Axes, GroupSlopes
 
 SIGNIFICANCE = 0.05
 """Over all the levers."""
-FEWEST_GROUPS = 6
-"""Fewer give no usable τ², and the interacting family gives each its own slope."""
 PRIOR_ROWS = 5
 """A group's noise is pulled towards the common one, with the weight of this many rows."""
 
@@ -32,11 +30,16 @@ def own_slopes(validator: CrossValidator, predictor: Floats, seed: int) -> list[
     for grouping in groupings:
         codes, kept = inputs[grouping].values[rows].astype(int), []
         groups = int(inputs[grouping].values.max()) + 2
-        inside = problem.target.unit[rows] if inputs[grouping].only_modifies else codes
-        for lever in levers if groups > FEWEST_GROUPS else ():
+        is_entity = inputs[grouping].only_modifies
+        inside = problem.target.unit[rows] if is_entity else codes
+        order = np.argsort(inside, kind="stable")
+        for lever in levers if groups > FEWEST_POOLED else ():
             feature, along = _axis(validator, lever)
             centred = root * (along - _weighted_means(along, root**2, inside, 0)[inside])
-            if pooled := _pool(centred, residuals, codes, groups, SIGNIFICANCE / len(levers)):
+            inflation = _inflation(centred, residuals, order) if is_entity else 1.0
+            if pooled := _pool(
+                centred, residuals, codes, groups, inflation, SIGNIFICANCE / len(levers)
+            ):
                 slopes, errors = pooled
                 residuals = residuals - slopes[codes] * centred
                 draws = errors * rng.choice([-1, 1], (DRAWS, groups)) / np.sqrt(DRAWS)
@@ -65,8 +68,24 @@ def _weighted_means(values: Floats, weights: Floats, codes: Ints, groups: int) -
     return np.asarray(sums / (total + 1e-300))
 
 
+def _inflation(lever: Floats, residuals: Floats, order: Ints) -> float:
+    """(1 + r) / (1 - r): how lingering noise inflates a slope's variance (Bartlett, 1935).
+
+    r is the product of the two first autocorrelations, with the rows in each entity's `order`.
+    """
+    product = 1.0
+    for series in (lever[order], residuals[order]):
+        product *= series[1:] @ series[:-1] / (series @ series + 1e-300)
+    return max((1 + product) / (1 - min(product, 0.9)), 1.0)
+
+
 def _pool(
-    centred: Floats, residuals: Floats, codes: Ints, groups: int, significance: float
+    centred: Floats,
+    residuals: Floats,
+    codes: Ints,
+    groups: int,
+    inflation: float,
+    significance: float,
 ) -> tuple[Floats, Floats] | None:
     """The slopes [group] and their standard errors. None if they differ only by chance."""
     information, score, squares, counts = (
@@ -76,9 +95,11 @@ def _pool(
     moved = information > 1e-9 * max(information.max(), 1e-9)
     left = squares - moved * score**2 / (information + 1e-300)
     spare = np.maximum(counts - 1 - moved, 0)
-    if moved.sum() < FEWEST_GROUPS or spare.sum() < moved.sum():
+    if moved.sum() < FEWEST_POOLED or spare.sum() < moved.sum():
         return None
-    noise = (left + PRIOR_ROWS * left.sum() / spare.sum()) / (spare + PRIOR_ROWS) + 1e-300
+    noise = (left + PRIOR_ROWS * left.sum() / spare.sum()) / (
+        spare + PRIOR_ROWS
+    ) * inflation + 1e-300
     weights, weighted = moved * information / noise, moved * score / noise
     cochran = np.sum(weighted**2 / (weights + 1e-300)) - weighted.sum() ** 2 / weights.sum()
     if special.chdtrc(moved.sum() - 1, cochran) >= significance:
