@@ -75,7 +75,7 @@ def _inflation(lever: Floats, residuals: Floats, order: Ints) -> float:
     """
     product = 1.0
     for series in (lever[order], residuals[order]):
-        product *= series[1:] @ series[:-1] / (series @ series + 1e-300)
+        product *= float(series[1:] @ series[:-1] / (series @ series + 1e-300))
     return max((1 + product) / (1 - min(product, 0.9)), 1.0)
 
 
