@@ -44,6 +44,8 @@ MAX_CELLS = 150_000_000
 """Terms times rows that one mechanism may store, at four bytes each."""
 CONDITION_CELLS = 3_000_000
 """Conditions are seldom changed, so they get series only while the total is below this."""
+MOST_CONDITIONS = 16
+"""With more, their series would take most of a fit. A change to one is then rolled out exactly."""
 PRUNED_CELLS = 4_000_000
 """From this many rows times inputs squared, pruning saves more time than it takes to compile."""
 PROBE_ROWS = CAPACITIES[0]
@@ -95,7 +97,7 @@ def expand(
         if sum(map(_terms, wanted)) * rows <= MAX_CELLS:
             break
     kept = _within([], wanted, MAX_CELLS // rows)
-    if sum(map(_terms, kept)) * rows < CONDITION_CELLS:
+    if len(rest) <= MOST_CONDITIONS and sum(map(_terms, kept)) * rows < CONDITION_CELLS:
         wanted = [probe.sizes({d: axis_for(factual, d)}).trimmed(TOLERANCE, rows) for d in rest]
         kept = _within(kept, wanted, CONDITION_CELLS // rows)
     terms = _fill(factual, name, kept, np.arange(rows), parallel)
