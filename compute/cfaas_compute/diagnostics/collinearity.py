@@ -7,8 +7,9 @@ inv(R)[j, j]: the share of its variance that the others do not explain (Belsley,
 
 import numpy as np
 
-from cfaas_compute.arrays import Floats, Ints, sum_by
+from cfaas_compute.arrays import Floats, Ints
 from cfaas_compute.fit.design import Input
+from cfaas_compute.fit.screening import within
 
 # Below this, collinearity widens a coefficient's standard error a hundredfold.
 LEAST_TOLERANCE = 1e-4
@@ -28,16 +29,14 @@ def find_collinear(inputs: list[Input], unit: Ints, units: int, rows: Ints) -> d
         sample = np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
         found = find_collinear(inputs, unit, units, sample)
         moved = {
-            i.name
-            for i in inputs
-            if i.name in found and _demeaned(i.values, unit, units, rows).any()
+            i.name for i in inputs if i.name in found and _demeaned(i.values, unit, rows).any()
         }
         return {name: other for name, other in found.items() if other or name not in moved}
     owners, columns = [], []
     for item in inputs:
         codes = np.unique(item.values[rows])[1:] if item.is_category else ()
         for values in [(item.values == code) * 1.0 for code in codes] or [item.values]:
-            if (demeaned := _demeaned(values, unit, units, rows)).any():
+            if (demeaned := _demeaned(values, unit, rows)).any():
                 owners.append(item.name)
                 columns.append((demeaned / np.linalg.norm(demeaned)).astype(np.float32))
     collinear_inputs = {item.name: "" for item in inputs if item.name not in owners}
@@ -51,9 +50,8 @@ def find_collinear(inputs: list[Input], unit: Ints, units: int, rows: Ints) -> d
     return collinear_inputs
 
 
-def _demeaned(values: Floats, unit: Ints, units: int, rows: Ints) -> Floats:
+def _demeaned(values: Floats, unit: Ints, rows: Ints) -> Floats:
     """[rows]: the values less their unit's mean, with rounding error set to 0."""
-    values, unit = values[rows], unit[rows]
-    counts = np.maximum(np.bincount(unit, minlength=units), 1)
-    demeaned = values - (sum_by(unit, values[:, None], units)[:, 0] / counts)[unit]
+    values = values[rows]
+    demeaned = within(values, unit[rows])
     return np.where(np.abs(demeaned) > 1e-9 * np.abs(values).max(), demeaned, 0.0)

@@ -17,7 +17,7 @@ from cfaas_compute.fit.covariance import (
 )
 from cfaas_compute.fit.design import values_of
 from cfaas_compute.fit.groups import Groups
-from cfaas_compute.fit.irls import NormalEquations, refit
+from cfaas_compute.fit.irls import NormalEquations, refit, total
 from cfaas_compute.fit.problem import CrossValidator, FamilyFit, RegressionProblem, chunks
 from cfaas_compute.fit.screening import group_means
 from cfaas_compute.fit.separation import with_switches
@@ -230,13 +230,13 @@ def _refit(validator: CrossValidator, rows: Ints, candidate: FamilyFit) -> Famil
     """Le Cam's one-step estimator: a single scoring step on `rows` from the sample's fit."""
     target, straight = validator.problem.target_on(rows), validator.link.curve == "identity"
     start = np.zeros(len(rows)) if straight else linear_predictor(validator, candidate)[rows]
-    total = None
-    for at in chunks(np.arange(len(rows))):
+
+    def equations(at: Ints) -> NormalEquations:
         (design,) = _designs(validator, [candidate], rows[at])
-        part = NormalEquations.of(design, target.take(at), validator.link, start[at])
-        total = total.plus(part) if total else part
-    assert total is not None
-    return replace(candidate, regression=refit(candidate.regression, total))
+        return NormalEquations.of(design, target.take(at), validator.link, start[at])
+
+    summed = total(map(equations, chunks(np.arange(len(rows)))))
+    return replace(candidate, regression=refit(candidate.regression, summed))
 
 
 def _places(columns: Ints, some: Ints) -> Ints:

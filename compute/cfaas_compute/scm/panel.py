@@ -21,23 +21,6 @@ class Panel:
         start, stop = self.step.searchsorted(np.array([first, last + 1], self.step.dtype))
         return slice(int(start), int(stop))
 
-    def with_history(self, rows: Ints, max_lag: int, since: int = 0) -> Ints:
-        """`rows`, and each one's unit for `max_lag` earlier steps, but not before step `since`."""
-        if not max_lag or not len(rows):
-            return rows
-        earliest = min(max(int(self.step[rows[0]]) - max_lag, since), int(self.step[rows[0]]))
-        span = self.between(earliest, int(self.step[rows[-1]]))
-        if len(rows) == span.stop - span.start:
-            return rows
-        wanted_units = np.zeros(self.units, bool)
-        wanted_units[self.unit[rows]] = True
-        near = span.start + np.flatnonzero(wanted_units[self.unit[span]])
-        stride = int(self.step[-1]) + max_lag + 1
-        wanted = np.sort(self.unit[rows].astype(np.int64) * stride + self.step[rows])
-        keys = self.unit[near].astype(np.int64) * stride + self.step[near]
-        ahead = wanted[np.minimum(wanted.searchsorted(keys), len(wanted) - 1)] - keys
-        return np.asarray(near[(ahead >= 0) & (ahead <= max_lag)])
-
     def tracks(self, rows: Ints, max_lag: int) -> "Tracks":
         order = np.argsort(self.unit[rows], kind="stable")
         step, unit = self.step[rows][order], self.unit[rows][order]

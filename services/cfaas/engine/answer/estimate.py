@@ -98,9 +98,11 @@ def _findings(
         insists = route == "series" and plans[0].question.method == "jacobian"
         method: Method = "exact" if route == "exact" else "jacobian"
         for at, (plan, found) in enumerate(zip(plans, estimator.measure(route), strict=True)):
+            if findings[at]:
+                continue
             estimates = plan.aggregation.estimates(found.totals)
             error = 0.0 if route == "exact" else _relative_error(plan, found, estimates)
-            if findings[at] or error > (INSISTED_TOLERANCE if insists else TOLERANCE):
+            if error > (INSISTED_TOLERANCE if insists else TOLERANCE):
                 continue
             for arm in plan.arms:
                 shifter, texts = estimator.shifter(route), plan.outcome_constraints

@@ -34,6 +34,12 @@ def half_widths(plan: ResolvedQuestion, estimates: Estimates) -> Floats:
     return _standard_errors(degrees_of_freedom(plan)) * estimates.errors
 
 
+def _bounds(plan: ResolvedQuestion) -> Interval:
+    """The least and most that the outcome can be on one row."""
+    domain = plan.fitted.model.domains[plan.outcome]
+    return (0.0, 1.0) if domain.levels else (domain.low, domain.high)
+
+
 def figures(
     plan: ResolvedQuestion,
     estimates: Estimates,
@@ -45,8 +51,7 @@ def figures(
 
     Those that a formula leaves undefined are None.
     """
-    halves, domain = half_widths(plan, estimates).tolist(), plan.fitted.model.domains[plan.outcome]
-    low, high = (0.0, 1.0) if domain.levels else (domain.low, domain.high)
+    halves, (low, high) = half_widths(plan, estimates).tolist(), _bounds(plan)
     is_formula = plan.outcome not in plan.fitted.model.mechanisms
     for baseline, delta, half, count, estimated in zip(
         estimates.baseline.tolist(), estimates.delta.tolist(), halves, rows, blank, strict=True
@@ -85,8 +90,7 @@ def forecast_interval(
         noise.variance(grid.step[rows] - fitted.frame.calendar.past, grid.unit[rows])
     )
     count = len(rows) if plan.aggregation.how == "sum" else 1
-    half, domain = half * count / len(rows), fitted.model.domains[outcome]
-    low, high = (0.0, 1.0) if domain.levels else (domain.low, domain.high)
+    half, (low, high) = half * count / len(rows), _bounds(plan)
     return min(max(baseline - half, low * count), baseline), max(
         min(baseline + half, high * count), baseline
     )

@@ -211,10 +211,8 @@ def _rows(
         raise InvalidInput("No rows match 'where'. Widen it.", code="no_rows", pointer="/where")
     if chosen.count == span.stop - span.start:
         chosen = Selection(span)
-    measured, recorded = (
-        aggregation.rows_of(selector, chosen),
-        selector.known(chosen, aggregation.names),
-    )
+    measured = aggregation.rows_of(selector, chosen)
+    recorded = selector.known(chosen, aggregation.names) if aggregation.is_total else measured
     if not recorded.count:
         detail = f"None of these rows has a value for '{aggregation.outcome}'."
         raise InvalidInput(detail, code="no_rows")

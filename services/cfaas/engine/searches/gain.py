@@ -41,8 +41,7 @@ def judge_gain(
         whole += finding.afterwards.delta
         spread += finding.afterwards.interval[1] - finding.afterwards.delta
     wide = spread * factor
-    is_sure = side * whole > wide
-    gain = Gain(interval=(whole - wide, whole + wide), sure=is_sure)
+    gain = Gain(interval=(whole - wide, whole + wide), sure=side * whole > wide)
     if gain.sure or side * whole <= 0:
         return finding, gain
     warnings = [*finding.warnings, Caution(code="uncertain_gain", detail=say(language, "picked"))]
