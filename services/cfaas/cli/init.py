@@ -8,7 +8,6 @@ import typer
 import yaml
 
 from cfaas.cli.display import notices
-from cfaas.errors import InvalidInput
 
 _GUIDE = """\
 # A draft. Check each role, then remove its `guessed`.
@@ -21,26 +20,35 @@ def init(
     table: Annotated[Path, typer.Argument(help="CSV, TSV, Excel, Parquet or JSON Lines.")],
     out: Annotated[Path | None, typer.Option(help="A new file to write, not the screen.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Write JSON, not YAML.")] = False,
+    outcome: Annotated[str | None, typer.Option(help="The column to explain.")] = None,
+    read: Annotated[
+        str, typer.Option(help="The spec's read settings, as in '{sheet: Actuals, header_row: 3}'.")
+    ] = "{}",
 ) -> None:
-    """Draft a spec for a table, with each guessed role marked."""
-    from cfaas.tables import MAX_BYTES, draft_spec, read_table
+    """Draft a spec for a table, with the reason for each role."""
+    from cfaas.schemas.draft import DraftHints
+    from cfaas.schemas.parsing import load_json_or_yaml, validate
+    from cfaas.schemas.spec import ReadSettings
+    from cfaas.tables import MAX_BYTES, draft_spec
 
+    settings = validate(ReadSettings, load_json_or_yaml(read.encode()))
+    hints = validate(DraftHints, settings.model_dump() | {"outcome": outcome})
     with table.open("rb") as file:
-        data = file.read(MAX_BYTES + 1)
-    spec = draft_spec(data)
+        draft = draft_spec(file.read(MAX_BYTES + 1), hints=hints)
     if as_json:
-        text = spec.model_dump_json(exclude_defaults=True, indent=2) + "\n"
+        text = draft.model_dump_json(exclude_defaults=True, indent=2) + "\n"
     else:
-        fields = spec.model_dump(exclude_defaults=True)
+        fields = draft.spec.model_dump(exclude_defaults=True)
         text = _GUIDE + yaml.safe_dump(
             fields, allow_unicode=True, sort_keys=False, default_flow_style=None, width=200
         )
+        text += "".join(f"# {name!r}: {why}\n" for name, why in draft.draft.reasons.items())
     if out is None:
         sys.stdout.buffer.write(text.encode())
     else:
-        with out.open("x", encoding="utf-8") as draft:
-            draft.write(text)
-    try:
-        read_table(data, spec)
-    except InvalidInput as refusal:
-        notices.print(f"Settle this before you use the table. {refusal.detail}", style="yellow")
+        with out.open("x", encoding="utf-8") as written:
+            written.write(text)
+    if len(sheets := draft.draft.sheets) > 1:
+        notices.print(f"The sheets are: {', '.join(sheets)}.", style="yellow")
+    for note in draft.draft.notes:
+        notices.print(note, style="yellow")

@@ -9,16 +9,25 @@ import polars as pl
 from cfaas.engine.calendar import Calendar, read_calendar
 from cfaas.engine.time_parts import parts_at
 from cfaas.errors import InvalidInput, suggest
-from cfaas.schemas.catalog import Column, Level
-from cfaas.schemas.spec import Kind, Spec
+from cfaas.schemas.catalog import Column
+from cfaas.schemas.levels import (
+    NOTHING,
+    OFF,
+    ON,
+    Level,
+    find_level,
+    level_key,
+    needs_positive,
+    positive_level,
+    spelling,
+)
+from cfaas.schemas.spec import Kind, Spec, Variable
 from cfaas_compute.arrays import Flags, Floats, Ints
 from cfaas_compute.scm.panel import Panel
 
 FUTURE_ROWS = 40_000
 FUTURE_STEPS = 2400
 MOST_NUMERIC_LABELS = 10_000
-YES = {"1", "yes", "y", "true", "on", "是", "有", "开"}
-NO = {"0", "no", "n", "false", "off", "否", "无", "关"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +53,9 @@ class Frame:
             if isinstance(value, bool) or not isinstance(value, int | float):
                 raise InvalidInput(f"'{name}' is a number, and {value!r} is not.", pointer=pointer)
             return float(value)
-        codes, spelled = self._codes[name], _spelling(value)
-        if (code := codes.get(spelled, codes.get(spelled.casefold()))) is None:
+        if (code := self._codes[name].get(spelling(value))) is None:
+            code = self._other_spellings(name).get(level_key(spelling(value)))
+        if code is None:
             # Under `privacy`, a level may belong to one person alone.
             hint = "Check its spelling." if self.spec.privacy else suggest(value, levels)
             detail = f"'{name}' has no level {value!r}. {hint}"
@@ -58,31 +68,42 @@ class Frame:
 
     @cached_property
     def _codes(self) -> dict[str, dict[str, int]]:
-        return {name: self._spellings(name, column) for name, column in self.columns.items()}
+        return {
+            name: {spelling(level): code for code, level in enumerate(column.levels)}
+            for name, column in self.columns.items()
+        }
 
-    def _spellings(self, name: str, column: Column) -> dict[str, int]:
-        exact = {_spelling(level): code for code, level in enumerate(column.levels)}
-        loose = {spelled.casefold(): code for spelled, code in exact.items()}
-        if loose and len(loose) <= 2 and set(loose) <= YES | NO:
-            for words in (YES, NO):
-                loose |= {word: loose[s] for s in words.intersection(loose) for word in words}
-        variable = self.spec.variables.get(name)
-        for level, aliases in (variable.levels if variable else {}).items():
-            if (code := loose.get(level.casefold())) is not None:
-                loose |= {alias.casefold(): code for alias in aliases}
-        return loose | exact
+    @cached_property
+    def _keyed(self) -> dict[str, dict[str, int | None]]:
+        return {}
 
-
-def _spelling(value: object) -> str:
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    return str(value).lower() if isinstance(value, bool) else str(value).strip()
+    def _other_spellings(self, name: str) -> dict[str, int | None]:
+        """Codes by `level_key`. A key that two levels share names neither."""
+        if name in self._keyed:
+            return self._keyed[name]
+        codes: dict[str, int | None] = {}
+        for spelled, code in self._codes[name].items():
+            key = level_key(spelled)
+            codes[key] = None if key in codes else code
+        variable = self.spec.variables.get(name, Variable(role="label"))
+        if len(codes) <= 2 and codes.keys() <= ON | OFF:
+            for words in (ON, OFF):
+                codes |= {word: codes[key] for key in words.intersection(codes) for word in words}
+        elif self.columns[name].kind == "binary" and isinstance(self.level(name, 0), str):
+            codes = dict.fromkeys(OFF, 0) | dict.fromkeys(ON, 1) | codes
+        for level, aliases in variable.levels.items():
+            if (found := self._codes[name].get(level, codes.get(level_key(level)))) is not None:
+                codes |= dict.fromkeys(map(level_key, aliases), found)
+        self._keyed[name] = codes
+        return codes
 
 
 def read_frame(spec: Spec, table: pl.DataFrame) -> tuple[Frame, Panel, dict[str, Floats]]:
     """Missing values come filled with the column's mean, or its commonest level."""
-    keys = [spec.time_column, *sorted(spec.entities)] if spec.time_column else sorted(table.columns)
-    table = table.sort(keys)
+    keys = [spec.time_column, *sorted(spec.entities)] if spec.time_column else []
+    if spec.transactions or not keys:
+        keys += sorted(set(table.columns).difference(keys))
+    table = table.sort([table[name].alias(str(place)) for place, name in enumerate(keys)])
     columns, values, missing = {}, {}, {}
     for name in sorted(set(table.columns) - {spec.time_column}):
         columns[name], values[name] = _read_column(spec, table[name])
@@ -131,6 +152,8 @@ def joint_codes(columns: list[Floats | Ints], rows: int) -> Ints:
 
 
 def _read_column(spec: Spec, series: pl.Series) -> tuple[Column, Floats]:
+    variable = spec.variables.get(series.name, Variable(role="label"))
+    series = _with_blanks_filled(series, variable.fill)
     name, empty = series.name, series.null_count()
     if empty == len(series):
         raise InvalidInput(f"The column '{name}' is empty. Fill it in, or take it out of the spec.")
@@ -142,21 +165,44 @@ def _read_column(spec: Spec, series: pl.Series) -> tuple[Column, Floats]:
     if not series.dtype.is_numeric():
         series = series.cast(pl.String)
     found = series.drop_nulls().unique().sort().to_list()
-    if kind == "binary":
-        found = _both_sides(name, found)
+    if kind == "binary" and (sides := _both_sides(name, found, variable)):
+        found = sides
+    elif kind == "binary" and variable.role == "outcome":
+        raise needs_positive(name, found)
+    else:
+        kind = "category"  # Neither of its levels means yes.
     codes = series.replace_strict(found, range(len(found)), return_dtype=pl.Float64)
     levels = [int(v) if isinstance(v, float) and v.is_integer() else v for v in found]
     return Column(kind=kind, levels=levels, missing=empty), codes.to_numpy().copy()
 
 
-def _both_sides(name: str, found: list[Level]) -> list[Level]:
+def _with_blanks_filled(series: pl.Series, fill: Level | None) -> pl.Series:
+    """The stored table keeps them empty, so that a changed `blank` needs no new upload."""
+    if fill is None or not series.has_nulls():
+        return series
+    if series.dtype.is_numeric() and (not isinstance(fill, str) or level_key(fill) in NOTHING):
+        return series.fill_null(0 if isinstance(fill, str) else fill + 0)  # YAML's `no` is False.
+    text = series.cast(pl.String)
+    levels = text.drop_nulls().unique().sort().to_list()
+    word = "no" if levels == ["yes"] and level_key(spelling(fill)) in NOTHING else spelling(fill)
+    return text.fill_null(find_level(fill, levels) or word)
+
+
+def _both_sides(name: str, found: list[Level], variable: Variable) -> list[Level] | None:
+    """A binary's levels, with the one that counts as 1 second. None if nothing says which."""
     if len(found) > 2:
         raise InvalidInput(f"'{name}' has {len(found)} values, so it is not a binary.")
     pairs: list[list[Level]] = [
         [0.0, 1.0] if isinstance(found[0], float) else [0, 1],
         ["no", "yes"],
     ]
-    return next((pair for pair in pairs if set(found) <= set(pair)), found)
+    found = next((pair for pair in pairs if set(found) <= set(pair)), found)
+    if len(found) == 1:
+        is_other = variable.positive is not None and find_level(variable.positive, found) is None
+        return [*found, spelling(variable.positive)] if is_other else found
+    if (positive := positive_level(name, found, variable.positive)) is None:
+        return None
+    return sorted(found, key=lambda level: level == positive)
 
 
 def _kind(spec: Spec, series: pl.Series) -> Kind:
@@ -166,8 +212,8 @@ def _kind(spec: Spec, series: pl.Series) -> Kind:
     distinct = series.drop_nulls().unique()
     if variable.role == "outcome" and not series.dtype.is_numeric() and len(distinct) > 2:
         raise InvalidInput(f"The outcome '{series.name}' must hold numbers, or two values.")
-    if variable.kind:
-        return variable.kind
+    if variable.kind or variable.positive is not None:
+        return variable.kind or "binary"
     if not series.dtype.is_numeric():
         is_binary = variable.role == "outcome" or set(distinct.head(3)) <= {"no", "yes"}
         return "binary" if is_binary else "category"

@@ -1,5 +1,6 @@
 """The stored rows that a `where` picks, by a question's rules but with no fitted model."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,8 @@ from cfaas.engine.frame import Frame, read_frame
 from cfaas.engine.selecting import Selector
 from cfaas.errors import InvalidInput, json_pointer, suggest
 from cfaas.schemas.common import Comparison, Where
-from cfaas.schemas.spec import Spec
+from cfaas.schemas.levels import EMAIL, Level, spelling, tidy_level
+from cfaas.schemas.spec import Spec, Variable
 from cfaas_compute.arrays import Flags
 
 
@@ -31,24 +33,30 @@ def _passing(spec: Spec, column: pl.Series, test: Any) -> Flags:
     identifies = name in spec.entities or bool(spec.privacy and name == spec.privacy.subject)
     is_date = name in spec.time_parts and column.dtype.is_temporal()
     timed = is_date or (name == spec.time_column and column.dtype != pl.String)
-    # As a variable, a long id would be rounded to a float.
-    variables = {} if identifies and not timed else spec.variables
+    variables = spec.variables
+    if identifies and name in variables:  # As a number, a long id would be rounded.
+        variables = {name: Variable(role="label", kind="category", levels=variables[name].levels)}
     alone = {"time": name if timed else None, "entity": None, "variables": variables}
     frame, grid, values = read_frame(spec.model_copy(update=alone), column.to_frame())
     if not (timed or isinstance(test, Comparison)):
         listed = test if isinstance(test, list) else [test]
-        test = [value for value in listed if _holds(frame, name, value, exactly=identifies)]
+        is_subject = bool(spec.privacy and name == spec.privacy.subject)
+        test = [level for value in listed for level in _stored_as(frame, name, value, is_subject)]
     chosen = Selector(frame, grid, values).select(slice(0, len(column)), {name: test})
     passed[column.arg_sort().to_numpy()[chosen.indices]] = True  # A frame's rows are sorted.
     return passed
 
 
-def _holds(frame: Frame, name: str, value: object, *, exactly: bool) -> bool:
-    """Two ids that differ only in their letter case are two subjects."""
+def _stored_as(frame: Frame, name: str, value: object, is_subject: bool) -> list[Level]:
+    """The levels that hold a value's rows: its own, or the one that an upload merged it into."""
+    if re.match(EMAIL, address := spelling(value).casefold()):
+        return [one for one in frame.columns[name].levels if str(one).casefold() == address]
     try:
         level = frame.level(name, frame.code(name, value))
     except InvalidInput as refusal:
         if refusal.code != "unknown_level":
             raise
-        return False
-    return not (exactly and isinstance(level, str)) or level == str(value).strip()
+        return []
+    # An upload merges no subjects, so another spelling is another subject.
+    is_other = is_subject and isinstance(level, str) and level != tidy_level(spelling(value))
+    return [] if is_other else [level]

@@ -61,6 +61,12 @@ class Selector:
 
     def horizon(self, horizon: int | str) -> slice:
         calendar = self.calendar("/horizon")
+        if self.frame.spec.transactions:
+            raise InvalidInput(
+                "A table of 'transactions' cannot be forecast, as the number of rows to come is"
+                " unknown. Sum it to one row for each entity and time, in another context.",
+                pointer="/horizon",
+            )
         steps, most = calendar.steps_ahead(horizon), len(calendar.times) - calendar.past
         if not 1 <= steps <= most:
             raise InvalidInput(

@@ -9,6 +9,8 @@ PHRASES: dict[str, tuple[str, str]] = {
     "mean": ("Average {name}", "平均{name}"),
     "sum": ("Total {name}", "{name}合计"),
     "formula": ("Overall {name}", "整体{name}"),
+    "mean_of_level": ("The share of rows where {name} is {level}", "{name}为“{level}”的比例"),
+    "sum_of_level": ("The number of rows where {name} is {level}", "{name}为“{level}”的行数"),
     "increase": (
         "{subject} would rise by {delta}{percent}, from {baseline} to {after} (95% interval"
         " {low} to {high}).",
@@ -114,6 +116,12 @@ PHRASES: dict[str, tuple[str, str]] = {
     "left_out": (
         "{name} has no value on {count} of these {rows} rows, which the figures leave out.",
         "这 {rows} 行中有 {count} 行没有 {name} 的值，未计入结果。",
+    ),
+    "lever_unknown": (
+        "{name} is unknown on {count} rows, so their part of the effect is unsure, and the interval"
+        " allows for that. If an empty cell stands for a value, give it as the variable's 'blank'.",
+        "有 {count} 行的 {name} 未知，区间已涵盖这部分影响的不确定性。"
+        "如果空白代表某个取值，请在该变量的 blank 中注明。",
     ),
     "clipped": (
         "{name} was held at its limit on some rows.",

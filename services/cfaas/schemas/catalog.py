@@ -2,9 +2,8 @@
 
 from pydantic import BaseModel
 
+from cfaas.schemas.levels import Level as Level
 from cfaas.schemas.spec import Kind, Spec
-
-Level = int | float | str
 
 
 class Column(BaseModel):
@@ -12,7 +11,7 @@ class Column(BaseModel):
 
     kind: Kind
     levels: list[Level] = []
-    """A binary's or category's values, sorted. A binary's second one means yes."""
+    """A binary's or category's values, sorted, except that a binary's second one counts as 1."""
     low: float | None = None
     high: float | None = None
     missing: int = 0

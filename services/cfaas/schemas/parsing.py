@@ -26,10 +26,12 @@ def parse_json(schema: type[Schema], text: bytes | str) -> Schema:
 
 
 def parse_spec(text: bytes) -> Spec:
-    """A spec as JSON or YAML, alone or as the context route returned it."""
+    """A spec as JSON or YAML, alone or as the context route or a draft gave it."""
     document = load_json_or_yaml(text)
     if isinstance(document, dict) and document.keys() >= _READ_ONLY:
         document = {name: part for name, part in document.items() if name not in _READ_ONLY}
+    if isinstance(document, dict):
+        document.pop("draft", None)
     return validate(Spec, document)
 
 

@@ -18,6 +18,13 @@ class ColumnReport(BaseModel):
     notes: list[str] = Field(description="What was interpreted, such as a decimal comma.")
 
 
+class Conventions(BaseModel):
+    """What a file's own cells proved. Added rows that fit two readings follow it."""
+
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    decimal: Literal[".", ","] | None = None
+
+
 class Report(BaseModel):
     rows: int
     format: str
@@ -26,6 +33,7 @@ class Report(BaseModel):
     columns: list[ColumnReport]
     dropped_columns: list[str] = Field(description="Those that the spec does not name.")
     dropped_rows: int = Field(description="Empty rows, totals and footnotes.")
+    conventions: Conventions = Conventions()
     notes: list[str]
 
 

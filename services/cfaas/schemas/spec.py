@@ -7,12 +7,15 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from pydantic import Field, field_validator, model_validator
 
 from cfaas.errors import suggest
-from cfaas.schemas.common import Document, Name, Number, Scope, Text
+from cfaas.schemas.common import Document, Name, Number, Scope, Text, Value
 from cfaas.schemas.memory import MemorySettings
 from cfaas_compute.scm.formula import parse
 
 MAX_VARIABLES = 300
 MAX_LAG = 400
+MAX_HEADER_ROW = 1000
+UNKNOWN = "unknown"
+"""As a variable's `blank`: its empty cells are missing values."""
 
 Role = Literal["lever", "condition", "outcome", "label"]
 Kind = Literal["number", "binary", "category"]
@@ -28,6 +31,10 @@ class Variable(Document):
     max: Number | None = None
     aliases: list[Name] = Field([], description="Other names, in any language.")
     levels: dict[Name, list[Name]] = Field({}, description="Other names for a category's values.")
+    positive: Value | None = Field(None, description="Which of its two values counts as 1.")
+    blank: Value | None = Field(
+        None, description="What an empty cell stands for, such as 0 or none, or else 'unknown'."
+    )
     parents: list[Name] | None = Field(
         None, description="Default: every lever and condition, and the entity."
     )
@@ -48,6 +55,11 @@ class Variable(Document):
         False, description="A draft guessed this role. Intervals allow that it may be wrong."
     )
 
+    @property
+    def fill(self) -> bool | int | float | str | None:
+        """The value that its empty cells take."""
+        return None if self.blank == UNKNOWN else self.blank
+
     @field_validator("levels", mode="before")
     @classmethod
     def _levels_as_text(cls, levels: object) -> object:
@@ -66,6 +78,10 @@ class Variable(Document):
                 raise ValueError(f"Only an outcome has '{field}'; this is a {self.role}.")
         if self.formula is not None and (self.parents or self.lags):
             raise ValueError("A formula names its own inputs. Remove 'parents' and 'lags'.")
+        if self.formula is not None and (self.positive, self.blank) != (None, None):
+            raise ValueError("A formula has no cells. Remove 'positive' and 'blank'.")
+        if self.positive is not None and self.kind not in (None, "binary"):
+            raise ValueError(f"Only a binary has 'positive'; this is a {self.kind}.")
         if self.aggregate == "formula" and self.formula is None:
             raise ValueError("'aggregate: formula' needs a formula.")
         if self.role == "outcome" and self.kind == "category":
@@ -91,6 +107,15 @@ class ReadSettings(Document):
     missing: list[Text] = Field([], description="Cells that stand for a missing value.")
     encoding: Literal["utf-8", "utf-16le", "gb18030", "big5", "cp1252", "cp1250"] | None = None
     sheet: Name | None = Field(None, description="Which of a workbook's sheets holds the table.")
+    header_row: Annotated[int, Field(ge=1, le=MAX_HEADER_ROW)] | None = Field(
+        None, description="The row that names the columns, numbered as in a spreadsheet."
+    )
+    wide: bool = Field(
+        False, description="Periods run across the columns. Their headers become the time."
+    )
+    variable_column: Name | None = Field(
+        None, description="In a wide table, the column that says which variable each row holds."
+    )
 
     @field_validator("timezone")
     @classmethod
@@ -109,6 +134,12 @@ class Spec(Document):
     )
     entity: Name | list[Name] | None = None
     variables: dict[Name, Variable] = Field(max_length=MAX_VARIABLES)
+    transactions: bool = Field(
+        False, description="Many rows may have one entity and time, and none replaces another."
+    )
+    cluster: Name | Annotated[list[Name], Field(max_length=6)] | None = Field(
+        None, description="Columns whose rows share their errors. Default: the fit finds them."
+    )
     constraints: list[Text] = Field([], max_length=100)
     exclude: list[Scope] = Field([], max_length=100)
     safe_scope: Scope | None = None
@@ -119,6 +150,10 @@ class Spec(Document):
     @property
     def entities(self) -> list[str]:
         return [self.entity] if isinstance(self.entity, str) else self.entity or []
+
+    @property
+    def clusters(self) -> list[str]:
+        return [self.cluster] if isinstance(self.cluster, str) else self.cluster or []
 
     @property
     def time_column(self) -> str | None:
@@ -147,7 +182,8 @@ class Spec(Document):
         recorded = [name for name, variable in self.variables.items() if variable.formula is None]
         subject = [self.privacy.subject] if self.privacy else []
         time = self.time_parts or ([self.time_column] if self.time_column else [])
-        return list(dict.fromkeys([*time, *self.entities, *recorded, *subject]))
+        clusters = [name for name in self.clusters if name != self.time_column]
+        return list(dict.fromkeys([*time, *self.entities, *recorded, *subject, *clusters]))
 
     def named(self, *roles: Role) -> list[str]:
         return sorted(name for name, variable in self.variables.items() if variable.role in roles)
@@ -208,12 +244,23 @@ class Spec(Document):
         for name in self.named("lever", "outcome"):
             if name in time or name in self.entities:
                 raise ValueError(f"'{name}' identifies rows, so it cannot be a lever or outcome.")
+        for name in sorted(set(self.clusters).intersection(self.named("outcome"))):
+            raise ValueError(f"'{name}' is an outcome, so it cannot be a 'cluster'.")
+        if self.read.wide and not self.time:
+            raise ValueError("'read.wide' needs a 'time', as the name of the periods.")
+        if self.read.variable_column and not self.read.wide:
+            raise ValueError("'read.variable_column' is for a table with 'read.wide: true'.")
 
     def _check_causes(self, outcome: str) -> None:
         causes = self.causes_of(outcome)
         self._check_names(frozenset(causes), f"'{outcome}'")
         if self.variables[outcome].lags and not self.time:
             raise ValueError(f"'{outcome}' has lags, so the spec must name its 'time' column.")
+        if self.transactions and any(self.variables[outcome].lags.values()):
+            raise ValueError(
+                f"'{outcome}' has lags, which 'transactions' cannot have. Remove them, or sum the"
+                " table to one row for each entity and time."
+            )
         for name in set(causes) & set(self.labels) - set(self.entities):
             raise ValueError(
                 f"'{name}' is a label, which only filters and groups. Make it a condition if it"

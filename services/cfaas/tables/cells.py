@@ -1,5 +1,6 @@
 """One column as a file holds it, before it is given a type."""
 
+import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -8,13 +9,20 @@ from typing import Any, Self
 import polars as pl
 
 from cfaas.errors import InvalidInput
+from cfaas.schemas.report import Conventions
 
 SPREADSHEET_ERRORS = ["#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"]
 # Missing only beside numbers, or yes and no: among names, NA may be North America.
-NO_VALUE = ["na", "n/a", "n.a.", "nan", "null", "<na>", "\\n", "."]
+NO_VALUE = ["na", "n/a", "n.a.", "nan", "null", "<na>", "\\n", ".", "..", ":"]
 _TICKS_A_DAY = {"ms": 86_400e3, "us": 86_400e6, "ns": 86_400e9}
 _CALENDAR_DAYS = (-719_162, 2_932_897)  # The years 1 to 9999, counted from 1970.
 _NARROW = {chr(code): chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)} | {"−": "-", "–": "-"}
+
+
+class BadCells(InvalidInput):
+    """A refusal that names the first bad cell, and knows the `rows` of those like it."""
+
+    rows: pl.Series
 
 
 @dataclass(frozen=True)
@@ -22,7 +30,8 @@ class Cells:
     """`rows` numbers the cells as a spreadsheet would.
 
     Where a worksheet's column mixes text and numbers, `values` is all text and `exact` holds the
-    cells that are true numbers, which no decimal mark may reinterpret.
+    cells that are true numbers, which no decimal mark may reinterpret. `earlier` is what the
+    stored rows' file proved, and `proven` collects what this one does.
     """
 
     name: str
@@ -30,6 +39,8 @@ class Cells:
     rows: pl.Series
     exact: pl.Series | None = None
     notes: list[str] = field(default_factory=list)
+    earlier: Conventions = field(default_factory=Conventions)
+    proven: dict[str, str] = field(default_factory=dict)
 
     @property
     def is_text(self) -> bool:
@@ -43,6 +54,11 @@ class Cells:
         values, rows = self.values.filter(keep), self.rows.filter(keep)
         return replace(self, values=values, rows=rows, exact=exact)
 
+    def gather(self, places: pl.Series) -> Self:
+        exact = None if self.exact is None else self.exact.gather(places)
+        values, rows = self.values.gather(places), self.rows.gather(places)
+        return replace(self, values=values, rows=rows, exact=exact)
+
     def refuse(self, bad: pl.Series, why: str, code: str = "bad_cell", **extra: Any) -> None:
         """Raise for the first cell that `bad` marks, if there is one."""
         found = bad.arg_true()
@@ -51,13 +67,15 @@ class Cells:
         row, value = self.rows[found[0]], self.values.slice(found[0], 1).cast(pl.String)[0]
         shown = "the empty cell" if value is None else f"'{shorten(value)}'"
         others = " Later rows are like it." if found.len() > 1 else ""
-        raise InvalidInput(
+        refusal = BadCells(
             f"Row {row}, column '{self.name}': {shown} {why}{others}",
             code=code,
             row=row,
             column=self.name,
             **extra,
         )
+        refusal.rows = self.rows.gather(found)
+        raise refusal
 
 
 def tidied(cells: Cells, missing: Iterable[str]) -> Cells:
@@ -100,6 +118,15 @@ def narrowed(text: pl.Series) -> pl.Series:
 def fold(name: str) -> str:
     """What stays of a name when case, width and spacing are ignored."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def loose_name(name: str) -> str:
+    return re.sub(r"[\s_\-\u200b\ufeff]+", "", fold(name))
+
+
+def listed(rows: pl.Series) -> str:
+    more = f" and {rows.len() - 5:,} more" if rows.len() > 5 else ""
+    return f"row{'s' * (rows.len() > 1)} {', '.join(map(str, rows.head(5)))}{more}"
 
 
 def shorten(text: str) -> str:

@@ -2,24 +2,28 @@
 
 import polars as pl
 
-from cfaas.tables.cells import Cells
+from cfaas.tables.cells import Cells, listed
+from cfaas.tables.totals import find_totals
 
-_TOTAL = (
-    r"(?i)^(?:(?:grand |sub-?)?totals?|sum|average|mean|summe|gesamt"
-    r"|[合总總小共]\s*[计計]|汇总|平均值?)\s*[:：]?$"
-)
-_SUBTOTAL = r"(?i)\s(?:total|汇总)$"
 _TAIL_ROWS = 20
 
 
-def clutter(columns: list[Cells], first: Cells, time: Cells | None) -> tuple[pl.Series, list[str]]:
-    """Which rows to drop, and notes that say why. `first` is the file's first column."""
-    empty = _empty(columns)
+def clutter(
+    columns: list[Cells], leading: list[Cells], time: Cells | None
+) -> tuple[pl.Series, list[str]]:
+    """Which rows to drop, and notes that say why. `leading` are the file's first columns."""
+    first, empty = leading[0], _empty(columns)
     footnotes = _footnotes(columns, first, empty)
-    totals = _totals([first, *columns], time, empty | footnotes)
+    others = [cells for cells in columns if not any(cells is one for one in leading)]
+    totals, doubtful = find_totals([*leading, *others], time, ~(empty | footnotes))
     notes = [
-        f"Dropped as {what}: {_listed(first.rows.filter(rows))}."
-        for what, rows in (("empty", empty), ("footnotes", footnotes), ("totals", totals))
+        f"{what}: {listed(first.rows.filter(rows))}."
+        for what, rows in (
+            ("Dropped as empty", empty),
+            ("Dropped as footnotes", footnotes),
+            ("Dropped as totals", totals),
+            ("Kept, as named like totals but not the sum of other rows", doubtful),
+        )
         if rows.any()
     ]
     return empty | footnotes | totals, notes
@@ -40,36 +44,9 @@ def _footnotes(columns: list[Cells], first: Cells, empty: pl.Series) -> pl.Serie
         return notes
     alone = _empty(others)
     for index in reversed((~empty).arg_true().tail(_TAIL_ROWS)):
-        if not alone[index] or first.values[index][0].isdigit():
+        # A word that other rows have too is a level, on a row whose other cells are empty.
+        word = first.values[index] if alone[index] else None
+        if word is None or word[0].isdigit() or (first.values.filter(~alone) == word).any():
             break
         notes[index] = True
     return notes
-
-
-def _totals(columns: list[Cells], time: Cells | None, dropped: pl.Series) -> pl.Series:
-    """A row that says "total" and has no time; or the last row, if no other says so there."""
-    totals = pl.zeros(dropped.len(), pl.Boolean, eager=True)
-    tail = (~dropped).arg_true().tail(_TAIL_ROWS)
-    texts = [cells.values for cells in columns if cells.is_text]
-    if time is not None:
-        timeless = time.values.is_null()
-        if time.is_text:
-            timeless |= ~time.values.str.contains(r"\d")
-        suspects = (timeless & ~dropped).arg_true()
-        for text in texts:
-            said = text.gather(suspects).str.contains(f"{_TOTAL}|{_SUBTOTAL}")
-            totals.scatter(suspects.filter(said), True)
-        return totals
-    for index in reversed(tail):
-        if not any(
-            text.slice(index, 1).str.contains(_TOTAL).any() and (text == text[index]).sum() == 1
-            for text in texts
-        ):
-            break
-        totals[index] = True
-    return totals
-
-
-def _listed(rows: pl.Series) -> str:
-    more = f" and {rows.len() - 5:,} more" if rows.len() > 5 else ""
-    return f"row{'s' * (rows.len() > 1)} {', '.join(map(str, rows.head(5)))}{more}"

@@ -1,11 +1,15 @@
 """Gives each of a spec's columns its type, and the rows their order."""
 
+from collections.abc import Sequence
+
 import polars as pl
 
 from cfaas.errors import InvalidInput
+from cfaas.schemas.levels import needs_positive, positive_level
 from cfaas.schemas.spec import Spec, Variable
-from cfaas.tables.cells import Cells, blank, shorten
-from cfaas.tables.levels import as_codes, read_levels, without_no_value, yes_or_no
+from cfaas.tables.blanks import check_blanks, refuse_codes
+from cfaas.tables.cells import Cells, blank, shorten, tidied
+from cfaas.tables.levels import as_codes, merged, read_levels, without_no_value, yes_or_no
 from cfaas.tables.limits import MAX_LEVELS
 from cfaas.tables.numbers import DecimalMarks, looks_numeric, read_numbers, sample
 from cfaas.tables.time_parts import read_time_parts
@@ -15,22 +19,29 @@ _LABEL = Variable(role="label")
 
 
 def typed_table(
-    columns: dict[str, Cells], spec: Spec, assumed_mark: str | None, like: pl.Schema | None
+    columns: dict[str, Cells],
+    spec: Spec,
+    assumed_mark: str | None,
+    like: pl.Schema | None,
+    carried: Sequence[pl.Series] = (),
 ) -> pl.DataFrame:
     """`like` is the schema of stored rows that these are, or will join.
+
+    The `carried` columns are no part of the spec, and only keep to their rows.
 
     `columns` are tidied, and are taken out as they are read so that their text can be freed.
     """
     measures = [sample(cells) for name, cells in columns.items() if may_be_number(name, spec)]
     marks = DecimalMarks(spec.read.decimal, assumed_mark, measures)
-    stored = like or pl.Schema()
+    stored, first = like or pl.Schema(), columns[spec.columns[0]].holding(pl.Series())
+    entity_cells = [columns[name] for name in spec.entities]
     typed = {
         name: _read_column(columns.pop(name), spec, marks, stored.get(name))
         for name in spec.columns
         if name != spec.time_column and name not in spec.time_parts
     }
     if (time := spec.time_column) is None:
-        return _in_settled_order(pl.DataFrame(typed))
+        return pl.DataFrame([*(s.alias(n) for n, s in typed.items()), *carried])[_settled(typed)]
     entities = [typed[name] for name in spec.entities]
     if spec.time_parts:
         parts = {name: columns[name] for name in spec.time_parts}
@@ -38,14 +49,42 @@ def typed_table(
         typed |= spelled
     else:
         typed[time] = read_times(columns[time], spec.read, stored.get(time), entities)
-    table = pl.DataFrame({name: typed[name] for name in spec.table_columns})
-    return _in_time_order(table, spec, columns[spec.columns[0]])
+    for cells in entity_cells if _has_keys(spec) else []:
+        if typed[cells.name].dtype == pl.String and not _is_subject(cells.name, spec):
+            rest = keys_of(pl.DataFrame(typed), spec).drop(str(spec.entities.index(cells.name)))
+            known = spec.variables.get(cells.name, _LABEL).levels
+            typed[cells.name] = merged(cells.holding(typed[cells.name]), known, rest)
+    table = pl.DataFrame([*(typed[name].alias(name) for name in spec.table_columns), *carried])
+    if spec.transactions:
+        table = table[_settled(typed)]
+    return _in_time_order(table, spec, first)
+
+
+def tidied_under(cells: Cells, spec: Spec) -> Cells:
+    codes = [code for code in spec.read.missing if any(map(str.isdigit, code))]
+    if codes and cells.is_text:
+        is_code = cells.values.str.strip_chars().is_in(codes)
+        refuse_codes(cells, is_code, spec.variables.get(cells.name, _LABEL))
+    return tidied(cells, spec.read.missing)
+
+
+def check_meanings(table: pl.DataFrame, spec: Spec) -> None:
+    """Refuse a whole table whose empty cells, or whose two words, have two readings."""
+    for name in spec.columns:
+        if (variable := spec.variables.get(name)) is None:
+            continue
+        check_blanks(name, values := table[name], variable)
+        if variable.positive is None and (variable.role, values.dtype) != ("outcome", pl.String):
+            continue
+        levels = values.drop_nulls().unique().sort().head(3).to_list()
+        if len(levels) == 2 and positive_level(name, levels, variable.positive) is None:
+            raise needs_positive(name, levels)
 
 
 def may_be_number(name: str, spec: Spec) -> bool:
     """Whether the column is a measurement if it holds numbers, rather than a set of codes."""
     variable = spec.variables.get(name, _LABEL)
-    if name in (spec.time_column, *spec.time_parts, *spec.entities):
+    if name in (spec.time_column, *spec.time_parts, *spec.entities) or _is_binary(variable):
         return False
     return variable.kind == "number" or (variable.kind is None and variable.role != "label")
 
@@ -56,12 +95,23 @@ def keys_of(table: pl.DataFrame, spec: Spec) -> pl.DataFrame:
     return pl.DataFrame({str(index): table.get_column(name) for index, name in enumerate(names)})
 
 
+def _has_keys(spec: Spec) -> bool:
+    return spec.time is not None and not spec.transactions
+
+
+def _is_subject(name: str, spec: Spec) -> bool:
+    return spec.privacy is not None and name == spec.privacy.subject
+
+
+def _is_binary(variable: Variable) -> bool:
+    return variable.kind == "binary" or variable.positive is not None
+
+
 def _read_column(
     cells: Cells, spec: Spec, marks: DecimalMarks, like: pl.DataType | None
 ) -> pl.Series:
     variable = spec.variables.get(cells.name, _LABEL)
-    is_subject = spec.privacy is not None and cells.name == spec.privacy.subject
-    is_entity = cells.name in spec.entities
+    is_subject, is_entity = _is_subject(cells.name, spec), cells.name in spec.entities
     if cells.values.count() == 0 and not is_entity:
         values = cells.values.cast(pl.Float64 if may_be_number(cells.name, spec) else pl.String)
     elif not (is_entity or is_subject) and (truth := _truth(cells, variable, like)) is not None:
@@ -69,10 +119,13 @@ def _read_column(
     elif may_be_number(cells.name, spec) and _is_number(cells, variable, like):
         values = read_numbers(cells, marks, variable)
     else:
-        values = _read_names(cells, variable, marks, like, merge=not is_subject)
+        # An entity's spellings are merged once its times are known.
+        merge = not (is_subject or (is_entity and _has_keys(spec)))
+        values = _read_names(cells, variable, marks, like, merge=merge)
     if values.dtype.is_numeric() and spec.read.missing:
         codes = pl.Series(spec.read.missing).cast(pl.Float64, strict=False).drop_nulls()
-        values = blank(values, values.cast(pl.Float64).is_in(codes.to_list()))
+        refuse_codes(cells, is_code := values.cast(pl.Float64).is_in(codes.to_list()), variable)
+        values = blank(values, is_code)
     if is_entity:
         cells.refuse(values.is_null(), "must name an entity. Fill it in, or remove the row.")
     elif variable.role != "label":
@@ -115,7 +168,7 @@ def _read_names(
     if like != pl.String and not cells.is_text:
         return as_codes(cells.values, None)
     values = read_levels(cells, variable.levels, merge=merge)
-    if variable.kind == "binary" or variable.role == "outcome":
+    if _is_binary(variable) or variable.role == "outcome":
         values = without_no_value(values)
     if like == pl.String:
         return values
@@ -124,7 +177,7 @@ def _read_names(
 
 def _check_levels(cells: Cells, values: pl.Series, variable: Variable) -> None:
     counts = values.drop_nulls().alias("level").value_counts()
-    if counts.height > 2 and (variable.kind == "binary" or variable.role == "outcome"):
+    if counts.height > 2 and (_is_binary(variable) or variable.role == "outcome"):
         usual = counts.sort("count", "level", descending=[True, False])["level"].head(2).to_list()
         first, second = (shorten(str(level)) for level in usual)
         cells.refuse(
@@ -146,7 +199,7 @@ def _in_time_order(table: pl.DataFrame, spec: Spec, times: Cells) -> pl.DataFram
     ordered = keys.with_row_index().sort(keys.columns, maintain_order=True)
     same = pl.all_horizontal(pl.col(key) == pl.col(key).shift() for key in keys.columns)
     repeats = ordered.select(same).to_series().arg_true()
-    if not repeats.is_empty():
+    if not (repeats.is_empty() or spec.transactions):
         first, second = ordered["index"].slice(repeats[0] - 1, 2)
         raise _repeated(table[first], spec, times.rows[first], times.rows[second])
     return table if ordered["index"].is_sorted() else table[ordered["index"]]
@@ -160,20 +213,21 @@ def _repeated(row: pl.DataFrame, spec: Spec, first: int, second: int) -> Invalid
     clocks = keys.dtypes[-1] == pl.Datetime("us", None)
     hint = " If the clocks went back then, set 'read.timezone'." if clocks else ""
     return InvalidInput(
-        f"Rows {first} and {second} are duplicates: both have {which}. Remove one, sum them, or add"
-        f" the column that tells them apart to 'entity'.{hint}",
+        f"Rows {first} and {second} are duplicates: both have {which}. Remove one, or add the"
+        " column that tells them apart to 'entity'. If each row is an order or an event, set"
+        f" 'transactions: true'.{hint}",
         code="duplicate_rows",
         row=second,
         column=spec.columns[0],
     )
 
 
-def _in_settled_order(table: pl.DataFrame) -> pl.DataFrame:
-    """Shuffled by content, so that the file's order can change neither folds nor figures."""
+def _settled(columns: dict[str, pl.Series]) -> pl.Series:
+    """An order by content, so that the file's own can change neither folds nor figures."""
     parts = {}
-    for index, name in enumerate(sorted(table.columns)):
-        values = table.get_column(name).alias("")
+    for index, name in enumerate(sorted(columns)):
+        values = columns[name].alias("")
         if values.dtype == pl.String:
             values = values.rank("dense") - 1  # So "no" and "yes" fall where 0 and 1 do.
         parts[str(index)] = values.cast(pl.Float64)
-    return table[pl.DataFrame(parts).hash_rows().arg_sort()]
+    return pl.DataFrame(parts).hash_rows().arg_sort()

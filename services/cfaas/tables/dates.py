@@ -63,6 +63,15 @@ def parse_times(cells: Cells, order: str | None) -> tuple[pl.Series, pl.Series]:
     )
 
 
+def are_dates(values: pl.Series) -> pl.Series:
+    """Which cells are dates in some form or order."""
+    text = narrowed(values).str.replace_all(_WEEKDAY, "").str.extract_groups(_CLOCK).struct["date"]
+    dated = _iso_weeks(text).is_not_null()
+    for form in [*_PLAIN_FORMS, *_ORDERED_FORMS.values()]:
+        dated |= text.str.contains(f"^{form}$").fill_null(False)
+    return dated
+
+
 def parse_clocks(cells: Cells) -> pl.Series:
     """Times of day with no date, as the time since midnight."""
     distinct = cells.filter(cells.values.is_first_distinct())
@@ -104,15 +113,20 @@ def _dates(cells: Cells, text: pl.Series, order: str | None) -> pl.Series:
         readings[best].is_null(),
         f"is not a date{how}. Write it as 2024-03-05, or check 'read.date_order'.",
     )
-    for other, reading in readings.items():
-        if not reading.has_nulls():
-            cells.refuse(
-                reading != readings[best],
-                f"may have its {_ORDER_NAMES[best]} or its {_ORDER_NAMES[other]}, and every other"
-                f" date fits both. Set 'read.date_order' to {best} or {other}.",
-                code="ambiguous_table",
-                setting="read.date_order",
-            )
+    fitting = {each: its for each, its in readings.items() if not its.has_nulls()}
+    if len(fitting) > 1 and (earlier := cells.earlier.date_order) in fitting:
+        cells.notes.append(f"Dates have the {_ORDER_NAMES[earlier]}, as the stored rows' had.")
+        return fitting[earlier]
+    for other, reading in fitting.items():
+        cells.refuse(
+            reading != readings[best],
+            f"may have its {_ORDER_NAMES[best]} or its {_ORDER_NAMES[other]}, and every other"
+            f" date fits both. Set 'read.date_order' to {best} or {other}.",
+            code="ambiguous_table",
+            setting="read.date_order",
+        )
+    if len(fitting) == 1:
+        cells.proven["date_order"] = best
     cells.notes.append(f"Dates have the {_ORDER_NAMES[best]}.")
     return readings[best]
 

@@ -7,19 +7,20 @@ from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING
 
+import chardet
 import polars as pl
-from bs4 import UnicodeDammit
 
 from cfaas.errors import InvalidInput
 from cfaas.tables.cells import Cells
-from cfaas.tables.limits import HEADER_ROWS, MAX_COLUMNS, check_shape, check_width
-from cfaas.tables.sheets import UNICODE, Sheet, columns_of, unreadable
+from cfaas.tables.limits import MAX_COLUMNS, check_shape, check_width
+from cfaas.tables.sheets import Sheet, columns_of, unreadable
+from cfaas.tables.totals import PLAINLY_TOTAL
 
 if TYPE_CHECKING:
     from _csv import Reader
 
-# Strictest first. Statistical detectors misread even valid UTF-8 when a file is mostly digits.
-EXCEL_ENCODINGS = ["utf-8", "gb2312", "cp1252", "gb18030"]
+EXCEL_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252", "gb18030"]
+_BEYOND_ASCII = re.compile(rb"[\x80-\xff][0-9@-\xff]*")
 FORMATS = {",": "csv", ";": "csv with semicolons", "\t": "tsv", "|": "csv with bars"}
 _NO_SEPARATOR = "\x1f"
 _HEAD_CHARACTERS = 2**22
@@ -27,28 +28,28 @@ _HEAD_CHARACTERS = 2**22
 
 def decode(data: bytes, encoding: str | None) -> tuple[str, str]:
     """The text, with every line end a line feed, and its encoding's name."""
-    encodings = [encoding] if encoding else EXCEL_ENCODINGS
-    decoded = UnicodeDammit(data, user_encodings=encodings)
-    text, found = decoded.unicode_markup, decoded.original_encoding or "utf-8"
-    if (
-        text is None
-        or decoded.contains_replacement_characters
-        or found not in [*encodings, *UNICODE]
-    ):
+    if encoding is None:
+        # The detector is made for prose, so it is shown each word once, and none of the figures.
+        words = b" ".join(dict.fromkeys(word[0] for word in _BEYOND_ASCII.finditer(data)))
+        found = chardet.detect(words, include_encodings=EXCEL_ENCODINGS, compat_names=False)
+        encoding = (found["encoding"] or "utf-8").removesuffix("-sig")
+    try:
+        text = data.decode(encoding).removeprefix("\ufeff")
+    except UnicodeError:
         raise unreadable(
-            f"The file is not text in {' or '.join(encodings)}. Save it as 'CSV UTF-8' or .xlsx,"
-            " or set 'read.encoding'."
-        )
-    return text.replace("\r\n", "\n").replace("\r", "\n"), found
+            f"The file is not text in {encoding}. Save it as 'CSV UTF-8' or .xlsx, or set"
+            " 'read.encoding'."
+        ) from None
+    return text.replace("\r\n", "\n").replace("\r", "\n"), encoding
 
 
-def delimited_sheets(text: str, encoding: str) -> list[Sheet]:
+def delimited_sheets(text: str, encoding: str, depth: int) -> list[Sheet]:
     """The text under each separator that splits its first rows, and as one column."""
     start = text[:_HEAD_CHARACTERS]
     sheets = []
     for separator in [*(mark for mark in FORMATS if mark in start), _NO_SEPARATOR]:
         try:
-            head = [row[: MAX_COLUMNS + 1] for row in islice(_rows(start, separator), HEADER_ROWS)]
+            head = [row[: MAX_COLUMNS + 1] for row in islice(_rows(start, separator), depth)]
         except csv.Error:
             continue
         # Semicolons and tabs come from places where 1.234 may be a thousand.
@@ -87,6 +88,10 @@ def _load(text: str, separator: str, header: int, positions: list[int]) -> list[
         )
     except pl.exceptions.ComputeError:
         raise _misplaced_quote(text, separator, start) from None
+    # Google Analytics names its total in a cell past the last column.
+    names_total = pl.col(str(spill)).str.strip_chars().str.contains(PLAINLY_TOTAL)
+    first = str(positions[0])
+    frame = frame.with_columns(pl.when(names_total).then(str(spill)).otherwise(first).alias(first))
     if frame[str(last)].has_nulls() or frame[str(spill)].count():
         _check_row_lengths(text, separator, header, range(last + 1, spill + 1))
     return columns_of(frame.select(map(str, positions)), header + 2)
@@ -96,7 +101,8 @@ def _check_row_lengths(text: str, separator: str, header: int, allowed: range) -
     """A row with too few or too many cells has its values under the wrong names."""
     for number, row in enumerate(islice(_rows(text, separator), header + 1, None), header + 2):
         short = len(row) < allowed[0] and any(cell.strip() for cell in row[1:])
-        if short or any(cell.strip() for cell in row[allowed[-1] :]):
+        extra = " ".join(row[allowed[-1] :]).strip()
+        if (short or extra) and not re.search(PLAINLY_TOTAL, extra or row[0].strip()):
             mend = (
                 "Keep a separator for each empty cell, and check that the file is whole."
                 if short

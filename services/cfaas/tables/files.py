@@ -11,11 +11,11 @@ from zipfile import BadZipFile, ZipFile
 
 import polars as pl
 from fastexcel import FastExcelError
-from thrift.Thrift import TException
 
 from cfaas.schemas.spec import ReadSettings
+from cfaas.tables.counting import running_row_counts
 from cfaas.tables.delimited import decode, delimited_sheets
-from cfaas.tables.limits import HEADER_ROWS, check_bytes, check_shape
+from cfaas.tables.limits import HEADER_ROWS, MAX_ROWS, check_bytes, check_quota, check_shape
 from cfaas.tables.records import json_lines_sheet, parquet_sheet
 from cfaas.tables.sheets import Sheet, unreadable
 from cfaas.tables.workbooks import worksheets
@@ -25,12 +25,10 @@ _DAMAGE = (
     pl.exceptions.PolarsError,
     pl.exceptions.PanicException,
     FastExcelError,
-    TException,
     BadZipFile,
     csv.Error,
     zlib.error,
     EOFError,
-    AssertionError,  # Thrift checks its state so.
     LookupError,
     OSError,
     RuntimeError,  # A locked archive, or an unknown compression.
@@ -48,22 +46,25 @@ def refusing_damage() -> Iterator[None]:
         raise unreadable(f"The file is damaged or cut short ({cause}). Save it again.") from None
 
 
-def open_sheets(data: bytes, settings: ReadSettings) -> list[Sheet]:
+def open_sheets(data: bytes, settings: ReadSettings, max_rows: int | None = None) -> list[Sheet]:
     check_bytes(len(data))
+    depth = HEADER_ROWS + (settings.header_row or 0)
     if data.startswith(_GZIP):
-        data = _gunzip(data)
+        _check_size(gzip.GzipFile(fileobj=io.BytesIO(data)), max_rows, 2 * depth)
+        data = gzip.decompress(data)
+    elif data.count(b"\n") + data.count(b"\r") > min(max_rows or MAX_ROWS, MAX_ROWS):
+        _check_size(io.BytesIO(data), max_rows, 2 * depth)
     if data.startswith(_ZIP):
         with ZipFile(io.BytesIO(data)) as archive:
             # Python reads no more of a member than its declared size.
             check_bytes(sum(member.file_size for member in archive.infolist()))
             if "xl/workbook.xml" not in archive.namelist():
                 raise unreadable("The archive is not an .xlsx workbook. Save it as .xlsx or CSV.")
-        return worksheets(data, settings.sheet)
+        return worksheets(data, settings.sheet, depth)
     if data.startswith(_OLD_OFFICE):
         raise unreadable("This is an .xls file or has a password. Save it as an open .xlsx or CSV.")
     if data.startswith(_PARQUET) and b"\0" in data:
         return [parquet_sheet(data)]
-    check_shape(max(data.count(b"\n"), data.count(b"\r")) - HEADER_ROWS)
     if not re.search(rb"[^\s\0\xef\xbb\xbf\xff\xfe]", data):  # Only spaces and a byte-order mark.
         raise unreadable("The file is empty. Check that the export finished, and send it again.")
     text, encoding = decode(data, settings.encoding)
@@ -74,12 +75,15 @@ def open_sheets(data: bytes, settings: ReadSettings) -> list[Sheet]:
             "This is a JSON array, a web page or a form. Send the file itself: CSV, TSV, .xlsx,"
             " Parquet, or JSON Lines with one object a line."
         )
-    return delimited_sheets(text, encoding)
+    return delimited_sheets(text, encoding, depth)
 
 
-def _gunzip(data: bytes) -> bytes:
-    """Measures first, keeping nothing, so that too large a file takes no memory."""
-    with gzip.open(io.BytesIO(data)) as stream:
-        while stream.read(2**22):
-            check_bytes(stream.tell())
-    return gzip.decompress(data)
+def _check_size(stream: io.BufferedIOBase, max_rows: int | None, spare: int) -> None:
+    """Reads it through, keeping nothing. `spare` rows may be titles and footnotes."""
+    is_text = not stream.read(4).startswith((_ZIP, _PARQUET, _OLD_OFFICE))
+    stream.seek(0)
+    for rows in running_row_counts(stream):
+        check_bytes(stream.tell())
+        if is_text:
+            check_quota(rows - spare, max_rows)
+            check_shape(rows - spare)

@@ -1,51 +1,66 @@
 """Finds the sheet and the row that hold the column names, and the spec's columns among them."""
 
 import re
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, field
 
 from cfaas.errors import InvalidInput, suggest
-from cfaas.schemas.spec import Spec
-from cfaas.tables.cells import fold, shorten
+from cfaas.schemas.spec import ReadSettings, Spec
+from cfaas.tables.cells import loose_name, shorten
 from cfaas.tables.limits import check_width
 from cfaas.tables.sheets import Sheet, unreadable
+from cfaas.tables.wide import FEWEST_PERIODS, NO_PERIODS, periods_in
 
 
 @dataclass(frozen=True)
 class Header:
-    """`positions` says where each wanted column is in `sheet.head[row]`."""
+    """`positions` says where each wanted column is in `sheet.head[row]`.
+
+    In a wide table, `periods` gives the period of each of the columns that stand for one.
+    """
 
     sheet: Sheet
     row: int
     positions: dict[str, int]
+    periods: dict[int, str] = field(default_factory=dict)
 
     @property
     def names(self) -> list[str]:
-        return [name.strip() for name in self.sheet.head[self.row]]
+        return _names(self.sheet.head[self.row], self.periods)
 
 
 def find_header(sheets: list[Sheet], spec: Spec) -> Header:
     """The first row that names the most of the spec's columns."""
-    spellings = {name: _spellings(name, spec) for name in spec.columns}
+    wanted = [*spec.columns, *filter(None, [spec.read.variable_column])]
+    spellings = {name: _spellings(name, spec) for name in wanted}
     rows = [
-        (sheet, index, _matches(row, spellings))
+        (sheet, index, _matches(_names(row, periods), spellings), periods)
         for sheet in sheets
-        for index, row in enumerate(sheet.head)
+        for index, row in _candidates(sheet, spec.read)
+        if (periods := periods_in(row) if spec.read.wide else {}) or not spec.read.wide
     ]
-    complete = [row for row in rows if len(row[2]) == len(spellings)]
-    if not complete:
-        if not any(matches for _, _, matches in rows):
-            raise _missing(guess_header(sheets), spec.columns)
-        sheet, index, matches = max(rows, key=lambda row: len(row[2]))
-        found = {name: places[0] for name, places in matches.items()}
-        raise _missing(Header(sheet, index, found), [n for n in spec.columns if n not in found])
-    if len(names := dict.fromkeys(sheet.name for sheet, _, _ in complete)) > 1:
+    if not rows:
+        raise unreadable(NO_PERIODS if spec.read.wide else "The table has no such 'header_row'.")
+    if spec.read.wide:
+        # Its time and variables head no column, so the rows with the most periods are the headers.
+        best = max((len(matches), len(periods)) for _, _, matches, periods in rows)
+        complete = [row for row in rows if (len(row[2]), len(row[3])) == best]
+        wanted = [name for name in wanted if name in (*spec.entities, spec.read.variable_column)]
+    else:
+        complete = rows
+    if not (complete := [row for row in complete if row[2].keys() >= set(wanted)]):
+        if not any(row[2] for row in rows):
+            raise _missing(guess_header(sheets, spec.read), wanted)
+        sheet, index, matches, _ = max(rows, key=lambda row: len(row[2]))
+        raise _missing(Header(sheet, index, {}), [name for name in wanted if name not in matches])
+    if len(names := dict.fromkeys(row[0].name for row in complete)) > 1:
         raise InvalidInput(
             f"The sheets {', '.join(map(repr, names))} all hold these columns. Name one in"
             " 'read.sheet'.",
             code="ambiguous_table",
             setting="read.sheet",
         )
-    sheet, index, matches = complete[0]
+    sheet, index, matches, periods = complete[0]
     for name, places in matches.items():
         if len(places) > 1:
             raise InvalidInput(
@@ -53,31 +68,81 @@ def find_header(sheets: list[Sheet], spec: Spec) -> Header:
                 code="duplicate_column",
                 column=name,
             )
-    return Header(sheet, index, {name: matches[name][0] for name in spec.columns})
+    positions = {name: matches[name][0] for name in spellings if name in matches}
+    return Header(sheet, index, positions, periods)
 
 
-def guess_header(sheets: list[Sheet]) -> Header:
-    """With no spec: the first row of words that is about as wide as the rows below it."""
+def guess_header(sheets: list[Sheet], settings: ReadSettings) -> Header:
+    """With no spec: of the rows about as wide as the table, the one that holds the most names."""
     sheet = max(sheets, key=_tabularity)
-    filled = [[cell.strip() for cell in row if cell.strip()] for row in sheet.head]
-    if not any(filled):
+    widths = sorted(filter(None, map(_filled, sheet.head)))
+    if not widths:
         raise unreadable("The file holds no table: its first rows are empty.")
-    typical = sorted(len(row) for row in filled if row)[sum(map(bool, filled)) * 2 // 3]
-    worded = [
-        index
-        for index, row in enumerate(filled)
-        if 2 * sum(bool(re.search(r"[^\W\d]", cell)) for cell in row) > len(row)
-    ]
-    # One name may be lacking, as over a column of row numbers.
-    wide = [index for index in worded if len(filled[index]) >= typical - (typical > 3)]
-    if not wide:
-        raise unreadable("No row of column names was found. Add one above the data.")
-    check_width(len(sheet.head[wide[0]]))
+    typical = widths[len(widths) * 2 // 3]
+    seen = Counter(cell for row in sheet.head for cell in enumerate(map(str.strip, row)))
+    ranks, figures = {}, _first_row_of_figures(sheet, typical)
+    for index, row in _candidates(sheet, settings):
+        cells = [cell.strip() for cell in row]
+        periods = periods_in(row) if index <= figures else {}
+        words = [at for at, cell in enumerate(cells) if _is_word(cell) or at in periods]
+        # One name may be lacking, as over a column of row numbers.
+        is_wide = _filled(row) >= typical - (typical > 3)
+        if settings.header_row or (is_wide and 2 * len(words) > _filled(row)):
+            ranks[index] = (
+                not any(cell.endswith((":", "：")) for cell in cells),  # "Prepared by:", "Ann"
+                len({cells[at] for at in words if seen[at, cells[at]] <= 2}),
+                index + 1 == figures < len(sheet.head),
+            )
+    if not ranks:
+        raise unreadable(
+            "No row of column names was found. Add one above the data, or set 'read.header_row'."
+        )
+    index = max(ranks, key=ranks.__getitem__)
+    check_width(len(row := sheet.head[index]))
+    periods = periods_in(row)
+    if not settings.wide and len(periods) < max(FEWEST_PERIODS, _filled(row) / 2):
+        periods = {}
     positions: dict[str, int] = {}
-    for position, name in enumerate(sheet.head[wide[0]]):
-        if name.strip():
-            positions.setdefault(name.strip(), position)
-    return Header(sheet, wide[0], positions)
+    for position, name in enumerate(_names(row, periods)):
+        if name:
+            positions.setdefault(name, position)
+    return Header(sheet, index, positions, periods)
+
+
+def _candidates(sheet: Sheet, settings: ReadSettings) -> list[tuple[int, list[str]]]:
+    rows = list(enumerate(sheet.head))
+    # Parquet and JSON Lines have only their names in view.
+    if settings.header_row is None or sheet.format in ("parquet", "json lines"):
+        return rows
+    return rows[settings.header_row - 1 : settings.header_row]
+
+
+def _names(row: list[str], periods: dict[int, str]) -> list[str]:
+    """Without the periods. To their left, a column with no name is known by its number."""
+    first = min(periods, default=0)
+    return [
+        "" if at in periods else cell.strip() or (f"column {at + 1}" if at < first else "")
+        for at, cell in enumerate(row)
+    ]
+
+
+def _filled(row: list[str]) -> int:
+    return sum(bool(cell.strip()) for cell in row)
+
+
+def _is_word(cell: str) -> bool:
+    return re.search(r"[^\W\d]", cell) is not None
+
+
+def _first_row_of_figures(sheet: Sheet, width: int) -> int:
+    return next(
+        (
+            index
+            for index, row in enumerate(sheet.head)
+            if _filled(row) >= width and not all(_is_word(cell) for cell in row if cell.strip())
+        ),
+        len(sheet.head),
+    )
 
 
 def _tabularity(sheet: Sheet) -> tuple[bool, int, int]:
@@ -88,17 +153,13 @@ def _tabularity(sheet: Sheet) -> tuple[bool, int, int]:
     return width > 1 and 2 * alike > len(widths), alike, width
 
 
-def _loose(name: str) -> str:
-    return re.sub(r"[\s_\-\u200b\ufeff]+", "", fold(name))
-
-
 def _spellings(name: str, spec: Spec) -> list[set[str]]:
     """Its own name; then its aliases, and any of them with the variable's unit in brackets."""
     variable = spec.variables.get(name)
     names = [name, *(variable.aliases if variable else [])]
     unit = variable.unit if variable else None
     with_unit = [f"{n}{a}{unit}{b}" for n in names for a, b in ("()", "[]") if unit]
-    return [{_loose(name)}, set(map(_loose, [*names, *with_unit]))]
+    return [{loose_name(name)}, set(map(loose_name, [*names, *with_unit]))]
 
 
 def _matches(row: list[str], spellings: dict[str, list[set[str]]]) -> dict[str, list[int]]:
@@ -109,7 +170,7 @@ def _matches(row: list[str], spellings: dict[str, list[set[str]]]) -> dict[str, 
         if (name := cell if cell in spellings else cell.strip()) in spellings:
             matches.setdefault(name, []).append(position)
         elif name:
-            free.setdefault(_loose(name[:500]), []).append(position)
+            free.setdefault(loose_name(name[:500]), []).append(position)
     for closeness in range(2):
         for name, forms in spellings.items():
             if name not in matches and (shared := forms[closeness] & free.keys()):

@@ -2,12 +2,11 @@
 
 import polars as pl
 
+from cfaas.schemas.levels import NO, YES, level_key
 from cfaas.tables.cells import NO_VALUE, Cells, blank, fold
 from cfaas.tables.limits import MAX_LEVELS
 
-_YES = ["yes", "y", "true", "是", "有", "真", "ja", "wahr", "oui", "vrai", "sí", "✓"]
-_NO = ["no", "n", "false", "否", "无", "假", "nein", "falsch", "non", "faux", "✗"]
-TRUTH = dict.fromkeys([*_YES, "1"], "yes") | dict.fromkeys([*_NO, "0"], "no")
+TRUTH = dict.fromkeys(YES, "yes") | dict.fromkeys(NO, "no")
 _LETTERS = {"y", "n", "无", "有"}
 
 
@@ -38,21 +37,33 @@ def read_levels(cells: Cells, known: dict[str, list[str]], *, merge: bool) -> pl
     clean = spellings.str.normalize("NFC").str.replace_all(r"\s+", " ")
     if (clean != spellings).any():
         values = values.replace(spellings, clean)
-    if not merge or spellings.len() > 2 * MAX_LEVELS:
+    return merged(cells.holding(values), known) if merge else values
+
+
+def merged(
+    cells: Cells, known: dict[str, list[str]], keys: pl.DataFrame | None = None
+) -> pl.Series:
+    """Each level in its commonest spelling. Two that have rows with the same `keys` stay two."""
+    values = cells.values
+    if values.n_unique() > 2 * MAX_LEVELS:
         return values
     counts = values.drop_nulls().alias("level").value_counts()
-    usual = {_key(alias): level for level, aliases in known.items() for alias in aliases}
-    usual |= {_key(level): level for level in known}
+    usual = {level_key(alias): level for level, aliases in known.items() for alias in aliases}
+    usual |= {level_key(level): level for level in known}
     changes = {}
     for level in counts.sort("count", "level", descending=[True, False])["level"]:
-        if level not in known and usual.setdefault(_key(level), level) != level:
-            changes[level] = usual[_key(level)]
+        if level not in known and usual.setdefault(level_key(level), level) != level:
+            changes[level] = usual[level_key(level)]
+    if changes and keys is not None:
+        rows = keys.with_columns(own=values, merged=values.replace(changes))
+        apart = set(rows.filter(pl.n_unique("own").over(*keys.columns, "merged") > 1)["merged"])
+        changes = {old: new for old, new in changes.items() if new not in apart}
+        cells.notes.extend(
+            f"Spellings of '{level}' were kept apart, as they have rows for the same time."
+            for level in sorted(apart)[:10]
+        )
     cells.notes.extend(f"'{old}' was read as '{new}'." for old, new in list(changes.items())[:10])
     return values.replace(changes) if changes else values
-
-
-def _key(level: str) -> str:
-    return fold(level).removesuffix(".").removesuffix("。")
 
 
 def as_codes(values: pl.Series, decimal: str | None) -> pl.Series:

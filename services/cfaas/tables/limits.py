@@ -1,4 +1,4 @@
-"""How large a table may be. Each limit is checked before the memory is spent."""
+"""How large a table may be."""
 
 from cfaas.errors import InvalidInput
 
@@ -6,7 +6,6 @@ MAX_BYTES = 2**30
 MAX_ROWS = 10_000_000
 MAX_COLUMNS = 2_000
 MAX_CELLS = 200_000_000
-MAX_SHEET_CELLS = 30_000_000  # A worksheet is held whole, at 32 bytes a cell.
 MAX_LEVELS = 1_000
 HEADER_ROWS = 50  # How far down the header is looked for.
 
@@ -26,6 +25,15 @@ def check_bytes(count: int) -> None:
 
 def check_width(columns: int) -> None:
     check_limit(columns, MAX_COLUMNS, "columns", "Remove those that the spec does not name.")
+
+
+def check_quota(rows: int, max_rows: int | None) -> None:
+    if max_rows is not None and rows > max_rows:
+        raise InvalidInput(
+            f"The table has more than the {max_rows:,} rows that the plan allows. Send fewer, or"
+            " ask for a higher 'max_rows'.",
+            code="quota_exceeded",
+        )
 
 
 def check_shape(rows: int, columns: int = 1) -> None:

@@ -80,6 +80,18 @@ def read_numbers(cells: Cells, marks: DecimalMarks, variable: Variable) -> pl.Se
     return numbers
 
 
+def rough_numbers(cells: Cells) -> pl.Series:
+    """Sizes by which to compare rows, with null for whatever is no number."""
+    plain = cells.values.cast(pl.Float64, strict=False)
+    if plain.count() == cells.values.count():
+        return plain
+    digits = _parts(narrowed(cells.values), None)["digits"]
+    proofs = _proofs(digits)
+    mark = max(proofs, key=lambda mark: proofs[mark], default=".")
+    bare = digits.str.replace_all(rf"[^0-9{mark}]", "").str.replace(",", ".")
+    return bare.cast(pl.Float64, strict=False)
+
+
 def _written(cells: Cells) -> pl.Series:
     return cells.values if cells.exact is None else blank(cells.values, cells.exact.is_not_null())
 
@@ -100,12 +112,16 @@ def _plain(cells: Cells, marks: DecimalMarks) -> pl.Series | None:
         return None
     if mark == ",":
         cells.notes.append("Decimal commas.")
+    if not marked.is_empty():
+        cells.proven["decimal"] = mark
     return numbers.fill_nan(None)
 
 
 def _dressed(cells: Cells, marks: DecimalMarks, variable: Variable) -> pl.Series:
     # Excel's accounting format shows zero as "$ -". A bare dash may be zero or nothing.
     text = narrowed(_written(cells)).str.replace(f"^({_CURRENCY}) ?-$|^- ?({_CURRENCY})$", "0")
+    if variable.fill is not None:
+        text = blank(text, text.str.contains(r"^[-—]+$"))
     cells.refuse(
         text.str.contains(r"^[-—]+$"),
         "may mean zero or no value. Write 0, or list it in 'read.missing'.",
@@ -166,12 +182,16 @@ def _decimal_mark(cells: Cells, digits: pl.Series, marks: DecimalMarks) -> str:
     if marks.stated:
         return marks.stated
     if proofs := _proofs(digits):
-        return max(proofs, key=lambda mark: proofs[mark])
+        cells.proven["decimal"] = max(proofs, key=lambda mark: proofs[mark])
+        return cells.proven["decimal"]
     doubtful = digits.str.contains(r"^\d+[.,]\d{3}$")
     if not doubtful.any():
         return "."
     has_commas = digits.str.contains(",").any()
     if mark := marks.of_file or (None if has_commas else marks.assumed):
+        return mark
+    if mark := cells.earlier.decimal:
+        cells.notes.append(f"The decimal mark is '{mark}', as the stored rows' was.")
         return mark
     cells.refuse(
         doubtful,

@@ -8,15 +8,14 @@ import polars as pl
 from cfaas.errors import InvalidInput
 from cfaas.tables.cells import Cells
 
-UNICODE = ("utf-8", "utf-16le", "utf-16be")
-
 
 @dataclass(frozen=True)
 class Sheet:
     """One way to see a file: a worksheet, or its text under one separator.
 
     `head` is the first rows as text. `load(header, positions)` gives those columns' cells below
-    `head[header]`. `decimal` is the mark to assume when no number proves one.
+    `head[header]`. `decimal` is the mark to assume when no number proves one. `height` is the
+    file's own count of its rows, and `workbook` names all the sheets of this one's.
     """
 
     format: str
@@ -25,10 +24,12 @@ class Sheet:
     decimal: str | None = None
     encoding: str | None = None
     name: str | None = None
+    height: int = 0
+    workbook: tuple[str, ...] = ()
 
     @property
     def encoding_is_guessed(self) -> bool:
-        return self.encoding not in (None, *UNICODE)
+        return not (self.encoding or "utf").startswith("utf")
 
 
 def columns_of(frame: pl.DataFrame, first_row: int) -> list[Cells]:

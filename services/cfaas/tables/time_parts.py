@@ -54,7 +54,9 @@ def evident_part(cells: Cells) -> Part | None:
         # A worksheet holds a time of day as a moment on the day before its calendar starts.
         return "time of day" if (values.dt.year() < 1900).all() else "date"
     if values.dtype.is_numeric():
-        return "date" if 2 * (values >= EXCEL_DAYS[0]).sum() > len(values) else None
+        return (
+            "date" if 2 * (values.cast(pl.Float64) >= EXCEL_DAYS[0]).sum() > len(values) else None
+        )
     text = narrowed(values.cast(pl.String))
     if 2 * text.str.contains(_CLOCK).sum() > len(text):
         return "time of day"

@@ -66,7 +66,7 @@ def _as_numbers(cells: Cells) -> pl.Series | None:
 def _from_numbers(
     cells: Cells, numbers: pl.Series, settings: ReadSettings, like: pl.DataType | None
 ) -> pl.Series:
-    """Steps, unless they are plainly Excel's day numbers, 20240305 or 202403."""
+    """Steps, unless they are plainly Excel's day numbers, 20240305, 2024030514 or 202403."""
     whole = numbers.cast(pl.Int64, strict=False)
     broken = ~whole.eq_missing(numbers) | ~whole.is_between(-(2**62), 2**62)
     if like is None or like.is_temporal():
@@ -79,13 +79,21 @@ def _from_numbers(
         # 202401 to 202412 may as well be weeks, but not when January follows December.
         months = dated or (whole // 100).n_unique() > 1
         digits = whole * 100 + 1 if months and whole.is_between(190_001, 210_012).all() else whole
-        if not broken.any() and digits.is_between(19_000_101, 21_001_231).all():
-            dates = digits.cast(pl.String).str.to_datetime("%Y%m%d", time_unit="us", strict=False)
-            if not dates.has_nulls():
-                cells.notes.append("Numbers were read as dates with the year first.")
-                return dates
+        if not broken.any() and (dates := _unpacked(digits)) is not None:
+            cells.notes.append("Numbers were read as dates with the year first.")
+            return dates
     cells.refuse(broken, "is neither a date nor a whole number.")
     return whole
+
+
+def _unpacked(digits: pl.Series) -> pl.Series | None:
+    """YYYYMMDD, with as many of the hour, the minute and the second as follow it."""
+    for absent in (10**6, 10**4, 10**2, 1):
+        if digits.is_between(19_000_101_000_000 // absent, 21_001_231_235_959 // absent).all():
+            text = (digits * absent).cast(pl.String)
+            times = text.str.to_datetime("%Y%m%d%H%M%S", time_unit="us", strict=False)
+            return None if times.has_nulls() else times
+    return None
 
 
 def _in_zone(

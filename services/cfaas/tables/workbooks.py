@@ -1,10 +1,8 @@
 """Excel workbooks."""
 
-import io
 import logging
 from dataclasses import replace
 from functools import partial
-from zipfile import ZipFile
 
 import fastexcel
 import polars as pl
@@ -12,67 +10,31 @@ import polars.selectors as cs
 
 from cfaas.errors import suggest
 from cfaas.tables.cells import Cells, fold
-from cfaas.tables.limits import HEADER_ROWS, MAX_SHEET_CELLS, check_limit, check_width
+from cfaas.tables.limits import check_width
 from cfaas.tables.sheets import Sheet, columns_of, unreadable
-
-_CHUNK_BYTES = 2**23
-_FILLED_CELL = r"""<(?:\w+:)?c\s(?:[^>]*\s)?r=["'][A-Za-z]+\d+["'](?:[^>]*[^/>])?>"""
 
 # It warns of every empty column.
 logging.getLogger("fastexcel").setLevel(logging.ERROR)
 
 
-def worksheets(data: bytes, wanted: str | None) -> list[Sheet]:
-    """The visible worksheets, or the one that `read.sheet` names."""
-    with ZipFile(io.BytesIO(data)) as archive:
-        for part in archive.namelist():
-            _check_extent(archive, part)
+def worksheets(data: bytes, wanted: str | None, depth: int) -> list[Sheet]:
+    """The visible worksheets, or the one that `read.sheet` names, with `depth` rows in view."""
     book = fastexcel.read_excel(data)
-    names = [name for name in book.sheet_names if not wanted or fold(name) == fold(wanted)]
+    every = tuple(book.sheet_names)
+    names = [name for name in every if not wanted or fold(name) == fold(wanted)]
     if not names:
-        raise unreadable(f"There is no sheet '{wanted}'. {suggest(wanted, book.sheet_names)}")
+        raise unreadable(f"There is no sheet '{wanted}'. {suggest(wanted, every)}")
     sheets = []
     for name in names:
-        top = book.load_sheet(
-            name, header_row=None, skip_rows=0, n_rows=HEADER_ROWS, dtypes="string"
-        )
+        top = book.load_sheet(name, header_row=None, skip_rows=0, n_rows=depth, dtypes="string")
         if wanted or top.visible == "visible":
             check_width(top.width)
             head = [list(row) for row in top.to_polars().fill_null("").rows()]
-            sheets.append(Sheet("excel", head, partial(_load, book, name), name=name))
+            load, height = partial(_load, book, name), top.total_height
+            sheets.append(Sheet("excel", head, load, name=name, height=height, workbook=every))
     if not sheets:
         raise unreadable("Every sheet is hidden. Name one in 'read.sheet'.")
     return sheets
-
-
-def _check_extent(archive: ZipFile, part: str) -> None:
-    """The library sets aside the whole rectangle, so one far-off cell could take all memory."""
-    height = width = 0
-    with archive.open(part) as stream:
-        overlap = b""
-        while chunk := stream.read(_CHUNK_BYTES):
-            markup = pl.Series([(overlap + chunk).decode("latin-1")])
-            overlap = chunk[-1000:]
-            cells = markup.str.extract_all(_FILLED_CELL)[0].str.extract(r"""\sr=["'](\w+)""")
-            if cells.is_empty():
-                continue
-            letters = cells.str.strip_chars_end("0123456789").unique()
-            rows = cells.str.extract(r"(\d{1,15})").cast(pl.Int64)
-            width = max(width, *map(_column_number, letters))
-            height = max(height, rows.top_k(1).item())
-            check_limit(
-                height * width,
-                MAX_SHEET_CELLS,
-                "cells in one worksheet",
-                "Clear stray cells far from the table, or save it as CSV.",
-            )
-
-
-def _column_number(letters: str) -> int:
-    number = 0
-    for letter in letters[:8].upper():
-        number = number * 26 + ord(letter) - ord("A") + 1
-    return number
 
 
 def _load(book: fastexcel.ExcelReader, name: str, header: int, positions: list[int]) -> list[Cells]:

@@ -60,8 +60,8 @@ def figures(
             yield dict.fromkeys(("baseline", "intervention", "delta", "delta_pct", "interval"))
             continue
         half = half if math.isfinite(half) else 10 * abs(delta)
-        # A formula's blank input was only filled in, so those rows' part may be nothing, or double.
-        half = math.hypot(half, is_formula * delta * estimated / count)
+        # Where a formula's input or a changed lever is blank, the effect may be nothing, or double.
+        half = math.hypot(half, delta * max(is_formula * estimated / count, cautions.unrecorded))
         half = max(half, 2 * abs(delta)) if cautions.unknowable else half
         scale = count if plan.aggregation.how == "sum" else 1
         least, most = min(low * scale - baseline, delta), max(high * scale - baseline, delta)
@@ -181,7 +181,10 @@ def _subject(plan: ResolvedQuestion) -> str:
     if plan.language == "zh":
         names = [name, *plan.fitted.spec.variables[name].aliases]
         name = next((alias for alias in names if not alias.isascii()), f" {name} ")
-    return say(plan.language, plan.aggregation.how, name=name).strip()
+    how, levels = plan.aggregation.how, plan.fitted.frame.columns[plan.outcome].levels
+    if len(levels) == 2 and levels != [0, 1]:
+        return say(plan.language, f"{how}_of_level", name=name, level=str(levels[1])).strip()
+    return say(plan.language, how, name=name).strip()
 
 
 def conclude_late(

@@ -27,6 +27,8 @@ class Cautions:
     """Whether the history cannot give the effect, whatever the figures say."""
     unbounded: bool = False
     """Whether the figures are of only a part of the change, so that no interval can hold."""
+    unrecorded: float = 0.0
+    """The share of rows that lack the value which a lever is changed from."""
 
     @classmethod
     def of(
@@ -37,6 +39,7 @@ class Cautions:
         cautions._paths()
         cautions._doubts()
         cautions._events()
+        cautions._unknown_levers()
         if not plan.fitted.spec.privacy:
             cautions._blanks()
         for arm in ARMS:
@@ -75,6 +78,15 @@ class Cautions:
             self._add("missing_values", "estimated", plan.outcome, count=f"{estimated:,}", **rows)
         elif absent := plan.chosen.count - plan.measured.count:
             self._add("missing_values", "left_out", plan.outcome, count=f"{absent:,}", **rows)
+
+    def _unknown_levers(self) -> None:
+        plan, fitted = self.plan, self.plan.fitted
+        for name in sorted(fitted.frame.missing.keys() & plan.compared):
+            count = plan.measured.count - fitted.selector.known(plan.measured, [name]).count
+            if count and name in fitted.spec.named("lever"):
+                self.unrecorded = max(self.unrecorded, count / plan.measured.count)
+                if not fitted.spec.privacy:
+                    self._add("missing_values", "lever_unknown", name, count=f"{count:,}")
 
     def _events(self) -> None:
         plan, fitted = self.plan, self.plan.fitted

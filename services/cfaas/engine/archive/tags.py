@@ -25,7 +25,7 @@ from cfaas_compute.jacobians import chebyshev, prefix_sums, row_series
 from cfaas_compute.scm import basis, factual, formula, links, model, panel, terms
 from cfaas_compute.timeseries import forecast
 
-FORMAT = 2
+FORMAT = 3
 
 DOCUMENTS: dict[str, type[BaseModel]] = {"spec": Spec, "comparison": Comparison}
 """Public documents, which are stored as the JSON that the API fixes."""

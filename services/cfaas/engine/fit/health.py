@@ -7,6 +7,7 @@ import numpy as np
 
 from cfaas.engine.fit.choices import describe_choices
 from cfaas.engine.fit.learner import Learner
+from cfaas.engine.frame import joint_codes
 from cfaas.engine.wording import number
 from cfaas_compute.arrays import Floats, Ints, evenly
 from cfaas_compute.diagnostics.placebo import placebo_rate
@@ -69,7 +70,9 @@ def _gaps(learner: Learner) -> Iterator[Check]:
         first, last = np.full(grid.units, frame.calendar.past), np.zeros(grid.units, int)
         np.minimum.at(first, grid.unit, grid.step)
         np.maximum.at(last, grid.unit, grid.step)
-        if gaps := int((last - first + 1).sum()) - frame.rows:
+        cells = joint_codes([grid.step, grid.unit], frame.rows) if frame.spec.transactions else None
+        filled = frame.rows if cells is None else int(cells.max()) + 1
+        if gaps := int((last - first + 1).sum()) - filled:
             detail = f"{gaps:,} steps have no row. Lags count them as ordinary steps."
             yield _check("gaps", "green" if gaps < frame.rows / 4 else "amber", detail, value=gaps)
         if short := int(np.count_nonzero(last - first + 1 < frame.calendar.past)):

@@ -45,7 +45,7 @@ def fit_model(
 
     If the table has gained only a few rows since the `earlier` model, what that learned is kept.
     """
-    table, report = table.select(spec.table_columns), progress or (lambda *_: None)
+    table, report = table[spec.table_columns], progress or (lambda *_: None)
     # The matrices are small, so more threads only wait for each other and slow the Gateway.
     with threadpool_limits(1):
         fit = _Fit(

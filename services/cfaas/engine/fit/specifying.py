@@ -122,6 +122,8 @@ class Specifier:
         """The causes with declared lags, and the levers about whose lags the spec is silent."""
         spec, grid = self.frame.spec, self.data.panel
         steps, rows = int(grid.step[-1]) + 1, len(grid.step)
+        if spec.transactions:
+            return [], []
         if steps * grid.units > max(LAGGED_CELLS, 8 * rows):
             if lags:
                 raise InvalidInput(f"Entities have too few of the steps for '{name}' to have lags.")
@@ -178,7 +180,7 @@ class Specifier:
     def _groups(self, name: str) -> list[Groups]:
         spec, data, grid = self.frame.spec, self.data, self.data.panel
         found = [Groups(cycle, data.groups(cycle), "calendar") for cycle in data.calendar]
-        if grid.units > 1 and grid.step[-1] > 0:
+        if (grid.units > 1 or spec.transactions) and grid.step[-1] > 0:
             found.append(Groups(PERIOD, grid.step, "panel"))
         # Listed parents say what the causes are. Labels can then only be levels of assignment.
         listed = spec.variables[name].parents is not None
@@ -192,7 +194,16 @@ class Specifier:
                 found.append(Groups(label, codes, "cluster" if listed else "label"))
         if len(spec.entities) > 1:
             found += [Groups(e, data.values[e].astype(int), "cluster") for e in spec.entities]
-        return found
+        return found + self._clusters()
+
+    def _clusters(self) -> list[Groups]:
+        """Rows that the spec says share their errors."""
+        spec, step = self.frame.spec, self.data.panel.step
+        names = [*spec.clusters, *([str(spec.time_column)] if spec.transactions else [])]
+        return [
+            Groups(name, joint_codes([self.data.values.get(name, step)], len(step)), "cluster")
+            for name in dict.fromkeys(names)
+        ]
 
     def _rows(self, name: str, gaps: MissingIndicators, causes: list[Input]) -> Ints:
         """The rows to learn from. A lever or a confounder that is filled in would give a bias."""

@@ -1,0 +1,1 @@
+"""Guesses a spec from a table."""
