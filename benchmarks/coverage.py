@@ -20,6 +20,7 @@ PLAIN = "confounded treated saturating lagged persistent panel low_noise"
 TRAPS = (
     "many_levels number_codes label_confounds many_offers own_slopes two_waves peak_hours"
     " blank_confounder pull_forward carry_over staggered switch_off between_only churn order_log"
+    " bent_lever"
 )
 KINDS = {name: getattr(worlds, name) for name in PLAIN.split()}
 KINDS |= {name: getattr(traps, name) for name in TRAPS.split()}

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from scipy.signal import lfilter
 
-from benchmarks.worlds import World, days, wander, world_of
+from benchmarks.worlds import World, conditions, days, wander, world_of
 
 Rng = np.random.Generator
 
@@ -35,6 +35,15 @@ def number_codes(rng: Rng, rows: int, effect: float) -> World:
 
 def label_confounds(rng: Rng, rows: int, effect: float) -> World:
     return _grouped(rng, rows, effect, int(rng.integers(5, 30)), "label", lambda group: group)
+
+
+def bent_lever(rng: Rng, rows: int, effect: float) -> World:
+    """The lever follows a curve of the conditions closely, and the outcome faintly."""
+    z, columns = conditions(rng, rows)
+    bent = z[0] * z[1] if rng.random() < 0.5 else np.abs(z[0]) + np.cos(2 * z[1])
+    columns["x"] = 2 * bent + z[2] + 0.7 * rng.normal(size=rows)
+    rest = 20 + 0.4 * bent + z[2] + rng.normal(size=rows)
+    return world_of(columns, lambda x: rest + effect * x, {"shift": 0.5})
 
 
 def many_offers(rng: Rng, rows: int, effect: float) -> World:

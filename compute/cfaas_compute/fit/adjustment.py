@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from cfaas_compute.arrays import Ints
 from cfaas_compute.fit.adstock import Adstock, Lagged, choose_adstock, initial_adstock
 from cfaas_compute.fit.codes import classify
+from cfaas_compute.fit.confounders import mark_confounders
 from cfaas_compute.fit.groups import Groups, predicts_a_lever, with_means, with_random_effects
 from cfaas_compute.fit.pilot import Pilot
 from cfaas_compute.fit.problem import RegressionProblem
@@ -53,12 +54,18 @@ def adjust(problem: RegressionProblem, structure: Structure, rows: Ints, link: L
         if one in predictive and groups_differ(residuals, one.codes[rows]):
             problem = with_random_effects(problem, one)
 
+    # A lever that carries over is not among the inputs yet, and may be confounded as any other.
+    sources = [cause.source for cause in lagged if cause.source.is_lever]
+    marked = mark_confounders(replace(problem, inputs=[*inputs, *sources]), rows, link)
+    problem = replace(problem, inputs=marked[: len(inputs)])
+
     adstocks = _choose_adstocks(problem, lagged, rows, link)
     lag_nodes = {name: node for adstock in adstocks for name, node in adstock.lag_nodes.items()}
     problem = _with_adstocks(problem, adstocks)
     for one in adjusted:
         problem = with_means(problem, one, [i for i in problem.inputs if i.name in lag_nodes])
-    return Adjusted(problem, lag_nodes, [one for one in predictive if one not in adjusted])
+    labels = [one for one in structure.groups if one in predictive or one.kind == "declared"]
+    return Adjusted(problem, lag_nodes, [one for one in labels if one not in adjusted])
 
 
 def _with_adstocks(problem: RegressionProblem, adstocks: list[Adstock]) -> RegressionProblem:

@@ -13,6 +13,7 @@ from cfaas_compute.fit.covariance import (
     SandwichCovariance,
     candidate_clusterings,
     compress,
+    degrees_of_freedom,
     widest,
 )
 from cfaas_compute.fit.design import values_of
@@ -41,13 +42,15 @@ def assemble_mechanism(
     rivals: list[tuple[Ints, Floats]],
     proportional: bool,
     seed: int,
-) -> tuple[Mechanism, str]:
-    """The ensemble's coefficients β = Σ w[k] β[k] with draws of their error, and its clustering.
+) -> tuple[Mechanism, str, int]:
+    """The ensemble's coefficients β = Σ w[k] β[k] with draws of their error.
 
         covariance = sandwich covariance of β + Σ disagreement_weights[k] (β[k] - β) (β[k] - β)'
 
     The second term is the uncertainty about which family is right. Each of the `rivals`, some
     columns and a deviation of their coefficients, adds one more direction.
+
+    It also returns the name of the clustering, and how many rows it was solved on.
     """
     validator, problem = ensemble.validator, ensemble.validator.problem
     candidates, rows = ensemble.candidates, np.sort(validator.rows)
@@ -55,11 +58,12 @@ def assemble_mechanism(
         rows = _most_rows(validator)
         candidates = list(problem.parallel(partial(_refit, validator, rows), candidates))
     clusterings = candidate_clusterings(panel, rows) + [
-        Clustering.of(label.codes, int(label.codes.max()) + 1, label.name) for label in labels
+        Clustering.of(one.codes, int(one.codes.max()) + 1, one.name, one.kind == "declared")
+        for one in labels
     ]
     counted = np.flatnonzero(ensemble.weights).tolist()
     parts = _deviations(validator, [candidates[i] for i in counted], clusterings, rows, seed)
-    freedom = min(len(rows) // 2 - 1, MOST_DEGREES_OF_FREEDOM)
+    freedom: float = min(len(rows) // 2 - 1, MOST_DEGREES_OF_FREEDOM)
     if between := [problem.inputs.index(item) for item in between_inputs(problem)]:
         stages = [BetweenRegression.of(one, validator.basis, between) for one in candidates]
         candidates = [stage.solved(one) for stage, one in zip(stages, candidates, strict=True)]
@@ -68,23 +72,16 @@ def assemble_mechanism(
         ]
         freedom = min(freedom, stages[0].degrees_of_freedom)
 
-    # From here on, coefficients are laid out on all families' columns, then the earlier steps.
     everything = [*(one.family.columns for one in candidates), *(its for its, _ in rivals)]
     columns, lags = np.unique(np.vstack(everything), axis=0), len(problem.earlier)
-
-    def laid_out(its: Ints, values: Floats, own_lags: int = lags) -> Floats:
-        found, place = np.zeros((len(columns) + lags, *values.shape[1:])), _places(columns, its)
-        place = np.r_[place, len(columns) : len(columns) + own_lags].astype(int)
-        np.add.at(found, place, values[: len(place)])
-        return found
-
+    lay_out = partial(_laid_out, columns, lags)
     each = np.column_stack(
-        [laid_out(c.family.columns, c.regression.coefficients) for c in candidates]
+        [lay_out(c.family.columns, c.regression.coefficients) for c in candidates]
     )
     point = each @ ensemble.weights
     sampling = np.sum(
         [
-            ensemble.weights[i] * laid_out(candidates[i].family.columns, part.swapaxes(0, 1))
+            ensemble.weights[i] * lay_out(candidates[i].family.columns, part.swapaxes(0, 1))
             for i, part in zip(counted, parts, strict=True)
         ],
         axis=0,
@@ -92,8 +89,9 @@ def assemble_mechanism(
     contrasts = np.pad(main_contrasts(validator, columns)[1], ((0, 0), (0, lags)))
     contrasts = np.vstack([np.eye(min(lags, 1), len(point), len(columns)), contrasts])
     chosen = widest(sampling, contrasts, clusterings)
+    shown = degrees_of_freedom(sampling[chosen], contrasts, clusterings[chosen].clusters)
     disagreement = (each - point[:, None]) * np.sqrt(ensemble.disagreement_weights)
-    readings = [laid_out(its, deviation[:, None], 0) for its, deviation in rivals]
+    readings = [lay_out(its, deviation[:, None]) for its, deviation in rivals]
     draws = compress(np.hstack([sampling[chosen], disagreement, *readings]), contrasts, seed)
 
     weighed = [candidates[i] for i in counted]
@@ -110,12 +108,12 @@ def assemble_mechanism(
         response=response,
         draws=drawn._replace(added=(*slopes, tails_of(drawn, validator, seed))),
         nuisance=_recentred(nuisance, response, problem, panel),
-        degrees_of_freedom=float(np.clip(clusterings[chosen].clusters - 2, 1, max(freedom, 1))),
+        degrees_of_freedom=max(min(shown, freedom), 1.0),
         ar_coefficients=_stable(point[own:] * gain),
         ar_draws=draws[own:] * gain,
         proportional=proportional,
     )
-    return mechanism, clusterings[chosen].name
+    return mechanism, clusterings[chosen].name, len(rows)
 
 
 def _deviations(
@@ -239,9 +237,14 @@ def _refit(validator: CrossValidator, rows: Ints, candidate: FamilyFit) -> Famil
     return replace(candidate, regression=refit(candidate.regression, summed))
 
 
-def _places(columns: Ints, some: Ints) -> Ints:
+def _laid_out(columns: Ints, lags: int, some: Ints, values: Floats) -> Floats:
+    """`values` of `some` columns and any earlier steps, on all the `columns` and those steps."""
     index = {tuple(column): place for place, column in enumerate(columns.tolist())}
-    return np.array([index[tuple(column)] for column in some.tolist()], int)
+    places = [index[tuple(column)] for column in some.tolist()]
+    places = [*places, *range(len(columns), len(columns) + lags)][: len(values)]
+    found = np.zeros((len(columns) + lags, *values.shape[1:]))
+    np.add.at(found, np.array(places, int), values[: len(places)])
+    return found
 
 
 def _ar_gain(validator: CrossValidator, predictor: Floats) -> float:

@@ -1,5 +1,6 @@
 """Model families, each a choice of basis columns and of how they are penalised."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product, repeat
 
@@ -39,7 +40,9 @@ class Input:
     is_code: bool = False
     """True for a number whose values each have an effect of their own, beside its curve."""
     confounds: bool = False
-    """True if its levels predict a lever. Shrinking their effects would then bias the lever's."""
+    """True if its levels or its curve predict a lever, whose effect shrinking them would bias."""
+    confounds_with: tuple[str, ...] = ()
+    """The inputs whose products with it do."""
     guessed: bool = False
     """True for a condition that may not be one."""
 
@@ -98,11 +101,11 @@ class DesignBuilder:
                 family = family.plus([(level, 0) for level in levels], ample or item.confounds)
             if not item.is_category:
                 axis = self._warped(index) if warped and self._warps[index] else 1 + index
-                if crowded and not item.is_lever:
+                if crowded and not (item.is_lever or item.confounds):
                     shrunk.append((axis, 0))
                 else:
                     family = family.plus([(axis, 0)], free=True)
-        return family.plus(shrunk)
+        return family.plus(shrunk).plus(self._confounding(), free=True)
 
     def additive(self) -> Family:
         """A generalised additive model (Hastie and Tibshirani, 1990): a curve for each input."""
@@ -112,7 +115,8 @@ class DesignBuilder:
                 family.columns[family.columns[:, 0] == 1 + index, 0] = self._warped(index)
             elif self._warps[index] and item.flexible:
                 family = family.plus([(self._warped(index), 0)])
-            family = family.plus([(spline, 0) for spline in self._spline_features(index)])
+            if item.is_code or not item.confounds:
+                family = family.plus([(spline, 0) for spline in self.curve(index)])
         return family
 
     def interacting(self, features: Floats, residuals: Floats) -> Family:
@@ -147,12 +151,32 @@ class DesignBuilder:
         wanted = [index for index in self._flexible() if len(self._straight(index)) <= 12]
         return np.array([0, *(feature for index in wanted for feature in self._straight(index))])
 
-    def reads_inputs(self, family: Family, first: int) -> Flags:
-        """Which of an additive family's columns read input `first` or a later one."""
-        later = range(first, len(self.inputs))
-        features = [[1 + i, self._warped(i), *self._spline_features(i)] for i in later]
-        features += [self._level_features(index) for index in later]
+    def numbers(self) -> list[int]:
+        """The inputs that may have a curve."""
+        return [index for index in self._flexible() if not self.inputs[index].is_category]
+
+    def axis(self, index: int) -> int:
+        """The feature along which a number's curve and its products lie."""
+        return self._axis[index]
+
+    def curve(self, index: int) -> list[int]:
+        found = np.flatnonzero(self.basis.splines.axis == self._axis[index])
+        return list(self.basis.first_spline + found)
+
+    def reads_inputs(self, family: Family, places: Sequence[int]) -> Flags:
+        """Which of an additive family's columns read one of some inputs."""
+        features = [[1 + i, self._warped(i), *self.curve(i)] for i in places]
+        features += [self._level_features(index) for index in places]
         return np.isin(family.columns[:, 0], [feature for part in features for feature in part])
+
+    def _confounding(self) -> list[tuple[int, int]]:
+        names, columns = [item.name for item in self.inputs], list[tuple[int, int]]()
+        for index, item in enumerate(self.inputs):
+            if item.confounds and not item.is_code:
+                columns += [(spline, 0) for spline in self.curve(index)]
+            partners = (self._axis[names.index(name)] for name in item.confounds_with)
+            columns += [(self._axis[index], partner) for partner in partners]
+        return columns
 
     def _screen_pairs(self, features: Floats, residuals: Floats) -> list[tuple[int, int, bool]]:
         """Pairs whose products pass a score test against the residuals, strongest first.
@@ -226,10 +250,6 @@ class DesignBuilder:
         axis, *rest = np.reshape(parts, (-1, 5)).T
         return SplineBasis(axis.astype(int), *rest)
 
-    def _spline_features(self, index: int) -> list[int]:
-        found = np.flatnonzero(self.basis.splines.axis == self._axis[index])
-        return list(self.basis.first_spline + found)
-
     def _level_features(self, index: int) -> list[int]:
         return list(self.basis.first_level + np.flatnonzero(self.basis.levels.input == index))
 
@@ -239,7 +259,7 @@ class DesignBuilder:
 
     def _coarse(self, index: int) -> list[int]:
         """Few enough features to multiply by another input's."""
-        splines = self._spline_features(index)
+        splines = self.curve(index)
         chosen = (
             {splines[int(len(splines) * share)] for share in (0.2, 0.5, 0.8)} if splines else set()
         )

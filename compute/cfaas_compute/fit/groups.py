@@ -43,9 +43,10 @@ class Groups:
 
     name: str
     codes: Ints
-    kind: Literal["calendar", "panel", "label", "cluster"]
+    kind: Literal["calendar", "panel", "label", "cluster", "declared"]
     """The first two are adjusted for, and a lever that only ever follows the calendar cannot be
-    told from it. A label may be a confounder. A cluster only shares its errors."""
+    told from it. A label may be a confounder. A cluster may share its errors, and one that was
+    declared does."""
 
 
 def is_predicted(item: Input, groups: Groups, problem: RegressionProblem) -> bool:

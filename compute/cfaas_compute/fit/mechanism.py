@@ -40,6 +40,8 @@ class Learned:
     clustered_by: str = ""
     doubts: dict[str, str] = field(default_factory=dict)
     """For an input, the label or guessed condition on whose role its effect depends."""
+    solved_rows: int = 0
+    """Of a very large table, only a sample."""
 
 
 def fit_mechanism(
@@ -84,7 +86,7 @@ def fit_mechanism(
     best = min(plain or [link_fit.best], key=lambda candidate: candidate.losses.mean())
     readings = rival_readings(ensemble.validator, best, adjusted.labels)
     rivals = [(best.family.columns, reading.deviation) for reading in readings]
-    mechanism, clustered_by = assemble_mechanism(
+    mechanism, clustered_by, solved_rows = assemble_mechanism(
         ensemble, panel, adjusted.labels, rivals, proportional, seed
     )
     return Learned(
@@ -96,6 +98,7 @@ def fit_mechanism(
         link.mean(ensemble.held_out),
         clustered_by,
         {name: reading.name for reading in readings for name in reading.inputs},
+        solved_rows,
     )
 
 

@@ -35,7 +35,8 @@ class Pilot:
         builder = DesignBuilder(problem.inputs, rows)
         validator = CrossValidator(problem, rows, builder.basis, link)
         fit = validator.fit(builder.additive())
-        return cls(validator, fit, builder.reads_inputs(fit.family, len(problem.inputs) - aside))
+        last = range(len(problem.inputs) - aside, len(problem.inputs))
+        return cls(validator, fit, builder.reads_inputs(fit.family, last))
 
     def partial(self, columns: Floats) -> Floats:
         """`columns` [column, rows], weighted, and less all that the model explains of them."""

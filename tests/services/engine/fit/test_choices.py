@@ -24,6 +24,7 @@ def drawn(kind, rows=900):
     [
         (traps.many_levels, None, None),
         (traps.many_offers, None, None),
+        (traps.bent_lever, None, None),
         (traps.blank_confounder, None, None),
         (traps.switch_off, "adjusted_for", "period"),
         (traps.number_codes, "codes", "z"),
