@@ -74,7 +74,8 @@ def check_meanings(table: pl.DataFrame, spec: Spec) -> None:
         if (variable := spec.variables.get(name)) is None:
             continue
         check_blanks(name, values := table[name], variable)
-        if variable.positive is None and (variable.role, values.dtype) != ("outcome", pl.String):
+        is_worded = variable.role == "outcome" and values.dtype == pl.String
+        if variable.positive is None and not is_worded:
             continue
         levels = values.drop_nulls().unique().sort().head(3).to_list()
         if len(levels) == 2 and positive_level(name, levels, variable.positive) is None:

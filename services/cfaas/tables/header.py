@@ -9,7 +9,7 @@ from cfaas.schemas.spec import ReadSettings, Spec
 from cfaas.tables.cells import loose_name, shorten
 from cfaas.tables.limits import check_width
 from cfaas.tables.sheets import Sheet, unreadable
-from cfaas.tables.wide import FEWEST_PERIODS, NO_PERIODS, periods_in
+from cfaas.tables.wide import NO_PERIODS, looks_wide, periods_in
 
 
 @dataclass(frozen=True)
@@ -99,9 +99,7 @@ def guess_header(sheets: list[Sheet], settings: ReadSettings) -> Header:
         )
     index = max(ranks, key=ranks.__getitem__)
     check_width(len(row := sheet.head[index]))
-    periods = periods_in(row)
-    if not settings.wide and len(periods) < max(FEWEST_PERIODS, _filled(row) / 2):
-        periods = {}
+    periods = periods_in(row) if settings.wide or looks_wide(row, sheet.head[index + 1 :]) else {}
     positions: dict[str, int] = {}
     for position, name in enumerate(_names(row, periods)):
         if name:

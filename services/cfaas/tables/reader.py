@@ -50,7 +50,7 @@ def read_table(
     columns, dropped, notes = records_of(loaded, header, time, partial(tidied_under, spec=spec))
     if header.periods:
         beside = {name: columns.pop(name) for name in header.positions}
-        columns, more = lengthened(beside, list(columns.values()), spec, header.row + 1)
+        columns, more = lengthened(beside, list(columns.values()), spec)
         notes += more
     columns = {
         name: replace(columns[name], earlier=earlier, proven=proven) for name in spec.columns

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+import numpy as np
 import polars as pl
 
 from cfaas.errors import Conflict
@@ -72,7 +73,7 @@ def _factor(old: pl.DataFrame, new: pl.DataFrame) -> float | None:
             was, now = (
                 10 ** part.rolling_median(run).drop_nulls().to_numpy() for part in (before, after)
             )
-            typical = 10 ** before.quantile(0.5, "linear")
+            typical = 10 ** np.median(before.to_numpy())
             if now.max() > FACTOR * was.max():
                 return float(now.max() / typical)
             if now.min() < was.min() / FACTOR:

@@ -13,7 +13,8 @@ from cfaas.tables.dates import MONTH_NUMBERS, are_dates
 from cfaas.tables.levels import as_text
 from cfaas.tables.limits import check_shape
 
-FEWEST_PERIODS = 3
+_FEWEST_PERIODS = 3
+_MOST_BESIDE = 2  # Columns of figures that are no period, such as an id and a total.
 NO_PERIODS = "No row names periods, such as 2024 or 2024-03. Add one, or remove 'read.wide'."
 _YEAR = r"(?:fy|cy|yr|[xy])? ?((?:1[89]|20)\d\d)(?:\.0)?(?: ?年)?"
 _NUMBERED = r"(?:w|wk|week|kw|m|month|q|p|period|day|第) ?(\d{1,3}) ?[周月期天]?|(\d{1,2}) ?[周月]"
@@ -31,9 +32,20 @@ def periods_in(row: list[str]) -> dict[int, str]:
         labels = [re.sub(f"^{_SHORT_MONTH.pattern}$", r"\1 20\2", label) for label in labels]
     # Where there are months or quarters, a year among them is their total.
     for periods in (_dates(labels), map(_place_in_year, labels)):
-        if len(named := {at: one for at, one in enumerate(periods) if one}) >= FEWEST_PERIODS:
+        if len(named := {at: one for at, one in enumerate(periods) if one}) >= _FEWEST_PERIODS:
             return named
     return {at: year for at, year in enumerate(map(_year, labels)) if year}
+
+
+def looks_wide(names: list[str], rows: list[list[str]]) -> bool:
+    """Whether the periods are plainly that, and hold nearly all the figures of these first rows."""
+    periods = periods_in(names)
+    cells = [(at, cell.strip()) for row in rows for at, cell in enumerate(row[: len(names)])]
+    measures = {at for at, cell in cells if re.fullmatch(r"[-\d.,]+", cell)}.difference(periods)
+    is_indicators = {cell for at, cell in cells if at in periods} <= {"0", "1"}
+    is_questions = any(re.fullmatch(r"[a-z]\d\d?", fold(names[at])) for at in periods)
+    is_plain = not (is_indicators or is_questions)
+    return is_plain and len(periods) >= _FEWEST_PERIODS and len(measures) <= _MOST_BESIDE
 
 
 def _year(label: str) -> str | None:
@@ -53,7 +65,7 @@ def _dates(labels: list[str]) -> list[str | None]:
 
 
 def lengthened(
-    beside: dict[str, Cells], periods: list[Cells], spec: Spec, header_row: int
+    beside: dict[str, Cells], periods: list[Cells], spec: Spec
 ) -> tuple[dict[str, Cells], list[str]]:
     """The spec's columns, and notes. `periods` are named after their periods."""
     time, measures = _made_by_periods(beside, spec)
@@ -64,7 +76,7 @@ def lengthened(
     row, period = places % periods[0].values.len(), places // periods[0].values.len()
     columns = {name: its.gather(row) for name, its in beside.items()}
     labels = pl.Series([its.name for its in periods]).gather(period)
-    columns[time] = Cells(time, labels, pl.repeat(header_row, labels.len(), eager=True))
+    columns[time] = Cells(time, labels, cells.rows)
     notes = [f"{len(periods):,} columns, '{periods[0].name}' to '{periods[-1].name}', are periods."]
     if (naming := spec.read.variable_column) is None:
         columns[measures[0]] = replace(cells, name=measures[0])

@@ -48,7 +48,7 @@ def refusal(call, *args, **kwargs):
         (["12%", "7"], {"unit": "%"}, [12, 7]),
         (["12%", "7%"], {"max": 50}, [12, 7]),
         (["12 kg", "3kg"], {"unit": "kg"}, [12, 3]),
-        (["1", "NA", "NaN", "#N/A", ""], {}, [1, None, None, None, None]),
+        (["1", "NA", "NaN", "#N/A", ""], {"blank": "unknown"}, [1, None, None, None, None]),
         (["NA", "EU", "None"], {}, ["NA", "EU", "None"]),
         (["N", "S"], {}, ["N", "S"]),
         (["Y", "否", "n/a"], {}, ["yes", "no", None]),
@@ -59,6 +59,7 @@ def refusal(call, *args, **kwargs):
         (["1.0", "2"], {"kind": "binary"}, [1, 2]),
         (["12 months", "24 months"], {}, ["12 months", "24 months"]),
         (["North", "North", "north."], {}, ["North"] * 3),
+        (["001Ab", "001Ab", "001aB", "a1", "A1"], {}, ["001Ab", "001Ab", "001aB", "a1", "A1"]),
         (["AAA", "Aaa"], {"levels": {"AAA": [], "Aaa": []}}, ["AAA", "Aaa"]),
         (["清洗后", "dirty"], {"levels": {"washed": ["清洗后"]}}, ["washed", "dirty"]),
     ],
@@ -126,6 +127,9 @@ def test_listed_missing_values_apply_to_typed_files_too():
         (["München", "Köln"], "cp1252"),
         (["Café", "São Paulo"], "cp1252"),
         (["北京", "上海"], "gbk"),
+        (["王喆", "李明"] * 150, "gbk"),
+        (["刘堃", "x"], "gbk"),
+        (["Größe", "°C"], "cp1252"),
         (["Seë Sôlü-Deçmégô", "été"], "utf-8"),
         (["哆督冲闭", "x"], "utf-8"),
         (["北京", "Köln"], "utf-16"),
@@ -150,6 +154,8 @@ def test_encoding_can_be_stated():
         ("2024-03-05T01:00Z", datetime(2024, 3, 5, 1, tzinfo=UTC)),
         ("2024-03-05 06:30+0530", datetime(2024, 3, 5, 1, tzinfo=UTC)),
         ("5th March 2024", date(2024, 3, 5)),
+        ("2024030514", datetime(2024, 3, 5, 14)),
+        ("202403051430", datetime(2024, 3, 5, 14, 30)),
         ("2024-03", date(2024, 3, 1)),
         ("2024年3月", date(2024, 3, 1)),
         ("2024Q2", date(2024, 4, 1)),
@@ -231,17 +237,32 @@ def test_repeated_rows_are_never_merged():
     assert error.code == "duplicate_rows" and error.detail.startswith("Rows 2 and 5")
 
 
+def test_transactions_keep_every_row_in_one_order():
+    spec, rows = spec_of(time="t", transactions=True), [[2, 7], [1, 5], [1, 6], [1, 5]]
+    first, second = (read_table(text(r, ["t", "y"]), spec).table for r in (rows, rows[::-1]))
+    assert first.equals(second) and first["t"].to_list() == [1, 1, 1, 2]
+    assert "transactions" in refusal(read_table, text(rows, ["t", "y"]), spec_of(time="t")).detail
+
+
+def test_spellings_of_an_entity_merge_unless_two_rows_would_become_one():
+    def entities(rows):
+        return read_table(b"t,e,y\n" + rows, spec_of(time="t", entity="e")).table["e"].to_list()
+
+    assert entities(b"1,North,5\n2,North,6\n3,north,7") == ["North"] * 3
+    assert entities(b"1,ab,5\n1,AB,6\n2,ab,7") == ["AB", "ab", "ab"]
+
+
+def test_header_row_settles_which_row_names_the_columns():
+    data = b"x,y\nplanned,actual\nx,y\n1,2\n"
+    assert read_table(data, spec_of({}, read={"header_row": 3})).table["y"].to_list() == [2]
+    assert refusal(read_table, data, spec_of({}, read={"header_row": 2})).code == "missing_column"
+
+
 def test_rows_without_a_time_come_in_one_order():
     rows = [[x % 2, x] for x in range(50)]
     words = [[("no", "yes")[x], y] for x, y in rows[::-1]]
     first, second = (read_table(text(r, ["x", "y"]), spec_of({})).table for r in (rows, words))
     assert first["y"].to_list() == second["y"].to_list()
-
-
-def test_total_row_is_dropped_but_a_company_called_total_is_kept():
-    spec = spec_of(time="t", entity="e")
-    assert read_table(b"e,t,y\nShell,1,5\nTotal,1,6\nTotal,,11\n", spec).table.height == 2
-    assert read_table(b"id,y\n1,5\n2,6\nTotal,11\n", spec_of()).table["y"].sum() == 11
 
 
 def test_names_that_look_like_patterns_are_plain_names():

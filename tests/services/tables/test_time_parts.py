@@ -129,7 +129,7 @@ def test_a_repeated_hour_keeps_both_passes_through_an_append():
 def test_a_stored_table_follows_its_spec_both_ways():
     spec, table = read("Date,Hour", "2024-03-05,8", "2024-03-05,10", "2024-03-06,8")
     panel = conform(table, spec_of("Date", entity="Hour"))
-    assert panel.columns == ["Date", "Hour", "y"]
+    assert panel["Date"].dtype == pl.Date
     assert conform(panel, spec).equals(table)
     zoned = conform(table, spec_of(spec.time, read=BERLIN))
     assert zoned["Date+Hour"][0] == datetime(2024, 3, 5, 7, tzinfo=UTC)

@@ -199,11 +199,14 @@ class Specifier:
     def _clusters(self) -> list[Groups]:
         """Rows that the spec says share their errors."""
         spec, step = self.frame.spec, self.data.panel.step
-        names = [*spec.clusters, *([str(spec.time_column)] if spec.transactions else [])]
-        return [
-            Groups(name, joint_codes([self.data.values.get(name, step)], len(step)), "cluster")
-            for name in dict.fromkeys(names)
+        found = [
+            Groups(name, joint_codes([self.data.values.get(name, step)], len(step)), "declared")
+            for name in spec.clusters
         ]
+        if spec.transactions and spec.time_column not in spec.clusters:
+            # Declared, it would rule out the runs of steps, which a log of exact moments needs.
+            found.append(Groups(str(spec.time_column), step, "declared" if found else "cluster"))
+        return found
 
     def _rows(self, name: str, gaps: MissingIndicators, causes: list[Input]) -> Ints:
         """The rows to learn from. A lever or a confounder that is filled in would give a bias."""

@@ -37,7 +37,7 @@ def draft_spec(
     if not keys.time:
         keys = replace(keys, entities=_repeated_id(others))
     columns = [column for column in loaded.columns if column not in (*keys.time, *keys.entities)]
-    guesses = guess_roles(columns, keys, outcome and outcome.name)
+    guesses = guess_roles(columns, keys, outcome.name if outcome else None)
     subject = _people([column for column in others if column not in keys.time], guesses)
     fields = {
         "time": _listed(keys.time),

@@ -78,7 +78,7 @@ def _as_long(wide: Loaded, periods: list[Cells], header: Header) -> Loaded:
     variables |= dict.fromkeys(measures, Variable(role="outcome"))
     spec = Spec(time=time, variables=variables, read=settings)
     beside = {column.name: column.cells for column in [*names, *filter(None, [naming])]}
-    long, notes = lengthened(beside, periods, spec, header.row + 1)
+    long, notes = lengthened(beside, periods, spec)
     if left := [c.name for c in wide.columns if c.name not in beside]:
         notes.append(f"Left out, as they belong to no period: {', '.join(map(repr, left[:10]))}.")
     columns = [Column(cells) for cells in long.values() if cells.values.count()]

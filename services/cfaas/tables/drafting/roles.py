@@ -149,7 +149,7 @@ def _channels(columns: list[Column]) -> dict[str, Guess]:
         if len(parts) > 1 and column.kind == "number" and (column.numbers >= 0).all():
             families[True, parts[0]][" ".join(parts[1:])] = column
             families[False, parts[-1]][" ".join(parts[:-1])] = column
-    found = {}
+    found: dict[str, Guess] = {}
     for money, counts in permutations([one for one in families.values() if len(one) > 1], 2):
         pairs = [(money[channel], counts[channel]) for channel in money.keys() & counts.keys()]
         if len(pairs) < 2 or any(a.is_whole or not b.is_whole for a, b in pairs):

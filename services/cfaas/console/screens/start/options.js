@@ -28,7 +28,7 @@ export const Rules = ({ spec, onSpec }) =>
     <//>
   </details>`;
 
-export function Reading({ spec, onSpec, open }) {
+export function Reading({ spec, sheets = [], onSpec, onRead, open }) {
   const read = spec.read ?? {};
   const set = (changes) => onSpec({ ...spec, read: edited(read, changes) });
   const choice = (setting, label, options) =>
@@ -46,8 +46,14 @@ export function Reading({ spec, onSpec, open }) {
       ${choice("decimal", t("Decimal mark"), [[".", "1,234.5"], [",", "1.234,5"]])}
       ${choice("encoding", t("Encoding"), ["utf-8", "utf-16le", "gb18030", "big5", "cp1252", "cp1250"])}
       ${typed("timezone", t("Time zone"), "Asia/Shanghai")}
-      ${typed("sheet", t("Sheet"), "Sheet1")}
+      ${sheets.length > 1 && choice("sheet", t("Sheet"), sheets)}
+      ${typed("header_row", t("Row with the column names"), "1", (text) => Number(text) || null)}
       ${typed("missing", t("Marks for a missing value"), "-999; n/a", (text) => linesOf(text.replaceAll(";", "\n")))}
     </div>
+    <label class="check">
+      <input type="checkbox" checked=${Boolean(spec.transactions)} onChange=${({ target }) => onSpec(edited(spec, { transactions: target.checked || null }))} />
+      ${t("Each row is an order or an event, and many may have the same time")}
+    </label>
+    <button type="button" onClick=${() => onRead(read)}>${t("Read the file again")}</button>
   </details>`;
 }

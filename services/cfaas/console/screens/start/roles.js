@@ -44,8 +44,8 @@ export function withRole(spec, name, role) {
   const acts = ["lever", "condition", "entity"].includes(role);
   const variables = Object.fromEntries(Object.entries(rest).map(([other, variable]) => [other, relinked(variable, name, acts)]));
   if (!["time", "entity", "ignored"].includes(role)) {
-    const { kind, unit, min, max, aliases, levels } = before;
-    variables[name] = edited({ role, kind, unit, min, max, aliases, levels });
+    const { kind, unit, min, max, aliases, levels, positive, blank } = before;
+    variables[name] = edited({ role, kind, unit, min, max, aliases, levels, positive, blank });
   }
   const entity = entitiesOf(spec).filter((other) => other !== name);
   if (role === "entity") entity.push(name);

@@ -23,9 +23,12 @@ async function exampleDraft(name) {
   return { name, file: await table.blob(), spec: await spec.json() };
 }
 
-async function fileDraft(file) {
+/** `read` has the settings with which to read the file again. */
+async function fileDraft(file, read = {}) {
   const name = file.name.replace(/(?<=.)\.[^.]*$/, "").slice(0, 200);
-  return { name, file, spec: await api.post("specs", file) };
+  const hints = Object.entries(read).flatMap(([setting, value]) => [value].flat().map((one) => [setting, one]));
+  const { draft: grounds, ...spec } = await api.post(`specs?${new URLSearchParams(hints)}`, file);
+  return { name, file, spec, grounds };
 }
 
 function Choose({ reading }) {
@@ -95,7 +98,7 @@ export function Start({ contexts, mayEdit }) {
       ${listed}`;
   return html`<${Steps} at=${sent ? 2 : draft ? 1 : 0} />
     ${sent && html`<${Fit} ...${sent} onDone=${contexts.reload} onBack=${sending.clear} />`}
-    ${draft && html`<${Describe} ...${{ draft, contexts, sending }} hidden=${Boolean(sent)} onFit=${fit} onCancel=${restart} />`}
+    ${draft && html`<${Describe} ...${{ draft, contexts, sending }} hidden=${Boolean(sent)} onFit=${fit} onRead=${(read) => reading.run(() => fileDraft(draft.file, read))} onCancel=${restart} />`}
     ${!draft && !sent &&
     html`<${Choose} reading=${{ ...reading, busy: reading.busy || sending.busy }} />
       <${Failure} error=${sending.error} />
