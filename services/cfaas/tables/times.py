@@ -7,13 +7,14 @@ import polars as pl
 
 from cfaas.errors import InvalidInput
 from cfaas.schemas.spec import ReadSettings
-from cfaas.tables.cells import Cells
+from cfaas.tables.cells import Cells, blank
 from cfaas.tables.dates import parse_times
 from cfaas.tables.zones import from_offsets, localised
 
 TIME_WORDS = r"(?i)date|time|day|week|month|year|quarter|period|datum|日|时间|周|月|年|季度"
 _EXCEL_EPOCH = datetime(1899, 12, 30)
 EXCEL_DAYS = (18_264, 73_051)  # 1950 to 2100
+_NEARLY_ALL = 0.9
 _EARLIEST, _LATEST = -30_610_224_000, 221_845_392_000  # The years 1000 and 9000, in Unix seconds.
 
 
@@ -78,22 +79,24 @@ def _from_numbers(
             return (seconds * 1_000_000).cast(pl.Duration("us")) + _EXCEL_EPOCH
         # 202401 to 202412 may as well be weeks, but not when January follows December.
         months = dated or (whole // 100).n_unique() > 1
-        digits = whole * 100 + 1 if months and whole.is_between(190_001, 210_012).all() else whole
-        if not broken.any() and (dates := _unpacked(digits)) is not None:
+        is_monthly = months and whole.is_between(190_001, 210_012).all()
+        dates = _unpacked(whole * 100 + 1 if is_monthly else whole)
+        if not is_monthly and dates.count() >= _NEARLY_ALL * dates.len():
+            cells.refuse(dates.is_null(), "is not a date, as the other numbers are.")
+        if not (broken.any() or dates.has_nulls()):
             cells.notes.append("Numbers were read as dates with the year first.")
             return dates
     cells.refuse(broken, "is neither a date nor a whole number.")
     return whole
 
 
-def _unpacked(digits: pl.Series) -> pl.Series | None:
-    """YYYYMMDD, with as many of the hour, the minute and the second as follow it."""
-    for absent in (10**6, 10**4, 10**2, 1):
-        if digits.is_between(19_000_101_000_000 // absent, 21_001_231_235_959 // absent).all():
-            text = (digits * absent).cast(pl.String)
-            times = text.str.to_datetime("%Y%m%d%H%M%S", time_unit="us", strict=False)
-            return None if times.has_nulls() else times
-    return None
+def _unpacked(digits: pl.Series) -> pl.Series:
+    """YYYYMMDD, with as many of the hour, the minute and the second as most of them have."""
+    text = digits.cast(pl.String)
+    lengths = text.str.len_bytes()
+    is_date = text.str.contains(r"^(?:19|2[01])\d{6}(?:\d\d){0,3}$") & (lengths == lengths.median())
+    padded = blank(text, ~is_date).str.pad_end(len("YYYYMMDDHHMMSS"), "0")
+    return padded.str.to_datetime("%Y%m%d%H%M%S", time_unit="us", strict=False)
 
 
 def _in_zone(

@@ -10,7 +10,7 @@ from cfaas.errors import InvalidInput, suggest
 from cfaas.schemas.spec import Spec
 from cfaas.tables.cells import Cells, fold, loose_name, shorten
 from cfaas.tables.dates import MONTH_NUMBERS, are_dates
-from cfaas.tables.levels import as_text
+from cfaas.tables.levels import as_text, read_levels
 from cfaas.tables.limits import check_shape
 
 _FEWEST_PERIODS = 3
@@ -142,15 +142,13 @@ def _side_by_side(
     keys: dict[str, Cells], cells: Cells, names: Cells, measures: list[str], notes: list[str]
 ) -> dict[str, Cells]:
     """One row for each set of `keys`, with a column for each of the variables in `names`."""
-    text = as_text(names.values)
+    text = read_levels(names, {}, merge=True)
     spelled = text.drop_nulls().unique(maintain_order=True).to_list()
     frame = pl.DataFrame({str(at): its.values for at, its in enumerate(keys.values())})
     first = frame.with_row_index().select(pl.first("index").over(frame.columns)).to_series()
     places = {}
     for name in measures:
-        alike = (
-            [name] if name in spelled else [s for s in spelled if loose_name(s) == loose_name(name)]
-        )
+        alike = [one for one in spelled if loose_name(one) == loose_name(name)]
         if not alike:
             raise InvalidInput(
                 f"No row has '{name}' in column '{names.name}'. {suggest(name, spelled)}",

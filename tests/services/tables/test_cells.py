@@ -202,6 +202,10 @@ def test_bad_time_is_named_by_row(cells):
     assert refusal(times, cells).extra == {"row": 4, "column": "t"}
 
 
+def test_one_slip_among_packed_dates_does_not_make_them_a_count():
+    assert refusal(times, [*range(20240220, 20240231)]).extra["row"] == 12
+
+
 AUTUMN = [f"2024-10-27 0{hour}:00" for hour in (1, 2, 2, 3)]
 AUTUMN_UTC = [datetime(2024, 10, 26, 23, tzinfo=UTC)] + [
     datetime(2024, 10, 27, hour, tzinfo=UTC) for hour in range(3)

@@ -65,6 +65,15 @@ def test_a_time_that_one_row_spoils_is_kept_and_the_row_named(spoiler, words):
     assert says(draft, words) and says(draft, "Settle this")
 
 
+def test_a_time_far_from_the_others_is_pointed_out():
+    assert says(drafted(date=[*DAYS, "2204-02-10"], sales=figures(41)), "row 42 is far from")
+
+
+def test_one_odd_spelling_changes_no_role():
+    draft = drafted(churn=["Churned", "Stayed"] * 9 + ["stayed"], price=figures(19))
+    assert draft.named("outcome") == ["churn"]
+
+
 def test_a_key_that_one_row_spoils_is_kept():
     stores = [*"A" * 40, *"B" * 40, "B"]
     draft = drafted(date=[*DAYS, *DAYS, DAYS[0]], store=stores, sales=figures(81))

@@ -13,7 +13,7 @@ MONTHS = [date(2024, month, 1) for month in (1, 2, 3)]
 PLAN = [
     ["A", "Price", 2.5, 3, 3.5, 9],
     ["A", "Units", 30, 20, "", 50],
-    ["B", "Price", 4, 5, 6, 15],
+    ["B", "price.", 4, 5, 6, 15],
     ["B", "Units", 9, 8, 7, 24],
 ]
 

@@ -1,6 +1,6 @@
 """A column as a draft sees it: its name, its kind and how many values it has."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import polars as pl
@@ -8,7 +8,7 @@ import polars as pl
 from cfaas.schemas.spec import Kind
 from cfaas.tables import words
 from cfaas.tables.cells import Cells
-from cfaas.tables.levels import without_no_value, yes_or_no
+from cfaas.tables.levels import read_levels, without_no_value, yes_or_no
 from cfaas.tables.numbers import looks_numeric, rough_numbers
 
 
@@ -37,8 +37,15 @@ class Column:
         return "binary" if flags else "number"
 
     @cached_property
+    def merged(self) -> pl.Series:
+        """Its values, with each word spelled one way."""
+        if not self.cells.is_text or looks_numeric(self.cells):
+            return self.values
+        return read_levels(replace(self.cells, notes=[]), {}, merge=True)
+
+    @cached_property
     def levels(self) -> int:
-        return without_no_value(self.values.unique()).count()
+        return without_no_value(self.merged.unique()).count()
 
     @cached_property
     def numbers(self) -> pl.Series:
@@ -64,5 +71,5 @@ def side_by_side(columns: list[Column]) -> pl.DataFrame:
 
 
 def is_fixed_within(column: Column, groups: list[Column]) -> bool:
-    frame = side_by_side([column, *groups])
+    frame = pl.DataFrame({str(at): one.merged for at, one in enumerate([column, *groups])})
     return bool(groups) and frame.n_unique() == frame.drop("0").n_unique()

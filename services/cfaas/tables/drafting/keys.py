@@ -214,6 +214,13 @@ def _spoiled(time: Time) -> Iterator[str]:
     if time.spoiled.any():
         rows = listed(time.columns[0].cells.rows.filter(time.spoiled))
         yield f"{_names(time.columns)} is the time, but there is none in {rows}."
+    if time.moments is not None and time.moments.n_unique() >= _FEWEST_TIMES_IN_LOG:
+        ticks = time.moments.to_physical()
+        second, last_but_one = ticks.unique().sort().gather([1, -2])
+        span = last_but_one - second
+        if (is_far := ~ticks.is_between(second - span, last_but_one + span)).any():
+            rows = listed(time.columns[0].cells.rows.filter(~time.spoiled).filter(is_far))
+            yield f"The time in {rows} is far from all the others. Check it for a slip."
 
 
 def _repeated(time: Time, entities: list[Column]) -> Iterator[str]:

@@ -64,7 +64,7 @@ def _as_long(wide: Loaded, periods: list[Cells], header: Header) -> Loaded:
     if naming is None:
         measures = [_unused("value", names)]
     else:
-        spelled = as_text(naming.values).drop_nulls().unique(maintain_order=True)
+        spelled = as_text(naming.merged).drop_nulls().unique(maintain_order=True)
         names = [c for c in names if not is_fixed_within(c, [naming])]
         taken = {time, *(column.name for column in [naming, *names])}
         measures = [one for one in spelled if len(one) <= _MAX_NAME and one not in taken]
@@ -93,7 +93,7 @@ def _names_variables(column: Column, settings: ReadSettings) -> bool:
     measures = "|".join(
         [words.LEVER, words.OUTCOME, words.PERHAPS_OUTCOME, words.COST, *words.FUNNEL]
     )
-    levels = as_text(column.values).drop_nulls().unique().head(MAX_VARIABLES)
+    levels = as_text(column.merged).drop_nulls().unique().head(MAX_VARIABLES)
     return column.says(words.VARIABLE) or 2 * sum(words.says(n, measures) for n in levels) > len(
         levels
     )

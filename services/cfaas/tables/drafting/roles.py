@@ -92,7 +92,7 @@ def _guess(column: Column, keys: Keys, is_ad_report: bool) -> Guess:
         return _identifier(column, keys)
     if column.kind == "category" and (column.levels > MAX_LEVELS or _is_rare(column)):
         return Guess("label", "It has too many values to adjust for.", is_sure=not column.repeats)
-    if column.kind == "category" and column.values.n_unique() == 1:
+    if column.kind == "category" and column.merged.n_unique() == 1:
         return Guess("label", "It has one value.", is_sure=True)
     if column in keys.other_times and not column.says(words.DURATION):
         kind: Kind | None = "category" if column.levels <= _MOST_PERIODS else None
