@@ -109,6 +109,12 @@ PHRASES: dict[str, tuple[str, str]] = {
         "{cause} 的影响取决于“{name} 是 condition”这一推测，区间已涵盖推测有误的情况。如果 {cause}"
         " 不会影响它，请删除其 guessed 标记。",
     ),
+    "guess_changed": (
+        "The roles of {name} and other conditions are guesses, and it may move some of them. Make"
+        " {name} a lever if you control it, or else remove its 'guessed'.",
+        "{name} 及其他 condition 的角色只是推测，而它可能影响其中一些。如果您能控制 {name}，"
+        "请将其设为 lever；否则请删除其 guessed 标记。",
+    ),
     "estimated": (
         "{name} is blank on {count} of these {rows} rows. The total includes an estimate for them.",
         "这 {rows} 行中有 {count} 行缺少 {name}，合计中已包含对它们的估计。",

@@ -41,19 +41,22 @@ def test_a_log_with_worded_outcomes_and_odd_names_is_answered_rightly():
         "^.*$": day,
         "*": ["phone" if one else None for one in called],
         "price": np.where(rng.random(len(day)) < 0.1, np.nan, price),
+        "a": rng.random(len(day)),
+        "b": rng.random(len(day)),
         "status": np.where(leaves, "Churned", "Stayed"),
     }
     variables = {
         "*": {"role": "lever", "blank": "none"},
         "price": {"role": "lever"},
         "status": {"role": "outcome", "positive": "Churned"},
-    }
+    } | {name: {"role": "condition", "guessed": True} for name in "ab"}
     spec = {"time": "^.*$", "transactions": True, "variables": variables}
     fitted = fit(spec, pl.DataFrame(columns))
     found = ask(fitted, intervention={"*": "phone"}, versus={"*": "none"})
     assert found.interval[0] < -0.3 < found.interval[1] < 0
     assert found.summary.startswith("The share of rows where status is Churned would fall")
     assert "price is unknown on" in ask(fitted, intervention={"price": 5}).warnings[0].detail
+    assert "Make a a lever" in ask(fitted, intervention={"a": 0.5}).summary
     with pytest.raises(InvalidInput, match="cannot be forecast"):
         ask(fitted, horizon=2)
 

@@ -1,5 +1,6 @@
 """Drafted specs, and `cfaas init`."""
 
+import math
 from datetime import date, timedelta
 from importlib.resources import files
 
@@ -119,6 +120,11 @@ def test_what_spend_buys_follows_it():
     draft = drafted(**{name: figures(30, seed) for seed, name in enumerate(names)})
     assert draft.parents_of("clicks") == draft.parents_of("impressions") == ["ad_spend"]
     assert draft.parents_of("ad_revenue") == ["ad_spend", "clicks", "impressions"]
+
+
+def test_an_outcome_on_another_scale_is_no_condition():
+    draft = drafted(sales=figures(30), ls=map(math.log, figures(30)), z=figures(30, 2))
+    assert draft.parents_of("sales") == ["z"]
 
 
 def test_money_beside_counts_of_the_same_channels_is_spend():

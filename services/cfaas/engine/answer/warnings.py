@@ -38,6 +38,7 @@ class Cautions:
         cautions = cls(plan)
         cautions._paths()
         cautions._doubts()
+        cautions._guesses()
         cautions._events()
         cautions._unknown_levers()
         if not plan.fitted.spec.privacy:
@@ -71,6 +72,15 @@ class Cautions:
                     is_label = name not in plan.fitted.spec.named("condition")
                     phrase = "label_in_doubt" if is_label else "guess_in_doubt"
                     self._add("role_in_doubt", phrase, name, cause=cause, outcome=outcome)
+
+    def _guesses(self) -> None:
+        """A fit tries other roles only for the sake of its levers' effects."""
+        plan, spec = self.plan, self.plan.fitted.spec
+        causes = plan.fitted.model.lags[plan.outcome]
+        guessed = {n for n in spec.named("condition") if spec.variables[n].guessed and n in causes}
+        for name in sorted(guessed.intersection(plan.compared)) if len(guessed) > 1 else ():
+            self.unknowable = True
+            self._add("role_in_doubt", "guess_changed", name)
 
     def _blanks(self) -> None:
         plan, rows = self.plan, {"rows": f"{self.plan.chosen.count:,}"}

@@ -18,6 +18,7 @@ from cfaas.tables.limits import MAX_LEVELS
 _MOST_PERIODS = 16  # Numbered periods get an effect each, and more of them a curve.
 _MOST_ARMS = 8  # An offer's code with more values is an id.
 _MOST_MEDIATORS = 4  # Each is a model of its own.
+_FEWEST_TO_MATCH = 20  # Fewer values may be in the same order by chance.
 _PAIRED = 0.5  # The least correlation between a channel's spend and what it buys.
 BY_PLACE = "No name says what is measured, and this is the last column that could be."
 
@@ -53,6 +54,7 @@ def guess_roles(columns: list[Column], keys: Keys, outcome: str | None) -> dict[
     if is_trial and not (keys.time or is_ad_report):
         guesses |= {lever.name: _RESULT for lever in levers() if lever.says(words.OWN_SPEND)}
     guesses |= _outcomes(by_name, guesses, outcome)
+    guesses |= _copies(columns, guesses)
     bought = [c for c in columns if guesses[c.name] is _BOUGHT and c.says(*words.FUNNEL)]
     if all(lever.says(words.SETTING) for lever in levers()):
         medium = Guess("lever", "It measures a channel whose spend the table lacks.")
@@ -82,6 +84,20 @@ def _outcomes(
             if guesses[name] is _BOUGHT and columns[name].says(stage):
                 return {name: Guess("outcome", "It is the last step towards a sale that is shown.")}
     return {_last_measure(columns, guesses): Guess("outcome", BY_PLACE)}
+
+
+def _copies(columns: list[Column], guesses: dict[str, Guess]) -> dict[str, Guess]:
+    """Conditions that are a lever or an outcome on another scale, as its logarithm is."""
+    numbers = [c for c in columns if c.kind == "number" and c.levels >= _FEWEST_TO_MATCH]
+    found = {}
+    for source in (c for c in numbers if guesses[c.name].role in ("lever", "outcome")):
+        order = source.numbers.arg_sort().head(source.numbers.count())
+        for column in (c for c in numbers if guesses[c.name] is _UNKNOWN):
+            values = column.numbers.gather(order).drop_nulls()
+            if len(values) >= _FEWEST_TO_MATCH and values.is_sorted():
+                reason = "It rises exactly as a lever or an outcome does, so it is made from that."
+                found[column.name] = Guess("label", reason, follows_levers=True)
+    return found
 
 
 def _guess(column: Column, keys: Keys, is_ad_report: bool) -> Guess:
