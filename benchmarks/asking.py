@@ -42,7 +42,7 @@ def ask(fitted: engine.Fitted, **fields: Any) -> Finding:
     return quick or engine.roll_out(fitted, plan)
 
 
-def search(fitted: engine.Fitted, schema: type[Search], **fields: Any) -> bytes:
+def search(fitted: engine.Fitted, schema: type[Search], **fields: Any) -> dict[str, Any]:
     """A search's reply under the default plan, as an Estimator writes it."""
     asked = validate(schema, {"business_context": "here"} | fields)
     priced = price(asked, partial(engine.resolve, fitted), Plan())

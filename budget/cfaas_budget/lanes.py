@@ -1,9 +1,10 @@
 """Fair, bounded admission to a shared resource."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager, nullcontext
 from dataclasses import dataclass
+from functools import partial
 
 
 class LanesFull(Exception):
@@ -23,11 +24,12 @@ class _Lane:
 @dataclass(frozen=True, slots=True)
 class QueuePlace:
     _own: asyncio.Semaphore
+    _across: Callable[[], AbstractAsyncContextManager[object]]
     _shared: asyncio.Semaphore
 
     @asynccontextmanager
     async def turn(self) -> AsyncIterator[None]:
-        async with self._own, self._shared:
+        async with self._own, self._across(), self._shared:
             yield
 
 
@@ -36,16 +38,22 @@ class Lanes:
 
     A tenant has `running` pieces of work under way and `waiting` more in line. All tenants
     together hold at most `total`, and take turns at running `shared` of them. The counts live in
-    one event loop and die with its process.
+    one event loop and die with its process. `across` gives a tenant's turn among all processes.
     """
 
     def __init__(
-        self, *, running: int, waiting: int, total: int, shared: int | None = None
+        self,
+        *,
+        running: int,
+        waiting: int,
+        total: int,
+        shared: int | None = None,
+        across: Callable[[str], AbstractAsyncContextManager[object]] = nullcontext,
     ) -> None:
         self._running, self._waiting, self._total = running, waiting, total
         self._lanes: dict[str, _Lane] = {}
         self._shared = asyncio.Semaphore(shared or total)
-        self.held = 0
+        self._across, self.held = across, 0
 
     @contextmanager
     def place(self, tenant: str) -> Iterator["QueuePlace"]:
@@ -59,7 +67,7 @@ class Lanes:
         lane.held += 1
         self.held += 1
         try:
-            yield QueuePlace(lane.turns, self._shared)
+            yield QueuePlace(lane.turns, partial(self._across, tenant), self._shared)
         finally:
             lane.held -= 1
             self.held -= 1

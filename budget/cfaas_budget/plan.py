@@ -17,6 +17,8 @@ class Plan:
     max_contexts: int = 1_000
     max_rows: int = 5_000_000
     max_bytes: int = 20 * 2**30
+    max_audit_bytes: int = 50 * 2**30
+    max_fit_seconds: float = 3_600
 
     def refilled(self, balance: float, seconds: float) -> float:
         """The balance after `seconds`. A clock that runs backwards takes nothing away."""

@@ -136,8 +136,10 @@ ingress:
   enabled: false
   className: ""
   host: ""
-  # The name of a TLS Secret. Empty means plain HTTP.
+  # The name of a TLS Secret. An ingress needs this or the next.
   tlsSecret: ""
+  # What ends TLS in front of the ingress, such as "the load balancer".
+  tlsEndsAt: ""
   annotations: {}
 
 networkPolicy:

@@ -62,6 +62,12 @@ class TooLarge(CfaasError):
     code = "too_large"
 
 
+class TooSlow(CfaasError):
+    """The body did not arrive in time."""
+
+    code = "too_slow"
+
+
 class Throttled(CfaasError):
     """The tenant asks too much too fast. `retry_after`, if given, is in seconds."""
 

@@ -3,6 +3,7 @@
 import os
 import secrets
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from cfaas.errors import InvalidInput
 
 MIN_MASTER_KEY = 32
+OWN_FILES = ("cfaas.sqlite*", "objects", "compiled", "admin.key*", "master.key*", ".restore-*")
 
 
 class Settings(BaseSettings):
@@ -35,6 +37,7 @@ class Settings(BaseSettings):
     estimators: int = Field(1, ge=1, le=64)
     max_fits: int = Field(2, ge=1, description="Fit jobs under way at once, over all tenants.")
     model_cache_bytes: int = Field(2 * 2**30, ge=0, description="For each replica.")
+    table_memory_bytes: int = Field(8 * 2**30, gt=0, description="For reading one file.")
     estimator_gpus: float = Field(0, ge=0, le=1, description="Each Estimator's share of a GPU.")
     gpu_memory_share: float = Field(0.3, gt=0, le=1, description="The most that one may use.")
     fit_cpus: float = Field(0, ge=0, description="What a fit, or a shard of one, asks of Ray.")
@@ -63,11 +66,24 @@ class Settings(BaseSettings):
 
     def prepared(self) -> "Settings":
         """These settings, with the data folder made and the keys settled."""
-        self.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        make_private(self.data_dir)
         if generated := self.generated_master_key_file:
             _saved_secret(generated)
         key = self.admin_key or SecretStr(_saved_secret(self.admin_key_file))
         return self.model_copy(update={"data_dir": self.data_dir.resolve(), "admin_key": key})
+
+
+def make_private(folder: Path) -> None:
+    """Make the data folder, for its owner alone and out of git. It may hold other things too."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for path in [folder, *(found for pattern in OWN_FILES for found in folder.glob(pattern))]:
+        with suppress(PermissionError):  # A mounted volume may be another's. Its files are ours.
+            path.chmod(path.stat().st_mode & 0o700)
+    ignore = folder / ".gitignore"
+    listed = ignore.read_text().splitlines() if ignore.exists() else []
+    wanted = [f"/{name}" for name in (*OWN_FILES, *([] if listed else [ignore.name]))]
+    if lacking := [line for line in wanted if line not in listed]:
+        ignore.write_text("\n".join([*listed, *lacking, ""]))
 
 
 def load_settings(**flags: Any) -> Settings:
@@ -96,7 +112,7 @@ def new_secret() -> str:
 
 def save_secrets(path: Path, *lines: str) -> None:
     """For the owner alone, and whole or not at all: a lost master key loses the audit trail."""
-    draft = path.with_suffix(".new")
+    draft = path.with_name(f"{path.name}.new")
     draft.touch(mode=0o600)
     with draft.open("w") as file:
         print(*lines, sep="\n", file=file, flush=True)

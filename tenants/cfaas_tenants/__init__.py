@@ -3,7 +3,6 @@
 from cfaas_tenants.account import Debit, Shortfall
 from cfaas_tenants.anchors import MemoryChange, Revision, Rider
 from cfaas_tenants.audit import Actor, Verified
-from cfaas_tenants.contexts import Context, Model, Table
 from cfaas_tenants.database import Database
 from cfaas_tenants.erasures import Erasure
 from cfaas_tenants.errors import (
@@ -18,33 +17,41 @@ from cfaas_tenants.errors import (
 from cfaas_tenants.ids import new_id
 from cfaas_tenants.jobs import Job, JobQueue, Lease
 from cfaas_tenants.keys import Key
+from cfaas_tenants.leases import Leases
 from cfaas_tenants.objects import LocalObjects, Objects
 from cfaas_tenants.s3 import S3Objects
+from cfaas_tenants.scrubbing import Redact
 from cfaas_tenants.sealing import Keyring
 from cfaas_tenants.store import Store, Tenant, TenantStore
 from cfaas_tenants.trail import REFUSAL, Record
+from cfaas_tenants.versions import Context, ContextChange, ErasedRows, Model, NewTable, Table
 
 __all__ = [
     "REFUSAL",
     "Actor",
     "BrokenTrail",
     "Context",
+    "ContextChange",
     "Database",
     "Debit",
+    "ErasedRows",
     "Erasure",
     "Job",
     "JobQueue",
     "Key",
     "Keyring",
     "Lease",
+    "Leases",
     "LocalObjects",
     "MemoryChange",
     "Missing",
     "Model",
+    "NewTable",
     "Objects",
     "Overtaken",
     "QuotaExceeded",
     "Record",
+    "Redact",
     "Revision",
     "Rider",
     "S3Objects",

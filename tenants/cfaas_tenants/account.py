@@ -8,12 +8,11 @@ from typing import Any
 from sqlalchemy import Connection, bindparam, select
 
 from cfaas_tenants.audit import Actor
-from cfaas_tenants.contexts import Context
-from cfaas_tenants.database import Prepared
 from cfaas_tenants.errors import Missing, Stale, StoreError
 from cfaas_tenants.schema import contexts, keys, records
 from cfaas_tenants.sealing import Keyring
 from cfaas_tenants.trail import REFUSAL, STORED, Record, RecordHeader, Trail
+from cfaas_tenants.versions import Context
 
 
 class Shortfall(StoreError):
@@ -40,18 +39,20 @@ class Debit:
     kind: str = "counterfactual"
 
 
-_STANDING = Prepared(
+REFUSALS_A_DAY = 2_000
+"""Refusals are free, so only this many are recorded. The allowance refills evenly."""
+_DAY = 86_400
+
+_STANDING = (
     select(contexts.c.model_version, contexts.c.memory_version, contexts.c.secret)
     .join_from(contexts, keys, contexts.c.tenant_id == keys.c.tenant_id)
     .where(contexts.c.tenant_id == bindparam("tenant"), contexts.c.id == bindparam("context"))
     .where(keys.c.id == bindparam("key"), keys.c.revoked_at.is_(None))
 )
-_ERASABLE = Prepared(
-    select(contexts.c.secret, contexts.c.table_version).filter_by(
-        tenant_id=bindparam("tenant"), id=bindparam("context")
-    )
+_ERASABLE = select(contexts.c.secret, contexts.c.table_version).filter_by(
+    tenant_id=bindparam("tenant"), id=bindparam("context")
 )
-_TRIES = Prepared(STORED.where(records.c.retry_tag == bindparam("tag")))
+_TRIES = STORED.where(records.c.retry_tag == bindparam("tag"))
 
 
 class Account:
@@ -65,7 +66,7 @@ class Account:
             raise Stale from None
         self._standings: dict[tuple[str, str], Any] = {}
         self._tagged: dict[str, Record] = {}
-        self._answers = 0
+        self._answers = self._unrecorded = 0
         self._now = max(time.time(), self._trail.balance_at)
 
     def admit(self, debit: Debit) -> Record | float:
@@ -93,34 +94,34 @@ class Account:
             self._tagged[tag] = record
         return record
 
-    def refuse(self, actor: Actor, context: Context | None, request: bytes, reply: bytes) -> Record:
+    def refuse(
+        self, actor: Actor, context: Context | None, request: bytes, reply: bytes
+    ) -> Record | None:
         trail, context_id, secret = self._trail, "", None
+        due = max(trail.refusals_due, self._now) + _DAY / REFUSALS_A_DAY
+        if due > self._now + _DAY:
+            self._unrecorded += 1
+            return None
+        trail.refusals_due = due
         if context:
             names = {"tenant": trail.tenant_id, "context": context.id}
-            if found := _ERASABLE.first(trail.connection, **names):
+            if found := trail.connection.execute(_ERASABLE, names).first():
                 context_id, secret = context.id, found[0]
             if not found or found[1] != context.table_version:
                 request = reply = b""  # They may quote what an erasure has just removed.
         header = actor.header(trail.tenant_id, REFUSAL, context_id)
         return trail.append(header, request, reply, secret)
 
-    def decline(self, debit: Debit, reply: bytes) -> Record:
-        """Record a refusal that rests on what `debit` does, unless an earlier try was answered."""
-        self._context_secret(debit)
-        if debit.idempotency_key and (earlier := self.earlier(debit.idempotency_key)):
-            return earlier
-        return self.refuse(Actor(debit.key_id, debit.trace_id), debit.context, debit.request, reply)
-
     def earlier(self, idempotency_key: str) -> Record | None:
         """A key is free again once its reply has been erased."""
         trail, tag = self._trail, self._tag(idempotency_key)
         if tag in self._tagged:
             return self._tagged[tag]
-        tries = _TRIES.all(trail.connection, tenant=trail.tenant_id, tag=tag)
+        tries = trail.connection.execute(_TRIES, {"tenant": trail.tenant_id, "tag": tag}).all()
         return next((record for record in map(trail.opened, tries) if record.reply), None)
 
     def save(self) -> None:
-        self._trail.save(self._answers)
+        self._trail.save(self._answers, self._unrecorded)
 
     def _tag(self, idempotency_key: str) -> str:
         return self._trail.key.sign(b"retry", idempotency_key.encode())[:16].hex()
@@ -130,7 +131,7 @@ class Account:
         trail, context = self._trail, debit.context
         if (subject := (debit.key_id, context.id)) not in self._standings:
             names = {"tenant": trail.tenant_id, "key": debit.key_id, "context": context.id}
-            self._standings[subject] = _STANDING.first(trail.connection, **names)
+            self._standings[subject] = trail.connection.execute(_STANDING, names).first()
         standing = self._standings[subject]
         expected = (debit.tenant_revision, context.model_version, context.memory_version)
         if standing is None or (trail.revision, *standing[:2]) != expected:

@@ -14,6 +14,7 @@ from cfaas_tenants.errors import Missing, Overtaken
 from cfaas_tenants.jobs import enqueue
 from cfaas_tenants.schema import anchor_revisions as revisions
 from cfaas_tenants.schema import contexts, memory_notes
+from cfaas_tenants.scrubbing import Instructions
 
 _CURRENT = revisions.c.replaced_at.is_(None)
 
@@ -116,8 +117,8 @@ class Anchors:
         *,
         refit: bool,
         traceparent: str | None = None,
-    ) -> tuple[Erasure, str | None]:
-        """Remove its every revision, and begin to erase the records that hold any of `mentions`."""
+    ) -> Erasure:
+        """Remove its every revision, and begin to take `mentions` of it out of the records."""
         with self._database.write_for(self._tenant_id) as connection:
             owners = self._advance(connection, context_id)
             own = delete(revisions).filter_by(id=anchor.id, **owners)
@@ -125,10 +126,14 @@ class Anchors:
             if max(erased, default=0) != anchor.revision:
                 raise Overtaken
             _set_notes(connection, owners, notes)
-            erasure = self._erasures.forget(connection, context_id, mentions)
-            self._audit.record(connection, "anchor.deleted", context_id, {"erasure": erasure.id})
+            secret = (self._audit.trail(connection).context_secret(context_id) or b"").hex()
             job = enqueue(connection, self._tenant_id, context_id, traceparent) if refit else None
-            return erasure, job
+            instructions = Instructions(mentions, [secret, secret])
+            erasure = self._erasures.begin(
+                connection, "mentions", instructions, anchor.id, context_id=context_id, job_id=job
+            )
+            self._audit.record(connection, "anchor.deleted", context_id, {"erasure": erasure.id})
+            return erasure
 
     def rewriting(
         self,

@@ -12,10 +12,11 @@ from sqlalchemy import Connection, delete, func, select, update
 from cfaas_tenants.database import Database
 from cfaas_tenants.errors import BrokenTrail
 from cfaas_tenants.ids import new_id
-from cfaas_tenants.schema import records, tenants
+from cfaas_tenants.schema import erasures, records, tenants
 from cfaas_tenants.sealing import Keyring
 from cfaas_tenants.trail import (
     ERASING,
+    RECORD_BYTES,
     REFUSAL,
     STORED,
     Record,
@@ -111,11 +112,13 @@ class Audit:
         with self._database.snapshot() as connection:
             trail = self.trail(connection)
             voided = self._voided(connection)
+            waiting = select(erasures.c.id).filter_by(tenant_id=self._tenant_id)
+            scrubbing = bool(connection.scalar(waiting.where(erasures.c.unscrubbed > 0)))
             first, state = self._start(trail)
             position, erased = first, 0
             for row, state in self._walk(trail):  # noqa: B007
                 position = row.position
-                erased += not _intact(trail, row, voided)
+                erased += not _intact(trail, row, voided, scrubbing)
         if position < trail.length:
             raise BrokenTrail(f"Records {position + 1} to {trail.length} are missing.")
         if (position, state) != (trail.length, trail.head):
@@ -131,6 +134,20 @@ class Audit:
         while expired := self._expire_batch(before):
             count += expired
         return count
+
+    def recount(self) -> None:
+        """Bring the tenant's `audit_bytes` down to what expiry and erasure have left."""
+        sizes = func.coalesce(func.length(records.c.payload), 0) + RECORD_BYTES
+        own = tenants.c.id == self._tenant_id
+        with self._database.snapshot() as connection:
+            counted = connection.scalar(select(tenants.c.audit_bytes).where(own)) or 0
+            held = connection.scalar(
+                select(func.sum(sizes)).where(records.c.tenant_id == self._tenant_id)
+            )
+        if change := int(held or 0) - counted:
+            with self._database.write() as connection:
+                size = tenants.c.audit_bytes + change
+                connection.execute(update(tenants).where(own).values(audit_bytes=size))
 
     def _expire_batch(self, before: float) -> int:
         with self._database.write_for(self._tenant_id) as connection:
@@ -181,12 +198,15 @@ class Audit:
         return last | {"": max(last.values(), default=0)}
 
 
-def _intact(trail: Trail, row: Any, voided: dict[str, int]) -> bool:
-    """False if the payload was properly erased. Anything else that is amiss is raised."""
+def _intact(trail: Trail, row: Any, voided: dict[str, int], scrubbing: bool) -> bool:
+    """False if the payload was properly erased or redacted. Any other fault is raised."""
     record = trail.opened(row)
     erasable = row.kind == REFUSAL or not record.header.under_tenant_key
     void = erasable and row.position < voided.get(row.context_id, 0)
     if row.payload == tombstone(trail.key, row.id) or (void and row.payload is None):
+        return False
+    # Until a scrub reaches it, an earlier redaction is under a key that has been replaced.
+    if record.redacted or (void and scrubbing):
         return False
     if hashlib.sha256(row.payload or b"").digest() != row.digest:
         raise BrokenTrail(f"The contents of record {row.position} ({row.id}) were changed.")

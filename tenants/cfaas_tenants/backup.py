@@ -6,16 +6,17 @@ from contextlib import closing
 from pathlib import Path
 from zipfile import ZipFile
 
-from sqlalchemy import func, select, update
+from sqlalchemy import func, insert, select, update
 
 from cfaas_tenants.database import Database
 from cfaas_tenants.errors import Missing, StoreError
-from cfaas_tenants.objects import Objects
-from cfaas_tenants.schema import contexts, tenants
+from cfaas_tenants.objects import LocalObjects, Objects
+from cfaas_tenants.schema import contexts, erasures, tenants
 from cfaas_tenants.sealing import Keyring
 from cfaas_tenants.shelf import KEY, named_objects
+from cfaas_tenants.store import Store
 
-DATABASE = "cfaas.sqlite"
+DATABASE, OBJECTS, REPLACED = "cfaas.sqlite", "objects", "replaced.sqlite"
 ATTEMPTS = 10
 LEAP = 1_000
 """More than a version can advance while a restore is under way."""
@@ -28,7 +29,7 @@ def pack(database: Path, objects: Objects, archive: ZipFile, scratch: Path) -> N
         _copy(database, snapshot)
         try:
             for key in sorted(_named(snapshot) - packed):
-                archive.writestr(f"objects/{key}", objects.get(key))
+                archive.writestr(f"{OBJECTS}/{key}", objects.get(key))
                 packed.add(key)
         except Missing:
             continue
@@ -36,8 +37,8 @@ def pack(database: Path, objects: Objects, archive: ZipFile, scratch: Path) -> N
     raise StoreError(f"The database names the object {key}, which is missing.")
 
 
-def staged(archive: ZipFile, scratch: Path, keyring: Keyring) -> Path:
-    """The backup's database, on the latest schema. Refuses one that could not be served."""
+def staged(archive: ZipFile, scratch: Path, keyring: Keyring) -> Store:
+    """The backup as a store in `scratch`, on the latest schema. Refuses one that cannot serve."""
     snapshot = scratch / DATABASE
     with archive.open(DATABASE) as packed, snapshot.open("wb") as file:
         shutil.copyfileobj(packed, file)
@@ -45,24 +46,51 @@ def staged(archive: ZipFile, scratch: Path, keyring: Keyring) -> Path:
         keyring.adopt(connection)
         if not all(map(KEY.fullmatch, named_objects(connection))):
             raise StoreError("The backup names an object that no store would hold.")
-    return snapshot
+    objects = LocalObjects(scratch / OBJECTS)
+    for key in _named(snapshot):
+        objects.put(key, archive.read(f"{OBJECTS}/{key}"))
+    return Store(Database(snapshot), objects, keyring)
 
 
-def unpack(archive: ZipFile, snapshot: Path, database: Path, objects: Objects) -> None:
-    """Replace the store. Until the one transaction that does so, it is as it was."""
+def copied(database: Path, scratch: Path, keyring: Keyring) -> Store:
+    """A store as it is now, without its objects, on the latest schema."""
+    _copy(database, copy := scratch / REPLACED)
+    with closing(Database(copy)) as opened, opened.migrated() as connection:
+        keyring.adopt(connection)
+    return Store(Database(copy), LocalObjects(scratch / "none"), keyring)
+
+
+def keep_receipts(scratch: Path) -> None:
+    """Add the copied store's receipts to the staged one's, for people and for a later restore."""
+    with (
+        closing(Database(scratch / REPLACED)) as old,
+        closing(Database(scratch / DATABASE)) as new,
+        old.read() as reading,
+        new.write() as writing,
+    ):
+        known = set(writing.scalars(select(erasures.c.id)))
+        for row in reading.execute(select(erasures)):
+            if row.id not in known:
+                done = {"unscrubbed": 0, "mentions": None}
+                writing.execute(insert(erasures).values(row._asdict() | done))
+
+
+def install(scratch: Path, database: Path, objects: Objects) -> None:
+    """Replace a store by the staged one. Until the transaction that does so, it is as it was."""
+    snapshot, source = scratch / DATABASE, LocalObjects(scratch / OBJECTS)
     named, replaced = _named(snapshot), _named(database) if database.exists() else set()
-    _put_missing(archive, objects, named)
+    _put_missing(source, objects, named)
     if database.exists():
         _outrun(database, snapshot)
     _copy(snapshot, database)
-    _put_missing(archive, objects, named)  # A server may have swept them up before the copy.
+    _put_missing(source, objects, named)  # A server may have swept them up before the copy.
     for key in replaced - named:
         objects.delete(key)
 
 
-def _put_missing(archive: ZipFile, objects: Objects, keys: set[str]) -> None:
+def _put_missing(source: Objects, objects: Objects, keys: set[str]) -> None:
     for key in keys:
-        data = archive.read(f"objects/{key}")
+        data = source.get(key)
         try:
             if objects.get(key) == data:
                 continue

@@ -1,12 +1,12 @@
-"""Commits the ledger's entries: at once where nothing need be waited for, or else in groups."""
+"""Commits the ledger's entries in groups, so that many answers share one wait for the disk."""
 
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
-from functools import partial
 from queue import SimpleQueue
+from typing import Any, TypeVar
 
 from sqlalchemy import Connection
 
@@ -14,60 +14,38 @@ from cfaas_tenants.account import Account
 from cfaas_tenants.database import Database
 from cfaas_tenants.errors import Stale, StoreError, StoreUnavailable
 from cfaas_tenants.sealing import Keyring
-from cfaas_tenants.trail import Record
+
+Result = TypeVar("Result")
 
 MAX_BATCH = 256
-MOST_AT_ONCE = 100
-"""After so many, one goes to the thread, whose commit lets SQLite shorten its log."""
-SMALL_BYTES = 64 * 2**10
-"""Sealing and writing more would hold up the caller for long."""
 
 
 @dataclass(frozen=True, slots=True)
 class _Entry:
     tenant_id: str
-    write: Callable[[Account], Record]
-    outcome: Future[Record]
+    write: Callable[[Account], Any]
+    outcome: Future[Any]
 
 
-_Outcomes = list[tuple[_Entry, Record | Exception]]
+_Outcomes = list[tuple[_Entry, object]]
 
 
 class Committer:
-    """A thread commits together all the entries that arrived during its last commit.
-
-    Waking it costs more than a commit to an idle SQLite file, so the caller makes that itself.
-    """
+    """A thread commits together all the entries that arrived during its last commit."""
 
     def __init__(self, database: Database, keyring: Keyring) -> None:
         self._database, self._keyring = database, keyring
         self._entries: SimpleQueue[_Entry | None] = SimpleQueue()
-        self._committing, self._at_once = threading.Lock(), 0
         self._thread = threading.Thread(target=self._run, name="ledger", daemon=True)
         self._thread.start()
 
-    def submit(
-        self, tenant_id: str, write: Callable[[Account], Record], size: int
-    ) -> Future[Record]:
-        entry = _Entry(tenant_id, write, Future())
-        if size <= SMALL_BYTES and (outcomes := self._commit_at_once(entry)):
-            _announce(outcomes)
-        else:
-            self._entries.put(entry)
+    def submit(self, tenant_id: str, write: Callable[[Account], Result]) -> Future[Result]:
+        self._entries.put(entry := _Entry(tenant_id, write, Future()))
         return entry.outcome
 
     def close(self) -> None:
         self._entries.put(None)
         self._thread.join()
-
-    def _commit_at_once(self, entry: _Entry) -> _Outcomes | None:
-        if self._at_once >= MOST_AT_ONCE or not self._committing.acquire(blocking=False):
-            return None
-        try:
-            self._at_once += 1
-            return self._database.write_at_once(partial(self._settle, [entry]))
-        finally:
-            self._committing.release()
 
     def _run(self) -> None:
         while True:
@@ -81,8 +59,7 @@ class Committer:
 
     def _commit(self, batch: Sequence[_Entry]) -> _Outcomes:
         try:
-            with self._committing, self._database.write(flush=False) as connection:
-                self._at_once = 0
+            with self._database.write(flush=False) as connection:
                 return self._settle(batch, connection)
         except Exception as error:
             return [(entry, error) for entry in batch]

@@ -1,14 +1,16 @@
 """Business contexts, with the immutable versions of their tables and models."""
 
+import math
 import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, fields
+from functools import partial
 from typing import Any
 
-from sqlalchemy import Connection, delete, func, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
 
-from cfaas_tenants.anchors import Anchors, MemoryChange, Rider
+from cfaas_tenants.anchors import Anchors, MemoryChange
 from cfaas_tenants.audit import Audit
 from cfaas_tenants.database import Database, Query, page, select_as
 from cfaas_tenants.erasures import Erasure, Erasures
@@ -16,57 +18,30 @@ from cfaas_tenants.errors import Missing, QuotaExceeded, Stale
 from cfaas_tenants.ids import new_id
 from cfaas_tenants.jobs import Lease, enqueue, finish, restart
 from cfaas_tenants.schema import contexts, model_versions, table_versions
+from cfaas_tenants.scrubbing import Instructions
 from cfaas_tenants.shelf import Shelf
 from cfaas_tenants.trail import CONTEXT_DELETED, ROWS_ERASED
+from cfaas_tenants.versions import (
+    UNREADABLE,
+    Context,
+    ContextChange,
+    ErasedRows,
+    Model,
+    NewTable,
+    Table,
+)
 
-UNREADABLE = 0
-
-
-@dataclass(frozen=True, slots=True)
-class Context:
-    """A context as it stood when read. A version of 0 means that there is none yet."""
-
-    id: str
-    tenant_id: str
-    name: str
-    spec: dict[str, Any]
-    revision: int
-    """Counts changes to the spec and the table."""
-    table_version: int
-    model_version: int
-    memory_version: int
-    created_at: float
-    updated_at: float
-
-
-@dataclass(frozen=True, slots=True)
-class Table:
-    version: int
-    object: str
-    size: int
-    rows: int
-    created_at: float
-
-
-@dataclass(frozen=True, slots=True)
-class Model:
-    tenant_id: str
-    context_id: str
-    version: int
-    object: str
-    """Unique across tenants, contexts and versions, so it also names the model in caches."""
-    size: int
-    revision: int
-    """The revision of the context that it was fitted on."""
-    table_version: int
-    created_at: float
-    format: int
-    """The number of its stored format, or `UNREADABLE`."""
-
-    @property
-    def readable(self) -> bool:
-        """False once a replica has found that it is not."""
-        return self.format != UNREADABLE
+_ANSWERING = (
+    select_as(Context, contexts)
+    .add_columns(*select_as(Model, model_versions).selected_columns)
+    .outerjoin_from(
+        contexts,
+        model_versions,
+        (model_versions.c.context_id == contexts.c.id)
+        & (model_versions.c.version == contexts.c.model_version),
+    )
+    .where(contexts.c.tenant_id == bindparam("tenant"), contexts.c.name == bindparam("name"))
+)
 
 
 class Contexts:
@@ -102,93 +77,68 @@ class Contexts:
             found = connection.execute(query.where(contexts.c.id.in_(context_ids)))
             return {row.id: row.name for row in found}
 
-    def create(self, name: str, spec: dict[str, Any], quota: int) -> None:
+    def blank(self, name: str) -> Context:
+        """A context that is not stored yet. Its first `revise` creates it."""
         now = time.time()
-        context = Context(new_id("ctx"), self._tenant_id, name, spec, 1, 0, 0, 0, now, now)
-        with self._database.write_for(self._tenant_id) as connection:
-            if connection.execute(self._own.where(contexts.c.name == name)).first():
-                raise Stale
-            count = select(func.count()).select_from(self._own.subquery())
-            if connection.execute(count).scalar_one() >= quota:
-                raise QuotaExceeded(f"The plan allows {quota} contexts. Delete one first.")
-            secret = self._audit.trail(connection).key.new_context_secret(context.id)
-            connection.execute(insert(contexts).values(**asdict(context), secret=secret))
-            change = {"name": name, "spec": spec}
-            self._audit.record(connection, "context.created", context.id, change)
+        return Context(new_id("ctx"), self._tenant_id, name, {}, 0, 0, 0, 0, now, now, [])
 
-    def replace_spec(
-        self,
-        context: Context,
-        spec: dict[str, Any],
-        *,
-        refit: bool,
-        traceparent: str | None = None,
-        memory: MemoryChange | None = None,
-        withdraw: bool = False,
-    ) -> str | None:
-        """Returns the fit job's id, if any. With `withdraw`, no earlier model answers meanwhile."""
-        # The spec holds memory's live rules, and decides which anchors are stale.
-        memory_version = contexts.c.memory_version + 1
-        with self._revise(context, spec=spec, memory_version=memory_version) as connection:
-            self._audit.record(connection, "context.changed", context.id, {"spec": spec})
-            if withdraw and context.table_version:
+    def revise(self, context: Context, change: ContextChange) -> str | None:
+        """All of `change` or none. Returns the fit job's id, if there is one."""
+        values: dict[str, Any] = {"lacks": list(change.lacks)}
+        if change.spec is not None:
+            # The spec holds memory's live rules, and decides which anchors are stale.
+            values |= {"spec": change.spec, "memory_version": contexts.c.memory_version + 1}
+        with self._revise(context, change.table, change.max_contexts, **values) as connection:
+            record = partial(self._audit.record, connection, context_id=context.id)
+            if not context.revision:
+                record("context.created", change={"name": context.name, "spec": change.spec})
+            elif change.spec is not None:
+                record("context.changed", change={"spec": change.spec})
+            if table := change.table:
+                self._require_room(connection, change.max_bytes)
+                sizes = {"rows": table.rows, "bytes": len(table.data)}
+                record("table.stored", change={"version": context.table_version + 1} | sizes)
+            if change.withdraw and context.table_version:
                 self._withdraw(connection, context.id)
-            if memory:
+            for memory in filter(None, change.memory):
                 self._anchors.apply(connection, context.id, memory)
-            return (
-                enqueue(connection, context.tenant_id, context.id, traceparent) if refit else None
+            outdated = _drop_unfitted(connection, context) if table else []
+            fits = not change.lacks and (table or context.table_version)
+            job = (
+                enqueue(connection, self._tenant_id, context.id, change.traceparent)
+                if fits
+                else None
             )
+        for key in outdated:
+            self._shelf.delete(key)
+        return job
 
-    def replace_table(
-        self,
-        context: Context,
-        data: bytes,
-        rows: int,
-        traceparent: str | None = None,
-        memory: MemoryChange | None = None,
-        quota: int | None = None,
-    ) -> str:
-        """Store the next version of the table, and return the id of the job that will fit it."""
-        with self._revise_table(context, data, rows) as connection:
-            if quota is not None and (size := self._stored_bytes(connection)) > quota:
-                raise QuotaExceeded(
-                    f"The tables would take {size:,} bytes; the plan allows {quota:,}. Delete a"
-                    " context, or ask for a higher 'max_bytes'."
-                )
-            change = {"version": context.table_version + 1, "rows": rows, "bytes": len(data)}
-            self._audit.record(connection, "table.stored", context.id, change)
-            if memory:
-                self._anchors.apply(connection, context.id, memory)
-            return enqueue(connection, self._tenant_id, context.id, traceparent)
-
-    def erase_rows(
-        self,
-        context: Context,
-        kept: bytes,
-        rows: int,
-        erased: int,
-        traceparent: str | None = None,
-        also: Rider | None = None,
-        spec: dict[str, Any] | None = None,
-    ) -> Erasure:
-        """Make `kept` the only table, withdraw every model and change the context's key.
-
-        `also` removes, in the same transaction, whatever else derives from the rows.
-        """
+    def erase_rows(self, context: Context, erased: ErasedRows) -> Erasure:
+        """Keep only the rows that are left, withdraw every model and change the context's key."""
         own = update(contexts).filter_by(tenant_id=self._tenant_id, id=context.id)
-        with self._revise_table(context, kept, rows) as connection:
+        with self._revise(context, erased.kept, spec=erased.spec or context.spec) as connection:
             older = table_versions.c.version <= context.table_version
             connection.execute(delete(table_versions).filter_by(context_id=context.id).where(older))
             self._withdraw(connection, context.id)
-            job = enqueue(connection, self._tenant_id, context.id, traceparent)
-            secret = self._audit.trail(connection).key.new_context_secret(context.id)
-            connection.execute(own.values(secret=secret, spec=spec or context.spec))
-            if also:
-                also(connection)
-            erasure = self._erasures.begin(
-                connection, "rows", context_id=context.id, job_id=job, rows=erased
+            job = enqueue(connection, self._tenant_id, context.id, erased.traceparent)
+            trail = self._audit.trail(connection)
+            old, new = (
+                trail.context_secret(context.id) or b"",
+                trail.key.new_context_secret(context.id),
             )
-            change = {"erasure": erasure.id, "rows": erased}
+            connection.execute(own.values(secret=new))
+            if erased.also:
+                erased.also(connection)
+            erasure = self._erasures.begin(
+                connection,
+                "rows",
+                Instructions(erased.subject, [old.hex(), new.hex()]),
+                erased.fingerprint,
+                context_id=context.id,
+                job_id=job,
+                rows=erased.count,
+            )
+            change = {"erasure": erasure.id, "rows": erased.count}
             self._audit.record(connection, ROWS_ERASED, context.id, change)
             return erasure
 
@@ -225,6 +175,21 @@ class Contexts:
     def table(self, context: Context) -> Table | None:
         query = self._version(select_as(Table, table_versions), context, context.table_version)
         return next(iter(self._database.rows(Table, query)), None)
+
+    def tables(self, context: Context) -> list[Table]:
+        """The current one, and the earlier ones that are still stored."""
+        query = select_as(Table, table_versions)
+        own = query.filter_by(tenant_id=self._tenant_id, context_id=context.id)
+        return self._database.rows(Table, own.order_by(table_versions.c.version.desc()))
+
+    def answering(self, name: str) -> tuple[Context | None, Model | None]:
+        """A context and its current model, in one read."""
+        with self._database.read() as connection:
+            row = connection.execute(_ANSWERING, {"tenant": self._tenant_id, "name": name}).first()
+        if row is None:
+            return None, None
+        width = len(fields(Context))
+        return Context(*row[:width]), Model(*row[width:]) if row[width] else None
 
     def model(self, context: Context) -> Model | None:
         query = self._version(select_as(Model, model_versions), context, context.model_version)
@@ -284,13 +249,27 @@ class Contexts:
     def _version(self, query: Query, context: Context, version: int) -> Query:
         return query.filter_by(tenant_id=self._tenant_id, context_id=context.id, version=version)
 
-    def _stored_bytes(self, connection: Connection) -> int:
+    def _require_room(self, connection: Connection, quota: float) -> None:
         """Only current tables count, so that a full tenant can still replace one."""
         current = (contexts.c.id == table_versions.c.context_id) & (
             contexts.c.table_version == table_versions.c.version
         )
         query = select(func.sum(table_versions.c.size)).join(contexts, current)
-        return int(connection.scalar(query.where(contexts.c.tenant_id == self._tenant_id)) or 0)
+        size = int(connection.scalar(query.where(contexts.c.tenant_id == self._tenant_id)) or 0)
+        if size > quota:
+            raise QuotaExceeded(
+                f"The tables would take {size:,} bytes; the plan allows {quota:,}. Delete a"
+                " context, or ask for a higher 'max_bytes'."
+            )
+
+    def _insert(self, connection: Connection, context: Context, quota: float) -> None:
+        if connection.execute(self._own.where(contexts.c.name == context.name)).first():
+            raise Stale
+        count = select(func.count()).select_from(self._own.subquery())
+        if connection.execute(count).scalar_one() >= quota:
+            raise QuotaExceeded(f"The plan allows {quota} contexts. Delete one first.")
+        secret = self._audit.trail(connection).key.new_context_secret(context.id)
+        connection.execute(insert(contexts).values(**asdict(context), secret=secret))
 
     def _withdraw(self, connection: Connection, context_id: str) -> None:
         """Move on to a version that has no model, so that answers under way are `Stale`."""
@@ -300,35 +279,49 @@ class Contexts:
         restart(connection, context_id)
 
     @contextmanager
-    def _revise_table(self, context: Context, data: bytes, rows: int) -> Iterator[Connection]:
-        version = context.table_version + 1
-        key = self._shelf.put(context.id, "table", version, data)
-        table = asdict(Table(version, key, len(data), rows, time.time()))
-        owners = {"tenant_id": self._tenant_id, "context_id": context.id}
-        with self._unless_refused(key), self._revise(context, table_version=version) as connection:
-            connection.execute(insert(table_versions).values(table | owners))
-            yield connection
-
-    @contextmanager
-    def _unless_refused(self, key: str) -> Iterator[None]:
+    def _unless_refused(self, key: str | None) -> Iterator[None]:
         # After any other failure the commit may have happened, so the object must stay.
         try:
             yield
         except (Stale, Missing, QuotaExceeded):
-            self._shelf.delete(key)
+            if key:
+                self._shelf.delete(key)
             raise
 
     @contextmanager
-    def _revise(self, context: Context, **values: Any) -> Iterator[Connection]:
+    def _revise(
+        self,
+        context: Context,
+        table: NewTable | None = None,
+        max_contexts: float = math.inf,
+        **values: Any,
+    ) -> Iterator[Connection]:
+        version = context.table_version + bool(table)
+        key = self._shelf.put(context.id, "table", version, table.data) if table else None
         revise = (
             update(contexts)
             .filter_by(tenant_id=self._tenant_id, id=context.id, revision=context.revision)
-            .values(revision=context.revision + 1, updated_at=time.time(), **values)
+            .values(revision=context.revision + 1, table_version=version, updated_at=time.time())
         )
-        with self._database.write_for(self._tenant_id) as connection:
-            if not connection.execute(revise).rowcount:
+        with self._unless_refused(key), self._database.write_for(self._tenant_id) as connection:
+            if not context.revision:
+                self._insert(connection, context, max_contexts)
+            if not connection.execute(revise.values(**values) if values else revise).rowcount:
                 raise Stale
+            if table and key:
+                stored = asdict(Table(version, key, len(table.data), table.rows, time.time()))
+                owners = {"tenant_id": self._tenant_id, "context_id": context.id}
+                connection.execute(insert(table_versions).values(stored | owners))
             yield connection
+
+
+def _drop_unfitted(connection: Connection, context: Context) -> list[str]:
+    """Forget the tables before `context`'s that no model rests on, as failed fits leave them."""
+    fitted = select(model_versions.c.table_version).filter_by(context_id=context.id)
+    version = table_versions.c.version
+    unfitted = delete(table_versions).filter_by(context_id=context.id)
+    unfitted = unfitted.where(version < context.table_version, version.not_in(fitted))
+    return list(connection.scalars(unfitted.returning(table_versions.c.object)))
 
 
 def _drop_outdated(connection: Connection, model: Model, oldest_model: int) -> list[str]:

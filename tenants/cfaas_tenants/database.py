@@ -1,15 +1,15 @@
 """Connections and transactions, the same on SQLite and PostgreSQL."""
 
 import sqlite3
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from sqlalchemy import (
     URL,
-    ClauseElement,
     ColumnElement,
     Connection,
     Engine,
@@ -27,7 +27,6 @@ from sqlalchemy.exc import (
     InterfaceError,
     InternalError,
     OperationalError,
-    SQLAlchemyError,
 )
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
@@ -44,7 +43,7 @@ Query = Select[*tuple[Any, ...]]
 _MIGRATION_LOCK = int.from_bytes(b"cfaas")
 # Without these, a server that vanishes would hold its callers for many minutes.
 _PATIENCE = {"connect_timeout": "5", "tcp_user_timeout": "10000", "keepalives_idle": "5"}
-_IMPATIENCE = "busy_timeout = 0", "wal_autocheckpoint = 0", "synchronous = NORMAL"
+_SYNCHRONOUS = {True: "FULL", False: "NORMAL"}
 
 
 class Database:
@@ -53,25 +52,17 @@ class Database:
     def __init__(self, location: Path | str) -> None:
         self._sqlite = isinstance(location, Path)
         self._engine = _engine(location)
-        self._impatient: Connection | None = None
+        self._writer = threading.Lock()
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
-        driver = self._engine.dialect.loaded_dbapi
-        raw = driver.OperationalError, driver.InterfaceError, driver.InternalError
         try:
             with self._engine.connect() as connection:
-                try:
-                    yield connection
-                except raw:
-                    # SQLAlchemy saw nothing of a `Prepared` that failed.
-                    connection.invalidate()
-                    self._engine.dispose()
-                    raise
-        except (OperationalError, InterfaceError, InternalError, PoolTimeout, *raw) as error:
+                yield connection
+        except (OperationalError, InterfaceError, InternalError, PoolTimeout) as error:
             cause = str(getattr(error, "orig", error)).partition("\n")[0]
             raise StoreUnavailable(f"The database failed: {cause}") from error
-        except (DataError, driver.DataError) as error:
+        except DataError as error:
             if "NUL (0x00)" not in str(error):
                 raise
             raise Missing("No name or id holds the character NUL.") from None
@@ -92,41 +83,18 @@ class Database:
 
         Without `flush`, SQLite's commit survives the death of the process but not a power cut.
         """
-        with self.read() as connection, connection.begin():
+        with self._turn(), self.read() as connection, connection.begin():
             if self._sqlite:
-                cursor = connection.connection.cursor()
                 if connection.info.get("flush") != flush:
-                    cursor.execute(f"PRAGMA synchronous = {'FULL' if flush else 'NORMAL'}")
+                    connection.exec_driver_sql(f"PRAGMA synchronous = {_SYNCHRONOUS[flush]}")
                     connection.info["flush"] = flush
-                cursor.execute("BEGIN IMMEDIATE")
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
-    def write_at_once(self, write: Callable[[Connection], Row]) -> Row | None:
-        """A SQLite transaction that waits for no lock and no disk, as `write` without `flush`.
-
-        None if it could not be had, and then nothing was written. One thread may call at a time,
-        and some other write must follow now and then, for this never shortens the log.
-        """
-        if not self._sqlite:
-            return None
-        try:
-            if self._impatient is None:
-                self._impatient = self._engine.connect()
-                self._impatient.detach()
-                for setting in _IMPATIENCE:
-                    self._impatient.connection.cursor().execute(f"PRAGMA {setting}")
-            driver = self._impatient.connection.dbapi_connection
-            assert isinstance(driver, sqlite3.Connection)
-            with driver:
-                driver.execute("BEGIN IMMEDIATE")
-                return write(self._impatient)
-        except (sqlite3.Error, SQLAlchemyError):
-            return None
-
     @contextmanager
-    def write_for(self, tenant_id: str) -> Iterator[Connection]:
+    def write_for(self, tenant_id: str, *, flush: bool = True) -> Iterator[Connection]:
         """A transaction that holds the tenant's lock, so that its writes happen one at a time."""
-        with self.write() as connection:
+        with self.write(flush=flush) as connection:
             lock = select(tenants.c.id).where(tenants.c.id == tenant_id).with_for_update()
             if connection.scalar(lock) is None:
                 raise Missing("The tenant does not exist.")
@@ -150,48 +118,19 @@ class Database:
             upgrade(connection)
             yield connection
 
-    def purge(self) -> str | None:
-        """Clear deleted rows from free pages. Says how, or None if a reader is in the way."""
+    def purge(self) -> str:
+        """Clear deleted rows from free pages, and say how. Raises `Obstructed` if it cannot."""
         with self.read() as connection:
-            return (purge_sqlite if self._sqlite else purge_postgres)(connection)
+            if self._sqlite:
+                return purge_sqlite(connection, self._turn)
+            return purge_postgres(connection)
 
     def close(self) -> None:
-        if impatient := self._impatient:
-            self._impatient = None
-            impatient.close()
         self._engine.dispose()
 
-
-class Prepared:
-    """A statement of the hot path, compiled once and run on the driver's own cursor.
-
-    That skips SQLAlchemy's type conversions, so it suits only text, numbers and bytes.
-    """
-
-    def __init__(self, statement: ClauseElement) -> None:
-        self._statement = statement
-        self._compiled: dict[str, tuple[str, list[str] | None]] = {}
-
-    def all(self, connection: Connection, **values: Any) -> Any:
-        sql, (parameters,) = self._bound(connection, [values])
-        with closing(connection.connection.cursor()) as cursor:
-            cursor.execute(sql, parameters)
-            return cursor.fetchall()
-
-    def first(self, connection: Connection, **values: Any) -> Any:
-        return next(iter(self.all(connection, **values)), None)
-
-    def run(self, connection: Connection, rows: list[dict[str, Any]]) -> None:
-        with closing(connection.connection.cursor()) as cursor:
-            cursor.executemany(*self._bound(connection, rows))
-
-    def _bound(self, connection: Connection, rows: list[dict[str, Any]]) -> tuple[str, list[Any]]:
-        dialect = connection.dialect
-        if dialect.name not in self._compiled:
-            compiled = self._statement.compile(dialect=dialect)
-            self._compiled[dialect.name] = str(compiled), getattr(compiled, "positiontup", None)
-        sql, order = self._compiled[dialect.name]
-        return sql, [[row[name] for name in order] for row in rows] if order else rows
+    def _turn(self) -> AbstractContextManager[object]:
+        """SQLite's own wait for its lock is a sleep, so this process's writers queue here."""
+        return self._writer if self._sqlite else nullcontext()
 
 
 def select_as(kind: "type[DataclassInstance]", table: Table) -> Query:

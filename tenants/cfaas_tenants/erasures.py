@@ -5,19 +5,26 @@ Each step of `finish` can be repeated, so any replica may take up an erasure aft
 
 import json
 import time
-from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, insert, update
+from sqlalchemy import Connection, insert, select, update
 
-from cfaas_tenants.audit import BATCH, Audit
+from cfaas_tenants.audit import Audit
 from cfaas_tenants.database import Database, Query, page, select_as
-from cfaas_tenants.errors import Missing
+from cfaas_tenants.errors import Missing, Obstructed
 from cfaas_tenants.ids import new_id
-from cfaas_tenants.schema import erasures, records
+from cfaas_tenants.leases import Leases
+from cfaas_tenants.schema import erasures
+from cfaas_tenants.scrubbing import Instructions, Redactor, scrub_batch
 from cfaas_tenants.shelf import Shelf
-from cfaas_tenants.trail import ERASING, REFUSAL, STORED, Trail, tombstone
+
+PATIENCE_SECONDS = 2.0
+"""How long `finish` waits for a purge. A backup can hold one off for hours."""
+PURGE_SHARE = 0.05
+"""Of the time, the most that purges take. Erasures that arrive in between share the next one."""
+PURGE_LEASE_SECONDS = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,9 +41,11 @@ class Erasure:
     job_id: str | None = None
     rows: int | None = None
     records: int = 0
-    """Audit records whose contents, stored answers among them, were erased."""
+    """Audit records that were redacted or emptied, stored answers among them."""
     purge: str | None = None
     """What was done about the database's free pages and log."""
+    obstacle: str | None = None
+    """Why that cannot be done yet."""
     finished_at: float | None = None
 
 
@@ -62,82 +71,86 @@ class Erasures:
         query = UNFINISHED.filter_by(tenant_id=self._tenant_id, context_id=context_id)
         return self._database.rows(Erasure, query)
 
-    def begin(self, connection: Connection, scope: str, **facts: Any) -> Erasure:
-        """Call it in the transaction that withdraws the data, under the tenant's lock."""
-        erasure = Erasure(
-            new_id("era"), self._tenant_id, scope, self._audit.actor.key_id, time.time(), **facts
-        )
-        unscrubbed = 0 if scope == "tenant" else self._audit.trail(connection).length
-        connection.execute(insert(erasures).values(**asdict(erasure), unscrubbed=unscrubbed))
+    def begin(
+        self,
+        connection: Connection,
+        scope: str,
+        instructions: Instructions | None = None,
+        fingerprint: Any = None,
+        **facts: Any,
+    ) -> Erasure:
+        """Call it in the transaction that withdraws the data, under the tenant's lock.
+
+        By the `fingerprint`, a restore finds the same things in a backup.
+        """
+        erasure = self._new(scope, **facts)
+        kept: dict[str, Any] = {"unscrubbed": 0}
+        if scope != "tenant":
+            trail = self._audit.trail(connection)
+            kept = {
+                "unscrubbed": trail.length,
+                "mentions": instructions and instructions.sealed(trail, erasure.id),
+                "fingerprint": trail.key.seal(json.dumps(fingerprint).encode(), erasure.id),
+            }
+        connection.execute(insert(erasures).values(**asdict(erasure), **kept))
         return erasure
 
-    def forget(self, connection: Connection, context_id: str, texts: Sequence[str]) -> Erasure:
-        """Begin to erase those of a context's records so far that hold any of `texts`."""
-        erasure = self.begin(connection, "mentions", context_id=context_id)
-        sealed = self._audit.trail(connection).key.seal(json.dumps(texts).encode(), erasure.id)
-        connection.execute(update(erasures).filter_by(id=erasure.id).values(mentions=sealed))
+    def found_nothing(self, context_id: str) -> Erasure:
+        """The receipt of an erasure that matched no row."""
+        erasure = self._new("rows", context_id=context_id, rows=0, finished_at=time.time())
+        with self._database.write_for(self._tenant_id) as connection:
+            connection.execute(insert(erasures).values(**asdict(erasure), unscrubbed=0))
+            self._audit.record(connection, "rows.unmatched", context_id, {"erasure": erasure.id})
         return erasure
 
-    def finish(self, erasure: Erasure) -> Erasure:
-        """It comes back unfinished if a long read, such as a backup, still sees the old pages."""
-        while self._scrub_batch(erasure):
-            pass
+    def fingerprint(self, erasure: Erasure) -> Any:
+        """None if it has none."""
+        with self._database.read() as connection:
+            sealed = connection.scalar(select(erasures.c.fingerprint).filter_by(id=erasure.id))
+            plain = sealed and self._audit.trail(connection).key.open(sealed, erasure.id)
+        return json.loads(plain) if plain else None
+
+    def finish(self, erasure: Erasure, redactor: Redactor) -> Erasure:
+        """It comes back unfinished, with its `obstacle`, if the database still holds the data."""
+        with suppress(Missing):  # The tenant is gone, and its records with it.
+            started = time.monotonic()
+            while scrub_batch(self._database, self._audit, self._tenant_id, redactor):
+                time.sleep(time.monotonic() - started)  # Half of the time is left to answers.
+                started = time.monotonic()
         self._shelf.sweep(erasure.context_id)
-        if purge := self._database.purge():
-            with self._database.write() as connection:
-                finish = update(erasures).filter_by(id=erasure.id, finished_at=None)
-                connection.execute(finish.values(purge=purge, finished_at=time.time()))
-        return self.get(erasure.id)
+        with self._database.write() as connection:
+            swept = update(erasures).filter_by(id=erasure.id, swept_at=None)
+            connection.execute(swept.values(swept_at=time.time(), mentions=None))
+        patience = time.monotonic() + PATIENCE_SECONDS
+        while not (erasure := self.get(erasure.id)).finished_at and time.monotonic() < patience:
+            if not _purge(self._database):
+                time.sleep(0.05)
+        return erasure
 
     @property
     def _own(self) -> Query:
         return select_as(Erasure, erasures).filter_by(tenant_id=self._tenant_id)
 
-    def _scrub_batch(self, erasure: Erasure) -> bool:
-        """Work back through the trail, a short lock at a time. False once nothing is left."""
-        own = erasures.c.tenant_id == self._tenant_id, erasures.c.id == erasure.id
-        try:
-            with self._database.write_for(self._tenant_id) as connection:
-                row = connection.execute(erasures.select().where(*own)).one()
-                start = max(row.unscrubbed - BATCH, 0)
-                count = self._scrub(self._audit.trail(connection), row, start)
-                progress = {"unscrubbed": start, "records": row.records + count}
-                progress["mentions"] = row.mentions if start else None
-                connection.execute(update(erasures).where(*own).values(progress))
-        except Missing:
-            return False  # The tenant is gone, and its records with it.
-        return start > 0
-
-    def _scrub(self, trail: Trail, erasure: Any, start: int) -> int:
-        of_context = (records.c.context_id == erasure.context_id) & records.c.kind.not_in(ERASING)
-        # A refusal whose context could not be told may quote anything.
-        stray = (records.c.context_id == "") & (records.c.kind == REFUSAL)
-        batch = (
-            records.c.position.between(start + 1, erasure.unscrubbed)
-            & (of_context | stray)
-            & records.c.payload.is_not(None)
-        )
-        scrub = update(records).filter_by(tenant_id=self._tenant_id).values(retry_tag=None)
-        if erasure.scope != "mentions":
-            return trail.connection.execute(scrub.where(batch).values(payload=None)).rowcount
-        texts = json.loads(trail.key.open(erasure.mentions or b"", erasure.id) or "[]")
-        rows = trail.connection.execute(STORED.where(batch), {"tenant": self._tenant_id}).all()
-        found = [
-            {"at": record.position, "stone": tombstone(trail.key, record.id)}
-            for record in map(trail.opened, rows)
-            if _mentions((record.request or b"") + (record.reply or b""), texts)
-        ]
-        if found:
-            one = scrub.filter_by(position=bindparam("at")).values(payload=bindparam("stone"))
-            trail.connection.execute(one, found)
-        return len(found)
+    def _new(self, scope: str, **facts: Any) -> Erasure:
+        asker = self._audit.actor.key_id
+        return Erasure(new_id("era"), self._tenant_id, scope, asker, time.time(), **facts)
 
 
-def _mentions(payload: bytes, texts: list[str]) -> bool:
-    """In any letter case, and whether or not the JSON escapes it."""
-    folded = payload.decode(errors="replace").casefold()
-    return any(
-        json.dumps(text, ensure_ascii=escaped)[1:-1].casefold() in folded
-        for text in texts
-        for escaped in (True, False)
-    )
+def _purge(database: Database) -> bool:
+    """Finish every erasure that lacks only this. False if it could not be done now."""
+    leases, holder, started = Leases(database), new_id("run"), time.monotonic()
+    if not leases.hold("purge", holder, PURGE_LEASE_SECONDS):
+        return False
+    due = database.rows(Erasure, UNFINISHED.where(erasures.c.swept_at.is_not(None)))
+    mark = update(erasures).where(erasures.c.id.in_([erasure.id for erasure in due]))
+    try:
+        mark = mark.values(purge=database.purge(), obstacle=None, finished_at=time.time())
+        purged = True
+    except Obstructed as obstacle:
+        # PostgreSQL dates an erasure by its row, so that is not written again needlessly.
+        cause, purged = str(obstacle), False
+        mark = mark.where(erasures.c.obstacle.is_distinct_from(cause)).values(obstacle=cause)
+    with database.write() as connection:
+        connection.execute(mark)
+    leases.hold("purge", holder, (time.monotonic() - started) * (1 / PURGE_SHARE - 1))
+    return purged

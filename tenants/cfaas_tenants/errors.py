@@ -25,5 +25,9 @@ class StoreUnavailable(StoreError):
     """The database or the object store cannot be used just now."""
 
 
+class Obstructed(StoreError):
+    """Deleted rows cannot be cleared from the database's files yet."""
+
+
 class BrokenTrail(StoreError):
     """The audit trail is not as it was written."""

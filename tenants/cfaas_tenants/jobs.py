@@ -4,14 +4,17 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, Update, func, insert, select, update
+from sqlalchemy import Connection, Update, case, delete, func, insert, select, update
 
+from cfaas_tenants.audit import Audit
 from cfaas_tenants.database import Database, Query, select_as
 from cfaas_tenants.errors import Missing, Stale
 from cfaas_tenants.ids import new_id
-from cfaas_tenants.schema import jobs
+from cfaas_tenants.schema import erasures, jobs
 
 MAX_ATTEMPTS = 3
+KEPT_JOBS = 200
+"""For each context. Older ones are forgotten."""
 _RUNNING = jobs.c.state == "running"
 
 
@@ -42,14 +45,24 @@ class Lease:
 class Jobs:
     """One tenant's jobs."""
 
-    def __init__(self, database: Database, tenant_id: str) -> None:
-        self._database = database
-        self._own = select_as(Job, jobs).where(jobs.c.tenant_id == tenant_id)
+    def __init__(self, database: Database, audit: Audit, tenant_id: str) -> None:
+        self._database, self._audit, self._tenant_id = database, audit, tenant_id
+
+    @property
+    def _own(self) -> Query:
+        return select_as(Job, jobs).where(jobs.c.tenant_id == self._tenant_id)
 
     def get(self, job_id: str) -> Job:
         for job in self._database.rows(Job, self._own.where(jobs.c.id == job_id)):
             return job
         raise Missing(f"There is no job '{job_id}'.")
+
+    def cancel(self, job: Job, code: str, error: str) -> None:
+        """End it as failed, unless it has ended. Its worker's next write is `Stale`."""
+        unfinished = update(jobs).filter_by(tenant_id=self._tenant_id, id=job.id, finished_at=None)
+        with self._database.write_for(self._tenant_id) as connection:
+            if connection.execute(unfinished.values(_failure(code, error))).rowcount:
+                self._audit.record(connection, "job.cancelled", job.context_id, {"job": job.id})
 
     def latest(self, context_id: str) -> Job | None:
         query = self._own.where(jobs.c.context_id == context_id).order_by(jobs.c.id.desc())
@@ -63,7 +76,7 @@ class JobQueue:
         self._database, self.lease_seconds = database, lease_seconds
 
     def claim(self, max_running: int) -> Lease | None:
-        """Take the oldest job that may start, if fewer than `max_running` are under way."""
+        """Take the job whose turn it is, if fewer than `max_running` are under way."""
         self._recover()
         for job in self._database.rows(Job, _next_job(max_running)):
             lease = Lease(job, new_id("run"))
@@ -143,6 +156,10 @@ def enqueue(
         connection.execute(
             insert(jobs).values(id=job_id, traceparent=traceparent, **waiting, **fresh)
         )
+        ids = select(jobs.c.id).filter_by(context_id=context_id).order_by(jobs.c.id.desc())
+        old = jobs.c.id <= ids.offset(KEPT_JOBS).limit(1).scalar_subquery()
+        ended = delete(jobs).filter_by(context_id=context_id).where(jobs.c.finished_at.is_not(None))
+        connection.execute(ended.where(old))
     return job_id
 
 
@@ -159,11 +176,26 @@ def finish(connection: Connection, lease: Lease) -> None:
 
 
 def _next_job(max_running: int) -> Query:
-    running = jobs.alias("running")
-    busy = select(running.c.tenant_id).where(running.c.state == "running")
-    room = busy.with_only_columns(func.count(running.c.id)).scalar_subquery() < max_running
-    waiting = (jobs.c.state == "queued") & jobs.c.tenant_id.not_in(busy)
-    return select_as(Job, jobs).where(waiting, room).order_by(jobs.c.id).limit(1)
+    """That of the tenant whose last job ended longest ago.
+
+    No model answers after an erasure, so its job goes first, and has a place of its own.
+    """
+    others = jobs.alias("others")
+    busy = select(others.c.tenant_id).where(others.c.state == "running")
+    running = busy.with_only_columns(func.count(others.c.id)).scalar_subquery()
+    rebuilds = (
+        select(erasures.c.id)
+        .filter_by(tenant_id=jobs.c.tenant_id, job_id=jobs.c.id, scope="rows")
+        .exists()
+    )
+    served = select(func.max(others.c.finished_at)).where(others.c.tenant_id == jobs.c.tenant_id)
+    return (
+        select_as(Job, jobs)
+        .where(jobs.c.state == "queued", jobs.c.tenant_id.not_in(busy))
+        .where(running < max_running + case((rebuilds, 1), else_=0))
+        .order_by(rebuilds.desc(), func.coalesce(served.scalar_subquery(), 0), jobs.c.id)
+        .limit(1)
+    )
 
 
 def _held(lease: Lease) -> Update:

@@ -46,6 +46,11 @@ class Keys:
         query = select_as(Key, keys).where(self._live)
         return self._database.rows(Key, page(query, keys.c.id, after, limit))
 
+    def is_live(self, key_id: str) -> bool:
+        return bool(
+            self._database.rows(Key, select_as(Key, keys).where(self._live).filter_by(id=key_id))
+        )
+
     def revoke(self, key_id: str) -> None:
         revoke = update(keys).where(self._live, keys.c.id == key_id).values(revoked_at=time.time())
         with self._database.write_for(self._tenant_id) as connection:

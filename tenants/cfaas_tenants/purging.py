@@ -1,44 +1,88 @@
-"""Clears deleted rows out of a database's free pages and log, as far as each kind allows."""
+"""Clears deleted rows out of a database's pages and log, one short step for each table.
+
+Records are many, and sealed. Only the tables that hold keys or plain text are written anew.
+"""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 
 from sqlalchemy import Connection
 from sqlalchemy.exc import OperationalError
 
-from cfaas_tenants.schema import metadata, records
+from cfaas_tenants.errors import Obstructed
 
-REWRITE_BYTES = 128 * 2**20
-"""Writers wait while a SQLite file is rewritten, so a larger one is not."""
+TABLES = ("tenants", "keys", "contexts", "jobs", "anchor_revisions", "memory_notes", "erasures")
+REWRITTEN_ROWS = 20_000
+"""Writers wait while SQLite rewrites a table, so in a longer one deleted rows are only zeroed."""
+PATIENCE_MS = 50
+"""Writers wait too, while a purge waits for readers."""
+
+_STILL_SEEN = (
+    "A transaction that began before the erasure, such as a backup, can still read the erased"
+    " data. The erasure goes on when that ends."
+)
+# The erasure's last transaction, against all that holds back what VACUUM may remove.
+_OLDER_TRANSACTIONS = """
+    SELECT count(*) FROM (
+        SELECT backend_xid AS held FROM pg_stat_activity
+        UNION ALL SELECT backend_xmin FROM pg_stat_activity
+            WHERE pid <> pg_backend_pid() AND (datname = current_database() OR datname IS NULL)
+        UNION ALL SELECT xmin FROM pg_replication_slots
+        UNION ALL SELECT transaction FROM pg_prepared_xacts
+    ) AS holders
+    WHERE age(held) >= (SELECT min(age(xmin)) FROM (
+        SELECT xmin FROM erasures WHERE finished_at IS NULL UNION ALL SELECT xmin FROM master_key
+    ) AS changes)
+"""
 
 
-def purge_sqlite(connection: Connection) -> str | None:
-    run = connection.exec_driver_sql
-    size = run("PRAGMA page_count").scalar_one() * run("PRAGMA page_size").scalar_one()
-    # `secure_delete` zeroes deleted rows, but can miss a copy left when a page was split.
-    if rewrite := size <= REWRITE_BYTES:
-        run("VACUUM")
-    patience = run("PRAGMA busy_timeout").scalar_one()
-    run("PRAGMA busy_timeout = 500")  # Writers wait too, while this waits for readers.
-    try:
-        busy = run("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]
-    finally:
-        run(f"PRAGMA busy_timeout = {patience}")
-    return None if busy else "rewritten" if rewrite else "zeroed"
+def purge_sqlite(connection: Connection, turn: Callable[[], AbstractContextManager[object]]) -> str:
+    """`secure_delete` zeroes deleted rows, but can miss a copy left when a page was split."""
+    run, how = connection.exec_driver_sql, "rewritten"
+    connection.detach()  # Its settings must not go back to the pool.
+    run("PRAGMA foreign_keys = OFF")
+    run("PRAGMA temp_store = MEMORY")
+    for table in TABLES:
+        if run(f"SELECT count(*) FROM {table}").scalar_one() > REWRITTEN_ROWS:
+            how = "zeroed"
+            continue
+        with turn():
+            run("BEGIN IMMEDIATE")
+            run(f"CREATE TEMP TABLE kept AS SELECT * FROM {table}")
+            run(f"DELETE FROM {table}")
+            run(f"INSERT INTO {table} SELECT * FROM kept")
+            run("DROP TABLE kept")
+            run("COMMIT")
+    run("PRAGMA wal_checkpoint(PASSIVE)")
+    run(f"PRAGMA busy_timeout = {PATIENCE_MS}")
+    with turn():
+        if run("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]:
+            raise Obstructed(_STILL_SEEN)
+    return how
 
 
-def purge_postgres(connection: Connection) -> str | None:
-    """Records are many, and sealed. The tables that may hold plain text are small."""
+def purge_postgres(connection: Connection) -> str:
+    """VACUUM reports no error when it keeps dead rows, or skips a table that is not the role's."""
     from psycopg.errors import LockNotAvailable
 
     run = connection.execution_options(isolation_level="AUTOCOMMIT").exec_driver_sql
-    run("SET lock_timeout = '300ms'")
+    connection.detach()
+    if run(_OLDER_TRANSACTIONS).scalar_one():
+        raise Obstructed(_STILL_SEEN)
+    run(f"SET lock_timeout = {PATIENCE_MS}")
     try:
-        for table in metadata.sorted_tables:
-            if table is not records:
-                run(f'VACUUM (FULL, ANALYZE) "{table.name}"')
-        run("VACUUM (SKIP_LOCKED) records")
+        for table in TABLES:
+            file = f"SELECT pg_relation_filenode('{table}')"
+            before = run(file).scalar_one()
+            run(f'VACUUM FULL "{table}"')
+            if run(file).scalar_one() == before:
+                raise Obstructed(
+                    f"The database role may not vacuum the table '{table}'. Make it the owner of"
+                    " the tables, and the erasure goes on."
+                )
     except OperationalError as error:
         if isinstance(error.orig, LockNotAvailable):
-            return None
+            raise Obstructed(_STILL_SEEN) from None
         raise
-    finally:
-        run("RESET lock_timeout")
+    run("VACUUM (SKIP_LOCKED) records")
     return "vacuumed"

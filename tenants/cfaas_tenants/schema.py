@@ -41,6 +41,10 @@ tenants = Table(
     Column("trail_head", LargeBinary, nullable=False),
     Column("trail_length", BigInteger, nullable=False),
     Column("created_at", Double, nullable=False),
+    Column("audit_bytes", BigInteger, nullable=False, server_default="0"),
+    # When its allowance of recorded refusals will be whole again.
+    Column("refusals_due", Double, nullable=False, server_default="0"),
+    Column("unrecorded_refusals", BigInteger, nullable=False, server_default="0"),
 )
 
 keys = Table(
@@ -71,6 +75,7 @@ contexts = Table(
     Column("memory_version", Integer, nullable=False),
     Column("created_at", Double, nullable=False),
     Column("updated_at", Double, nullable=False),
+    Column("lacks", JSON, nullable=False, server_default="[]"),
     Index("contexts_by_name", "tenant_id", "name", unique=True),
 )
 
@@ -120,6 +125,7 @@ jobs = Table(
     Column("finished_at", Double),
     Index("jobs_by_state", "state", "id"),
     Index("jobs_by_context", "context_id", "id"),
+    Index("jobs_by_tenant", "tenant_id", "finished_at"),
 )
 
 # A change adds a revision and stamps the one before it, so every earlier listing can be rebuilt.
@@ -191,8 +197,19 @@ erasures = Table(
     Column("purge", Text),
     Column("requested_at", Double, nullable=False),
     Column("finished_at", Double),
+    Column("swept_at", Double),
+    Column("obstacle", Text),
+    Column("fingerprint", LargeBinary),
     Index("erasures_by_tenant", "tenant_id", "id"),
     Index("erasures_by_end", "finished_at"),
+)
+
+leases = Table(
+    "leases",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("holder", Text, nullable=False),
+    Column("until", Double, nullable=False),
 )
 
 master_key = Table("master_key", metadata, Column("fingerprint", LargeBinary, nullable=False))

@@ -6,11 +6,12 @@ from sqlalchemy import Connection, select
 
 from cfaas_tenants.database import Database
 from cfaas_tenants.errors import Missing
-from cfaas_tenants.ids import new_id
+from cfaas_tenants.ids import age_of, new_id
 from cfaas_tenants.objects import Objects
 from cfaas_tenants.schema import contexts, model_versions, table_versions
 
 KEY = re.compile(r"(?P<tenant>\w+)/(?P<context>\w+)/(?P<kind>table|model)-(?P<version>\d+)-\w+")
+YOUNG_SECONDS = 600
 
 
 class Shelf:
@@ -31,11 +32,12 @@ class Shelf:
     def delete(self, key: str) -> None:
         self._objects.delete(self._own(key))
 
-    def sweep(self, context_id: str | None = None) -> None:
+    def sweep(self, context_id: str | None = None, *, spare_young: bool = False) -> None:
         """Delete the objects that no version names and none ever will, such as a crash leaves.
 
         An object is written for the version after the current one. So one whose version has
         been reached, or whose context is gone, has either been committed or lost its chance.
+        A context's first table is written before the context is, so a young one may not be gone.
         """
         prefix = f"{self._tenant_id}/{context_id}" if context_id else self._tenant_id
         listed = self._objects.under(prefix)
@@ -50,6 +52,8 @@ class Shelf:
             if not (parts := KEY.match(key)):
                 continue
             versions = reached.get(parts["context"])
+            if versions is None and spare_young and age_of(parts["context"]) < YOUNG_SECONDS:
+                continue
             if versions is None or int(parts["version"]) <= versions[parts["kind"]]:
                 self._objects.delete(key)
 

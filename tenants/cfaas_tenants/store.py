@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from dataclasses import asdict, dataclass, fields, replace
 from typing import Any
 
@@ -11,19 +12,21 @@ from sqlalchemy import bindparam, delete, insert, select, update
 from cfaas_tenants.anchors import Anchors
 from cfaas_tenants.audit import Actor, Audit
 from cfaas_tenants.committing import Committer
-from cfaas_tenants.contexts import UNREADABLE, Contexts, Model
-from cfaas_tenants.database import Database, page, select_as
+from cfaas_tenants.contexts import Contexts
+from cfaas_tenants.database import Database, Query, page, select_as
 from cfaas_tenants.erasures import UNFINISHED, Erasure, Erasures
-from cfaas_tenants.errors import Missing
+from cfaas_tenants.errors import Missing, Obstructed
 from cfaas_tenants.ids import new_id
 from cfaas_tenants.jobs import JobQueue, Jobs
 from cfaas_tenants.keys import Key, Keys, digest
+from cfaas_tenants.leases import Leases
 from cfaas_tenants.ledger import Ledger
 from cfaas_tenants.objects import Objects
 from cfaas_tenants.schema import contexts, erasures, keys, model_versions, tenants
 from cfaas_tenants.sealing import Keyring
 from cfaas_tenants.shelf import Shelf
 from cfaas_tenants.trail import sealed_start
+from cfaas_tenants.versions import UNREADABLE, Model
 
 SYSTEM = Actor()
 
@@ -41,6 +44,8 @@ class Tenant:
     spent: int
     answers: int
     created_at: float
+    audit_bytes: int = 0
+    unrecorded_refusals: int = 0
 
 
 _ANSWERING = (
@@ -77,10 +82,13 @@ class TenantStore:
         self.contexts = Contexts(
             database, self.shelf, self.audit, self.erasures, self.anchors, tenant_id
         )
-        self.jobs = Jobs(database, tenant_id)
+        self.jobs = Jobs(database, self.audit, tenant_id)
         self.ledger = Ledger(database, keyring, committer, tenant_id)
         self._database = database
-        self._row = select_as(Tenant, tenants).filter_by(id=tenant_id)
+
+    @property
+    def _row(self) -> Query:
+        return select_as(Tenant, tenants).filter_by(id=self.id)
 
     def get(self) -> Tenant:
         for tenant in self._database.rows(Tenant, self._row):
@@ -109,7 +117,7 @@ class Store:
     def __init__(self, database: Database, objects: Objects, keyring: Keyring) -> None:
         self._database, self._objects, self._keyring = database, objects, keyring
         self._committer = Committer(database, keyring)
-        self.queue = JobQueue(database)
+        self.queue, self.leases = JobQueue(database), Leases(database)
 
     def tenant(self, tenant_id: str, actor: Actor = SYSTEM) -> TenantStore:
         """The audit trail puts changes made through the handle down to `actor`."""
@@ -158,6 +166,14 @@ class Store:
         with self._database.read() as connection:
             return [self.tenant(tenant_id) for tenant_id in connection.scalars(query)]
 
+    def erasures(self) -> list[Erasure]:
+        """Every tenant's, oldest first."""
+        return self._database.rows(Erasure, select_as(Erasure, erasures).order_by(erasures.c.id))
+
+    def revoked_keys(self) -> list[Key]:
+        query = select_as(Key, keys).where(keys.c.revoked_at.is_not(None))
+        return self._database.rows(Key, query)
+
     def unfinished_erasures(self) -> list[Erasure]:
         return self._database.rows(Erasure, UNFINISHED)
 
@@ -193,7 +209,8 @@ class Store:
         """Move every tenant under the newest master key, and count them."""
         with self._database.write() as connection:
             moved = self._keyring.rotate(connection)
-        self._database.purge()  # Free pages hold what the old key wrapped.
+        with suppress(Obstructed):
+            self._database.purge()  # Free pages hold what the old key wrapped.
         return moved
 
     def migrate(self) -> None:

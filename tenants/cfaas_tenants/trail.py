@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, bindparam, insert, select, update
 
-from cfaas_tenants.database import Prepared
 from cfaas_tenants.errors import Missing
 from cfaas_tenants.schema import contexts, records, tenants
 from cfaas_tenants.sealing import Cipher, Keyring, TenantKey
@@ -19,6 +18,7 @@ from cfaas_tenants.sealing import Cipher, Keyring, TenantKey
 REFUSAL = "refusal"
 ROWS_ERASED, CONTEXT_DELETED = ERASING = ("rows.erased", "context.deleted")
 """These void the earlier payloads of their context, and earlier refusals that have no context."""
+_REDACTED = "redacted "
 
 
 class RecordHeader(NamedTuple):
@@ -49,6 +49,7 @@ class Record:
     request: bytes | None
     reply: bytes | None
     """None, like `request`, once it has been erased."""
+    redacted: bool = False
 
     @property
     def id(self) -> str:
@@ -64,21 +65,24 @@ STORED = (
 )
 """A tenant's records, as `Trail.opened` takes them."""
 
+RECORD_BYTES = 300
+"""About what a record's header and indexes take, beside its payload."""
+
 _TENANT = select(
-    *tenants.c["secret", "trail_length", "trail_head", "revision", "balance", "balance_at"]
+    *tenants.c["secret", "trail_length", "trail_head", "revision", "balance", "balance_at"],
+    tenants.c.refusals_due,
 ).where(tenants.c.id == bindparam("tenant"))
-_READ_TENANT, _LOCK_TENANT = Prepared(_TENANT), Prepared(_TENANT.with_for_update())
-_CONTEXT_SECRET = Prepared(
-    select(contexts.c.secret).filter_by(tenant_id=bindparam("tenant"), id=bindparam("context"))
-)
-_INSERT = Prepared(insert(records))
-_ADVANCE = Prepared(
+_LOCKED_TENANT = _TENANT.with_for_update()
+_INSERT = insert(records)
+_ADVANCE = (
     update(tenants)
     .where(tenants.c.id == bindparam("tenant"))
     .values(trail_length=bindparam("length"), trail_head=bindparam("head"))
-    .values(balance=bindparam("left"), balance_at=bindparam("at"))
+    .values(balance=bindparam("left"), balance_at=bindparam("at"), refusals_due=bindparam("due"))
     .values(spent=tenants.c.spent + bindparam("cost"))
     .values(answers=tenants.c.answers + bindparam("count"))
+    .values(audit_bytes=tenants.c.audit_bytes + bindparam("size"))
+    .values(unrecorded_refusals=tenants.c.unrecorded_refusals + bindparam("unrecorded"))
 )
 
 
@@ -88,7 +92,7 @@ class Trail:
     def __init__(
         self, connection: Connection, keyring: Keyring, tenant_id: str, *, lock: bool = False
     ) -> None:
-        row = (_LOCK_TENANT if lock else _READ_TENANT).first(connection, tenant=tenant_id)
+        row = connection.execute(_LOCKED_TENANT if lock else _TENANT, {"tenant": tenant_id}).first()
         if row is None:
             raise Missing("The tenant does not exist.")
         self.connection, self.tenant_id = connection, tenant_id
@@ -98,12 +102,14 @@ class Trail:
         self.revision: int = row[3]
         self.balance: float = row[4]
         self.balance_at: float = row[5]
+        self.refusals_due: float = row[6]
         self._ciphers: dict[bytes, Cipher] = {}
         self._new: list[dict[str, Any]] = []
 
     def context_secret(self, context_id: str) -> bytes | None:
-        row = _CONTEXT_SECRET.first(self.connection, tenant=self.tenant_id, context=context_id)
-        return row[0] if row else None
+        query = select(contexts.c.secret).filter_by(tenant_id=self.tenant_id, id=context_id)
+        secret: bytes | None = self.connection.scalar(query)
+        return secret
 
     def append(
         self,
@@ -114,8 +120,7 @@ class Trail:
         retry_tag: str | None = None,
     ) -> Record:
         """The caller holds the tenant's lock, and ends with `save`."""
-        plain = len(request).to_bytes(4) + request + reply
-        payload = self._cipher(header, context_secret).seal(plain, header.id)
+        payload = self._cipher(header, context_secret).seal(_joined(request, reply), header.id)
         digest = hashlib.sha256(payload).digest()
         self.length += 1
         self.head = following(self.key, self.head, header, digest)
@@ -125,24 +130,39 @@ class Trail:
         )
         return Record(header, self.length, request, reply)
 
-    def save(self, answers: int = 0) -> None:
-        if not self._new:
+    def save(self, answers: int = 0, unrecorded: int = 0) -> None:
+        if not (self._new or unrecorded):
             return
         chain = {"tenant": self.tenant_id, "length": self.length, "head": self.head}
-        totals = {"cost": sum(row["charged"] for row in self._new), "count": answers}
-        bucket = {"left": self.balance, "at": self.balance_at}
-        _ADVANCE.run(self.connection, [chain | totals | bucket])
-        _INSERT.run(self.connection, self._new)
+        totals = {
+            "cost": sum(row["charged"] for row in self._new),
+            "size": sum(len(row["payload"]) + RECORD_BYTES for row in self._new),
+            "count": answers,
+            "unrecorded": unrecorded,
+        }
+        buckets = {"left": self.balance, "at": self.balance_at, "due": self.refusals_due}
+        self.connection.execute(_ADVANCE, chain | totals | buckets)
+        if self._new:
+            self.connection.execute(_INSERT, self._new)
         self._new = []
 
-    def opened(self, row: Any) -> Record:
+    def redacted(
+        self, header: RecordHeader, request: bytes, reply: bytes, context_secret: bytes | None
+    ) -> bytes:
+        """A payload to replace the one that the chain vouches for. Its seal vouches for it."""
+        return self._cipher(header, context_secret).seal(
+            _joined(request, reply), _REDACTED + header.id
+        )
+
+    def opened(self, row: Any, context_secret: bytes | None = None) -> Record:
         """A row that begins with the columns of `STORED`."""
-        width = len(RecordHeader._fields)
-        header, (position, payload, secret) = RecordHeader(*row[:width]), row[width : width + 3]
-        if not (payload and (plain := self._cipher(header, secret).open(payload, header.id))):
-            return Record(header, position, None, None)
-        end = 4 + int.from_bytes(plain[:4])
-        return Record(header, position, plain[4:end], plain[end:])
+        header = RecordHeader(*row[: len(RecordHeader._fields)])
+        cipher = self._cipher(header, context_secret or row.secret)
+        for mark in ("", _REDACTED) if row.payload else ():
+            if plain := cipher.open(row.payload, mark + header.id):
+                end = 4 + int.from_bytes(plain[:4])
+                return Record(header, row.position, plain[4:end], plain[end:], bool(mark))
+        return Record(header, row.position, None, None)
 
     def _cipher(self, header: RecordHeader, secret: bytes | None) -> Cipher:
         if secret is None or header.under_tenant_key:
@@ -150,6 +170,10 @@ class Trail:
         if secret not in self._ciphers:
             self._ciphers[secret] = self.key.for_context(header.context_id, secret)
         return self._ciphers[secret]
+
+
+def _joined(request: bytes, reply: bytes) -> bytes:
+    return len(request).to_bytes(4) + request + reply
 
 
 def following(key: TenantKey, state: bytes, header: RecordHeader, digest: bytes) -> bytes:

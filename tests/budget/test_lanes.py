@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from cfaas_budget import Backlog, Lanes, LanesFull
+from cfaas_budget import Lanes, LanesFull
 
 
 async def crowd(lanes, tenant, count, started):
@@ -49,19 +49,3 @@ def test_cancelled_work_frees_its_place_whether_running_or_waiting():
         assert lanes.held == 0
 
     asyncio.run(scenario())
-
-
-def test_a_long_turn_of_the_loop_sheds_what_is_left_and_the_next_is_cut_shorter():
-    async def admitted(backlog):
-        async def ask():
-            backlog.admit()
-
-        return (await asyncio.gather(*(ask() for _ in range(5)), return_exceptions=True)).count(
-            None
-        )
-
-    async def main():
-        hasty, patient = Backlog(requests=3, seconds=0), Backlog(requests=3, seconds=3600)
-        return [await admitted(backlog) for backlog in (hasty, hasty, patient)]
-
-    assert asyncio.run(main()) == [3, 1, 5]

@@ -165,9 +165,15 @@ def test_it_names_the_ray_that_the_image_holds(default):
         ({"gateways": {"minReplicas": 3}, "autoscaling": {"enabled": False}}, "too few worker"),
         ({"disruptionBudget": {"minAvailable": 2}}, "block every drain"),
         ({"ingress": {"enabled": True}}, "needs a host"),
+        ({"ingress": {"enabled": True, "host": "cfaas.example.com"}}, "plain HTTP"),
         ({"gcsFaultTolerance": {"enabled": True}}, "needs a redisAddress"),
     ],
 )
 def test_values_that_cannot_work_are_refused(values, cause):
     run = helm("template", CHART, values=values)
     assert run.returncode and cause in run.stderr
+
+
+def test_an_ingress_needs_no_secret_where_tls_ends_before_it():
+    ingress = {"enabled": True, "host": "cfaas.example.com", "tlsEndsAt": "the load balancer"}
+    assert "tls" not in Rendered({"ingress": ingress}).kinds["Ingress"]["spec"]

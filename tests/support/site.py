@@ -1,24 +1,19 @@
 """The Ray-free application on a loopback port, for clients that need a socket."""
 
-import socket
-
 import pytest
-
-from tests.support.api import eventually
 
 
 @pytest.fixture(scope="session")
 def site(app):
     """The address of `app`. It runs on the same event loop, so it shares jobs and tenants."""
-    import uvicorn
+    from cfaas.serving.listening import Address, Listener
 
-    server = uvicorn.Server(uvicorn.Config(app.app, lifespan="off", log_config=None))
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        serving = app.portal.start_task_soon(server.serve, [listener])
-        eventually(lambda: server.started)
-        yield f"http://127.0.0.1:{listener.getsockname()[1]}"
-        server.should_exit = True
-        serving.result()
+    async def listen():
+        return Listener(app.app, Address("127.0.0.1", 0), lifespan=False)
+
+    listener = app.portal.call(listen)
+    yield f"http://127.0.0.1:{listener.socket.getsockname()[1]}"
+    app.portal.call(listener.stop)
 
 
 @pytest.fixture

@@ -87,10 +87,27 @@ def test_a_refusal_made_before_an_erasure_and_written_after_it_is_empty(store):
     account.upload()
     before, refuse = account.context, account.store.ledger.refuse
     assert refuse(Actor(), before, b"about Ada", b"no").result().request == b"about Ada"
-    account.store.contexts.erase_rows(before, b"kept", 1, 1)
+    account.erase(before)
     assert refuse(Actor(), before, b"about Ada", b"no").result().request == b""
 
 
-def test_every_table_but_the_master_keys_is_under_a_tenant():
+def test_refusals_past_the_days_allowance_are_only_counted(store, monkeypatch):
+    monkeypatch.setattr("cfaas_tenants.account.REFUSALS_A_DAY", 4)
+    account = Account(store)
+    kept = [account.store.ledger.refuse(Actor(), None, b"", b"").result() for _ in range(7)]
+    assert (kept.count(None), account.store.get().unrecorded_refusals) == (3, 3)
+
+
+def test_the_trails_bytes_are_counted_up_and_down(store):
+    account = with_answers(store)
+    counted = account.store.get().audit_bytes
+    account.store.audit.recount()
+    assert account.store.get().audit_bytes == counted > 0
+    account.store.audit.expire(time.time())
+    account.store.audit.recount()
+    assert account.store.get().audit_bytes == 0
+
+
+def test_every_table_that_holds_users_data_is_under_a_tenant():
     free = {table.name for table in metadata.sorted_tables if "tenant_id" not in table.c}
-    assert free == {"tenants", "master_key"}
+    assert free == {"tenants", "master_key", "leases"}

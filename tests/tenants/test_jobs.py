@@ -1,6 +1,6 @@
 import pytest
 
-from cfaas_tenants import Stale
+from cfaas_tenants import Missing, Stale
 from tests.support.accounts import Account
 
 
@@ -19,6 +19,50 @@ def test_a_tenant_runs_one_job_at_a_time_and_does_not_hold_up_another(store):
     late.upload()
     assert store.queue.claim(2).job.id == second
     assert store.queue.claim(2) is None
+
+
+def test_tenants_take_turns(store):
+    served, waiting = Account(store), Account(store)
+    served.upload()
+    lease = store.queue.claim(1)
+    served.upload()
+    job = waiting.upload()
+    store.queue.skip(lease)
+    assert store.queue.claim(1).job.id == job
+
+
+def test_an_erasures_job_waits_for_no_other_tenants_fit(store):
+    slow, erasing = Account(store), Account(store)
+    slow.upload()
+    assert store.queue.claim(1)
+    erasing.upload()
+    assert store.queue.claim(1) is None
+    job = erasing.erase().job_id
+    assert store.queue.claim(1).job.id == job
+
+
+def test_fits_that_fail_leave_few_tables_and_jobs(store, blobs, monkeypatch):
+    monkeypatch.setattr("cfaas_tenants.jobs.KEPT_JOBS", 2)
+    account = Account(store)
+    first = account.upload(b"fitted")
+    publish(store, account, b"model")
+    for number in range(5):
+        account.upload(b"table %d" % number)
+        store.queue.fail(store.queue.claim(1), "bad", "No.")
+    assert blobs() == [b"fitted", b"model", b"table 3", b"table 4"]
+    with pytest.raises(Missing):
+        account.store.jobs.get(first)
+
+
+def test_a_lease_has_one_holder_until_it_is_released_or_lapses(store, open_store):
+    ours, theirs = store.leases, open_store().leases
+    assert [ours.hold("x", "a", 60), theirs.hold("x", "b", 60)] == [True, False]
+    assert ours.hold("x", "a", -1)
+    assert theirs.hold("x", "b", 60)
+    ours.release("x", "a")
+    assert not ours.hold("x", "a", 60)
+    theirs.release("x", "b")
+    assert ours.hold("x", "a", 60)
 
 
 def test_changes_share_a_job_that_has_not_started(store):
@@ -62,7 +106,7 @@ def test_publishing_ends_the_job_and_keeps_one_earlier_model(store, blobs):
 def test_an_old_model_is_listed_until_its_one_refit_is_queued(store):
     account = Account(store)
     contexts = account.store.contexts
-    contexts.replace_table(account.context, b"table", 1)
+    account.upload()
     contexts.publish(contexts.stage_model(account.context, b"model", 1), store.queue.claim(1))
     (model,) = store.models_before(2)
     assert store.models_before(1) == store.latest_models(2, 10) == []

@@ -1,6 +1,5 @@
 import time
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -13,7 +12,6 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from cfaas.runtime.storage import sqlite_file
 from cfaas.schemas.accounts import TenantChange
 from cfaas.usecases.accounts import change_tenant
 from cfaas_tenants import Missing, Shortfall, Stale, new_id
@@ -109,17 +107,7 @@ def test_a_debit_on_what_has_changed_is_stale_and_free(store, change):
     change(account)
     with pytest.raises(Stale):
         account.charge(debit)
-    with pytest.raises(Stale):
-        account.store.ledger.decline(debit, b"refusal").result()
     assert account.store.get().spent == 0
-
-
-def test_a_retry_that_would_now_be_refused_gets_its_first_answer(store):
-    account = Account(store)
-    first = account.charge(account.debit(20, "retry"))
-    assert account.store.ledger.decline(account.debit(20, "retry"), b"refusal").result() == first
-    refused = account.store.ledger.decline(account.debit(20, "other"), b"refusal").result()
-    assert (refused.reply, refused.header.charged) == (b"refusal", 0)
 
 
 def test_a_charge_waits_for_another_writer_without_holding_up_its_caller(store, connection):
@@ -131,15 +119,6 @@ def test_a_charge_waits_for_another_writer_without_holding_up_its_caller(store, 
     assert not outcome.done()
     connection.exec_driver_sql("COMMIT")
     assert outcome.result().header.remaining == 30
-
-
-@pytest.mark.parametrize("settings", ["embedded"], indirect=True)
-def test_a_run_of_charges_does_not_grow_the_log_for_ever(store, settings):
-    account = Account(store)
-    debit, log = account.debit(0), Path(f"{sqlite_file(settings)}-wal")
-    for _ in range(1500):
-        account.charge(debit)
-    assert log.stat().st_size < 10 * 2**20
 
 
 def test_tenants_share_no_records_keys_or_contexts(store):

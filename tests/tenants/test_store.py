@@ -44,7 +44,7 @@ def test_a_write_from_an_outdated_read_leaves_nothing(store, blobs):
     outdated = account.context
     account.upload(b"first")
     with pytest.raises(Stale):
-        account.store.contexts.replace_table(outdated, b"second", 1)
+        account.upload(b"second", outdated)
     assert blobs() == [b"first"]
 
 
@@ -64,7 +64,7 @@ def test_a_handle_cannot_reach_another_tenants_things(store):
 def test_deleting_a_tenant_takes_its_keys_jobs_and_files(store, blobs):
     account = Account(store)
     account.upload()
-    assert account.store.erasures.finish(account.store.delete()).finished_at
+    assert account.finish(account.store.delete()).finished_at
     assert store.find_key(account.secret) is None
     assert store.queue.claim(1) is None
     assert blobs() == []
@@ -73,11 +73,11 @@ def test_deleting_a_tenant_takes_its_keys_jobs_and_files(store, blobs):
 def test_a_table_past_the_quota_of_bytes_is_refused_but_one_may_be_replaced(store, blobs):
     account = Account(store)
     contexts = account.store.contexts
-    contexts.create("other", {}, quota=2)
+    other = account.create("other")
     for data in (b"123456", b"1234567"):
-        contexts.replace_table(account.context, data, 1, quota=10)
+        account.upload(data, max_bytes=10)
     with pytest.raises(QuotaExceeded):
-        contexts.replace_table(contexts.find("other"), b"abcd", 1, quota=10)
+        account.upload(b"abcd", other, max_bytes=10)
     assert (contexts.find("other").table_version, b"abcd" in blobs()) == (0, False)
 
 
@@ -85,8 +85,7 @@ def test_users_text_stays_text(store, objects):
     account = Account(store)
     names = ["../../x", "'; DROP TABLE keys; --", "%s %(a)s ? :b", "风电场A"]
     for name in names:
-        account.store.contexts.create(name, {"note": name + "\0"}, quota=10)
-        account.store.contexts.replace_table(account.store.contexts.find(name), b"table", 1)
+        account.upload(context=account.create(name, {"note": name + "\0"}))
     assert [context.name for context in account.store.contexts.page(None, 10)] == ["shop", *names]
     assert [bool(KEY.fullmatch(key)) for key in objects.under("")] == [True] * 4
     for look_up in (account.store.jobs.get, account.store.ledger.get, account.store.keys.revoke):

@@ -16,6 +16,7 @@ SPEC = {
     "entity": "region",
     "variables": {name: part for name, part in shop.SPEC["variables"].items() if name != "region"},
 }
+ANCHORS = "/v1/contexts/shop/anchors"
 FIGURES = ("baseline", "intervention", "delta", "interval", "rows")
 
 
@@ -41,7 +42,8 @@ def holder(operator, service, rows):
     refused(tenant.post(shop.question(where={"region": NAME}, outcome="nothing")), 422)
     kinds = {place.split()[0] for place in places_holding(service.settings, *MARKERS)}
     assert kinds == {"file", "object", "table", "record"}
-    return tenant
+    yield tenant
+    operator.call("DELETE", f"/v1/tenants/{tenant.tenant_id}")
 
 
 def test_erased_rows_are_nowhere_and_answers_are_those_of_a_fresh_fit(
@@ -58,6 +60,59 @@ def test_erased_rows_are_nowhere_and_answers_are_those_of_a_fresh_fit(
     erased, fresh = holder.ask(), operator.new_tenant().load(spec=SPEC, table=others).ask()
     assert [erased[name] for name in FIGURES] == [fresh[name] for name in FIGURES]
     assert service.store.tenant(holder.tenant_id).audit.verify().erased >= 3
+
+
+def test_an_erasure_takes_only_what_names_its_subject(holder, service):
+    def declare(name, **fields):
+        event = {"name": name, "start": "2024-02-01"} | fields
+        return ok(holder.call("POST", ANCHORS, event))["id"]
+
+    declare("a strike", where={"region": ["north", NAME, "east"]}, note=f"{NAME} began it")
+    declare("roadworks", where={"region": "north"}, note="The north road, at a price of 4")
+    declare(f"{NAME.upper()} complains")
+    holder.ask(where={"region": "north"})
+    where = {"region": NAME, "price": {"gt": 0}}
+    holder.finish(holder.call("POST", "/v1/contexts/shop/erasures", {"where": where}))
+
+    left = {one["name"]: one for one in holder.get(ANCHORS, origin="declared")["items"]}
+    assert left.keys() == {"a strike", "roadworks"}
+    assert left["a strike"]["where"] == {"region": ["north", "east"]}
+    assert left["roadworks"]["note"] == "The north road, at a price of 4"
+    asked = holder.get("/v1/audit", kind="counterfactual", order="oldest")["items"]
+    assert [entry["result"] for entry in asked] == [None] * 3
+    assert [entry["erased"] for entry in asked] == [True, False, False]
+    assert asked[2]["request"]["where"] == {"region": "north"}
+    refused(holder.call("GET", f"/v1/counterfactuals/{asked[2]['id']}"), 404)
+    assert places_holding(service.settings, *MARKERS) == []
+    service.store.tenant(holder.tenant_id).audit.verify()
+
+
+def test_a_filter_that_matches_no_row_changes_nothing(holder):
+    def state():
+        asked = holder.get("/v1/audit", kind="counterfactual")
+        return asked, holder.get("/v1/contexts/shop"), holder.get(ANCHORS)
+
+    before = state()
+    reply = holder.call("POST", "/v1/contexts/shop/erasures", {"where": {"region": NAME[:-1]}})
+    receipt = holder.get(reply.headers["Location"])
+    assert (receipt["rows"], receipt["job"], receipt["state"]) == (0, None, "done")
+    assert "No row matched" in ok(reply)["note"]
+    assert state() == before
+
+
+def test_a_deleted_event_takes_only_its_citations(holder, service):
+    (event,) = holder.get(ANCHORS, origin="declared")["items"]
+    answers = [holder.ask(where={"region": NAME}), holder.ask(without=["a visit"])]
+    assert all(event["id"] in [one["id"] for one in answer["anchors"]] for answer in answers)
+    holder.finish(holder.call("DELETE", f"{ANCHORS}/{event['id']}"))
+
+    cited, removed = (holder.get(f"/v1/counterfactuals/{answer['id']}") for answer in answers)
+    others = [one for one in answers[0]["anchors"] if one["id"] != event["id"]]
+    assert cited == answers[0] | {"anchors": others}
+    assert removed["delta"] == answers[1]["delta"]
+    assert not any(entry["erased"] for entry in holder.get("/v1/audit")["items"])
+    assert places_holding(service.settings, "a visit", event["id"]) == []
+    service.store.tenant(holder.tenant_id).audit.verify()
 
 
 def test_a_deleted_context_is_nowhere(holder, service):

@@ -52,6 +52,7 @@ ROUTES = {
     "GET /v1/tenants/{tenant_id}": ("operator", None),
     "PATCH /v1/tenants/{tenant_id}": ("operator", {"name": "renamed"}),
     "GET /v1/tenants/{tenant_id}/erasures": ("operator", None),
+    "DELETE /v1/jobs/{job_id}": ("editor", None),
     "DELETE /v1/keys/{key_id}": ("admin", None),
     f"DELETE {ANCHOR}": ("editor", None),
     f"POST {CONTEXT}/erasures": ("admin", {"where": {"region": "west"}}),
@@ -132,6 +133,9 @@ def test_each_route_serves_its_roles_and_nobody_else(operator):
     assert owner.changes() == before
 
     for route, (least, _) in ROUTES.items():
+        if route == "DELETE /v1/jobs/{job_id}":
+            refused(owner.keys[least].call(*owner.request(route)), 409, "job_ended")
+            continue
         first, *others = (owner.keys[role].call(*owner.request(route)) for role in allowed(least))
         assert first.is_success, (route, first.text)
         for again in others:

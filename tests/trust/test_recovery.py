@@ -17,6 +17,7 @@ from cfaas.runtime.service import Service
 from cfaas.settings import Settings
 from tests.support import bakery, shop
 from tests.support.api import ADMIN_KEY, Api, eventually, ok, refused
+from tests.support.remains import places_holding
 
 RELEASED = sorted((Path(__file__).parent / "released").glob("*.zip"))
 KEPT = [
@@ -94,6 +95,44 @@ def test_a_released_data_folder_opens_whole_and_its_first_question_is_answered(f
     for anchor, earlier in zip(seen["anchors"], expected["anchors"], strict=True):
         assert [anchor[field] for field in KEPT] == [earlier[field] for field in KEPT]
         assert anchor["effect"] == pytest.approx(earlier["effect"], rel=0.02)
+
+
+def test_a_restore_applies_again_what_was_revoked_and_erased_since(tmp_path):
+    live, file = tmp_path / "live", tmp_path / "backup.zip"
+    with serving(live) as operator:
+        tenant, gone = operator.new_tenant().load(), operator.new_tenant()
+        spare = tenant.new_key("admin")
+        ok(tenant.call("PUT", "/v1/contexts/other", shop.SPEC))
+        event = {"name": "the secret fair", "start": "2024-03-01"}
+        event = tenant.finish(tenant.call("POST", "/v1/contexts/shop/anchors", event))
+        run("backup", file, "--data-dir", live)
+        ok(tenant.call("DELETE", f"/v1/keys/{tenant.get('/v1/keys')['items'][-1]['id']}"))
+        ok(tenant.call("DELETE", "/v1/contexts/other"))
+        ok(tenant.call("DELETE", f"/v1/contexts/shop/anchors/{event['id']}"))
+        ok(tenant.call("POST", "/v1/contexts/shop/erasures", {"where": {"region": "west"}}))
+        ok(operator.call("DELETE", f"/v1/tenants/{gone.tenant_id}"))
+    for _ in range(2):  # The second has only what the first kept.
+        told = run("restore", file, "--data-dir", live, "--replace").stdout
+        assert ("1 revocations" in told, "cannot be known" in told) == (True, False)
+    with serving(live) as operator:
+        for key in (spare.key, gone.key):
+            refused(Api(operator.http, key).call("GET", "/v1/usage"), 401)
+        (context,) = Api(operator.http, tenant.key).get("/v1/contexts")["items"]
+        assert context["status"]["rows"] == shop.ROWS * 3 // 4
+    assert places_holding(Settings(data_dir=live), "west", "the secret fair") == []
+    assert "1 intact, 0 not" in run("audit", "verify", "--data-dir", live).stdout
+    assert "cannot be known" in run("restore", file, "--data-dir", tmp_path / "new").stdout
+
+
+def test_a_folder_that_exists_is_closed_to_others_and_ignored_by_git(tmp_path):
+    tmp_path.chmod(0o755)
+    (tmp_path / "objects").mkdir(0o755)
+    (tmp_path / ".gitignore").write_text("*.log")
+    Settings(data_dir=tmp_path).prepared()
+    closed = [tmp_path, *(tmp_path / name for name in ("objects", "master.key", "admin.key"))]
+    assert [path.stat().st_mode & 0o077 for path in closed] == [0] * 4
+    ignored = (tmp_path / ".gitignore").read_text().splitlines()
+    assert {"*.log", "/master.key*", "/objects", "/cfaas.sqlite*"} <= set(ignored)
 
 
 def model_files(data_dir):

@@ -1,4 +1,4 @@
-"""Requests made up from our own OpenAPI schema, valid and not. None may end in a 500."""
+"""Requests made up from our own OpenAPI schema, valid and not. Each reply must match it."""
 
 import os
 
@@ -7,10 +7,16 @@ import schemathesis
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from schemathesis import GenerationMode
+from schemathesis.specs.openapi.checks import (
+    content_type_conformance,
+    response_schema_conformance,
+    status_code_conformance,
+)
 
 from tests.support.api import ADMIN_KEY, Api
 from tests.trust.test_every_route import ROUTES, Owner
 
+CONFORMANCE = [status_code_conformance, content_type_conformance, response_schema_conformance]
 EXAMPLES = int(os.environ.get("EXAMPLES", 8))
 """For each route and each of the two modes."""
 
@@ -52,5 +58,14 @@ def test_no_request_is_a_fault_of_the_service(schema, owner, site, route):
             case.body["business_context"] = "shop"
         reply = case.call(base_url=site, headers={"Authorization": f"Bearer {key}"})
         assert reply.status_code != 500, (case.as_curl_command(), reply.text)
+        case.validate_response(reply, checks=CONFORMANCE)
 
     send()
+
+
+def test_what_each_route_accepts_gets_a_reply_of_its_schema(schema, operator):
+    owner = Owner(operator)
+    for route, (least, _) in ROUTES.items():
+        method, path = route.split()
+        reply = owner.keys[least].call(*owner.request(route))
+        schema[path][method].validate_response(reply)

@@ -1,5 +1,8 @@
 {{- if .Values.ingress.enabled }}
 {{- $host := required "The ingress needs a host." .Values.ingress.host }}
+{{- if not (or .Values.ingress.tlsSecret .Values.ingress.tlsEndsAt) }}
+{{- fail "Keys must not travel over plain HTTP. Give ingress.tlsSecret, or say in ingress.tlsEndsAt what ends TLS in front of the ingress." }}
+{{- end }}
 apiVersion: networking.k8s.io/v1
 kind: Ingress
 metadata:

@@ -1,94 +1,130 @@
-"""What routes take from a request: the service, the caller, and a body of bounded size."""
+"""What routes take from a request: names, headers, and a body that is bounded in size and time."""
 
-from typing import Annotated, Any
+import asyncio
+import time
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from functools import partial
+from io import BytesIO
+from tempfile import TemporaryFile
+from typing import IO, Annotated, Any
 
 from fastapi import Depends, Header, Path, Query, Request
-from fastapi.security import HTTPBearer
 from pydantic import BaseModel
+from starlette.datastructures import FormData
+from starlette.formparsers import MultiPartException, MultiPartParser
 
-from cfaas.errors import TooLarge
-from cfaas.runtime.access import Caller, Operator, as_operator, in_role
-from cfaas.runtime.service import Service
-from cfaas.schemas.accounts import KeyRole
+from cfaas.api.callers import CurrentService, Editor, service_of
+from cfaas.errors import InvalidInput, TooLarge, TooSlow
+from cfaas.runtime.access import Caller
 from cfaas.schemas.pages import Paging
-from cfaas.schemas.parsing import parse_json
+from cfaas.schemas.parsing import MAX_DOCUMENT_BYTES, parse_json
 from cfaas.tables import MAX_BYTES
+from cfaas.usecases.contexts import Upload, context_to_change
 
-MAX_DOCUMENT_BYTES = 2**20
-
-BEARER = Depends(HTTPBearer(scheme_name="key", auto_error=False))
-"""Puts the key in a route's schema."""
-
-
-async def service_of(request: Request) -> Service:
-    service: Service = request.app.state.service
-    return service
-
-
-def secret_of(request: Request) -> str:
-    scheme, _, secret = request.headers.get("authorization", "").partition(" ")
-    return secret.strip() if scheme.lower() == "bearer" else ""
-
-
-def address_of(request: Request) -> str:
-    return client[0] if (client := request.scope.get("client")) else ""
-
-
-async def read_body(request: Request, limit: int = MAX_DOCUMENT_BYTES) -> bytes:
-    declared = int(request.headers.get("content-length", 0))
-    chunks, size = [], 0
-    async for chunk in request.stream():
-        size += len(chunk)
-        if max(size, declared) > limit:
-            raise TooLarge(f"The body is over this route's limit of {limit // 2**20:,} MiB.")
-        chunks.append(chunk)
-    return b"".join(chunks)
-
-
-def document(schema: type[BaseModel]) -> Any:
-    """A dependency that reads the body as JSON. List it after the caller, who is checked first."""
-
-    async def read(request: Request) -> BaseModel:
-        return parse_json(schema, await read_body(request))
-
-    return Depends(read)
-
-
-CurrentService = Annotated[Service, Depends(service_of)]
-
-
-def _identify(request: Request, service: CurrentService, _: object = BEARER) -> Caller | Operator:
-    secret = secret_of(request)
-    with service.auth_throttle.attempt(address_of(request), secret):
-        who = service.identify(secret)
-    request.state.who = who
-    return who
-
-
-_Anyone = Annotated[Caller | Operator, Depends(_identify)]
-
-
-def _having(role: KeyRole) -> Any:
-    async def check(who: _Anyone) -> Caller:
-        return in_role(who, role)
-
-    return Depends(check)
-
-
-async def _operator(who: _Anyone) -> Operator:
-    return as_operator(who)
-
-
-async def _table_bytes(request: Request) -> bytes:
-    return await read_body(request, MAX_BYTES)
-
-
-OPERATOR_ONLY = Depends(_operator)
-Viewer = Annotated[Caller, _having("viewer")]
-Editor = Annotated[Caller, _having("editor")]
-Admin = Annotated[Caller, _having("admin")]
+STALL_SECONDS = 20
+SLOWEST_BYTES_A_SECOND = 10_000
+SMALL_BYTES = 4096
+"""A larger document is parsed in its tenant's turn, off the event loop."""
 
 ContextName = Annotated[str, Path(max_length=200, pattern=r"^[^\x00-\x1f\x7f]+$")]
 IfMatch = Annotated[str | None, Header(description="Write only if this is still the `ETag`.")]
 PageWanted = Annotated[Paging, Query()]
-TableBytes = Annotated[bytes, Depends(_table_bytes)]
+
+
+async def _chunks(request: Request, limit: int) -> AsyncGenerator[bytes, None]:
+    size, started = int(request.headers.get("content-length", 0)), time.monotonic()
+    received, stream = 0, request.stream()
+    while max(size, received) <= limit:
+        earned = started + received / SLOWEST_BYTES_A_SECOND - time.monotonic()
+        try:
+            async with asyncio.timeout(STALL_SECONDS + min(earned, 0)):
+                chunk = await anext(stream)
+        except StopAsyncIteration:
+            return
+        except TimeoutError:
+            raise TooSlow("The body stalled, or came at under 10 KB a second.") from None
+        received += len(chunk)
+        yield chunk
+    raise TooLarge(f"The body is over this route's limit of {limit // 2**20:,} MiB.")
+
+
+async def read_body(request: Request) -> bytes:
+    if not hasattr(request.state, "body"):
+        chunks = [chunk async for chunk in _chunks(request, MAX_DOCUMENT_BYTES)]
+        request.state.body = b"".join(chunks)
+    body: bytes = request.state.body
+    return body
+
+
+@dataclass(frozen=True)
+class DocumentReader:
+    schema: type[BaseModel]
+
+    async def __call__(self, request: Request) -> BaseModel:
+        body, who = await read_body(request), request.state.who
+        parse = partial(parse_json, self.schema, body)
+        if len(body) <= SMALL_BYTES or not isinstance(who, Caller):
+            return parse()
+        return await (await service_of(request)).calculate(who.store.id, parse)
+
+
+def document(schema: type[BaseModel]) -> Any:
+    """A body of JSON. FastAPI's own reader would parse it before the key is checked."""
+    return Depends(DocumentReader(schema))
+
+
+async def _spooled(
+    request: Request, caller: Editor, service: CurrentService
+) -> AsyncIterator[IO[bytes]]:
+    with service.uploads.place(caller.store.id), TemporaryFile() as file:
+        async for chunk in _chunks(request, MAX_BYTES):
+            file.write(chunk)
+        yield file
+
+
+async def _upload(
+    request: Request,
+    caller: Editor,
+    service: CurrentService,
+    name: ContextName,
+    if_match: IfMatch = None,
+) -> AsyncIterator[Upload]:
+    is_form = request.headers.get("content-type", "").lower().startswith("multipart/form-data")
+    await asyncio.to_thread(context_to_change, caller.store, name, if_match, may_create=is_form)
+    if not is_form:
+        async with asynccontextmanager(_spooled)(request, caller, service) as table:
+            yield Upload(table)
+        return
+    parser = MultiPartParser(
+        request.headers, _chunks(request, MAX_BYTES), max_files=2, max_fields=2
+    )
+    with service.uploads.place(caller.store.id):
+        try:
+            form = await parser.parse()
+        except (MultiPartException, ValueError) as fault:
+            raise InvalidInput(f"The form cannot be read: {fault}") from None
+        try:
+            yield _parts(form)
+        finally:
+            await form.close()
+
+
+def _parts(form: FormData) -> Upload:
+    names = sorted(name for name, _ in form.multi_items())
+    if names not in (["table"], ["spec", "table"]):
+        raise InvalidInput("A form has a part named 'table', and may have one named 'spec'.")
+    files = {
+        name: BytesIO(part.encode()) if isinstance(part, str) else part.file
+        for name, part in form.items()
+    }
+    spec = files["spec"].read(MAX_DOCUMENT_BYTES + 1) if "spec" in files else None
+    if spec and len(spec) > MAX_DOCUMENT_BYTES:
+        raise TooLarge("The spec is over the limit of 1 MiB.")
+    return Upload(files["table"], spec)
+
+
+Body = Annotated[bytes, Depends(read_body)]
+TableFile = Annotated[IO[bytes], Depends(_spooled, scope="function")]
+TableUpload = Annotated[Upload, Depends(_upload, scope="function")]

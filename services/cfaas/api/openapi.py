@@ -2,14 +2,15 @@
 
 from typing import Any
 
-from fastapi import FastAPI
+from fastapi import APIRouter, FastAPI
+from fastapi.routing import APIRoute
 from pydantic import BaseModel
 
 from cfaas.api.examples import EXAMPLES
+from cfaas.api.inputs import DocumentReader
 from cfaas.schemas.problem import Problem
 
 _COMPONENT = "#/components/schemas/{model}"
-_TABLE_TYPES = ["text/csv", "application/octet-stream"]
 
 
 def _content(schema: type[BaseModel], *media_types: str) -> dict[str, Any]:
@@ -25,12 +26,22 @@ def document_body(schema: type[BaseModel], *other_types: str) -> dict[str, Any]:
     return {"requestBody": {"required": True, "content": content}}
 
 
-TABLE_BODY: dict[str, Any] = {
+def describe_documents(router: APIRouter) -> None:
+    """Give each route that reads a `document` its body's schema and example."""
+    for route in (one for one in router.routes if isinstance(one, APIRoute)):
+        for dependency in route.dependant.dependencies:
+            if isinstance(dependency.call, DocumentReader):
+                route.openapi_extra = document_body(dependency.call.schema)
+
+
+_FILE = {"type": "string", "format": "binary"}
+_TABLES = {kind: {"schema": _FILE} for kind in ("text/csv", "application/octet-stream")}
+_FORM = {"type": "object", "properties": {"spec": _FILE, "table": _FILE}, "required": ["table"]}
+TABLE_BODY: dict[str, Any] = {"requestBody": {"required": True, "content": _TABLES}}
+UPLOAD_BODY: dict[str, Any] = {
     "requestBody": {
         "required": True,
-        "content": {
-            kind: {"schema": {"type": "string", "format": "binary"}} for kind in _TABLE_TYPES
-        },
+        "content": _TABLES | {"multipart/form-data": {"schema": _FORM}},
     }
 }
 

@@ -14,7 +14,9 @@ from cfaas import errors, telemetry
 from cfaas.errors import CfaasError
 from cfaas.schemas.problem import STATUSES
 from cfaas_budget import LanesFull
-from cfaas_tenants import Missing, QuotaExceeded, Stale, StoreUnavailable
+from cfaas_tenants import Missing, Overtaken, QuotaExceeded, Stale, StoreError, StoreUnavailable
+
+REFUSALS = (CfaasError, StoreError, LanesFull, RequestValidationError, ClientDisconnect)
 
 log = logging.getLogger(__name__)
 
@@ -49,7 +51,7 @@ def as_refusal(error: Exception) -> CfaasError:
             return errors.NotFound(str(error))
         case QuotaExceeded():
             return errors.InvalidInput(str(error), code="quota_exceeded")
-        case Stale():
+        case Stale() | Overtaken():
             return errors.Conflict("It changed while this request ran. Try again.")
         case LanesFull(own=True):
             return errors.Throttled("Too many of your requests are waiting.", retry_after=1)

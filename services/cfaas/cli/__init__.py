@@ -36,6 +36,7 @@ ON_A_SERVER = "With a server, named by CFAAS_URL and CFAAS_KEY"
 for command in (
     contexts.load,
     contexts.wait,
+    contexts.cancel,
     ask.quote,
     searches.explore,
     searches.sweep,

@@ -1,4 +1,4 @@
-"""`cfaas load`, `cfaas wait` and `cfaas contexts`."""
+"""`cfaas load`, `cfaas wait`, `cfaas cancel` and `cfaas contexts`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -21,6 +21,9 @@ def load(
     table: Annotated[Path, typer.Argument(help="CSV, TSV, Excel, Parquet or JSON Lines.")],
     spec: Annotated[Path | None, typer.Option(help="Creates the context, or changes it.")] = None,
     append: Annotated[bool, typer.Option("--append", help="Add to the stored rows.")] = False,
+    accept_drift: Annotated[
+        bool, typer.Option("--accept-drift", help="Store rows that are out of scale.")
+    ] = False,
     wait: Wait = True,
     as_json: AsJson = False,
 ) -> None:
@@ -29,9 +32,9 @@ def load(
         raise InvalidInput("--append keeps the stored spec, so it takes no --spec.")
     with Client() as client:
         if append:
-            upload = client.add_rows(context, table, wait=wait)
+            upload = client.add_rows(context, table, accept_drift=accept_drift, wait=wait)
         else:
-            upload = client.load(context, table, spec, wait=wait)
+            upload = client.load(context, table, spec, accept_drift=accept_drift, wait=wait)
     if as_json:
         return print_json(upload)
     _show_upload(upload)
@@ -44,6 +47,12 @@ def wait(job: Annotated[str, typer.Argument(help="A job's id.")], as_json: AsJso
         done = client.wait(job)
     if as_json:
         print_json(done)
+
+
+def cancel(job: Annotated[str, typer.Argument(help="A job's id.")]) -> None:
+    """End a fit that is queued or running."""
+    with Client() as client:
+        client.cancel(job)
 
 
 @app.command("list")

@@ -12,7 +12,6 @@ from pathlib import Path
 from cfaas.errors import CfaasError
 from cfaas.runtime.storage import open_store
 from cfaas.schemas.accounts import NewTenant
-from cfaas.schemas.spec import Spec
 from cfaas.serving.devices import keep_off_gpus
 from cfaas.settings import Settings, use_compile_cache
 
@@ -58,11 +57,10 @@ async def _load(settings: Settings) -> None:
         key = accounts.create_tenant(service.store, NewTenant.model_validate(TENANT)).api_key
         caller = access.identify(service.store, None, key)
         assert isinstance(caller, access.Caller)
-        spec = Spec.model_validate_json((PLANT / "spec.json").read_bytes())
-        contexts.put_spec(caller, "solar", spec, None)
-        job = contexts.put_table(caller, "solar", (PLANT / "data.csv").read_bytes()).job
+        with (PLANT / "data.csv").open("rb") as table:
+            upload = contexts.Upload(table, (PLANT / "spec.json").read_bytes())
+            job = (await contexts.put_table(service, caller, "solar", upload)).job
         print(key, job, flush=True)
-        service.jobs.wake()
         while not caller.store.jobs.get(job).finished_at:
             await asyncio.sleep(0.2)
 

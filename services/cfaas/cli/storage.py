@@ -68,7 +68,5 @@ def restore(
     from cfaas.usecases import backups
 
     settings = load_settings(data_dir=data_dir)
-    backups.restore(settings, file, replace=replace)
-    print(
-        f"Restored to {settings.data_dir}. Repeat erasures and revocations made since the backup."
-    )
+    told = backups.restore(settings, file, replace=replace)
+    print(f"Restored to {settings.data_dir}.", *told, sep="\n")

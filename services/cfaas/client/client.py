@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Literal, Unpack
 from urllib.parse import quote
 
-from cfaas.client.connection import Connection
+from cfaas.client.connection import Connection, Form, as_json
 from cfaas.client.inputs import Fields, File, Moment, Table, table_bytes
 from cfaas.client.progress import fit_progress
 from cfaas.client.results import Answer, Exploration, Optimization, Sweep
@@ -32,9 +32,15 @@ def context_path(context: str, *parts: str) -> str:
 class Client(Connection):
     """One key's view of a server. A method that starts a fit waits for it, unless `wait=False`."""
 
-    def draft_spec(self, table: Table) -> dict[str, Any]:
-        """A guess at each column's role, to be checked before `load`. Nothing is stored."""
-        return dict(self.request("POST", "/v1/specs", table_bytes(table)))
+    def draft_spec(
+        self, table: Table, *, outcome: str | None = None, read: Mapping[str, Any] | None = None
+    ) -> dict[str, Any]:
+        """A guess at each column's role, to be checked before `load`. Nothing is stored.
+
+        `outcome` and a spec's `read` settings are hints. The reply's `draft` gives the reasons.
+        """
+        hints = {**(read or {}), "outcome": outcome}
+        return dict(self.request("POST", "/v1/specs", table_bytes(table), **hints))
 
     def load(
         self,
@@ -42,19 +48,33 @@ class Client(Connection):
         table: Table,
         spec: Mapping[str, Any] | File | None = None,
         *,
+        accept_drift: bool = False,
         wait: bool = True,
     ) -> Accepted:
-        """Replace the context's table. A `spec`, or its file, creates the context or changes it."""
-        data = table_bytes(table)
-        if spec is not None:
-            body = spec if isinstance(spec, Mapping) else Path(spec).read_bytes()
-            self.request("PUT", context_path(context), body)
-        return Accepted(**self._write("PUT", context_path(context, "data"), data, wait))
+        """Replace the context's table. A `spec`, or its file, creates the context or changes it.
 
-    def add_rows(self, context: str, table: Table, *, wait: bool = True) -> Accepted:
-        """A row of the same entity and time replaces the earlier one."""
+        If either is refused, nothing changes.
+        """
+        data = table_bytes(table)
+        body: bytes | Form = data
+        if spec is not None:
+            text = as_json(spec) if isinstance(spec, Mapping) else Path(spec).read_bytes()
+            body = Form({"spec": text, "table": data})
         path = context_path(context, "data")
-        return Accepted(**self._write("POST", path, table_bytes(table), wait))
+        return Accepted(**self._write("PUT", path, body, wait, accept_drift=accept_drift or None))
+
+    def add_rows(
+        self, context: str, table: Table, *, accept_drift: bool = False, wait: bool = True
+    ) -> Accepted:
+        """A row of the same entity and time replaces the earlier one.
+
+        Rows that are out of scale with the stored ones are refused, without `accept_drift`.
+        """
+        path, body = context_path(context, "data"), table_bytes(table)
+        return Accepted(**self._write("POST", path, body, wait, accept_drift=accept_drift or None))
+
+    def cancel(self, job: str) -> JobInfo:
+        return JobInfo(**self.request("DELETE", f"/v1/jobs/{job}"))
 
     def wait(self, job: str, *, progress: bool = True) -> JobInfo:
         """Return when the job is done, or raise `JobFailed`."""
@@ -154,8 +174,8 @@ class Client(Connection):
         question = {"query": query, **fields, "business_context": context}
         return self.request("POST", f"/v1/{route}", question)
 
-    def _write(self, method: str, path: str, body: Any, wait: bool) -> Any:
-        reply = self.request(method, path, body)
+    def _write(self, method: str, path: str, body: Any, wait: bool, **query: Any) -> Any:
+        reply = self.request(method, path, body, **query)
         if wait and reply["job"]:
             self.wait(reply["job"])
         return reply

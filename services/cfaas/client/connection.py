@@ -6,7 +6,7 @@ import time
 import uuid
 from collections.abc import Iterator, Mapping
 from itertools import count
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import httpx
 from pydantic_core import to_json
@@ -19,8 +19,13 @@ FIRST_PAUSE_SECONDS = 0.25
 LONGEST_PAUSE_SECONDS = 30
 
 _KINDS = {status: kind for kind, status in STATUSES.items()} | {502: Unavailable, 504: Unavailable}
-_BILLED = {"/v1/counterfactuals", "/v1/explorations", "/v1/sweeps", "/v1/optimizations"}
 _NOTHING_DONE = {"overloaded", "credits_exhausted", "unreachable"}
+
+
+class Form(NamedTuple):
+    """A `multipart/form-data` body."""
+
+    parts: dict[str, bytes]
 
 
 class Connection:
@@ -52,15 +57,18 @@ class Connection:
 
     def request(self, method: str, path: str, body: Any = None, **query: Any) -> Any:
         """The JSON reply of any route. A body of bytes is sent as it is, and any other as JSON."""
-        headers = {}
-        if body is not None and not isinstance(body, bytes):
-            body, headers["Content-Type"] = to_json(body, fallback=_plain), "application/json"
-        if path in _BILLED:
+        headers, sent = {}, dict[str, Any](content=body)
+        if isinstance(body, Form):
+            sent = {"files": body.parts}
+        elif body is not None and not isinstance(body, bytes):
+            sent["content"], headers["Content-Type"] = as_json(body), "application/json"
+        # A request that names its context is a question, and changes nothing but the balance.
+        if is_question := isinstance(body, Mapping) and "business_context" in body:
             headers["Idempotency-Key"] = uuid.uuid4().hex
-        repeatable = method in ("GET", "PUT") or path in _BILLED
+        repeatable = is_question or method in ("GET", "PUT")
         given = {name: value for name, value in query.items() if value is not None}
         request = self._http.build_request(
-            method, path, content=body, headers=headers, params=given or None
+            method, path, headers=headers, params=given or None, **sent
         )
         attempts = count()
         while True:
@@ -138,6 +146,10 @@ def _pause(error: CfaasError, attempt: int) -> float | None:
     )
     pause = max(asked or 0, backoff)
     return pause if pause <= LONGEST_PAUSE_SECONDS else None
+
+
+def as_json(body: Any) -> bytes:
+    return to_json(body, fallback=_plain)
 
 
 def _plain(value: Any) -> Any:

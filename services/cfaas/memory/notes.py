@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from cfaas.memory.drift import Alarm
 from cfaas.memory.tombstones import Tombstone
+from cfaas.schemas.report import Conventions
 
 TOMBSTONE = "tombstone"
 """Starts the name of each one, so that two deletions never write the same note."""
@@ -18,6 +19,8 @@ class Notes(BaseModel):
     """Fields whose meaning the spec has changed since the last upload, so they may differ."""
     data_at: float | None = None
     """When new rows last arrived."""
+    conventions: Conventions = Conventions()
+    """How the stored rows were written, as far as their files proved it."""
     tastes: dict[str, float] = {}
     """What the last fit learned from feedback: a weight for each type. Stores hold this name."""
     tombstones: list[Tombstone] = []

@@ -1,16 +1,16 @@
 """Who is calling, and what they may do."""
 
 import hmac
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import get_args
 
 from pydantic import SecretStr
 
 from cfaas import telemetry
-from cfaas.errors import Forbidden, Unauthorized
+from cfaas.errors import Forbidden, InvalidInput, Unauthorized
 from cfaas.schemas.accounts import KeyRole
 from cfaas_budget import Plan
-from cfaas_tenants import Actor, Key, Store, TenantStore
+from cfaas_tenants import Actor, Key, Store, Tenant, TenantStore
 
 _ROLES = get_args(KeyRole)
 
@@ -29,8 +29,15 @@ class Caller:
 
     key: Key
     plan: Plan
-    tenant_revision: int
+    tenant: Tenant
     store: TenantStore
+
+    def renewed(self) -> "Caller":
+        """With the plan as it is now."""
+        if not self.store.keys.is_live(self.key.id):
+            raise Unauthorized("The key is wrong or has been revoked.")
+        tenant = self.store.get()
+        return replace(self, plan=Plan(**tenant.plan), tenant=tenant)
 
 
 def identify(store: Store, admin_key: SecretStr | None, secret: str) -> Caller | Operator:
@@ -43,7 +50,7 @@ def identify(store: Store, admin_key: SecretStr | None, secret: str) -> Caller |
         raise refusal("The key is wrong or has been revoked.")
     key, tenant = found
     handle = store.tenant(tenant.id, Actor(key.id, telemetry.trace_id()))
-    return Caller(key, Plan(**tenant.plan), tenant.revision, handle)
+    return Caller(key, Plan(**tenant.plan), tenant, handle)
 
 
 def is_operators(admin_key: SecretStr | None, secret: str) -> bool:
@@ -64,6 +71,15 @@ def in_role(who: Caller | Operator, role: KeyRole) -> Caller:
     if _ROLES.index(who.key.role) < _ROLES.index(role):
         raise Forbidden(f"This needs a key with the role '{role}'; yours has '{who.key.role}'.")
     return who
+
+
+def require_audit_room(caller: Caller) -> None:
+    if caller.tenant.audit_bytes >= caller.plan.max_audit_bytes:
+        raise InvalidInput(
+            f"The audit trail and stored answers take the {caller.plan.max_audit_bytes:,} bytes"
+            " of the plan. Wait for records to expire, or ask for a higher 'max_audit_bytes'.",
+            code="quota_exceeded",
+        )
 
 
 def as_operator(who: Caller | Operator) -> Operator:

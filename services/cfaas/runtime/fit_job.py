@@ -1,9 +1,12 @@
 """A fit job's work: from a context's latest spec and table to a staged model."""
 
+import polars as pl
+
 from cfaas import engine, telemetry
 from cfaas.engine.archive import Unreadable
 from cfaas.errors import Conflict
 from cfaas.runtime.memory_store import event_source_for
+from cfaas.runtime.retrying import on_conflict
 from cfaas.runtime.storage import stored_table
 from cfaas.schemas.spec import Spec
 from cfaas.tables import conform
@@ -31,10 +34,8 @@ def fit_context(store: Store, lease: Lease, shards: ParallelMap = map) -> Model:
 
     with telemetry.stage("fit"):
         report(0, "Reading the table")
-        context = tenant.contexts.get(lease.job.context_id)
+        context, table = _latest(tenant, lease.job.context_id)
         spec = Spec.model_validate(context.spec)
-        if (table := stored_table(tenant, context)) is None:
-            raise Conflict(f"'{context.name}' has no table to fit.", code="no_table")
         parallel: ParallelMap = shards if len(table) >= SHARDED_ROWS else map
         table = conform(table, spec)
         fitted = engine.fit_model(
@@ -47,6 +48,14 @@ def fit_context(store: Store, lease: Lease, shards: ParallelMap = map) -> Model:
             earlier=_model_of(tenant, context),
         )
         return tenant.contexts.stage_model(context, engine.save_model(fitted), engine.MODEL_FORMAT)
+
+
+@on_conflict
+def _latest(tenant: TenantStore, context_id: str) -> tuple[Context, pl.DataFrame]:
+    context = tenant.contexts.get(context_id)
+    if (table := stored_table(tenant, context)) is None:
+        raise Conflict(f"'{context.name}' has no table to fit.", code="no_table")
+    return context, table
 
 
 def _sibling(tenant: TenantStore, context: Context, spec: Spec) -> Context | None:

@@ -1,15 +1,17 @@
-"""What every Gateway does unasked: resumes erasures, replaces old models and clears litter."""
+"""What Gateways do unasked, one at a time: resume erasures, replace old models, clear litter."""
 
 import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 
+from cfaas.runtime.erasing import finish_erasure
 from cfaas.runtime.refitting import refit_old_formats
-from cfaas_tenants import Missing, Store, StoreError
+from cfaas_tenants import Erasure, Missing, Store, StoreError, new_id
 
-RESUME_SECONDS = 5
-"""An erasure this old is taken to have lost the request or job that was to finish it."""
+RESUME_SECONDS = 2
+"""An erasure this old is taken up at once: its job may be waiting, and its request lost."""
 TIDY_SECONDS = 3600
 UPGRADE_SECONDS = 300
 """During a rolling upgrade, the earlier release may still publish models in its own format."""
@@ -18,17 +20,27 @@ log = logging.getLogger(__name__)
 
 
 async def keep_house(store: Store, audit_days: float) -> None:
+    me, resumed = new_id("run"), dict[str, asyncio.Task[None]]()
+
+    async def resume(erasure: Erasure) -> None:
+        with suppress(StoreError):
+            await finish_erasure(store, erasure)
+        del resumed[erasure.tenant_id]
+
+    async def resume_erasures() -> None:
+        for erasure in await asyncio.to_thread(store.unfinished_erasures):
+            is_due = erasure.requested_at < time.time() - RESUME_SECONDS
+            if is_due and erasure.tenant_id not in resumed:
+                resumed[erasure.tenant_id] = chores.create_task(resume(erasure))
+
+    async def tidy_in_turn() -> None:
+        if await asyncio.to_thread(store.leases.hold, "tidy", me, TIDY_SECONDS):
+            await asyncio.to_thread(tidy, store, audit_days)
+
     async with asyncio.TaskGroup() as chores:
-        in_thread = asyncio.to_thread
-        chores.create_task(_every(RESUME_SECONDS, lambda: in_thread(resume_erasures, store)))
-        chores.create_task(_every(TIDY_SECONDS, lambda: in_thread(tidy, store, audit_days)))
+        chores.create_task(_every(RESUME_SECONDS, resume_erasures))
+        chores.create_task(_every(TIDY_SECONDS, tidy_in_turn))
         chores.create_task(_every(UPGRADE_SECONDS, lambda: refit_old_formats(store)))
-
-
-def resume_erasures(store: Store) -> None:
-    for erasure in store.unfinished_erasures():
-        if erasure.requested_at < time.time() - RESUME_SECONDS:
-            store.tenant(erasure.tenant_id).erasures.finish(erasure)
 
 
 def tidy(store: Store, audit_days: float) -> None:
@@ -37,8 +49,9 @@ def tidy(store: Store, audit_days: float) -> None:
         tenant.shelf.sweep()
     for tenant in store.each_tenant():
         try:
-            tenant.shelf.sweep()
+            tenant.shelf.sweep(spare_young=True)
             tenant.audit.expire(time.time() - audit_days * 86_400)
+            tenant.audit.recount()
         except Missing:
             continue
         except StoreError as error:

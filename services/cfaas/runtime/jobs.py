@@ -8,16 +8,16 @@ from contextlib import suppress
 from functools import partial
 
 from cfaas import telemetry
-from cfaas.errors import CfaasError
+from cfaas.errors import CfaasError, InvalidInput
+from cfaas.runtime.erasing import finish_erasure
 from cfaas.runtime.fit_job import FIT_SHARE
 from cfaas.runtime.memory_store import publish_model
 from cfaas.runtime.models import ModelCache
 from cfaas.runtime.workers import WorkerLost, Workers
-from cfaas_tenants import Lease, Missing, Stale, Store, StoreError, StoreUnavailable
+from cfaas_budget import Plan
+from cfaas_tenants import Lease, Missing, Stale, Store, StoreError, StoreUnavailable, TenantStore
 
 POLL_SECONDS = 1.0
-PURGE_ATTEMPTS = 5
-"""A backup can hold off an erasure's last step for hours. The refit does not wait for that."""
 
 log = logging.getLogger(__name__)
 
@@ -70,7 +70,7 @@ class JobRunner:
             await _record(partial(self._queue.release, lease))
             raise
         except Stale:
-            return "dropped"  # The context was deleted, or another runner has the job.
+            return "dropped"  # It was cancelled, its context is gone, or another runner has it.
         except StoreUnavailable as error:
             # No fault of the job's, so it does not count as an attempt.
             log.error("Job %s waits for the store. %s", lease.job.id, error)
@@ -94,9 +94,20 @@ class JobRunner:
 
     async def _fit_and_publish(self, lease: Lease) -> None:
         tenant = self._store.tenant(lease.job.tenant_id)
-        if not await asyncio.to_thread(_clear_the_way, self._store, lease):
-            return
-        model = await self._workers.fit(lease)
+        context_id = lease.job.context_id
+        for erasure in await asyncio.to_thread(tenant.erasures.unfinished, context_id):
+            await finish_erasure(self._store, erasure)
+        if not await asyncio.to_thread(_has_rows_to_fit, tenant, context_id):
+            return await asyncio.to_thread(self._queue.skip, lease)
+        seconds = Plan(**(await asyncio.to_thread(tenant.get)).plan).max_fit_seconds
+        try:
+            model = await asyncio.wait_for(self._workers.fit(lease), seconds)
+        except TimeoutError:
+            raise InvalidInput(
+                f"The fit did not end within the plan's {seconds:g} s. Use fewer rows or variables,"
+                " or ask for a higher 'max_fit_seconds'.",
+                code="fit_too_slow",
+            ) from None
         try:
             await asyncio.to_thread(self._queue.report, lease, FIT_SHARE, "Compiling")
             _, fitted = await asyncio.gather(self._workers.warm(model), self._models.get(model))
@@ -104,20 +115,14 @@ class JobRunner:
         except BaseException:
             await _record(partial(tenant.contexts.discard, model))
             raise
-        await asyncio.to_thread(publish_model, tenant, model, fitted, lease)
+        return await asyncio.to_thread(publish_model, tenant, model, fitted, lease)
 
 
-def _clear_the_way(store: Store, lease: Lease) -> bool:
-    """Finish the context's erasures. If they left no rows, end the job and return False."""
-    tenant = store.tenant(lease.job.tenant_id)
-    for _ in range(PURGE_ATTEMPTS):
-        for erasure in tenant.erasures.unfinished(lease.job.context_id):
-            tenant.erasures.finish(erasure)
-    context = tenant.contexts.get(lease.job.context_id)
-    if (table := tenant.contexts.table(context)) and not table.rows:
-        store.queue.skip(lease)
-        return False
-    return True
+def _has_rows_to_fit(tenant: TenantStore, context_id: str) -> bool:
+    """An erasure may have left none, and a later spec may name columns that the table lacks."""
+    context = tenant.contexts.get(context_id)
+    table = tenant.contexts.table(context)
+    return not context.lacks and (table is None or table.rows > 0)
 
 
 async def _record(write: Callable[[], None]) -> None:

@@ -8,31 +8,38 @@ from cfaas_tenants import Context, Job, Model, TenantStore
 def find_context(store: TenantStore, name: str) -> Context:
     if context := store.contexts.find(name):
         return context
-    known = [context.name for context in store.contexts.page(None, 1000)]
-    raise NotFound(f"There is no business context '{name}'. {suggest(name, known)}")
+    raise _unknown(store, name)
 
 
-def current_model(store: TenantStore, context: Context) -> Model:
-    model = store.contexts.model(context)
-    if model and model.readable:
-        return model
+def current_model(store: TenantStore, name: str) -> tuple[Context, Model]:
+    """An earlier spec's or table's model answers only while the next one is on its way."""
+    context, model = store.contexts.answering(name)
+    if context is None:
+        raise _unknown(store, name)
+    if context.lacks:
+        raise Conflict(model_notice(context, None), code="needs_data", columns=context.lacks)
+    if model and model.readable and model.revision == context.revision:
+        return context, model
     job = store.jobs.latest(context.id)
-    notice = model_notice(context, job)
-    if (
-        context.model_version
-        and job
-        and _will_answer(context, job)
-        and store.contexts.rows(context)
-    ):
+    if context.model_version and job and _will_answer(context, job):
+        if model and model.readable:
+            return context, model
         if model:
             raise Refitting(context.name, job.id)
-        detail = f"The model of '{context.name}' was withdrawn, and is being rebuilt."
-        raise Conflict(f"{detail} Follow GET /v1/jobs/{job.id}.", code="rebuilding", job=job.id)
-    raise Conflict(f"'{context.name}' has no fitted model yet. {notice}", code="no_model")
+        if store.contexts.rows(context):
+            detail = f"The model of '{name}' was withdrawn, and is being rebuilt."
+            raise Conflict(f"{detail} Follow GET /v1/jobs/{job.id}.", code="rebuilding", job=job.id)
+    detail = f"'{name}' has no model of its present spec and table."
+    raise Conflict(f"{detail} {model_notice(context, job)}", code="no_model")
 
 
 def model_notice(context: Context, job: Job | None) -> str:
     """Why the context has no current model, and what to do about it."""
+    if context.lacks:
+        return (
+            f"The spec names columns that the stored table lacks: {', '.join(context.lacks)}."
+            " Upload a table that has them, or take them out of the spec."
+        )
     if job is None:
         return f"Upload its table with PUT /v1/contexts/{context.name}/data."
     if job.finished_at is None:
@@ -40,6 +47,11 @@ def model_notice(context: Context, job: Job | None) -> str:
     if job.state == "failed" and job.finished_at >= context.updated_at:
         return f"The last fit failed: {job.error}"
     return "The stored table is empty, or lacks a column that the spec names. Upload a new one."
+
+
+def _unknown(store: TenantStore, name: str) -> NotFound:
+    known = [context.name for context in store.contexts.page(None, 1000)]
+    return NotFound(f"There is no business context '{name}'. {suggest(name, known)}")
 
 
 def _will_answer(context: Context, job: Job) -> bool:

@@ -8,11 +8,12 @@ from cfaas.memory.review import health
 from cfaas.runtime.memory_store import anchors_of, notes_of
 from cfaas.schemas.review import Light, MemoryHealth
 from cfaas.telemetry.metrics import Reading
-from cfaas_tenants import Context, Store, TenantStore
+from cfaas_tenants import Context, Store, TenantStore, new_id
 
 MOST_CONTEXTS = 100_000
 SECONDS_PER_CONTEXT = 0.05
 """Surveys are spaced by this much for each context, so a large store is not kept busy."""
+LEASE_SECONDS = 20
 WORST = {
     **dict.fromkeys(["freshness", "conflict_rate", "stale_share"], max),
     **dict.fromkeys(["coverage", "consistency", "utility"], min),
@@ -28,12 +29,16 @@ class MemorySurvey:
     """Readings over all contexts. None names a tenant, so their number is bounded."""
 
     def __init__(self, store: Store) -> None:
-        self._store, self._due = store, 0.0
+        self._store, self._due, self._holder = store, 0.0, new_id("run")
         self._found: dict[tuple[object, ...], MemoryHealth] = {}
 
     def refresh(self, now: float) -> None:
         """A context's anchors are read again when it changes, and hourly, as its data age."""
         if now < self._due:
+            return
+        spacing = SECONDS_PER_CONTEXT * len(self._found)
+        if not self._store.leases.hold("survey", self._holder, 2 * spacing + LEASE_SECONDS):
+            self._found = {}  # Another Gateway reports them.
             return
         found: dict[tuple[object, ...], MemoryHealth] = {}
         for tenant in self._store.each_tenant():

@@ -1,11 +1,12 @@
 """Memory between the store and its rules: what fits, uploads and erasures read and write."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from itertools import groupby
-from typing import Any, TypeVar
+from typing import Any
 
 import polars as pl
 
@@ -14,28 +15,24 @@ from cfaas.memory import erasing
 from cfaas.memory.admission import MemoryEventSource
 from cfaas.memory.anchor import Anchor, Meanings, gone_stale
 from cfaas.memory.decay import learn_type_weights
-from cfaas.memory.drift import Alarm, Inspection, inspect
+from cfaas.memory.drift import Alarm, Inspection
 from cfaas.memory.notes import Notes
 from cfaas.memory.reconcile import FitResult, reconcile
+from cfaas.memory.subjects import Subject
 from cfaas.memory.tombstones import Tombstones
-from cfaas.schemas.common import Where
+from cfaas.runtime.retrying import on_conflict
+from cfaas.schemas.report import Report
 from cfaas.schemas.spec import Spec
 from cfaas_tenants import (
     Context,
     Lease,
     MemoryChange,
     Model,
-    Overtaken,
     Revision,
     Rider,
-    Stale,
     TenantStore,
     new_id,
 )
-
-Result = TypeVar("Result")
-
-ATTEMPTS = 20
 
 new_anchor_id = partial(new_id, "anc")
 
@@ -50,8 +47,9 @@ def anchors_of(store: TenantStore, context: Context) -> list[Anchor]:
     return [opened(revision) for revision in store.anchors.current(context.id)]
 
 
-def notes_of(store: TenantStore, context: Context) -> Notes:
-    return Notes.of(store.anchors.notes(context.id))
+def notes_of(store: TenantStore, context: Context, *pending: MemoryChange) -> Notes:
+    stored = store.anchors.notes(context.id)
+    return Notes.of(stored | {name: its for one in pending for name, its in one.notes.items()})
 
 
 def change_of(
@@ -66,16 +64,6 @@ def change_of(
     return MemoryChange(kind, {**(told or {}), "anchors": listed}, written, notes or {})
 
 
-def unless_overtaken(write: Callable[[], Result]) -> Result:
-    """Read, decide and write again for as long as another writer gets to an anchor first."""
-    for _ in range(ATTEMPTS):
-        try:
-            return write()
-        except Overtaken:
-            continue
-    raise Stale
-
-
 def event_source_for(
     store: TenantStore, context: Context, spec: Spec, table: pl.DataFrame
 ) -> MemoryEventSource | None:
@@ -83,23 +71,20 @@ def event_source_for(
     return MemoryEventSource.of(anchors_of(store, context), tombstones, spec, table, new_anchor_id)
 
 
+@on_conflict
 def publish_model(store: TenantStore, model: Model, fitted: Fitted, lease: Lease) -> None:
     """Make `model` answer and write what it taught memory, in one step."""
-
-    def publish() -> None:
-        context = store.contexts.get(model.context_id)
-        # Anchors before notes, so that one deleted in between is known by its tombstone.
-        anchors, notes = anchors_of(store, context), notes_of(store, context)
-        spec, type_weights = Spec.model_validate(context.spec), learn_type_weights(anchors)
-        tombstones = Tombstones(context.id, fitted.spec.entities, notes.tombstones)
-        fit, drifting = FitResult.of(fitted), [alarm.field for alarm in notes.drift]
-        revised = reconcile(anchors, fit, spec, tombstones, type_weights, drifting) if fit else []
-        learned = {} if type_weights == notes.tastes else {"tastes": type_weights}
-        change = change_of("anchors.learned", revised, {"job": lease.job.id}, learned)
-        # The model before this one may hold an anchor that was deleted.
-        store.contexts.publish(model, lease, change, alone=bool(notes.tombstones))
-
-    unless_overtaken(publish)
+    context = store.contexts.get(model.context_id)
+    # Anchors before notes, so that one deleted in between is known by its tombstone.
+    anchors, notes = anchors_of(store, context), notes_of(store, context)
+    spec, type_weights = Spec.model_validate(context.spec), learn_type_weights(anchors)
+    tombstones = Tombstones(context.id, fitted.spec.entities, notes.tombstones)
+    fit, drifting = FitResult.of(fitted), [alarm.field for alarm in notes.drift]
+    revised = reconcile(anchors, fit, spec, tombstones, type_weights, drifting) if fit else []
+    learned = {} if type_weights == notes.tastes else {"tastes": type_weights}
+    change = change_of("anchors.learned", revised, {"job": lease.job.id}, learned)
+    # The model before this one may hold an anchor that was deleted.
+    store.contexts.publish(model, lease, change, alone=bool(notes.tombstones))
 
 
 def outdated_by(store: TenantStore, context: Context, spec: Spec) -> MemoryChange:
@@ -114,38 +99,30 @@ def outdated_by(store: TenantStore, context: Context, spec: Spec) -> MemoryChang
     return change_of("anchors.stale", stale, notes=guarded if redefined else {})
 
 
-def guard_upload(
-    store: TenantStore, context: Context, earlier: pl.DataFrame | None, table: pl.DataFrame
+def noted_upload(
+    notes: Notes, found: Inspection, report: Report, append: bool
 ) -> tuple[list[Alarm], MemoryChange]:
-    """The fields that have drifted once `table` replaces `earlier`, and the notes to keep."""
-    notes, found = notes_of(store, context), Inspection(table.height, [])
-    if earlier is not None:
-        found = inspect(earlier, table, Spec.model_validate(context.spec), notes.drift)
+    """The fields that have drifted in an upload, and the notes to keep."""
     alarms = [alarm for alarm in found.alarms if alarm.field not in notes.redefined]
-    kept: dict[str, Any] = {"drift": [alarm.model_dump() for alarm in alarms]}
+    proven = notes.conventions.model_dump() if append else {}
+    kept: dict[str, Any] = {
+        "drift": [alarm.model_dump() for alarm in alarms],
+        "conventions": proven | report.conventions.model_dump(exclude_none=True),
+    }
     if found.new_rows:
         kept |= {"data_at": time.time(), "redefined": None}
     return alarms, change_of("table.stored", [], notes=kept)
 
 
-def forget_derived(store: TenantStore, context: Context, where: Where) -> Rider:
-    """For the transaction that erases the rows that match `where`."""
+def forget_derived(store: TenantStore, context: Context, subject: Subject) -> Rider:
+    """For the transaction that erases rows. The refit detects anew what nobody has tended."""
 
     def rewrite(revisions: list[Revision]) -> list[Revision]:
         kept = []
         for _, group in groupby(revisions, lambda revision: revision.id):
-            history = {revision: opened(revision) for revision in group}
-            if erasing.outlives(list(history.values()), where):
-                kept += [
-                    Revision(
-                        old.id,
-                        old.revision,
-                        _body(erasing.unmeasured(anchor)),
-                        old.recorded_at,
-                        old.replaced_at,
-                    )
-                    for old, anchor in history.items()
-                ]
+            history = [(old, erasing.after_erasure(opened(old), subject)) for old in group]
+            if (latest := history[-1][1]) and latest.tended:
+                kept += [replace(old, body=_body(anchor)) for old, anchor in history if anchor]
         return kept
 
     return store.anchors.rewriting(context.id, rewrite, {"drift": None})

@@ -1,10 +1,12 @@
 """What one Gateway holds: the store, its caches and its queues."""
 
 import asyncio
+import sys
 from collections.abc import AsyncIterator, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
-from typing import TypeVar
+from functools import partial
+from typing import NamedTuple, TypeVar
 
 from cfaas.engine import Fitted, warm
 from cfaas.errors import Unavailable
@@ -12,23 +14,36 @@ from cfaas.memory.retrieval import Memory
 from cfaas.runtime.access import Caller, Operator, identify
 from cfaas.runtime.housekeeping import keep_house
 from cfaas.runtime.jobs import JobRunner
-from cfaas.runtime.lookup import current_model, find_context
+from cfaas.runtime.lookup import current_model
 from cfaas.runtime.memory_cache import MemoryCache
 from cfaas.runtime.models import ModelCache
 from cfaas.runtime.refitting import after_refit
-from cfaas.runtime.snapshots import SnapshotCache
+from cfaas.runtime.retrying import on_conflict
+from cfaas.runtime.sandbox import Sandbox
 from cfaas.runtime.storage import open_store
 from cfaas.runtime.throttle import AuthThrottle
+from cfaas.runtime.turns import turn_at
 from cfaas.runtime.workers import Cold, LocalWorkers, Stalled, Task, WorkerLost, Workers
 from cfaas.settings import Settings
-from cfaas_budget import Backlog, Deadline, Lanes, QueuePlace
-from cfaas_tenants import Model, Stale, Store
+from cfaas_budget import Deadline, Lanes, QueuePlace
+from cfaas_tenants import Context, Model, Store
 
 Result = TypeVar("Result")
 
 THREADS = 160
+SWITCH_SECONDS = 0.0002
+"""An answer takes the interpreter's lock dozens of times, and waits this long for a busy thread."""
 LOAD_SECONDS = 100
 """The longest that a question waits for its model to be loaded and compiled."""
+
+
+class Answering(NamedTuple):
+    """A context as it was read, the model that answers for it, and memory laid over that."""
+
+    context: Context
+    model: Model
+    fitted: Fitted
+    memory: Memory
 
 
 class Service:
@@ -36,14 +51,27 @@ class Service:
         self.settings, self.store, self.workers = settings, store, workers
         self.models = ModelCache(store, settings.model_cache_bytes, prepare=warm)
         self.memories = MemoryCache()
-        self.snapshots = SnapshotCache(self.identify)
         self.auth_throttle = AuthThrottle(settings.admin_key)
+        self.sandbox = Sandbox(settings.table_memory_bytes)
         self.jobs = JobRunner(store, workers, self.models, settings.max_fits)
-        self.estimates = Lanes(running=2 * settings.estimators, waiting=64, total=512)
-        self.searches = Lanes(running=1, waiting=16, total=128, shared=2 * settings.estimators)
         self.calculations = Lanes(running=1, waiting=256, total=2048)
-        self.chores = Lanes(running=1, waiting=32, total=128)
-        self.backlog = Backlog(requests=80, seconds=0.08)
+        self.errands = Lanes(running=1, waiting=64, total=512)
+        self.uploads = Lanes(running=0, waiting=32, total=128)
+        self.chores = Lanes(
+            running=1,
+            waiting=32,
+            total=128,
+            shared=8,
+            across=partial(turn_at, store.leases, "chore"),
+        )
+        self.estimates = Lanes(running=2 * settings.estimators, waiting=64, total=512)
+        self.searches = Lanes(
+            running=1,
+            waiting=16,
+            total=128,
+            shared=2 * settings.estimators,
+            across=partial(turn_at, store.leases, "search"),
+        )
         self._runner: asyncio.Task[None] | None = None
 
     @classmethod
@@ -58,6 +86,7 @@ class Service:
     async def running(self) -> AsyncIterator["Service"]:
         # Room for quick reads of the store beside every tenant's chore.
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(THREADS, "gateway"))
+        sys.setswitchinterval(SWITCH_SECONDS)
         self._runner = runner = asyncio.create_task(self._work_unasked())
         try:
             yield self
@@ -65,6 +94,7 @@ class Service:
             runner.cancel()
             with suppress(asyncio.CancelledError):
                 await runner
+            await asyncio.to_thread(self.sandbox.close)
             await asyncio.to_thread(self.store.close)
 
     async def _work_unasked(self) -> None:
@@ -80,31 +110,30 @@ class Service:
     def identify(self, secret: str) -> Caller | Operator:
         return identify(self.store, self.settings.admin_key, secret)
 
-    async def current(self, caller: Caller, name: str) -> tuple[Model, Fitted]:
-        """The model that answers for one of the caller's contexts."""
-        store = caller.store
-
-        async def load() -> tuple[Model, Fitted]:
-            model = await after_refit(lambda: current_model(store, find_context(store, name)))
-            return model, await self.models.get(model)
-
-        with suppress(Stale):
-            return await load()
-        return await load()
-
-    async def remembering(self, caller: Caller, name: str) -> tuple[Fitted, Memory]:
-        """The model that answers for one of the caller's contexts, and memory laid over it."""
-        model, fitted = await self.current(caller, name)
-        context = await asyncio.to_thread(caller.store.contexts.get, model.context_id)
-        return fitted, await self.memories.get(caller.store, context, fitted)
+    @on_conflict
+    async def answering(self, caller: Caller, name: str) -> Answering:
+        context, model = await after_refit(partial(current_model, caller.store, name))
+        fitted = await self.models.get(model)
+        return Answering(
+            context, model, fitted, await self.memories.get(caller.store, context, fitted)
+        )
 
     async def calculate(self, tenant_id: str, work: Callable[[], Result]) -> Result:
-        """Run milliseconds of work in a thread, one to a tenant, off the event loop."""
+        """Run milliseconds of work in a thread, one to a tenant. None runs on the event loop."""
         return await _in_thread(self.calculations, tenant_id, work)
 
+    async def errand(self, caller: Caller, work: Callable[[], Result]) -> Result:
+        """Run longer work in the same way, in a line that the tenant's questions are not in."""
+        return await self._changing(self.errands, caller, work)
+
     async def chore(self, caller: Caller, work: Callable[[], Result]) -> Result:
-        """Run work that grows with a table, such as reading one: in a thread, one to a tenant."""
-        return await _in_thread(self.chores, caller.store.id, work)
+        """Run work on a whole table: one to a tenant, over all Gateways."""
+        return await self._changing(self.chores, caller, work)
+
+    async def _changing(self, lanes: Lanes, caller: Caller, work: Callable[[], Result]) -> Result:
+        result = await _in_thread(lanes, caller.store.id, work)
+        self.jobs.wake()  # It may have queued a fit.
+        return result
 
     async def on_estimators(
         self, model: Model, tasks: Sequence[Task[Result]], seconds: float, place: QueuePlace

@@ -64,8 +64,13 @@ def encode_table(table: pl.DataFrame) -> bytes:
     return buffer.getvalue()
 
 
-def stored_table(store: TenantStore, context: Context) -> pl.DataFrame | None:
+def stored_bytes(store: TenantStore, context: Context) -> bytes | None:
     version = store.contexts.table(context)
     if version is None and context.table_version:
         raise Stale  # Replaced and dropped since the context was read.
-    return None if version is None else pl.read_parquet(store.contexts.read(version))
+    return None if version is None else store.contexts.read(version)
+
+
+def stored_table(store: TenantStore, context: Context) -> pl.DataFrame | None:
+    stored = stored_bytes(store, context)
+    return None if stored is None else pl.read_parquet(stored)

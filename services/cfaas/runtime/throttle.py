@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from cachetools import LRUCache
 from pydantic import SecretStr
 
-from cfaas.errors import Forbidden, Throttled
+from cfaas.errors import Throttled
 from cfaas.runtime.access import UnknownKey, is_operators
 
 BURST = 60
@@ -36,9 +36,6 @@ class AuthThrottle:
             yield
         except UnknownKey:
             self._count(address)
-            raise
-        except Forbidden:
-            self._admit(address, secret)
             raise
         self._admit(address, secret)
 

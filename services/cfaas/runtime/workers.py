@@ -12,11 +12,13 @@ from typing import Protocol, TypeVar
 from cfaas import engine
 from cfaas.runtime.fit_job import fit_context
 from cfaas.runtime.models import ModelCache
-from cfaas_budget import Deadline
+from cfaas_budget import Deadline, Lanes
 from cfaas_tenants import Lease, Model, Store
 
 Result = TypeVar("Result")
 
+TENANTS_THREADS = 3
+"""Two exact answers and a search."""
 STALL_SECONDS = 60
 """Work that still runs this long after its deadline will never stop."""
 
@@ -58,6 +60,8 @@ class LocalWorkers:
         self.models = ModelCache(store, cache_bytes, prepare=partial(engine.warm, searches=True))
         # More threads than one tenant may hold, so that another's work never waits for a thread.
         self._threads = ThreadPoolExecutor(4 + (os.cpu_count() or 1), "estimate")
+        # Counted here, so that more Gateways do not give a tenant more of an Estimator.
+        self._lanes = Lanes(running=TENANTS_THREADS, waiting=10_000, total=10_000)
         self._overdue: dict[Event, Deadline] = {}
 
     def check_health(self) -> None:
@@ -87,6 +91,7 @@ class LocalWorkers:
                 del self._overdue[abandoned]
 
         try:
-            return await asyncio.get_running_loop().run_in_executor(self._threads, work)
+            async with self._lanes.turn(model.tenant_id):
+                return await asyncio.get_running_loop().run_in_executor(self._threads, work)
         finally:
             abandoned.set()

@@ -26,6 +26,8 @@ class PlanChange(Document):
     max_contexts: Count | None = None
     max_rows: Count | None = Field(None, description="For each table.")
     max_bytes: Count | None = Field(None, description="For all tables together, as stored.")
+    max_audit_bytes: Count | None = Field(None, description="For the trail and stored answers.")
+    max_fit_seconds: Annotated[float, Field(gt=0, le=1e7)] | None = None
 
     def given(self) -> dict[str, Any]:
         return self.model_dump(exclude_none=True)
@@ -77,6 +79,8 @@ class Usage(BaseModel):
     plan: Plan
     spent: int = Field(description="All credits ever charged.")
     answers: int = Field(description="All answers ever recorded.")
+    audit_bytes: int = Field(description="What the audit trail and stored answers take.")
+    unrecorded_refusals: int = Field(description="Refusals past the trail's daily allowance.")
 
 
 class Quotation(BaseModel):

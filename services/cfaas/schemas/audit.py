@@ -25,7 +25,7 @@ class AuditFilter(Paging):
 
 
 class AuditEntry(BaseModel):
-    """An answer, a refusal or a change. An erasure empties the fields from `query` on."""
+    """An answer, a refusal or a change. An erasure may take the fields from `query` on."""
 
     id: str
     position: int = Field(description="Its place in the tenant's chain, from 1.")
@@ -37,7 +37,8 @@ class AuditEntry(BaseModel):
     answer_id: str | None
     trace_id: str | None
     charged: int
-    erased: bool
+    erased: bool = Field(description="Whether an erasure has emptied it.")
+    redacted: bool = Field(description="Whether an erasure has taken a part of it.")
     query: Any = None
     intervention: Any = Field(None, description="As it was interpreted, or else as it was sent.")
     request: Any = Field(None, description="The body as it was sent, or what was changed.")
@@ -58,12 +59,15 @@ class ErasureReceipt(BaseModel):
     state: Literal["running", "done"]
     key_id: str = Field(description="Who asked for it.")
     context_id: str | None
-    job: str | None = Field(description="It finishes the erasure, and fits the rows that are left.")
+    job: str | None = Field(description="It fits the rows that are left. Null if none matched.")
     rows: int | None = Field(description="Rows erased from the current table.")
-    records: int = Field(description="Audit entries emptied, stored answers among them.")
+    records: int = Field(
+        description="Audit entries redacted or emptied, stored answers among them."
+    )
     purge: Literal["rewritten", "zeroed", "vacuumed"] | None = Field(
         description="What was done about the database's free pages and log."
     )
+    cause: str | None = Field(description="Why it cannot be finished yet.")
     requested_at: datetime
     finished_at: datetime | None
-    note: str = "Backups and copies made before this erasure are untouched."
+    note: str

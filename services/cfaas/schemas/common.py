@@ -32,6 +32,9 @@ Number = Annotated[float, Field(strict=True, ge=-1e30, le=1e30)]
 Whole = Annotated[StrictInt, Field(ge=-(2**62), le=2**62)]
 Value = Annotated[StrictBool | Whole | Number | Text, BeforeValidator(_dates_as_text)]
 Moment = Annotated[Whole | Name, BeforeValidator(_dates_as_text)]
+# Each wrong item would make an error for every branch of its union, so these stop at the first.
+Values = Annotated[list[Value], Field(fail_fast=True)]
+Names = Annotated[list[Name], Field(fail_fast=True)]
 
 
 class Comparison(Document):
@@ -41,7 +44,7 @@ class Comparison(Document):
     gte: Value | None = None
     lt: Value | None = None
     lte: Value | None = None
-    ne: Value | list[Value] | None = None
+    ne: Value | Values | None = None
 
     @model_validator(mode="after")
     def _tests_something(self) -> "Comparison":
@@ -50,7 +53,7 @@ class Comparison(Document):
         return self
 
 
-Where = dict[Name, Comparison | list[Value] | Value]
+Where = Annotated[dict[Name, Comparison | Values | Value], Field(fail_fast=True)]
 
 
 class Window(Document):

@@ -8,17 +8,22 @@ from typing import Any, TypeVar
 import yaml
 from pydantic import BaseModel, ValidationError
 
-from cfaas.errors import InvalidInput, json_pointer, suggest
+from cfaas.errors import InvalidInput, TooLarge, json_pointer, suggest
 from cfaas.schemas.contexts import ContextInfo
 from cfaas.schemas.spec import Spec
 
 Schema = TypeVar("Schema", bound=BaseModel)
 
+MAX_DOCUMENT_BYTES = 2**20
+MAX_VALUES = 20_000
+"""In a request, over all its lists and objects."""
 MAX_FAULTS = 20
 _READ_ONLY = ContextInfo.model_fields.keys() - Spec.model_fields.keys()
 
 
 def parse_json(schema: type[Schema], text: bytes | str) -> Schema:
+    if len(text) > 2 * MAX_VALUES:
+        check_size(load_json(text), MAX_VALUES)
     try:
         return schema.model_validate_json(text)
     except ValidationError:
@@ -28,11 +33,27 @@ def parse_json(schema: type[Schema], text: bytes | str) -> Schema:
 def parse_spec(text: bytes) -> Spec:
     """A spec as JSON or YAML, alone or as the context route or a draft gave it."""
     document = load_json_or_yaml(text)
+    check_size(document, MAX_DOCUMENT_BYTES)
     if isinstance(document, dict) and document.keys() >= _READ_ONLY:
         document = {name: part for name, part in document.items() if name not in _READ_ONLY}
     if isinstance(document, dict):
         document.pop("draft", None)
     return validate(Spec, document)
+
+
+def check_size(document: Any, most_values: int) -> None:
+    """As it unfolds: a YAML alias counts each time that it is used."""
+    values, characters, unseen = 0, 0, [document]
+    while unseen:
+        part = unseen.pop()
+        if isinstance(part, dict | list | tuple | set):
+            values += len(part)
+            unseen += [*part, *part.values()] if isinstance(part, dict) else part
+        characters += len(part) if isinstance(part, str | bytes) else 1
+        if values > most_values:
+            raise TooLarge(f"The body holds more than {most_values:,} values. Send shorter lists.")
+        if characters > MAX_DOCUMENT_BYTES:
+            raise TooLarge("The body unfolds to more than 1 MiB, which is the limit.")
 
 
 def load_json(text: bytes | str) -> Any:
@@ -49,7 +70,7 @@ def load_json_or_yaml(text: bytes) -> Any:
         pass
     try:
         return yaml.safe_load(text)
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
+    except (yaml.YAMLError, ValueError, LookupError, AttributeError, RecursionError) as error:
         cause = " ".join(str(error).split())[:300]
         raise InvalidInput(f"This is neither JSON nor YAML: {cause}", code="invalid_json") from None
 
@@ -58,7 +79,7 @@ def validate(schema: type[Schema], document: Any) -> Schema:
     try:
         return schema.model_validate(document)
     except ValidationError as error:
-        raise refusal(error.errors(), document, _field_names(schema)) from None
+        raise refusal(error.errors(include_url=False), document, _field_names(schema)) from None
 
 
 def refusal(

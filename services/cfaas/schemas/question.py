@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, StrictInt, model_validator
 
-from cfaas.schemas.common import Document, Name, Number, Text, Value, Where, Window
+from cfaas.schemas.common import Document, Name, Names, Number, Text, Value, Values, Where, Window
 
 
 class Change(Document):
@@ -35,10 +35,10 @@ def _long_form(changes: Any) -> Any:
 
 Changes = Annotated[
     list[Change],
-    Field(min_length=1, max_length=50),
+    Field(min_length=1, max_length=50, fail_fast=True),
     BeforeValidator(_long_form, json_schema_input_type=Change | list[Change | Value] | Value),
 ]
-Intervention = dict[Name, Changes]
+Intervention = Annotated[dict[Name, Changes], Field(fail_fast=True)]
 """Each variable's changes, in order. A bare value or a single change is read as a list of one."""
 
 
@@ -55,15 +55,15 @@ class Question(Document):
     horizon: Annotated[StrictInt, Field(ge=1)] | Name | None = Field(
         None, description="Future rows: a number of steps, or a duration such as 24h or 4w."
     )
-    assume: dict[Name, list[Value] | Value] | None = None
-    without: list[Name] | None = Field(None, description="Anchors that did not happen.")
-    ignore: list[Name] | None = Field(None, description="Anchors to treat as muted.")
+    assume: Annotated[dict[Name, Values | Value], Field(fail_fast=True)] | None = None
+    without: Names | None = Field(None, description="Anchors that did not happen.")
+    ignore: Names | None = Field(None, description="Anchors to treat as muted.")
     aggregate: Literal["mean", "sum"] | None = None
     negligible: Annotated[Number, Field(ge=0)] | None = Field(
         None, description="A delta too small to matter. Default: the outcome's, if it has one."
     )
     group_by: Annotated[
-        list[Name] | None,
+        Names | None,
         BeforeValidator(
             lambda names: [names] if isinstance(names, str) else names,
             json_schema_input_type=list[Name] | Name | None,

@@ -32,7 +32,9 @@ Levers = Annotated[
 ]
 # Floats come first and meet no validator in Python, so a huge grid is cheap to read and refuse.
 _OneChange = Number | Whole | StrictBool | Text | Change
-GridValue = _OneChange | Annotated[list[_OneChange], Field(min_length=1, max_length=50)]
+GridValue = (
+    _OneChange | Annotated[list[_OneChange], Field(min_length=1, max_length=50, fail_fast=True)]
+)
 
 
 class Exploration(Question):
@@ -45,7 +47,8 @@ class Exploration(Question):
 class Sweep(Question):
     """Answer every combination of some changes to levers."""
 
-    grid: dict[Name, Annotated[list[GridValue], Field(min_length=1)]] = Field(
+    grid: dict[Name, Annotated[list[GridValue], Field(min_length=1, fail_fast=True)]] = Field(
+        fail_fast=True,
         min_length=1,
         max_length=MAX_VARIABLES,
         description="Each lever's changes, written as in `intervention`. The last varies fastest.",

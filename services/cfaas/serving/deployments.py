@@ -21,7 +21,7 @@ from cfaas.runtime.storage import open_store
 from cfaas.runtime.workers import LocalWorkers, Task
 from cfaas.serving import SERVE_LOGGING
 from cfaas.serving.devices import claim_device, keep_off_gpus
-from cfaas.serving.ports import Address, listen_on
+from cfaas.serving.listening import Address, Listener
 from cfaas.serving.workers import RayWorkers, relayed
 from cfaas.settings import Settings
 from cfaas_tenants import Model
@@ -51,11 +51,10 @@ class Gateway:
     async def __init__(  # type: ignore[misc]
         self, configured: Configured, estimators: DeploymentHandle[Any], address: Address | None
     ) -> None:
+        self._listener: Listener | None = None
         settings = configured()
         keep_off_gpus()
         _start_telemetry("gateway")
-        if address:
-            listen_on(address)
         workers = RayWorkers(settings, estimators)
         self._service = Service(settings, open_store(settings), workers)
         if telemetry.exporters("metrics"):
@@ -64,6 +63,8 @@ class Gateway:
         _freeze()
         await self._service.models.preload()
         await workers.greet()
+        if address:
+            self._listener = Listener(self._app, address)
 
     async def offer(self, model: Model, parent: str | None) -> None:
         with telemetry.stage("gateway.offer", parent, SpanKind.SERVER):
@@ -72,7 +73,9 @@ class Gateway:
     async def check_health(self) -> None:
         self._service.check_health()
 
-    def __del__(self) -> None:
+    async def __del__(self) -> None:
+        if self._listener:
+            await self._listener.stop()
         telemetry.flush()
 
     def __serve_build_asgi_app__(self) -> ASGIApp:
@@ -123,10 +126,12 @@ class Estimator:
 
 
 def application(configured: Configured, address: Address | None = None) -> serve.Application:
-    """With an `address`, all Gateways share it. Without one, Serve gives each its own port."""
+    """With an `address`, all Gateways listen on it. Without one, Serve brings them requests."""
     settings = configured()
     estimator = _deployment(Estimator, settings.estimators, settings.estimator_gpus)
-    gateway = _deployment(serve.ingress()(Gateway), settings.gateways, gpus=0)
+    gateway = _deployment(
+        Gateway if address else serve.ingress()(Gateway), settings.gateways, gpus=0
+    )
     bound: serve.Application = gateway.bind(configured, estimator.bind(configured), address)
     return bound
 

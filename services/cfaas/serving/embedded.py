@@ -20,7 +20,7 @@ from cfaas import telemetry
 from cfaas.runtime.storage import open_store
 from cfaas.serving import SERVE_LOGGING
 from cfaas.serving.devices import require_gpus
-from cfaas.serving.ports import Address, reserved
+from cfaas.serving.listening import Address, reserved
 from cfaas.serving.reaper import reaped
 from cfaas.settings import Settings, use_compile_cache
 
@@ -34,16 +34,13 @@ _QUIET = {
     # Replicas' JSON lines reach standard error whole, and each of them.
     "RAY_DISABLE_WORKER_LOG_PREFIX": "1",
     "RAY_DEDUP_LOGS": "0",
-    # What RAY_SERVE_THROUGHPUT_OPTIMIZED sets, less its banner and its hiding of replicas' logs.
-    "RAY_SERVE_ENABLE_DIRECT_INGRESS": "1",
+    # The parts of RAY_SERVE_THROUGHPUT_OPTIMIZED that speed a call to an Estimator.
     "RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD": "0",
     "RAY_SERVE_RUN_ROUTER_IN_SEPARATE_LOOP": "0",
     "RAY_SERVE_USE_GRPC_BY_DEFAULT": "1",
     "RAY_SERVE_FREEZE_GC_ON_STARTUP": "1",
-    "RAY_SERVE_PORT_QUARANTINE_S": "0",
-    "RAY_SERVE_DIRECT_INGRESS_MIN_DRAINING_PERIOD_S": "0",
 }
-_LONGEST_TEMP_PATH = 24
+_LONGEST_TEMP_PATH = 22
 """Ray's socket paths add about 80 characters, and may have 107."""
 
 
@@ -57,6 +54,7 @@ def embedded(settings: Settings) -> Iterator[str]:
         telemetry.exporters(signal_name)  # A bad setting is one line now, not a replica's crash.
     temp = tempfile.gettempdir()
     temp = temp if len(temp) <= _LONGEST_TEMP_PATH else "/tmp"
+    os.umask(0o077)  # For every child process too.
     _exit_on_signals()
     with (
         reserved(settings.host, settings.port) as address,
@@ -103,16 +101,20 @@ def _start(settings: Settings, address: Address, scratch: str) -> None:
         num_gpus=None if settings.estimator_gpus else 0,
         resources={"TPU": 0},
         object_store_memory=256 * 2**20,  # Tables and models travel through the store instead.
-        _temp_dir=scratch,
+        _temp_dir=f"{scratch}/r",  # Ray opens this folder to all, so it lies in one that is closed.
         logging_level=logging.ERROR,
     )
     _exit_on_signals()  # Ray has installed a handler of its own.
     require_gpus(settings, ray.cluster_resources().get("GPU", 0))
-    # Serve always starts its Python proxy. Nothing uses it, so it gets any port on loopback.
-    serve.start(http_options={"host": "127.0.0.1", "port": 0}, logging_config=SERVE_LOGGING)
+    serve.start(proxy_location="Disabled", logging_config=SERVE_LOGGING)
     from cfaas.serving.deployments import application
 
-    serve.run(application(lambda: settings, address), name="cfaas", logging_config=SERVE_LOGGING)
+    serve.run(
+        application(lambda: settings, address),
+        name="cfaas",
+        route_prefix=None,
+        logging_config=SERVE_LOGGING,
+    )
 
 
 def _stop(*, drain: bool) -> None:

@@ -1,17 +1,17 @@
 """How a request ended, on its span and in the metrics."""
 
+from typing import Any
+
 from opentelemetry import trace
-from pydantic import BaseModel
 
 from cfaas.telemetry import metrics
 from cfaas_tenants import Context, Record
 
 
-def answered(record: Record, context: Context, result: BaseModel, seconds: float) -> None:
-    """`result` was charged. Its `method`, `anchors` and `warnings` are read if it has them."""
-    fields = vars(result)
-    method = fields.get("method", "none")
-    codes = {caution.code for caution in fields.get("warnings", ())}
+def answered(record: Record, context: Context, reply: dict[str, Any], seconds: float) -> None:
+    """`reply` was charged. Its `method`, `anchors` and `warnings` are read if it has them."""
+    method = reply.get("method", "none")
+    codes = {caution["code"] for caution in reply.get("warnings", ())}
     degraded = method == "direction" or "degraded" in codes
     attributes = {"kind": record.header.kind, "method": method, "degraded": str(degraded).lower()}
     metrics.answer_seconds.record(seconds, attributes)
@@ -28,7 +28,7 @@ def answered(record: Record, context: Context, result: BaseModel, seconds: float
                 "cfaas.credits": record.header.charged,
                 "cfaas.model_version": context.model_version or 0,
                 "cfaas.memory_version": context.memory_version,
-                "cfaas.anchors": [anchor["id"] for anchor in fields.get("anchors", ())],
+                "cfaas.anchors": [anchor["id"] for anchor in reply.get("anchors", ())],
                 "cfaas.warnings": sorted(codes),
             }
         )

@@ -1,9 +1,12 @@
 """Tenants, plans, keys and usage."""
 
+import asyncio
 import time
 from dataclasses import asdict, replace
 
 from cfaas.runtime.access import Caller, operator_acting
+from cfaas.runtime.erasing import finish_erasure
+from cfaas.runtime.service import Service
 from cfaas.schemas.accounts import (
     CreatedKey,
     CreatedTenant,
@@ -42,10 +45,13 @@ def change_tenant(store: TenantStore, change: TenantChange, if_match: str | None
     return describe_tenant(store.change(changed))
 
 
-def delete_tenant(store: TenantStore, if_match: str | None) -> Erasure:
-    tenant = store.get()
+async def delete_tenant(service: Service, tenant_id: str, if_match: str | None) -> Erasure:
+    store = service.store.tenant(tenant_id, operator_acting())
+    tenant = await asyncio.to_thread(store.get)
     check_match(if_match, etag(tenant.id, tenant.revision))
-    return store.erasures.finish(store.delete())
+    erasure = await asyncio.to_thread(store.delete)
+    service.models.drop(lambda model: model.tenant_id == tenant_id)
+    return await finish_erasure(service.store, erasure)
 
 
 def describe_tenant(tenant: Tenant) -> TenantInfo:

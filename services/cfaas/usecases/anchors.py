@@ -1,9 +1,12 @@
 """What people do with anchors. Every change is a new version, audited in the same commit."""
 
+import asyncio
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from itertools import groupby, islice
+from typing import TypeVar
 
 from pydantic import BaseModel
 
@@ -14,16 +17,20 @@ from cfaas.memory.anchor import Anchor, Meanings
 from cfaas.memory.erasing import mentions_of
 from cfaas.memory.locator import EventLocator
 from cfaas.memory.notes import TOMBSTONE
+from cfaas.memory.reconcile import FitResult
 from cfaas.memory.tombstones import Tombstones
 from cfaas.memory.validation import check_declared
 from cfaas.runtime.access import Caller
+from cfaas.runtime.lookup import find_context
 from cfaas.runtime.memory_store import (
     anchors_of,
     change_of,
     new_anchor_id,
     opened,
-    unless_overtaken,
 )
+from cfaas.runtime.redaction import redactor
+from cfaas.runtime.retrying import on_conflict
+from cfaas.runtime.service import Service
 from cfaas.schemas.anchors import (
     AnchorFilter,
     AnchorInfo,
@@ -38,7 +45,9 @@ from cfaas.schemas.anchors import (
 from cfaas.schemas.pages import Page
 from cfaas.schemas.spec import Spec
 from cfaas.usecases.preconditions import check_match, etag
-from cfaas_tenants import Context, Missing, Revision, TenantStore, new_id
+from cfaas_tenants import Context, Erasure, Missing, Revision, TenantStore, new_id
+
+Result = TypeVar("Result")
 
 MAX_ANCHORS = 50_000
 """No more can be declared in a context that holds this many, in any state."""
@@ -83,6 +92,45 @@ def history(store: TenantStore, context: Context, anchor_id: str) -> list[Anchor
     return versions
 
 
+async def curate(
+    service: Service, caller: Caller, name: str, work: Callable[["Curator"], Result]
+) -> Result:
+    @on_conflict
+    async def curator() -> Curator:
+        context = await asyncio.to_thread(find_context, caller.store, name)
+        model = await asyncio.to_thread(caller.store.contexts.model, context)
+        fit = FitResult.of(await service.models.get(model)) if model and model.readable else None
+        current = model is not None and model.revision == context.revision
+        return Curator(caller, context, fit.locator if fit else None, current)
+
+    return await service.errand(caller, partial(work, await curator()))
+
+
+@on_conflict
+def erase_anchor(
+    store: TenantStore,
+    context: Context,
+    anchor_id: str,
+    locator: EventLocator | None,
+    if_match: str | None,
+) -> Erasure:
+    spec, revisions = Spec.model_validate(context.spec), _revisions(store, context, anchor_id)
+    versions = [opened(revision) for revision in revisions]
+    check_match(if_match, etag(anchor_id, versions[-1].version))
+    others = [one for one in anchors_of(store, context) if one.id != anchor_id]
+    if heirs := editing.reinstate(anchor_id, others, store.audit.actor.key_id):
+        store.anchors.write(context.id, change_of("anchor.corrected", heirs), refit=False)
+    stone = Tombstones(context.id, spec.entities).tombstone_for(versions[-1], locator)
+    return store.anchors.erase(
+        context.id,
+        revisions[-1],
+        mentions_of(versions, others, spec),
+        {new_id(TOMBSTONE): stone.model_dump()},
+        refit=bool(context.table_version),
+        traceparent=telemetry.traceparent(),
+    )
+
+
 @dataclass(frozen=True)
 class Curator:
     """An editor at work on one context's anchors."""
@@ -93,12 +141,13 @@ class Curator:
     """That of the model that answers, if there is one."""
     fitted_on_this_table: bool
 
+    @on_conflict
     def declare(self, declaration: Declaration) -> ChangedAnchor:
         if self._store.anchors.count(self.context.id) >= MAX_ANCHORS:
             detail = f"A context holds at most {MAX_ANCHORS:,} anchors. Delete some first."
             raise InvalidInput(detail, code="quota_exceeded")
         anchor = editing.declare(declaration, new_anchor_id(), self.caller.key.id)
-        return unless_overtaken(lambda: self._write("declared", None, anchor, declaration))
+        return self._write("declared", None, anchor, declaration)
 
     def correct(self, anchor_id: str, given: Correction, if_match: str | None) -> ChangedAnchor:
         def corrected(anchor: Anchor) -> Anchor:
@@ -126,29 +175,10 @@ class Curator:
         return self._change("rated", anchor_id, rated, given, None)
 
     def delete(self, anchor_id: str, if_match: str | None) -> Deleted:
-        store, context, spec = self._store, self.context, self._spec
-
-        def erase() -> Deleted:
-            revisions = _revisions(store, context, anchor_id)
-            versions = [opened(revision) for revision in revisions]
-            check_match(if_match, etag(anchor_id, versions[-1].version))
-            others = [one for one in anchors_of(store, context) if one.id != anchor_id]
-            if heirs := editing.reinstate(anchor_id, others, self.caller.key.id):
-                store.anchors.write(context.id, change_of("anchor.corrected", heirs), refit=False)
-            stone = Tombstones(context.id, spec.entities).tombstone_for(versions[-1], self.locator)
-            erasure, job = store.anchors.erase(
-                context.id,
-                revisions[-1],
-                mentions_of(versions, others, spec),
-                {new_id(TOMBSTONE): stone.model_dump()},
-                refit=bool(context.table_version),
-                traceparent=telemetry.traceparent(),
-            )
-            if job is None:  # A job finishes the erasure before it fits.
-                store.erasures.finish(erasure)
-            return Deleted(job=job)
-
-        return unless_overtaken(erase)
+        erasure = erase_anchor(self._store, self.context, anchor_id, self.locator, if_match)
+        if erasure.job_id is None:  # A job finishes the erasure before it fits.
+            self._store.erasures.finish(erasure, redactor)
+        return Deleted(job=erasure.job_id)
 
     @property
     def _store(self) -> TenantStore:
@@ -158,6 +188,7 @@ class Curator:
     def _spec(self) -> Spec:
         return Spec.model_validate(self.context.spec)
 
+    @on_conflict
     def _change(
         self,
         verb: str,
@@ -166,14 +197,11 @@ class Curator:
         given: BaseModel,
         if_match: str | None,
     ) -> ChangedAnchor:
-        def write() -> ChangedAnchor:
-            before = find_anchor(self._store, self.context, anchor_id)
-            check_match(if_match, etag(before.id, before.version))
-            if (after := change(before)) is before:
-                return ChangedAnchor.model_validate(dict(before) | {"job": None})
-            return self._write(verb, before, after, given)
-
-        return unless_overtaken(write)
+        before = find_anchor(self._store, self.context, anchor_id)
+        check_match(if_match, etag(before.id, before.version))
+        if (after := change(before)) is before:
+            return ChangedAnchor.model_validate(dict(before) | {"job": None})
+        return self._write(verb, before, after, given)
 
     def _write(
         self, verb: str, before: Anchor | None, after: Anchor, given: BaseModel

@@ -2,20 +2,18 @@
 
 import asyncio
 import json
-from concurrent.futures import Future
-from typing import Any
-
-from pydantic_core import from_json
 
 from cfaas import telemetry
 from cfaas.errors import CfaasError
 from cfaas.runtime.access import Caller
 from cfaas.runtime.lookup import find_context
+from cfaas.runtime.redaction import document_of
 from cfaas.schemas.audit import AuditEntry, AuditFilter
 from cfaas.schemas.pages import Page
-from cfaas_tenants import Actor, Context, Record, TenantStore
+from cfaas.usecases.billing import Call
+from cfaas_tenants import Actor, Record, TenantStore
 
-REFUSED_BYTES = 8 * 2**10
+REFUSED_BYTES, REFUSED_CHARACTERS = 2048, 500
 """A refusal is free, so only the start of its request and of its detail are kept."""
 
 
@@ -37,25 +35,21 @@ def read_trail(store: TenantStore, wanted: AuditFilter) -> Page[AuditEntry]:
 
 
 async def record_refusal(
-    caller: Caller, context: Context | None, request: bytes, refusal: CfaasError
+    caller: Caller, call: Call | None, route: str, refusal: CfaasError
 ) -> None:
-    """`context` is as it stood when the refusal was made."""
+    """A refused question is recorded with its body, and any other request by its route."""
+    context, request = None, json.dumps({"route": route}).encode()
+    if call:
+        context, request = call.context, call.body[:REFUSED_BYTES]
+        if call.context_name and not context:
+            context = await asyncio.to_thread(caller.store.contexts.find, call.context_name)
+    reply = json.dumps({"code": refusal.code, "detail": refusal.detail[:REFUSED_CHARACTERS]})
     actor = Actor(caller.key.id, telemetry.trace_id())
-    await committed(caller.store.ledger.refuse(actor, context, *kept_of(request, refusal)))
-
-
-def kept_of(request: bytes, refusal: CfaasError) -> tuple[bytes, bytes]:
-    """The request and the reply that a refusal's record holds."""
-    reply = json.dumps({"code": refusal.code, "detail": refusal.detail[:REFUSED_BYTES]})
-    return request[:REFUSED_BYTES], reply.encode()
-
-
-async def committed(outcome: Future[Record]) -> Record:
-    return outcome.result() if outcome.done() else await asyncio.wrap_future(outcome)
+    await asyncio.wrap_future(caller.store.ledger.refuse(actor, context, request, reply.encode()))
 
 
 def _entry(record: Record, context: str | None) -> AuditEntry:
-    header, request, result = record.header, _document(record.request), _document(record.reply)
+    header, request, result = record.header, document_of(record.request), document_of(record.reply)
     sent, reply = (part if isinstance(part, dict) else {} for part in (request, result))
     return AuditEntry.model_validate(
         header._asdict()
@@ -67,6 +61,7 @@ def _entry(record: Record, context: str | None) -> AuditEntry:
             "answer_id": record.id if record.id.startswith("ans_") else None,
             "trace_id": header.trace_id or None,
             "erased": record.request is None,
+            "redacted": record.redacted,
             "query": sent.get("query"),
             "intervention": reply.get("interpreted", sent).get("intervention"),
             "request": request,
@@ -75,13 +70,3 @@ def _entry(record: Record, context: str | None) -> AuditEntry:
             "memory_version": reply.get("memory_version"),
         }
     )
-
-
-def _document(payload: bytes | None) -> Any:
-    """A refused request may be anything, and is then shown as text."""
-    if not payload:
-        return None
-    try:
-        return from_json(payload, allow_inf_nan=False)
-    except ValueError:
-        return payload.decode(errors="replace")

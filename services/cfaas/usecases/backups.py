@@ -8,8 +8,9 @@ from zipfile import BadZipFile, ZipFile
 
 from cfaas.errors import Conflict, InvalidInput
 from cfaas.runtime.storage import existing_store, open_objects, sqlite_file
-from cfaas.settings import Settings, new_secret, save_secrets
-from cfaas_tenants import Keyring, backup
+from cfaas.settings import Settings, make_private, new_secret, save_secrets
+from cfaas.usecases.reapplying import reapply
+from cfaas_tenants import Keyring, Store, StoreError, backup
 
 MASTER_KEY, ADMIN_KEY = "master.key", "admin.key"
 
@@ -34,7 +35,8 @@ def back_up(settings: Settings, target: Path) -> None:
         draft.replace(target)
 
 
-def restore(settings: Settings, source: Path, *, replace: bool) -> None:
+def restore(settings: Settings, source: Path, *, replace: bool) -> list[str]:
+    """Returns what people must know of the revocations and erasures since the backup."""
     _require_embedded(settings)
     if sqlite_file(settings).exists() and not replace:
         raise Conflict(
@@ -45,7 +47,7 @@ def restore(settings: Settings, source: Path, *, replace: bool) -> None:
         with ZipFile(source) as archive:
             if damaged := archive.testzip():
                 raise BadZipFile(damaged)
-            _restore(settings, archive)
+            return _restore(settings, archive)
     except (BadZipFile, KeyError):
         raise InvalidInput(f"{source} is damaged, or 'cfaas backup' did not write it.") from None
 
@@ -61,9 +63,9 @@ def rotate_master_key(settings: Settings) -> int:
     return tenants
 
 
-def _restore(settings: Settings, archive: ZipFile) -> None:
+def _restore(settings: Settings, archive: ZipFile) -> list[str]:
     masters, admins = (archive.read(name).decode().split() for name in (MASTER_KEY, ADMIN_KEY))
-    settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    make_private(settings.data_dir)
     file = settings.generated_master_key_file
     if file and not masters:
         raise InvalidInput(
@@ -75,8 +77,26 @@ def _restore(settings: Settings, archive: ZipFile) -> None:
     if admins and not settings.admin_key_file.exists():
         save_secrets(settings.admin_key_file, *admins)
     with TemporaryDirectory(prefix=".restore-", dir=settings.data_dir) as scratch:
-        snapshot = backup.staged(archive, Path(scratch), Keyring(settings.master_keys))
-        backup.unpack(archive, snapshot, sqlite_file(settings), open_objects(settings))
+        keyring = Keyring(settings.master_keys)
+        with closing(backup.staged(archive, Path(scratch), keyring)) as restored:
+            told = _catch_up(restored, sqlite_file(settings), Path(scratch), keyring)
+        backup.install(Path(scratch), sqlite_file(settings), open_objects(settings))
+    make_private(settings.data_dir)
+    return told
+
+
+def _catch_up(restored: Store, database: Path, scratch: Path, keyring: Keyring) -> list[str]:
+    unknown = "so revocations and erasures since the backup cannot be known. Repeat them."
+    if not database.exists():
+        return [f"There was no store here, {unknown}"]
+    try:
+        replaced = backup.copied(database, scratch, keyring)
+    except StoreError:
+        return [f"The store that was here cannot be read, {unknown}"]
+    with closing(replaced):
+        told = reapply(replaced, restored)
+    backup.keep_receipts(scratch)
+    return told
 
 
 def _require_embedded(settings: Settings) -> None:

@@ -4,42 +4,47 @@ import asyncio
 import math
 import time
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field, replace
-from typing import Generic, TypeVar
+from dataclasses import dataclass, field
+from functools import wraps
+from typing import Any, NamedTuple, TypeVar
 
-from pydantic import BaseModel
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
 
 from cfaas import telemetry
-from cfaas.engine import Fitted
-from cfaas.errors import CfaasError, Forbidden, InvalidInput, Throttled, Unauthorized, Unavailable
-from cfaas.memory.retrieval import Memory
-from cfaas.runtime.service import Service
-from cfaas.runtime.snapshots import RequestSnapshot
-from cfaas.schemas.parsing import parse_json
+from cfaas.errors import InvalidInput, Throttled
+from cfaas.runtime.access import Caller
+from cfaas.runtime.retrying import on_conflict
+from cfaas.runtime.service import Answering, Service
+from cfaas.schemas.parsing import load_json
 from cfaas.schemas.question import Question
-from cfaas.usecases.auditing import committed, kept_of, record_refusal
 from cfaas_budget import Plan
-from cfaas_tenants import REFUSAL, Debit, Record, Shortfall, Stale, new_id
+from cfaas_tenants import Context, Debit, Record, Shortfall, Stale, new_id
 
 Asked = TypeVar("Asked", bound=Question)
+Result = TypeVar("Result")
+Reply = dict[str, Any]
 
-ATTEMPTS = 5
 
-
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Call:
-    """A request as it arrived."""
+    """A request that may cost credits. If it is refused, the audit trail gets it as it is here."""
 
-    secret: str
+    service: Service
+    caller: Caller
     body: bytes
     idempotency_key: str | None = None
+    context_name: str | None = None
+    context: Context | None = None
     arrived: float = field(default_factory=time.perf_counter)
 
 
-@dataclass(frozen=True, slots=True)
-class Receipt:
-    record: Record
+class Charge(NamedTuple):
+    cost: int
+    reply: Reply
+
+
+class Receipt(NamedTuple):
+    reply: Reply
     plan: Plan
     replayed: bool
 
@@ -62,166 +67,108 @@ class Exhausted(Throttled):
         )
 
 
-class _Replay(Exception):
-    def __init__(self, record: Record) -> None:
-        self.record = record
-
-
-class _Declined(Exception):
-    """A refusal that the store has confirmed and recorded."""
-
-    def __init__(self, refusal: InvalidInput) -> None:
-        self.refusal = refusal
-
-
 @dataclass(frozen=True, slots=True)
 class Order:
     """One try at a call, on the versions that it was started with."""
 
-    service: Service
     call: Call
     kind: str
-    snapshot: RequestSnapshot
-    fitted: Fitted
-    memory: Memory
-    id: str
-    trace_id: str
+    on: Answering
 
     @property
     def plan(self) -> Plan:
-        return self.snapshot.caller.plan
+        return self.call.caller.plan
+
+    async def calculate(self, work: Callable[[], Result]) -> Result:
+        return await self.call.service.calculate(self.call.caller.store.id, work)
 
     async def afford(self, cost: int) -> None:
         """Call before heavy work. It ends the try if the charge would fail, and holds nothing."""
-        ledger = self.snapshot.caller.store.ledger
-        if earlier := await asyncio.to_thread(ledger.check, self._debit(cost)):
-            raise _Replay(earlier)
+        await asyncio.to_thread(self.call.caller.store.ledger.check, self.debit(cost))
 
-    async def charge(self, cost: int, result: BaseModel, written: bytes | None = None) -> Record:
-        """Debit, and record `result` with its id, versions and trace. `reply_of` adds credits.
-
-        `written` is the whole reply as JSON, where `result` is only its head.
-        """
-        context, ledger = self.snapshot.context, self.snapshot.caller.store.ledger
-        with telemetry.stage("audit") as span:
-            span.set_attribute("cfaas.credits", cost)
-            stamp = (
-                f'"id":"{self.id}","model_version":{context.model_version},'
-                f'"memory_version":{context.memory_version},"trace_id":"{self.trace_id}"'
-            )
-            reply = _with_fields(written or result.model_dump_json().encode(), stamp)
-            record = await committed(ledger.charge(self._debit(cost), self.id, reply))
-        if record.id == self.id:
-            telemetry.answered(record, context, result, time.perf_counter() - self.call.arrived)
-        return record
-
-    async def decline(self, refusal: InvalidInput) -> Record:
-        """Record it, if the versions that it rests on still stand. Returns only an earlier try."""
-        request, reply = kept_of(self.call.body, refusal)
-        debit = replace(self._debit(0), request=request)
-        record = await committed(self.snapshot.caller.store.ledger.decline(debit, reply))
-        if record.header.kind == REFUSAL:
-            raise _Declined(refusal)
-        return record
-
-    def _debit(self, cost: int) -> Debit:
-        caller = self.snapshot.caller
+    def debit(self, cost: int) -> Debit:
+        call = self.call
         return Debit(
-            key_id=caller.key.id,
-            tenant_revision=caller.tenant_revision,
-            context=self.snapshot.context,
+            key_id=call.caller.key.id,
+            tenant_revision=call.caller.tenant.revision,
+            context=self.on.context,
             cost=cost,
-            refilled=caller.plan.refilled,
-            request=self.call.body,
-            trace_id=self.trace_id,
-            idempotency_key=self.call.idempotency_key,
+            refilled=self.plan.refilled,
+            request=call.body,
+            trace_id=telemetry.trace_id(),
+            idempotency_key=call.idempotency_key,
             kind=self.kind,
         )
 
 
-@dataclass(frozen=True, slots=True)
-class Billed(Generic[Asked]):
-    """A use case that costs credits. `work` ends in `Order.charge`, and may be run again."""
+Work = Callable[[Order, Asked], Awaitable[Charge]]
 
-    kind: str
-    schema: type[Asked]
-    work: Callable[[Order, Asked], Awaitable[Record]]
 
-    async def __call__(self, service: Service, call: Call) -> Receipt:
-        service.backlog.admit()
-        name = None
-        try:
-            asked = parse_json(self.schema, call.body)
-            name = asked.business_context
-            return await self._run(service, call, asked)
-        except _Declined as declined:
-            raise declined.refusal from None
-        except (Unauthorized, Forbidden):
-            raise
-        except CfaasError as refusal:
-            snapshot = service.snapshots.remembered(call.secret, name) if name else None
-            # A bad key outranks any other fault, and a retry gets its first reply whatever
-            # has changed since.
-            caller = await service.snapshots.caller(call.secret)
-            key, store = call.idempotency_key, caller.store
-            earlier = await asyncio.to_thread(store.ledger.earlier, key) if key else None
-            if earlier and self._repeats(call, earlier):
-                return Receipt(earlier, caller.plan, replayed=True)
-            context = snapshot.context if snapshot else None
-            if name and not context:
-                context = await asyncio.to_thread(store.contexts.find, name)
-            await record_refusal(caller, context, call.body, refusal)
-            raise
+def billed(kind: str) -> Callable[[Work[Asked]], Callable[[Call, Asked], Awaitable[Receipt]]]:
+    """Make a use case of some work. It is run again if the model or the plan changes."""
 
-    async def _run(self, service: Service, call: Call, asked: Asked) -> Receipt:
-        snapshots, subject = service.snapshots, (call.secret, asked.business_context)
-        with telemetry.stage("authenticate") as span:
-            snapshot = snapshots.remembered(*subject) or await snapshots.read(*subject)
-            span.set_attribute("cfaas.tenant", snapshot.caller.store.id)
-        for _ in range(ATTEMPTS):
-            try:
-                return await self._try(service, call, asked, snapshot)
-            except Stale:
-                snapshot = await snapshots.read(*subject)
-        raise Unavailable("The model or the plan kept changing. Ask again.", retry_after=1)
+    def decorate(work: Work[Asked]) -> Callable[[Call, Asked], Awaitable[Receipt]]:
+        @wraps(work)
+        async def use_case(call: Call, asked: Asked) -> Receipt:
+            call.context_name = asked.business_context
+            call.body = to_json(load_json(call.body))  # Padding is not stored.
+            # A retry gets its first reply, whatever has changed since.
+            key, ledger = call.idempotency_key, call.caller.store.ledger
+            if key and (earlier := await asyncio.to_thread(ledger.earlier, key)):
+                return _replayed(call, kind, earlier)
+            return await _try(call, kind, work, asked)
 
-    async def _try(
-        self, service: Service, call: Call, asked: Asked, snapshot: RequestSnapshot
-    ) -> Receipt:
-        fitted = await service.models.get(snapshot.model)
-        memory = await service.memories.get(snapshot.caller.store, snapshot.context, fitted)
-        order = Order(
-            service, call, self.kind, snapshot, fitted, memory, new_id("ans"), telemetry.trace_id()
+        return use_case
+
+    return decorate
+
+
+@on_conflict
+async def _try(call: Call, kind: str, work: Work[Asked], asked: Asked) -> Receipt:
+    order = Order(call, kind, await call.service.answering(call.caller, asked.business_context))
+    call.context = order.on.context
+    try:
+        return await _settle(order, await work(order, asked))
+    except Shortfall as shortfall:
+        raise Exhausted(shortfall, order.plan) from None
+    except Stale:
+        call.caller = await asyncio.to_thread(call.caller.renewed)
+        raise
+
+
+async def _settle(order: Order, charge: Charge) -> Receipt:
+    call, context = order.call, order.on.context
+    reply: Reply = charge.reply | {
+        "id": new_id("ans"),
+        "model_version": context.model_version,
+        "memory_version": context.memory_version,
+        "trace_id": telemetry.trace_id(),
+    }
+    with telemetry.stage("audit") as span:
+        span.set_attribute("cfaas.credits", charge.cost)
+        written = to_json(reply, inf_nan_mode="null")
+        commit = call.caller.store.ledger.charge(order.debit(charge.cost), reply["id"], written)
+        record = await asyncio.wrap_future(commit)
+    if record.id != reply["id"]:
+        return _replayed(call, order.kind, record)
+    telemetry.answered(record, context, reply, time.perf_counter() - call.arrived)
+    return Receipt(reply | _credits(record), order.plan, replayed=False)
+
+
+def _replayed(call: Call, kind: str, record: Record) -> Receipt:
+    if record.header.kind != kind or from_json(record.request or b"0") != from_json(call.body):
+        raise InvalidInput(
+            "This Idempotency-Key was used for another request. Give each request its own.",
+            code="idempotency_key_reused",
         )
-        try:
-            record = await self.work(order, asked)
-        except _Replay as replay:
-            record = replay.record
-        except InvalidInput as refusal:
-            record = await order.decline(refusal)
-        except Shortfall as shortfall:
-            raise Exhausted(shortfall, order.plan) from None
-        if record.id != order.id and not self._repeats(call, record):
-            raise InvalidInput(
-                "This Idempotency-Key was used for another request. Give each request its own.",
-                code="idempotency_key_reused",
-            )
-        return Receipt(record, order.plan, replayed=record.id != order.id)
-
-    def _repeats(self, call: Call, record: Record) -> bool:
-        try:
-            same: bool = from_json(record.request or b"") == from_json(call.body)
-        except ValueError:
-            return False
-        return same and record.header.kind == self.kind
+    return Receipt(reply_of(record), call.caller.plan, replayed=True)
 
 
-def reply_of(record: Record) -> bytes:
+def reply_of(record: Record) -> Reply:
     """The reply as sent. Its balance was known only in the commit that stored the rest."""
-    header = record.header
-    credits = f'"credits":{{"charged":{header.charged},"remaining":{header.remaining}}}'
-    return _with_fields(record.reply or b"", credits)
+    stored: Reply = from_json(record.reply or b"{}")
+    return stored | _credits(record)
 
 
-def _with_fields(json_object: bytes, fields: str) -> bytes:
-    return b"%b,%b}" % (json_object.removesuffix(b"}"), fields.encode())
+def _credits(record: Record) -> Reply:
+    return {"credits": {"charged": record.header.charged, "remaining": record.header.remaining}}

@@ -1,27 +1,39 @@
 """A context's spec and table. Each change that needs a refit queues one in the same commit."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar
-
-import polars as pl
+import asyncio
+from dataclasses import dataclass, replace
+from functools import partial
+from io import BytesIO
+from typing import IO
 
 from cfaas import telemetry
-from cfaas.errors import InvalidInput
+from cfaas.errors import Conflict
 from cfaas.memory.reasons import drift_warning
 from cfaas.runtime.access import Caller
+from cfaas.runtime.erasing import finish_erasure
 from cfaas.runtime.lookup import find_context, model_notice
-from cfaas.runtime.memory_store import guard_upload, outdated_by
-from cfaas.runtime.storage import encode_table, stored_table
+from cfaas.runtime.memory_store import noted_upload, notes_of, outdated_by
+from cfaas.runtime.retrying import on_conflict
+from cfaas.runtime.sandbox import Sandbox
+from cfaas.runtime.service import Service
+from cfaas.runtime.storage import stored_bytes
+from cfaas.runtime.table_work import Preparation, lacking
 from cfaas.schemas.contexts import ContextInfo
+from cfaas.schemas.draft import Draft, DraftHints
+from cfaas.schemas.parsing import parse_spec
 from cfaas.schemas.report import Accepted
 from cfaas.schemas.spec import Spec
-from cfaas.tables import append_rows, conform, read_table
+from cfaas.tables import draft_spec
 from cfaas.usecases.preconditions import check_match, etag
-from cfaas_tenants import Context, Erasure, Overtaken, Stale, TenantStore
+from cfaas_tenants import Context, ContextChange, Erasure, Job, TenantStore
 
-Result = TypeVar("Result")
 
-WRITE_ATTEMPTS = 8
+@dataclass(frozen=True, slots=True)
+class Upload:
+    """A table as it was sent, perhaps with its spec."""
+
+    table: IO[bytes]
+    spec: bytes | None = None
 
 
 def describe_context(store: TenantStore, context: Context) -> ContextInfo:
@@ -43,115 +55,129 @@ def describe_context(store: TenantStore, context: Context) -> ContextInfo:
     )
 
 
-def put_spec(caller: Caller, name: str, spec: Spec, if_match: str | None) -> ContextInfo:
+def context_to_change(
+    store: TenantStore, name: str, if_match: str | None, *, may_create: bool = False
+) -> Context:
+    context = store.contexts.find(name) if may_create else find_context(store, name)
+    check_match(if_match, etag(context.id, context.revision) if context else None)
+    return context or store.contexts.blank(name)
+
+
+async def draft(service: Service, caller: Caller, table: IO[bytes], hints: DraftHints) -> Draft:
+    work = partial(service.sandbox.run, partial(draft_spec, hints=hints), table)
+    return await service.chore(caller, work)
+
+
+async def put_spec(
+    service: Service, caller: Caller, name: str, text: bytes, if_match: str | None
+) -> ContextInfo:
     """Create the context or replace its spec. A table that still suits it is fitted again."""
-    contexts = caller.store.contexts
-    document: dict[str, Any] = spec.model_dump(mode="json", exclude_unset=True)
+    store, sandbox = caller.store, service.sandbox
 
-    def write() -> str | None:
-        context = contexts.find(name)
-        check_match(if_match, etag(context.id, context.revision) if context else None)
-        if context is None:
-            contexts.create(name, document, caller.plan.max_contexts)
-        elif Spec.model_validate(context.spec) != spec:
-            refit = _suits(stored_table(caller.store, context), spec)
-            stale = outdated_by(caller.store, context, spec)
-            return contexts.replace_spec(
-                context,
-                document,
-                refit=refit,
-                traceparent=telemetry.traceparent(),
-                memory=stale,
-                withdraw=_hides_more(spec, Spec.model_validate(context.spec)),
-            )
-        return None
+    @on_conflict
+    def write() -> ContextInfo:
+        context, job = context_to_change(store, name, if_match, may_create=True), None
+        change = _respecified(caller, context, spec := _parsed(sandbox, text))
+        if change.spec is not None or _was_given_up(store, context):
+            stored = stored_bytes(store, context)
+            lacks = sandbox.run(partial(lacking, spec), BytesIO(stored)) if stored else []
+            job = store.contexts.revise(context, replace(change, lacks=lacks))
+        described = describe_context(store, find_context(store, name))
+        return described.model_copy(update={"job": job or described.job})
 
-    job = retried(write)
-    described = describe_context(caller.store, find_context(caller.store, name))
-    return described.model_copy(update={"job": job or described.job})
+    return await service.chore(caller, write)
 
 
-def put_table(
+async def put_table(
+    service: Service,
     caller: Caller,
     name: str,
-    data: bytes,
-    content_type: str | None = None,
+    upload: Upload,
     *,
     append: bool = False,
+    accept_drift: bool = False,
     if_match: str | None = None,
 ) -> Accepted:
-    """Replace the table, or add rows to it."""
+    """Replace the table, or add rows to it. A spec that comes with it is stored with it, or not."""
+    store, sandbox = caller.store, service.sandbox
 
+    @on_conflict
     def write() -> Accepted:
-        context = find_context(caller.store, name)
-        check_match(if_match, etag(context.id, context.revision))
-        spec = Spec.model_validate(context.spec)
-        earlier = stored_table(caller.store, context)
-        if earlier is None or not append:
-            upload = read_table(data, spec, content_type)
-            table = upload.table
-        else:
-            earlier = _conformed_for_append(earlier, spec)
-            upload = read_table(data, spec, content_type, like=earlier.schema)
-            table = append_rows(earlier, upload.table, spec)
-        if table.height > caller.plan.max_rows:
-            raise InvalidInput(
-                f"The table would have {table.height:,} rows; the plan allows"
-                f" {caller.plan.max_rows:,}. Send fewer, or ask for a higher 'max_rows'.",
-                code="quota_exceeded",
-            )
-        drifted, notes = guard_upload(caller.store, context, earlier, table)
-        job = caller.store.contexts.replace_table(
-            context,
-            encode_table(table),
-            table.height,
-            telemetry.traceparent(),
-            memory=notes,
-            quota=caller.plan.max_bytes,
+        context = context_to_change(store, name, if_match, may_create=upload.spec is not None)
+        spec = (
+            Spec.model_validate(context.spec)
+            if upload.spec is None
+            else _parsed(sandbox, upload.spec)
         )
-        return Accepted(job=job, report=upload.report, warnings=list(map(drift_warning, drifted)))
+        change, stored = _respecified(caller, context, spec), stored_bytes(store, context)
+        notes = notes_of(store, context, *change.memory)
+        preparation = Preparation(
+            spec=spec,
+            stored=stored,
+            alarms=notes.drift,
+            redefined=notes.redefined,
+            conventions=notes.conventions,
+            append=append,
+            accept_drift=accept_drift,
+            max_rows=caller.plan.max_rows,
+        )
+        prepared = sandbox.run(preparation, upload.table, beside=len(stored or b""))
+        drifted, noted = noted_upload(notes, prepared.inspection, prepared.report, append)
+        change = replace(change, table=prepared.table, memory=[*change.memory, noted])
+        job = store.contexts.revise(context, change)
+        return Accepted(job=job, report=prepared.report, warnings=[*map(drift_warning, drifted)])
 
-    return retried(write)
+    return await service.chore(caller, write)
 
 
-def delete_context(caller: Caller, name: str, if_match: str | None) -> Erasure:
-    def write() -> Erasure:
-        context = find_context(caller.store, name)
-        check_match(if_match, etag(context.id, context.revision))
-        return caller.store.erasures.finish(caller.store.contexts.delete(context))
+async def delete_context(
+    service: Service, caller: Caller, name: str, if_match: str | None
+) -> Erasure:
+    @on_conflict
+    def delete() -> Erasure:
+        return caller.store.contexts.delete(context_to_change(caller.store, name, if_match))
 
-    return retried(write)
+    erasure = await service.errand(caller, delete)
+    service.models.drop(lambda model: model.context_id == erasure.context_id)
+    return await finish_erasure(service.store, erasure)
 
 
-def retried(write: Callable[[], Result]) -> Result:
-    """Read, change and write again for as long as another writer gets there first."""
-    for _ in range(WRITE_ATTEMPTS - 1):
-        try:
-            return write()
-        except (Stale, Overtaken):
-            continue
-    return write()
+async def cancel_job(service: Service, caller: Caller, job_id: str) -> Job:
+    jobs = caller.store.jobs
+    if (job := await asyncio.to_thread(jobs.get, job_id)).finished_at:
+        raise Conflict(f"The job has already ended, as '{job.state}'.", code="job_ended")
+    cause = "It was cancelled. Put the spec or the table again to start another."
+    await service.errand(caller, partial(jobs.cancel, job, "cancelled", cause))
+    return await asyncio.to_thread(jobs.get, job_id)
+
+
+def _parsed(sandbox: Sandbox, text: bytes) -> Spec:
+    return sandbox.run(parse_spec, BytesIO(text))
+
+
+def _respecified(caller: Caller, context: Context, spec: Spec) -> ContextChange:
+    """The change that gives the context this spec. It holds no spec if that is the same."""
+    plan, earlier = caller.plan, Spec.model_validate(context.spec) if context.revision else None
+    change = ContextChange(
+        max_contexts=plan.max_contexts,
+        max_bytes=plan.max_bytes,
+        traceparent=telemetry.traceparent(),
+    )
+    if earlier != spec:
+        change = replace(change, spec=spec.model_dump(mode="json", exclude_unset=True))
+    if earlier and earlier != spec:
+        stale = outdated_by(caller.store, context, spec)
+        change = replace(change, memory=[stale], withdraw=_hides_more(spec, earlier))
+    # A model that was held back for want of columns does not answer again when they come.
+    return replace(change, withdraw=change.withdraw or bool(context.lacks))
+
+
+def _was_given_up(store: TenantStore, context: Context) -> bool:
+    job = store.jobs.latest(context.id)
+    return job is not None and job.state == "failed"
 
 
 def _hides_more(spec: Spec, earlier: Spec) -> bool:
     """Then the earlier spec's model may not go on answering."""
     new, old = spec.privacy, earlier.privacy
     return bool(new and (not old or new.subject != old.subject or new.min_group > old.min_group))
-
-
-def _suits(table: pl.DataFrame | None, spec: Spec) -> bool:
-    # Uploads drop unnamed columns, so a spec that names a new one must come before its table.
-    if table is None or not set(spec.columns) <= set(table.columns):
-        return False
-    conform(table, spec)
-    return True
-
-
-def _conformed_for_append(table: pl.DataFrame, spec: Spec) -> pl.DataFrame:
-    for name in spec.columns:
-        if name not in table.columns:
-            raise InvalidInput(
-                f"The stored rows have no column '{name}'. Replace the whole table, with PUT.",
-                code="missing_column",
-            )
-    return conform(table, spec)

@@ -2,33 +2,32 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from cfaas import engine, telemetry
 from cfaas.engine.ports import EventWeights
 from cfaas.language import understand
 from cfaas.memory.retrieval import Memory
+from cfaas.runtime.access import Caller
+from cfaas.runtime.service import Service
 from cfaas.schemas.accounts import Quotation
 from cfaas.schemas.answer import Finding, Language
+from cfaas.schemas.parsing import load_json, parse_json
 from cfaas.schemas.question import Question
-from cfaas.schemas.searches import Search, Searched
-from cfaas.usecases.billing import Billed, Order
+from cfaas.schemas.searches import SCHEMAS, Kind, Searched, kind_of
+from cfaas.usecases.billing import Charge, Order, billed
 from cfaas.usecases.citing import cite
 from cfaas.usecases.narrowing import narrower
 from cfaas.usecases.pricing import Priced, in_safe_scope, over_budget, price
 from cfaas_budget import Deadline, Plan
-from cfaas_tenants import Record
 
-Result = TypeVar("Result")
-
-LOOP_CELLS = 50_000
-"""A Jacobian over more cells would hold the event loop for long, so it runs in a thread."""
+QUICK_CELLS = 50_000
+"""A Jacobian over no more cells takes as little time as a late reply would, so it is never late."""
 GATEWAY_CELLS = 600_000
 """A Jacobian over more cells takes longer than the hop to an Estimator, so it goes there."""
-LOOP_ROWS = 50_000
-"""On a larger table, rows are filtered and grouped in a thread."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,86 +105,77 @@ def answer_here(fitted: engine.Fitted, memory: Memory, question: Question) -> Fi
     return finding
 
 
-async def _answer(order: Order, question: Question) -> Record:
+async def quote(service: Service, caller: Caller, body: bytes, kind: Kind | None) -> Quotation:
+    def parse() -> Question:
+        return parse_json(SCHEMAS[kind or kind_of(load_json(body))], body)
+
+    asked = await service.calculate(caller.store.id, parse)
+    on = await service.answering(caller, asked.business_context)
+    work = partial(quote_question, on.fitted, on.memory, asked, caller.plan)
+    return await service.calculate(caller.store.id, work)
+
+
+@billed("counterfactual")
+async def ask(order: Order, question: Question) -> Charge:
     deadline = Deadline.for_reply_in((question.deadline_ms or order.plan.deadline_ms) / 1000)
-    reading, priced = await read_within_budget(order, question)
-    with telemetry.stage("estimate") as span:
-        finding = await _estimate(order, reading.language, priced, deadline)
-        span.set_attributes(
-            {"cfaas.method": finding.method, "cfaas.model_version": order.snapshot.model.version}
-        )
-    await add_citations(order, finding, priced.resolved)
-    if priced.narrowed:
-        finding = engine.narrowed(finding, reading.language)
-    says_nothing = finding.method == "direction" and finding.verdict == "cannot_tell"
-    return await order.charge(0 if says_nothing else priced.quote.cost, finding)
+
+    def begin() -> Charge | Priced:
+        """Most questions are answered here, in one turn."""
+        priced = read_within_budget(order, question)
+        if priced.resolved.cells <= QUICK_CELLS and (found := _approximate(order, priced)):
+            return _conclude(order, priced, found)
+        return priced
+
+    if isinstance(priced := await order.calculate(begin), Charge):
+        return priced
+    finding = await _estimate(order, priced, deadline)
+    return await order.calculate(partial(_conclude, order, priced, finding))
 
 
-ask = Billed("counterfactual", Question, _answer)
-
-
-async def read_within_budget(order: Order, asked: Question) -> tuple[Reading, Priced]:
+def read_within_budget(order: Order, asked: Question) -> Priced:
     with telemetry.stage("parse"):
-        read = partial(read_question, order.fitted, order.memory, asked)
-        reading = await _run(order, read, slow=asked.query is not None)
+        reading = read_question(order.on.fitted, order.on.memory, asked)
     with telemetry.stage("budget"):
-        return reading, await _within_budget(order, reading)
+        return reading.within_budget(order.plan)
 
 
-async def add_citations(
+def add_citations(
     order: Order, finding: Finding | Searched, resolved: engine.ResolvedQuestion
 ) -> None:
     """Give `finding` the anchors behind it, and the warnings of drift."""
     with telemetry.stage("recall"):
-        if (memory := order.memory).is_silent:
-            return
-        limit, version = order.plan.max_anchors, order.snapshot.model.table_version
-        scans = resolved.measured.mask is not None and resolved.measured.count > LOOP_ROWS
-        slow = scans or resolved.question.output_format == "full"
-        await _run(order, partial(cite, finding, memory, resolved, limit, version), slow=slow)
+        limit, version = order.plan.max_anchors, order.on.model.table_version
+        cite(finding, order.on.memory, resolved, limit, version)
 
 
-async def _within_budget(order: Order, reading: Reading) -> Priced:
-    question, catalog, plan = reading.question, reading.fitted.catalog, order.plan
-    scans = question.where or question.group_by or question.every or question.horizon
-    slow = catalog.rows > LOOP_ROWS and bool(scans or catalog.spec.constraints)
-    if not (slow or isinstance(question, Search)) and (priced := reading.priced(plan)).quote.fits:
-        return priced
-    # A refusal looks for a narrower question, which is slow work too.
-    return await _run(order, partial(reading.within_budget, plan), slow=True)
+def _conclude(order: Order, priced: Priced, finding: Finding) -> Charge:
+    add_citations(order, finding, priced.resolved)
+    if priced.narrowed:
+        finding = engine.narrowed(finding, priced.resolved.language)
+    says_nothing = finding.method == "direction" and finding.verdict == "cannot_tell"
+    return Charge(0 if says_nothing else priced.quote.cost, finding.model_dump(mode="json"))
 
 
-async def _estimate(
-    order: Order, language: Language, priced: Priced, deadline: Deadline
-) -> Finding:
-    service, fitted, resolved = order.service, order.fitted, priced.resolved
-    cells = resolved.cells
-    exact, here = resolved.question.method == "exact", cells <= GATEWAY_CELLS
-    try:
-        if here and not exact and (finding := await _approximate(order, resolved, cells, deadline)):
-            return finding
+def _approximate(order: Order, priced: Priced) -> Finding | None:
+    if priced.resolved.question.method == "exact":
+        return None
+    with telemetry.stage("estimate"):
+        return engine.approximate(order.on.fitted, priced.resolved)
+
+
+async def _estimate(order: Order, priced: Priced, deadline: Deadline) -> Finding:
+    service, resolved, model = order.call.service, priced.resolved, order.on.model
+    exact, here = resolved.question.method == "exact", resolved.cells <= GATEWAY_CELLS
+    with suppress(TimeoutError):
+        if here and resolved.cells > QUICK_CELLS:
+            async with asyncio.timeout(deadline.remaining()):
+                if finding := await order.calculate(partial(_approximate, order, priced)):
+                    return finding
         await order.afford(priced.quote.cost)
         task = Estimate(
-            resolved.interpreted, language, resolved.memory, try_jacobian=not (here or exact)
+            resolved.interpreted, resolved.language, resolved.memory, not (here or exact)
         )
-        model = order.snapshot.model
-        with service.estimates.place(model.tenant_id) as place:
+        with telemetry.stage("estimate"), service.estimates.place(model.tenant_id) as place:
             return (await service.on_estimators(model, [task], deadline.remaining(), place))[0]
-    except TimeoutError:
-        # Outside the tenant's queue, which may be the reason that the deadline passed.
-        direction = partial(engine.direction, fitted, resolved, LOOP_CELLS)
-        return await asyncio.to_thread(direction) if cells > LOOP_CELLS else direction()
-
-
-async def _approximate(
-    order: Order, resolved: engine.ResolvedQuestion, cells: int, deadline: Deadline
-) -> Finding | None:
-    if cells <= LOOP_CELLS:
-        return engine.approximate(order.fitted, resolved)
-    async with asyncio.timeout(deadline.remaining()):
-        return await _run(order, partial(engine.approximate, order.fitted, resolved), slow=True)
-
-
-async def _run(order: Order, work: Callable[[], Result], *, slow: bool) -> Result:
-    """A hop to a thread costs more than most work here, so only slow work takes it."""
-    return await order.service.calculate(order.snapshot.model.tenant_id, work) if slow else work()
+    # Outside the tenant's queue, which may be the reason that the deadline passed.
+    return await asyncio.to_thread(engine.direction, order.on.fitted, resolved, QUICK_CELLS)

@@ -4,8 +4,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
 
-from pydantic_core import from_json, to_json
-
 from cfaas import engine, telemetry
 from cfaas.engine import searches
 from cfaas.engine.ports import EventWeights
@@ -21,12 +19,11 @@ from cfaas.schemas.searches import (
     Swept,
     question_of,
 )
-from cfaas.usecases.billing import Billed, Order
+from cfaas.usecases.billing import Charge, Order, Reply, billed
 from cfaas.usecases.pricing import exploring
 from cfaas.usecases.questions import add_citations, read_within_budget
-from cfaas_budget import Deadline, QueuePlace, Work, quote
+from cfaas_budget import Deadline, Work, quote
 from cfaas_compute.scm.counterfactual import Stop
-from cfaas_tenants import Record
 
 SEARCH_SECONDS = 60
 """The longest that a search may take, waiting included."""
@@ -40,9 +37,9 @@ PART_CELLS = 10_000_000
 
 @dataclass(frozen=True, slots=True)
 class Written:
-    """A thousand answers take long to unpickle and to write, so a Gateway gets them as JSON."""
+    """A thousand answers take long to unpickle, so a Gateway gets them as plain values."""
 
-    reply: bytes
+    reply: Reply
     work: Work
 
 
@@ -73,7 +70,7 @@ class Searching:
             found, work = self._explore(asked, start, hurry, should_stop)
         found.interpreted = self.head.interpreted | found.interpreted
         found.anchors, found.warnings = self.head.anchors, self.head.warnings + found.warnings
-        return Written(found.model_dump_json().encode(), work)
+        return Written(found.model_dump(mode="json"), work)
 
     def _sweep(
         self, asked: Sweep, start: engine.ResolvedQuestion, should_stop: Stop
@@ -108,41 +105,40 @@ class Searching:
                 finding.summary = say(self.language, "in_safe_scope", summary=finding.summary)
 
 
-async def _search(order: Order, asked: Search) -> Record:
+async def _search(order: Order, asked: Search) -> Charge:
+    service, model = order.call.service, order.on.model
     # Before it is priced, so that a flood is shed at the cost of reading it.
-    with order.service.searches.place(order.snapshot.model.tenant_id) as place:
-        return await _price_and_run(order, asked, place)
+    with service.searches.place(model.tenant_id) as place:
+        task, quoted = await order.calculate(partial(_prepare, order, asked))
+        await order.afford(quoted)
+        with telemetry.stage("search"):
+            try:
+                tasks = _split(task, service.settings.estimators)
+                parts = await service.on_estimators(model, tasks, SEARCH_SECONDS, place)
+            except TimeoutError:
+                raise InvalidInput(
+                    f"The search did not end within {SEARCH_SECONDS} s. Use fewer rows or"
+                    " scenarios, or send fewer searches at once.",
+                    code="search_too_slow",
+                ) from None
+    reply = parts[0].reply
+    for part in parts[1:]:
+        reply["scenarios"] += part.reply["scenarios"]
+    return Charge(min(quote(parts[0].work, order.plan).cost, quoted), reply)
 
 
-async def _price_and_run(order: Order, asked: Search, place: QueuePlace) -> Record:
-    reading, priced = await read_within_budget(order, asked)
-    await order.afford(priced.quote.cost)
-    head, language = Searched(interpreted=priced.interpreted), reading.language
-    await add_citations(order, head, priced.resolved)
+def _prepare(order: Order, asked: Search) -> tuple[Searching, int]:
+    """The task, and the most that it may cost."""
+    priced = read_within_budget(order, asked)
+    head, language = Searched(interpreted=priced.interpreted), priced.resolved.language
+    add_citations(order, head, priced.resolved)
     if priced.narrowed:
         head.warnings.append(Caution(code="scope_narrowed", detail=say(language, "scope_narrowed")))
-    memory, service = priced.resolved.memory, order.service
+    memory = priced.resolved.memory
     task = Searching(
         type(asked), head, language, memory, priced.work, priced.skipped, priced.narrowed
     )
-    with telemetry.stage("search"):
-        try:
-            model = order.snapshot.model
-            tasks = _split(task, service.settings.estimators)
-            parts = await service.on_estimators(model, tasks, SEARCH_SECONDS, place)
-        except TimeoutError:
-            raise InvalidInput(
-                f"The search did not end within {SEARCH_SECONDS} s. Use fewer rows or scenarios,"
-                " or send fewer searches at once.",
-                code="search_too_slow",
-            ) from None
-    written = (
-        parts[0]
-        if len(parts) == 1
-        else await service.calculate(model.tenant_id, partial(_joined, parts))
-    )
-    cost = min(quote(written.work, order.plan).cost, priced.quote.cost)
-    return await order.charge(cost, head, written.reply)
+    return task, priced.quote.cost
 
 
 def _split(task: Searching, estimators: int) -> list[Searching]:
@@ -155,12 +151,6 @@ def _split(task: Searching, estimators: int) -> list[Searching]:
     return [replace(task, places=range(*part)) for part in pairwise(ends)]
 
 
-def _joined(parts: list[Written]) -> Written:
-    replies = [from_json(part.reply) for part in parts]
-    scenarios = [scenario for reply in replies for scenario in reply["scenarios"]]
-    return Written(to_json(replies[0] | {"scenarios": scenarios}), parts[0].work)
-
-
-explore = Billed("exploration", Exploration, _search)
-sweep = Billed("sweep", Sweep, _search)
-optimize = Billed("optimization", Optimization, _search)
+explore = billed("exploration")(_search)
+sweep = billed("sweep")(_search)
+optimize = billed("optimization")(_search)

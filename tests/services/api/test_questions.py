@@ -78,7 +78,7 @@ def test_at_the_deadline_the_reply_is_a_direction_and_the_work_stops(tenant, ser
 
 
 def test_a_late_reply_with_no_sign_is_free(tenant, endless, monkeypatch):
-    monkeypatch.setattr("cfaas.usecases.questions.LOOP_CELLS", 0)
+    monkeypatch.setattr("cfaas.usecases.questions.QUICK_CELLS", 0)
     answer = tenant.ask(method="exact", deadline_ms=100)
     assert (answer["verdict"], answer["credits"]["charged"]) == ("cannot_tell", 0)
 

@@ -1,25 +1,40 @@
 import pytest
 
 from cfaas.memory.editing import declare
-from cfaas.memory.erasing import outlives
+from cfaas.memory.erasing import after_erasure
+from cfaas.memory.subjects import Subject
 from cfaas.schemas.anchors import Declaration
 
 
+def erased(value, **fields):
+    anchor = declare(Declaration(name="a visit", start="2024-01-14", **fields), "anc_1", "someone")
+    return after_erasure(anchor, Subject({"customer_id": [value]}))
+
+
 @pytest.mark.parametrize(
-    ("fields", "erased", "stays"),
+    ("fields", "value", "stays"),
     [
         ({"note": "Clare's visit"}, "Clare", False),
         ({"note": "王小明来过"}, "王小明", False),
-        ({"note": "cust1234 rang"}, 1234, False),
-        ({"note": "order 912345"}, 1234, True),
+        ({"note": "cust1234 rang"}, "1234", False),
+        ({"note": "order 912345"}, "1234", True),
+        ({"note": "C1 rang"}, "c1", False),
+        ({"note": "c12 rang"}, "c1", True),
+        ({"note": "customer 7 rang"}, "7", False),
+        ({"note": "closed for 7 days"}, "7", True),
+        ({"note": "since 2024-01-14"}, "2024", True),
         ({"why": "Declared."}, "Clare", True),
         ({}, "None", True),
-        ({"origin": "detected", "where": {"region": ["north"]}}, "south", True),
-        ({"origin": "detected", "where": {"region": ["north"]}}, "north", False),
-        ({"origin": "detected", "where": {"region": 7}}, 7.0, False),
-        ({"origin": "detected", "where": {"town": "Ely"}}, "south", False),
+        ({"where": {"customer_id": 7.0}}, "7", False),
+        ({"where": {"customer_id": "north east"}}, "north", True),
+        ({"where": {"customer_id": {"gte": "Clare"}}}, "Clare", False),
+        ({"where": {"town": "Ely"}}, "Clare", True),
     ],
 )
-def test_an_erasure_takes_only_anchors_that_may_tell_of_its_subject(fields, erased, stays):
-    anchor = declare(Declaration(name="a visit", start="2024-01-14"), "anc_1", "someone")
-    assert outlives([anchor.changed(**fields)], {"region": erased}) == stays
+def test_an_erasure_takes_only_anchors_that_name_its_subject(fields, value, stays):
+    assert bool(erased(value, **fields)) == stays
+
+
+def test_an_anchor_of_several_stays_for_the_others():
+    left = erased("c1", where={"customer_id": ["c1", "c2"]}, note="c1 rang", type="call")
+    assert (left.where, left.note, left.type) == ({"customer_id": ["c2"]}, None, "call")

@@ -1,17 +1,12 @@
 """A context's anchors."""
 
-import asyncio
-from collections.abc import Callable
 from typing import Annotated, TypeVar
 
 from fastapi import APIRouter, Path, Query, Response
 
-from cfaas.api.inputs import ContextName, CurrentService, Editor, IfMatch, Viewer, document
-from cfaas.api.openapi import document_body
-from cfaas.memory.reconcile import FitResult
-from cfaas.runtime.access import Caller
+from cfaas.api.callers import CurrentService, Editor, Viewer
+from cfaas.api.inputs import ContextName, IfMatch, document
 from cfaas.runtime.lookup import find_context
-from cfaas.runtime.service import Service
 from cfaas.schemas.anchors import (
     AnchorFilter,
     AnchorInfo,
@@ -26,10 +21,8 @@ from cfaas.schemas.anchors import (
 )
 from cfaas.schemas.pages import Page
 from cfaas.usecases import anchors
-from cfaas.usecases.anchors import Curator
 from cfaas.usecases.preconditions import etag
 
-Result = TypeVar("Result")
 AnchorId = Annotated[str, Path(max_length=200, pattern=r"^[^\x00-\x1f\x7f]+$")]
 
 router = APIRouter(prefix="/v1/contexts/{name}/anchors", tags=["memory"])
@@ -43,7 +36,7 @@ def list_anchors(
     return anchors.list_anchors(caller.store, find_context(caller.store, name), wanted)
 
 
-@router.post("", status_code=201, openapi_extra=document_body(Declaration))
+@router.post("", status_code=201)
 async def declare_anchor(
     caller: Editor,
     service: CurrentService,
@@ -52,7 +45,9 @@ async def declare_anchor(
     response: Response,
 ) -> ChangedAnchor:
     """It supersedes the detected anchors that it overlaps, and has an effect once `job` is done."""
-    return _tagged(await _curate(service, caller, name, lambda by: by.declare(given)), response)
+    return _tagged(
+        await anchors.curate(service, caller, name, lambda by: by.declare(given)), response
+    )
 
 
 @router.get("/{anchor_id}")
@@ -64,7 +59,7 @@ def get_anchor(
     return _tagged(anchors.shown(anchor), response)
 
 
-@router.patch("/{anchor_id}", openapi_extra=document_body(Correction))
+@router.patch("/{anchor_id}")
 async def correct_anchor(
     caller: Editor,
     service: CurrentService,
@@ -75,7 +70,9 @@ async def correct_anchor(
     if_match: IfMatch = None,
 ) -> ChangedAnchor:
     """`muted`, `pinned` and `weight` apply to the next answer. The old version is kept."""
-    anchor = await _curate(service, caller, name, lambda by: by.correct(anchor_id, given, if_match))
+    anchor = await anchors.curate(
+        service, caller, name, lambda by: by.correct(anchor_id, given, if_match)
+    )
     return _tagged(anchor, response)
 
 
@@ -87,8 +84,8 @@ async def delete_anchor(
     anchor_id: AnchorId,
     if_match: IfMatch = None,
 ) -> Deleted:
-    """Erase it, its history and the stored answers that name it. It is not detected again."""
-    return await _curate(service, caller, name, lambda by: by.delete(anchor_id, if_match))
+    """Erase it, its history and its citations in stored answers. It is not detected again."""
+    return await anchors.curate(service, caller, name, lambda by: by.delete(anchor_id, if_match))
 
 
 @router.get("/{anchor_id}/history")
@@ -102,7 +99,7 @@ def get_anchor_history(
     return paging.of(anchors.history(caller.store, find_context(caller.store, name), anchor_id))
 
 
-@router.post("/{anchor_id}/rollback", openapi_extra=document_body(Rollback))
+@router.post("/{anchor_id}/rollback")
 async def roll_back_anchor(
     caller: Editor,
     service: CurrentService,
@@ -113,13 +110,13 @@ async def roll_back_anchor(
     if_match: IfMatch = None,
 ) -> ChangedAnchor:
     """Restore an earlier version, as a new one."""
-    anchor = await _curate(
+    anchor = await anchors.curate(
         service, caller, name, lambda by: by.roll_back(anchor_id, given, if_match)
     )
     return _tagged(anchor, response)
 
 
-@router.post("/{anchor_id}/feedback", openapi_extra=document_body(Feedback))
+@router.post("/{anchor_id}/feedback")
 async def rate_anchor(
     caller: Editor,
     service: CurrentService,
@@ -128,20 +125,7 @@ async def rate_anchor(
     given: Annotated[Feedback, document(Feedback)],
 ) -> ChangedAnchor:
     """It moves this anchor's rank at once, and its type's after the next fit."""
-    return await _curate(service, caller, name, lambda by: by.rate(anchor_id, given))
-
-
-async def _curate(
-    service: Service, caller: Caller, name: str, work: Callable[[Curator], Result]
-) -> Result:
-    context = await asyncio.to_thread(find_context, caller.store, name)
-    model = await asyncio.to_thread(caller.store.contexts.model, context)
-    fit = FitResult.of(await service.models.get(model)) if model else None
-    current = model is not None and model.revision == context.revision
-    curator = Curator(caller, context, fit.locator if fit else None, current)
-    result = await asyncio.to_thread(work, curator)
-    service.jobs.wake()
-    return result
+    return await anchors.curate(service, caller, name, lambda by: by.rate(anchor_id, given))
 
 
 Shown = TypeVar("Shown", bound=AnchorInfo)

@@ -1,24 +1,15 @@
 """Business contexts and their specs."""
 
-import asyncio
 from functools import partial
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Response
 
-from cfaas.api.inputs import (
-    ContextName,
-    CurrentService,
-    Editor,
-    IfMatch,
-    PageWanted,
-    Viewer,
-    read_body,
-)
+from cfaas.api.callers import CurrentService, Editor, Viewer
+from cfaas.api.inputs import Body, ContextName, IfMatch, PageWanted
 from cfaas.api.openapi import document_body
 from cfaas.runtime.lookup import find_context
 from cfaas.schemas.contexts import ContextInfo
 from cfaas.schemas.pages import Page
-from cfaas.schemas.parsing import parse_spec
 from cfaas.schemas.spec import Spec
 from cfaas.usecases import contexts
 
@@ -50,16 +41,12 @@ async def put_context(
     caller: Editor,
     service: CurrentService,
     name: ContextName,
-    request: Request,
+    text: Body,
     response: Response,
     if_match: IfMatch = None,
 ) -> ContextInfo:
     """Create the context or replace its spec. A stored table that still suits it is refitted."""
-    text = await read_body(request)
-    context = await service.chore(
-        caller, lambda: contexts.put_spec(caller, name, parse_spec(text), if_match)
-    )
-    service.jobs.wake()
+    context = await contexts.put_spec(service, caller, name, text, if_match)
     response.headers["ETag"] = context.status.etag
     return context
 
@@ -73,6 +60,5 @@ async def delete_context(
     if_match: IfMatch = None,
 ) -> None:
     """Erase the context with its tables, models and stored answers. `Location` is the receipt."""
-    erasure = await asyncio.to_thread(contexts.delete_context, caller, name, if_match)
-    service.models.drop(lambda model: model.context_id == erasure.context_id)
+    erasure = await contexts.delete_context(service, caller, name, if_match)
     response.headers["Location"] = f"/v1/erasures/{erasure.id}"

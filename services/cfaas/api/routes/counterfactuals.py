@@ -1,19 +1,27 @@
 """Questions and their stored answers."""
 
+from typing import Annotated
+
 from fastapi import APIRouter, Response
 
-from cfaas.api.billed import add_billed_route
-from cfaas.api.inputs import Viewer
+from cfaas.api.billing import BilledCall, json_response, paid
+from cfaas.api.callers import Viewer
+from cfaas.api.inputs import document
 from cfaas.schemas.answer import Answer
+from cfaas.schemas.question import Question
+from cfaas.usecases import questions
 from cfaas.usecases.billing import reply_of
-from cfaas.usecases.questions import ask
 
 router = APIRouter(prefix="/v1/counterfactuals", tags=["questions"])
 
-add_billed_route(router, "", ask, Answer, name="ask")
+
+@router.post("", response_model=Answer)
+async def ask(call: BilledCall, question: Annotated[Question, document(Question)]) -> Response:
+    """What would the outcome have been, or be, under this intervention?"""
+    return paid(await questions.ask(call, question))
 
 
 @router.get("/{answer_id}", response_model=Answer)
 def get_answer(caller: Viewer, answer_id: str) -> Response:
     """An earlier answer, as it was sent. Reading it costs nothing."""
-    return Response(reply_of(caller.store.ledger.get(answer_id)), media_type="application/json")
+    return json_response(reply_of(caller.store.ledger.get(answer_id)))

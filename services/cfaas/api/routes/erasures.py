@@ -1,12 +1,11 @@
 """Erasures and their receipts."""
 
-from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Response
 
-from cfaas.api.inputs import Admin, ContextName, CurrentService, IfMatch, PageWanted, document
-from cfaas.api.openapi import document_body
+from cfaas.api.callers import Admin, CurrentService, Eraser
+from cfaas.api.inputs import ContextName, IfMatch, PageWanted, document
 from cfaas.schemas.audit import ErasureReceipt, NewErasure
 from cfaas.schemas.pages import Page
 from cfaas.usecases import erasing
@@ -14,22 +13,19 @@ from cfaas.usecases import erasing
 router = APIRouter(prefix="/v1", tags=["erasures"])
 
 
-@router.post("/contexts/{name}/erasures", status_code=202, openapi_extra=document_body(NewErasure))
+@router.post("/contexts/{name}/erasures", status_code=202)
 async def erase_rows(
-    caller: Admin,
+    caller: Eraser,
     service: CurrentService,
     name: ContextName,
     new: Annotated[NewErasure, document(NewErasure)],
     response: Response,
     if_match: IfMatch = None,
 ) -> ErasureReceipt:
-    """Erase the rows, and the context's stored answers. No model answers until `job` is done."""
-    work = partial(erasing.erase_rows, caller, name, new.where, if_match)
-    erasure = await service.chore(caller, work)
-    service.models.drop(lambda model: model.context_id == erasure.context_id)
-    service.jobs.wake()
-    response.headers["Location"] = f"/v1/erasures/{erasure.id}"
-    return erasing.receipt(erasure)
+    """Erase the rows, and all figures made from them. No model answers until `job` is done."""
+    receipt = await erasing.erase_rows(service, caller, name, new.where, if_match)
+    response.headers["Location"] = f"/v1/erasures/{receipt.id}"
+    return receipt
 
 
 @router.get("/erasures")

@@ -4,8 +4,9 @@ from dataclasses import asdict
 
 from fastapi import APIRouter
 
-from cfaas.api.inputs import Viewer
+from cfaas.api.callers import CurrentService, Editor, Viewer
 from cfaas.schemas.contexts import JobInfo
+from cfaas.usecases import contexts
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
 
@@ -14,3 +15,9 @@ router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
 def get_job(caller: Viewer, job_id: str) -> JobInfo:
     """At `done`, every Gateway answers from the new model."""
     return JobInfo.model_validate(asdict(caller.store.jobs.get(job_id)))
+
+
+@router.delete("/{job_id}")
+async def cancel_job(caller: Editor, service: CurrentService, job_id: str) -> JobInfo:
+    """End a job that is queued or running. It is then `failed`, with the code `cancelled`."""
+    return JobInfo.model_validate(asdict(await contexts.cancel_job(service, caller, job_id)))

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from fastapi import APIRouter
 
-from cfaas.api.inputs import Admin, PageWanted, document
-from cfaas.api.openapi import document_body
+from cfaas.api.callers import Admin
+from cfaas.api.inputs import PageWanted, document
 from cfaas.schemas.accounts import CreatedKey, KeyInfo, NewKey
 from cfaas.schemas.pages import Page
 from cfaas.usecases import accounts
@@ -13,7 +13,7 @@ from cfaas.usecases import accounts
 router = APIRouter(prefix="/v1/keys", tags=["keys"])
 
 
-@router.post("", status_code=201, openapi_extra=document_body(NewKey))
+@router.post("", status_code=201)
 def create_key(caller: Admin, new: Annotated[NewKey, document(NewKey)]) -> CreatedKey:
     """The key is shown only here."""
     return accounts.create_key(caller, new)

@@ -1,13 +1,41 @@
 """Explorations, sweeps and optimizations."""
 
-from fastapi import APIRouter
+from typing import Annotated
 
-from cfaas.api.billed import add_billed_route
-from cfaas.schemas.searches import ExplorationReply, OptimizationReply, SweepReply
-from cfaas.usecases.searches import explore, optimize, sweep
+from fastapi import APIRouter, Response
+
+from cfaas.api.billing import BilledCall, paid
+from cfaas.api.inputs import document
+from cfaas.schemas.searches import (
+    Exploration,
+    ExplorationReply,
+    Optimization,
+    OptimizationReply,
+    Sweep,
+    SweepReply,
+)
+from cfaas.usecases import searches
 
 router = APIRouter(prefix="/v1", tags=["searches"])
 
-add_billed_route(router, "/explorations", explore, ExplorationReply, name="explore")
-add_billed_route(router, "/sweeps", sweep, SweepReply, name="sweep")
-add_billed_route(router, "/optimizations", optimize, OptimizationReply, name="optimize")
+
+@router.post("/explorations", response_model=ExplorationReply)
+async def explore(
+    call: BilledCall, asked: Annotated[Exploration, document(Exploration)]
+) -> Response:
+    """Try each lever at a low, the current and a high level, and rank the answers."""
+    return paid(await searches.explore(call, asked))
+
+
+@router.post("/sweeps", response_model=SweepReply)
+async def sweep(call: BilledCall, asked: Annotated[Sweep, document(Sweep)]) -> Response:
+    """Answer every combination of some changes to levers."""
+    return paid(await searches.sweep(call, asked))
+
+
+@router.post("/optimizations", response_model=OptimizationReply)
+async def optimize(
+    call: BilledCall, asked: Annotated[Optimization, document(Optimization)]
+) -> Response:
+    """Find the settings of some levers that best meet a goal."""
+    return paid(await searches.optimize(call, asked))

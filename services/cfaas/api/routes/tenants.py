@@ -1,12 +1,11 @@
 """Tenants and their plans, for the operator alone."""
 
-import asyncio
 from typing import Annotated
 
 from fastapi import APIRouter, Response
 
-from cfaas.api.inputs import OPERATOR_ONLY, CurrentService, IfMatch, PageWanted, document
-from cfaas.api.openapi import document_body
+from cfaas.api.callers import OPERATOR_ONLY, CurrentService
+from cfaas.api.inputs import IfMatch, PageWanted, document
 from cfaas.runtime.access import operator_acting
 from cfaas.schemas.accounts import CreatedTenant, NewTenant, TenantChange, TenantInfo
 from cfaas.schemas.audit import ErasureReceipt
@@ -17,7 +16,7 @@ from cfaas.usecases.preconditions import etag
 router = APIRouter(prefix="/v1/tenants", tags=["tenants"], dependencies=[OPERATOR_ONLY])
 
 
-@router.post("", status_code=201, openapi_extra=document_body(NewTenant))
+@router.post("", status_code=201)
 def create_tenant(
     service: CurrentService, new: Annotated[NewTenant, document(NewTenant)]
 ) -> CreatedTenant:
@@ -37,7 +36,7 @@ def get_tenant(service: CurrentService, tenant_id: str, response: Response) -> T
     return _tagged(accounts.describe_tenant(service.store.tenant(tenant_id).get()), response)
 
 
-@router.patch("/{tenant_id}", openapi_extra=document_body(TenantChange))
+@router.patch("/{tenant_id}")
 def change_tenant(
     service: CurrentService,
     tenant_id: str,
@@ -55,9 +54,7 @@ async def delete_tenant(
     service: CurrentService, tenant_id: str, response: Response, if_match: IfMatch = None
 ) -> None:
     """Erase the tenant and all that it keeps. `Location` is the list of its receipts."""
-    tenant = service.store.tenant(tenant_id, operator_acting())
-    await asyncio.to_thread(accounts.delete_tenant, tenant, if_match)
-    service.models.drop(lambda model: model.tenant_id == tenant_id)
+    await accounts.delete_tenant(service, tenant_id, if_match)
     response.headers["Location"] = f"/v1/tenants/{tenant_id}/erasures"
 
 

@@ -2,8 +2,8 @@
 
 from fastapi import APIRouter, Response
 
-from cfaas.api.billed import rate_limit
-from cfaas.api.inputs import Viewer
+from cfaas.api.billing import rate_limit
+from cfaas.api.callers import Viewer
 from cfaas.schemas.accounts import Usage
 from cfaas.usecases import accounts
 

@@ -1,6 +1,7 @@
 """A question's `intervention`, `versus` and `assume`, as actions on rows."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from cfaas.schemas.question import Change, Intervention, Question
 from cfaas_compute.effects.rows import broken_rows, clipped_share, moved_rows, unusable_rows
 from cfaas_compute.scm.counterfactual import Shifter, Stop
 from cfaas_compute.scm.interventions import Action, Scenario
-from cfaas_compute.scm.selection import Selection
+from cfaas_compute.scm.selection import Filter, Selection
 
 MOST_CLIPPED = 0.05
 """The share of a change that bounds may take without its author's leave."""
@@ -98,6 +99,11 @@ class ChangeReader:
                 raise InvalidInput(detail, code="constraint_violated", pointer=pointer)
         return code
 
+    @cached_property
+    def _filters(self) -> tuple[Filter, ...]:
+        """The question's own, read once for all the changes that have only a window."""
+        return self.fitted.selector.select(self.chosen.span, self.question.where).filters
+
     def _acted(self, change: Change, pointer: str) -> Selection:
         if change.where is None and change.window is None:
             return self.chosen
@@ -106,7 +112,7 @@ class ChangeReader:
             future = self.question.horizon is not None
             span = selector.window(change.window, f"{pointer}/window", future)
         if change.where is None:
-            acted = selector.select(span, self.question.where)
+            acted = Selection(span, self._filters)
         else:
             acted = selector.select(span, change.where, f"{pointer}/where")
         if not acted.count:

@@ -1,0 +1,52 @@
+"""What routes that cost credits share: the idempotency key, and the bucket in their headers."""
+
+import math
+from typing import Annotated
+
+from fastapi import Depends, Header, Request, Response
+from pydantic_core import to_json
+
+from cfaas.api.callers import Viewer, service_of
+from cfaas.api.inputs import read_body
+from cfaas.usecases.billing import Call, Receipt, Reply
+from cfaas_budget import Plan
+
+_IdempotencyKey = Annotated[
+    str | None,
+    Header(
+        alias="Idempotency-Key",
+        max_length=255,
+        description="A retry with the same key gets the first reply, and is charged once.",
+    ),
+]
+
+
+async def _call(request: Request, caller: Viewer, key: _IdempotencyKey = None) -> Call:
+    call = Call(await service_of(request), caller, await read_body(request), key or None)
+    request.state.call = call
+    return call
+
+
+BilledCall = Annotated[Call, Depends(_call)]
+
+
+def paid(receipt: Receipt) -> Response:
+    headers = rate_limit(receipt.plan, receipt.reply["credits"]["remaining"])
+    if receipt.replayed:
+        headers["Idempotent-Replayed"] = "true"
+    return json_response(receipt.reply, headers)
+
+
+def json_response(reply: Reply, headers: dict[str, str] | None = None) -> Response:
+    """As it was recorded, which an earlier release's schema may have shaped."""
+    body = to_json(reply, inf_nan_mode="null")
+    return Response(body, headers=headers, media_type="application/json")
+
+
+def rate_limit(plan: Plan, balance: int) -> dict[str, str]:
+    """The bucket's size and balance. `w` and `t` are the seconds to fill it, if it refills."""
+    policy, state = f'"credits";q={plan.credits}', f'"credits";r={balance}'
+    if window := plan.seconds_until(0, plan.credits):
+        policy += f";w={math.ceil(window)}"
+        state += f";t={math.ceil(plan.seconds_until(balance, plan.credits) or 0)}"
+    return {"RateLimit-Policy": policy, "RateLimit": state}

@@ -1,0 +1,92 @@
+"""A context, the versions of its table and model, and the changes that make new ones."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from cfaas_tenants.anchors import MemoryChange, Rider
+
+UNREADABLE = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Context:
+    """A context as it stood when read. A version of 0 means that there is none yet."""
+
+    id: str
+    tenant_id: str
+    name: str
+    spec: dict[str, Any]
+    revision: int
+    """Counts changes to the spec and the table."""
+    table_version: int
+    model_version: int
+    memory_version: int
+    created_at: float
+    updated_at: float
+    lacks: list[str]
+    """The columns that the spec names, and that the table does not have."""
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    version: int
+    object: str
+    size: int
+    rows: int
+    created_at: float
+
+
+@dataclass(frozen=True, slots=True)
+class Model:
+    tenant_id: str
+    context_id: str
+    version: int
+    object: str
+    """Unique across tenants, contexts and versions, so it also names the model in caches."""
+    size: int
+    revision: int
+    """The revision of the context that it was fitted on."""
+    table_version: int
+    created_at: float
+    format: int
+    """The number of its stored format, or `UNREADABLE`."""
+
+    @property
+    def readable(self) -> bool:
+        """False once a replica has found that it is not."""
+        return self.format != UNREADABLE
+
+
+class NewTable(NamedTuple):
+    data: bytes
+    rows: int
+
+
+@dataclass(frozen=True, slots=True)
+class ContextChange:
+    """A spec, a table or both. With neither, the context is only fitted again."""
+
+    spec: dict[str, Any] | None = None
+    table: NewTable | None = None
+    lacks: Sequence[str] = ()
+    withdraw: bool = False
+    """Whether no earlier model may answer until the next one does."""
+    memory: Sequence[MemoryChange] = ()
+    max_contexts: float = math.inf
+    max_bytes: float = math.inf
+    traceparent: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class ErasedRows:
+    kept: NewTable
+    count: int
+    subject: Any = None
+    """What the audit trail must no longer mention, as the `Redactor` takes it."""
+    fingerprint: Any = None
+    spec: dict[str, Any] | None = None
+    also: Rider | None = None
+    """It removes, in the same transaction, whatever else derives from the rows."""
+    traceparent: str | None = None
