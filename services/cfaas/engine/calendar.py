@@ -176,6 +176,7 @@ def _wall_clock(times: Ints, zone: str | None) -> Ints:
 
 def read_calendar(column: pl.Series, most_ahead: int) -> tuple[Calendar, Ints]:
     """The calendar of a time column, and each row's step."""
+    column = column.alias("")  # Polars takes some names for patterns.
     unit: Unit = (
         "whole" if column.dtype.is_integer() else "date" if column.dtype == pl.Date else "time"
     )

@@ -152,12 +152,12 @@ def joint_codes(columns: list[Floats | Ints], rows: int) -> Ints:
 
 
 def _read_column(spec: Spec, series: pl.Series) -> tuple[Column, Floats]:
-    variable = spec.variables.get(series.name, Variable(role="label"))
-    series = _with_blanks_filled(series, variable.fill)
-    name, empty = series.name, series.null_count()
-    if empty == len(series):
+    name, variable = series.name, spec.variables.get(series.name, Variable(role="label"))
+    # Polars takes some names, such as `^a$`, for patterns.
+    series = _with_blanks_filled(series.alias(""), variable.fill)
+    if (empty := series.null_count()) == len(series):
         raise InvalidInput(f"The column '{name}' is empty. Fill it in, or take it out of the spec.")
-    kind = _kind(spec, series)
+    kind = _kind(spec, name, series)
     if kind == "number":
         values = series.cast(pl.Float64).to_numpy().copy()
         low, high = float(np.nanmin(values)), float(np.nanmax(values))
@@ -205,13 +205,13 @@ def _both_sides(name: str, found: list[Level], variable: Variable) -> list[Level
     return sorted(found, key=lambda level: level == positive)
 
 
-def _kind(spec: Spec, series: pl.Series) -> Kind:
-    variable = spec.variables.get(series.name)
-    if variable is None or series.name in spec.entities:
+def _kind(spec: Spec, name: str, series: pl.Series) -> Kind:
+    variable = spec.variables.get(name)
+    if variable is None or name in spec.entities:
         return "category"
     distinct = series.drop_nulls().unique()
     if variable.role == "outcome" and not series.dtype.is_numeric() and len(distinct) > 2:
-        raise InvalidInput(f"The outcome '{series.name}' must hold numbers, or two values.")
+        raise InvalidInput(f"The outcome '{name}' must hold numbers, or two values.")
     if variable.kind or variable.positive is not None:
         return variable.kind or "binary"
     if not series.dtype.is_numeric():

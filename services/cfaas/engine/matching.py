@@ -43,7 +43,9 @@ def _passing(spec: Spec, column: pl.Series, test: Any) -> Flags:
         is_subject = bool(spec.privacy and name == spec.privacy.subject)
         test = [level for value in listed for level in _stored_as(frame, name, value, is_subject)]
     chosen = Selector(frame, grid, values).select(slice(0, len(column)), {name: test})
-    passed[column.arg_sort().to_numpy()[chosen.indices]] = True  # A frame's rows are sorted.
+    passed[column.alias("").arg_sort().to_numpy()[chosen.indices]] = (
+        True  # A frame's rows are sorted.
+    )
     return passed
 
 

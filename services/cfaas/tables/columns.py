@@ -12,6 +12,7 @@ from cfaas.tables.cells import Cells, blank, shorten, tidied
 from cfaas.tables.levels import as_codes, merged, read_levels, without_no_value, yes_or_no
 from cfaas.tables.limits import MAX_LEVELS
 from cfaas.tables.numbers import DecimalMarks, looks_numeric, read_numbers, sample
+from cfaas.tables.sheets import values_of
 from cfaas.tables.time_parts import read_time_parts
 from cfaas.tables.times import read_times
 
@@ -73,7 +74,7 @@ def check_meanings(table: pl.DataFrame, spec: Spec) -> None:
     for name in spec.columns:
         if (variable := spec.variables.get(name)) is None:
             continue
-        check_blanks(name, values := table[name], variable)
+        check_blanks(name, values := values_of(table, name), variable)
         is_worded = variable.role == "outcome" and values.dtype == pl.String
         if variable.positive is None and not is_worded:
             continue

@@ -8,6 +8,7 @@ import polars as pl
 from cfaas.errors import Conflict
 from cfaas.schemas.spec import Spec
 from cfaas.tables.columns import may_be_number
+from cfaas.tables.sheets import values_of
 
 FACTOR = 5
 """How far past anything recorded is another unit. The nearest common one is ten times off."""
@@ -42,7 +43,7 @@ def check_scale(
 
 def _comparable(table: pl.DataFrame, names: list[str], numbers: list[str]) -> pl.DataFrame:
     return pl.DataFrame(
-        table[name].cast(pl.Float64 if name in numbers else pl.String).alias(str(place))
+        values_of(table, name).cast(pl.Float64 if name in numbers else pl.String).alias(str(place))
         for place, name in enumerate(names)
     )
 

@@ -34,8 +34,12 @@ class Sheet:
 
 def columns_of(frame: pl.DataFrame, first_row: int) -> list[Cells]:
     rows = pl.int_range(first_row, first_row + frame.height, dtype=pl.UInt32, eager=True)
-    # Polars reads some names, such as `*`, as patterns, so series go unnamed.
-    return [Cells(column.name, column.alias(""), rows) for column in frame.get_columns()]
+    return [Cells(name, values_of(frame, name), rows) for name in frame.columns]
+
+
+def values_of(table: pl.DataFrame, name: str) -> pl.Series:
+    """Unnamed, since Polars takes some names, such as `*` and `^a$`, for patterns."""
+    return table.get_column(name).alias("")
 
 
 def unreadable(detail: str, **extra: object) -> InvalidInput:

@@ -13,7 +13,7 @@ from cfaas.tables.cells import NO_VALUE, Cells, shorten
 from cfaas.tables.columns import check_meanings, keys_of, may_be_number, tidied_under, typed_table
 from cfaas.tables.levels import TRUTH, as_text
 from cfaas.tables.limits import MAX_LEVELS, check_shape
-from cfaas.tables.sheets import columns_of
+from cfaas.tables.sheets import columns_of, values_of
 from cfaas.tables.time_parts import evident_part
 
 
@@ -50,7 +50,7 @@ def append_rows(old: pl.DataFrame, new: pl.DataFrame, spec: Spec) -> pl.DataFram
             )
     both = pl.DataFrame(
         {
-            name: _joined(name, old[name].alias(""), new[name].alias(""), spec)
+            name: _joined(name, values_of(old, name), values_of(new, name), spec)
             for name in spec.columns
         }
     )
@@ -59,7 +59,10 @@ def append_rows(old: pl.DataFrame, new: pl.DataFrame, spec: Spec) -> pl.DataFram
         first, last = _rows_of_each_key(both, old.height, spec)
         _check_replaced(both, new, last.filter((first != last) & (last >= old.height)), spec)
     check_shape(last.len(), both.width)
-    unnamed = [its.extend_constant(None, new.height).gather(first) for its in _unnamed(old, spec)]
+    unnamed = [
+        column.alias("").extend_constant(None, new.height).gather(first).alias(column.name)
+        for column in _unnamed(old, spec)
+    ]
     return conform(both[last].hstack(unnamed), spec)
 
 
@@ -87,8 +90,8 @@ def _rows_of_each_key(both: pl.DataFrame, old_rows: int, spec: Spec) -> tuple[pl
 def _check_replaced(both: pl.DataFrame, new: pl.DataFrame, rows: pl.Series, spec: Spec) -> None:
     """`rows` replace earlier ones. One that does so under another spelling may be someone else."""
     for name in (name for name in spec.entities if new.schema[name] == pl.String):
-        written = new[name].gather(rows - (both.height - new.height))
-        stored = as_text(both[name].gather(rows))
+        written = values_of(new, name).gather(rows - (both.height - new.height))
+        stored = as_text(values_of(both, name).gather(rows))
         for place in (written != stored).arg_true().head(1):
             raise InvalidInput(
                 f"New rows of {name} '{shorten(written[place])}' have the same times as stored rows"

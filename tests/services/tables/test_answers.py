@@ -38,7 +38,7 @@ def test_a_log_with_worded_outcomes_and_odd_names_is_answered_rightly():
     called, price = (rng.random(60) < 0.5)[day], rng.uniform(4, 6, len(day))
     leaves = rng.random(len(day)) < 0.5 - 0.3 * called + rng.normal(0, 0.1, 60)[day]
     columns = {
-        "^.*$": day,
+        "^t$": day,
         "*": ["phone" if one else None for one in called],
         "price": np.where(rng.random(len(day)) < 0.1, np.nan, price),
         "a": rng.random(len(day)),
@@ -50,7 +50,7 @@ def test_a_log_with_worded_outcomes_and_odd_names_is_answered_rightly():
         "price": {"role": "lever"},
         "status": {"role": "outcome", "positive": "Churned"},
     } | {name: {"role": "condition", "guessed": True} for name in "ab"}
-    spec = {"time": "^.*$", "transactions": True, "variables": variables}
+    spec = {"time": "^t$", "transactions": True, "variables": variables}
     fitted = fit(spec, pl.DataFrame(columns))
     found = ask(fitted, intervention={"*": "phone"}, versus={"*": "none"})
     assert found.interval[0] < -0.3 < found.interval[1] < 0

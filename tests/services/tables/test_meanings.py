@@ -5,8 +5,9 @@ import pytest
 from cfaas.engine import matching_rows
 from cfaas.engine.frame import read_frame
 from cfaas.errors import InvalidInput
+from cfaas.schemas.draft import DraftHints
 from cfaas.schemas.spec import Spec
-from cfaas.tables import read_table
+from cfaas.tables import append_rows, check_scale, draft_spec, read_table
 from tests.support.file_forms import text
 
 
@@ -69,6 +70,24 @@ def test_an_empty_cell_that_may_mean_none_is_asked_about(name, cells, role, blan
 )
 def test_an_empty_cell_that_cannot_mean_none_is_missing(name, cells):
     assert stored(name, cells, {"role": "lever"})[1][name].null_count() == 1
+
+
+@pytest.mark.parametrize("odd", ["^{}$", "^.*{}$"])
+def test_names_that_look_like_patterns_get_as_far_as_a_fit(odd):
+    names = [odd.format(name) for name in ("date", "store", "promo", "price", "churn", "note")]
+    rows = [
+        [f"2024-03-{1 + n // 2:02}", "AB"[n % 2], n % 3, n + 0.5, "NY"[n % 2], "x"]
+        for n in range(20)
+    ]
+    data = text(rows, names)
+    spec = draft_spec(data, hints=DraftHints(outcome=names[4])).spec
+    assert (spec.time, spec.entity) == tuple(names[:2])
+    old = read_table(data, spec).table
+    del spec.variables[names[5]]
+    table = append_rows(old, read_table(data, spec, like=old.schema).table, spec)
+    check_scale(old, table, spec)
+    assert read_frame(spec, table)[0].columns[names[1]].levels == ["A", "B"]
+    assert matching_rows(spec, table, {names[1]: "a", names[0]: "2024-03-02"}).sum() == 1
 
 
 def test_a_code_for_a_lost_value_never_becomes_the_blank():
