@@ -36,10 +36,11 @@ def inspect(
 ) -> Inspection:
     """`table` is `earlier` after an upload. An alarm stands until an upload is ordinary again."""
     shared = [name for name in spec.table_columns if name in earlier.columns]
-    earlier, table = _comparable(earlier.select(shared), table.select(shared))
+    earlier, table = _comparable(earlier[shared], table[shared])
     if spec.time_column in shared:
         earlier, table = (
-            part.sort(spec.time_column, maintain_order=True) for part in (earlier, table)
+            part.sort(part[spec.time_column].alias(""), maintain_order=True)
+            for part in (earlier, table)
         )
     new = table.filter(~table.hash_rows().is_in(earlier.hash_rows().implode()))
     if new.is_empty():
@@ -70,8 +71,11 @@ def _comparable(earlier: pl.DataFrame, table: pl.DataFrame) -> tuple[pl.DataFram
         for name, kind in table.schema.items()
         if kind != earlier.schema[name] or isinstance(kind, pl.Categorical | pl.Enum)
     }
-    casts = [pl.col(name).cast(kind) for name, kind in types.items()]
-    return earlier.with_columns(casts), table.with_columns(casts)
+    before, after = (
+        pl.DataFrame([column.cast(types.get(column.name, column.dtype)) for column in part])
+        for part in (earlier, table)
+    )
+    return before, after
 
 
 def _findings(
@@ -79,7 +83,9 @@ def _findings(
 ) -> Iterator[tuple[float, str]]:
     """Each test's excess divergence, and what it would mean. No value is quoted."""
     stride = 1 + max(history.height, new.height) // MOST_ROWS
-    before, after = (part[name].drop_nulls().gather_every(stride) for part in (history, new))
+    before, after = (
+        part[name].alias("").drop_nulls().gather_every(stride) for part in (history, new)
+    )
     restated = _restates(history, new, spec)
     season = _rows_in_a_year(history, spec) // stride
     variable = spec.variables.get(name)
@@ -124,9 +130,11 @@ def _accumulation(name: str, history: pl.DataFrame, new: pl.DataFrame, spec: Spe
 
 def _rises(rows: pl.DataFrame, name: str, spec: Spec) -> np.ndarray:
     """Whether each change from an entity's previous row was upward."""
-    change = pl.col(name).cast(pl.Float64).diff()
-    entities = [entity for entity in spec.entities if entity in rows.columns]
-    changes = rows.select(change.over(entities) if entities else change).to_series().drop_nulls()
+    # Polars takes some names, such as `*`, for patterns.
+    entities = {str(at): rows[one] for at, one in enumerate(spec.entities) if one in rows.columns}
+    rows = pl.DataFrame(entities | {"value": rows[name].cast(pl.Float64)})
+    change = pl.col("value").diff()
+    changes = rows.select(change.over(*entities) if entities else change).to_series().drop_nulls()
     return (changes.filter(changes != 0) > 0).to_numpy()
 
 
@@ -137,14 +145,14 @@ def _restates(history: pl.DataFrame, new: pl.DataFrame, spec: Spec) -> bool:
         or spec.time_column not in history.columns
     ):
         return False
-    times = history[spec.time_column].unique()
-    return 2 * int(times.is_in(new[spec.time_column].unique().implode()).sum()) >= len(times)
+    times, later = (part[spec.time_column].alias("").unique() for part in (history, new))
+    return 2 * int(times.is_in(later.implode()).sum()) >= len(times)
 
 
 def _rows_in_a_year(history: pl.DataFrame, spec: Spec) -> int:
     if spec.time_column is None or history.is_empty() or spec.time_column not in history.columns:
         return 0
-    times = history[spec.time_column]
+    times = history[spec.time_column].alias("")
     if not times.dtype.is_temporal():
         return 0
     return int((times > times.tail(1).dt.offset_by("-1y")).sum())

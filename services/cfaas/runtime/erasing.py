@@ -52,7 +52,8 @@ class Fingerprint(BaseModel):
         matched = engine.matching_rows(spec, table, dict(self.comparisons))
         for name, hashes in self.hashes.items():
             values = [one for one in _texts(table[name]) if self._hash(one) in hashes]
-            matched &= table[name].cast(pl.String).is_in(values).fill_null(False).to_numpy()
+            text = table[name].alias("").cast(pl.String)
+            matched &= text.is_in(values).fill_null(False).to_numpy()
         return matched
 
     def _hash(self, value: str) -> str:
@@ -142,7 +143,7 @@ def _vanished(
 
 
 def _texts(column: pl.Series) -> pl.Series:
-    return column.drop_nulls().unique().cast(pl.String)
+    return column.alias("").drop_nulls().unique().cast(pl.String)
 
 
 def _without(spec: dict[str, Any], subject: Subject) -> dict[str, Any]:
