@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import Any
 
+from cfaas.messages import ITEMS, say
+
 
 class CfaasError(Exception):
     """A refusal with a stable `code` and a `detail` that names the cause and the mend."""
@@ -95,8 +97,8 @@ def suggest(name: object, known: Iterable[object]) -> str:
     """A sentence that offers the nearest known name, or else lists some."""
     names = {str(option).casefold(): str(option) for option in known}
     if near := get_close_matches(str(name)[:200].casefold(), names, n=1):
-        return f"Did you mean '{names[near[0]]}'?"
+        return say("Did you mean '{name}'?", name=names[near[0]])
     if not names:
-        return "There are none."
-    shown = ", ".join(list(names.values())[:12])
-    return f"Choose from: {shown}{', …' if len(names) > 12 else '.'}"
+        return say("There are none.")
+    shown = list(names.values())[:12] + ["…"] * (len(names) > 12)
+    return say("Choose from: {names}.", names=ITEMS.join(shown))

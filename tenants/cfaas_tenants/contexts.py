@@ -258,8 +258,9 @@ class Contexts:
         size = int(connection.scalar(query.where(contexts.c.tenant_id == self._tenant_id)) or 0)
         if size > quota:
             raise QuotaExceeded(
-                f"The tables would take {size:,} bytes; the plan allows {quota:,}. Delete a"
-                " context, or ask for a higher 'max_bytes'."
+                "The tables would take {size:,} bytes; the plan allows {quota:,}. Delete a"
+                " context, or ask for a higher 'max_bytes'.",
+                {"size": size, "quota": quota},
             )
 
     def _insert(self, connection: Connection, context: Context, quota: float) -> None:
@@ -267,7 +268,9 @@ class Contexts:
             raise Stale
         count = select(func.count()).select_from(self._own.subquery())
         if connection.execute(count).scalar_one() >= quota:
-            raise QuotaExceeded(f"The plan allows {quota} contexts. Delete one first.")
+            raise QuotaExceeded(
+                "The plan allows {quota} contexts. Delete one first.", {"quota": quota}
+            )
         secret = self._audit.trail(connection).key.new_context_secret(context.id)
         connection.execute(insert(contexts).values(**asdict(context), secret=secret))
 

@@ -62,7 +62,7 @@ class Erasures:
     def get(self, erasure_id: str) -> Erasure:
         for erasure in self._database.rows(Erasure, self._own.filter_by(id=erasure_id)):
             return erasure
-        raise Missing(f"There is no erasure '{erasure_id}'.")
+        raise Missing("There is no erasure '{erasure_id}'.", {"erasure_id": erasure_id})
 
     def page(self, after: str | None, limit: int) -> list[Erasure]:
         return self._database.rows(Erasure, page(self._own, erasures.c.id, after, limit))

@@ -2,7 +2,13 @@
 
 
 class StoreError(Exception):
-    """The store refused or failed."""
+    """The store refused or failed. A message for users is a template, followed by its values."""
+
+    def __str__(self) -> str:
+        match self.args:
+            case str(template), dict(values):
+                return template.format_map(values)
+        return super().__str__()
 
 
 class Missing(StoreError):

@@ -32,6 +32,8 @@ class Job:
     traceparent: str | None
     created_at: float
     finished_at: float | None
+    translations: dict[str, str] | None
+    """The error in each language."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +57,7 @@ class Jobs:
     def get(self, job_id: str) -> Job:
         for job in self._database.rows(Job, self._own.where(jobs.c.id == job_id)):
             return job
-        raise Missing(f"There is no job '{job_id}'.")
+        raise Missing("There is no job '{job_id}'.", {"job_id": job_id})
 
     def cancel(self, job: Job, code: str, error: str) -> None:
         """End it as failed, unless it has ended. Its worker's next write is `Stale`."""
@@ -106,8 +108,10 @@ class JobQueue:
     def report(self, lease: Lease, progress: float, stage: str) -> None:
         self._write(lease, progress=progress, stage=stage)
 
-    def fail(self, lease: Lease, code: str, error: str) -> None:
-        self._write(lease, **_failure(code, error))
+    def fail(
+        self, lease: Lease, code: str, error: str, translations: dict[str, str] | None = None
+    ) -> None:
+        self._write(lease, **_failure(code, error, translations))
 
     def skip(self, lease: Lease) -> None:
         """End a job that has nothing to fit."""
@@ -167,7 +171,9 @@ def restart(connection: Connection, context_id: str) -> None:
     """Take a context's running job from its worker, and drop errors, which may quote its rows."""
     own = update(jobs).filter_by(context_id=context_id)
     connection.execute(own.where(_RUNNING).values(**_REQUEUED, attempts=0))
-    connection.execute(own.where(jobs.c.error.is_not(None)).values(error="This was erased."))
+    connection.execute(
+        own.where(jobs.c.error.is_not(None)).values(error="This was erased.", translations=None)
+    )
 
 
 def finish(connection: Connection, lease: Lease) -> None:
@@ -207,6 +213,7 @@ def _apply(connection: Connection, change: Update) -> None:
         raise Stale
 
 
-def _failure(code: str, error: str) -> dict[str, Any]:
-    error = error.replace("\0", "")  # PostgreSQL's text cannot hold it.
-    return {"state": "failed", "error_code": code, "error": error, "finished_at": time.time()}
+def _failure(code: str, error: str, translations: dict[str, str] | None = None) -> dict[str, Any]:
+    # PostgreSQL's text cannot hold a NUL.
+    texts = {"error": error.replace("\0", ""), "translations": translations}
+    return {"state": "failed", "error_code": code, "finished_at": time.time()} | texts

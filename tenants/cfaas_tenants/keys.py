@@ -55,7 +55,7 @@ class Keys:
         revoke = update(keys).where(self._live, keys.c.id == key_id).values(revoked_at=time.time())
         with self._database.write_for(self._tenant_id) as connection:
             if not connection.execute(revoke).rowcount:
-                raise Missing(f"There is no key '{key_id}'.")
+                raise Missing("There is no key '{key_id}'.", {"key_id": key_id})
             self._audit.record(connection, "key.revoked", None, {"key": key_id})
 
     @property

@@ -51,4 +51,7 @@ class Ledger:
             for row in connection.execute(query, {"tenant": self._tenant_id}).all():
                 if (record := trail.opened(row)).reply and record.header.kind != REFUSAL:
                     return record
-        raise Missing(f"There is no answer '{answer_id}'. It may have expired or been erased.")
+        raise Missing(
+            "There is no answer '{answer_id}'. It may have expired or been erased.",
+            {"answer_id": answer_id},
+        )

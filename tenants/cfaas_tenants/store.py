@@ -93,7 +93,7 @@ class TenantStore:
     def get(self) -> Tenant:
         for tenant in self._database.rows(Tenant, self._row):
             return tenant
-        raise Missing(f"There is no tenant '{self.id}'.")
+        raise Missing("There is no tenant '{id}'.", {"id": self.id})
 
     def change(self, change: Callable[[Tenant], Tenant]) -> Tenant:
         """Apply `change` under the tenant's lock, so that no debit falls in between."""

@@ -77,8 +77,9 @@ class Api:
             assert job["state"] == "done", job
         return body
 
-    def upload(self, table, name="shop", method="PUT"):
-        return self.call(method, f"/v1/contexts/{name}/data", table, {"Content-Type": "text/csv"})
+    def upload(self, table, name="shop", method="PUT", **query):
+        headers = {"Content-Type": "text/csv"}
+        return self.call(method, f"/v1/contexts/{name}/data", table, headers, **query)
 
     def load(self, name="shop", spec=shop.SPEC, table=None):
         self.finish(self.call("PUT", f"/v1/contexts/{name}", spec))

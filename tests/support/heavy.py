@@ -24,7 +24,8 @@ def aliased_spec():
     levels = ", ".join(f"l{at}: *names" for at in range(40))
     others = "".join(f"  v{at}: *variable\n" for at in range(40))
     first = f"aliases: [&name {'n' * 190}], levels: &levels {{l: &names [{names}], {levels}}}"
-    return f"variables:\n  y: {{role: outcome}}\n  x: &variable {{role: lever, {first}}}\n{others}".encode()
+    lever = f"  x: &variable {{role: lever, {first}}}\n"
+    return f"variables:\n  y: {{role: outcome}}\n{lever}{others}".encode()
 
 
 def shared_string_workbook(header, rows=40_000):

@@ -49,7 +49,7 @@ class Trader:
     def refit(self):
         if self.jobs and not self.api.get(f"/v1/jobs/{self.jobs[-1]}")["finished_at"]:
             return time.sleep(0.1)
-        reply = self.api.upload(shop.table(price_effect=next(self.effects)))
+        reply = self.api.upload(shop.table(price_effect=next(self.effects)), accept_drift=True)
         return self.jobs.append(ok(reply)["job"])
 
     def ask(self):

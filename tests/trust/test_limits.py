@@ -36,12 +36,14 @@ def test_long_lists_have_a_stated_limit(tenant):
 
 
 def test_a_spec_is_limited_by_what_it_unfolds_to(tenant):
-    assert len(spec := heavy.aliased_spec()) < 5000
+    spec = heavy.aliased_spec()
+    assert len(spec) < 5000
     refused(tenant.call("PUT", "/v1/contexts/new", spec), 413, "too_large")
 
 
 def test_a_workbook_is_limited_by_what_it_unfolds_to_and_the_next_file_is_read(tenant):
-    assert len(book := heavy.shared_string_workbook(HEADER)) < 100_000
+    book = heavy.shared_string_workbook(HEADER)
+    assert len(book) < 100_000
     assert "unfolds" in refused(tenant.upload(book), 422, "table_too_large")["detail"]
     tenant.finish(tenant.upload(shop.table()))
 

@@ -16,7 +16,11 @@ _PARSING = Lock()
 
 
 class FormulaError(ValueError):
-    """The text is not a formula of the supported language."""
+    """The text is no formula of the supported language. It takes a template and its values."""
+
+    def __str__(self) -> str:
+        template, *values = self.args
+        return str(template).format(**values[0] if values else {})
 
 
 @dataclass(frozen=True)
@@ -104,7 +108,9 @@ _WORD = re.compile(r"""'[^']*'|"[^"]*"|`([^`]+)`|(?<![\w.])([^\W\d]\w*)""")
 def parse(text: str, *, totals: bool = False) -> Expression:
     """Read a formula. `totals` admits `sum()` and `mean()` over the rows."""
     if len(text) > MAX_LENGTH:
-        raise FormulaError(f"A formula may have at most {MAX_LENGTH} characters.")
+        raise FormulaError(
+            "A formula may have at most {max_length} characters.", {"max_length": MAX_LENGTH}
+        )
     words: list[str] = []
 
     # Names stand aside while Python's grammar runs, so `yield` and `unit price` are names too.
@@ -119,8 +125,9 @@ def parse(text: str, *, totals: bool = False) -> Expression:
             tree = ast.parse(_WORD.sub(set_aside, text).strip().replace("\n", " "), mode="eval")
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         raise FormulaError(
-            f"'{text}' is not a formula. Check its brackets and operators, write a choice as"
-            " if(test, yes, no), and put a name with spaces in `backticks`."
+            "'{text}' is not a formula. Check its brackets and operators, write a choice as"
+            " if(test, yes, no), and put a name with spaces in `backticks`.",
+            {"text": text},
         ) from None
     return _Reader(words, _ARITIES | _TOTALS if totals else _ARITIES).read(tree.body, 0)
 
@@ -132,7 +139,9 @@ class _Reader:
 
     def read(self, node: ast.expr, depth: int) -> Expression:
         if depth > MAX_DEPTH:
-            raise FormulaError(f"A formula may nest at most {MAX_DEPTH} levels deep.")
+            raise FormulaError(
+                "A formula may nest at most {max_depth} levels deep.", {"max_depth": MAX_DEPTH}
+            )
 
         def apply(op: str, *operands: ast.expr) -> Expression:
             return Expression(op, tuple(self.read(operand, depth + 1) for operand in operands))
@@ -160,8 +169,9 @@ class _Reader:
             case ast.Call(func=ast.Name(id=name), args=args, keywords=[]):
                 return apply(self.function(self.word(name), len(args)), *args)
         raise FormulaError(
-            "A formula holds only numbers, names, + - * / ** %, comparisons, and, or, not, and"
-            f" the functions {', '.join(self.functions)}."
+            "A formula holds only numbers, names, + - * / ** %, comparisons, and, or, not, and the"
+            " functions {names}.",
+            {"names": ", ".join(self.functions)},
         )
 
     def word(self, placeholder: str) -> str:
@@ -171,11 +181,17 @@ class _Reader:
 
     def function(self, name: str, count: int) -> str:
         if name not in self.functions:
-            raise FormulaError(f"'{name}' is not a function. Use {', '.join(self.functions)}.")
+            raise FormulaError(
+                "'{name}' is not a function. Use {names}.",
+                {"name": name, "names": ", ".join(self.functions)},
+            )
         fewest, most = self.functions[name]
         if not fewest <= count <= most:
-            wanted = str(fewest) if fewest == most else f"{fewest} to {most}"
-            raise FormulaError(f"{name}() takes {wanted} arguments, not {count}.")
+            wanted = str(fewest) if fewest == most else f"{fewest}–{most}"
+            raise FormulaError(
+                "{name}() takes {wanted} arguments, not {count}.",
+                {"name": name, "wanted": wanted, "count": count},
+            )
         return name
 
 

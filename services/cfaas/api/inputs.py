@@ -17,6 +17,7 @@ from starlette.formparsers import MultiPartException, MultiPartParser
 
 from cfaas.api.callers import CurrentService, Editor, service_of
 from cfaas.errors import InvalidInput, TooLarge, TooSlow
+from cfaas.messages import say
 from cfaas.runtime.access import Caller
 from cfaas.schemas.pages import Paging
 from cfaas.schemas.parsing import MAX_DOCUMENT_BYTES, parse_json
@@ -44,10 +45,12 @@ async def _chunks(request: Request, limit: int) -> AsyncGenerator[bytes, None]:
         except StopAsyncIteration:
             return
         except TimeoutError:
-            raise TooSlow("The body stalled, or came at under 10 KB a second.") from None
+            raise TooSlow(say("The body stalled, or came at under 10 KB a second.")) from None
         received += len(chunk)
         yield chunk
-    raise TooLarge(f"The body is over this route's limit of {limit // 2**20:,} MiB.")
+    raise TooLarge(
+        say("The body is over this route's limit of {limit:,} MiB.", limit=limit // 2**20)
+    )
 
 
 async def read_body(request: Request) -> bytes:
@@ -104,7 +107,7 @@ async def _upload(
         try:
             form = await parser.parse()
         except (MultiPartException, ValueError) as fault:
-            raise InvalidInput(f"The form cannot be read: {fault}") from None
+            raise InvalidInput(say("The form cannot be read: {fault}", fault=fault)) from None
         try:
             yield _parts(form)
         finally:
@@ -114,14 +117,14 @@ async def _upload(
 def _parts(form: FormData) -> Upload:
     names = sorted(name for name, _ in form.multi_items())
     if names not in (["table"], ["spec", "table"]):
-        raise InvalidInput("A form has a part named 'table', and may have one named 'spec'.")
+        raise InvalidInput(say("A form has a part named 'table', and may have one named 'spec'."))
     files = {
         name: BytesIO(part.encode()) if isinstance(part, str) else part.file
         for name, part in form.items()
     }
     spec = files["spec"].read(MAX_DOCUMENT_BYTES + 1) if "spec" in files else None
     if spec and len(spec) > MAX_DOCUMENT_BYTES:
-        raise TooLarge("The spec is over the limit of 1 MiB.")
+        raise TooLarge(say("The spec is over the limit of 1 MiB."))
     return Upload(files["table"], spec)
 
 

@@ -11,6 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from cfaas import telemetry
 from cfaas.api.problems import problem_response
+from cfaas.messages import begin_request
 
 DRAIN_SECONDS = 2
 PROBES = {"/healthz", "/readyz"}
@@ -58,6 +59,7 @@ class Observed:
             return await self._serve(scope, exchange)
         method = scope["method"] if scope["method"] in _METHODS else "_OTHER"
         header, arrived = Headers(scope=scope).get, time.perf_counter()
+        begin_request(header("accept-language"))
         parent = header("traceparent")
         with telemetry.request(method, parent, parent and header("tracestate")) as span:
             await self._serve(scope, exchange)

@@ -12,6 +12,7 @@ from starlette.requests import ClientDisconnect
 
 from cfaas import errors, telemetry
 from cfaas.errors import CfaasError
+from cfaas.messages import say, translate, worded
 from cfaas.schemas.problem import STATUSES
 from cfaas_budget import LanesFull
 from cfaas_tenants import Missing, Overtaken, QuotaExceeded, Stale, StoreError, StoreUnavailable
@@ -24,7 +25,9 @@ log = logging.getLogger(__name__)
 def problem_response(error: Exception) -> Response:
     if isinstance(error, HTTPException):
         code = HTTPStatus(error.status_code).name.lower()
-        detail = "There is no such route, or not with this method. /openapi.json lists them all."
+        detail = say(
+            "There is no such route, or not with this method. /openapi.json lists them all."
+        )
         return _respond(error.status_code, code, detail, {}, dict(error.headers or {}))
     refusal = as_refusal(error)
     status = next((status for kind, status in STATUSES.items() if isinstance(refusal, kind)), 500)
@@ -32,7 +35,10 @@ def problem_response(error: Exception) -> Response:
     if status == 401:
         headers["WWW-Authenticate"] = "Bearer"
     if status == 422:
-        extra.setdefault("errors", [{"pointer": refusal.pointer or "", "detail": refusal.detail}])
+        faults = extra.get("errors") or [
+            {"pointer": refusal.pointer or "", "detail": refusal.detail}
+        ]
+        extra["errors"] = [fault | {"detail": translate(fault["detail"])} for fault in faults]
     if (seconds := extra.get("retry_after")) is not None:
         headers["Retry-After"] = str(max(seconds, 1))
     return _respond(status, refusal.code, refusal.detail, extra, headers)
@@ -44,25 +50,27 @@ def as_refusal(error: Exception) -> CfaasError:
             return error
         case RequestValidationError():
             fault = error.errors()[0]
-            return errors.InvalidInput(f"The parameter '{fault['loc'][-1]}': {fault['msg']}.")
+            return errors.InvalidInput(
+                say("The parameter '{name}': {cause}.", name=fault["loc"][-1], cause=fault["msg"])
+            )
         case ClientDisconnect():
-            return errors.InvalidInput("The body was cut short.")
+            return errors.InvalidInput(say("The body was cut short."))
         case Missing():
-            return errors.NotFound(str(error))
+            return errors.NotFound(worded(error))
         case QuotaExceeded():
-            return errors.InvalidInput(str(error), code="quota_exceeded")
+            return errors.InvalidInput(worded(error), code="quota_exceeded")
         case Stale() | Overtaken():
-            return errors.Conflict("It changed while this request ran. Try again.")
+            return errors.Conflict(say("It changed while this request ran. Try again."))
         case LanesFull(own=True):
-            return errors.Throttled("Too many of your requests are waiting.", retry_after=1)
+            return errors.Throttled(say("Too many of your requests are waiting."), retry_after=1)
         case LanesFull():
-            return errors.Unavailable("The service is overloaded. Try again.", retry_after=1)
+            return errors.Unavailable(say("The service is overloaded. Try again."), retry_after=1)
         case StoreUnavailable():
             log.error("%s", error)
-            detail = "The store cannot be used just now. Try again."
+            detail = say("The store cannot be used just now. Try again.")
             return errors.Unavailable(detail, code="store_unavailable", retry_after=2)
     log.error("A request failed", exc_info=error)
-    detail = "The service met a fault of its own. Give the operator the trace id."
+    detail = say("The service met a fault of its own. Give the operator the trace id.")
     return CfaasError(detail, code="internal_error")
 
 
@@ -75,7 +83,7 @@ def _respond(
         "title": HTTPStatus(status).phrase,
         "status": status,
         "code": code,
-        "detail": detail,
+        "detail": translate(detail),
         "trace_id": telemetry.trace_id(),
     }
     # A detail may quote input that is not valid Unicode.

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from cfaas.errors import InvalidInput
+from cfaas.messages import say
 from cfaas_compute.arrays import Flags, Ints
 from cfaas_compute.scm.terms import Season
 
@@ -58,7 +59,11 @@ class Calendar:
             return int(first), int(self.times.searchsorted(np.int64(end), "right")) - 1
         except (ValueError, OverflowError, TypeError):
             raise InvalidInput(
-                f"'{moment}' is not a time like the table's {self.label(self.times[0])!r}.",
+                say(
+                    "'{moment}' is not a time like the table's {time!r}.",
+                    moment=moment,
+                    time=self.label(self.times[0]),
+                ),
                 pointer=pointer,
             ) from None
 
@@ -115,12 +120,16 @@ class Calendar:
 
     def _duration(self, text: str, pointer: str) -> str:
         if self.unit == "whole":
-            detail = f"The time column holds whole numbers, so give a number, not '{text}'."
+            detail = say(
+                "The time column holds whole numbers, so give a number, not '{text}'.", text=text
+            )
             raise InvalidInput(detail, pointer=pointer)
         if not (match := DURATION.fullmatch(text.strip().lower())) or (
             match[2] in ("y", "q", "mo", "w") and int(match[1]) > 2000
         ):
-            detail = f"'{text}' is not a duration, as 30m, 24h, 1d, 4w, 1mo, 1q and 1y are."
+            detail = say(
+                "'{text}' is not a duration, as 30m, 24h, 1d, 4w, 1mo, 1q and 1y are.", text=text
+            )
             raise InvalidInput(detail, pointer=pointer)
         return match[1] + match[2].replace("min", "m")
 

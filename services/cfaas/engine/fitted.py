@@ -16,6 +16,7 @@ from cfaas.engine.privacy import large_enough, require_large, shown_columns
 from cfaas.engine.selecting import Selector
 from cfaas.engine.training_summary import TrainingSummary
 from cfaas.errors import InvalidInput, suggest
+from cfaas.messages import say
 from cfaas.schemas.catalog import Catalog, Timeline
 from cfaas.schemas.common import Where
 from cfaas.schemas.spec import Spec
@@ -157,9 +158,9 @@ class Fitted:
             return name
         outcomes = self.spec.named("outcome")
         if name is None:
-            detail = f"Name the 'outcome' that you mean: {', '.join(outcomes)}."
+            detail = say("Name the 'outcome' that you mean: {names}.", names=", ".join(outcomes))
             raise InvalidInput(detail, code="ambiguous_outcome", pointer="/outcome")
-        detail = f"'{name}' is not an outcome. {suggest(name, outcomes)}"
+        detail = say("'{name}' is not an outcome. {hint}", name=name, hint=suggest(name, outcomes))
         raise InvalidInput(detail, code="unknown_variable", pointer="/outcome")
 
     def series(self, outcome: str | None, where: Where | None = None) -> dict[str, Any]:
@@ -168,8 +169,8 @@ class Fitted:
         chosen = selector.select(selector.window(None), where)
         known = selector.known(chosen, [name])
         if not len(rows := known.indices):
-            raise InvalidInput("No rows match 'where'.", code="no_rows", pointer="/where")
-        require_large(selector, rows, "These rows cover")
+            raise InvalidInput(say("No rows match 'where'."), code="no_rows", pointer="/where")
+        require_large(selector, rows, say("These rows cover"))
         points = []
         if self.frame.calendar:
             steps = selector.steps(known, PLOTTED_STEPS)

@@ -4,6 +4,7 @@ from functools import reduce
 
 from cfaas.engine.frame import Frame
 from cfaas.errors import InvalidInput, suggest
+from cfaas.messages import say, worded
 from cfaas_compute.scm.formula import Expression, FormulaError, parse
 
 MOST_NUMERIC_LEVELS = 100
@@ -22,10 +23,14 @@ def read_formula(
     try:
         expression = parse(text, totals=totals)
     except FormulaError as error:
-        raise InvalidInput(str(error), code="invalid_formula", pointer=pointer) from None
+        raise InvalidInput(worded(error), code="invalid_formula", pointer=pointer) from None
     known = [*frame.columns, *frame.spec.named("outcome")]
     for name in sorted(expression.names.difference(known)):
-        detail = f"The formula names '{name}', which is no variable. {suggest(name, known)}"
+        detail = say(
+            "The formula names '{name}', which is no variable. {hint}",
+            name=name,
+            hint=suggest(name, known),
+        )
         raise InvalidInput(detail, code="unknown_variable", pointer=pointer)
     binder = _Binder(frame, pointer)
     return (
@@ -49,7 +54,9 @@ class _Binder:
 
     def number(self, node: Expression) -> Expression:
         if node.op == "text":
-            raise self._refusal(f"'{node.value}' can only be compared with a category")
+            raise self._refusal(
+                say("'{value}' can only be compared with a category", value=node.value)
+            )
         if node.op == "name":
             return self._value_of(node)
         if node.op in ("==", "!="):
@@ -73,7 +80,9 @@ class _Binder:
             return self.number(node)
         if self.levels(name) == [0, 1]:
             return self.number(node)
-        raise self._refusal(f"'{name}' takes a level, so write if(test, one level, another)")
+        raise self._refusal(
+            say("'{name}' takes a level, so write if(test, one level, another)", name=name)
+        )
 
     def _value_of(self, node: Expression) -> Expression:
         name, levels = str(node.value), self.levels(node.value)
@@ -83,8 +92,14 @@ class _Binder:
         ):
             return node
         if is_text or len(levels) > MOST_NUMERIC_LEVELS:
-            example = "a level" if self.frame.spec.privacy else levels[0]
-            raise self._refusal(f"'{name}' is a category. Compare it: {name} == '{example}'")
+            example = say("a level") if self.frame.spec.privacy else levels[0]
+            raise self._refusal(
+                say(
+                    "'{name}' is a category. Compare it: {name} == '{example}'",
+                    name=name,
+                    example=example,
+                )
+            )
         if len(levels) == 2:
             rise = Expression("*", (node, _constant(float(levels[1]) - float(levels[0]))))
             return Expression("+", (rise, _constant(float(levels[0]))))
@@ -95,7 +110,9 @@ class _Binder:
         return reduce(lambda total, term: Expression("+", (total, term)), terms)
 
     def _refusal(self, cause: str) -> InvalidInput:
-        return InvalidInput(f"In a formula, {cause}.", code="invalid_formula", pointer=self.pointer)
+        return InvalidInput(
+            say("In a formula, {cause}.", cause=cause), code="invalid_formula", pointer=self.pointer
+        )
 
 
 def split_ratio(name: str, formula: Expression) -> tuple[Expression, dict[str, Expression]] | None:

@@ -9,6 +9,7 @@ import polars as pl
 from cfaas.engine.calendar import Calendar, read_calendar
 from cfaas.engine.time_parts import parts_at
 from cfaas.errors import InvalidInput, suggest
+from cfaas.messages import say
 from cfaas.schemas.catalog import Column
 from cfaas.schemas.levels import (
     NOTHING,
@@ -51,14 +52,19 @@ class Frame:
         """A user's value as the column's array has it."""
         if not (levels := self.columns[name].levels):
             if isinstance(value, bool) or not isinstance(value, int | float):
-                raise InvalidInput(f"'{name}' is a number, and {value!r} is not.", pointer=pointer)
+                raise InvalidInput(
+                    say("'{name}' is a number, and {value!r} is not.", name=name, value=value),
+                    pointer=pointer,
+                )
             return float(value)
         if (code := self._codes[name].get(spelling(value))) is None:
             code = self._other_spellings(name).get(level_key(spelling(value)))
         if code is None:
             # Under `privacy`, a level may belong to one person alone.
-            hint = "Check its spelling." if self.spec.privacy else suggest(value, levels)
-            detail = f"'{name}' has no level {value!r}. {hint}"
+            hint = say("Check its spelling.") if self.spec.privacy else suggest(value, levels)
+            detail = say(
+                "'{name}' has no level {value!r}. {hint}", name=name, value=value, hint=hint
+            )
             raise InvalidInput(detail, code="unknown_level", pointer=pointer)
         return float(code)
 
@@ -156,7 +162,9 @@ def _read_column(spec: Spec, series: pl.Series) -> tuple[Column, Floats]:
     # Polars takes some names, such as `^a$`, for patterns.
     series = _with_blanks_filled(series.alias(""), variable.fill)
     if (empty := series.null_count()) == len(series):
-        raise InvalidInput(f"The column '{name}' is empty. Fill it in, or take it out of the spec.")
+        raise InvalidInput(
+            say("The column '{name}' is empty. Fill it in, or take it out of the spec.", name=name)
+        )
     kind = _kind(spec, name, series)
     if kind == "number":
         values = series.cast(pl.Float64).to_numpy().copy()
@@ -191,7 +199,9 @@ def _with_blanks_filled(series: pl.Series, fill: Level | None) -> pl.Series:
 def _both_sides(name: str, found: list[Level], variable: Variable) -> list[Level] | None:
     """A binary's levels, with the one that counts as 1 second. None if nothing says which."""
     if len(found) > 2:
-        raise InvalidInput(f"'{name}' has {len(found)} values, so it is not a binary.")
+        raise InvalidInput(
+            say("'{name}' has {count} values, so it is not a binary.", name=name, count=len(found))
+        )
     pairs: list[list[Level]] = [
         [0.0, 1.0] if isinstance(found[0], float) else [0, 1],
         ["no", "yes"],
@@ -211,7 +221,7 @@ def _kind(spec: Spec, name: str, series: pl.Series) -> Kind:
         return "category"
     distinct = series.drop_nulls().unique()
     if variable.role == "outcome" and not series.dtype.is_numeric() and len(distinct) > 2:
-        raise InvalidInput(f"The outcome '{name}' must hold numbers, or two values.")
+        raise InvalidInput(say("The outcome '{name}' must hold numbers, or two values.", name=name))
     if variable.kind or variable.positive is not None:
         return variable.kind or "binary"
     if not series.dtype.is_numeric():

@@ -9,6 +9,7 @@ import polars as pl
 from cfaas.engine.frame import Frame, read_frame
 from cfaas.engine.selecting import Selector
 from cfaas.errors import InvalidInput, json_pointer, suggest
+from cfaas.messages import say
 from cfaas.schemas.common import Comparison, Where
 from cfaas.schemas.levels import EMAIL, Level, spelling, tidy_level
 from cfaas.schemas.spec import Spec, Variable
@@ -18,7 +19,9 @@ from cfaas_compute.arrays import Flags
 def matching_rows(spec: Spec, table: pl.DataFrame, where: Where) -> Flags:
     """A value that the table lacks matches no row, where a question would refuse it."""
     for name in sorted(where.keys() - set(table.columns)):
-        detail = f"'{name}' is not a column. {suggest(name, table.columns)}"
+        detail = say(
+            "'{name}' is not a column. {hint}", name=name, hint=suggest(name, table.columns)
+        )
         raise InvalidInput(detail, code="unknown_variable", pointer=json_pointer("where", name))
     matched = np.ones(table.height, bool)
     for name, test in where.items():

@@ -6,6 +6,7 @@ import numpy as np
 
 from cfaas.engine.selecting import Selector
 from cfaas.errors import InvalidInput
+from cfaas.messages import say
 from cfaas.schemas.catalog import Column
 from cfaas_compute.arrays import Flags, Floats, Ints
 from cfaas_compute.effects.grouping import Grouping, GroupKey
@@ -64,7 +65,12 @@ def require_large(selector: Selector, rows: Ints, what: str, by: Grouping | None
     counts = _subjects(selector, privacy.subject, rows, by)
     if ((counts > 0) & (counts < privacy.min_group)).any():
         raise InvalidInput(
-            f"{what} fewer than {privacy.min_group} values of '{privacy.subject}', and so cannot be"
-            " shown. Widen the question.",
+            say(
+                "{what} fewer than {min_group} values of '{subject}', and so cannot be shown."
+                " Widen the question.",
+                what=what,
+                min_group=privacy.min_group,
+                subject=privacy.subject,
+            ),
             code="group_too_small",
         )

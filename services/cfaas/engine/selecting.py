@@ -11,6 +11,7 @@ import numpy as np
 from cfaas.engine.calendar import Calendar
 from cfaas.engine.frame import Frame
 from cfaas.errors import InvalidInput, json_pointer, suggest
+from cfaas.messages import say
 from cfaas.schemas.common import Comparison, Where, Window
 from cfaas_compute.arrays import Floats
 from cfaas_compute.effects.grouping import MOST_GROUPS, Grouping, GroupKey, TooManyGroups
@@ -40,7 +41,8 @@ class Selector:
         if self.frame.calendar is None:
             asked = pointer.rpartition("/")[2]
             raise InvalidInput(
-                f"'{asked}' needs the spec to name a 'time' column.", pointer=pointer
+                say("'{asked}' needs the spec to name a 'time' column.", asked=asked),
+                pointer=pointer,
             )
         return self.frame.calendar
 
@@ -63,15 +65,21 @@ class Selector:
         calendar = self.calendar("/horizon")
         if self.frame.spec.transactions:
             raise InvalidInput(
-                "A table of 'transactions' cannot be forecast, as the number of rows to come is"
-                " unknown. Sum it to one row for each entity and time, in another context.",
+                say(
+                    "A table of 'transactions' cannot be forecast, as the number of rows to come"
+                    " is unknown. Sum it to one row for each entity and time, in another context."
+                ),
                 pointer="/horizon",
             )
         steps, most = calendar.steps_ahead(horizon), len(calendar.times) - calendar.past
         if not 1 <= steps <= most:
             raise InvalidInput(
-                f"A horizon here holds 1 to {most} steps of {calendar.step}, and {horizon!r} does"
-                " not.",
+                say(
+                    "A horizon here holds 1 to {most} steps of {step}, and {horizon!r} does not.",
+                    most=most,
+                    step=calendar.step,
+                    horizon=horizon,
+                ),
                 pointer="/horizon",
             )
         return slice(self.frame.rows, self.frame.rows + steps * self.grid.units)
@@ -115,7 +123,7 @@ class Selector:
     def _column(self, name: str, pointer: str) -> Floats:
         known = [*self.frame.columns, *self.frame.spec.named("outcome")]
         if name not in known:
-            detail = f"'{name}' is not a column. {suggest(name, known)}"
+            detail = say("'{name}' is not a column. {hint}", name=name, hint=suggest(name, known))
             raise InvalidInput(detail, code="unknown_variable", pointer=pointer)
         return self.values[name]
 
@@ -143,8 +151,13 @@ class Selector:
             edges = [edge, np.inf] if kind in ("gt", "gte") else [-np.inf, edge]
             return Filter(name, self.values[name], np.array(edges))
         if isinstance(levels[0], str) != isinstance(bound, str):
-            held = "words" if isinstance(levels[0], str) else "numbers"
-            detail = f"'{name}' holds {held}, which have no order with {bound!r}."
+            held = say("words") if isinstance(levels[0], str) else say("numbers")
+            detail = say(
+                "'{name}' holds {held}, which have no order with {bound!r}.",
+                name=name,
+                held=held,
+                bound=bound,
+            )
             raise InvalidInput(detail, pointer=pointer)
         return Filter.of_flags(name, self.values[name], ORDERS[kind](np.array(levels), bound))
 
@@ -182,8 +195,11 @@ class Selector:
             grouping = Grouping.of(keys, rows)
         except TooManyGroups:
             raise InvalidInput(
-                f"That makes more than the {MOST_GROUPS:,} groups that an answer holds. Group by"
-                " fewer columns or longer buckets, or narrow the rows.",
+                say(
+                    "That makes more than the {most_groups:,} groups that an answer holds. Group"
+                    " by fewer columns or longer buckets, or narrow the rows.",
+                    most_groups=MOST_GROUPS,
+                ),
                 code="too_many_groups",
                 pointer="/group_by" if names else "/every",
             ) from None

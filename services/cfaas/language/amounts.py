@@ -8,6 +8,7 @@ from cfaas.language.statements import DIRECTIONS, WEAK_VERBS, Statement
 from cfaas.language.tokens import Unclear
 from cfaas.language.units import rounded, value_of, whole
 from cfaas.language.vocabulary import Vocabulary
+from cfaas.messages import say
 
 _SIGNS: dict[str | None, int] = {"UP": 1, "DOWN": -1, "DISCOUNT": -1}
 _DISTANCES = ("plain", "points")
@@ -26,7 +27,7 @@ def numeric(statement: Statement, amount: Amount, vocabulary: Vocabulary) -> dic
         return {"scale": _multiple(statement, quantity)}
     is_goal = _is_goal(statement, amount, is_relative)
     if verb in ("MATCH", "UNCHANGED") and not is_goal:
-        raise Unclear(statement, "is not understood where it stands")
+        raise Unclear(statement, say("is not understood where it stands"))
     sign = 0 if is_goal else _sign(statement, quantity, vocabulary)
     if quantity.form in _DISTANCES or (quantity.form == "percent" and is_share and not sign):
         value = value_of(quantity, statement, vocabulary)
@@ -36,7 +37,7 @@ def numeric(statement: Statement, amount: Amount, vocabulary: Vocabulary) -> dic
             raise _up_or_down(statement)
         return {"set": value}
     if quantity.form == "percent" and is_share and statement.runs("verb", "value", "target"):
-        raise Unclear(statement, "could be a new value or a step", ["to", "by", "by points"])
+        raise Unclear(statement, say("could be a new value or a step"), ["to", "by", "by points"])
     is_step = quantity.form == "percent" or (quantity.form == "fraction" and amount.marker == "BY")
     if is_step and not (sign or is_goal):
         raise _up_or_down(statement)
@@ -48,12 +49,14 @@ def relative_to_another(statement: Statement, vocabulary: Vocabulary) -> dict[st
     column, other, amount = statement.target, statement.reference, statement.amount
     assert other is not None
     if vocabulary.kind(other) != "number":
-        raise Unclear(statement, f"needs a number, and {other} is none")
+        raise Unclear(statement, say("needs a number, and {other} is none", other=other))
     lead = statement.slots["reference"].value[0]
     if amount is None:
         if statement.verb in (*WEAK_VERBS, "MATCH") or lead == "TO_NAME":
             return {column: {"formula": formula_name(other)}}
-        raise Unclear(statement, f"does not say how far from {other}", [f"2% below {other}"])
+        raise Unclear(
+            statement, say("does not say how far from {other}", other=other), [f"2% below {other}"]
+        )
     if lead == "TO_NAME" and statement.runs("value", "reference"):
         return _transfer(statement, amount.quantity, other, vocabulary)
     # "To the rival's price less 2%" is a step from it, and "down to 98% of it" is not.
@@ -64,7 +67,7 @@ def relative_to_another(statement: Statement, vocabulary: Vocabulary) -> dict[st
         sign, is_step = (1 if quantity.value > 0 else -1), True
     is_unsure = quantity.form in _DISTANCES or amount.marker == "BY" or is_step
     if is_unsure and not sign and quantity.form not in ("times", "factor"):
-        raise Unclear(statement, "could go up or down", [f"above {other}", f"below {other}"])
+        raise Unclear(statement, say("could go up or down"), [f"above {other}", f"below {other}"])
     if quantity.form in _DISTANCES:
         step = abs(value_of(quantity, statement, vocabulary))
         tail = f"{'+' if sign > 0 else '-'} {step:.12g}"
@@ -90,12 +93,12 @@ def _transfer(
             kept = _factor(statement, quantity, -1, -1)
             total = f"{formula_name(receiver)} + {formula_name(giver)} * {rounded(1 - kept):.12g}"
             return {giver: {"scale": kept}, receiver: {"formula": total}}
-    raise Unclear(statement, "joins two variables. Give each its own change")
+    raise Unclear(statement, say("joins two variables. Give each its own change"))
 
 
 def _up_or_down(statement: Statement) -> Unclear:
     readings = [f"{statement.target} {way}" for way in ("up", "down")]
-    return Unclear(statement, "could go up or down", readings)
+    return Unclear(statement, say("could go up or down"), readings)
 
 
 def _discount(statement: Statement, quantity: Quantity, vocabulary: Vocabulary) -> float:
@@ -106,16 +109,16 @@ def _discount(statement: Statement, quantity: Quantity, vocabulary: Vocabulary) 
     is_said = quantity.form in ("percent", "rebate") and not quantity.signed
     if is_share_off and is_said and statement.verb in (*WEAK_VERBS, "DISCOUNT"):
         return value_of(Quantity(quantity.value, "percent"), statement, vocabulary)
-    raise Unclear(statement, f"is not a value of {column}", [f"{column} at 0.2"])
+    raise Unclear(statement, say("is not a value of {column}", column=column), [f"{column} at 0.2"])
 
 
 def _multiple(statement: Statement, quantity: Quantity) -> float:
     if quantity.form not in ("plain", "times", "times_added") or quantity.unit:
-        raise Unclear(statement, "needs a plain factor", [f"{statement.target} times 1.1"])
+        raise Unclear(statement, say("needs a plain factor"), [f"{statement.target} times 1.1"])
     if statement.verb == "MULTIPLY":
         return quantity.value
     if abs(quantity.value) < 1e-12:
-        raise Unclear(statement, "divides by zero")
+        raise Unclear(statement, say("divides by zero"))
     return 1 / quantity.value
 
 
@@ -134,11 +137,11 @@ def _sign(statement: Statement, quantity: Quantity, vocabulary: Vocabulary) -> i
     if not quantity.signed:
         return sign
     if sign < 0 or (sign > 0 > quantity.value):
-        raise Unclear(statement, "gives its direction twice")
+        raise Unclear(statement, say("gives its direction twice"))
     held = vocabulary.columns.get(statement.target)
     may_be_value = quantity.form == "plain" and held and (held.low or 0) < 0 > quantity.value
     if may_be_value and statement.amount and statement.amount.marker is None:
-        raise Unclear(statement, "could be a new value or a step", ["to", "by"])
+        raise Unclear(statement, say("could be a new value or a step"), ["to", "by"])
     return 1 if quantity.value >= 0 else -1
 
 
@@ -154,5 +157,5 @@ def _factor(statement: Statement, quantity: Quantity, sign: int, direction: int)
         factor = 1 + sign * size if sign else size  # 增加两倍 triples.
     is_contrary = (factor - 1) * direction < 0 or (quantity.value < 0 and not sign)
     if factor < 0 or is_contrary or (form == "times_added" and sign < 0):
-        raise Unclear(statement, "has no one reading", ["a percentage up or down"])
+        raise Unclear(statement, say("has no one reading"), ["a percentage up or down"])
     return rounded(factor)

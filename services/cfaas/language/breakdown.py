@@ -5,6 +5,7 @@ from typing import Any
 from cfaas.language.periods import Clock, needed
 from cfaas.language.statements import Part, Statement
 from cfaas.language.tokens import Token, Unclear, the_one
+from cfaas.messages import say
 
 
 def breakdown(parts: list[Part], changes: list[Statement], clock: Clock | None) -> dict[str, Any]:
@@ -23,9 +24,9 @@ def breakdown(parts: list[Part], changes: list[Statement], clock: Clock | None) 
         if not _is_rate(said, part, changes, needed(clock, said))
     ]
     return {
-        "aggregate": the_one("aggregate", aggregates),
+        "aggregate": the_one(say("aggregate"), aggregates),
         "group_by": list(dict.fromkeys(groups)),
-        "every": the_one("time bucket", buckets),
+        "every": the_one(say("time bucket"), buckets),
     }
 
 
@@ -54,7 +55,7 @@ def _is_rate(said: Token, part: Part, changes: list[Statement], clock: Clock) ->
     is_routine = change and change.levels and (count, span) == (1, "d")  # "Washed daily."
     if (clock.is_step(count, span) and not may_compound) or is_routine:
         return True
-    raise Unclear(said, "could be a rate or a breakdown", ["by day", "by week", "by month"])
+    raise Unclear(said, say("could be a rate or a breakdown"), ["by day", "by week", "by month"])
 
 
 def _bucket(said: Token, clock: Clock) -> str:
@@ -62,4 +63,4 @@ def _bucket(said: Token, clock: Clock) -> str:
     try:
         return str(clock.length(count, span))
     except ValueError:
-        raise Unclear(said, "is no bucket of this table's timeline") from None
+        raise Unclear(said, say("is no bucket of this table's timeline")) from None

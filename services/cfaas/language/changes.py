@@ -8,6 +8,7 @@ from cfaas.language.statements import WEAK_VERBS, Statement
 from cfaas.language.tokens import Unclear, key
 from cfaas.language.units import conversion, value_of
 from cfaas.language.vocabulary import Vocabulary
+from cfaas.messages import say
 from cfaas.schemas.catalog import Level
 
 Change = dict[str, Any]
@@ -37,7 +38,7 @@ def implied_target(statement: Statement, vocabulary: Vocabulary) -> str:
         fitting = [name for name in inputs if conversion(units[0], name, vocabulary)]
         fitting = [name for name in fitting if name in vocabulary.called("age")] or fitting
     if len(fitting) != 1:
-        raise Unclear(statement, "does not say which variable it means", fitting or inputs)
+        raise Unclear(statement, say("does not say which variable it means"), fitting or inputs)
     return fitting[0]
 
 
@@ -45,21 +46,23 @@ def changes_of(statement: Statement, vocabulary: Vocabulary) -> dict[str, Change
     """By variable. Only a transfer, "move 1,000 from TV to search", changes two."""
     column = statement.target
     if statement.denial in ("EXCEPT", "IGNORE"):
-        raise Unclear(statement, "names no rows or anchor to leave out")
+        raise Unclear(statement, say("names no rows or anchor to leave out"))
     if vocabulary.kind(column) != "number":
         return {column: {"set": _one_level(statement, vocabulary)}}
     if _is_denied(statement):
         is_bare = statement.verb in (None, "OWN_VERB", "STOP")
         is_bare |= statement.is_rebate and column in vocabulary.called("discount")  # 不打折
         if statement.amount or statement.reference or not is_bare:
-            reason = "undoes a change whose size is not recorded. Say the value itself"
+            reason = say("undoes a change whose size is not recorded. Say the value itself")
             raise Unclear(statement, reason, [f"{column} at a value", f"{column} 10% lower"])
         return {column: {"set": 0}}
     if statement.reference and statement.reference != column:
         return amounts.relative_to_another(statement, vocabulary)
     if statement.amount is None:
         examples = [f"{column} up 10%", f"{column} down 10%", f"{column} at a value"]
-        raise Unclear(statement, f"does not say by how much {column} changes", examples)
+        raise Unclear(
+            statement, say("does not say by how much {column} changes", column=column), examples
+        )
     return {column: amounts.numeric(statement, statement.amount, vocabulary)}
 
 
@@ -83,16 +86,18 @@ def filter_of(statement: Statement, vocabulary: Vocabulary) -> Any:
     is_number = vocabulary.kind(column) == "number"
     is_step = statement.amount and (statement.amount.marker == "BY" or statement.amount.origin)
     if statement.verb not in (None, "OWN_VERB", "SET", "STOP") or statement.reference or is_step:
-        raise Unclear(statement, "cannot choose rows, which go by recorded values")
+        raise Unclear(statement, say("cannot choose rows, which go by recorded values"))
     if statement.denial == "IGNORE":
-        raise Unclear(statement, "names no anchor to ignore")
+        raise Unclear(statement, say("names no anchor to ignore"))
     if statement.tests:
         return _comparison(statement, vocabulary)
     if is_number and statement.amount:
         return among([value_of(statement.amount.quantity, statement, vocabulary)], denied)
     if is_number:
         if statement.denial == "EXCEPT" or not denied:
-            raise Unclear(statement, f"names no value of {column}", [f"{column} above 0"])
+            raise Unclear(
+                statement, say("names no value of {column}", column=column), [f"{column} above 0"]
+            )
         return 0
     if denied and (vocabulary.kind(column) == "binary" or not statement.has_value):
         return _one_level(statement, vocabulary)
@@ -108,7 +113,7 @@ def _comparison(statement: Statement, vocabulary: Vocabulary) -> dict[str, float
     tests = statement.tests
     is_one_bound = len(tests) == 1 and "ne" not in tests
     if vocabulary.kind(statement.target) != "number" or (statement.denial and not is_one_bound):
-        raise Unclear(statement, f"is no test that {statement.target} allows")
+        raise Unclear(statement, say("is no test that {target} allows", target=statement.target))
     last = list(tests.values())[-1]  # "Between 10 and 20%" says its measure once.
     return {
         _OPPOSITES[test] if statement.denial else test: value_of(
@@ -122,7 +127,7 @@ def _comparison(statement: Statement, vocabulary: Vocabulary) -> dict[str, float
 
 def _is_denied(statement: Statement) -> bool:
     if statement.denial and statement.verb == "STOP":
-        raise Unclear(statement, "denies twice. Say the value itself")
+        raise Unclear(statement, say("denies twice. Say the value itself"))
     return bool(statement.denial) or statement.verb == "STOP"
 
 
@@ -130,7 +135,7 @@ def _levels_at(value: float, statement: Statement, vocabulary: Vocabulary) -> li
     levels = vocabulary.columns[statement.target].levels
     if value in levels:
         return [levels[levels.index(value)]]
-    raise Unclear(statement, f"names no value of {statement.target}", levels)
+    raise Unclear(statement, say("names no value of {target}", target=statement.target), levels)
 
 
 def _levels(statement: Statement, vocabulary: Vocabulary) -> list[Level]:
@@ -145,7 +150,7 @@ def _levels(statement: Statement, vocabulary: Vocabulary) -> list[Level]:
             return _levels_at(amount.quantity.value, statement, vocabulary)
         if vocabulary.kind(column) == "binary" and not statement.has_value:
             return levels[-1:]
-    raise Unclear(statement, f"names no value of {column}", levels)
+    raise Unclear(statement, say("names no value of {column}", column=column), levels)
 
 
 def _one_level(statement: Statement, vocabulary: Vocabulary) -> Level:
@@ -157,5 +162,7 @@ def _one_level(statement: Statement, vocabulary: Vocabulary) -> Level:
         named = _levels(statement, vocabulary)
         said = [level for level in levels if (level in named) != denied]
     if len(said) != 1:
-        raise Unclear(statement, f"does not name one value of {column}", said or levels)
+        raise Unclear(
+            statement, say("does not name one value of {column}", column=column), said or levels
+        )
     return said[0]

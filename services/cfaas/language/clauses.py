@@ -7,6 +7,7 @@ from cfaas.language.phrases import Clause
 from cfaas.language.statements import DIRECTIONS, WEAK_VERBS, Part, Statement
 from cfaas.language.tokens import Token, Unclear
 from cfaas.language.vocabulary import Vocabulary
+from cfaas.messages import say
 
 _ARITHMETIC = (*DIRECTIONS, "MULTIPLY", "DIVIDE", "MATCH", "DISCOUNT")
 _VERBS = (*_ARITHMETIC, "OWN_VERB", "SET", "CHANGE", "STOP", "UNCHANGED")
@@ -31,7 +32,7 @@ def read_parts(clauses: list[Clause], vocabulary: Vocabulary) -> list[Part]:
             Statement(parts[-1], clause, mood, is_versus), vocabulary
         ).read()
         if clause.link and link == "VERSUS" and clause.phrases and not statements:
-            raise Unclear(clause.link, "compares rows, and only changes can be compared")
+            raise Unclear(clause.link, say("compares rows, and only changes can be compared"))
         parts[-1].statements += statements
     return parts
 
@@ -153,7 +154,7 @@ class _StatementReader:
     def _denial(self, phrase: Token, rest: list[Token]) -> None:
         subjects = [other for other in rest if other.kind in _SUBJECTS]
         if len(subjects) > 1 and rest[0].kind == "IN":
-            raise Unclear(phrase, "could deny either the change or its place")
+            raise Unclear(phrase, say("could deny either the change or its place"))
         is_settled = self.open.denial or self.open.amount or self.open.tests
         if is_settled or (subjects and self._leads_on(rest, *_SUBJECTS, *_VERBS)):
             self._begin()
@@ -173,7 +174,7 @@ class _StatementReader:
         (lead, column), statement = phrase.value, self.open
         is_contrary = lead in DIRECTIONS and statement.verb not in (*WEAK_VERBS, lead)
         if is_contrary or "reference" in statement.slots:
-            raise Unclear(phrase, "is not understood where it stands")
+            raise Unclear(phrase, say("is not understood where it stands"))
         if lead in ("TO_NAME", "SHARE_OF") and not statement.target:  # "Add 500 to TV."
             statement.target, statement.slots["target"] = column, phrase
             return

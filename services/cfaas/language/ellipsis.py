@@ -6,6 +6,7 @@ from cfaas.language.phrases import Amount, Quantity
 from cfaas.language.statements import WEAK_VERBS, Statement
 from cfaas.language.tokens import Unclear
 from cfaas.language.vocabulary import Vocabulary
+from cfaas.messages import say
 
 _SHARED = ("itself", "reference")
 _JOINS = ("AND", "COMMA")
@@ -87,7 +88,7 @@ def _share_forward(one: Statement, other: Statement) -> None:
     if other.amount.marker == "BY" or one.partner is other or echoes:
         other.verb = one.verb
     elif form == "plain" and (is_alike or (leads and other.link == "AND")):
-        raise Unclear(other, "could be a new value or a step", ["to", "by"])
+        raise Unclear(other, say("could be a new value or a step"), ["to", "by"])
 
 
 def _last_named(statements: list[Statement], statement: Statement) -> Statement | None:

@@ -15,6 +15,7 @@ from cfaas.language.statements import Statement
 from cfaas.language.tokens import Placed, Token, Unclear, the_one
 from cfaas.language.units import conversion
 from cfaas.language.vocabulary import Vocabulary
+from cfaas.messages import say
 from cfaas.schemas.question import Question
 
 
@@ -63,12 +64,12 @@ class Meaning:
                     horizons.append((placed["horizon"], said))
                 elif placed:
                     limits.append(Limit(None, placed["window"], part, said))
-        return limits, the_one("horizon", horizons)
+        return limits, the_one(say("horizon"), horizons)
 
     def _outcome(self) -> str | None:
         """By name, or in other words: "how much would we sell?", "how many kWh?"."""
         vocabulary, outcomes = self.vocabulary, self.vocabulary.spec.named("outcome")
-        named = the_one("outcome", [(said.target, said) for said in self.roles.outcomes])
+        named = the_one(say("outcome"), [(said.target, said) for said in self.roles.outcomes])
         for said in self._says("UNIT", "YIELD"):
             known = self.asked.outcome or named
             if said.kind == "UNIT":
@@ -78,7 +79,7 @@ class Meaning:
                 fitting = [known] if known else [n for n in meant if n in outcomes][:1] or outcomes
             if known not in fitting:
                 if named or len(fitting) != 1:
-                    raise Unclear(said, "does not name one outcome", fitting or outcomes)
+                    raise Unclear(said, say("does not name one outcome"), fitting or outcomes)
                 named = fitting[0]
         return named
 
@@ -111,7 +112,9 @@ class Meaning:
     def _add(self, side: str, column: str, change: Change, said: Placed) -> None:
         earlier = self.fields.setdefault(side, {}).setdefault(column, [])
         if "set" in change and any(_rows(other) == _rows(change) for other in earlier):
-            raise Unclear(said, f"gives {column} a second value for the same rows")
+            raise Unclear(
+                said, say("gives {column} a second value for the same rows", column=column)
+            )
         earlier.append(change)
 
     def _check_is_a_cause(self, statement: Statement) -> None:
@@ -122,7 +125,9 @@ class Meaning:
         is_cause = any(target in spec.causes_of(outcome) for outcome in spec.named("outcome"))
         asked = self.asked.outcome or self.fields.get("outcome")
         if statement.mood == "ASK" or target == asked or not is_cause:
-            reason = "gives the outcome a value. Name a change, and the answer gives the outcome"
+            reason = say(
+                "gives the outcome a value. Name a change, and the answer gives the outcome"
+            )
             raise Unclear(statement, reason, spec.named("lever"))
 
     def _check_nouns(self) -> None:
@@ -131,14 +136,16 @@ class Meaning:
             "ne" in limit.value for limit in self.limits if isinstance(limit.value, dict)
         )
         if unsure := self._says("TOO" if is_excepting else "OTHER"):
-            raise Unclear(unsure[0], "does not say which rows are meant")
+            raise Unclear(unsure[0], say("does not say which rows are meant"))
         role, kind = self.vocabulary.role, self.vocabulary.kind
         for clause in self.clauses:
             for one, other in pairwise(clause.phrases):
                 is_owned = one.kind == "THING" and other.kind == "INPUT"
                 if is_owned and role(other.value) == "condition":  # "The panels' temperature."
                     raise Unclear(
-                        one, f"may not mean {other.value}", self.vocabulary.spec.variables
+                        one,
+                        say("may not mean {value}", value=other.value),
+                        self.vocabulary.spec.variables,
                     )
         for part in self.parts:
             has_owner = any(
@@ -148,14 +155,16 @@ class Meaning:
                 for said in part.statements
             )
             if not has_owner and (measures := part.says("MEASURE")):
-                raise Unclear(measures[0], "names no variable", self.vocabulary.spec.variables)
+                raise Unclear(measures[0], say("names no variable"), self.vocabulary.spec.variables)
 
     def _check_purpose(self) -> None:
         """A forecast needs its span, and an "if" its change."""
         known = {name for name, value in self.asked if value} | self.fields.keys()
         tenses = self._says("FUTURE", "FORECAST")
         if self.clock and tenses and known.isdisjoint({"horizon", "window"}):
-            raise Unclear(tenses[0], "does not say how far ahead", ["the next 7 days", "未来7天"])
+            raise Unclear(
+                tenses[0], say("does not say how far ahead"), ["the next 7 days", "未来7天"]
+            )
         if (
             known.isdisjoint({"intervention", "without", "ignore", "assume"})
             and not self.roles.kept
@@ -163,7 +172,7 @@ class Meaning:
             for clause in self.clauses:
                 if clause.link and clause.link.kind in ("IF", "VERSUS"):
                     levers = self.vocabulary.spec.named("lever")
-                    raise Unclear(clause.link, "leads to no change", levers)
+                    raise Unclear(clause.link, say("leads to no change"), levers)
 
 
 def _rows(change: Change) -> tuple[Any, Any]:

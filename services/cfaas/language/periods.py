@@ -9,6 +9,7 @@ from typing import Any
 
 from cfaas.language.phrases import Period
 from cfaas.language.tokens import Token, Unclear
+from cfaas.messages import say
 from cfaas.schemas.catalog import Catalog, Timeline
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
@@ -83,7 +84,7 @@ class CalendarClock:
         period: Period = said.value
         start, end = self._bounds(period, future)
         if start and end and start >= end:
-            raise Unclear(said, "ends before it starts")
+            raise Unclear(said, say("ends before it starts"))
         # "This month" or "since March" may run on past the table; "until next June" is a forecast.
         if end and end > self.now and (start > self.last if start else future):
             return {"horizon": self._steps_until(said, start, end)}
@@ -94,8 +95,10 @@ class CalendarClock:
 
     def _steps_until(self, said: Token, start: datetime | None, end: datetime) -> int:
         if start and start > self.now:
-            reason = f"does not start where the table ends, on {_text(self.last)}"
-            raise Unclear(said, f"{reason}, as a forecast must", ["the next 3 months"])
+            reason = say("does not start where the table ends, on {last}", last=_text(self.last))
+            raise Unclear(
+                said, say("{reason}, as a forecast must", reason=reason), ["the next 3 months"]
+            )
         count, span = self.step
         if span in _SECONDS:
             return -((self.now - end) // timedelta(seconds=count * _SECONDS[span]))
@@ -117,7 +120,7 @@ class CalendarClock:
         if period.shape == "week":
             return start, _move(start, 1, "w")
         if period.shape == "run" and any(one[1] != other[0] for one, other in pairwise(stretches)):
-            raise Unclear(period.dates[-1], "leaves a gap, and a question has one window")
+            raise Unclear(period.dates[-1], say("leaves a gap, and a question has one window"))
         return _ends(period.shape, start, end)
 
     def _dates(self, period: Period, future: bool) -> list[Stretch]:
@@ -153,7 +156,7 @@ class CalendarClock:
                 day, month = month, day
             elif day <= 12 and day != month and self.date_order != "dmy":
                 both = [f"{year}-{month:02}-{day:02}", f"{year}-{day:02}-{month:02}"]
-                raise Unclear(date, "has more than one reading", both)
+                raise Unclear(date, say("has more than one reading"), both)
             fields |= {"year": year, "month": month, "day": day}
         return fields
 
@@ -172,7 +175,7 @@ class CalendarClock:
             return _stretch(fields | {"year": self.last.year})
         if len(past) > 1 and not fields.keys() & {"last", "recent"}:
             spans = [f"{_text(start)} to {_text(end, is_end=True)}" for start, end in past[::-1]]
-            raise Unclear(date, "needs its year", spans)
+            raise Unclear(date, say("needs its year"), spans)
         return past[-1]
 
     def _relative(self, span: str, is_last: bool) -> Stretch:
@@ -259,13 +262,15 @@ class Counter:
             return {"window": {"start": start, "end": start + (steps - 1) * self.step}}
         points = [self._point(date.value) for date in period.dates]
         if period.shape == "run" and points != list(range(points[0], points[-1] + 1, self.step)):
-            raise Unclear(said, "leaves a gap, and a question has one window")
+            raise Unclear(said, say("leaves a gap, and a question has one window"))
         if points[0] > points[-1]:
-            raise Unclear(said, "ends before it starts")
+            raise Unclear(said, say("ends before it starts"))
         start, stop = _ends(period.shape, points[0], points[-1] + 1)
         if stop and stop - 1 > self.last and (future if start is None else start > self.last):
             if start and start > self.last + self.step:
-                raise Unclear(said, f"does not start where the table ends, at {self.last}")
+                raise Unclear(
+                    said, say("does not start where the table ends, at {last}", last=self.last)
+                )
             return {"horizon": max((stop - 1 - self.last) // self.step, 1)}
         window = {"start": start, "end": None if stop is None else stop - 1}
         return {"window": {side: point for side, point in window.items() if point is not None}}
@@ -290,7 +295,7 @@ Clock = CalendarClock | Counter
 
 def needed(clock: Clock | None, said: Token) -> Clock:
     if clock is None:
-        raise Unclear(said, "speaks of time, and this context has no time column")
+        raise Unclear(said, say("speaks of time, and this context has no time column"))
     return clock
 
 
@@ -299,14 +304,16 @@ def place(said: Token, clock: Clock | None, future: bool) -> dict[str, Any]:
     period: Period = said.value
     if period.shape == "lasting" and not future:
         length = f"{period.count:g}{period.span}"
-        raise Unclear(said, "could be past or future", [f"the last {length}", f"the next {length}"])
+        raise Unclear(
+            said, say("could be past or future"), [f"the last {length}", f"the next {length}"]
+        )
     timeline = needed(clock, said)
     try:
         if period.shape in ("horizon", "lasting"):
             return {"horizon": timeline.length(period.count, period.span)}
         return timeline.place(said, future)
     except (ValueError, OverflowError, KeyError):
-        raise Unclear(said, "is no time on this table's timeline") from None
+        raise Unclear(said, say("is no time on this table's timeline")) from None
 
 
 def clock_of(catalog: Catalog) -> Clock | None:

@@ -9,6 +9,7 @@ from typing import Any, Literal
 import lark
 
 from cfaas.language.tokens import Sense, Token, Unclear
+from cfaas.messages import say
 from cfaas.schemas.catalog import Level
 
 Form = Literal[
@@ -85,11 +86,11 @@ class _Parts(list[Token]):
 def _number(parts: _Parts) -> Sense:
     terms = [part.value for part in parts.all("NUMBER", "TENS")]
     if terms[1:] and terms[1] >= 10:
-        raise Unclear(parts.whole, "is not one number")
+        raise Unclear(parts.whole, say("is not one number"))
     value = sum(terms) + (0.5 if parts.kind("AND_HALF") else 0)
     value *= math.prod(part.value for part in parts.all("MAGNITUDE"))
     if value > 1e18:
-        raise Unclear(parts.whole, "is too large")
+        raise Unclear(parts.whole, say("is too large"))
     return Sense("NUMBER", value)
 
 
@@ -107,7 +108,7 @@ def _quantity(parts: _Parts) -> Sense:
     }
     form: Form = next((form for kind, form in forms.items() if parts.kind(kind)), "plain")
     if len(set(units)) > 1 or (units and form != "plain"):
-        raise Unclear(parts.whole, "has two units")
+        raise Unclear(parts.whole, say("has two units"))
     if form == "points":
         value *= parts.value("POINTS") or 1
     return Sense(
@@ -123,7 +124,7 @@ def _amount(parts: _Parts) -> Sense:
 def _reference(parts: _Parts) -> Sense:
     directions = {"gt": "UP", "lt": "DOWN"}
     if parts[0].kind == "BEYOND" and parts[0].value not in directions:
-        raise Unclear(parts.whole, "is no single value")
+        raise Unclear(parts.whole, say("is no single value"))
     lead = directions[parts[0].value] if parts[0].kind == "BEYOND" else parts[0].kind
     return Sense("REFERENCE", (lead, parts.value("INPUT")))
 
@@ -137,7 +138,7 @@ def _test(parts: _Parts) -> Sense:
 def _levels(parts: _Parts) -> Sense:
     columns, values = zip(*(part.value for part in parts.all("LEVEL", "MEMBER")), strict=True)
     if len(set(columns)) > 1:
-        raise Unclear(parts.whole, "lists values of different columns", dict.fromkeys(columns))
+        raise Unclear(parts.whole, say("lists values of different columns"), dict.fromkeys(columns))
     if parts.kind("FROM_VALUE"):
         return Sense("LEVELS", LevelPhrase(columns[0], [values[1]], is_goal=True, origin=values[0]))
     excluded, is_goal = bool(parts.kind("EXCEPT", "ASIDE")), bool(parts.kind("TO_VALUE"))
@@ -152,7 +153,7 @@ def _anchor(parts: _Parts) -> Sense:
         choices = [both for one in choices for other in part.value if (both := one & other)]
     if len(choices) != 1:
         names = sorted({name for part in parts for choice in part.value for name in choice})
-        raise Unclear(parts.whole, "does not name one anchor", names)
+        raise Unclear(parts.whole, say("does not name one anchor"), names)
     return Sense("ANCHOR", sorted(choices[0]))
 
 
@@ -161,7 +162,7 @@ def _date(parts: _Parts) -> Sense:
     for part in parts:
         new = part.value if part.kind == "DATE" else {part.kind.lower(): part.value}
         if fields.keys() & new.keys():
-            raise Unclear(parts.whole, "is not one date")
+            raise Unclear(parts.whole, say("is not one date"))
         fields |= new
     return Sense("DATE", fields)
 
@@ -200,12 +201,12 @@ _BUILDERS: dict[str, Callable[[_Parts], Sense]] = {
     },
 }
 _REASONS = {
-    "NO_DATES": "names no exact dates. Give the first and the last",
-    "OR": "offers a choice. Ask each question on its own",
-    "RANGE": "is a range of names. List them",
-    "SOME_ROWS": "does not say which rows. Name them",
-    "UNKNOWN_ROWS": "names rows that this table does not have",
-    "VAGUE": "chooses rows by no exact test. Give a value, as in 'above 30'",
+    "NO_DATES": say("names no exact dates. Give the first and the last"),
+    "OR": say("offers a choice. Ask each question on its own"),
+    "RANGE": say("is a range of names. List them"),
+    "SOME_ROWS": say("does not say which rows. Name them"),
+    "UNKNOWN_ROWS": say("names rows that this table does not have"),
+    "VAGUE": say("chooses rows by no exact test. Give a value, as in 'above 30'"),
 }
 """Kinds of token that the grammar has no place for, and why."""
 _PARSER = lark.Lark(
@@ -245,5 +246,5 @@ def parse(tokens: list[Token]) -> list[Clause]:
 
 
 def _misplaced(tokens: list[Token]) -> Unclear:
-    reason = _REASONS.get(tokens[-1].kind, "is not understood where it stands")
+    reason = _REASONS.get(tokens[-1].kind, say("is not understood where it stands"))
     return Unclear(_Parts(tokens).whole, reason)

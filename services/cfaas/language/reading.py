@@ -12,6 +12,7 @@ from cfaas.language.scanner import scan
 from cfaas.language.tagging import tag
 from cfaas.language.tokens import Token, Unclear, has_han, tidy
 from cfaas.language.vocabulary import Events, events_of, vocabulary_of
+from cfaas.messages import ITEMS, prefer, request_language, say
 from cfaas.schemas.answer import Language
 from cfaas.schemas.catalog import Catalog
 from cfaas.schemas.question import Question
@@ -30,28 +31,30 @@ def understand(
     Raises InvalidInput, as `unclear_query` with `part` and `candidates`, rather than drop a word.
     """
     if question.query is None:
-        return question, question.language or "en"
+        prefer(language := question.language or request_language())
+        return question, language
     query = tidy(question.query)
+    prefer(question.language or ("zh" if has_han(query) else "en"))  # Until its words are known.
     whole = Token("QUERY", None, 0, len(query))
     try:
         if len(query) > MAX_LENGTH:
-            raise Unclear(whole, "is too long")
+            raise Unclear(whole, say("is too long"))
         vocabulary, clock = vocabulary_of(catalog), clock_of(catalog)
         tokens = scan(query, vocabulary, anchors)
-        language = question.language or _language(tokens)
+        prefer(language := question.language or _language(tokens))
         clauses = parse(tag(tokens, clock.years if clock else range(0)))
         said = Meaning(clauses, vocabulary, clock, question).fields
         given = {name: value for name, value in question if value is not None and name != "query"}
         if not said and not given.keys() & {"intervention", "without", "horizon", "outcome"}:
-            raise Unclear(whole, "asks nothing", catalog.spec.variables)
+            raise Unclear(whole, say("asks nothing"), catalog.spec.variables)
         return _merge(type(question), said, given, whole), language
     except Unclear as unclear:
         part = query[unclear.start : unclear.end]
-        mend = "" if ". " in unclear.reason else " Reword it, or use the structured fields."
+        mend = "" if ". " in unclear.reason else say(" Reword it, or use the structured fields.")
         if unclear.candidates:
-            mend = f" Candidates: {', '.join(unclear.candidates)}."
+            mend = say(" Candidates: {names}.", names=ITEMS.join(unclear.candidates))
         raise InvalidInput(
-            f"'{part}' {unclear.reason}.{mend}",
+            say("'{part}' {reason}.{mend}", part=part, reason=unclear.reason, mend=mend),
             code="unclear_query",
             pointer="/query",
             part=part,
@@ -75,4 +78,6 @@ def _merge(
     try:
         return schema.model_validate(said | given)
     except ValidationError as error:
-        raise Unclear(whole, f"makes no valid question: {error.errors()[0]['msg']}") from None
+        raise Unclear(
+            whole, say("makes no valid question: {error}", error=error.errors()[0]["msg"])
+        ) from None

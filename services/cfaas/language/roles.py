@@ -6,6 +6,7 @@ from cfaas.language.changes import implied_target
 from cfaas.language.statements import DIRECTIONS, WEAK_VERBS, Part, Statement
 from cfaas.language.tokens import Unclear
 from cfaas.language.vocabulary import Vocabulary
+from cfaas.messages import say
 from cfaas.schemas.question import Question
 
 
@@ -53,7 +54,7 @@ def _anchors(statement: Statement, statements: list[Statement], parts: list[Part
     is_plain = statement.verb in (None, "STOP", "OWN_VERB", "SET") and not statement.amount
     if not (is_plain and (is_removed or is_weighed)) or statement.is_versus:
         readings = [f"{word} {statement.anchors[0]}" for word in ("without", "ignoring")]
-        raise Unclear(statement, "does not say that the event is left out", readings)
+        raise Unclear(statement, say("does not say that the event is left out"), readings)
     return statement.anchors
 
 
@@ -86,7 +87,7 @@ def _acts(statement: Statement, others: list[Statement], vocabulary: Vocabulary)
     role, mood = vocabulary.role(statement.target), statement.mood
     is_number = vocabulary.kind(statement.target) == "number"
     if statement.tests and mood == "IF" and role == "lever" and not statement.describes_rows:
-        raise Unclear(statement, "is a range, and a change needs one value")
+        raise Unclear(statement, say("is a range, and a change needs one value"))
     if statement.tests or role == "label" or statement.denial == "EXCEPT":
         return False
     neighbours = [other for other in others if other.clause is statement.clause]

@@ -7,6 +7,7 @@ from cfaas.language.lexicon import ATOM, SYNONYMS, WORDS
 from cfaas.language.numerals import spellings
 from cfaas.language.tokens import HAN, Sense, Token, Unclear, fold, key
 from cfaas.language.vocabulary import Events, Vocabulary
+from cfaas.messages import say
 
 _UNKNOWN = (Sense("UNKNOWN"),)
 _COST_OF_UNKNOWN = 1000
@@ -150,7 +151,7 @@ def _concept(token: Token, before: list[Token], vocabulary: Vocabulary) -> Sense
     names = vocabulary.called(token.value)
     if len(names) != 1:
         names = names or vocabulary.spec.named("lever", "condition")
-        raise Unclear(token, "does not say which variable it means", names)
+        raise Unclear(token, say("does not say which variable it means"), names)
     return vocabulary.name_sense(names[0])
 
 
@@ -179,7 +180,7 @@ def _choose(token: Token, neighbours: list[Token]) -> Sense:
     if len(chosen) == 1 or all(sense.kind == "UNIT" for sense in senses):
         return (chosen or senses)[0]
     names = [" ".join(map(str, v)) if kind in _LEVELS else v for kind, v in senses]
-    raise Unclear(token, "has more than one reading", names)
+    raise Unclear(token, say("has more than one reading"), names)
 
 
 def _is_unknown_label(token: Token, query: str) -> bool:
@@ -200,4 +201,4 @@ def _unknown(rest: list[Token], query: str, vocabulary: Vocabulary) -> Unclear:
     tail = re.compile(rf"(?<![{HAN}])[^\W{HAN}]*").match(query, end)
     end = tail.end() if tail else end
     part = Token("UNKNOWN", None, start, end)
-    return Unclear(part, "is not understood", vocabulary.nearest(fold(query[start:end])))
+    return Unclear(part, say("is not understood"), vocabulary.nearest(fold(query[start:end])))

@@ -6,6 +6,7 @@ from typing import Any
 
 from cfaas.language.statements import Part, Statement
 from cfaas.language.tokens import Placed, Unclear
+from cfaas.messages import say
 
 
 @dataclass
@@ -48,12 +49,14 @@ def attach(
             if part in acting and not (is_alone and _covers_all(limit, changes)):
                 own[part][column] = limit.value
             elif shared.setdefault(column, limit.value) != limit.value or is_past_of_forecast:
-                raise Unclear(limit.said, "conflicts with another part of the question")
+                raise Unclear(limit.said, say("conflicts with another part of the question"))
         for change in changes:
             is_open = change.part not in held and change.part not in everywhere
             is_unsure = len(held) > 1 or (change.partner and change.partner.part in held)
             if is_open and is_unsure and column not in shared:
-                raise Unclear(change, "does not say where or when it applies, as the others do")
+                raise Unclear(
+                    change, say("does not say where or when it applies, as the others do")
+                )
     return shared, own
 
 
@@ -97,7 +100,7 @@ def _joined(one: Limit, other: Limit) -> Limit:
             return Limit(one.column, {"ne": _union(a["ne"], b["ne"])}, one.part, one.said)
     elif not isinstance(a, dict) and not isinstance(b, dict) and one.part is not other.part:
         return Limit(one.column, _union(a, b), one.part, one.said)
-    raise Unclear(other.said, "conflicts with another part of the question")
+    raise Unclear(other.said, say("conflicts with another part of the question"))
 
 
 def _union(*values: Any) -> list[Any]:

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, TypeVar
 
+from cfaas.messages import say
+
 Value = TypeVar("Value")
 
 HAN = "\u3400-\u9fff"
@@ -53,7 +55,11 @@ def the_one(noun: str, said: Sequence[tuple[Value, Placed]]) -> Value | None:
     """The value of something that a question has at most one of, however often it is said."""
     for value, part in said:
         if value != said[0][0]:
-            raise Unclear(part, f"is a second {noun}, and a question has one", [said[0][0], value])
+            raise Unclear(
+                part,
+                say("is a second {noun}, and a question has one", noun=noun),
+                [said[0][0], value],
+            )
     return said[0][0] if said else None
 
 

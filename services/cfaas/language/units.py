@@ -8,6 +8,7 @@ from cfaas.language.phrases import Quantity
 from cfaas.language.statements import Statement
 from cfaas.language.tokens import Unclear
 from cfaas.language.vocabulary import Vocabulary
+from cfaas.messages import say
 
 _GENERAL = {"money": {"usd", "cny", "eur", "gbp"}, "degree": {"celsius", "fahrenheit"}}
 _WHOLES = {
@@ -67,16 +68,28 @@ def value_of(quantity: Quantity, said: Statement, vocabulary: Vocabulary) -> flo
     if quantity.form in ("percent", "points") and full:
         return rounded(quantity.value * full / 100)
     if quantity.form != "plain" and not (quantity.form == "points" and unit in ("", "points")):
-        raise Unclear(said, f"is not a value of {column}", [f"a number of {unit or 'its units'}"])
+        raise Unclear(
+            said,
+            say("is not a value of {column}", column=column),
+            [f"a number of {unit or 'its units'}"],
+        )
     if quantity.unit is None:
         if unit and 1 < _measure(f"={unit}")[1] <= quantity.value:
-            raise Unclear(said, f"needs its unit, since {column} is in {unit}", [unit])
+            raise Unclear(
+                said,
+                say("needs its unit, since {column} is in {unit}", column=column, unit=unit),
+                [unit],
+            )
         if full == 1 and unit and abs(quantity.value) > 1 >= _highest(column, vocabulary):
-            raise Unclear(said, f"is more than all of {column}", [f"{quantity.value:g}%"])
+            raise Unclear(
+                said, say("is more than all of {column}", column=column), [f"{quantity.value:g}%"]
+            )
         return quantity.value
     if not unit and not full and _measure(quantity.unit)[1] == 1:
         return quantity.value
     factor = conversion(quantity.unit, column, vocabulary)
     if factor is None:
-        raise Unclear(said, f"is not in the unit of {column}", [unit] if unit else [])
+        raise Unclear(
+            said, say("is not in the unit of {column}", column=column), [unit] if unit else []
+        )
     return quantity.value if factor == 1 else rounded(quantity.value * factor)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from cfaas.messages import say
 from cfaas.schemas.review import Drift
 from cfaas.schemas.spec import Spec
 from cfaas_compute.diagnostics import drift
@@ -57,7 +58,7 @@ def inspect(
             for divergence, sign in _findings(name, history, new, spec):
                 if divergence > THRESHOLD:
                     rows = drifted.get(name, 0) + max(table.height - earlier.height, 0)
-                    detail = f"'{name}' has drifted: {sign}"
+                    detail = say("'{name}' has drifted: {sign}", name=name, sign=sign)
                     alarms.append(
                         Alarm(field=name, divergence=divergence, detail=detail, rows=rows)
                     )
@@ -97,23 +98,25 @@ def _findings(
         parts = codes[: len(before)], codes[len(before) :]
         yield (
             drift.excess_divergence(drift.unseen_divergence, *parts, restated=restated),
-            "it has values that it never had. If it was recoded, upload it with its old codes.",
+            say(
+                "it has values that it never had. If it was recoded, upload it with its old codes."
+            ),
         )
         yield (
             drift.excess_divergence(
                 drift.categorical_divergence, *parts, season, restated=restated
             ),
-            "its values come in very different shares. Check whether it was recoded.",
+            say("its values come in very different shares. Check whether it was recoded."),
         )
         return
     yield (
         _accumulation(name, history, new, spec),
-        "it has stopped falling. If it is now a running total, upload each step's own amount.",
+        say("it has stopped falling. If it is now a running total, upload each step's own amount."),
     )
     earlier, later = (part.cast(pl.Float64).to_numpy() for part in (before, after))
     yield (
         drift.excess_divergence(drift.normal_divergence, earlier, later, season, restated=restated),
-        "its level or spread is unlike the earlier rows'. Check whether its unit changed.",
+        say("its level or spread is unlike the earlier rows'. Check whether its unit changed."),
     )
 
 

@@ -16,6 +16,7 @@ from cfaas.memory.decay import Worth, appraise
 from cfaas.memory.footprints import Footprint
 from cfaas.memory.index import Index
 from cfaas.memory.reconcile import FitResult
+from cfaas.messages import say
 from cfaas.schemas.question import Question
 from cfaas.schemas.review import Drift
 from cfaas.schemas.spec import Spec
@@ -157,11 +158,15 @@ class Memory:
             anchors = self._bearers.get(name) or self._bearers.get(name.casefold())
             if not anchors:
                 hint = suggest(name, (anchor.name for anchor in self.named[:SUGGESTED_FROM]))
-                detail = f"There is no anchor '{name}'. {hint}"
+                detail = say("There is no anchor '{name}'. {hint}", name=name, hint=hint)
                 raise InvalidInput(detail, code="unknown_anchor", pointer=pointer)
             fitted = {self._positions[one.id] for one in anchors if one.id in self._positions}
             if not fitted and field == "without":
-                detail = f"'{name}' has no fitted effect to remove. {_unfitted(anchors[0])}"
+                detail = say(
+                    "'{name}' has no fitted effect to remove. {mend}",
+                    name=name,
+                    mend=_unfitted(anchors[0]),
+                )
                 raise InvalidInput(detail, code="anchor_not_fitted", pointer=pointer)
             positions |= fitted
         return tuple(sorted(positions))
@@ -182,7 +187,9 @@ class Memory:
 
 def _unfitted(anchor: Anchor) -> str:
     if anchor.reverses:
-        return f"It is the end of the shift {anchor.reverses}, so name that one."
+        return say(
+            "It is the end of the shift {reverses}, so name that one.", reverses=anchor.reverses
+        )
     if anchor.conflicts:
-        return f"It repeats {anchor.conflicts[0]}, so name that one."
-    return "Wait for its job, or check that the table has its dates and scope."
+        return say("It repeats {conflict}, so name that one.", conflict=anchor.conflicts[0])
+    return say("Wait for its job, or check that the table has its dates and scope.")

@@ -9,6 +9,7 @@ from cfaas.memory.conflicts import MERGE_RATE, REFUTED
 from cfaas.memory.lessons import lessons_of
 from cfaas.memory.retrieval import Memory
 from cfaas.memory.reversals import Shift, reversals
+from cfaas.messages import say
 from cfaas.schemas.anchors import State
 from cfaas.schemas.review import Digest, Drift, Entry, Indicator, Light, MemoryHealth
 
@@ -36,19 +37,24 @@ def health(
         "coverage": _enough(
             sum(map(_is_covered, declared)),
             len(declared),
-            "declared events have an effect that the data, or their type, bear out",
+            say("declared events have an effect that the data, or their type, bear out"),
         ),
         "consistency": _enough(
             sum(lesson.agreeing for lesson in repeated),
             sum(len(lesson.episodes) for lesson in repeated),
-            "episodes of recurring types move the same way as their type",
+            say("episodes of recurring types move the same way as their type"),
         ),
-        "utility": _enough(sum(votes), len(votes), "pieces of feedback found an anchor useful"),
+        "utility": _enough(
+            sum(votes), len(votes), say("pieces of feedback found an anchor useful")
+        ),
         "conflict_rate": _few(
-            sum(bool(anchor.conflicts) for anchor in live), len(live), MERGE_RATE, "are in conflict"
+            sum(bool(anchor.conflicts) for anchor in live),
+            len(live),
+            MERGE_RATE,
+            say("are in conflict"),
         ),
         "stale_share": _few(
-            sum(anchor.state == "stale" for anchor in live), len(live), MOST_STALE, "are stale"
+            sum(anchor.state == "stale" for anchor in live), len(live), MOST_STALE, say("are stale")
         ),
     }
     lights: list[Light] = [one.status for one in indicators.values()]
@@ -77,7 +83,13 @@ def digest(memory: Memory) -> Digest:
         lessons=lessons_of(anchors),
         in_doubt=[_entry(anchor, doubt) for anchor, doubt in doubts if doubt][:ENTRIES],
         fading=[
-            _entry(one.anchor, f"It is at {one.worth.retention:.0%} strength. Pin it to keep it.")
+            _entry(
+                one.anchor,
+                say(
+                    "It is at {retention:.0%} strength. Pin it to keep it.",
+                    retention=one.worth.retention,
+                ),
+            )
             for one in weakest
         ],
     )
@@ -89,11 +101,17 @@ def _doubt(anchor: Anchor, min_confidence: float) -> str | None:
     if anchor.state != "active" or anchor.muted:
         return None
     if anchor.conflicts:
-        return f"It conflicts with {', '.join(anchor.conflicts)}. Correct or delete one of them."
+        return say(
+            "It conflicts with {names}. Correct or delete one of them.",
+            names=", ".join(anchor.conflicts),
+        )
     if anchor.origin == "declared" and not _is_covered(anchor):
-        return "The data show no effect of it, or none yet. Check its dates and scope."
+        return say("The data show no effect of it, or none yet. Check its dates and scope.")
     if not anchor.vouched and anchor.confidence < min_confidence:
-        return f"Its confidence is {anchor.confidence:.0%}, so it is not cited until confirmed."
+        return say(
+            "Its confidence is {confidence:.0%}, so it is not cited until confirmed.",
+            confidence=anchor.confidence,
+        )
     return None
 
 
@@ -106,8 +124,11 @@ def _offsets(memory: Memory) -> dict[str, str]:
         if its.shape.kind == "shift" and its.shape.last is None and anchor.effect
     )
     return {
-        shift.id: f"'{anchors[later.id].name}' takes it back. If that is just its end, give this"
-        " one an end and delete the other. If not, pin the other."
+        shift.id: say(
+            "'{name}' takes it back. If that is just its end, give this one an end and delete the"
+            " other. If not, pin the other.",
+            name=anchors[later.id].name,
+        )
         for shift, later in reversals(shifts)
     }
 
@@ -128,19 +149,31 @@ def _entry(anchor: Anchor, detail: str) -> Entry:
 
 def _freshness(days: float | None) -> Indicator:
     if days is None:
-        return Indicator(status="amber", value=None, detail="No table has been uploaded.")
+        return Indicator(status="amber", value=None, detail=say("No table has been uploaded."))
     status: Light = "red" if days > STALE_DAYS else "amber" if days > STALE_DAYS / 2 else "green"
-    mend = " Upload recent rows." if status == "red" else ""
-    return Indicator(status=status, value=days, detail=f"New rows came {days:.0f} days ago.{mend}")
+    mend = say(" Upload recent rows.") if status == "red" else ""
+    return Indicator(
+        status=status,
+        value=days,
+        detail=say("New rows came {days:.0f} days ago.{mend}", days=days, mend=mend),
+    )
 
 
 def _enough(count: int, total: int, claim: str) -> Indicator:
     share = count / total if total else None
     status: Light = "green" if share is None or share >= 0.8 else "amber" if share >= 0.5 else "red"
-    return Indicator(status=status, value=share, detail=f"{count} of {total} {claim}.")
+    return Indicator(
+        status=status,
+        value=share,
+        detail=say("{count} of {total} {claim}.", count=count, total=total, claim=claim),
+    )
 
 
 def _few(count: int, total: int, most: float, claim: str) -> Indicator:
     share = count / total if total else 0
     status: Light = "red" if share > most else "amber" if count else "green"
-    return Indicator(status=status, value=share, detail=f"{count} of {total} anchors {claim}.")
+    return Indicator(
+        status=status,
+        value=share,
+        detail=say("{count} of {total} anchors {claim}.", count=count, total=total, claim=claim),
+    )

@@ -3,23 +3,30 @@
 from cfaas.errors import InvalidInput, json_pointer, suggest
 from cfaas.memory.anchor import Anchor
 from cfaas.memory.locator import EventLocator
+from cfaas.messages import say
 from cfaas.schemas.spec import Spec
 
 
 def check_declared(anchor: Anchor, spec: Spec, locator: EventLocator | None) -> None:
     """With no `locator` the table is not known yet, and its fit marks what it lacks as stale."""
     if spec.time is None:
-        detail = "An anchor is an event in time, so the spec must name its 'time' column."
+        detail = say("An anchor is an event in time, so the spec must name its 'time' column.")
         raise InvalidInput(detail, code="no_time", pointer="/start")
     learned = spec.learned_outcomes()
     if anchor.outcome and anchor.outcome not in learned:
-        detail = f"'{anchor.outcome}' is not a learned outcome. {suggest(anchor.outcome, learned)}"
+        detail = say(
+            "'{outcome}' is not a learned outcome. {hint}",
+            outcome=anchor.outcome,
+            hint=suggest(anchor.outcome, learned),
+        )
         raise InvalidInput(detail, code="unknown_variable", pointer="/outcome")
     for name in (anchor.where or {}).keys() - set(spec.columns):
-        detail = f"There is no column '{name}'. {suggest(name, spec.columns)}"
+        detail = say(
+            "There is no column '{name}'. {hint}", name=name, hint=suggest(name, spec.columns)
+        )
         raise InvalidInput(detail, code="unknown_variable", pointer=json_pointer("where", name))
     if _ends_first(anchor.start, anchor.end):
-        raise InvalidInput("'end' is before 'start'.", pointer="/end")
+        raise InvalidInput(say("'end' is before 'start'."), pointer="/end")
     if locator:
         locator.locate(anchor.claim)
 

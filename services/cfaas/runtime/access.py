@@ -8,6 +8,7 @@ from pydantic import SecretStr
 
 from cfaas import telemetry
 from cfaas.errors import Forbidden, InvalidInput, Unauthorized
+from cfaas.messages import say
 from cfaas.schemas.accounts import KeyRole
 from cfaas_budget import Plan
 from cfaas_tenants import Actor, Key, Store, Tenant, TenantStore
@@ -35,19 +36,19 @@ class Caller:
     def renewed(self) -> "Caller":
         """With the plan as it is now."""
         if not self.store.keys.is_live(self.key.id):
-            raise Unauthorized("The key is wrong or has been revoked.")
+            raise Unauthorized(say("The key is wrong or has been revoked."))
         tenant = self.store.get()
         return replace(self, plan=Plan(**tenant.plan), tenant=tenant)
 
 
 def identify(store: Store, admin_key: SecretStr | None, secret: str) -> Caller | Operator:
     if not secret:
-        raise Unauthorized("Send your key in the header 'Authorization: Bearer KEY'.")
+        raise Unauthorized(say("Send your key in the header 'Authorization: Bearer KEY'."))
     if is_operators(admin_key, secret):
         return Operator()
     if (found := store.find_key(secret)) is None:
         refusal = Unauthorized if store.was_issued(secret) else UnknownKey
-        raise refusal("The key is wrong or has been revoked.")
+        raise refusal(say("The key is wrong or has been revoked."))
     key, tenant = found
     handle = store.tenant(tenant.id, Actor(key.id, telemetry.trace_id()))
     return Caller(key, Plan(**tenant.plan), tenant, handle)
@@ -65,24 +66,35 @@ def operator_acting() -> Actor:
 def in_role(who: Caller | Operator, role: KeyRole) -> Caller:
     if isinstance(who, Operator):
         raise Forbidden(
-            "The operator's key only manages tenants. Use a tenant's key, which"
-            " POST /v1/tenants gives."
+            say(
+                "The operator's key only manages tenants. Use a tenant's key, which POST"
+                " /v1/tenants gives."
+            )
         )
     if _ROLES.index(who.key.role) < _ROLES.index(role):
-        raise Forbidden(f"This needs a key with the role '{role}'; yours has '{who.key.role}'.")
+        raise Forbidden(
+            say(
+                "This needs a key with the role '{role}'; yours has '{held}'.",
+                role=role,
+                held=who.key.role,
+            )
+        )
     return who
 
 
 def require_audit_room(caller: Caller) -> None:
     if caller.tenant.audit_bytes >= caller.plan.max_audit_bytes:
         raise InvalidInput(
-            f"The audit trail and stored answers take the {caller.plan.max_audit_bytes:,} bytes"
-            " of the plan. Wait for records to expire, or ask for a higher 'max_audit_bytes'.",
+            say(
+                "The audit trail and stored answers take the {max_audit_bytes:,} bytes of the"
+                " plan. Wait for records to expire, or ask for a higher 'max_audit_bytes'.",
+                max_audit_bytes=caller.plan.max_audit_bytes,
+            ),
             code="quota_exceeded",
         )
 
 
 def as_operator(who: Caller | Operator) -> Operator:
     if not isinstance(who, Operator):
-        raise Forbidden("Only the operator's key manages tenants.")
+        raise Forbidden(say("Only the operator's key manages tenants."))
     return who

@@ -14,6 +14,7 @@ from pydantic import BaseModel
 from cfaas import engine, telemetry
 from cfaas.errors import InvalidInput
 from cfaas.memory.subjects import Subject
+from cfaas.messages import say
 from cfaas.runtime.memory_store import forget_derived
 from cfaas.runtime.redaction import redactor
 from cfaas.runtime.storage import encode_table
@@ -72,7 +73,9 @@ def erase_again(store: TenantStore, context: Context, fingerprint: Fingerprint) 
 
     def matching(table: pl.DataFrame) -> Flags:
         for name in set(fingerprint.columns).difference(table.columns):
-            raise InvalidInput(f"The table has no column '{name}'.", code="missing_column")
+            raise InvalidInput(
+                say("The table has no column '{name}'.", name=name), code="missing_column"
+            )
         return fingerprint.matching(spec, table)
 
     return _erase(store, context, *_split(store, context, matching), fingerprint)

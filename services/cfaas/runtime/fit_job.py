@@ -5,6 +5,7 @@ import polars as pl
 from cfaas import engine, telemetry
 from cfaas.engine.archive import Unreadable
 from cfaas.errors import Conflict
+from cfaas.messages import say
 from cfaas.runtime.memory_store import event_source_for
 from cfaas.runtime.retrying import on_conflict
 from cfaas.runtime.storage import stored_table
@@ -33,7 +34,7 @@ def fit_context(store: Store, lease: Lease, shards: ParallelMap = map) -> Model:
             next_report = Deadline.after(REPORT_SECONDS)
 
     with telemetry.stage("fit"):
-        report(0, "Reading the table")
+        report(0, say("Reading the table"))
         context, table = _latest(tenant, lease.job.context_id)
         spec = Spec.model_validate(context.spec)
         parallel: ParallelMap = shards if len(table) >= SHARDED_ROWS else map
@@ -54,7 +55,7 @@ def fit_context(store: Store, lease: Lease, shards: ParallelMap = map) -> Model:
 def _latest(tenant: TenantStore, context_id: str) -> tuple[Context, pl.DataFrame]:
     context = tenant.contexts.get(context_id)
     if (table := stored_table(tenant, context)) is None:
-        raise Conflict(f"'{context.name}' has no table to fit.", code="no_table")
+        raise Conflict(say("'{name}' has no table to fit.", name=context.name), code="no_table")
     return context, table
 
 

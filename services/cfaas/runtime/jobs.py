@@ -9,6 +9,7 @@ from functools import partial
 
 from cfaas import telemetry
 from cfaas.errors import CfaasError, InvalidInput
+from cfaas.messages import say
 from cfaas.runtime.erasing import finish_erasure
 from cfaas.runtime.fit_job import FIT_SHARE
 from cfaas.runtime.memory_store import publish_model
@@ -81,16 +82,22 @@ class JobRunner:
             await _record(partial(self._queue.abandon, lease))
             return "interrupted"
         except CfaasError as error:
-            await _record(partial(self._queue.fail, lease, error.code, error.detail))
+            await _record(partial(self._fail, lease, error.code, error.detail))
             return "refused"
         except Exception as error:
             log.exception("Job %s failed", lease.job.id)
-            detail = f"The fit met a fault in the service ({type(error).__name__}). See its log."
-            await _record(partial(self._queue.fail, lease, "fit_failed", detail))
+            detail = say(
+                "The fit met a fault in the service ({kind}). See its log.",
+                kind=type(error).__name__,
+            )
+            await _record(partial(self._fail, lease, "fit_failed", detail))
             return "failed"
         finally:
             work.cancel()
             self.wake()
+
+    def _fail(self, lease: Lease, code: str, detail: str) -> None:
+        self._queue.fail(lease, code, detail, getattr(detail, "translations", None))
 
     async def _fit_and_publish(self, lease: Lease) -> None:
         tenant = self._store.tenant(lease.job.tenant_id)
@@ -104,12 +111,15 @@ class JobRunner:
             model = await asyncio.wait_for(self._workers.fit(lease), seconds)
         except TimeoutError:
             raise InvalidInput(
-                f"The fit did not end within the plan's {seconds:g} s. Use fewer rows or variables,"
-                " or ask for a higher 'max_fit_seconds'.",
+                say(
+                    "The fit did not end within the plan's {seconds:g} s. Use fewer rows or"
+                    " variables, or ask for a higher 'max_fit_seconds'.",
+                    seconds=seconds,
+                ),
                 code="fit_too_slow",
             ) from None
         try:
-            await asyncio.to_thread(self._queue.report, lease, FIT_SHARE, "Compiling")
+            await asyncio.to_thread(self._queue.report, lease, FIT_SHARE, say("Compiling"))
             _, fitted = await asyncio.gather(self._workers.warm(model), self._models.get(model))
             await self._workers.offer(model)
         except BaseException:

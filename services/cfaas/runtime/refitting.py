@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from cfaas.engine import MODEL_FORMAT
 from cfaas.errors import Unavailable
+from cfaas.messages import say
 from cfaas_budget import Deadline
 from cfaas_tenants import Missing, Model, Store, StoreError, StoreUnavailable, TenantStore
 
@@ -26,8 +27,12 @@ class Refitting(Unavailable):
 
     def __init__(self, name: str, job_id: str) -> None:
         super().__init__(
-            f"The model of '{name}' is old or damaged, and is being fitted again. Ask again, or"
-            f" follow GET /v1/jobs/{job_id}.",
+            say(
+                "The model of '{name}' is old or damaged, and is being fitted again. Ask again, or"
+                " follow GET /v1/jobs/{job_id}.",
+                name=name,
+                job_id=job_id,
+            ),
             job=job_id,
             retry_after=5,
         )
@@ -66,7 +71,7 @@ def refit(tenant: TenantStore, unreadable: Model, cause: str) -> bool:
         return context.model_version > unreadable.version
     if (table := tenant.contexts.table(context)) and not tenant.shelf.holds(table.object):
         # More likely a wrong bucket or folder than a loss, so the model is kept.
-        raise StoreUnavailable(f"The model and the table of {context.id} are missing.")
+        raise StoreUnavailable(say("The model and the table of {id} are missing.", id=context.id))
     if tenant.contexts.refit(unreadable):
         log.warning("%s cannot be loaded (%s): refitting.", unreadable.object, cause)
     return True

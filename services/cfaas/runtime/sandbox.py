@@ -18,6 +18,7 @@ from typing import IO, Any, TypeVar
 import psutil
 
 from cfaas.errors import CfaasError, InvalidInput
+from cfaas.messages import say
 from cfaas.telemetry.logs import log_as_json
 from cfaas_budget import Deadline
 
@@ -61,7 +62,9 @@ class Sandbox:
                 self._idle.append(child)
                 child = None
         except (EOFError, BrokenPipeError, pickle.UnpicklingError, psutil.NoSuchProcess):
-            detail = "The file's reader stopped. It may be damaged or too large. Save it as CSV."
+            detail = say(
+                "The file's reader stopped. It may be damaged or too large. Save it as CSV."
+            )
             raise InvalidInput(detail, code="unreadable_table") from None
         finally:
             if child:
@@ -90,14 +93,20 @@ def _watch(child: Any, ceiling: int, room: int, seconds: float) -> None:
     while not select([child.stdout], [], [], LOOK_SECONDS)[0]:
         if child.memory_info().rss > ceiling:
             raise InvalidInput(
-                f"The file unfolds to more than {room // 2**20:,} MiB, the limit for its size. Send"
-                " less, or send a table as plain CSV and a spec as JSON.",
+                say(
+                    "The file unfolds to more than {room:,} MiB, the limit for its size. Send"
+                    " less, or send a table as plain CSV and a spec as JSON.",
+                    room=room // 2**20,
+                ),
                 code="table_too_large",
                 limit=room,
             )
         if deadline.passed():
             raise InvalidInput(
-                f"The file was not read within {seconds:.0f} s. Send less, or send plain CSV.",
+                say(
+                    "The file was not read within {seconds:.0f} s. Send less, or send plain CSV.",
+                    seconds=seconds,
+                ),
                 code="table_too_large",
             )
 

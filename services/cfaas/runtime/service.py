@@ -11,6 +11,7 @@ from typing import NamedTuple, TypeVar
 from cfaas.engine import Fitted, warm
 from cfaas.errors import Unavailable
 from cfaas.memory.retrieval import Memory
+from cfaas.messages import say
 from cfaas.runtime.access import Caller, Operator, identify
 from cfaas.runtime.housekeeping import keep_house
 from cfaas.runtime.jobs import JobRunner
@@ -105,7 +106,7 @@ class Service:
     def check_health(self) -> None:
         """Raises `Stalled` for faults that a restart mends, which a lost store is not."""
         if self._runner and self._runner.done():
-            raise Stalled("The job runner has ended.")
+            raise Stalled(say("The job runner has ended."))
 
     def identify(self, secret: str) -> Caller | Operator:
         return identify(self.store, self.settings.admin_key, secret)
@@ -154,7 +155,7 @@ class Service:
                     if len(tasks) > 1:
                         await self.workers.offer(model)
         except WorkerLost:
-            raise Unavailable("An Estimator stopped. Ask again.", retry_after=1) from None
+            raise Unavailable(say("An Estimator stopped. Ask again."), retry_after=1) from None
 
     async def _run_all(
         self, model: Model, tasks: Sequence[Task[Result]], seconds: float
@@ -171,7 +172,9 @@ class Service:
         try:
             await asyncio.wait_for(self.workers.warm(model), patience.remaining())
         except TimeoutError:
-            raise Unavailable("The model is still loading. Ask again.", retry_after=5) from None
+            raise Unavailable(
+                say("The model is still loading. Ask again."), retry_after=5
+            ) from None
 
 
 async def _in_thread(lanes: Lanes, tenant_id: str, work: Callable[[], Result]) -> Result:

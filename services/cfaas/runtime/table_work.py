@@ -6,6 +6,7 @@ import polars as pl
 
 from cfaas.errors import InvalidInput
 from cfaas.memory.drift import Alarm, Inspection, inspect
+from cfaas.messages import say
 from cfaas.runtime.storage import encode_table
 from cfaas.schemas.report import Conventions, Report
 from cfaas.schemas.spec import Spec
@@ -67,7 +68,10 @@ def _conformed_for_append(table: pl.DataFrame, spec: Spec) -> pl.DataFrame:
     for name in spec.columns:
         if name not in table.columns:
             raise InvalidInput(
-                f"The stored rows have no column '{name}'. Replace the whole table, with PUT.",
+                say(
+                    "The stored rows have no column '{name}'. Replace the whole table, with PUT.",
+                    name=name,
+                ),
                 code="missing_column",
             )
     return conform(table, spec)

@@ -9,6 +9,7 @@ from cachetools import LRUCache
 from pydantic import SecretStr
 
 from cfaas.errors import Throttled
+from cfaas.messages import say
 from cfaas.runtime.access import UnknownKey, is_operators
 
 BURST = 60
@@ -50,7 +51,10 @@ class AuthThrottle:
             owed = max(self._forgiven_at.get(address, now) - now, 0) + 1
             if owed > BURST:
                 raise Throttled(
-                    "Too many wrong keys have come from this address. Check the key, then retry.",
+                    say(
+                        "Too many wrong keys have come from this address. Check the key, then"
+                        " retry."
+                    ),
                     code="too_many_failures",
                     retry_after=1,
                 )

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, RootModel, StrictBool, StrictInt, model_validator
 
+from cfaas.messages import say
 from cfaas.schemas.common import Document, Moment, Name, Text, Where
 from cfaas.schemas.events import Child, Effect, Trigger
 from cfaas.schemas.memory import Shape, Weight
@@ -48,7 +49,9 @@ class Correction(_Statement):
     def _keeps_what_is_required(self) -> "Correction":
         for name in {"name", "start"} & self.model_fields_set:
             if getattr(self, name) is None:
-                raise ValueError(f"An anchor needs its '{name}'. Leave the field out to keep it.")
+                raise ValueError(
+                    say("An anchor needs its '{name}'. Leave the field out to keep it.", name=name)
+                )
         return self
 
 

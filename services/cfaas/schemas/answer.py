@@ -5,11 +5,11 @@ from typing import Any, Literal, NotRequired
 from pydantic import BaseModel, Field
 from typing_extensions import TypedDict
 
+from cfaas.messages import Language as Language
 from cfaas.schemas.events import Slot
 
 Verdict = Literal["increase", "decrease", "no_effect", "cannot_tell"]
 Method = Literal["jacobian", "exact", "direction"]
-Language = Literal["en", "zh"]
 
 
 class Caution(BaseModel):

@@ -7,6 +7,7 @@ from pydantic import AwareDatetime, BaseModel, Field
 
 from cfaas.schemas.common import Document, Where
 from cfaas.schemas.pages import Paging
+from cfaas.schemas.worded import Worded
 
 Word = Annotated[str, Field(max_length=200, pattern=r"^[^\x00-\x1f\x7f]+$")]
 
@@ -67,7 +68,7 @@ class ErasureReceipt(BaseModel):
     purge: Literal["rewritten", "zeroed", "vacuumed"] | None = Field(
         description="What was done about the database's free pages and log."
     )
-    cause: str | None = Field(description="Why it cannot be finished yet.")
+    cause: Worded | None = Field(description="Why it cannot be finished yet.")
     requested_at: datetime
     finished_at: datetime | None
-    note: str
+    note: Worded

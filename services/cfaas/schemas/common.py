@@ -14,6 +14,8 @@ from pydantic import (
     model_validator,
 )
 
+from cfaas.messages import say
+
 
 class Document(BaseModel):
     """Input from a user: an unknown field is an error, never ignored."""
@@ -49,7 +51,7 @@ class Comparison(Document):
     @model_validator(mode="after")
     def _tests_something(self) -> "Comparison":
         if all(test is None for _, test in self):
-            raise ValueError("Give at least one of gt, gte, lt, lte and ne.")
+            raise ValueError(say("Give at least one of gt, gte, lt, lte and ne."))
         return self
 
 

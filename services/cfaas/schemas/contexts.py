@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from cfaas.schemas.review import MemoryHealth
 from cfaas.schemas.spec import Spec
+from cfaas.schemas.worded import Worded
 
 
 class ContextStatus(BaseModel):
@@ -18,7 +19,7 @@ class ContextStatus(BaseModel):
     model_version: int
     memory_version: int
     current: bool = Field(description="Whether the model was fitted on this spec and table.")
-    notice: str | None = Field(description="Why it was not, and what to do.")
+    notice: Worded | None = Field(description="Why it was not, and what to do.")
     updated_at: datetime
 
 
@@ -35,8 +36,8 @@ class JobInfo(BaseModel):
     kind: str
     state: Literal["queued", "running", "done", "failed"]
     progress: float = Field(description="From 0 to 1.")
-    stage: str | None
-    error: str | None
+    stage: Worded | None
+    error: Worded | None
     error_code: str | None
     created_at: datetime
     finished_at: datetime | None

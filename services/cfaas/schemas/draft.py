@@ -4,6 +4,7 @@ from pydantic import BaseModel, Field
 
 from cfaas.schemas.common import Name
 from cfaas.schemas.spec import ReadSettings, Spec
+from cfaas.schemas.worded import Worded
 
 
 class DraftHints(ReadSettings):
@@ -13,8 +14,8 @@ class DraftHints(ReadSettings):
 
 
 class Grounds(BaseModel):
-    reasons: dict[str, str] = Field(description="For each column, why it has its role.")
-    notes: list[str] = Field(description="What to check or settle before you upload the table.")
+    reasons: dict[str, Worded] = Field(description="For each column, why it has its role.")
+    notes: list[Worded] = Field(description="What to check or settle before you upload the table.")
     sheets: list[str] = Field([], description="A workbook's sheets.")
 
 

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 
 from cfaas.errors import InvalidInput, json_pointer
+from cfaas.messages import say
 
 Level = int | float | str
 
@@ -53,8 +54,13 @@ def positive_level(name: str, levels: Sequence[Level], stated: object) -> Level 
     if stated is not None:
         if (found := find_level(stated, levels)) is None:
             raise InvalidInput(
-                f"The 'positive' of '{name}' is {stated!r}, but its values are"
-                f" {' and '.join(map(repr, levels))}. Give one of those.",
+                say(
+                    "The 'positive' of '{name}' is {stated!r}, but its values are {names}. Give"
+                    " one of those.",
+                    name=name,
+                    stated=stated,
+                    names=" and ".join(map(repr, levels)),
+                ),
                 code="unknown_level",
                 pointer=json_pointer("variables", name, "positive"),
             )
@@ -71,8 +77,13 @@ def positive_level(name: str, levels: Sequence[Level], stated: object) -> Level 
 def needs_positive(name: str, levels: Sequence[Level]) -> InvalidInput:
     first, second = (str(level)[:60] for level in levels)
     return InvalidInput(
-        f"'{name}' holds '{first}' and '{second}', and the words do not say which counts as 1. Give"
-        " the variable 'positive', with the one whose share you want to know.",
+        say(
+            "'{name}' holds '{first}' and '{second}', and the words do not say which counts as 1."
+            " Give the variable 'positive', with the one whose share you want to know.",
+            name=name,
+            first=first,
+            second=second,
+        ),
         code="ambiguous_table",
         column=name,
         setting=f"variables.{name}.positive",

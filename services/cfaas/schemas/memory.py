@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, StrictInt, StringConstraints, model_validator
 
+from cfaas.messages import say
 from cfaas.schemas.common import Document, Name, Number
 
 Shape = Literal["spike", "decay", "shift", "ramp"]
@@ -32,7 +33,7 @@ class Rule(Document):
     @model_validator(mode="after")
     def _does_one_thing(self) -> "Rule":
         if self.drop == (self.weight is not None):
-            raise ValueError("A rule has either a 'weight' or 'drop: true'.")
+            raise ValueError(say("A rule has either a 'weight' or 'drop: true'."))
         return self
 
 

@@ -9,6 +9,7 @@ import yaml
 from pydantic import BaseModel, ValidationError
 
 from cfaas.errors import InvalidInput, TooLarge, json_pointer, suggest
+from cfaas.messages import SENTENCES, say, template, worded
 from cfaas.schemas.contexts import ContextInfo
 from cfaas.schemas.spec import Spec
 
@@ -19,6 +20,23 @@ MAX_VALUES = 20_000
 """In a request, over all its lists and objects."""
 MAX_FAULTS = 20
 _READ_ONLY = ContextInfo.model_fields.keys() - Spec.model_fields.keys()
+_FAULTS = {
+    "missing": template("This field is required."),
+    "string_type": template("This must be text."),
+    "list_type": template("This must be a list."),
+    "dict_type": template("This must be a JSON object."),
+    **dict.fromkeys(["bool_type", "bool_parsing"], template("This must be true or false.")),
+    **dict.fromkeys(["int_type", "int_parsing"], template("This must be a whole number.")),
+    **dict.fromkeys(["float_type", "float_parsing"], template("This must be a number.")),
+    "literal_error": template("This must be {expected}."),
+    "greater_than": template("This must be greater than {gt}."),
+    "greater_than_equal": template("This must be at least {ge}."),
+    "less_than_equal": template("This must be at most {le}."),
+    "too_short": template("This needs at least {min_length} items."),
+    "too_long": template("This may have at most {max_length} items."),
+    "string_too_short": template("This must not be empty."),
+    "string_too_long": template("This may have at most {max_length} characters."),
+}
 
 
 def parse_json(schema: type[Schema], text: bytes | str) -> Schema:
@@ -51,16 +69,23 @@ def check_size(document: Any, most_values: int) -> None:
             unseen += [*part, *part.values()] if isinstance(part, dict) else part
         characters += len(part) if isinstance(part, str | bytes) else 1
         if values > most_values:
-            raise TooLarge(f"The body holds more than {most_values:,} values. Send shorter lists.")
+            raise TooLarge(
+                say(
+                    "The body holds more than {most_values:,} values. Send shorter lists.",
+                    most_values=most_values,
+                )
+            )
         if characters > MAX_DOCUMENT_BYTES:
-            raise TooLarge("The body unfolds to more than 1 MiB, which is the limit.")
+            raise TooLarge(say("The body unfolds to more than 1 MiB, which is the limit."))
 
 
 def load_json(text: bytes | str) -> Any:
     try:
         return json.loads(text)
     except (ValueError, RecursionError) as error:
-        raise InvalidInput(f"This is not valid JSON: {error}.", code="invalid_json") from None
+        raise InvalidInput(
+            say("This is not valid JSON: {error}.", error=error), code="invalid_json"
+        ) from None
 
 
 def load_json_or_yaml(text: bytes) -> Any:
@@ -72,7 +97,9 @@ def load_json_or_yaml(text: bytes) -> Any:
         return yaml.safe_load(text)
     except (yaml.YAMLError, ValueError, LookupError, AttributeError, RecursionError) as error:
         cause = " ".join(str(error).split())[:300]
-        raise InvalidInput(f"This is neither JSON nor YAML: {cause}", code="invalid_json") from None
+        raise InvalidInput(
+            say("This is neither JSON nor YAML: {cause}", cause=cause), code="invalid_json"
+        ) from None
 
 
 def validate(schema: type[Schema], document: Any) -> Schema:
@@ -96,7 +123,10 @@ def refusal(
         for pointer, detail in found.items()
         if not any(other.startswith(pointer + "/") for other in found)
     ]
-    detail = " ".join(f"{e['pointer']}: {e['detail']}".removeprefix(": ") for e in errors[:3])
+    detail = SENTENCES.join(
+        f"{one['pointer']}: " + one["detail"] if one["pointer"] else one["detail"]
+        for one in errors[:3]
+    )
     return InvalidInput(detail, errors=errors)
 
 
@@ -118,11 +148,19 @@ def _wording(fault: Mapping[str, Any], fields: Sequence[str]) -> str:
     if fault["type"] == "extra_forbidden":
         name = str(fault["loc"][-1])[:200]
         hint = suggest(name, set(fields) - {name})
-        return f"There is no field '{name}'. {hint if hint.startswith('Did') else 'Remove it.'}"
+        return say(
+            "There is no field '{name}'. {mend}",
+            name=name,
+            mend=hint if hint.startswith("Did") else say("Remove it."),
+        )
     if fault["type"] in ("model_type", "model_attributes_type"):
-        return "This must be a JSON object."
-    message = str(fault["msg"]).removeprefix("Value error, ")
-    return message if message.endswith((".", "?", "…")) else message + "."
+        return say("This must be a JSON object.")
+    context = fault.get("ctx", {})
+    if isinstance(raised := context.get("error"), ValueError) and raised.args:
+        return worded(raised)
+    if fault["type"] in _FAULTS:
+        return say(_FAULTS[fault["type"]], **context)
+    return str(fault["msg"]).removesuffix(".") + "."
 
 
 @cache

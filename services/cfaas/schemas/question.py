@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, StrictInt, model_validator
 
+from cfaas.messages import Language, say
 from cfaas.schemas.common import Document, Name, Names, Number, Text, Value, Values, Where, Window
 
 
@@ -21,7 +22,7 @@ class Change(Document):
     @model_validator(mode="after")
     def _is_one_change(self) -> "Change":
         if [self.set, self.shift, self.scale, self.formula].count(None) != 3:
-            raise ValueError("A change has exactly one of set, shift, scale and formula.")
+            raise ValueError(say("A change has exactly one of set, shift, scale and formula."))
         return self
 
 
@@ -73,6 +74,6 @@ class Question(Document):
     method: Literal["auto", "jacobian", "exact"] = "auto"
     deadline_ms: Annotated[float, Field(gt=0, le=600_000)] | None = None
     output_format: Literal["delta", "full"] = "delta"
-    language: Literal["en", "zh"] | None = Field(
-        None, description="Of the summary and warnings. Default: the query's, else English."
+    language: Language | None = Field(
+        None, description="Of the reply. Default: the query's, else the Accept-Language header's."
     )

@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from cfaas.schemas.answer import Caution
+from cfaas.schemas.worded import Worded
 
 ReadAs = Literal["number", "binary", "category", "date", "datetime", "step"]
 
@@ -15,7 +16,7 @@ class ColumnReport(BaseModel):
     read_as: ReadAs
     missing: int = Field(description="How many cells hold no value.")
     levels: int | None = Field(description="A binary's or a category's distinct values.")
-    notes: list[str] = Field(description="What was interpreted, such as a decimal comma.")
+    notes: list[Worded] = Field(description="What was interpreted, such as a decimal comma.")
 
 
 class Conventions(BaseModel):
@@ -34,7 +35,7 @@ class Report(BaseModel):
     dropped_columns: list[str] = Field(description="Those that the spec does not name.")
     dropped_rows: int = Field(description="Empty rows, totals and footnotes.")
     conventions: Conventions = Conventions()
-    notes: list[str]
+    notes: list[Worded]
 
 
 class Accepted(BaseModel):

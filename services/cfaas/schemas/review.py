@@ -4,13 +4,15 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from cfaas.schemas.worded import Worded
+
 Light = Literal["green", "amber", "red"]
 
 
 class Indicator(BaseModel):
     status: Light
     value: float | None = Field(description="Null when there is nothing to judge.")
-    detail: str
+    detail: Worded
 
 
 class Drift(BaseModel):
@@ -18,7 +20,7 @@ class Drift(BaseModel):
 
     field: str
     divergence: float = Field(description="KL divergence, past what size and season explain.")
-    detail: str
+    detail: Worded
 
 
 class MemoryHealth(BaseModel):
@@ -43,7 +45,7 @@ class Lesson(BaseModel):
 class Entry(BaseModel):
     id: str
     name: str
-    detail: str
+    detail: Worded
 
 
 class Digest(BaseModel):

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, Field, StrictBool
 
+from cfaas.messages import say
 from cfaas.schemas.answer import Caution, Credits, Finding
 from cfaas.schemas.catalog import Level
 from cfaas.schemas.common import Document, Name, Number, Text, Whole
@@ -22,7 +23,7 @@ class Target(Document):
 
 def _distinct(names: list[str]) -> list[str]:
     if len(set(names)) < len(names):
-        raise ValueError("Name each lever once.")
+        raise ValueError(say("Name each lever once."))
     return names
 
 

@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from pydantic import Field, field_validator, model_validator
 
 from cfaas.errors import suggest
+from cfaas.messages import say
 from cfaas.schemas.common import Document, Name, Number, Scope, Text, Value
 from cfaas.schemas.memory import MemorySettings
 from cfaas_compute.scm.formula import parse
@@ -75,19 +76,27 @@ class Variable(Document):
     def _fields_suit_role(self) -> "Variable":
         for field in ("parents", "lags", "formula", "aggregate", "negligible"):
             if self.role != "outcome" and getattr(self, field):
-                raise ValueError(f"Only an outcome has '{field}'; this is a {self.role}.")
+                raise ValueError(
+                    say(
+                        "Only an outcome has '{field}'; this is a {role}.",
+                        field=field,
+                        role=self.role,
+                    )
+                )
         if self.formula is not None and (self.parents or self.lags):
-            raise ValueError("A formula names its own inputs. Remove 'parents' and 'lags'.")
+            raise ValueError(say("A formula names its own inputs. Remove 'parents' and 'lags'."))
         if self.formula is not None and (self.positive, self.blank) != (None, None):
-            raise ValueError("A formula has no cells. Remove 'positive' and 'blank'.")
+            raise ValueError(say("A formula has no cells. Remove 'positive' and 'blank'."))
         if self.positive is not None and self.kind not in (None, "binary"):
-            raise ValueError(f"Only a binary has 'positive'; this is a {self.kind}.")
+            raise ValueError(say("Only a binary has 'positive'; this is a {kind}.", kind=self.kind))
         if self.aggregate == "formula" and self.formula is None:
-            raise ValueError("'aggregate: formula' needs a formula.")
+            raise ValueError(say("'aggregate: formula' needs a formula."))
         if self.role == "outcome" and self.kind == "category":
-            raise ValueError("An outcome is a number or a binary. Give each level its own column.")
+            raise ValueError(
+                say("An outcome is a number or a binary. Give each level its own column.")
+            )
         if self.min is not None and self.max is not None and self.min >= self.max:
-            raise ValueError("'min' must be below 'max'.")
+            raise ValueError(say("'min' must be below 'max'."))
         return self
 
 
@@ -123,7 +132,9 @@ class ReadSettings(Document):
         try:
             return name and ZoneInfo(name).key
         except (ZoneInfoNotFoundError, ValueError, OSError):
-            raise ValueError(f"'{name}' is not a time zone, as Asia/Shanghai is.") from None
+            raise ValueError(
+                say("'{name}' is not a time zone, as Asia/Shanghai is.", name=name)
+            ) from None
 
 
 class Spec(Document):
@@ -213,7 +224,7 @@ class Spec(Document):
     @model_validator(mode="after")
     def _is_a_causal_graph(self) -> "Spec":
         if not self.named("outcome"):
-            raise ValueError("A spec needs at least one variable with 'role: outcome'.")
+            raise ValueError(say("A spec needs at least one variable with 'role: outcome'."))
         self._check_keys()
         for outcome in self.named("outcome"):
             self._check_causes(outcome)
@@ -221,53 +232,84 @@ class Spec(Document):
             self.outcomes_in_order()
         except CycleError as error:
             raise ValueError(
-                f"The spec has a cycle: {' → '.join(error.args[1])}. Remove one of these links."
+                say(
+                    "The spec has a cycle: {names}. Remove one of these links.",
+                    names=" → ".join(error.args[1]),
+                )
             ) from None
         for constraint in self.constraints:
-            self._check_names(parse(constraint).names, f"The constraint '{constraint}'")
+            self._check_names(
+                parse(constraint).names, say("The constraint '{constraint}'", constraint=constraint)
+            )
         ruled = frozenset(rule.variable for rule in self.memory.rules if rule.variable)
-        self._check_names(ruled, "A memory rule")
+        self._check_names(ruled, say("A memory rule"))
         for scope in [*self.exclude, *([self.safe_scope] if self.safe_scope else [])]:
             self._check_names(frozenset(scope.where or ()), "A 'where'")
             if scope.window and not self.time:
-                raise ValueError("A 'window' needs the spec to name its 'time' column.")
+                raise ValueError(say("A 'window' needs the spec to name its 'time' column."))
         return self
 
     def _check_keys(self) -> None:
         time = [self.time_column, *self.time_parts]
         if len(set(time)) < len(time):
-            raise ValueError("'time' lists a column twice.")
+            raise ValueError(say("'time' lists a column twice."))
         if self.time_parts and self.time_column in [*self.variables, *self.columns]:
-            raise ValueError(f"'{self.time_column}' is the name of the time. Rename that column.")
+            raise ValueError(
+                say(
+                    "'{time_column}' is the name of the time. Rename that column.",
+                    time_column=self.time_column,
+                )
+            )
         for name in sorted(set(self.entities).intersection(time)):
-            raise ValueError(f"'{name}' cannot be both the time and the entity.")
+            raise ValueError(say("'{name}' cannot be both the time and the entity.", name=name))
         for name in self.named("lever", "outcome"):
             if name in time or name in self.entities:
-                raise ValueError(f"'{name}' identifies rows, so it cannot be a lever or outcome.")
+                raise ValueError(
+                    say("'{name}' identifies rows, so it cannot be a lever or outcome.", name=name)
+                )
         for name in sorted(set(self.clusters).intersection(self.named("outcome"))):
-            raise ValueError(f"'{name}' is an outcome, so it cannot be a 'cluster'.")
+            raise ValueError(say("'{name}' is an outcome, so it cannot be a 'cluster'.", name=name))
         if self.read.wide and not self.time:
-            raise ValueError("'read.wide' needs a 'time', as the name of the periods.")
+            raise ValueError(say("'read.wide' needs a 'time', as the name of the periods."))
         if self.read.variable_column and not self.read.wide:
-            raise ValueError("'read.variable_column' is for a table with 'read.wide: true'.")
+            raise ValueError(say("'read.variable_column' is for a table with 'read.wide: true'."))
 
     def _check_causes(self, outcome: str) -> None:
         causes = self.causes_of(outcome)
         self._check_names(frozenset(causes), f"'{outcome}'")
         if self.variables[outcome].lags and not self.time:
-            raise ValueError(f"'{outcome}' has lags, so the spec must name its 'time' column.")
+            raise ValueError(
+                say(
+                    "'{outcome}' has lags, so the spec must name its 'time' column.",
+                    outcome=outcome,
+                )
+            )
         if self.transactions and any(self.variables[outcome].lags.values()):
             raise ValueError(
-                f"'{outcome}' has lags, which 'transactions' cannot have. Remove them, or sum the"
-                " table to one row for each entity and time."
+                say(
+                    "'{outcome}' has lags, which 'transactions' cannot have. Remove them, or sum"
+                    " the table to one row for each entity and time.",
+                    outcome=outcome,
+                )
             )
         for name in set(causes) & set(self.labels) - set(self.entities):
             raise ValueError(
-                f"'{name}' is a label, which only filters and groups. Make it a condition if it"
-                f" acts on '{outcome}'."
+                say(
+                    "'{name}' is a label, which only filters and groups. Make it a condition if it"
+                    " acts on '{outcome}'.",
+                    name=name,
+                    outcome=outcome,
+                )
             )
 
     def _check_names(self, names: frozenset[str], user: str) -> None:
         known = [*self.variables, *self.table_columns]
         for name in sorted(names.difference(known)):
-            raise ValueError(f"{user} names '{name}', which is no variable. {suggest(name, known)}")
+            raise ValueError(
+                say(
+                    "{user} names '{name}', which is no variable. {hint}",
+                    user=user,
+                    name=name,
+                    hint=suggest(name, known),
+                )
+            )

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Literal
 
 from cfaas.errors import InvalidInput
+from cfaas.messages import say
 
 Part = Literal[
     "date", "year", "quarter", "month", "week", "day", "time of day", "hour", "minute", "second"
@@ -63,11 +64,17 @@ def assign_parts(evident: Mapping[str, Part | None]) -> dict[Part, str]:
     for combination in COMBINATIONS:
         if sorted(combination) == sorted(parts):
             return {part: columns[part] for part in combination}
-    read = ", ".join(f"'{name}' as the {part}" for name, part in zip(evident, parts, strict=True))
+    read = ", ".join(
+        say("'{name}' as the {part}", name=name, part=part)
+        for name, part in zip(evident, parts, strict=True)
+    )
     raise InvalidInput(
-        f"The columns of 'time' do not make a time: it reads {read}. List a date with an hour or a"
-        " time of day; a year with a quarter or a week; or a year, month, day, hour, minute and"
-        " second as far as they go.",
+        say(
+            "The columns of 'time' do not make a time: it reads {read}. List a date with an hour"
+            " or a time of day; a year with a quarter or a week; or a year, month, day, hour,"
+            " minute and second as far as they go.",
+            read=read,
+        ),
         code="bad_time_columns",
         pointer="/time",
     )

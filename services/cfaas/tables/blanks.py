@@ -3,6 +3,7 @@
 import polars as pl
 
 from cfaas.errors import InvalidInput, json_pointer
+from cfaas.messages import say
 from cfaas.schemas.levels import NOTHING, level_key, spelling
 from cfaas.schemas.spec import UNKNOWN, Variable
 from cfaas.tables import words
@@ -17,15 +18,26 @@ def check_blanks(name: str, values: pl.Series, variable: Variable) -> None:
     is_word = isinstance(fill, str) and level_key(fill) not in NOTHING
     if is_word and values.dtype.is_numeric() and variable.kind in (None, "number"):
         raise InvalidInput(
-            f"'{name}' holds numbers, so its 'blank' must be a number or '{UNKNOWN}'.",
+            say(
+                "'{name}' holds numbers, so its 'blank' must be a number or '{unknown}'.",
+                name=name,
+                unknown=UNKNOWN,
+            ),
             pointer=json_pointer("variables", name, "blank"),
         )
     if variable.blank is None and values.has_nulls() and _may_mean_none(name, values, variable):
         none = "0" if values.dtype.is_numeric() else "none"
         raise InvalidInput(
-            f"Column '{name}' is empty on {values.null_count():,} of {values.len():,} rows and"
-            f" never says {none}, so an empty cell may mean that. If it does, give the variable"
-            f" 'blank: {none}'. If the values were lost, give it 'blank: {UNKNOWN}'.",
+            say(
+                "Column '{name}' is empty on {count:,} of {rows:,} rows and never says {none}, so"
+                " an empty cell may mean that. If it does, give the variable 'blank: {none}'. If"
+                " the values were lost, give it 'blank: {unknown}'.",
+                name=name,
+                count=values.null_count(),
+                rows=values.len(),
+                none=none,
+                unknown=UNKNOWN,
+            ),
             code="ambiguous_table",
             column=name,
             setting=f"variables.{name}.blank",
@@ -37,8 +49,11 @@ def refuse_codes(cells: Cells, is_code: pl.Series, variable: Variable) -> None:
     if variable.fill is not None:
         cells.refuse(
             is_code,
-            f"marks a lost value, but this column's gaps stand for {variable.fill!r}. Write that in"
-            " its empty cells, and remove the variable's 'blank'.",
+            say(
+                "marks a lost value, but this column's gaps stand for {fill!r}. Write that in its"
+                " empty cells, and remove the variable's 'blank'.",
+                fill=variable.fill,
+            ),
         )
 
 

@@ -9,6 +9,7 @@ from typing import Any, Self
 import polars as pl
 
 from cfaas.errors import InvalidInput
+from cfaas.messages import ITEMS, say
 from cfaas.schemas.report import Conventions
 
 SPREADSHEET_ERRORS = ["#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"]
@@ -65,10 +66,17 @@ class Cells:
         if found.is_empty():
             return
         row, value = self.rows[found[0]], self.values.slice(found[0], 1).cast(pl.String)[0]
-        shown = "the empty cell" if value is None else f"'{shorten(value)}'"
-        others = " Later rows are like it." if found.len() > 1 else ""
+        shown = say("the empty cell") if value is None else f"'{shorten(value)}'"
+        others = say(" Later rows are like it.") if found.len() > 1 else ""
         refusal = BadCells(
-            f"Row {row}, column '{self.name}': {shown} {why}{others}",
+            say(
+                "Row {row}, column '{name}': {shown} {why}{others}",
+                row=row,
+                name=self.name,
+                shown=shown,
+                why=why,
+                others=others,
+            ),
             code=code,
             row=row,
             column=self.name,
@@ -93,13 +101,17 @@ def tidied(cells: Cells, missing: Iterable[str]) -> Cells:
     if isinstance(values.dtype, pl.Date | pl.Datetime):
         ticks = values.to_physical()
         days = ticks / _TICKS_A_DAY.get(getattr(values.dtype, "time_unit", ""), 1)
-        cells.holding(ticks).refuse(~days.is_between(*_CALENDAR_DAYS), "is on no calendar.")
+        cells.holding(ticks).refuse(~days.is_between(*_CALENDAR_DAYS), say("is on no calendar."))
         return cells
     if values.dtype.is_numeric() or values.dtype == pl.Boolean:
         return cells
     raise InvalidInput(
-        f"Column '{cells.name}' holds {values.dtype.base_type()} values. Use numbers, text, truth"
-        " values, dates or times.",
+        say(
+            "Column '{name}' holds {base_type} values. Use numbers, text, truth values, dates or"
+            " times.",
+            name=cells.name,
+            base_type=values.dtype.base_type(),
+        ),
         code="bad_cell",
         column=cells.name,
     )
@@ -125,8 +137,10 @@ def loose_name(name: str) -> str:
 
 
 def listed(rows: pl.Series) -> str:
-    more = f" and {rows.len() - 5:,} more" if rows.len() > 5 else ""
-    return f"row{'s' * (rows.len() > 1)} {', '.join(map(str, rows.head(5)))}{more}"
+    more = say(" and {count:,} more", count=rows.len() - 5) if rows.len() > 5 else ""
+    if rows.len() == 1:
+        return say("row {row}", row=rows[0])
+    return say("rows {rows}{more}", rows=ITEMS.join(map(str, rows.head(5))), more=more)
 
 
 def shorten(text: str) -> str:

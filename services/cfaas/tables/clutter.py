@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from cfaas.messages import say
 from cfaas.tables.cells import Cells, listed
 from cfaas.tables.totals import find_totals
 
@@ -16,13 +17,13 @@ def clutter(
     footnotes = _footnotes(columns, first, empty)
     others = [cells for cells in columns if not any(cells is one for one in leading)]
     totals, doubtful = find_totals([*leading, *others], time, ~(empty | footnotes))
-    notes = [
-        f"{what}: {listed(first.rows.filter(rows))}."
+    notes: list[str] = [
+        say("{what}: {rows}.", what=what, rows=listed(first.rows.filter(rows)))
         for what, rows in (
-            ("Dropped as empty", empty),
-            ("Dropped as footnotes", footnotes),
-            ("Dropped as totals", totals),
-            ("Kept, as named like totals but not the sum of other rows", doubtful),
+            (say("Dropped as empty"), empty),
+            (say("Dropped as footnotes"), footnotes),
+            (say("Dropped as totals"), totals),
+            (say("Kept, as named like totals but not the sum of other rows"), doubtful),
         )
         if rows.any()
     ]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from cfaas.errors import InvalidInput
+from cfaas.messages import say
 from cfaas.schemas.levels import needs_positive, positive_level
 from cfaas.schemas.spec import Spec, Variable
 from cfaas.tables.blanks import check_blanks, refuse_codes
@@ -129,11 +130,14 @@ def _read_column(
         refuse_codes(cells, is_code := values.cast(pl.Float64).is_in(codes.to_list()), variable)
         values = blank(values, is_code)
     if is_entity:
-        cells.refuse(values.is_null(), "must name an entity. Fill it in, or remove the row.")
+        cells.refuse(values.is_null(), say("must name an entity. Fill it in, or remove the row."))
     elif variable.role != "label":
         if like is None and values.count() == 0:
             raise InvalidInput(
-                f"Column '{cells.name}' has no values. Fill it, or take it out of the spec.",
+                say(
+                    "Column '{name}' has no values. Fill it, or take it out of the spec.",
+                    name=cells.name,
+                ),
                 code="empty_column",
                 column=cells.name,
             )
@@ -184,13 +188,22 @@ def _check_levels(cells: Cells, values: pl.Series, variable: Variable) -> None:
         first, second = (shorten(str(level)) for level in usual)
         cells.refuse(
             ~values.is_in(usual),
-            f"is a third value, beside '{first}' and '{second}', and a binary has two. Mend it,"
-            " list it in 'read.missing', or change the variable's 'kind'.",
+            say(
+                "is a third value, beside '{first}' and '{second}', and a binary has two. Mend it,"
+                " list it in 'read.missing', or change the variable's 'kind'.",
+                first=first,
+                second=second,
+            ),
         )
     if counts.height > MAX_LEVELS:
         raise InvalidInput(
-            f"Column '{cells.name}' has {counts.height:,} levels, and the limit is {MAX_LEVELS:,}."
-            " Group them, or make it a label or the entity.",
+            say(
+                "Column '{name}' has {height:,} levels, and the limit is {max_levels:,}. Group"
+                " them, or make it a label or the entity.",
+                name=cells.name,
+                height=counts.height,
+                max_levels=MAX_LEVELS,
+            ),
             code="too_many_levels",
             column=cells.name,
         )
@@ -211,13 +224,19 @@ def _repeated(row: pl.DataFrame, spec: Spec, first: int, second: int) -> Invalid
     keys = keys_of(row, spec)
     names = [*spec.entities, spec.time_column]
     shown = zip(names, keys.row(0), strict=True)
-    which = " and ".join(f"{name} '{shorten(str(value))}'" for name, value in shown)
+    which = say(" and ").join(f"{name} '{shorten(str(value))}'" for name, value in shown)
     clocks = keys.dtypes[-1] == pl.Datetime("us", None)
-    hint = " If the clocks went back then, set 'read.timezone'." if clocks else ""
+    hint = say(" If the clocks went back then, set 'read.timezone'.") if clocks else ""
     return InvalidInput(
-        f"Rows {first} and {second} are duplicates: both have {which}. Remove one, or add the"
-        " column that tells them apart to 'entity'. If each row is an order or an event, set"
-        f" 'transactions: true'.{hint}",
+        say(
+            "Rows {first} and {second} are duplicates: both have {which}. Remove one, or add the"
+            " column that tells them apart to 'entity'. If each row is an order or an event, set"
+            " 'transactions: true'.{hint}",
+            first=first,
+            second=second,
+            which=which,
+            hint=hint,
+        ),
         code="duplicate_rows",
         row=second,
         column=spec.columns[0],

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from cfaas.messages import say
 from cfaas.tables.cells import Cells, narrowed
 
 _MONTHS = "january february march april may june july august september october november december"
@@ -41,7 +42,7 @@ _ORDERED_FORMS = {
     "mdy": f"{_M}{_GAP}{_D}{_GAP}{_ANY_Y}",
     "ymd": f"(?<y>[0-9]{{2}}){_GAP}{_M}{_GAP}{_D}",
 }
-_ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
+_ORDER_NAMES = {"dmy": say("day first"), "mdy": say("month first"), "ymd": say("year first")}
 _ISO_FORMATS = {10: "%Y-%m-%d", 16: "%Y-%m-%d_%H:%M", 19: "%Y-%m-%d_%H:%M:%S"}
 
 
@@ -55,7 +56,7 @@ def parse_times(cells: Cells, order: str | None) -> tuple[pl.Series, pl.Series]:
     parts = text.str.extract_groups(_CLOCK).struct.unnest()
     dates = _dates(distinct, parts["date"], order)
     clock, offsets = parts.select(clock=_clock(), offset=_offset()).get_columns()
-    distinct.refuse(clock.is_null(), "has no such time of day.")
+    distinct.refuse(clock.is_null(), say("has no such time of day."))
     wall = dates.cast(pl.Datetime("us")) + clock
     return (
         cells.values.replace_strict(distinct.values, wall),
@@ -80,9 +81,11 @@ def parse_clocks(cells: Cells) -> pl.Series:
     clock, offsets = parts.select(clock=_clock(), offset=_offset()).get_columns()
     distinct.refuse(
         clock.is_null() | parts["date"].ne_missing("date") | parts["hour"].is_null(),
-        "is not a time of day. Write it as 14:30.",
+        say("is not a time of day. Write it as 14:30."),
     )
-    distinct.refuse(offsets.is_not_null(), "has an offset. Remove it, and set 'read.timezone'.")
+    distinct.refuse(
+        offsets.is_not_null(), say("has an offset. Remove it, and set 'read.timezone'.")
+    )
     return cells.values.replace_strict(distinct.values, clock)
 
 
@@ -108,26 +111,37 @@ def _dates(cells: Cells, text: pl.Series, order: str | None) -> pl.Series:
     readings = {each: dates.fill_null(_read_form(text, _ORDERED_FORMS[each])) for each in orders}
     best = min(readings, key=lambda each: readings[each].null_count())
     ordered = readings[best].null_count() < dates.null_count() or order
-    how = f" with the {_ORDER_NAMES[best]}" if ordered else ""
+    how = say(" with the {order_name}", order_name=_ORDER_NAMES[best]) if ordered else ""
     cells.refuse(
         readings[best].is_null(),
-        f"is not a date{how}. Write it as 2024-03-05, or check 'read.date_order'.",
+        say("is not a date{how}. Write it as 2024-03-05, or check 'read.date_order'.", how=how),
     )
     fitting = {each: its for each, its in readings.items() if not its.has_nulls()}
     if len(fitting) > 1 and (earlier := cells.earlier.date_order) in fitting:
-        cells.notes.append(f"Dates have the {_ORDER_NAMES[earlier]}, as the stored rows' had.")
+        cells.notes.append(
+            say(
+                "Dates have the {order_name}, as the stored rows' had.",
+                order_name=_ORDER_NAMES[earlier],
+            )
+        )
         return fitting[earlier]
     for other, reading in fitting.items():
         cells.refuse(
             reading != readings[best],
-            f"may have its {_ORDER_NAMES[best]} or its {_ORDER_NAMES[other]}, and every other"
-            f" date fits both. Set 'read.date_order' to {best} or {other}.",
+            say(
+                "may have its {order_name} or its {other_name}, and every other date fits both."
+                " Set 'read.date_order' to {best} or {other}.",
+                order_name=_ORDER_NAMES[best],
+                other_name=_ORDER_NAMES[other],
+                best=best,
+                other=other,
+            ),
             code="ambiguous_table",
             setting="read.date_order",
         )
     if len(fitting) == 1:
         cells.proven["date_order"] = best
-    cells.notes.append(f"Dates have the {_ORDER_NAMES[best]}.")
+    cells.notes.append(say("Dates have the {order_name}.", order_name=_ORDER_NAMES[best]))
     return readings[best]
 
 

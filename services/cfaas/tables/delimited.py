@@ -11,6 +11,7 @@ import chardet
 import polars as pl
 
 from cfaas.errors import InvalidInput
+from cfaas.messages import say
 from cfaas.tables.cells import Cells
 from cfaas.tables.limits import MAX_COLUMNS, check_shape, check_width
 from cfaas.tables.sheets import Sheet, columns_of, unreadable
@@ -37,8 +38,11 @@ def decode(data: bytes, encoding: str | None) -> tuple[str, str]:
         text = data.decode(encoding).removeprefix("\ufeff")
     except UnicodeError:
         raise unreadable(
-            f"The file is not text in {encoding}. Save it as 'CSV UTF-8' or .xlsx, or set"
-            " 'read.encoding'."
+            say(
+                "The file is not text in {encoding}. Save it as 'CSV UTF-8' or .xlsx, or set"
+                " 'read.encoding'.",
+                encoding=encoding,
+            )
         ) from None
     return text.replace("\r\n", "\n").replace("\r", "\n"), encoding
 
@@ -57,7 +61,9 @@ def delimited_sheets(text: str, encoding: str, depth: int) -> list[Sheet]:
         load = partial(_load, text, separator)
         sheets.append(Sheet(FORMATS.get(separator, "csv"), head, load, decimal, encoding))
     if not sheets:
-        raise unreadable("A quote in the first rows is never closed, or a cell is far too long.")
+        raise unreadable(
+            say("A quote in the first rows is never closed, or a cell is far too long.")
+        )
     return sheets
 
 
@@ -104,12 +110,18 @@ def _check_row_lengths(text: str, separator: str, header: int, allowed: range) -
         extra = " ".join(row[allowed[-1] :]).strip()
         if (short or extra) and not re.search(PLAINLY_TOTAL, extra or row[0].strip()):
             mend = (
-                "Keep a separator for each empty cell, and check that the file is whole."
+                say("Keep a separator for each empty cell, and check that the file is whole.")
                 if short
-                else f"Put quotes around a cell that holds {separator!r}."
+                else say("Put quotes around a cell that holds {separator!r}.", separator=separator)
             )
             raise unreadable(
-                f"Row {number} has {len(row)} cells, but the header has {allowed[0]}. {mend}",
+                say(
+                    "Row {number} has {count} cells, but the header has {allowed}. {mend}",
+                    number=number,
+                    count=len(row),
+                    allowed=allowed[0],
+                    mend=mend,
+                ),
                 row=number,
             )
 
@@ -121,6 +133,10 @@ def _misplaced_quote(text: str, separator: str, start: int) -> InvalidInput:
     match = sound.match(text, start)
     line = text.count("\n", 0, match.end() if match else 0) + 1
     return unreadable(
-        f"Line {line} has a stray quote. Put quotes around the cell, and double those inside it.",
+        say(
+            "Line {line} has a stray quote. Put quotes around the cell, and double those inside"
+            " it.",
+            line=line,
+        ),
         row=line,
     )

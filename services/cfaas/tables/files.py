@@ -12,6 +12,7 @@ from zipfile import BadZipFile, ZipFile
 import polars as pl
 from fastexcel import FastExcelError
 
+from cfaas.messages import say
 from cfaas.schemas.spec import ReadSettings
 from cfaas.tables.counting import running_row_counts
 from cfaas.tables.delimited import decode, delimited_sheets
@@ -43,7 +44,9 @@ def refusing_damage() -> Iterator[None]:
         yield
     except _DAMAGE as error:
         cause = str(error).partition("\n")[0][:200]
-        raise unreadable(f"The file is damaged or cut short ({cause}). Save it again.") from None
+        raise unreadable(
+            say("The file is damaged or cut short ({cause}). Save it again.", cause=cause)
+        ) from None
 
 
 def open_sheets(data: bytes, settings: ReadSettings, max_rows: int | None = None) -> list[Sheet]:
@@ -59,21 +62,29 @@ def open_sheets(data: bytes, settings: ReadSettings, max_rows: int | None = None
             # Python reads no more of a member than its declared size.
             check_bytes(sum(member.file_size for member in archive.infolist()))
             if "xl/workbook.xml" not in archive.namelist():
-                raise unreadable("The archive is not an .xlsx workbook. Save it as .xlsx or CSV.")
+                raise unreadable(
+                    say("The archive is not an .xlsx workbook. Save it as .xlsx or CSV.")
+                )
         return worksheets(data, settings.sheet, depth)
     if data.startswith(_OLD_OFFICE):
-        raise unreadable("This is an .xls file or has a password. Save it as an open .xlsx or CSV.")
+        raise unreadable(
+            say("This is an .xls file or has a password. Save it as an open .xlsx or CSV.")
+        )
     if data.startswith(_PARQUET) and b"\0" in data:
         return [parquet_sheet(data)]
     if not re.search(rb"[^\s\0\xef\xbb\xbf\xff\xfe]", data):  # Only spaces and a byte-order mark.
-        raise unreadable("The file is empty. Check that the export finished, and send it again.")
+        raise unreadable(
+            say("The file is empty. Check that the export finished, and send it again.")
+        )
     text, encoding = decode(data, settings.encoding)
     if re.match(r'\s*+((#|//|```).*+\s*+)?\{\s*"', text):
         return [json_lines_sheet(text)]
     if re.match(r"\s*(\[\s*\{|<[!?a-zA-Z])|--\S+\nContent-", text):
         raise unreadable(
-            "This is a JSON array, a web page or a form. Send the file itself: CSV, TSV, .xlsx,"
-            " Parquet, or JSON Lines with one object a line."
+            say(
+                "This is a JSON array, a web page or a form. Send the file itself: CSV, TSV,"
+                " .xlsx, Parquet, or JSON Lines with one object a line."
+            )
         )
     return delimited_sheets(text, encoding, depth)
 

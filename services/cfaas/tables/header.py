@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from cfaas.errors import InvalidInput, suggest
+from cfaas.messages import say
 from cfaas.schemas.spec import ReadSettings, Spec
 from cfaas.tables.cells import loose_name, shorten
 from cfaas.tables.limits import check_width
@@ -40,7 +41,9 @@ def find_header(sheets: list[Sheet], spec: Spec) -> Header:
         if (periods := periods_in(row) if spec.read.wide else {}) or not spec.read.wide
     ]
     if not rows:
-        raise unreadable(NO_PERIODS if spec.read.wide else "The table has no such 'header_row'.")
+        raise unreadable(
+            NO_PERIODS if spec.read.wide else say("The table has no such 'header_row'.")
+        )
     if spec.read.wide:
         # Its time and variables head no column, so the rows with the most periods are the headers.
         best = max((len(matches), len(periods)) for _, _, matches, periods in rows)
@@ -55,8 +58,10 @@ def find_header(sheets: list[Sheet], spec: Spec) -> Header:
         raise _missing(Header(sheet, index, {}), [name for name in wanted if name not in matches])
     if len(names := dict.fromkeys(row[0].name for row in complete)) > 1:
         raise InvalidInput(
-            f"The sheets {', '.join(map(repr, names))} all hold these columns. Name one in"
-            " 'read.sheet'.",
+            say(
+                "The sheets {names} all hold these columns. Name one in 'read.sheet'.",
+                names=", ".join(map(repr, names)),
+            ),
             code="ambiguous_table",
             setting="read.sheet",
         )
@@ -64,7 +69,12 @@ def find_header(sheets: list[Sheet], spec: Spec) -> Header:
     for name, places in matches.items():
         if len(places) > 1:
             raise InvalidInput(
-                f"Columns {places[0] + 1} and {places[1] + 1} are both '{name}'. Rename one.",
+                say(
+                    "Columns {first} and {second} are both '{name}'. Rename one.",
+                    first=places[0] + 1,
+                    second=places[1] + 1,
+                    name=name,
+                ),
                 code="duplicate_column",
                 column=name,
             )
@@ -77,7 +87,7 @@ def guess_header(sheets: list[Sheet], settings: ReadSettings) -> Header:
     sheet = max(sheets, key=_tabularity)
     widths = sorted(filter(None, map(_filled, sheet.head)))
     if not widths:
-        raise unreadable("The file holds no table: its first rows are empty.")
+        raise unreadable(say("The file holds no table: its first rows are empty."))
     typical = widths[len(widths) * 2 // 3]
     seen = Counter(cell for row in sheet.head for cell in enumerate(map(str.strip, row)))
     ranks, figures = {}, _first_row_of_figures(sheet, typical)
@@ -95,7 +105,10 @@ def guess_header(sheets: list[Sheet], settings: ReadSettings) -> Header:
             )
     if not ranks:
         raise unreadable(
-            "No row of column names was found. Add one above the data, or set 'read.header_row'."
+            say(
+                "No row of column names was found. Add one above the data, or set"
+                " 'read.header_row'."
+            )
         )
     index = max(ranks, key=ranks.__getitem__)
     check_width(len(row := sheet.head[index]))
@@ -179,11 +192,19 @@ def _matches(row: list[str], spellings: dict[str, list[set[str]]]) -> dict[str, 
 def _missing(header: Header, names: list[str]) -> InvalidInput:
     check_width(len(header.names))
     others = [shorten(name) for name in header.names if name]
-    more = f" It also lacks {', '.join(map(repr, names[1:10]))}." if names[1:] else ""
+    more = (
+        say(" It also lacks {names}.", names=", ".join(map(repr, names[1:10]))) if names[1:] else ""
+    )
     garbled = header.sheet.encoding_is_guessed
-    hint = " If the names look garbled, set 'read.encoding'." if garbled else ""
+    hint = say(" If the names look garbled, set 'read.encoding'.") if garbled else ""
     return InvalidInput(
-        f"The table has no column '{names[0]}'. {suggest(names[0], others)}{more}{hint}",
+        say(
+            "The table has no column '{name}'. {hint}{more}{encoding}",
+            name=names[0],
+            hint=suggest(names[0], others),
+            more=more,
+            encoding=hint,
+        ),
         code="missing_column",
         column=names[0],
     )

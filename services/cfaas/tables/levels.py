@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from cfaas.messages import say
 from cfaas.schemas.levels import NO, YES, level_key
 from cfaas.tables.cells import NO_VALUE, Cells, blank, fold
 from cfaas.tables.limits import MAX_LEVELS
@@ -26,7 +27,7 @@ def yes_or_no(cells: Cells) -> pl.Series | None:
         return None
     meanings = {value: TRUTH[word] for value, word in words.items()}
     if any(value != meaning for value, meaning in meanings.items()):
-        cells.notes.append(f"Read as yes and no: {', '.join(sorted(meanings))}.")
+        cells.notes.append(say("Read as yes and no: {names}.", names=", ".join(sorted(meanings))))
     return cells.values.replace_strict(meanings, default=None, return_dtype=pl.String)
 
 
@@ -59,10 +60,16 @@ def merged(
         apart = set(rows.filter(pl.n_unique("own").over(*keys.columns, "merged") > 1)["merged"])
         changes = {old: new for old, new in changes.items() if new not in apart}
         cells.notes.extend(
-            f"Spellings of '{level}' were kept apart, as they have rows for the same time."
+            say(
+                "Spellings of '{level}' were kept apart, as they have rows for the same time.",
+                level=level,
+            )
             for level in sorted(apart)[:10]
         )
-    cells.notes.extend(f"'{old}' was read as '{new}'." for old, new in list(changes.items())[:10])
+    cells.notes.extend(
+        say("'{old}' was read as '{new}'.", old=old, new=new)
+        for old, new in list(changes.items())[:10]
+    )
     return values.replace(changes) if changes else values
 
 

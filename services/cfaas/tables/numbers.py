@@ -6,6 +6,7 @@ from functools import cached_property
 
 import polars as pl
 
+from cfaas.messages import say
 from cfaas.schemas.spec import Variable
 from cfaas.tables.cells import Cells, blank, fold, narrowed
 
@@ -67,7 +68,7 @@ def read_numbers(cells: Cells, marks: DecimalMarks, variable: Variable) -> pl.Se
     if not cells.is_text:
         cells.refuse(
             cells.values.is_not_null() & cells.values.dtype.is_temporal(),
-            "is a date, not a number. Check the cell's format.",
+            say("is a date, not a number. Check the cell's format."),
         )
         numbers = cells.values.cast(pl.Float64)
     else:
@@ -76,7 +77,9 @@ def read_numbers(cells: Cells, marks: DecimalMarks, variable: Variable) -> pl.Se
         if cells.exact is not None:
             exact = blank(cells.exact, cells.values.is_null())
             numbers = numbers.zip_with(exact.is_null(), exact)
-    cells.refuse(numbers.abs() > LARGEST, "is too large. Mend it, or list it in 'read.missing'.")
+    cells.refuse(
+        numbers.abs() > LARGEST, say("is too large. Mend it, or list it in 'read.missing'.")
+    )
     return numbers
 
 
@@ -111,7 +114,7 @@ def _plain(cells: Cells, marks: DecimalMarks) -> pl.Series | None:
     if not marked.is_empty() and mark not in (marks.stated or _proofs(marked)):
         return None
     if mark == ",":
-        cells.notes.append("Decimal commas.")
+        cells.notes.append(say("Decimal commas."))
     if not marked.is_empty():
         cells.proven["decimal"] = mark
     return numbers.fill_nan(None)
@@ -124,7 +127,7 @@ def _dressed(cells: Cells, marks: DecimalMarks, variable: Variable) -> pl.Series
         text = blank(text, text.str.contains(r"^[-—]+$"))
     cells.refuse(
         text.str.contains(r"^[-—]+$"),
-        "may mean zero or no value. Write 0, or list it in 'read.missing'.",
+        say("may mean zero or no value. Write 0, or list it in 'read.missing'."),
         code="ambiguous_table",
         setting="read.missing",
     )
@@ -136,19 +139,24 @@ def _dressed(cells: Cells, marks: DecimalMarks, variable: Variable) -> pl.Series
     minuses = sum((sign.cast(pl.Int8) for sign in signs), opened.cast(pl.Int8))
     cells.refuse(
         text.is_not_null() & (digits.is_null() | (opened != closed) | (minuses > 1)),
-        "is not a number. Mend it, or list it in 'read.missing'. If the column holds levels, or"
-        " its cells carry a unit, give the variable 'kind: category' or that 'unit'.",
+        say(
+            "is not a number. Mend it, or list it in 'read.missing'. If the column holds levels,"
+            " or its cells carry a unit, give the variable 'kind: category' or that 'unit'."
+        ),
     )
     mark = _decimal_mark(cells, digits, marks)
     cells.refuse(
         ~_fits(digits, mark),
-        f"is not a number whose decimal mark is '{mark}'. Mend it, or check 'read.decimal'.",
+        say(
+            "is not a number whose decimal mark is '{mark}'. Mend it, or check 'read.decimal'.",
+            mark=mark,
+        ),
     )
     if mark == "," and digits.str.contains(",").any():
-        cells.notes.append("Decimal commas.")
+        cells.notes.append(say("Decimal commas."))
     bare = digits.str.replace_all(rf"[^0-9e+\-{mark}]", "")
     if (bare != digits).any():
-        cells.notes.append("Thousands separators.")
+        cells.notes.append(say("Thousands separators."))
     bare = bare.str.replace(",", ".")
     _check_currency(cells, parts)
     numbers = _percentages(cells, bare, parts["suffix"].eq_missing("%"), variable)
@@ -191,12 +199,14 @@ def _decimal_mark(cells: Cells, digits: pl.Series, marks: DecimalMarks) -> str:
     if mark := marks.of_file or (None if has_commas else marks.assumed):
         return mark
     if mark := cells.earlier.decimal:
-        cells.notes.append(f"The decimal mark is '{mark}', as the stored rows' was.")
+        cells.notes.append(say("The decimal mark is '{mark}', as the stored rows' was.", mark=mark))
         return mark
     cells.refuse(
         doubtful,
-        "has either decimals or a thousands separator, and no other number says which. Set"
-        ' \'read.decimal\' to "." or ",".',
+        say(
+            "has either decimals or a thousands separator, and no other number says which. Set"
+            ' \'read.decimal\' to "." or ",".'
+        ),
         code="ambiguous_table",
         setting="read.decimal",
     )
@@ -208,8 +218,11 @@ def _check_currency(cells: Cells, parts: pl.DataFrame) -> None:
     signs = blank(signs, signs == "%").replace(_SAME_CURRENCY)
     if signs.count():
         usual = signs.drop_nulls().mode().sort()[0]
-        cells.refuse(signs != usual, f"is not in {usual}, as others are. Convert them to one unit.")
-        cells.notes.append(f"The sign '{usual}' was removed.")
+        cells.refuse(
+            signs != usual,
+            say("is not in {usual}, as others are. Convert them to one unit.", usual=usual),
+        )
+        cells.notes.append(say("The sign '{usual}' was removed.", usual=usual))
 
 
 def _percentages(
@@ -221,12 +234,14 @@ def _percentages(
         return numbers
     named = re.search(_PERCENT_WORDS, fold(variable.unit or cells.name).replace("_", " "))
     if named or (variable.unit is None and (variable.max or 0) >= 10):
-        cells.notes.append("Percentages: 12% is 12, since the variable is in percent.")
+        cells.notes.append(say("Percentages: 12% is 12, since the variable is in percent."))
         return numbers
     cells.refuse(
         ~percent & (numbers != 0),
-        "has no percent sign, though others have. Add it, or give the variable 'unit: \"%\"'.",
+        say("has no percent sign, though others have. Add it, or give the variable 'unit: \"%\"'."),
     )
-    cells.notes.append("Percentages: 12% is 0.12. To keep 12, give the variable 'unit: \"%\"'.")
+    cells.notes.append(
+        say("Percentages: 12% is 0.12. To keep 12, give the variable 'unit: \"%\"'.")
+    )
     # Moving the point in the text gives the very float that 0.967 does; dividing may not.
     return (bare + "e-2").cast(pl.Float64, strict=False).fill_null(numbers / 100)

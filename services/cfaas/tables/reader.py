@@ -7,6 +7,7 @@ from itertools import islice
 
 import polars as pl
 
+from cfaas.messages import say
 from cfaas.schemas.report import ColumnReport, Conventions, ReadAs, Report
 from cfaas.schemas.spec import Spec
 from cfaas.tables.cells import Cells, shorten, tidied
@@ -18,7 +19,7 @@ from cfaas.tables.limits import HEADER_ROWS, check_quota
 from cfaas.tables.sheets import unreadable
 from cfaas.tables.wide import lengthened
 
-_NO_ROWS = "The table has a header but no rows."
+_NO_ROWS = say("The table has a header but no rows.")
 
 
 @dataclass(frozen=True)
@@ -59,11 +60,16 @@ def read_table(
     if not height:
         raise unreadable(_NO_ROWS)
     if header.row:
-        notes.insert(0, f"The header is row {header.row + 1}; what is above it was skipped.")
+        notes.insert(
+            0, say("The header is row {row}; what is above it was skipped.", row=header.row + 1)
+        )
     if sheet.encoding_is_guessed and not spec.read.encoding:
         notes.append(
-            f"The encoding, {sheet.encoding}, is a guess. If names look garbled, set"
-            " 'read.encoding' or save the file as 'CSV UTF-8'."
+            say(
+                "The encoding, {encoding}, is a guess. If names look garbled, set 'read.encoding'"
+                " or save the file as 'CSV UTF-8'.",
+                encoding=sheet.encoding,
+            )
         )
     column_notes = {name: cells.notes for name, cells in columns.items()}
     table = typed_table(columns, spec, sheet.decimal, like)
@@ -143,7 +149,9 @@ def _describe(column: pl.Series, header: str, notes: list[str], spec: Spec) -> C
         )
         read_as = "binary" if declared or (inferred and levels == 2) else "category"
     if (fill := variable.fill if variable else None) is not None and values.has_nulls():
-        notes.append(f"{values.null_count():,} empty cells stand for {fill!r}.")
+        notes.append(
+            say("{count:,} empty cells stand for {fill!r}.", count=values.null_count(), fill=fill)
+        )
     return ColumnReport(
         name=column.name,
         header=header,

@@ -9,6 +9,7 @@ from itertools import islice
 
 import polars as pl
 
+from cfaas.messages import say
 from cfaas.tables.cells import Cells
 from cfaas.tables.limits import check_shape, check_width
 from cfaas.tables.sheets import Sheet, columns_of, unreadable
@@ -58,7 +59,10 @@ def _records(data: bytes) -> Iterator[dict[str, object]]:
             record = None
         if not isinstance(record, dict):
             raise unreadable(
-                f"Line {number} is not a JSON object. JSON Lines has one whole object a line.",
+                say(
+                    "Line {number} is not a JSON object. JSON Lines has one whole object a line.",
+                    number=number,
+                ),
                 row=number,
             )
         yield record

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from cfaas.errors import Conflict
+from cfaas.messages import CLAUSES, say
 from cfaas.schemas.spec import Spec
 from cfaas.tables.columns import may_be_number
 from cfaas.tables.sheets import values_of
@@ -32,10 +33,16 @@ def check_scale(
             if factor := _factor(*(_sizes(p, str(shared.index(name)), entities) for p in parts)):
                 factors[name] = factor
     if factors:
-        found = "; ".join(f"'{name}' is {_in_words(factor)}" for name, factor in factors.items())
+        found = CLAUSES.join(
+            say("'{name}' is {factor}", name=name, factor=_in_words(factor))
+            for name, factor in factors.items()
+        )
         raise Conflict(
-            f"The new rows are out of scale with the stored ones: {found}. Nothing was stored."
-            " Check their unit. If they are right, send them again with 'accept_drift=true'.",
+            say(
+                "The new rows are out of scale with the stored ones: {found}. Nothing was stored."
+                " Check their unit. If they are right, send them again with 'accept_drift=true'.",
+                found=found,
+            ),
             code="drift",
             columns=list(factors),
         )
@@ -84,4 +91,8 @@ def _factor(old: pl.DataFrame, new: pl.DataFrame) -> float | None:
 
 def _in_words(factor: float) -> str:
     times = float(f"{max(factor, 1 / factor):.1g}")
-    return f"about {times:,.0f} times {'larger' if factor > 1 else 'smaller'}"
+    return say(
+        "about {times:,.0f} times {larger}",
+        times=times,
+        larger=say("larger") if factor > 1 else say("smaller"),
+    )

@@ -6,6 +6,7 @@ from collections.abc import Collection
 import polars as pl
 
 from cfaas.errors import InvalidInput
+from cfaas.messages import say
 from cfaas.schemas.levels import level_key
 from cfaas.schemas.spec import Spec
 from cfaas.schemas.time_parts import assign_parts
@@ -22,7 +23,9 @@ def conform(table: pl.DataFrame, spec: Spec) -> pl.DataFrame:
     for name in spec.columns:
         if name not in table.columns:
             raise InvalidInput(
-                f"The table has no column '{name}'.", code="missing_column", column=name
+                say("The table has no column '{name}'.", name=name),
+                code="missing_column",
+                column=name,
             )
     if table.is_empty():
         return table
@@ -44,7 +47,11 @@ def append_rows(old: pl.DataFrame, new: pl.DataFrame, spec: Spec) -> pl.DataFram
     for name in spec.time_parts:
         if old.height and old.schema[name] != new.schema[name]:
             raise InvalidInput(
-                f"Column '{name}' is not written as the stored rows' '{old[name][0]}' is.",
+                say(
+                    "Column '{name}' is not written as the stored rows' '{old}' is.",
+                    name=name,
+                    old=old[name][0],
+                ),
                 code="bad_cell",
                 column=name,
             )
@@ -94,9 +101,14 @@ def _check_replaced(both: pl.DataFrame, new: pl.DataFrame, rows: pl.Series, spec
         stored = as_text(values_of(both, name).gather(rows))
         for place in (written != stored).arg_true().head(1):
             raise InvalidInput(
-                f"New rows of {name} '{shorten(written[place])}' have the same times as stored rows"
-                f" of '{shorten(stored[place])}'. To replace those, spell it as they do. If they"
-                f" are two, give '{name}' the role label, and list both in its 'levels'.",
+                say(
+                    "New rows of {name} '{written}' have the same times as stored rows of"
+                    " '{stored}'. To replace those, spell it as they do. If they are two, give"
+                    " '{name}' the role label, and list both in its 'levels'.",
+                    name=name,
+                    written=shorten(written[place]),
+                    stored=shorten(stored[place]),
+                ),
                 code="ambiguous_table",
                 column=name,
                 setting=f"variables.{name}.levels",
@@ -123,7 +135,11 @@ def _joined(name: str, old: pl.Series, new: pl.Series, spec: Spec) -> pl.Series:
         return pl.concat([old, text.cast(old.dtype)])
     if old.dtype != pl.String and may_be_number(name, spec):
         raise InvalidInput(
-            f"Column '{name}' holds words, but the stored rows hold numbers. Write it as they do.",
+            say(
+                "Column '{name}' holds words, but the stored rows hold numbers. Write it as they"
+                " do.",
+                name=name,
+            ),
             code="bad_cell",
             column=name,
         )

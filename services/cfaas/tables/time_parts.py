@@ -6,6 +6,7 @@ worked out from them whenever a table is read or conformed, so it follows the sp
 
 import polars as pl
 
+from cfaas.messages import say
 from cfaas.schemas.spec import ReadSettings
 from cfaas.schemas.time_parts import Part, assign_parts
 from cfaas.tables.cells import Cells, narrowed
@@ -35,7 +36,9 @@ def read_time_parts(
 ) -> tuple[dict[str, pl.Series], pl.Series]:
     """Each column in its one spelling, and the times that they give."""
     for cells in columns.values():
-        cells.refuse(cells.values.is_null(), "is part of the time. Fill it in, or remove the row.")
+        cells.refuse(
+            cells.values.is_null(), say("is part of the time. Fill it in, or remove the row.")
+        )
     names = assign_parts({name: evident_part(cells) for name, cells in columns.items()})
     parts = {part: _read_part(part, columns[name], settings) for part, name in names.items()}
     times = _dates(parts)
@@ -66,7 +69,7 @@ def evident_part(cells: Cells) -> Part | None:
 
 
 def _read_part(part: Part, cells: Cells, settings: ReadSettings) -> Cells:
-    cells.notes.append(f"Read as the time's {part}.")
+    cells.notes.append(say("Read as the time's {part}.", part=part))
     if part == "date":
         return cells.holding(_read_dates(cells, settings))
     if part == "time of day":
@@ -77,11 +80,11 @@ def _read_part(part: Part, cells: Cells, settings: ReadSettings) -> Cells:
 def _read_dates(cells: Cells, settings: ReadSettings) -> pl.Series:
     dates = read_times(cells, settings.model_copy(update={"timezone": None}), None, [])
     if not dates.dtype.is_temporal():
-        cells.refuse(dates.is_not_null(), "is not a date. Write it as 2024-03-05.")
+        cells.refuse(dates.is_not_null(), say("is not a date. Write it as 2024-03-05."))
     if dates.dtype != pl.Date:
         cells.refuse(
             dates.dt.time().to_physical() != 0,
-            "has a time of day already. Name only this column in 'time'.",
+            say("has a time of day already. Name only this column in 'time'."),
         )
     return dates
 
@@ -107,7 +110,12 @@ def _read_numbers(part: Part, cells: Cells) -> pl.Series:
     low, high = _RANGES[part]
     cells.refuse(
         ~values.is_between(low, high).fill_null(False),
-        f"is read as the {part} of the time, so it must be a whole number from {low} to {high}.",
+        say(
+            "is read as the {part} of the time, so it must be a whole number from {low} to {high}.",
+            part=part,
+            low=low,
+            high=high,
+        ),
     )
     return values
 
@@ -121,13 +129,13 @@ def _dates(parts: dict[Part, Cells]) -> pl.Series:
         dates = (year + "-" + week.values.cast(pl.String) + "-1").str.to_date(
             "%G-%V-%u", strict=False
         )
-        week.refuse(dates.is_null(), "is not one of its year's ISO weeks.")
+        week.refuse(dates.is_null(), say("is not one of its year's ISO weeks."))
         return dates
     month = parts["month"].values if "month" in parts else 3 * parts["quarter"].values - 2
     day = parts["day"].values.cast(pl.String) if "day" in parts else "1"
     dates = (year + "-" + month.cast(pl.String) + "-" + day).str.to_date("%Y-%m-%d", strict=False)
     if "day" in parts:
-        parts["day"].refuse(dates.is_null(), "is past the end of its month.")
+        parts["day"].refuse(dates.is_null(), say("is past the end of its month."))
     return dates
 
 
@@ -141,8 +149,10 @@ def _since_midnight(parts: dict[Part, Cells]) -> pl.Series:
     if (last := hours.values == 24).any():
         hours.refuse(
             last & (hours.values == 0).any(),
-            "is an hour, and so is 0 on other rows. Count hours from 0 to 23, or from 1 to 24.",
+            say(
+                "is an hour, and so is 0 on other rows. Count hours from 0 to 23, or from 1 to 24."
+            ),
         )
-        hours.notes.append("Hours run from 1 to 24, so hour 1 starts at midnight.")
+        hours.notes.append(say("Hours run from 1 to 24, so hour 1 starts at midnight."))
         seconds -= _SECONDS["hour"]
     return (seconds * 1_000_000).cast(pl.Duration("us"))

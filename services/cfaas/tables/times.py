@@ -6,6 +6,7 @@ from datetime import datetime, time
 import polars as pl
 
 from cfaas.errors import InvalidInput
+from cfaas.messages import say
 from cfaas.schemas.spec import ReadSettings
 from cfaas.tables.cells import Cells, blank
 from cfaas.tables.dates import parse_times
@@ -22,7 +23,7 @@ def read_times(
     cells: Cells, settings: ReadSettings, like: pl.DataType | None, entities: list[pl.Series]
 ) -> pl.Series:
     """`like` is the type of the stored times that these will join."""
-    cells.refuse(cells.values.is_null(), "must hold a time. Fill it in, or remove the row.")
+    cells.refuse(cells.values.is_null(), say("must hold a time. Fill it in, or remove the row."))
     zone = settings.timezone or (like.time_zone if isinstance(like, pl.Datetime) else None)
     if (numbers := _as_numbers(cells)) is not None:
         times = _from_numbers(cells, numbers, settings, like)
@@ -34,12 +35,12 @@ def read_times(
         if offsets.count():
             times = from_offsets(cells, times, offsets, zone)
     if like is not None and like.is_temporal() != times.dtype.is_temporal():
-        stored = "dates" if like.is_temporal() else "whole numbers"
-        raise _unlike(cells, f"is not in {stored}, as the stored rows are.")
+        stored = say("dates") if like.is_temporal() else say("whole numbers")
+        raise _unlike(cells, say("is not in {stored}, as the stored rows are.", stored=stored))
     if not times.dtype.is_temporal():
         return times
     sound = times.dt.epoch("s").is_between(_EARLIEST, _LATEST).fill_null(False)
-    cells.refuse(~sound, "is not in the years 1000 to 9000.")
+    cells.refuse(~sound, say("is not in the years 1000 to 9000."))
     return _in_zone(cells, times, zone, like, entities)
 
 
@@ -59,7 +60,9 @@ def _as_numbers(cells: Cells) -> pl.Series | None:
             years = cells.values.str.strip_suffix("年").cast(pl.Int64, strict=False)
             return None if years.has_nulls() else years
         return None
-    cells.refuse(~cells.values.str.contains(pattern), "is not a whole number, as other times are.")
+    cells.refuse(
+        ~cells.values.str.contains(pattern), say("is not a whole number, as other times are.")
+    )
     whole = cells.values.cast(pl.Int64, strict=False)
     return cells.values.str.replace(",", ".").cast(pl.Float64) if whole.has_nulls() else whole
 
@@ -74,7 +77,7 @@ def _from_numbers(
         dated = like is not None or settings.date_order is not None
         named = re.search(TIME_WORDS, cells.name)
         if (dated or named) and numbers.cast(pl.Float64).is_between(*EXCEL_DAYS).all():
-            cells.notes.append("Numbers were read as Excel dates.")
+            cells.notes.append(say("Numbers were read as Excel dates."))
             seconds = (numbers.cast(pl.Float64) * 86_400).round().cast(pl.Int64)
             return (seconds * 1_000_000).cast(pl.Duration("us")) + _EXCEL_EPOCH
         # 202401 to 202412 may as well be weeks, but not when January follows December.
@@ -82,11 +85,11 @@ def _from_numbers(
         is_monthly = months and whole.is_between(190_001, 210_012).all()
         dates = _unpacked(whole * 100 + 1 if is_monthly else whole)
         if not is_monthly and dates.count() >= _NEARLY_ALL * dates.len():
-            cells.refuse(dates.is_null(), "is not a date, as the other numbers are.")
+            cells.refuse(dates.is_null(), say("is not a date, as the other numbers are."))
         if not (broken.any() or dates.has_nulls()):
-            cells.notes.append("Numbers were read as dates with the year first.")
+            cells.notes.append(say("Numbers were read as dates with the year first."))
             return dates
-    cells.refuse(broken, "is neither a date nor a whole number.")
+    cells.refuse(broken, say("is neither a date nor a whole number."))
     return whole
 
 
@@ -115,10 +118,11 @@ def _in_zone(
         if not timed.any():
             return times.dt.date()
         if like is not None:
-            cells.refuse(timed, "has a time of day, but the stored rows have only dates.")
+            cells.refuse(timed, say("has a time of day, but the stored rows have only dates."))
     if zoned and not zone and like is not None:
         raise _unlike(
-            cells, "has offsets, but the stored times have no zone. Set 'read.timezone' to theirs."
+            cells,
+            say("has offsets, but the stored times have no zone. Set 'read.timezone' to theirs."),
         )
     return localised(cells, times, zone, entities) if zone and not zoned else times
 

@@ -7,6 +7,7 @@ from itertools import compress, pairwise
 import polars as pl
 
 from cfaas.errors import InvalidInput, suggest
+from cfaas.messages import say
 from cfaas.schemas.spec import Spec
 from cfaas.tables.cells import Cells, fold, loose_name, shorten
 from cfaas.tables.dates import MONTH_NUMBERS, are_dates
@@ -15,7 +16,7 @@ from cfaas.tables.limits import check_shape
 
 _FEWEST_PERIODS = 3
 _MOST_BESIDE = 2  # Columns of figures that are no period, such as an id and a total.
-NO_PERIODS = "No row names periods, such as 2024 or 2024-03. Add one, or remove 'read.wide'."
+NO_PERIODS = say("No row names periods, such as 2024 or 2024-03. Add one, or remove 'read.wide'.")
 _YEAR = r"(?:fy|cy|yr|[xy])? ?((?:1[89]|20)\d\d)(?:\.0)?(?: ?年)?"
 _NUMBERED = r"(?:w|wk|week|kw|m|month|q|p|period|day|第) ?(\d{1,3}) ?[周月期天]?|(\d{1,2}) ?[周月]"
 _SHORT_MONTH = re.compile(r"([a-z]{3})[- ']{1,2}(\d\d)")
@@ -77,7 +78,14 @@ def lengthened(
     columns = {name: its.gather(row) for name, its in beside.items()}
     labels = pl.Series([its.name for its in periods]).gather(period)
     columns[time] = Cells(time, labels, cells.rows)
-    notes = [f"{len(periods):,} columns, '{periods[0].name}' to '{periods[-1].name}', are periods."]
+    notes: list[str] = [
+        say(
+            "{count:,} columns, '{first}' to '{last}', are periods.",
+            count=len(periods),
+            first=periods[0].name,
+            last=periods[-1].name,
+        )
+    ]
     if (naming := spec.read.variable_column) is None:
         columns[measures[0]] = replace(cells, name=measures[0])
     else:
@@ -90,7 +98,7 @@ def lengthened(
     if (unrecorded := empty.select(pl.all_horizontal(pl.all())).to_series()).any() and all(
         name not in spec.variables or spec.variables[name].fill is None for name in measures
     ):
-        notes.append(f"Empty cells were left out, for {unrecorded.sum():,} rows.")
+        notes.append(say("Empty cells were left out, for {count:,} rows.", count=unrecorded.sum()))
         columns = {name: its.filter(~unrecorded) for name, its in columns.items()}
     return columns, notes
 
@@ -102,10 +110,12 @@ def _made_by_periods(beside: dict[str, Cells], spec: Spec) -> tuple[str, list[st
     measures = [name for name in absent if name not in times]
     if len(times) != 1 or not measures or (len(measures) > 1 and not spec.read.variable_column):
         raise InvalidInput(
-            "With 'read.wide', the periods' headers fill one column of the time, and their cells"
-            f" one variable. The file lacks {', '.join(map(repr, absent)) or 'none'} of the spec's"
-            " columns. If a column says which variable each row holds, name it in"
-            " 'read.variable_column'.",
+            say(
+                "With 'read.wide', the periods' headers fill one column of the time, and their"
+                " cells one variable. The file lacks {names} of the spec's columns. If a column"
+                " says which variable each row holds, name it in 'read.variable_column'.",
+                names=", ".join(map(repr, absent)) or "none",
+            ),
             code="missing_column",
         )
     return times[0], measures
@@ -115,8 +125,11 @@ def _check_distinct(periods: list[Cells]) -> None:
     names = pl.Series([cells.name for cells in periods])
     for name in names.filter(names.is_duplicated()).head(1):
         raise InvalidInput(
-            f"Two columns are both the period '{name}'. Give each its year, as in 2024-03, and"
-            " remove columns of totals.",
+            say(
+                "Two columns are both the period '{name}'. Give each its year, as in 2024-03, and"
+                " remove columns of totals.",
+                name=name,
+            ),
             code="duplicate_column",
         )
 
@@ -151,20 +164,31 @@ def _side_by_side(
         alike = [one for one in spelled if loose_name(one) == loose_name(name)]
         if not alike:
             raise InvalidInput(
-                f"No row has '{name}' in column '{names.name}'. {suggest(name, spelled)}",
+                say(
+                    "No row has '{name}' in column '{column}'. {hint}",
+                    name=name,
+                    column=names.name,
+                    hint=suggest(name, spelled),
+                ),
                 code="missing_column",
                 column=name,
             )
         places[name] = text.is_in(alike).arg_true()
         names.gather(places[name]).refuse(
             ~first.gather(places[name]).is_first_distinct(),
-            "has an earlier row too. Add the column that tells them apart to 'entity'.",
+            say("has an earlier row too. Add the column that tells them apart to 'entity'."),
             code="duplicate_rows",
         )
     used = pl.concat(list(places.values()))
     if unused := sorted(set(spelled).difference(text.gather(used).unique())):
         shown = ", ".join(f"'{shorten(name)}'" for name in unused[:5])
-        notes.append(f"Left out, as the spec does not name them: {len(unused):,}, such as {shown}.")
+        notes.append(
+            say(
+                "Left out, as the spec does not name them: {count:,}, such as {shown}.",
+                count=len(unused),
+                shown=shown,
+            )
+        )
     rows = first.gather(used).unique().sort()
     columns = {name: its.gather(rows) for name, its in keys.items()}
     for name, own in places.items():

@@ -9,6 +9,7 @@ import polars as pl
 import polars.selectors as cs
 
 from cfaas.errors import suggest
+from cfaas.messages import say
 from cfaas.tables.cells import Cells, fold
 from cfaas.tables.limits import check_width
 from cfaas.tables.sheets import Sheet, columns_of, unreadable
@@ -23,7 +24,9 @@ def worksheets(data: bytes, wanted: str | None, depth: int) -> list[Sheet]:
     every = tuple(book.sheet_names)
     names = [name for name in every if not wanted or fold(name) == fold(wanted)]
     if not names:
-        raise unreadable(f"There is no sheet '{wanted}'. {suggest(wanted, every)}")
+        raise unreadable(
+            say("There is no sheet '{wanted}'. {hint}", wanted=wanted, hint=suggest(wanted, every))
+        )
     sheets = []
     for name in names:
         top = book.load_sheet(name, header_row=None, skip_rows=0, n_rows=depth, dtypes="string")
@@ -33,7 +36,7 @@ def worksheets(data: bytes, wanted: str | None, depth: int) -> list[Sheet]:
             load, height = partial(_load, book, name), top.total_height
             sheets.append(Sheet("excel", head, load, name=name, height=height, workbook=every))
     if not sheets:
-        raise unreadable("Every sheet is hidden. Name one in 'read.sheet'.")
+        raise unreadable(say("Every sheet is hidden. Name one in 'read.sheet'."))
     return sheets
 
 

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from cfaas.messages import say
 from cfaas.tables.cells import Cells
 
 # One zone for each widely used pattern of clock changes or of offsets that are not whole hours.
@@ -16,7 +17,7 @@ _ZONES = [
 
 def from_offsets(cells: Cells, wall: pl.Series, offsets: pl.Series, zone: str | None) -> pl.Series:
     """Instants in `zone`, or else in a zone whose clocks show what the file does."""
-    cells.refuse(offsets.is_null(), "has no offset from UTC, though other times have. Add it.")
+    cells.refuse(offsets.is_null(), say("has no offset from UTC, though other times have. Add it."))
     instants = (wall - (offsets * 60_000_000).cast(pl.Duration("us"))).dt.replace_time_zone("UTC")
     if zone is None:
         hours = offsets[0] // 60
@@ -27,7 +28,9 @@ def from_offsets(cells: Cells, wall: pl.Series, offsets: pl.Series, zone: str | 
             if _shows(instants.head(100), name, wall.head(100)) and _shows(instants, name, wall)
         )
         zone = next(fitting, "UTC")
-        cells.notes.append(f"Days are counted in {zone}; 'read.timezone' changes that.")
+        cells.notes.append(
+            say("Days are counted in {zone}; 'read.timezone' changes that.", zone=zone)
+        )
     return instants.dt.convert_time_zone(zone)
 
 
@@ -40,7 +43,10 @@ def localised(cells: Cells, wall: pl.Series, zone: str, entities: list[pl.Series
     early = wall.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
     cells.refuse(
         early.is_null(),
-        f"never happened in {zone}, whose clocks skipped it. Mend it, or check 'read.timezone'.",
+        say(
+            "never happened in {zone}, whose clocks skipped it. Mend it, or check 'read.timezone'.",
+            zone=zone,
+        ),
     )
     late = wall.dt.replace_time_zone(zone, ambiguous="latest", non_existent="null")
     twofold = early != late
@@ -58,8 +64,11 @@ def localised(cells: Cells, wall: pl.Series, zone: str, entities: list[pl.Series
     )
     cells.refuse(
         frame["twice"] & ~frame["rising"] & ~frame["falling"],
-        f"came twice in {zone}, and the rows are not in time order. Sort them, or add offsets.",
+        say(
+            "came twice in {zone}, and the rows are not in time order. Sort them, or add offsets.",
+            zone=zone,
+        ),
         code="ambiguous_table",
     )
-    cells.notes.append("An hour that the clocks repeated was read in the file's order.")
+    cells.notes.append(say("An hour that the clocks repeated was read in the file's order."))
     return late.zip_with(frame["twice"] & (frame["again"] == frame["rising"]), early)

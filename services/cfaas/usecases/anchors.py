@@ -20,6 +20,7 @@ from cfaas.memory.notes import TOMBSTONE
 from cfaas.memory.reconcile import FitResult
 from cfaas.memory.tombstones import Tombstones
 from cfaas.memory.validation import check_declared
+from cfaas.messages import say
 from cfaas.runtime.access import Caller
 from cfaas.runtime.lookup import find_context
 from cfaas.runtime.memory_store import (
@@ -144,7 +145,10 @@ class Curator:
     @on_conflict
     def declare(self, declaration: Declaration) -> ChangedAnchor:
         if self._store.anchors.count(self.context.id) >= MAX_ANCHORS:
-            detail = f"A context holds at most {MAX_ANCHORS:,} anchors. Delete some first."
+            detail = say(
+                "A context holds at most {max_anchors:,} anchors. Delete some first.",
+                max_anchors=MAX_ANCHORS,
+            )
             raise InvalidInput(detail, code="quota_exceeded")
         anchor = editing.declare(declaration, new_anchor_id(), self.caller.key.id)
         return self._write("declared", None, anchor, declaration)
@@ -160,7 +164,11 @@ class Curator:
             revisions = _revisions(self._store, self.context, anchor_id)
             versions = {one.version: one for one in map(opened, revisions)}
             if given.version not in versions:
-                detail = f"There is no version {given.version}. The latest is {anchor.version}."
+                detail = say(
+                    "There is no version {version}. The latest is {latest}.",
+                    version=given.version,
+                    latest=anchor.version,
+                )
                 raise InvalidInput(detail, pointer="/version")
             return editing.roll_back(anchor, versions[given.version], self.caller.key.id, given.why)
 
@@ -233,7 +241,10 @@ class Curator:
         except Missing as missing:
             raise InvalidInput(str(missing), pointer="/answer") from None
         if f'"id":"{anchor_id}"'.encode() not in reply:
-            detail = f"The answer '{answer_id}' does not cite this anchor. Name one that does."
+            detail = say(
+                "The answer '{answer_id}' does not cite this anchor. Name one that does.",
+                answer_id=answer_id,
+            )
             raise InvalidInput(detail, pointer="/answer")
 
 
@@ -244,4 +255,10 @@ def _revisions(store: TenantStore, context: Context, anchor_id: str) -> list[Rev
 
 
 def _unknown(context: Context, anchor_id: str) -> NotFound:
-    return NotFound(f"'{context.name}' has no anchor with the id '{anchor_id}'.")
+    return NotFound(
+        say(
+            "'{name}' has no anchor with the id '{anchor_id}'.",
+            name=context.name,
+            anchor_id=anchor_id,
+        )
+    )

@@ -12,6 +12,7 @@ from pydantic_core import from_json, to_json
 
 from cfaas import telemetry
 from cfaas.errors import InvalidInput, Throttled
+from cfaas.messages import prefer, request_language, say
 from cfaas.runtime.access import Caller
 from cfaas.runtime.retrying import on_conflict
 from cfaas.runtime.service import Answering, Service
@@ -58,9 +59,18 @@ class Exhausted(Throttled):
         self.plan, self.balance = plan, int(shortfall.balance)
         wait = plan.seconds_until(shortfall.balance, shortfall.cost)
         seconds = None if wait is None else math.ceil(wait)
-        mend = "Ask the operator for a larger plan." if wait is None else f"Retry in {seconds} s."
+        mend = (
+            say("Ask the operator for a larger plan.")
+            if wait is None
+            else say("Retry in {seconds} s.", seconds=seconds)
+        )
         super().__init__(
-            f"This costs {shortfall.cost} credits and the balance is {self.balance}. {mend}",
+            say(
+                "This costs {cost} credits and the balance is {balance}. {mend}",
+                cost=shortfall.cost,
+                balance=self.balance,
+                mend=mend,
+            ),
             cost=shortfall.cost,
             balance=self.balance,
             retry_after=seconds,
@@ -110,6 +120,7 @@ def billed(kind: str) -> Callable[[Work[Asked]], Callable[[Call, Asked], Awaitab
     def decorate(work: Work[Asked]) -> Callable[[Call, Asked], Awaitable[Receipt]]:
         @wraps(work)
         async def use_case(call: Call, asked: Asked) -> Receipt:
+            prefer(asked.language or request_language())
             call.context_name = asked.business_context
             call.body = to_json(load_json(call.body))  # Padding is not stored.
             # A retry gets its first reply, whatever has changed since.
@@ -158,7 +169,7 @@ async def _settle(order: Order, charge: Charge) -> Receipt:
 def _replayed(call: Call, kind: str, record: Record) -> Receipt:
     if record.header.kind != kind or from_json(record.request or b"0") != from_json(call.body):
         raise InvalidInput(
-            "This Idempotency-Key was used for another request. Give each request its own.",
+            say("This Idempotency-Key was used for another request. Give each request its own."),
             code="idempotency_key_reused",
         )
     return Receipt(reply_of(record), call.caller.plan, replayed=True)

@@ -1,7 +1,7 @@
 """A context's spec and table. Each change that needs a refit queues one in the same commit."""
 
 import asyncio
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from io import BytesIO
 from typing import IO
@@ -9,16 +9,17 @@ from typing import IO
 from cfaas import telemetry
 from cfaas.errors import Conflict
 from cfaas.memory.reasons import drift_warning
+from cfaas.messages import say
 from cfaas.runtime.access import Caller
 from cfaas.runtime.erasing import finish_erasure
-from cfaas.runtime.lookup import find_context, model_notice
+from cfaas.runtime.lookup import error_of, find_context, model_notice
 from cfaas.runtime.memory_store import noted_upload, notes_of, outdated_by
 from cfaas.runtime.retrying import on_conflict
 from cfaas.runtime.sandbox import Sandbox
 from cfaas.runtime.service import Service
 from cfaas.runtime.storage import stored_bytes
 from cfaas.runtime.table_work import Preparation, lacking
-from cfaas.schemas.contexts import ContextInfo
+from cfaas.schemas.contexts import ContextInfo, JobInfo
 from cfaas.schemas.draft import Draft, DraftHints
 from cfaas.schemas.parsing import parse_spec
 from cfaas.schemas.report import Accepted
@@ -53,6 +54,10 @@ def describe_context(store: TenantStore, context: Context) -> ContextInfo:
     return ContextInfo.model_validate(
         context.spec | {"name": context.name, "job": pending, "status": status}
     )
+
+
+def describe_job(job: Job) -> JobInfo:
+    return JobInfo.model_validate(asdict(job) | {"error": error_of(job)})
 
 
 def context_to_change(
@@ -145,8 +150,10 @@ async def delete_context(
 async def cancel_job(service: Service, caller: Caller, job_id: str) -> Job:
     jobs = caller.store.jobs
     if (job := await asyncio.to_thread(jobs.get, job_id)).finished_at:
-        raise Conflict(f"The job has already ended, as '{job.state}'.", code="job_ended")
-    cause = "It was cancelled. Put the spec or the table again to start another."
+        raise Conflict(
+            say("The job has already ended, as '{state}'.", state=job.state), code="job_ended"
+        )
+    cause = say("It was cancelled. Put the spec or the table again to start another.")
     await service.errand(caller, partial(jobs.cancel, job, "cancelled", cause))
     return await asyncio.to_thread(jobs.get, job_id)
 

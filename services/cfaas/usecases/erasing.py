@@ -3,6 +3,7 @@
 from dataclasses import asdict
 
 from cfaas.errors import Conflict
+from cfaas.messages import say
 from cfaas.runtime.access import Caller, require_audit_room
 from cfaas.runtime.erasing import erase_where
 from cfaas.runtime.retrying import on_conflict
@@ -22,7 +23,9 @@ async def erase_rows(
     def write() -> Erasure:
         context = context_to_change(store, name, if_match)
         if not context.table_version:
-            raise Conflict(f"'{name}' has no table, and so no rows to erase.", code="no_table")
+            raise Conflict(
+                say("'{name}' has no table, and so no rows to erase.", name=name), code="no_table"
+            )
         if erasure := erase_where(store, context, where):
             return erasure
         require_audit_room(caller)
@@ -35,9 +38,9 @@ async def erase_rows(
 
 
 def receipt(erasure: Erasure) -> ErasureReceipt:
-    note = "Backups and copies made before this erasure are untouched."
+    note = say("Backups and copies made before this erasure are untouched.")
     if erasure.scope == "rows" and not erasure.job_id:
-        note = "No row matched, so nothing has changed. Check the filter's spelling."
+        note = say("No row matched, so nothing has changed. Check the filter's spelling.")
     state = "done" if erasure.finished_at else "running"
     shown = {"state": state, "job": erasure.job_id, "cause": erasure.obstacle, "note": note}
     return ErasureReceipt.model_validate(asdict(erasure) | shown)

@@ -4,6 +4,7 @@ import time
 from functools import partial
 from typing import Any
 
+from cfaas.engine.fit import checks
 from cfaas.memory import review
 from cfaas.runtime.access import Caller
 from cfaas.runtime.memory_health import memory_health
@@ -33,7 +34,7 @@ async def health(service: Service, caller: Caller, name: str) -> ContextHealth:
             "model_version": on.model.version,
             "fitted_at": on.model.created_at,
             "rows": on.fitted.catalog.rows,
-            "checks": on.fitted.checks,
+            "checks": list(map(checks.shown, on.fitted.checks)),
             "memory": await service.errand(caller, survey),
         }
     )

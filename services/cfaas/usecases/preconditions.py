@@ -1,6 +1,7 @@
 """Optimistic concurrency: a write may name the revision that it was made for."""
 
 from cfaas.errors import PreconditionFailed
+from cfaas.messages import say
 
 
 def etag(resource_id: str, revision: int) -> str:
@@ -14,4 +15,6 @@ def check_match(if_match: str | None, current: str | None) -> None:
         return
     wanted = {tag.strip().strip('"') for tag in if_match.split(",")}
     if current is None or not wanted & {"*", current.strip('"')}:
-        raise PreconditionFailed("It has changed since you read it. Read it again, then retry.")
+        raise PreconditionFailed(
+            say("It has changed since you read it. Read it again, then retry.")
+        )

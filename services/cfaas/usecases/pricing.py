@@ -9,6 +9,7 @@ from typing import Any
 from cfaas import engine
 from cfaas.engine import searches
 from cfaas.errors import InvalidInput
+from cfaas.messages import SENTENCES, say
 from cfaas.schemas.catalog import Catalog
 from cfaas.schemas.question import Question
 from cfaas.schemas.searches import Exploration, Optimization, Search, Sweep, question_of
@@ -74,7 +75,7 @@ def _exploration(asked: Exploration, start: engine.ResolvedQuestion, plan: Plan)
     fixed = asked.intervention or {}
     levers = asked.levers or [n for n in start.fitted.spec.named("lever") if n not in fixed]
     if not levers:
-        detail = "There is no lever left to try. Give a variable the role 'lever' in the spec."
+        detail = say("There is no lever left to try. Give a variable the role 'lever' in the spec.")
         raise InvalidInput(detail, code="not_a_lever", pointer="/levers")
     searches.moving(start, levers, "/levers")
     taken: list[str] = []
@@ -109,16 +110,31 @@ def in_safe_scope(
 
 def over_budget(priced: Priced, plan: Plan, fitting: dict[str, Any] | None) -> InvalidInput:
     work, cost = priced.work, priced.quote.cost
-    cause = f"It has {work.scenarios:,} scenarios, and the plan allows {plan.max_scenarios:,}."
+    cause = say(
+        "It has {scenarios:,} scenarios, and the plan allows {max_scenarios:,}.",
+        scenarios=work.scenarios,
+        max_scenarios=plan.max_scenarios,
+    )
     if work.scenarios <= plan.max_scenarios:
-        times = f" {runs:,} times" if (runs := work.scenarios * work.steps) > 1 else ""
-        cause = (
-            f"It costs {cost:,} credits, for {work.dimensions} dimensions over {work.rows:,}"
-            f" rows{times}, and the plan allows {plan.question_credits:,}."
+        times = (
+            say(" {runs:,} times", runs=runs) if (runs := work.scenarios * work.steps) > 1 else ""
         )
-    mend = "'narrower' holds one that fits." if fitting else "Ask the operator for a larger plan."
+        cause = say(
+            "It costs {cost:,} credits, for {dimensions} dimensions over {rows:,} rows{times}, and"
+            " the plan allows {question_credits:,}.",
+            cost=cost,
+            dimensions=work.dimensions,
+            rows=work.rows,
+            times=times,
+            question_credits=plan.question_credits,
+        )
+    mend = (
+        say("'narrower' holds one that fits.")
+        if fitting
+        else say("Ask the operator for a larger plan.")
+    )
     return InvalidInput(
-        f"{cause} {mend}",
+        SENTENCES.join([cause, mend]),
         code="over_budget",
         cost=cost,
         limit=plan.question_credits,

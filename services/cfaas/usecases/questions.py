@@ -76,8 +76,6 @@ class Reading:
 
 
 def read_question(fitted: engine.Fitted, memory: Memory, question: Question) -> Reading:
-    if question.query is None:
-        return Reading(fitted, memory, question, question.language or "en")
     return Reading(fitted, memory, *understand(question, fitted.shown_catalog, memory.words))
 
 
@@ -151,7 +149,7 @@ def add_citations(
 def _conclude(order: Order, priced: Priced, finding: Finding) -> Charge:
     add_citations(order, finding, priced.resolved)
     if priced.narrowed:
-        finding = engine.narrowed(finding, priced.resolved.language)
+        finding = engine.narrowed(finding, priced.resolved)
     says_nothing = finding.method == "direction" and finding.verdict == "cannot_tell"
     return Charge(0 if says_nothing else priced.quote.cost, finding.model_dump(mode="json"))
 

@@ -6,9 +6,10 @@ from itertools import pairwise
 
 from cfaas import engine, telemetry
 from cfaas.engine import searches
+from cfaas.engine.answer.sentences import IN_SAFE_SCOPE, SCOPE_NARROWED
 from cfaas.engine.ports import EventWeights
-from cfaas.engine.wording import say
 from cfaas.errors import InvalidInput
+from cfaas.messages import say, translate
 from cfaas.schemas.answer import Caution, Finding, Language
 from cfaas.schemas.searches import (
     Exploration,
@@ -102,7 +103,9 @@ class Searching:
         for finding in findings if self.head.warnings else ():
             finding.warnings = [*finding.warnings, *self.head.warnings]
             if self.narrowed:
-                finding.summary = say(self.language, "in_safe_scope", summary=finding.summary)
+                finding.summary = translate(
+                    say(IN_SAFE_SCOPE, summary=finding.summary), self.language
+                )
 
 
 async def _search(order: Order, asked: Search) -> Charge:
@@ -117,8 +120,11 @@ async def _search(order: Order, asked: Search) -> Charge:
                 parts = await service.on_estimators(model, tasks, SEARCH_SECONDS, place)
             except TimeoutError:
                 raise InvalidInput(
-                    f"The search did not end within {SEARCH_SECONDS} s. Use fewer rows or"
-                    " scenarios, or send fewer searches at once.",
+                    say(
+                        "The search did not end within {search_seconds} s. Use fewer rows or"
+                        " scenarios, or send fewer searches at once.",
+                        search_seconds=SEARCH_SECONDS,
+                    ),
                     code="search_too_slow",
                 ) from None
     reply = parts[0].reply
@@ -133,7 +139,9 @@ def _prepare(order: Order, asked: Search) -> tuple[Searching, int]:
     head, language = Searched(interpreted=priced.interpreted), priced.resolved.language
     add_citations(order, head, priced.resolved)
     if priced.narrowed:
-        head.warnings.append(Caution(code="scope_narrowed", detail=say(language, "scope_narrowed")))
+        head.warnings.append(
+            Caution(code="scope_narrowed", detail=priced.resolved.say(SCOPE_NARROWED))
+        )
     memory = priced.resolved.memory
     task = Searching(
         type(asked), head, language, memory, priced.work, priced.skipped, priced.narrowed

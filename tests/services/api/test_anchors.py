@@ -185,7 +185,9 @@ def test_a_deleted_anchor_leaves_every_store_and_is_not_detected_again(bakery, s
 def test_a_changed_unit_warns_of_drift_until_it_is_declared_and_anchors_are_rebuilt(bakery):
     storm = bakery.at(STORM_WEEK)
     in_grams = frame(WEEKS + 4).with_columns(pl.col("sales") * 800)
-    (warning,) = bakery.append(in_grams.tail(4))["warnings"]
+    (warning,) = bakery.api.finish(
+        bakery.api.upload(csv(in_grams.tail(4)), "bakery", "POST", accept_drift=True)
+    )["warnings"]
     assert (warning["code"], "'sales'" in warning["detail"]) == ("drift", True)
     assert warning in bakery.ask()["warnings"]
     assert [one["field"] for one in bakery.get("/health")["memory"]["drift"]] == ["sales"]

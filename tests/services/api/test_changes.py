@@ -117,7 +117,8 @@ def test_a_full_audit_trail_stops_what_adds_to_it_but_not_an_erasure(operator, t
             "POST", "/v1/counterfactuals", json.dumps(shop.question()).encode() + b" " * 10**6
         )
     )
-    assert (used := tenant.get("/v1/usage")["audit_bytes"]) < before + 5000
+    used = tenant.get("/v1/usage")["audit_bytes"]
+    assert used < before + 5000
     operator.change_plan(tenant, max_audit_bytes=used)
     refused(tenant.post(shop.question()), 422, "quota_exceeded")
     refused(tenant.upload(shop.table()), 422, "quota_exceeded")

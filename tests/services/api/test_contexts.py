@@ -83,7 +83,7 @@ def test_a_refused_table_leaves_the_model_answering(operator, tenant):
 @pytest.mark.parametrize(
     ("fault", "shown"), [(InvalidInput("Too few rows."), "Too few"), (KeyError("7.25"), "KeyError")]
 )
-def test_a_failed_fit_says_why_and_leaves_the_model_answering(tenant, monkeypatch, fault, shown):
+def test_a_failed_fit_says_why_and_stops_the_answers(tenant, monkeypatch, fault, shown):
     def fail(*_, **__):
         raise fault
 
@@ -93,13 +93,7 @@ def test_a_failed_fit_says_why_and_leaves_the_model_answering(tenant, monkeypatc
     assert shown in job["error"]
     assert "7.25" not in job["error"]
     assert shown in tenant.get(SHOP)["status"]["notice"]
-    assert tenant.ask()["model_version"] == 1
-
-
-def test_a_spec_that_names_a_new_column_waits_for_its_table(tenant):
-    changed = ok(tenant.call("PUT", SHOP, with_variables(rain={"role": "condition"})))
-    assert (changed["job"], changed["status"]["current"]) == (None, False)
-    assert tenant.ask()["model_version"] == 1
+    assert shown in refused(tenant.post(shop.question()), 409, "no_model")["detail"]
 
 
 def test_a_context_made_again_under_a_deleted_name_keeps_nothing(tenant):

@@ -110,8 +110,8 @@ def test_a_bad_search_is_refused_and_costs_nothing(tenant, route, fields, code):
     assert tenant.get("/v1/usage")["spent"] == 0
 
 
-def test_a_billion_scenarios_are_refused_from_counts_with_a_grid_that_fits(tenant, monkeypatch):
-    count = 32_000
+def test_millions_of_scenarios_are_refused_from_counts_with_a_grid_that_fits(tenant, monkeypatch):
+    count = 9_000
     grid = {"price": [2 + n / 1000 for n in range(count)], "ads": list(range(count))}
     with monkeypatch.context() as patch:
         patch.delattr(searches, "sweep")

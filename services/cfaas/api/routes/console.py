@@ -7,6 +7,7 @@ from pathlib import Path
 from fastapi import APIRouter, Request, Response
 
 from cfaas.errors import NotFound
+from cfaas.messages import say
 
 PACKAGE = Path(__file__).parents[2]
 POLICY = (
@@ -51,7 +52,7 @@ def console(request: Request) -> Response:
 @router.get("/console/{name:path}")
 def console_file(request: Request, name: str) -> Response:
     if (file := _served().get(name)) is None:
-        raise NotFound("The console has no such file. It starts at /.")
+        raise NotFound(say("The console has no such file. It starts at /."))
     content = file.read_bytes()
     headers = _HEADERS | {"ETag": f'"{hashlib.sha256(content).hexdigest()[:32]}"'}
     if request.headers.get("if-none-match") == headers["ETag"]:

@@ -6,6 +6,7 @@ from fastapi import APIRouter
 
 from cfaas.api.callers import CurrentService
 from cfaas.errors import Unavailable
+from cfaas.messages import say
 from cfaas.runtime.workers import Stalled
 
 READY_SECONDS = 5
@@ -28,6 +29,6 @@ async def ready(service: CurrentService) -> dict[str, str]:
     except Stalled as stall:
         raise Unavailable(str(stall), code="stalled") from None
     except TimeoutError:
-        detail = f"The store did not answer in {READY_SECONDS} s."
+        detail = say("The store did not answer in {ready_seconds} s.", ready_seconds=READY_SECONDS)
         raise Unavailable(detail, code="store_unavailable") from None
     return {"status": "ready"}

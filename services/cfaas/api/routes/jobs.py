@@ -1,7 +1,5 @@
 """Background jobs."""
 
-from dataclasses import asdict
-
 from fastapi import APIRouter
 
 from cfaas.api.callers import CurrentService, Editor, Viewer
@@ -14,10 +12,10 @@ router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
 @router.get("/{job_id}")
 def get_job(caller: Viewer, job_id: str) -> JobInfo:
     """At `done`, every Gateway answers from the new model."""
-    return JobInfo.model_validate(asdict(caller.store.jobs.get(job_id)))
+    return contexts.describe_job(caller.store.jobs.get(job_id))
 
 
 @router.delete("/{job_id}")
 async def cancel_job(caller: Editor, service: CurrentService, job_id: str) -> JobInfo:
     """End a job that is queued or running. It is then `failed`, with the code `cancelled`."""
-    return JobInfo.model_validate(asdict(await contexts.cancel_job(service, caller, job_id)))
+    return contexts.describe_job(await contexts.cancel_job(service, caller, job_id))

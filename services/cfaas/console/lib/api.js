@@ -1,5 +1,7 @@
 // The public HTTP API, which is all that the console uses.
 
+import { language } from "./i18n.js";
+
 const KEY = "cfaas.key";
 const POLL_MS = 300;
 
@@ -28,7 +30,7 @@ export const address = (path) => new URL(`v1/${path}`, document.baseURI).href;
 export const inContext = (...parts) => ["contexts", ...parts].map(encodeURIComponent).join("/");
 
 async function call(method, path, body, key = session.key) {
-  const headers = { Authorization: `Bearer ${key}` };
+  const headers = { Authorization: `Bearer ${key}`, "Accept-Language": language };
   if (body !== undefined && !(body instanceof Blob)) {
     headers["Content-Type"] = "application/json";
     body = JSON.stringify(body);

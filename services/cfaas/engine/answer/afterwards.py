@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from cfaas.engine.answer.report import half_widths
 from cfaas.engine.answer.resolve import ResolvedQuestion
-from cfaas.engine.wording import amount, number, say
+from cfaas.engine.wording import amount, number
 from cfaas.schemas.answer import Afterwards, Finding
 from cfaas_compute.effects.contrast import Contrast
 from cfaas_compute.effects.estimate import EffectEstimator, Route
@@ -28,7 +28,9 @@ def add_afterwards(
         finding.afterwards = Afterwards(delta=delta, interval=(delta - half, delta + half))
         low, high = (number(end, "+") for end in finding.afterwards.interval)
         words = {"delta": amount(delta, finding.unit, "+"), "low": low, "high": high}
-        finding.summary += say(plan.language, "afterwards", **words)
+        finding.summary += plan.say(
+            " After the last step, lags add {delta} (95% interval {low} to {high}).", **words
+        )
 
 
 def _ending_at(arm: Scenario, stop: int) -> Scenario:

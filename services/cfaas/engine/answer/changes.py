@@ -10,6 +10,7 @@ from cfaas.engine.fitted import Fitted
 from cfaas.engine.formulas import read_formula
 from cfaas.engine.privacy import require_large
 from cfaas.errors import InvalidInput, json_pointer, suggest
+from cfaas.messages import say
 from cfaas.schemas.question import Change, Intervention, Question
 from cfaas_compute.effects.rows import broken_rows, clipped_share, moved_rows, unusable_rows
 from cfaas_compute.scm.counterfactual import Shifter, Stop
@@ -45,8 +46,12 @@ class ChangeReader:
             return Action(name, "formula", formula, on, may_clip)
         if levels := self.fitted.frame.columns[name].levels:
             raise InvalidInput(
-                f"'{name}' takes levels, such as {levels[-1]!r}, so it can be set but not shifted"
-                " or scaled.",
+                say(
+                    "'{name}' takes levels, such as {level!r}, so it can be set but not shifted or"
+                    " scaled.",
+                    name=name,
+                    level=levels[-1],
+                ),
                 pointer=pointer,
             )
         if change.shift is not None:
@@ -57,21 +62,30 @@ class ChangeReader:
         if not (assume := self.question.assume):
             return ()
         if self.question.horizon is None:
-            raise InvalidInput("'assume' is about the future. Give a 'horizon'.", pointer="/assume")
+            raise InvalidInput(
+                say("'assume' is about the future. Give a 'horizon'."), pointer="/assume"
+            )
         future, actions = Selection(self.chosen.span), []
         steps = future.count // self.fitted.factual.panel.units
         for name, given in sorted(assume.items()):
             pointer = json_pointer("assume", name)
             self._check_changeable(name, pointer)
             if self.fitted.spec.variables[name].role == "outcome":
-                raise InvalidInput("Only conditions and levers can be assumed.", pointer=pointer)
+                raise InvalidInput(
+                    say("Only conditions and levers can be assumed."), pointer=pointer
+                )
             if not isinstance(given, list):
                 actions.append(Action(name, "set", self._allowed(name, given, pointer), future))
             elif len(given) == steps:
                 values = np.array([self._allowed(name, value, pointer) for value in given])
                 actions.append(Action(name, "set", values, future))
             else:
-                detail = f"The horizon has {steps} steps, and '{name}' has {len(given)} values."
+                detail = say(
+                    "The horizon has {steps} steps, and '{name}' has {count} values.",
+                    steps=steps,
+                    name=name,
+                    count=len(given),
+                )
                 raise InvalidInput(detail, pointer=pointer)
         return tuple(actions)
 
@@ -79,11 +93,13 @@ class ChangeReader:
         spec = self.fitted.spec
         variable = spec.variables.get(name)
         if name == spec.time_column or name in (*spec.time_parts, *spec.entities, *spec.labels):
-            detail = f"'{name}' only names rows, so it cannot be changed. Use it in 'where'."
+            detail = say(
+                "'{name}' only names rows, so it cannot be changed. Use it in 'where'.", name=name
+            )
             raise InvalidInput(detail, pointer=pointer)
         if variable is None:
             known = spec.named("lever", "condition", "outcome")
-            detail = f"'{name}' is not a variable. {suggest(name, known)}"
+            detail = say("'{name}' is not a variable. {hint}", name=name, hint=suggest(name, known))
             raise InvalidInput(detail, code="unknown_variable", pointer=pointer)
 
     def _allowed(self, name: str, value: Any, pointer: str) -> float:
@@ -92,10 +108,18 @@ class ChangeReader:
         if not frame.columns[name].levels:
             for word, limit, sign in (("min", variable.min, -1), ("max", variable.max, 1)):
                 if limit is not None and sign * (code - limit) > 0:
-                    detail = f"{value} is past the {word} of '{name}', which is {limit:g}."
+                    detail = say(
+                        "{value} is past the {bound} of '{name}', which is {limit:g}.",
+                        value=value,
+                        bound=word,
+                        name=name,
+                        limit=limit,
+                    )
                     raise InvalidInput(detail, code="constraint_violated", pointer=pointer)
             if variable.role == "lever" and code < self.fitted.model.domains[name].low:
-                detail = f"'{name}' has never been below 0. If it can be, give it a 'min'."
+                detail = say(
+                    "'{name}' has never been below 0. If it can be, give it a 'min'.", name=name
+                )
                 raise InvalidInput(detail, code="constraint_violated", pointer=pointer)
         return code
 
@@ -116,10 +140,10 @@ class ChangeReader:
         else:
             acted = selector.select(span, change.where, f"{pointer}/where")
         if not acted.count:
-            detail = "No rows match this change's own 'where' and 'window'."
+            detail = say("No rows match this change's own 'where' and 'window'.")
             raise InvalidInput(detail, code="no_rows", pointer=pointer)
         if self.fitted.spec.privacy:
-            require_large(selector, acted.indices, "The rows that a change acts on cover")
+            require_large(selector, acted.indices, say("The rows that a change acts on cover"))
         return acted
 
 
@@ -130,12 +154,16 @@ def check_formula_results(fitted: Fitted, scenario: Scenario) -> None:
         wrong = unusable_rows(table, scenario, action, levels)
         if wrong:
             raise InvalidInput(
-                f"The formula for '{name}' gives no usable value on {wrong:,} rows. Guard"
-                " divisions and logarithms with if().",
+                say(
+                    "The formula for '{name}' gives no usable value on {wrong:,} rows. Guard"
+                    " divisions and logarithms with if().",
+                    name=name,
+                    wrong=wrong,
+                ),
                 code="invalid_formula",
             )
         if fitted.spec.privacy and len(moved := moved_rows(table, scenario, action)):
-            require_large(fitted.selector, moved, "The rows that a formula changes cover")
+            require_large(fitted.selector, moved, say("The rows that a formula changes cover"))
 
 
 def can_be_clipped(fitted: Fitted, scenario: Scenario, action: Action) -> bool:
@@ -158,9 +186,15 @@ def check_bounds(fitted: Fitted, scenario: Scenario) -> None:
         if (share := clipped_share(fitted.resident.table, scenario, action)) > MOST_CLIPPED:
             domain = fitted.model.domains[action.name]
             raise InvalidInput(
-                f"'{action.name}' lies between {domain.low:g} and {domain.high:g}, which would take"
-                f" {share:.0%} off this change. Make it smaller, give the variable another 'min' or"
-                " 'max', or add 'clip: true' to the change.",
+                say(
+                    "'{name}' lies between {low:g} and {high:g}, which would take {share:.0%} off"
+                    " this change. Make it smaller, give the variable another 'min' or 'max', or"
+                    " add 'clip: true' to the change.",
+                    name=action.name,
+                    low=domain.low,
+                    high=domain.high,
+                    share=share,
+                ),
                 code="constraint_violated",
             )
 
@@ -178,8 +212,12 @@ def check_constraints(
         rule = fitted.constraints[text]
         if broken := broken_rows(fitted.resident.table, shifter, arm, rule, also, should_stop):
             raise InvalidInput(
-                f"The change breaks the constraint '{text}' on {broken:,} rows. Make it smaller,"
-                " or leave those rows out with 'where'.",
+                say(
+                    "The change breaks the constraint '{text}' on {broken:,} rows. Make it"
+                    " smaller, or leave those rows out with 'where'.",
+                    text=text,
+                    broken=broken,
+                ),
                 code="constraint_violated",
                 constraint=text,
             )

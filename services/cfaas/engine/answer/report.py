@@ -9,10 +9,18 @@ from scipy.special import stdtrit
 
 from cfaas.engine.answer.aggregation import Estimates
 from cfaas.engine.answer.resolve import ResolvedQuestion
+from cfaas.engine.answer.sentences import (
+    IN_SAFE_SCOPE,
+    LATE_SUMMARIES,
+    SCOPE_NARROWED,
+    SUBJECTS,
+    SUMMARIES,
+)
 from cfaas.engine.answer.warnings import Cautions
-from cfaas.engine.wording import amount, number, percent, say
+from cfaas.engine.wording import amount, number, percent
 from cfaas.errors import InvalidInput
-from cfaas.schemas.answer import Caution, Finding, Language, Method, Verdict
+from cfaas.messages import SENTENCES, say, translate
+from cfaas.schemas.answer import Caution, Finding, Method, Verdict
 from cfaas_compute.arrays import Floats, Ints
 
 Interval = tuple[float, float]
@@ -102,7 +110,10 @@ def conclude(
     (found,) = figures(plan, estimates, cautions, [plan.measured.count], [len(plan.estimated)])
     if found["delta"] is None:
         raise InvalidInput(
-            f"The formula of '{plan.outcome}' has no value here, as when it divides by zero.",
+            say(
+                "The formula of '{outcome}' has no value here, as when it divides by zero.",
+                outcome=plan.outcome,
+            ),
             code="undefined_outcome",
         )
     spread = None
@@ -137,21 +148,18 @@ def finding_of(
         phrase, (low, high), sign = "forecast" if spread else "recorded", spread or (0, 0), ""
     elif any(warning.code == "no_path" for warning in warnings):
         phrase = "unreached"
-    bracketed = f"（{display['delta']}）" if plan.language == "zh" else f" ({display['delta']})"
-    summary = say(
-        plan.language,
-        phrase,
+    summary = plan.say(
+        SUMMARIES[phrase],
         subject=_subject(plan),
         baseline=display["baseline"],
         after=display["intervention"],
         delta=amount(abs(found["delta"]), unit),
-        percent="" if share is None else bracketed,
+        percent="" if share is None else say(" ({delta})", delta=display["delta"]),
         low=number(low, sign),
         high=number(high, sign),
     )
-    summary += "".join(
-        say(plan.language, "and", more=w.detail) for w in warnings if w.code == "role_in_doubt"
-    )
+    doubts = [warning.detail for warning in warnings if warning.code == "role_in_doubt"]
+    summary = translate(SENTENCES, plan.language).join([summary, *doubts])
     return Finding(
         **found,
         outcome=plan.outcome,
@@ -183,8 +191,8 @@ def _subject(plan: ResolvedQuestion) -> str:
         name = next((alias for alias in names if not alias.isascii()), f" {name} ")
     how, levels = plan.aggregation.how, plan.fitted.frame.columns[plan.outcome].levels
     if len(levels) == 2 and levels != [0, 1]:
-        return say(plan.language, f"{how}_of_level", name=name, level=str(levels[1])).strip()
-    return say(plan.language, how, name=name).strip()
+        return plan.say(SUBJECTS[f"{how}_of_level"], name=name, level=str(levels[1])).strip()
+    return plan.say(SUBJECTS[how], name=name).strip()
 
 
 def conclude_late(
@@ -204,19 +212,24 @@ def conclude_late(
         interval=None,
         display={"baseline": shown, "intervention": None, "delta": None},
         verdict=verdict,
-        summary=say(plan.language, f"late_{verdict}", subject=_subject(plan)),
+        summary=plan.say(LATE_SUMMARIES[verdict], subject=_subject(plan)),
         method="direction",
         approximation_error=None,
         warnings=[
             *cautions.found.values(),
-            Caution(code="degraded", detail=say(plan.language, "late")),
+            Caution(
+                code="degraded",
+                detail=plan.say(
+                    "The deadline passed. Ask again with a longer 'deadline_ms' or fewer rows."
+                ),
+            ),
         ],
         interpreted=plan.interpreted,
     )
 
 
-def narrowed(finding: Finding, language: Language) -> Finding:
+def narrowed(finding: Finding, plan: ResolvedQuestion) -> Finding:
     """The same finding, saying that it ran on the context's safe scope."""
-    caution = Caution(code="scope_narrowed", detail=say(language, "scope_narrowed"))
-    summary = say(language, "in_safe_scope", summary=finding.summary)
+    caution = Caution(code="scope_narrowed", detail=plan.say(SCOPE_NARROWED))
+    summary = plan.say(IN_SAFE_SCOPE, summary=finding.summary)
     return finding.model_copy(update={"summary": summary, "warnings": [*finding.warnings, caution]})

@@ -18,6 +18,7 @@ from cfaas.engine.ports import EventWeights
 from cfaas.engine.privacy import require_large
 from cfaas.engine.selecting import Groups
 from cfaas.errors import InvalidInput
+from cfaas.messages import say, translate
 from cfaas.schemas.answer import Language
 from cfaas.schemas.question import Question
 from cfaas_compute.arrays import Ints
@@ -43,6 +44,10 @@ class ResolvedQuestion:
     """The baseline, and the intervention."""
     groups: Groups | None
     memory: EventWeights | None = None
+
+    def say(self, text: str, /, **values: Any) -> str:
+        """A sentence of the answer, in the question's language."""
+        return translate(say(text, **values), self.language)
 
     @property
     def outcome(self) -> str:
@@ -166,7 +171,7 @@ def resolve(
 ) -> ResolvedQuestion:
     """`question.query` has already been read into its other fields."""
     for name in [*(question.without or ()), *(question.ignore or ())] if memory is None else ():
-        raise InvalidInput(f"There is no anchor '{name}'.", code="unknown_anchor")
+        raise InvalidInput(say("There is no anchor '{name}'.", name=name), code="unknown_anchor")
     aggregation = Aggregation.of(fitted, fitted.outcome(question.outcome), question.aggregate)
     chosen, measured = _rows(fitted, question, aggregation)
     reader = ChangeReader(fitted, question, chosen)
@@ -181,7 +186,7 @@ def resolve(
         groups = fitted.selector.groups(measured, question.group_by or [], question.every)
         if fitted.spec.privacy:
             recorded = fitted.selector.known(measured, aggregation.names)
-            require_large(fitted.selector, recorded.indices, "A group covers", groups.grouping)
+            require_large(fitted.selector, recorded.indices, say("A group covers"), groups.grouping)
     for arm in arms:
         check_arm(fitted, arm)
     return ResolvedQuestion(
@@ -199,25 +204,31 @@ def _rows(
         span = selector.horizon(question.horizon)
     else:
         raise InvalidInput(
-            "Give a past 'window' or a future 'horizon', not both.", pointer="/window"
+            say("Give a past 'window' or a future 'horizon', not both."), pointer="/window"
         )
     if span.stop <= span.start:
         timeline = fitted.catalog.timeline
         assert timeline is not None
-        detail = f"The window has no rows. The table runs from {timeline.first} to {timeline.last}."
+        detail = say(
+            "The window has no rows. The table runs from {first} to {last}.",
+            first=timeline.first,
+            last=timeline.last,
+        )
         raise InvalidInput(detail, code="no_rows", pointer="/window")
     chosen = selector.select(span, question.where)
     if not chosen.count:
-        raise InvalidInput("No rows match 'where'. Widen it.", code="no_rows", pointer="/where")
+        raise InvalidInput(
+            say("No rows match 'where'. Widen it."), code="no_rows", pointer="/where"
+        )
     if chosen.count == span.stop - span.start:
         chosen = Selection(span)
     measured = aggregation.rows_of(selector, chosen)
     recorded = selector.known(chosen, aggregation.names) if aggregation.is_total else measured
     if not recorded.count:
-        detail = f"None of these rows has a value for '{aggregation.outcome}'."
+        detail = say("None of these rows has a value for '{outcome}'.", outcome=aggregation.outcome)
         raise InvalidInput(detail, code="no_rows")
     if fitted.spec.privacy:
-        require_large(selector, recorded.indices, "These rows cover")
+        require_large(selector, recorded.indices, say("These rows cover"))
     return chosen, measured
 
 

@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from cfaas.engine.answer import sentences
 from cfaas.engine.answer.resolve import ResolvedQuestion
-from cfaas.engine.wording import number, say
+from cfaas.engine.wording import number
 from cfaas.schemas.answer import Caution
 from cfaas_compute.arrays import Floats, Ints
 from cfaas_compute.effects.arms import ARMS
@@ -48,11 +49,11 @@ class Cautions:
                 rows, weights, values = uncertainty.changed_rows(name, arm)
                 cautions._change(name, acted, rows, weights, values[at])
         for name in sorted(clipped):
-            cautions._add("clipped", "clipped", name)
+            cautions._add("clipped", sentences.CLIPPED, name)
         return cautions
 
-    def _add(self, code: str, phrase: str, name: str, **words: str) -> None:
-        detail = say(self.plan.language, phrase, name=name, **words)
+    def _add(self, code: str, sentence: str, name: str, **words: str) -> None:
+        detail = self.plan.say(sentence, name=name, **words)
         self.found.setdefault((code, name), Caution(code=code, detail=detail))
 
     def _paths(self) -> None:
@@ -62,7 +63,7 @@ class Cautions:
         self.unknowable = bool(idle)
         self.unbounded = 0 < len(idle) < plan.dimensions
         for name in idle:
-            self._add("no_path", "no_path", name, outcome=plan.outcome)
+            self._add("no_path", sentences.NO_PATH, name, outcome=plan.outcome)
 
     def _doubts(self) -> None:
         plan, lags = self.plan, self.plan.fitted.model.lags
@@ -70,7 +71,7 @@ class Cautions:
             for cause, name in plan.fitted.doubts[outcome].items():
                 if not lags[cause].keys().isdisjoint(plan.compared):
                     is_label = name not in plan.fitted.spec.named("condition")
-                    phrase = "label_in_doubt" if is_label else "guess_in_doubt"
+                    phrase = sentences.LABEL_IN_DOUBT if is_label else sentences.GUESS_IN_DOUBT
                     self._add("role_in_doubt", phrase, name, cause=cause, outcome=outcome)
 
     def _guesses(self) -> None:
@@ -80,14 +81,18 @@ class Cautions:
         guessed = {n for n in spec.named("condition") if spec.variables[n].guessed and n in causes}
         for name in sorted(guessed.intersection(plan.compared)) if len(guessed) > 1 else ():
             self.unknowable = True
-            self._add("role_in_doubt", "guess_changed", name)
+            self._add("role_in_doubt", sentences.GUESS_CHANGED, name)
 
     def _blanks(self) -> None:
         plan, rows = self.plan, {"rows": f"{self.plan.chosen.count:,}"}
         if estimated := len(plan.estimated):
-            self._add("missing_values", "estimated", plan.outcome, count=f"{estimated:,}", **rows)
+            self._add(
+                "missing_values", sentences.ESTIMATED, plan.outcome, count=f"{estimated:,}", **rows
+            )
         elif absent := plan.chosen.count - plan.measured.count:
-            self._add("missing_values", "left_out", plan.outcome, count=f"{absent:,}", **rows)
+            self._add(
+                "missing_values", sentences.LEFT_OUT, plan.outcome, count=f"{absent:,}", **rows
+            )
 
     def _unknown_levers(self) -> None:
         plan, fitted = self.plan, self.plan.fitted
@@ -96,33 +101,33 @@ class Cautions:
             if count and name in fitted.spec.named("lever"):
                 self.unrecorded = max(self.unrecorded, count / plan.measured.count)
                 if not fitted.spec.privacy:
-                    self._add("missing_values", "lever_unknown", name, count=f"{count:,}")
+                    self._add("missing_values", sentences.LEVER_UNKNOWN, name, count=f"{count:,}")
 
     def _events(self) -> None:
         plan, fitted = self.plan, self.plan.fitted
         if fitted.fitted_events.degraded:
-            self._add("degraded", "gate_failed", "")
+            self._add("degraded", sentences.GATE_FAILED, "")
         if not (plan.memory and plan.memory.without):
             return
         if not any(effect.basis != "none" for _, effect in plan.removed):
             self.unknowable |= fitted.model.lags[plan.outcome].keys().isdisjoint(plan.compared)
         if not plan.removed:
-            self._add("no_path", "event_unreached", "", outcome=plan.outcome)
+            self._add("no_path", sentences.EVENT_UNREACHED, "", outcome=plan.outcome)
         last = fitted.factual.panel.step[plan.measured.span.stop - 1]
         for at, effect in plan.removed:
             name, shape = fitted.event_runtime.name(at), effect.shape
             if effect.basis == "none":
-                self._add("poor_overlap", "event_unmeasured", name)
+                self._add("poor_overlap", sentences.EVENT_UNMEASURED, name)
             elif (
                 controls := fitted.event_runtime.controls(at)
             ) is not None and controls < ENOUGH_DONORS:
-                self._add("few_controls", "few_controls", name, count=str(controls))
+                self._add("few_controls", sentences.FEW_CONTROLS, name, count=str(controls))
             if (
                 plan.max_lag
                 and shape.last is not None
                 and shape.start <= last < shape.last + plan.max_lag
             ):
-                self._add("effect_continues", "effect_continues", name)
+                self._add("effect_continues", sentences.EFFECT_CONTINUES, name)
 
     def _change(
         self, name: str, acted: Selection, rows: Ints, weights: Floats, values: Floats
@@ -139,7 +144,7 @@ class Cautions:
         if max_lag and name in plan.compared:
             last = step[min(acted.span.stop, len(step)) - 1]
             if last + max_lag > step[plan.measured.span.stop - 1]:
-                self._add("effect_continues", "effect_continues", name)
+                self._add("effect_continues", sentences.EFFECT_CONTINUES, name)
 
     def _collinear(self, name: str) -> bool:
         plan, lags = self.plan, self.plan.fitted.model.lags
@@ -154,7 +159,10 @@ class Cautions:
                 continue
             self.unknowable |= name in plan.compared and name != plan.outcome
             self._add(
-                "poor_overlap", "collinear" if partner else "never_moved", name, other=partner
+                "poor_overlap",
+                sentences.COLLINEAR if partner else sentences.NEVER_MOVED,
+                name,
+                other=partner,
             )
             return True
         return False
@@ -167,7 +175,11 @@ class Cautions:
         beyond = np.abs(values - (column.low + half)) > 1.02 * half
         if outside := bool(shares @ beyond > OUTSIDE_SHARE):
             self._add(
-                "extrapolation", "outside", name, low=number(column.low), high=number(column.high)
+                "extrapolation",
+                sentences.OUTSIDE,
+                name,
+                low=number(column.low),
+                high=number(column.high),
             )
         return outside
 
@@ -175,4 +187,4 @@ class Cautions:
         if propensity := self.plan.fitted.propensities.get(name):
             past = (rows < self.plan.fitted.frame.rows) & (shares > 0)
             if shares[past] @ propensity.is_unusual(rows[past], values[past]) > UNUSUAL_SHARE:
-                self._add("poor_overlap", "unusual", name)
+                self._add("poor_overlap", sentences.UNUSUAL, name)

@@ -8,6 +8,7 @@ import numpy as np
 from cfaas.engine.ports import Event, Place
 from cfaas.engine.selecting import Selector
 from cfaas.errors import InvalidInput, json_pointer, suggest
+from cfaas.messages import say
 from cfaas.schemas.common import Where
 from cfaas_compute.arrays import Ints
 from cfaas_compute.scm.panel import Panel
@@ -22,12 +23,15 @@ class Locator:
         if event.outcome is not None:
             learned = spec.learned_outcomes()
             if event.outcome not in learned:
-                detail = f"'{event.outcome}' is not an outcome that is learned from the table."
+                detail = say(
+                    "'{outcome}' is not an outcome that is learned from the table.",
+                    outcome=event.outcome,
+                )
                 detail += f" {suggest(event.outcome, learned)}"
                 raise InvalidInput(detail, code="unknown_variable", pointer="/outcome")
         first, last = self._steps(event.start, "/start")[0], None
         if event.end is not None and (last := self._steps(event.end, "/end")[1]) < first:
-            raise InvalidInput("The event ends before it starts.", pointer="/end")
+            raise InvalidInput(say("The event ends before it starts."), pointer="/end")
         return Place(first, last, self._units(event.where) if event.where else None)
 
     def where_of(self, units: Ints) -> Where:
@@ -54,7 +58,9 @@ class Locator:
     def _steps(self, moment: int | str, pointer: str) -> tuple[int, int]:
         """A time between two steps belongs to the one that it falls within."""
         if (calendar := self.selector.frame.calendar) is None:
-            raise InvalidInput("Anchors need the spec to name a 'time' column.", pointer=pointer)
+            raise InvalidInput(
+                say("Anchors need the spec to name a 'time' column."), pointer=pointer
+            )
         first, last = calendar.steps_of(moment, pointer)
         if first <= last:
             return first, last
@@ -77,13 +83,16 @@ class Locator:
                 name in frame.columns and name not in self._fixed
             ):
                 raise InvalidInput(
-                    f"An anchor's 'where' chooses whole entities, and '{name}' changes within one."
-                    " Give its times in 'start' and 'end'.",
+                    say(
+                        "An anchor's 'where' chooses whole entities, and '{name}' changes within"
+                        " one. Give its times in 'start' and 'end'.",
+                        name=name,
+                    ),
                     pointer=json_pointer("where", name),
                 )
         chosen = self._entities.select(slice(0, self.selector.grid.units), where)
         if not chosen.count:
-            raise InvalidInput("No entity matches 'where'.", code="no_rows", pointer="/where")
+            raise InvalidInput(say("No entity matches 'where'."), code="no_rows", pointer="/where")
         return None if chosen.count == self.selector.grid.units else chosen.indices
 
     @cached_property

@@ -15,6 +15,7 @@ from cfaas.engine.events.fitted_events import LONGEST_HORIZON, FittedEvents
 from cfaas.engine.events.locating import Locator
 from cfaas.engine.ports import EventWeights, Place
 from cfaas.errors import InvalidInput
+from cfaas.messages import say
 from cfaas_compute.arrays import Floats, Ints
 from cfaas_compute.events import EventEffect
 from cfaas_compute.events.outcome_effects import Accrued
@@ -180,8 +181,12 @@ class EventRuntime:
         privacy = self.locator.selector.frame.spec.privacy
         if privacy and set(positions).intersection(self.fitted_events.hidden):
             raise InvalidInput(
-                f"That anchor covers fewer than {privacy.min_group} values of '{privacy.subject}',"
-                " so its effect cannot be shown.",
+                say(
+                    "That anchor covers fewer than {min_group} values of '{subject}', so its"
+                    " effect cannot be shown.",
+                    min_group=privacy.min_group,
+                    subject=privacy.subject,
+                ),
                 code="group_too_small",
                 pointer="/without",
             )

@@ -2,22 +2,24 @@
 
 from typing import Any
 
+from cfaas.engine.fit.checks import Check, check_of
 from cfaas.engine.fit.learner import Learner
+from cfaas.messages import ITEMS, SENTENCES, say, template
 from cfaas_compute.fit.mechanism import Learned
 from cfaas_compute.scm.basis import GroupSlopes
 from cfaas_compute.scm.terms import ENTITY, GroupEffects, GroupMeans
 
-SENTENCES = {
-    "adjusted_for": "It is adjusted for: {}.",
-    "codes": "These numbers are also read as codes: {}.",
-    "lags": "Carry-over was found, over this many steps: {}.",
-    "own_slopes": "A lever's effect differs by: {}.",
-    "clustered_by": "Errors are clustered by {}.",
-    "in_doubt": "Intervals allow for another role of: {}.",
+_CHOICES = {
+    "adjusted_for": template("It is adjusted for: {names}."),
+    "codes": template("These numbers are also read as codes: {names}."),
+    "lags": template("Carry-over was found, over this many steps: {names}."),
+    "own_slopes": template("A lever's effect differs by: {names}."),
+    "clustered_by": template("Errors are clustered by {names}."),
+    "in_doubt": template("Intervals allow for another role of: {names}."),
 }
 
 
-def describe_choices(learner: Learner, name: str) -> dict[str, Any]:
+def describe_choices(learner: Learner, name: str) -> Check:
     learned, declared = learner.learned[name], learner.frame.spec.variables[name].lags
     mechanism = learned.mechanism
     lags: dict[str, int] = {}
@@ -34,12 +36,16 @@ def describe_choices(learner: Learner, name: str) -> dict[str, Any]:
         "clustered_by": learned.clustered_by or None,
         "in_doubt": sorted(set(learned.doubts.values())),
     }
-    rows = learner.learned_rows[name]
-    said = [f"{name} was learned from {rows:,} of {learner.frame.rows:,} rows."]
-    said += [SENTENCES[key].format(_listed(found)) for key, found in choices.items() if found]
-    status = "amber" if learned.doubts else "green"
-    about = {"check": "choices", "status": status, "detail": " ".join(said), "outcome": name}
-    return about | {"value": rows} | choices
+    rows = learned.solved_rows or learner.learned_rows[name]
+    size = say(
+        "{name} was learned from {rows:,} of {total:,} rows.",
+        name=name,
+        rows=rows,
+        total=learner.frame.rows,
+    )
+    said = [say(_CHOICES[key], names=_listed(found)) for key, found in choices.items() if found]
+    status, detail = "amber" if learned.doubts else "green", SENTENCES.join([size, *said])
+    return check_of("choices", status, detail, outcome=name, value=rows, **choices)
 
 
 def _with_own_slopes(learned: Learned) -> list[str]:
@@ -55,4 +61,4 @@ def _with_own_slopes(learned: Learned) -> list[str]:
 def _listed(found: str | list[str] | dict[str, int]) -> str:
     if isinstance(found, dict):
         found = [f"{name} {steps}" for name, steps in found.items()]
-    return found if isinstance(found, str) else ", ".join(found)
+    return found if isinstance(found, str) else ITEMS.join(found)

@@ -1,14 +1,15 @@
 """Checks of a fitted model, in business words."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
+from cfaas.engine.fit.checks import Check, check_of
 from cfaas.engine.fit.choices import describe_choices
 from cfaas.engine.fit.learner import Learner
 from cfaas.engine.frame import joint_codes
 from cfaas.engine.wording import number
+from cfaas.messages import say
 from cfaas_compute.arrays import Floats, Ints, evenly
 from cfaas_compute.diagnostics.placebo import placebo_rate
 from cfaas_compute.diagnostics.propensity import PropensityModel
@@ -20,7 +21,6 @@ from cfaas_compute.scm.exact import Exact
 from cfaas_compute.scm.interventions import Action, Scenario
 from cfaas_compute.scm.selection import Selection
 
-Check = dict[str, Any]
 PROBED_ROWS = 256
 """Enough for a mean effect that is shown as a whole percentage."""
 JACOBIAN_ENTRIES = 400_000
@@ -54,18 +54,19 @@ def recheck_table(learner: Learner, earlier: list[Check]) -> list[Check]:
     return [*_gaps(learner), *(check for check in earlier if "outcome" in check)]
 
 
-def _check(kind: str, status: str, detail: str, **figures: Any) -> Check:
-    return {"check": kind, "status": status, "detail": detail, **figures}
-
-
 def _gaps(learner: Learner) -> Iterator[Check]:
     frame, grid = learner.frame, learner.grid
     for name, missing in frame.missing.items():
         if name not in frame.columns:
             continue
-        detail = f"{name} is missing on {missing.sum():,} of {frame.rows:,} rows."
+        detail = say(
+            "{name} is missing on {count:,} of {rows:,} rows.",
+            name=name,
+            count=missing.sum(),
+            rows=frame.rows,
+        )
         status = "green" if missing.mean() < 0.2 else "amber"
-        yield _check("missing_values", status, detail, variable=name, value=int(missing.sum()))
+        yield check_of("missing_values", status, detail, variable=name, value=int(missing.sum()))
     if frame.calendar:
         first, last = np.full(grid.units, frame.calendar.past), np.zeros(grid.units, int)
         np.minimum.at(first, grid.unit, grid.step)
@@ -73,19 +74,29 @@ def _gaps(learner: Learner) -> Iterator[Check]:
         cells = joint_codes([grid.step, grid.unit], frame.rows) if frame.spec.transactions else None
         filled = frame.rows if cells is None else int(cells.max()) + 1
         if gaps := int((last - first + 1).sum()) - filled:
-            detail = f"{gaps:,} steps have no row. Lags count them as ordinary steps."
-            yield _check("gaps", "green" if gaps < frame.rows / 4 else "amber", detail, value=gaps)
+            detail = say(
+                "{gaps:,} steps have no row. Lags count them as ordinary steps.", gaps=gaps
+            )
+            yield check_of(
+                "gaps", "green" if gaps < frame.rows / 4 else "amber", detail, value=gaps
+            )
         if short := int(np.count_nonzero(last - first + 1 < frame.calendar.past)):
-            detail = f"{short:,} of {grid.units:,} entities start late or end early."
-            yield _check("unequal_lengths", "green", detail, value=short)
+            detail = say(
+                "{short:,} of {units:,} entities start late or end early.",
+                short=short,
+                units=grid.units,
+            )
+            yield check_of("unequal_lengths", "green", detail, value=short)
 
 
 def _naive_guesses(learner: Learner, name: str, rows: Ints) -> dict[str, Floats]:
     values, grid = learner.values[name], learner.grid
-    guesses = {"guessing the average": np.full(len(rows), values[rows].mean())}
+    guesses: dict[str, Floats] = {
+        say("guessing the average"): np.full(len(rows), values[rows].mean())
+    }
     if learner.frame.calendar and grid.step[-1] * grid.units < 20 * len(values):
-        lags = {1: "repeating the last value"} | {
-            round(period): "repeating the last cycle" for period in learner.periods[:1]
+        lags = {1: say("repeating the last value")} | {
+            round(period): say("repeating the last cycle") for period in learner.periods[:1]
         }
         tracks = grid.tracks(np.arange(len(values)), max(lags))
         for lag, words in lags.items():
@@ -103,11 +114,16 @@ def _held_out(learner: Learner, name: str) -> Check:
     guesses = _naive_guesses(learner, name, learned.sample)
     naive = min(guesses, key=lambda words: error(guesses[words]))
     ratio = error(learned.held_out) / error(guesses[naive]) if error(guesses[naive]) else 1.0
-    return _check(
+    return check_of(
         "held_out_error",
         "green" if ratio < 0.99 else "amber" if ratio < 1.25 else "red",
-        f"On rows that it had not seen, the model's error in {name} is {ratio:.0%} of that of"
-        f" {naive}.",
+        say(
+            "On rows that it had not seen, the model's error in {name} is {ratio:.0%} of that of"
+            " {naive}.",
+            name=name,
+            ratio=ratio,
+            naive=naive,
+        ),
         outcome=name,
         value=ratio,
         link=learned.mechanism.link.curve,
@@ -126,10 +142,14 @@ def _placebo(learner: Learner, name: str, lever: str) -> Check:
     rate = placebo_rate(
         residuals, learner.values[lever][rows], np.arange(len(rows)) * 40 // len(rows)
     )
-    return _check(
+    return check_of(
         "placebo",
         "green" if rate <= 0.2 else "amber" if rate <= 0.4 else "red",
-        f"A made-up lever seemed to move {name} in {rate:.0%} of trials. Chance gives about 5%.",
+        say(
+            "A made-up lever seemed to move {name} in {rate:.0%} of trials. Chance gives about 5%.",
+            name=name,
+            rate=rate,
+        ),
         outcome=name,
         value=rate,
     )
@@ -149,10 +169,15 @@ def _margin(learner: Learner, resident: ResidentModel, name: str, lever: str) ->
     played_out = step <= max(step[-1] - max_lag, step[0])
     at_once = float(jacobian.diagonal()[played_out].mean())
     total = float(jacobian.sum(axis=0)[played_out].mean())
-    detail = f"One more unit of {lever} changes {name} by {number(total, '+')} on average"
-    detail += f", {number(at_once, '+')} of it at once." if max_lag else "."
+    detail = say(
+        "One more unit of {lever} changes {name} by {total} on average",
+        lever=lever,
+        name=name,
+        total=number(total, "+"),
+    )
+    detail += say(", {at_once} of it at once.", at_once=number(at_once, "+")) if max_lag else "."
     figures = {"outcome": name, "lever": lever, "value": total, "at_once": at_once}
-    return _check("marginal_effect", "green", detail, **figures)
+    return check_of("marginal_effect", "green", detail, **figures)
 
 
 def _sensitivity(
@@ -165,8 +190,17 @@ def _sensitivity(
     about = {"outcome": name, "lever": lever}
     values = learner.values[lever]
     if (partner := learner.collinear_inputs[name].get(lever)) is not None or not np.ptp(values):
-        cause = f"only ever moved with {partner}" if partner else "never moved"
-        return _check("sensitivity", "red", f"{lever} {cause}, so its effect is unknown.", **about)
+        cause = (
+            say("only ever moved with {partner}", partner=partner)
+            if partner
+            else say("never moved")
+        )
+        return check_of(
+            "sensitivity",
+            "red",
+            say("{lever} {cause}, so its effect is unknown.", lever=lever, cause=cause),
+            **about,
+        )
     factual, everything = learner.factual, Selection(slice(0, len(values)))
     rows = evenly(everything.count, PROBED_ROWS)
     if factual.model.domains[lever].levels:
@@ -197,11 +231,16 @@ def _sensitivity(
     value = robustness_value(
         float(np.nanmean(high - low)), spread, float(_residuals(learner, name)[1].std())
     )
-    return _check(
+    return check_of(
         "sensitivity",
         "green" if value >= 0.1 else "amber",
-        f"To erase the effect of {lever} on {name}, an unmeasured cause would have to explain"
-        f" {value:.0%} of what is still unexplained in both.",
+        say(
+            "To erase the effect of {lever} on {name}, an unmeasured cause would have to explain"
+            " {value:.0%} of what is still unexplained in both.",
+            lever=lever,
+            name=name,
+            value=value,
+        ),
         value=value,
         **about,
     )

@@ -11,6 +11,7 @@ from cfaas.engine.formulas import read_formula, split_ratio
 from cfaas.engine.frame import Frame
 from cfaas.engine.selecting import Selector
 from cfaas.errors import InvalidInput
+from cfaas.messages import say
 from cfaas.schemas.catalog import Column
 from cfaas_compute.arrays import Flags, Floats, Ints
 from cfaas_compute.diagnostics.collinearity import find_collinear
@@ -147,7 +148,7 @@ class Learner:
         low, high = (-np.inf if variable.min is None else variable.min), variable.max
         missing = self._evaluate(name, formula, Domain(low, np.inf if high is None else high))
         if missing.all():
-            raise InvalidInput(f"The formula of '{name}' has a value on no row.")
+            raise InvalidInput(say("The formula of '{name}' has a value on no row.", name=name))
         ends = self.values[name][~missing].min(), self.values[name][~missing].max()
         self.frame.columns[name] = Column(
             kind="number", low=ends[0], high=ends[1], missing=int(missing.sum())

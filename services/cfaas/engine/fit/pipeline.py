@@ -17,6 +17,7 @@ from cfaas.engine.fitted import Fitted
 from cfaas.engine.frame import read_frame
 from cfaas.engine.ports import EventSource
 from cfaas.engine.training_summary import TrainingSummary
+from cfaas.messages import say
 from cfaas.schemas.spec import Spec
 from cfaas_compute.effects.presum import presum
 from cfaas_compute.effects.sampling import row_importance
@@ -72,7 +73,7 @@ class _Fit:
         spec, report = self.blank.frame.spec, self.report
         earlier = self.warm_start.earlier if self.warm_start else None
         joint = fit_jointly(self._learner, self.memory, lambda at, stage: report(at / 2, stage))
-        report(0.5, "Weighing the events")
+        report(0.5, say("Weighing the events"))
         lenders = (other.fitted_events if other else None for other in (self.sibling, earlier))
         learner, fitted_events = joint.learner, record(joint, *lenders)
         propensities = {
@@ -104,9 +105,9 @@ class _Fit:
             training=training,
             smoothers=smoothers,
         )
-        report(0.9, "Summing the Jacobians")
+        report(0.9, say("Summing the Jacobians"))
         prefix_sums, resident = _prefix_sums(draft), draft.resident
-        report(0.98, "Checking the model")
+        report(0.98, say("Checking the model"))
         if earlier:
             checks = recheck_table(learner, earlier.checks)
         else:
@@ -126,7 +127,10 @@ class _Fit:
         spec, learned, found = self.blank.frame.spec, factual.model.mechanisms, {}
         levers, conditions = set(spec.named("lever")), set(spec.named("condition"))
         for done, name in enumerate(learned):
-            self.report(0.65 + 0.25 * done / len(learned), f"Precomputing the Jacobians of {name}")
+            self.report(
+                0.65 + 0.25 * done / len(learned),
+                say("Precomputing the Jacobians of {name}", name=name),
+            )
             if kept := self.warm_start:
                 earlier = kept.earlier.expansions[name]
                 found[name] = extend_expansion(factual, name, earlier, kept.places, self.parallel)

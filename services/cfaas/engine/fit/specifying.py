@@ -6,6 +6,7 @@ import numpy as np
 
 from cfaas.engine.frame import Frame, joint_codes
 from cfaas.errors import InvalidInput
+from cfaas.messages import say
 from cfaas.schemas.spec import Spec
 from cfaas_compute.arrays import Flags, Ints
 from cfaas_compute.events.terms import EventTerm
@@ -70,16 +71,24 @@ class Specifier:
         values, spec, column = self.data.values[name], self.frame.spec, self.frame.columns[name]
         if np.isnan(values).any():
             raise InvalidInput(
-                f"The formula of '{name}' has no value on some rows, so it cannot be a parent. Give"
-                " it one with if()."
+                say(
+                    "The formula of '{name}' has no value on some rows, so it cannot be a parent."
+                    " Give it one with if().",
+                    name=name,
+                )
             )
         if name in spec.entities:
             few = len(column.levels) <= INTERACTING_ENTITIES
             return Input(name, values, is_category=True, flexible=few, only_modifies=True)
         if len(column.levels) > MAX_LEVELS:
             raise InvalidInput(
-                f"'{name}' has {len(column.levels):,} levels, and a cause may have {MAX_LEVELS:,}."
-                " Make it the entity, or a label."
+                say(
+                    "'{name}' has {count:,} levels, and a cause may have {max_levels:,}. Make it"
+                    " the entity, or a label.",
+                    name=name,
+                    count=len(column.levels),
+                    max_levels=MAX_LEVELS,
+                )
             )
         variable = spec.variables.get(name)
         is_lever = variable is not None and variable.role != "condition"
@@ -126,7 +135,9 @@ class Specifier:
             return [], []
         if steps * grid.units > max(LAGGED_CELLS, 8 * rows):
             if lags:
-                raise InvalidInput(f"Entities have too few of the steps for '{name}' to have lags.")
+                raise InvalidInput(
+                    say("Entities have too few of the steps for '{name}' to have lags.", name=name)
+                )
             return [], []
         longest, silent = longest_searched(steps, rows), set(spec.named("lever"))
         # An outcome's own lags carry every cause over already.
@@ -143,7 +154,9 @@ class Specifier:
         for cause in lagged:
             levels = len(self.frame.columns[cause.source.name].levels)
             if levels * min(cause.lags, 2 * SINGLE_LAGS) > MAX_LEVELS:
-                raise InvalidInput(f"'{cause.source.name}' has too many levels for so many lags.")
+                raise InvalidInput(
+                    say("'{name}' has too many levels for so many lags.", name=cause.source.name)
+                )
         return lagged, [
             Lagged(i, longest, True, tracks) for i in inputs if longest and i.name in silent
         ]
@@ -213,8 +226,13 @@ class Specifier:
         usable = self.included & self.frame.known(name)
         if usable.sum() < FEWEST_ROWS:
             raise InvalidInput(
-                f"'{name}' has {usable.sum()} rows to learn from, and needs {FEWEST_ROWS}."
-                " Add rows, or exclude fewer.",
+                say(
+                    "'{name}' has {count} rows to learn from, and needs {fewest_rows}. Add rows,"
+                    " or exclude fewer.",
+                    name=name,
+                    count=usable.sum(),
+                    fewest_rows=FEWEST_ROWS,
+                ),
                 code="too_few_rows",
             )
         complete = usable & ~np.any(gaps.flags(self.data), axis=0)
@@ -225,8 +243,13 @@ class Specifier:
             usable = usable & self.frame.known(cause)
         if usable.sum() < FEWEST_ROWS:
             raise InvalidInput(
-                f"Only {usable.sum()} rows have '{name}' and all of {', '.join(needed)}, which it"
-                " needs. Fill some in, or take a column out of the spec.",
+                say(
+                    "Only {count} rows have '{name}' and all of {names}, which it needs. Fill some"
+                    " in, or take a column out of the spec.",
+                    count=usable.sum(),
+                    name=name,
+                    names=", ".join(needed),
+                ),
                 code="too_few_rows",
             )
         return np.flatnonzero(usable)

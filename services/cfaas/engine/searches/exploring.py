@@ -8,6 +8,7 @@ import numpy as np
 from cfaas.engine.answer.resolve import ResolvedQuestion
 from cfaas.engine.searches.varying import answer, current_value, varied
 from cfaas.errors import InvalidInput
+from cfaas.messages import translate
 from cfaas.schemas.catalog import Level
 from cfaas.schemas.question import Change
 from cfaas.schemas.searches import Explored, Goal, RefusedTrial, Target, Trial
@@ -70,7 +71,12 @@ def _tried(plan: ResolvedQuestion, lever: str, should_stop: Stop) -> list[Trial 
             found.append(Trial(**dict(finding), lever=lever, level=setting.level, value=value))
         except InvalidInput as error:
             found.append(
-                RefusedTrial(lever=lever, value=value, code=error.code, detail=error.detail)
+                RefusedTrial(
+                    lever=lever,
+                    value=value,
+                    code=error.code,
+                    detail=translate(error.detail, plan.language),
+                )
             )
     return found
 

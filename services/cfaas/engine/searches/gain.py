@@ -8,7 +8,6 @@ from cfaas.engine.answer.report import degrees_of_freedom, finding_of
 from cfaas.engine.answer.warnings import Cautions
 from cfaas.engine.searches.problem import SearchProblem
 from cfaas.engine.searches.varying import varied
-from cfaas.engine.wording import say
 from cfaas.schemas.answer import Caution, Figures, Finding
 from cfaas.schemas.searches import Gain, Target
 from cfaas_compute.arrays import Floats
@@ -29,7 +28,7 @@ def judge_gain(
     if finding.interval is None:
         return finding, None
     assert finding.delta is not None and finding.baseline is not None
-    goal, delta, language = problem.goal, finding.delta, problem.plan.language
+    goal, delta, plan = problem.goal, finding.delta, problem.plan
     if isinstance(goal, Target):
         side = float(np.sign(goal.target - finding.baseline))
     else:
@@ -44,7 +43,16 @@ def judge_gain(
     gain = Gain(interval=(whole - wide, whole + wide), sure=side * whole > wide)
     if gain.sure or side * whole <= 0:
         return finding, gain
-    warnings = [*finding.warnings, Caution(code="uncertain_gain", detail=say(language, "picked"))]
+    warnings = [
+        *finding.warnings,
+        Caution(
+            code="uncertain_gain",
+            detail=plan.say(
+                "These settings were picked as the best of many, and noise alone could explain the"
+                " gain."
+            ),
+        ),
+    ]
     if half < abs(delta) <= half * factor and not finding.afterwards:
         plan = varied(problem.plan, problem.intervention(point))
         found = {name: getattr(finding, name) for name in Figures.model_fields}

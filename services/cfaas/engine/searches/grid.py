@@ -13,6 +13,7 @@ from cfaas.engine.answer.changes import ChangeReader
 from cfaas.engine.answer.resolve import ResolvedQuestion
 from cfaas.engine.searches.varying import moving, with_actions
 from cfaas.errors import InvalidInput, json_pointer
+from cfaas.messages import say
 from cfaas.schemas.question import Change
 from cfaas.schemas.searches import GridValue
 from cfaas_compute.scm.interventions import Action
@@ -38,8 +39,12 @@ class Grid:
         reader = ChangeReader(plan.fitted, plan.question, plan.chosen)
         if (figures := _figures_each(plan) * math.prod(map(len, grid.values()))) > MOST_FIGURES:
             raise InvalidInput(
-                f"The reply would hold {figures:,} scenarios, groups and steps, and one holds"
-                f" {MOST_FIGURES:,}. Use a smaller grid, fewer groups, or the 'delta' format.",
+                say(
+                    "The reply would hold {figures:,} scenarios, groups and steps, and one holds"
+                    " {most_figures:,}. Use a smaller grid, fewer groups, or the 'delta' format.",
+                    figures=figures,
+                    most_figures=MOST_FIGURES,
+                ),
                 code="too_many_figures",
                 pointer="/grid",
             )

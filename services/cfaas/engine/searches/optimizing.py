@@ -9,7 +9,8 @@ from cfaas.engine.searches.gain import judge_gain
 from cfaas.engine.searches.objective import Objective
 from cfaas.engine.searches.problem import SearchProblem
 from cfaas.engine.searches.varying import answer, varied
-from cfaas.engine.wording import amount, say
+from cfaas.engine.wording import amount
+from cfaas.messages import template
 from cfaas.schemas.answer import Finding
 from cfaas.schemas.searches import Optimized, Status, Target
 from cfaas_compute.arrays import Floats
@@ -18,6 +19,18 @@ from cfaas_compute.searches.solver import Function, Solution, solve
 
 CLOSE = 1e-5
 """A figure this near a target, as a share of how far the levers can move it, has reached it."""
+_UNMET = {
+    "infeasible": template(
+        "No setting in the searched range meets every constraint. The nearest breaks {broken}."
+    ),
+    "not_converged": template(
+        "The search stopped before any setting met every constraint. The nearest breaks {broken}."
+    ),
+}
+_BEST = {
+    "max": template("No allowed setting gives more."),
+    "min": template("No allowed setting gives less."),
+}
 
 
 def optimize(problem: SearchProblem, steps: int, hurry: Stop, should_stop: Stop) -> Optimized:
@@ -37,7 +50,7 @@ def optimize(problem: SearchProblem, steps: int, hurry: Stop, should_stop: Stop)
     if not solution.feasible:
         pairs = zip(search.objective.texts, solution.margins, strict=True)
         broken = ", ".join(dict.fromkeys(f"'{text}'" for text, room in pairs if room < 0))
-        reply.detail = say(plan.language, f"unmet_{reply.status}", broken=broken)
+        reply.detail = plan.say(_UNMET[reply.status], broken=broken)
         return reply
     point = search.tidied(solution.point)
     chosen = varied(plan, problem.intervention(point))
@@ -145,13 +158,20 @@ class _Search:
         return np.asarray(rounded[kept.argmax()]) if kept.any() else point
 
     def outcome(self, solution: Solution, finding: Finding) -> tuple[Status, str]:
-        goal, language = self.problem.goal, self.problem.plan.language
+        goal, plan = self.problem.goal, self.problem.plan
         if not solution.converged:
-            return "not_converged", say(language, "unsettled")
+            return "not_converged", plan.say(
+                "The search stopped before it settled. These settings are the best that it had"
+                " found."
+            )
         if not isinstance(goal, Target):
-            return "optimal", say(language, f"best_{goal}")
+            return "optimal", plan.say(_BEST[goal])
         figure = finding.intervention or 0.0
         if abs(figure - goal.target) <= 2 * self._close:
-            return "optimal", say(language, "on_target")
+            return "optimal", plan.say("These settings reach the target.")
         target, nearest = (amount(value, finding.unit) for value in (goal.target, figure))
-        return "infeasible", say(language, "off_target", target=target, nearest=nearest)
+        return "infeasible", plan.say(
+            "No allowed setting reaches {target}. The nearest gives {nearest}.",
+            target=target,
+            nearest=nearest,
+        )

@@ -11,6 +11,7 @@ from cfaas.engine.answer.resolve import ResolvedQuestion
 from cfaas.engine.formulas import read_formula
 from cfaas.engine.searches.varying import constraints_at_stake, current_value, moving
 from cfaas.errors import InvalidInput, json_pointer
+from cfaas.messages import say
 from cfaas.schemas.catalog import Level
 from cfaas.schemas.question import Change, Intervention
 from cfaas.schemas.searches import Goal, Optimization, Target
@@ -102,7 +103,10 @@ def _read_rule(plan: ResolvedQuestion, text: str, pointer: str) -> Expression:
         plan.fitted.spec.privacy,
     )
     if privacy and privacy.subject in rule.names:
-        detail = f"A constraint on '{privacy.subject}' could single out a subject. Use 'where'."
+        detail = say(
+            "A constraint on '{subject}' could single out a subject. Use 'where'.",
+            subject=privacy.subject,
+        )
         raise InvalidInput(detail, code="group_too_small", pointer=pointer)
     return rule
 
@@ -121,7 +125,9 @@ def _amounts(
     table, assumed = plan.fitted.resident.table, Scenario(plan.arms[1].stages)
     values = values_on(table, Exact(factual.model), assumed, lever, rows)
     if kind == "scale" and not (values := values[values != 0]).any():
-        detail = f"'{lever}' is 0 on these rows, so it has no scale. Use 'set' or 'shift'."
+        detail = say(
+            "'{lever}' is 0 on these rows, so it has no scale. Use 'set' or 'shift'.", lever=lever
+        )
         raise InvalidInput(detail, pointer="/vary")
     if extrapolate:
         values = values.mean(keepdims=True)

@@ -10,6 +10,7 @@ from cfaas.engine.answer.estimate import answer_all
 from cfaas.engine.answer.resolve import ResolvedQuestion, check_arm
 from cfaas.engine.searches.grid import Grid
 from cfaas.errors import InvalidInput
+from cfaas.messages import say
 from cfaas.schemas.answer import Finding
 from cfaas_compute.effects.contrast import Contrast, scenarios_at_once
 from cfaas_compute.scm.counterfactual import Stop
@@ -59,6 +60,11 @@ def _naming(grid: Grid, place: int) -> Iterator[None]:
     except InvalidInput as error:
         picked = zip(grid.interpreted.items(), grid.picks(place), strict=True)
         changes = json.dumps({lever: its[at] for (lever, its), at in picked}, ensure_ascii=False)
-        detail = f"Scenario {place} is {changes}. {error.detail}"
+        detail = say(
+            "Scenario {place} is {changes}. {detail}",
+            place=place,
+            changes=changes,
+            detail=error.detail,
+        )
         extra = error.extra | {"scenario": place}
         raise InvalidInput(detail, code=error.code, pointer="/grid", **extra) from None

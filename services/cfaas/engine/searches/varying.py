@@ -9,6 +9,7 @@ from cfaas.engine.answer.changes import ChangeReader
 from cfaas.engine.answer.estimate import answer_all
 from cfaas.engine.answer.resolve import ResolvedQuestion, check_arm
 from cfaas.errors import InvalidInput, suggest
+from cfaas.messages import say
 from cfaas.schemas.answer import Finding
 from cfaas.schemas.question import Change, Intervention, Question
 from cfaas_compute.scm.counterfactual import Stop
@@ -46,13 +47,23 @@ def moving(plan: ResolvedQuestion, levers: Iterable[str], pointer: str) -> Resol
     spec, columns, changes = plan.fitted.spec, plan.fitted.frame.columns, {}
     for name in levers:
         if name not in spec.variables:
-            detail = f"'{name}' is not a lever. {suggest(name, spec.named('lever'))}"
+            detail = say(
+                "'{name}' is not a lever. {hint}",
+                name=name,
+                hint=suggest(name, spec.named("lever")),
+            )
             raise InvalidInput(detail, code="unknown_variable", pointer=pointer)
         if (role := spec.variables[name].role) != "lever":
-            detail = f"A search moves only levers, and the role of '{name}' is {role}."
+            detail = say(
+                "A search moves only levers, and the role of '{name}' is {role}.",
+                name=name,
+                role=role,
+            )
             raise InvalidInput(detail, code="not_a_lever", pointer=pointer)
         if name in (plan.question.intervention or ()):
-            detail = f"'{name}' is both searched and in the intervention. Take it out of one."
+            detail = say(
+                "'{name}' is both searched and in the intervention. Take it out of one.", name=name
+            )
             raise InvalidInput(detail, pointer=pointer)
         levels = columns[name].levels
         changes[name] = [Change(set=levels[0]) if levels else Change(shift=0.0)]

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from cfaas.errors import InvalidInput, suggest
+from cfaas.messages import say
 from cfaas.schemas.draft import Draft, DraftHints, Grounds
 from cfaas.schemas.levels import EMAIL
 from cfaas.schemas.parsing import validate
@@ -53,7 +54,9 @@ def draft_spec(
     try:
         read_table(data, spec)
     except InvalidInput as refusal:
-        notes.append(f"Settle this before you upload the table. {refusal.detail}")
+        notes.append(
+            say("Settle this before you upload the table. {detail}", detail=refusal.detail)
+        )
     reasons = _key_reasons(keys) | {name: guess.reason for name, guess in guesses.items()}
     grounds = Grounds(reasons=reasons, notes=notes, sheets=loaded.sheets)
     return Draft.model_validate(stated | {"draft": grounds})
@@ -62,11 +65,17 @@ def draft_spec(
 def _named(name: str, columns: list[Column]) -> Column:
     alike = [column for column in columns if loose_name(column.name) == loose_name(name)]
     if not alike:
-        detail = f"The table has no column '{name}'. {suggest(name, (c.name for c in columns))}"
+        detail = say(
+            "The table has no column '{name}'. {hint}",
+            name=name,
+            hint=suggest(name, (c.name for c in columns)),
+        )
         raise InvalidInput(detail, code="missing_column", column=name)
     found = min(alike, key=lambda column: column.name != name)
     if found.kind == "category" and found.levels > 2:
-        detail = f"'{name}' holds neither numbers nor two values, so it cannot be the outcome."
+        detail = say(
+            "'{name}' holds neither numbers nor two values, so it cannot be the outcome.", name=name
+        )
         raise InvalidInput(detail, code="no_outcome", column=name)
     return found
 
@@ -116,23 +125,34 @@ def _variables(columns: list[Column], guesses: dict[str, Guess], keys: Keys) -> 
 
 
 def _cautions(guesses: dict[str, Guess], subject: Column | None) -> list[str]:
-    notes = [
-        f"'{name}' is the outcome only because of its place. If it is not, give 'outcome'."
+    notes: list[str] = [
+        say(
+            "'{name}' is the outcome only because of its place. If it is not, give 'outcome'.",
+            name=name,
+        )
         for name, guess in guesses.items()
         if guess.reason == BY_PLACE
     ]
     if not any(guess.role == "lever" for guess in guesses.values()):
-        notes.append("No column is named like a lever. Give that role to those that you control.")
+        notes.append(
+            say("No column is named like a lever. Give that role to those that you control.")
+        )
     if subject:
-        notes.append(f"'{subject.name}' names people, so 'privacy' is on.")
+        notes.append(say("'{name}' names people, so 'privacy' is on.", name=subject.name))
     return notes
 
 
 def _key_reasons(keys: Keys) -> dict[str, str]:
     time = (
-        "It holds the time, which many rows share." if keys.transactions else "It holds the time."
+        say("It holds the time, which many rows share.")
+        if keys.transactions
+        else say("It holds the time.")
     )
-    entity = "With the time, it tells rows apart." if keys.time else "It is an id that repeats."
+    entity = (
+        say("With the time, it tells rows apart.")
+        if keys.time
+        else say("It is an id that repeats.")
+    )
     return {c.name: time for c in keys.time} | {c.name: entity for c in keys.entities}
 
 

@@ -7,6 +7,7 @@ from itertools import combinations
 import polars as pl
 
 from cfaas.errors import InvalidInput
+from cfaas.messages import say
 from cfaas.schemas.spec import ReadSettings
 from cfaas.schemas.time_parts import COMBINATIONS, Part, part_named
 from cfaas.tables import words
@@ -213,17 +214,27 @@ def _names(columns: list[Column]) -> str:
 def _spoiled(time: Time) -> Iterator[str]:
     if time.spoiled.any():
         rows = listed(time.columns[0].cells.rows.filter(time.spoiled))
-        yield f"{_names(time.columns)} is the time, but there is none in {rows}."
+        yield say(
+            "{columns} is the time, but there is none in {rows}.",
+            columns=_names(time.columns),
+            rows=rows,
+        )
     if time.moments is not None and time.moments.n_unique() >= _FEWEST_TIMES_IN_LOG:
         ticks = time.moments.to_physical()
         second, last_but_one = ticks.unique().sort().gather([1, -2])
         span = last_but_one - second
         if (is_far := ~ticks.is_between(second - span, last_but_one + span)).any():
             rows = listed(time.columns[0].cells.rows.filter(~time.spoiled).filter(is_far))
-            yield f"The time in {rows} is far from all the others. Check it for a slip."
+            yield say(
+                "The time in {rows} is far from all the others. Check it for a slip.", rows=rows
+            )
 
 
 def _repeated(time: Time, entities: list[Column]) -> Iterator[str]:
     if (repeats := _repeats(time, entities)).any():
         rows = listed([*entities, *time.columns][0].cells.rows.filter(repeats))
-        yield f"Each row has its own {_names([*entities, *time.columns])}, except {rows}."
+        yield say(
+            "Each row has its own {key}, except {rows}.",
+            key=_names([*entities, *time.columns]),
+            rows=rows,
+        )

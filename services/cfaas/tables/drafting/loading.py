@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import partial
 
+from cfaas.messages import say
 from cfaas.schemas.spec import MAX_VARIABLES, ReadSettings, Spec, Variable
 from cfaas.tables import words
 from cfaas.tables.cells import Cells, loose_name, shorten, tidied
@@ -44,13 +45,18 @@ def load(data: bytes, settings: ReadSettings) -> Loaded:
     columns = [Column(cells) for name in flat if (cells := found.pop(name)).values.count()]
     if unused := [name for name in whole.positions if name not in [c.name for c in columns]]:
         shown = ", ".join(f"'{shorten(name)}'" for name in unused[:10])
-        notes.append(f"Left out as empty, nested, or past a limit: {shown}.")
+        notes.append(say("Left out as empty, nested, or past a limit: {shown}.", shown=shown))
     sheet = header.sheet
     if len(sheet.workbook) > 1:
-        notes.insert(0, f"This is the sheet '{sheet.name}'. For another, give 'sheet'.")
+        notes.insert(
+            0, say("This is the sheet '{name}'. For another, give 'sheet'.", name=sheet.name)
+        )
     if header.row and not settings.header_row:
         notes.append(
-            f"Row {header.row + 1} is taken for the header. If it is not, give 'header_row'."
+            say(
+                "Row {row} is taken for the header. If it is not, give 'header_row'.",
+                row=header.row + 1,
+            )
         )
     result = Loaded(columns, settings, list(sheet.workbook), notes)
     return _as_long(result, list(found.values()), header) if header.periods else result
@@ -80,7 +86,12 @@ def _as_long(wide: Loaded, periods: list[Cells], header: Header) -> Loaded:
     beside = {column.name: column.cells for column in [*names, *filter(None, [naming])]}
     long, notes = lengthened(beside, periods, spec)
     if left := [c.name for c in wide.columns if c.name not in beside]:
-        notes.append(f"Left out, as they belong to no period: {', '.join(map(repr, left[:10]))}.")
+        notes.append(
+            say(
+                "Left out, as they belong to no period: {names}.",
+                names=", ".join(map(repr, left[:10])),
+            )
+        )
     columns = [Column(cells) for cells in long.values() if cells.values.count()]
     return Loaded(columns, settings, wide.sheets, [*wide.notes, *notes], time)
 

@@ -9,6 +9,7 @@ from statistics import median
 import polars as pl
 
 from cfaas.errors import InvalidInput
+from cfaas.messages import say
 from cfaas.schemas.spec import Kind, Role
 from cfaas.tables import words
 from cfaas.tables.drafting.column import Column, is_fixed_within
@@ -20,7 +21,7 @@ _MOST_ARMS = 8  # An offer's code with more values is an id.
 _MOST_MEDIATORS = 4  # Each is a model of its own.
 _FEWEST_TO_MATCH = 20  # Fewer values may be in the same order by chance.
 _PAIRED = 0.5  # The least correlation between a channel's spend and what it buys.
-BY_PLACE = "No name says what is measured, and this is the last column that could be."
+BY_PLACE = say("No name says what is measured, and this is the last column that could be.")
 
 
 @dataclass(frozen=True)
@@ -34,10 +35,10 @@ class Guess:
     """Then adjusting for it would hide a part of their effect."""
 
 
-_UNKNOWN = Guess("condition", "Its name says nothing. It is no condition if a lever moves it.")
-_UNCLEAR = Guess("condition", "It may be a result, or a cause of one.")
-_RESULT = Guess("outcome", "Its name says that it is a result.")
-_BOUGHT = Guess("label", "It follows the spend that buys it.", follows_levers=True)
+_UNKNOWN = Guess("condition", say("Its name says nothing. It is no condition if a lever moves it."))
+_UNCLEAR = Guess("condition", say("It may be a result, or a cause of one."))
+_RESULT = Guess("outcome", say("Its name says that it is a result."))
+_BOUGHT = Guess("label", say("It follows the spend that buys it."), follows_levers=True)
 
 
 def guess_roles(columns: list[Column], keys: Keys, outcome: str | None) -> dict[str, Guess]:
@@ -57,8 +58,8 @@ def guess_roles(columns: list[Column], keys: Keys, outcome: str | None) -> dict[
     guesses |= _copies(columns, guesses)
     bought = [c for c in columns if guesses[c.name] is _BOUGHT and c.says(*words.FUNNEL)]
     if all(lever.says(words.SETTING) for lever in levers()):
-        medium = Guess("lever", "It measures a channel whose spend the table lacks.")
-        unbought = Guess("condition", "No lever here seems to buy it.")
+        medium = Guess("lever", say("It measures a channel whose spend the table lacks."))
+        unbought = Guess("condition", say("No lever here seems to buy it."))
         guesses |= {c.name: medium if c.says(words.SPEND) else unbought for c in bought}
     elif len(bought) <= _MOST_MEDIATORS:
         mediator = Guess("outcome", _BOUGHT.reason, follows_levers=True)
@@ -72,8 +73,8 @@ def _outcomes(
     """The changes that leave at least one outcome."""
     results = [name for name, guess in guesses.items() if guess.role == "outcome"]
     if named is not None:
-        other = Guess("label", "It is another result.", follows_levers=True)
-        return dict.fromkeys(results, other) | {named: Guess("outcome", "You named it.", True)}
+        other = Guess("label", say("It is another result."), follows_levers=True)
+        return dict.fromkeys(results, other) | {named: Guess("outcome", say("You named it."), True)}
     if results:
         return {}
     for name in reversed(guesses):
@@ -82,7 +83,9 @@ def _outcomes(
     for stage in reversed(words.FUNNEL):
         for name in reversed(guesses):
             if guesses[name] is _BOUGHT and columns[name].says(stage):
-                return {name: Guess("outcome", "It is the last step towards a sale that is shown.")}
+                return {
+                    name: Guess("outcome", say("It is the last step towards a sale that is shown."))
+                }
     return {_last_measure(columns, guesses): Guess("outcome", BY_PLACE)}
 
 
@@ -95,7 +98,9 @@ def _copies(columns: list[Column], guesses: dict[str, Guess]) -> dict[str, Guess
         for column in (c for c in numbers if guesses[c.name] is _UNKNOWN):
             values = column.numbers.gather(order).drop_nulls()
             if len(values) >= _FEWEST_TO_MATCH and values.is_sorted():
-                reason = "It rises exactly as a lever or an outcome does, so it is made from that."
+                reason = say(
+                    "It rises exactly as a lever or an outcome does, so it is made from that."
+                )
                 found[column.name] = Guess("label", reason, follows_levers=True)
     return found
 
@@ -103,20 +108,22 @@ def _copies(columns: list[Column], guesses: dict[str, Guess]) -> dict[str, Guess
 def _guess(column: Column, keys: Keys, is_ad_report: bool) -> Guess:
     is_calendar = column in keys.other_times or (column.is_whole and column.says(words.CALENDAR))
     if is_calendar and keys.time:
-        return Guess("label", "The time accounts for it already.", is_sure=True)
+        return Guess("label", say("The time accounts for it already."), is_sure=True)
     if column.is_id and not (column.says(words.OFFER) and column.levels <= _MOST_ARMS):
         return _identifier(column, keys)
     if column.kind == "category" and (column.levels > MAX_LEVELS or _is_rare(column)):
-        return Guess("label", "It has too many values to adjust for.", is_sure=not column.repeats)
+        return Guess(
+            "label", say("It has too many values to adjust for."), is_sure=not column.repeats
+        )
     if column.kind == "category" and column.merged.n_unique() == 1:
-        return Guess("label", "It has one value.", is_sure=True)
+        return Guess("label", say("It has one value."), is_sure=True)
     if column in keys.other_times and not column.says(words.DURATION):
         kind: Kind | None = "category" if column.levels <= _MOST_PERIODS else None
-        return Guess("condition", "It is a period, and no lever moves that.", True, kind)
+        return Guess("condition", say("It is a period, and no lever moves that."), True, kind)
     if named := _by_name(column, is_ad_report):
         return named
     if column.kind == "category" and is_fixed_within(column, keys.entities):
-        return Guess("label", "It describes the entity.", is_sure=True)
+        return Guess("label", say("It describes the entity."), is_sure=True)
     return _UNKNOWN
 
 
@@ -126,29 +133,29 @@ def _is_rare(column: Column) -> bool:
 
 def _identifier(column: Column, keys: Keys) -> Guess:
     if is_fixed_within(column, keys.entities):
-        return Guess("label", "It describes the entity.", is_sure=True)
+        return Guess("label", say("It describes the entity."), is_sure=True)
     if column.repeats and 1 < column.levels <= MAX_LEVELS:
         return Guess(
-            "condition", "It is an id that repeats, so it is adjusted for.", True, "category"
+            "condition", say("It is an id that repeats, so it is adjusted for."), True, "category"
         )
-    return Guess("label", "It is an id.", is_sure=not column.repeats)
+    return Guess("label", say("It is an id."), is_sure=not column.repeats)
 
 
 def _by_name(column: Column, is_ad_report: bool) -> Guess | None:
     if column.says(words.OUTSIDE):
-        return Guess("condition", "Its name says that others set it.")
+        return Guess("condition", say("Its name says that others set it."))
     if column.says(words.EARLIER):
-        return Guess("condition", "Its name says that it came before.")
+        return Guess("condition", say("Its name says that it came before."))
     if column.says(words.RATIO):
-        return Guess("label", "It is worked out from spend and results.", follows_levers=True)
+        return Guess("label", say("It is worked out from spend and results."), follows_levers=True)
     is_measure = column.kind != "category" or column.levels == 2
     lever = f"{words.LEVER}|{words.COST}" if is_ad_report else words.LEVER
     is_given = column.says(f"^(?:{words.GIVEN})")  # A lever may well move 'oven temperature'.
     # Of the words in a name, the last says what it is: 'ad revenue', 'sales price'.
     said = [
-        (words.GIVEN, Guess("condition", "Its name says that no lever moves it.", is_given)),
-        (lever, Guess("lever", "Its name says that you set it.")),
-        (words.COST, Guess("condition", "It is a cost, which you are taken not to set.")),
+        (words.GIVEN, Guess("condition", say("Its name says that no lever moves it."), is_given)),
+        (lever, Guess("lever", say("Its name says that you set it."))),
+        (words.COST, Guess("condition", say("It is a cost, which you are taken not to set."))),
     ]
     if is_measure:
         said += [(stage, _BOUGHT) for stage in words.FUNNEL]
@@ -171,7 +178,9 @@ def _channels(columns: list[Column]) -> dict[str, Guess]:
         if len(pairs) < 2 or any(a.is_whole or not b.is_whole for a, b in pairs):
             continue
         if median(pl.select(pl.corr(a.numbers, b.numbers)).item() for a, b in pairs) > _PAIRED:
-            spend = Guess("lever", "It looks like a channel's spend, beside a count that it buys.")
+            spend = Guess(
+                "lever", say("It looks like a channel's spend, beside a count that it buys.")
+            )
             found |= {column.name: spend for column in money.values()}
             found |= {column.name: _BOUGHT for column in counts.values()}
     return found
@@ -196,6 +205,9 @@ def _last_measure(columns: dict[str, Column], guesses: dict[str, Guess]) -> str:
 
 def no_outcome() -> InvalidInput:
     return InvalidInput(
-        "No column holds numbers or yes and no, so none can be the outcome. Add what you measure.",
+        say(
+            "No column holds numbers or yes and no, so none can be the outcome. Add what you"
+            " measure."
+        ),
         code="no_outcome",
     )

@@ -31,6 +31,7 @@ def upgrade() -> None:
     op.add_column("erasures", sa.Column("swept_at", sa.Double))
     op.add_column("erasures", sa.Column("obstacle", sa.Text))
     op.add_column("erasures", sa.Column("fingerprint", sa.LargeBinary))
+    op.add_column("jobs", sa.Column("translations", sa.JSON))
     op.create_index("jobs_by_tenant", "jobs", ["tenant_id", "finished_at"])
     if op.get_bind().dialect.name == "postgresql":
         # The planner's samples would outlive an erasure. Setting the type drops those it has.

@@ -21,6 +21,7 @@ from cfaas.engine.fit.events.placement import (
 from cfaas.engine.fit.learner import Learner
 from cfaas.engine.ports import Event, EventSource, Locate
 from cfaas.engine.selecting import Selector
+from cfaas.messages import say
 from cfaas_compute.arrays import Floats, Ints
 from cfaas_compute.events import EventSpec, fit_effects
 from cfaas_compute.events.outcome_effects import EventEffects, read_history
@@ -72,19 +73,19 @@ def fit_jointly(start: Callable[[], Learner], memory: EventSource, report: Repor
     declared = place_events(locator, memory.declared)
     series = choose_series(grid, declared)
     for done, name in enumerate(outcomes):
-        report(0.6 * done / len(outcomes), f"Learning what moves {name}")
+        report(0.6 * done / len(outcomes), say("Learning what moves {name}", name=name))
         learner.add(name, allow_for(list(_claims(declared, name, series).values()), grid, series))
     if frame.calendar is None:
         return Joint(learner, locator, [], {})
 
-    report(0.6, "Looking for events")
+    report(0.6, say("Looking for events"))
     traces = {name: _trace(learner, name, declared, series) for name in learner.learned}
     calm = {name: trace.less(list(trace.claims)) for name, trace in traces.items()}
     detector = Detector(learner, locator)
     admitted = memory.admit(detector.detect(calm), locator.locate)
     steps = place_events(locator, _steps_under_declared_shifts(detector, traces))
     events = [aligned(one, steps) for one in place_events(locator, admitted)]
-    report(0.7, "Measuring the events")
+    report(0.7, say("Measuring the events"))
     if steps or [one.event for one in events] != [one.event for one in declared]:
         traces = {name: _trace(learner, name, events, series) for name in traces}
 
@@ -97,7 +98,10 @@ def fit_jointly(start: Callable[[], Learner], memory: EventSource, report: Repor
         refilled, lags = misled.intersection(frame.missing), earlier.factual.model.lags
         misled |= {name for name in traces if refilled.intersection(lags[name])}
         for done, name in enumerate(outcomes):
-            report(0.75 + 0.25 * done / len(outcomes), f"Learning {name} beside its events")
+            report(
+                0.75 + 0.25 * done / len(outcomes),
+                say("Learning {name} beside its events", name=name),
+            )
             claims = list(_claims(allowed, name, series).values())
             kept = None if name in misled else earlier.learned.get(name)
             learner.add(name, allow_for(claims, grid, series), kept)
