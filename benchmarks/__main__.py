@@ -11,6 +11,7 @@ RUNS = {
     "in_process": [],
     "peer_speed": [],
     "load": [],
+    "neighbours": [],
     "soak": [],
     "device": [],
 }

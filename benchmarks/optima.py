@@ -3,7 +3,6 @@
 python -m benchmarks.optima
 """
 
-import json
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,7 @@ SEEDS, NOISE_SEEDS, BUDGET = 5, 60, 290
 
 
 def best(fitted: engine.Fitted, levers: list[str], **fields: Any) -> Any:
-    return json.loads(search(fitted, Optimization, levers=levers, goal="max", **fields))
+    return search(fitted, Optimization, levers=levers, goal="max", **fields)
 
 
 def split(seed: int, noise: float) -> tuple[float, float]:

@@ -2,7 +2,13 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager, nullcontext
+from contextlib import (
+    AbstractAsyncContextManager,
+    AsyncExitStack,
+    asynccontextmanager,
+    contextmanager,
+    nullcontext,
+)
 from dataclasses import dataclass
 from functools import partial
 
@@ -75,7 +81,13 @@ class Lanes:
                 del self._lanes[tenant]
 
     @asynccontextmanager
-    async def turn(self, tenant: str) -> AsyncIterator[None]:
+    async def turn(self, tenant: str, patience: float | None = None) -> AsyncIterator[None]:
+        """Work that has waited for `patience` seconds is shed, so overload makes no long line."""
         with self.place(tenant) as place:
-            async with place.turn():
+            async with AsyncExitStack() as stack:
+                try:
+                    async with asyncio.timeout(patience):
+                        await stack.enter_async_context(place.turn())
+                except TimeoutError:
+                    raise LanesFull(own=2 * self._lanes[tenant].held > self.held) from None
                 yield

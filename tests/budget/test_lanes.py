@@ -49,3 +49,15 @@ def test_cancelled_work_frees_its_place_whether_running_or_waiting():
         assert lanes.held == 0
 
     asyncio.run(scenario())
+
+
+def test_work_that_has_waited_too_long_is_shed_and_frees_its_place():
+    async def scenario():
+        lanes = Lanes(running=1, waiting=5, total=10)
+        async with lanes.turn("a"):
+            with pytest.raises(LanesFull):
+                async with lanes.turn("a", patience=0.01):
+                    pytest.fail("It had a turn.")
+            assert lanes.held == 1
+
+    asyncio.run(scenario())

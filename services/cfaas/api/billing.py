@@ -1,6 +1,8 @@
 """What routes that cost credits share: the idempotency key, and the bucket in their headers."""
 
+import asyncio
 import math
+from collections.abc import AsyncIterator
 from typing import Annotated
 
 from fastapi import Depends, Header, Request, Response
@@ -21,13 +23,22 @@ _IdempotencyKey = Annotated[
 ]
 
 
-async def _call(request: Request, caller: Viewer, key: _IdempotencyKey = None) -> Call:
+async def _call(
+    request: Request, caller: Viewer, key: _IdempotencyKey = None
+) -> AsyncIterator[Call]:
+    """A caller who hangs up ends the work, and is not charged."""
     call = Call(await service_of(request), caller, await read_body(request), key or None)
-    request.state.call = call
-    return call
+    request.state.call, serving = call, asyncio.current_task()
+    assert serving is not None
+    hang_up = asyncio.ensure_future(request.receive())
+    hang_up.add_done_callback(lambda _: hang_up.cancelled() or serving.cancel())
+    try:
+        yield call
+    finally:
+        hang_up.cancel()
 
 
-BilledCall = Annotated[Call, Depends(_call)]
+BilledCall = Annotated[Call, Depends(_call, scope="function")]
 
 
 def paid(receipt: Receipt) -> Response:

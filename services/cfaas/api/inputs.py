@@ -70,7 +70,7 @@ class DocumentReader:
         parse = partial(parse_json, self.schema, body)
         if len(body) <= SMALL_BYTES or not isinstance(who, Caller):
             return parse()
-        return await (await service_of(request)).calculate(who.store.id, parse)
+        return await (await service_of(request)).calculate(who, parse)
 
 
 def document(schema: type[BaseModel]) -> Any:

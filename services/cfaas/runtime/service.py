@@ -34,6 +34,8 @@ Result = TypeVar("Result")
 THREADS = 160
 SWITCH_SECONDS = 0.0002
 """An answer takes the interpreter's lock dozens of times, and waits this long for a busy thread."""
+LEAST_PATIENCE_SECONDS = 1
+"""A burst of a hundred questions is answered, even where that takes longer than a deadline."""
 LOAD_SECONDS = 100
 """The longest that a question waits for its model to be loaded and compiled."""
 
@@ -55,7 +57,7 @@ class Service:
         self.auth_throttle = AuthThrottle(settings.admin_key)
         self.sandbox = Sandbox(settings.table_memory_bytes)
         self.jobs = JobRunner(store, workers, self.models, settings.max_fits)
-        self.calculations = Lanes(running=1, waiting=256, total=2048)
+        self.calculations = Lanes(running=1, waiting=256, total=2048, shared=4)
         self.errands = Lanes(running=1, waiting=64, total=512)
         self.uploads = Lanes(running=0, waiting=32, total=128)
         self.chores = Lanes(
@@ -119,9 +121,10 @@ class Service:
             context, model, fitted, await self.memories.get(caller.store, context, fitted)
         )
 
-    async def calculate(self, tenant_id: str, work: Callable[[], Result]) -> Result:
+    async def calculate(self, caller: Caller, work: Callable[[], Result]) -> Result:
         """Run milliseconds of work in a thread, one to a tenant. None runs on the event loop."""
-        return await _in_thread(self.calculations, tenant_id, work)
+        patience = max(caller.plan.deadline_ms / 1000, LEAST_PATIENCE_SECONDS)
+        return await _in_thread(self.calculations, caller.store.id, work, patience)
 
     async def errand(self, caller: Caller, work: Callable[[], Result]) -> Result:
         """Run longer work in the same way, in a line that the tenant's questions are not in."""
@@ -177,13 +180,15 @@ class Service:
             ) from None
 
 
-async def _in_thread(lanes: Lanes, tenant_id: str, work: Callable[[], Result]) -> Result:
+async def _in_thread(
+    lanes: Lanes, tenant_id: str, work: Callable[[], Result], patience: float | None = None
+) -> Result:
     """A thread cannot be stopped, so once started it keeps its turn even if its caller leaves."""
     started = False
 
     async def take_turn() -> Result:
         nonlocal started
-        async with lanes.turn(tenant_id):
+        async with lanes.turn(tenant_id, patience):
             started = True
             return await asyncio.to_thread(work)
 

@@ -90,7 +90,7 @@ class Order:
         return self.call.caller.plan
 
     async def calculate(self, work: Callable[[], Result]) -> Result:
-        return await self.call.service.calculate(self.call.caller.store.id, work)
+        return await self.call.service.calculate(self.call.caller, work)
 
     async def afford(self, cost: int) -> None:
         """Call before heavy work. It ends the try if the charge would fail, and holds nothing."""

@@ -107,10 +107,10 @@ async def quote(service: Service, caller: Caller, body: bytes, kind: Kind | None
     def parse() -> Question:
         return parse_json(SCHEMAS[kind or kind_of(load_json(body))], body)
 
-    asked = await service.calculate(caller.store.id, parse)
+    asked = await service.calculate(caller, parse)
     on = await service.answering(caller, asked.business_context)
     work = partial(quote_question, on.fitted, on.memory, asked, caller.plan)
-    return await service.calculate(caller.store.id, work)
+    return await service.calculate(caller, work)
 
 
 @billed("counterfactual")

@@ -1,6 +1,5 @@
 """An answer is to the question that was asked, or it is declined."""
 
-import json
 from functools import cache
 
 import numpy as np
@@ -100,7 +99,7 @@ def test_an_outcome_that_was_never_negative_can_be():
 def test_a_search_stays_where_there_are_data():
     def best(**fields):
         asked = {"outcome": "units", "levers": ["ads"], "goal": "max"} | fields
-        return json.loads(search(shop(), Optimization, **asked))["settings"]["ads"]
+        return search(shop(), Optimization, **asked)["settings"]["ads"]
 
     assert best(constraints=["ads <= 5000"]) == pytest.approx(ADS.max(), abs=0.1)
     assert best(constraints=["ads <= 5000"], extrapolate=True) == 5000
@@ -113,5 +112,5 @@ def test_carry_over_past_the_window_is_stated_and_counted_by_a_search():
     asked = {"window": day, "aggregate": "sum", "versus": {"x": 0}}
     found = ask(fitted, intervention={"x": 1}, **asked)
     assert (found.delta, found.afterwards.delta) == pytest.approx((50, -75), abs=6)
-    best = json.loads(search(fitted, Optimization, levers=["x"], goal="max", **asked))
+    best = search(fitted, Optimization, levers=["x"], goal="max", **asked)
     assert best["settings"] == {"x": 0}

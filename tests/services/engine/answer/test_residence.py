@@ -1,6 +1,5 @@
 """What makes a GPU fast, tested on any device: no compiling, no rows moved, and few kernels."""
 
-import json
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -112,7 +111,7 @@ def test_a_warm_model_compiles_nothing_and_moves_no_rows(world, outcome):
             engine.slots(fitted, plan, np.array([position]), 1)
         search(fitted, Exploration, **asked)
         search(fitted, Sweep, outcome=outcome, grid={asked["levers"][0]: [4, 5]})
-        assert json.loads(search(fitted, Optimization, **asked, **rules))["settings"]
+        assert search(fitted, Optimization, **asked, **rules)["settings"]
 
     assert work.kernels > 1000
     assert work.compiled == []

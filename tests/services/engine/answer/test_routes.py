@@ -206,9 +206,9 @@ def test_an_optimum_is_the_same_with_many_points_at_once(monkeypatch):
         "goal": "max",
         "constraints": ["sum(units) >= 150000"],
     }
-    alone = json.loads(search(stores(), Optimization, **asked))
+    alone = search(stores(), Optimization, **asked)
     monkeypatch.setattr(objective, "scenarios_at_once", lambda: 4)
-    together = json.loads(search(stores(), Optimization, **asked))
+    together = search(stores(), Optimization, **asked)
     assert together["settings"] == pytest.approx(alone["settings"], rel=1e-4)
 
 

@@ -1,4 +1,3 @@
-import json
 from itertools import product
 
 import numpy as np
@@ -26,7 +25,7 @@ def channels():
 
 
 def optimize(fitted, levers, goal="max", **fields):
-    return json.loads(search(fitted, Optimization, levers=levers, goal=goal, **fields))
+    return search(fitted, Optimization, levers=levers, goal=goal, **fields)
 
 
 def test_linear_demand_gives_the_monopoly_price_and_its_exact_answer(demand):
