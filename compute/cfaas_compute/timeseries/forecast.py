@@ -14,7 +14,7 @@ from scipy.signal import fftconvolve
 from cfaas_compute.arrays import Flags, Floats, Ints
 from cfaas_compute.scm.factual import Factual, formula_values, response_on
 from cfaas_compute.scm.model import DistributedLag, Formula, Mechanism
-from cfaas_compute.scm.panel import Panel
+from cfaas_compute.scm.panel import CELLS_FOR_A_ROW, Panel
 from cfaas_compute.scm.terms import Observations
 from cfaas_compute.timeseries import Smoother, fit_smoother
 
@@ -36,7 +36,7 @@ class ForecastError:
     """The correlation between two units' surprises."""
 
     def variance(self, ahead: Ints, unit: Ints) -> float:
-        """Of the sum over the cells."""
+        """Of the sum over the cells. A `unit` is a place among those that have future rows."""
         units, column = np.unique(unit, return_inverse=True)
         weights = np.zeros((int(ahead.max()) + 1, len(units)))
         weights[ahead, column] = self.lively[ahead, unit]
@@ -65,8 +65,9 @@ class Remainder:
         origin = factual.model.mechanisms[name].link.origin
         scale = self.expected - origin if self.is_ratio else np.ones(len(added))
         recent = slice(grid.between(self.first_step, 0).start, past)
-        history = grid.spread(np.where(known, added[:past] / scale[:past], np.nan)[recent], recent)
-        level = self.smoother.forecast(history, (len(added) - past) // grid.units).ravel()
+        units, past_added = np.unique(grid.unit[past:]), added[:past] / scale[:past]
+        history = grid.spread(np.where(known, past_added, np.nan)[recent], recent, units)
+        level = self.smoother.forecast(history, (len(added) - past) // len(units)).ravel()
         asleep = self.expected[past:] < domain.low + domain.rest
         return np.where(asleep, 0.0, added[past:] - level * scale[past:])
 
@@ -79,20 +80,20 @@ class Outlook:
 
 
 def expected_mean(past: Factual, name: str, known: Flags, grid: Panel, response: Floats) -> Floats:
-    """On every row of `grid`: the response `explained`, AR-filtered, about its unit's level."""
-    mechanism, predictor = past.model.mechanisms[name], past.linear_predictors[name]
-    unit = past.panel.unit
+    """On every row of `grid`: the `response`, AR-filtered, about its unit's recorded level."""
+    rows, mechanism = len(known), past.model.mechanisms[name]
+    unit, predictor = past.panel.unit[:rows], past.linear_predictors[name][:rows]
 
     def unit_means(values: Floats) -> Floats:
         counts = np.bincount(unit, known, grid.units)
-        means = np.bincount(unit, values[: past.rows] * known, grid.units) / np.maximum(counts, 1)
-        return np.asarray(np.where(counts > 0, means, values[: past.rows].mean())[grid.unit])
+        means = np.bincount(unit, values[:rows] * known, grid.units) / np.maximum(counts, 1)
+        return np.asarray(np.where(counts > 0, means, values[:rows].mean())[grid.unit])
 
     departure: Floats = response - unit_means(response)
     if mechanism.max_lag:
         tracks = grid.tracks(np.arange(len(departure)), mechanism.max_lag)
         departure = tracks.ar_filter(mechanism.ar_coefficients, departure)
-    return mechanism.link.mean(departure + unit_means(predictor - departure[: past.rows]))
+    return mechanism.link.mean(departure + unit_means(predictor - departure[:rows]))
 
 
 class Forecaster:
@@ -106,15 +107,17 @@ class Forecaster:
         factual: Factual,
         known: dict[str, Flags],
         horizon: int,
+        units: Ints,
         periods: tuple[float, ...],
         smoothers: Mapping[Smoothed, Smoother] | None = None,
     ) -> None:
         self.past, self.known, self.horizon, self.periods = factual, known, horizon, periods
         grid = factual.panel
         self.rows, self.last = len(grid.step), int(grid.step[-1])
-        self.recent = grid.between(self.last - max(HISTORY_CELLS // grid.units, 8), self.last)
-        step = np.repeat(self.last + 1 + np.arange(horizon, dtype=grid.step.dtype), grid.units)
-        unit = np.tile(np.arange(grid.units, dtype=grid.unit.dtype), horizon)
+        self.units, cells = units, min(HISTORY_CELLS, CELLS_FOR_A_ROW * self.rows)
+        self.recent = grid.between(self.last - max(cells // len(units), 8), self.last)
+        step = np.repeat(self.last + 1 + np.arange(horizon, dtype=grid.step.dtype), len(units))
+        unit = np.tile(units, horizon)
         self.grid = Panel(np.r_[grid.step, step], np.r_[grid.unit, unit], grid.units)
         self.values: dict[str, Floats] = {}
         self.responses: dict[str, Floats] = {}
@@ -122,7 +125,7 @@ class Forecaster:
         self.outlooks: dict[str, Outlook] = {}
         self.smoothers: dict[Smoothed, Smoother] = {}
         # A smoother's phases count from its first step, which moves in a very long history.
-        if smoothers and not self.recent.start:
+        if smoothers and not self.recent.start and len(units) == grid.units:
             self.smoothers |= smoothers
 
     def extend(
@@ -149,13 +152,13 @@ class Forecaster:
         return Factual(self.past.model, self.grid, self.values, self.responses, self.predictors)
 
     def _append(self, name: str, ahead: Floats) -> None:
-        whole = np.broadcast_to(ahead, (self.horizon, self.grid.units))
+        whole = np.broadcast_to(ahead, (self.horizon, len(self.units)))
         self.values[name] = np.r_[self.past.values[name], whole.ravel()]
 
     def _history(self, name: str, values: Floats | None = None) -> Floats:
         values = self.past.values[name] if values is None else values[: self.rows]
         known = np.where(self.known[name], values, np.nan)
-        return self.past.panel.spread(known[self.recent], self.recent)
+        return self.past.panel.spread(known[self.recent], self.recent, self.units)
 
     def _smoother(self, of: Smoothed, history: Floats) -> Smoother:
         if of not in self.smoothers:
@@ -167,7 +170,7 @@ class Forecaster:
         last, unit, values = np.zeros(self.grid.units), self.past.panel.unit, self.past.values[name]
         last[unit] = values
         last[unit[self.known[name]]] = values[self.known[name]]
-        return last
+        return last[self.units]
 
     def _condition(self, name: str) -> Floats:
         history, domain, last = self._history(name), self.past.model.domains[name], self._last(name)

@@ -1,6 +1,6 @@
 """A table as arrays, in an order that does not depend on how the file was laid out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -25,6 +25,7 @@ from cfaas.schemas.levels import (
 from cfaas.schemas.spec import Kind, Spec, Variable
 from cfaas_compute.arrays import Flags, Floats, Ints
 from cfaas_compute.scm.panel import Panel
+from cfaas_compute.timeseries.presence import continuing_units
 
 FUTURE_ROWS = 40_000
 FUTURE_STEPS = 2400
@@ -44,6 +45,8 @@ class Frame:
     """Only for the columns that have an empty cell."""
     scheduled: dict[str, Floats]
     """Each part of the time, such as Hour, at each future step."""
+    continuing: Ints
+    """The entities that have a row at each future step. None, if rows come at no steady rate."""
 
     def known(self, name: str) -> Flags:
         return ~self.missing[name] if name in self.missing else np.ones(self.rows, bool)
@@ -118,23 +121,26 @@ def read_frame(spec: Spec, table: pl.DataFrame) -> tuple[Frame, Panel, dict[str,
             usual = np.bincount(seen.astype(int)).argmax() if columns[name].levels else seen.mean()
             values[name] = np.where(empty, usual, values[name])
     unit = joint_codes([values[name] for name in sorted(spec.entities)], table.height)
-    units = int(unit.max()) + 1
+    units, continuing = int(unit.max()) + 1, unit[:0]
     calendar = None
     step: Ints = np.zeros(table.height, np.int32)
     if spec.time_column:
-        most_ahead = np.clip(max(FUTURE_ROWS, table.height // 2) // units, 3, FUTURE_STEPS)
-        calendar, step = read_calendar(table[spec.time_column], int(most_ahead))
+        calendar, step = read_calendar(table[spec.time_column], FUTURE_STEPS)
+        if not spec.transactions:
+            continuing = continuing_units(Panel(step, unit, units))
+        ahead = max(max(FUTURE_ROWS, table.height // 2) // max(len(continuing), 1), 3)
+        calendar = replace(calendar, times=calendar.times[: calendar.past + ahead])
     scheduled = {}
     if calendar and spec.time_parts:
-        ahead = parts_at(calendar.future(), [table[name] for name in spec.time_parts])
-        for name, future in ahead.items():
+        parts = parts_at(calendar.future(), [table[name] for name in spec.time_parts])
+        for name, future in parts.items():
             if name in spec.labels:  # A forecast may be filtered by a date that history lacks.
                 both = pl.concat([table[name], future]).alias(name)
                 columns[name], codes = _read_column(spec, both)
                 values[name], scheduled[name] = codes[: table.height], codes[table.height :]
             else:
                 scheduled[name] = _coded(future, columns[name], unseen=values[name][-1])
-    frame = Frame(spec, columns, calendar, table.height, missing, scheduled)
+    frame = Frame(spec, columns, calendar, table.height, missing, scheduled, continuing)
     return frame, Panel(step, unit, units), values
 
 

@@ -71,6 +71,14 @@ class Selector:
                 ),
                 pointer="/horizon",
             )
+        if not len(self.frame.continuing):
+            raise InvalidInput(
+                say(
+                    "The entities lack a row at most of their steps, so the number of rows to come"
+                    " is unknown. Sum the table by time or by larger entities, or add rows of 0."
+                ),
+                pointer="/horizon",
+            )
         steps, most = calendar.steps_ahead(horizon), len(calendar.times) - calendar.past
         if not 1 <= steps <= most:
             raise InvalidInput(
@@ -82,7 +90,7 @@ class Selector:
                 ),
                 pointer="/horizon",
             )
-        return slice(self.frame.rows, self.frame.rows + steps * self.grid.units)
+        return slice(self.frame.rows, self.frame.rows + steps * len(self.frame.continuing))
 
     def select(self, span: slice, where: Where | None, pointer: str = "/where") -> Selection:
         tests = (where or {}).items()

@@ -66,7 +66,7 @@ class ChangeReader:
                 say("'assume' is about the future. Give a 'horizon'."), pointer="/assume"
             )
         future, actions = Selection(self.chosen.span), []
-        steps = future.count // self.fitted.factual.panel.units
+        steps = future.count // len(self.fitted.frame.continuing)
         for name, given in sorted(assume.items()):
             pointer = json_pointer("assume", name)
             self._check_changeable(name, pointer)

@@ -94,9 +94,8 @@ def forecast_interval(
     conditions = set(fitted.spec.named("condition")).intersection(fitted.model.lags[outcome])
     given = conditions <= set(plan.question.assume or ())
     noise = outlook.noise_given_conditions if given else outlook.noise
-    half = 1.96 * math.sqrt(
-        noise.variance(grid.step[rows] - fitted.frame.calendar.past, grid.unit[rows])
-    )
+    units = fitted.frame.continuing.searchsorted(grid.unit[rows])
+    half = 1.96 * math.sqrt(noise.variance(grid.step[rows] - fitted.frame.calendar.past, units))
     count = len(rows) if plan.aggregation.how == "sum" else 1
     half, (low, high) = half * count / len(rows), _bounds(plan)
     return min(max(baseline - half, low * count), baseline), max(

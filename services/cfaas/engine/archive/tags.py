@@ -37,7 +37,7 @@ RECORDS: dict[str, tuple[type, str]] = {
         " doubts checks events=fitted_events training smoothers",
     ),
     # The table
-    "frame": (Frame, "spec columns calendar rows missing scheduled"),
+    "frame": (Frame, "spec columns calendar rows missing scheduled continuing"),
     "column": (Column, "kind levels low high missing"),
     "calendar": (Calendar, "unit zone times past step"),
     "panel": (panel.Panel, "step unit units"),
@@ -97,7 +97,7 @@ RECORDS: dict[str, tuple[type, str]] = {
     # Events, as arrays
     "events": (
         FittedEvents,
-        "events by_outcome hidden periods matrix gate gate_failed terms sensitivities",
+        "events by_outcome hidden periods matrix gate gate_failed terms expected sensitivities",
     ),
     "outcome_effects": (outcome_effects.EventEffects, "scale effects"),
     "effect_scale": (outcome_effects.EffectScale, "series usual floor ar_coefficients known"),

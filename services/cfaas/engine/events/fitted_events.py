@@ -32,6 +32,8 @@ class FittedEvents:
     gate_failed: bool = False
     terms: Floats = field(default_factory=lambda: np.zeros(0))
     """The weight × relevance with which the model's future rows hold each event."""
+    expected: dict[str, Floats] = field(default_factory=dict)
+    """By learned outcome: the mean that its mechanism alone gives on every row."""
     sensitivities: dict[str, dict[str, Floats]] = field(default_factory=dict)
     """For an outcome and a learned one above it: each row's move for an effect of 1 on that."""
 

@@ -110,7 +110,7 @@ class EventRuntime:
     @cached_property
     def _resident(self) -> dict[str, ResidentEvents]:
         return {
-            name: ResidentEvents(self.table, name, events, self.remainder(name).expected)
+            name: ResidentEvents(self.table, name, events, self.fitted_events.expected[name])
             for name, events in self.fitted_events.by_outcome.items()
             if events.effects
         }

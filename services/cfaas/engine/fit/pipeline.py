@@ -113,7 +113,7 @@ class _Fit:
         else:
             checks = check_model(learner, propensities, resident)
         outcomes = spec.outcomes_in_order()
-        fitted_events = with_sensitivities(fitted_events, resident.table, outlooks, outcomes)
+        fitted_events = with_sensitivities(fitted_events, resident.table, outcomes)
         return replace(draft, prefix_sums=prefix_sums, checks=checks, fitted_events=fitted_events)
 
     def _learner(self) -> Learner:
@@ -150,8 +150,8 @@ def _prefix_sums(draft: Fitted) -> tuple[PrefixSums, ...]:
 
 def _forecaster(learner: Learner, earlier: Fitted | None) -> Forecaster | None:
     frame, smoothers = learner.frame, earlier.smoothers if earlier else None
-    if frame.calendar is None:
+    if frame.calendar is None or not len(frame.continuing):
         return None
     known = {name: learner.included & frame.known(name) for name in learner.values}
     horizon = len(frame.calendar.times) - frame.calendar.past
-    return Forecaster(learner.factual, known, horizon, learner.periods, smoothers)
+    return Forecaster(learner.factual, known, horizon, frame.continuing, learner.periods, smoothers)

@@ -13,10 +13,10 @@ from cfaas.errors import InvalidInput
 from cfaas_compute.arrays import Ints
 from cfaas_compute.events import EventSpec
 from cfaas_compute.events.terms import EventTerm
-from cfaas_compute.scm.panel import Panel
+from cfaas_compute.scm.panel import CELLS_FOR_A_ROW, Panel
 
 MOST_SERIES = 2000
-MOST_CELLS = 4_000_000
+FEW_CELLS, MOST_CELLS = 50_000, 4_000_000
 COHORTS = 32
 MOST_COLUMNS = 64
 SHORT_STEPS = 14
@@ -69,12 +69,13 @@ def aligned(one: PlacedEvent, steps: Sequence[PlacedEvent]) -> PlacedEvent:
 
 def choose_series(grid: Panel, declared: Sequence[PlacedEvent]) -> Ints:
     """Each entity's series: its own or, among very many, a cohort that the same events touched."""
-    units = np.arange(grid.units)
-    if grid.units <= min(MOST_SERIES, max(MOST_CELLS // (int(grid.step[-1]) + 1), COHORTS)):
+    units, cells = np.arange(grid.units), CELLS_FOR_A_ROW * len(grid.step)
+    most = int(np.clip(cells, FEW_CELLS, MOST_CELLS)) // (int(grid.step[-1]) + 1)
+    if grid.units <= min(MOST_SERIES, max(most, COHORTS)):
         return units
     scopes = [one.place.series for one in declared if one.place.series is not None]
     members = [np.isin(units, scope) * 1.0 for scope in scopes]
-    return joint_codes([*members, units % COHORTS * 1.0], grid.units)
+    return joint_codes([*members, units % np.clip(most, 1, COHORTS) * 1.0], grid.units)
 
 
 def allow_for(claims: Sequence[EventSpec], grid: Panel, series: Ints) -> Allowance:

@@ -20,7 +20,7 @@ from cfaas_compute.events.specs import root_mean_square
 from cfaas_compute.gate import anchor_features
 from cfaas_compute.gate.features import ANCHOR_FEATURES
 from cfaas_compute.scm.resident import DeviceTable
-from cfaas_compute.timeseries.forecast import Added, Outlook
+from cfaas_compute.timeseries.forecast import Added, expected_mean
 
 
 def record(
@@ -73,19 +73,17 @@ def forecast_terms(fitted_events: FittedEvents) -> dict[str, Added]:
 
 
 def with_sensitivities(
-    fitted_events: FittedEvents,
-    table: DeviceTable,
-    outlooks: dict[str, Outlook],
-    outcomes: list[str],
+    fitted_events: FittedEvents, table: DeviceTable, outcomes: list[str]
 ) -> FittedEvents:
     found: dict[str, dict[str, Floats]] = {name: {} for name in outcomes}
+    factual, expected = table.factual, {}
     for source, outcome_effects in fitted_events.by_outcome.items():
-        remainder = outlooks[source].remainder
-        assert remainder is not None
-        moves = sensitivities(table, source, outcome_effects.scale, remainder.expected, outcomes)
+        scale, response = outcome_effects.scale, factual.responses[source]
+        expected[source] = expected_mean(factual, source, scale.known, factual.panel, response)
+        moves = sensitivities(table, source, scale, expected[source], outcomes)
         for name, move in moves.items():
             found[name][source] = move.astype(np.float32)
-    return replace(fitted_events, sensitivities=found)
+    return replace(fitted_events, expected=expected, sensitivities=found)
 
 
 def _helped(joint: Joint, name: str, sibling: FittedEvents) -> EventEffects:
