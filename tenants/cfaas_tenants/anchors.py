@@ -1,5 +1,6 @@
 """A context's memory: every revision of each anchor, and a few named notes."""
 
+import json
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
@@ -126,9 +127,8 @@ class Anchors:
             if max(erased, default=0) != anchor.revision:
                 raise Overtaken
             _set_notes(connection, owners, notes)
-            secret = (self._audit.trail(connection).context_secret(context_id) or b"").hex()
             job = enqueue(connection, self._tenant_id, context_id, traceparent) if refit else None
-            instructions = Instructions(mentions, [secret, secret])
+            instructions = Instructions(json.dumps(mentions), [])
             erasure = self._erasures.begin(
                 connection, "mentions", instructions, anchor.id, context_id=context_id, job_id=job
             )

@@ -11,7 +11,7 @@ from sqlalchemy import func, insert, select, update
 from cfaas_tenants.database import Database
 from cfaas_tenants.errors import Missing, StoreError
 from cfaas_tenants.objects import LocalObjects, Objects
-from cfaas_tenants.schema import contexts, erasures, tenants
+from cfaas_tenants.schema import contexts, erasures, keys, tenants
 from cfaas_tenants.sealing import Keyring
 from cfaas_tenants.shelf import KEY, named_objects
 from cfaas_tenants.store import Store
@@ -60,14 +60,18 @@ def copied(database: Path, scratch: Path, keyring: Keyring) -> Store:
     return Store(Database(copy), LocalObjects(scratch / "none"), keyring)
 
 
-def keep_receipts(scratch: Path) -> None:
-    """Add the copied store's receipts to the staged one's, for people and for a later restore."""
+def carry_over(scratch: Path) -> None:
+    """Give the staged store the copied one's newer receipts, and the keys that people now use."""
     with (
         closing(Database(scratch / REPLACED)) as old,
         closing(Database(scratch / DATABASE)) as new,
         old.read() as reading,
         new.write() as writing,
     ):
+        held, owners = (set(writing.scalars(select(table.c.id))) for table in (keys, tenants))
+        for key in reading.execute(select(keys)):
+            if key.id not in held and key.tenant_id in owners:
+                writing.execute(insert(keys).values(key._asdict()))
         known = set(writing.scalars(select(erasures.c.id)))
         for row in reading.execute(select(erasures)):
             if row.id not in known:

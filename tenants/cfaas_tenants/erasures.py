@@ -17,7 +17,7 @@ from cfaas_tenants.errors import Missing, Obstructed
 from cfaas_tenants.ids import new_id
 from cfaas_tenants.leases import Leases
 from cfaas_tenants.schema import erasures
-from cfaas_tenants.scrubbing import Instructions, Redactor, scrub_batch
+from cfaas_tenants.scrubbing import Instructions, Redactor, scrub
 from cfaas_tenants.shelf import Shelf
 
 PATIENCE_SECONDS = 2.0
@@ -90,16 +90,19 @@ class Erasures:
             kept = {
                 "unscrubbed": trail.length,
                 "mentions": instructions and instructions.sealed(trail, erasure.id),
-                "fingerprint": trail.key.seal(json.dumps(fingerprint).encode(), erasure.id),
+                "fingerprint": self._sealed(connection, erasure, fingerprint),
             }
         connection.execute(insert(erasures).values(**asdict(erasure), **kept))
         return erasure
 
-    def found_nothing(self, context_id: str) -> Erasure:
-        """The receipt of an erasure that matched no row."""
+    def found_nothing(self, context_id: str, fingerprint: Any) -> Erasure:
+        """The receipt of an erasure that matched no row. A backup may still have some."""
         erasure = self._new("rows", context_id=context_id, rows=0, finished_at=time.time())
         with self._database.write_for(self._tenant_id) as connection:
-            connection.execute(insert(erasures).values(**asdict(erasure), unscrubbed=0))
+            sealed = self._sealed(connection, erasure, fingerprint)
+            connection.execute(
+                insert(erasures).values(**asdict(erasure), unscrubbed=0, fingerprint=sealed)
+            )
             self._audit.record(connection, "rows.unmatched", context_id, {"erasure": erasure.id})
         return erasure
 
@@ -114,7 +117,7 @@ class Erasures:
         """It comes back unfinished, with its `obstacle`, if the database still holds the data."""
         with suppress(Missing):  # The tenant is gone, and its records with it.
             started = time.monotonic()
-            while scrub_batch(self._database, self._audit, self._tenant_id, redactor):
+            for _ in scrub(self._database, self._audit, self._tenant_id, redactor):
                 time.sleep(time.monotonic() - started)  # Half of the time is left to answers.
                 started = time.monotonic()
         self._shelf.sweep(erasure.context_id)
@@ -130,6 +133,9 @@ class Erasures:
     @property
     def _own(self) -> Query:
         return select_as(Erasure, erasures).filter_by(tenant_id=self._tenant_id)
+
+    def _sealed(self, connection: Connection, erasure: Erasure, fingerprint: Any) -> bytes:
+        return self._audit.trail(connection).key.seal(json.dumps(fingerprint).encode(), erasure.id)
 
     def _new(self, scope: str, **facts: Any) -> Erasure:
         asker = self._audit.actor.key_id

@@ -1,7 +1,7 @@
 """An erasure's walk back through the audit trail, in short steps that any replica may take."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, and_, bindparam, update
@@ -22,53 +22,67 @@ Redactor = Callable[[str, Any], Redact]
 class Instructions(NamedTuple):
     """What a scrub needs. They are stored sealed, and only until it ends."""
 
-    subject: Any
+    subject: str
+    """As JSON, which may be long, and so is written before the erasure takes its lock."""
     secrets: list[str]
-    """The context's, in hex: the one that its records are under, and the one that they go under."""
+    """The context's, in hex: the one that its records are under, and the one that they go under.
+    There are none if its key stays."""
 
     @classmethod
     def of(cls, trail: Trail, erasure: Any) -> "Instructions | None":
         """None if no record may keep anything."""
         if not (plain := erasure.mentions and trail.key.open(erasure.mentions, erasure.id)):
             return None
-        # Before schema 0004 they were only a deleted anchor's id and names.
-        stored = json.loads(plain)
-        return cls(stored, []) if isinstance(stored, list) else cls(**stored)
+        subject, _, secrets = plain.decode().partition("\n")
+        return cls(subject, secrets.split())
 
     def sealed(self, trail: Trail, erasure_id: str) -> bytes:
-        return trail.key.seal(json.dumps(self._asdict()).encode(), erasure_id)
+        return trail.key.seal("\n".join([self.subject, *self.secrets]).encode(), erasure_id)
 
 
-def scrub_batch(database: Database, audit: Audit, tenant_id: str, redactor: Redactor) -> bool:
-    """A step of the tenant's oldest erasure that has any left. False if none has.
+def scrub(database: Database, audit: Audit, tenant_id: str, redactor: Redactor) -> Iterator[None]:
+    """Yields after each step, until none of the tenant's erasures has any left.
 
     Erasures go in order, since each finds the records under the key that the last one left.
     """
     waiting = erasures.select().filter_by(tenant_id=tenant_id).where(erasures.c.unscrubbed > 0)
-    with database.read() as connection:
-        if not (erasure := connection.execute(waiting.order_by(erasures.c.id).limit(1)).first()):
-            return False
-        trail, start = audit.trail(connection), max(erasure.unscrubbed - BATCH, 0)
-        rows = connection.execute(STORED.where(_batch(erasure, start)), {"tenant": tenant_id}).all()
-    changes: list[dict[str, Any]] = [{"at": row.position, "kept": None} for row in rows]
-    if instructions := Instructions.of(trail, erasure):
-        redact = redactor(erasure.scope, instructions.subject)
-        changes = [its for row in rows if (its := _change(trail, row, instructions, redact))]
-    progress = {"unscrubbed": start, "records": erasure.records + len(changes)}
-    advance = update(erasures).filter_by(id=erasure.id, unscrubbed=erasure.unscrubbed)
     rewrite = update(records).filter_by(tenant_id=tenant_id, position=bindparam("at"))
-    with database.write_for(tenant_id, flush=not start) as connection:
-        advance = advance.values(**progress, mentions=erasure.mentions if start else None)
-        if connection.execute(advance).rowcount and changes:
-            connection.execute(rewrite.values(payload=bindparam("kept")), changes)
-    return True
+    while True:
+        with database.read() as connection:
+            if not (
+                erasure := connection.execute(waiting.order_by(erasures.c.id).limit(1)).first()
+            ):
+                return
+            trail = audit.trail(connection)
+        instructions = Instructions.of(trail, erasure)
+        redact = instructions and redactor(erasure.scope, json.loads(instructions.subject))
+        for stop in range(erasure.unscrubbed, 0, -BATCH):
+            start = max(stop - BATCH, 0)
+            with database.read() as connection:
+                batch = STORED.where(_batch(erasure.context_id, start, stop))
+                rows = connection.execute(batch, {"tenant": tenant_id}).all()
+            changes: list[dict[str, Any]] = [{"at": row.position, "kept": None} for row in rows]
+            if instructions and redact:
+                changes = [
+                    its for row in rows if (its := _change(trail, row, instructions, redact))
+                ]
+            advance = update(erasures).filter_by(id=erasure.id, unscrubbed=stop)
+            advance = advance.values(unscrubbed=start, records=erasures.c.records + len(changes))
+            with database.write_for(tenant_id, flush=not start) as connection:
+                if not connection.execute(
+                    advance if start else advance.values(mentions=None)
+                ).rowcount:
+                    break  # Another replica took this step.
+                if changes:
+                    connection.execute(rewrite.values(payload=bindparam("kept")), changes)
+            yield
 
 
-def _batch(erasure: Any, start: int) -> ColumnElement[bool]:
-    of_context = (records.c.context_id == erasure.context_id) & records.c.kind.not_in(ERASING)
+def _batch(context_id: str, start: int, stop: int) -> ColumnElement[bool]:
+    of_context = (records.c.context_id == context_id) & records.c.kind.not_in(ERASING)
     # A refusal whose context could not be told may quote anything.
     stray = (records.c.context_id == "") & (records.c.kind == REFUSAL)
-    within = records.c.position.between(start + 1, erasure.unscrubbed)
+    within = records.c.position.between(start + 1, stop)
     return and_(within, of_context | stray, records.c.payload.is_not(None))
 
 

@@ -83,8 +83,8 @@ class ContextChange:
 class ErasedRows:
     kept: NewTable
     count: int
-    subject: Any = None
-    """What the audit trail must no longer mention, as the `Redactor` takes it."""
+    subject: str
+    """What the audit trail must no longer mention: JSON, for the `Redactor`."""
     fingerprint: Any = None
     spec: dict[str, Any] | None = None
     also: Rider | None = None

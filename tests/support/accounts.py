@@ -1,5 +1,6 @@
 """A tenant made straight in a store, with one key and one context."""
 
+import json
 from dataclasses import asdict
 
 from cfaas.runtime.redaction import redactor
@@ -44,7 +45,7 @@ class Account:
         return self.store.contexts.revise(context or self.context, change)
 
     def erase(self, context=None, **subject):
-        rows = ErasedRows(NewTable(b"kept", 1), 1, subject)
+        rows = ErasedRows(NewTable(b"kept", 1), 1, json.dumps({"values": subject}))
         return self.store.contexts.erase_rows(context or self.context, rows)
 
     def finish(self, erasure):

@@ -42,7 +42,7 @@ def test_another_replica_resumes_an_erasure_that_died_halfway(open_store, blobs,
         account.store.ledger.get(answers[0].id)
     monkeypatch.setattr(scrubbing, "BATCH", 3)
     handle = account.store
-    assert scrubbing.scrub_batch(handle._database, handle.audit, handle.id, redactor)
+    next(scrubbing.scrub(handle._database, handle.audit, handle.id, redactor))
     handle.audit.verify()
     receipt = open_store().tenant(handle.id).erasures.finish(erasure, redactor)
     # The context's creation, its table and its model are on record too.

@@ -87,6 +87,19 @@ def test_an_erasure_takes_only_what_names_its_subject(holder, service):
     service.store.tenant(holder.tenant_id).audit.verify()
 
 
+def test_an_erasure_takes_the_subjects_aliases_too(holder, service):
+    region = {"role": "label", "levels": {NAME: ["Acme Holdings"]}}
+    ok(
+        holder.call(
+            "PUT", "/v1/contexts/shop", SPEC | {"variables": SPEC["variables"] | {"region": region}}
+        )
+    )
+    ok(holder.call("POST", ANCHORS, {"name": "Acme Holdings' party", "start": "2024-02-01"}))
+    erasure = {"where": {"region": "Acme Holdings"}}
+    holder.finish(holder.call("POST", "/v1/contexts/shop/erasures", erasure))
+    assert places_holding(service.settings, "Acme Holdings", NAME) == []
+
+
 def test_a_filter_that_matches_no_row_changes_nothing(holder):
     def state():
         asked = holder.get("/v1/audit", kind="counterfactual")

@@ -5,6 +5,7 @@ import threading
 from contextlib import contextmanager
 from pathlib import Path
 
+import polars as pl
 import pytest
 from starlette.testclient import TestClient
 from typer.testing import CliRunner
@@ -107,9 +108,14 @@ def test_a_restore_applies_again_what_was_revoked_and_erased_since(tmp_path):
         event = tenant.finish(tenant.call("POST", "/v1/contexts/shop/anchors", event))
         run("backup", file, "--data-dir", live)
         ok(tenant.call("DELETE", f"/v1/keys/{tenant.get('/v1/keys')['items'][-1]['id']}"))
+        newer = tenant.new_key("admin")
         ok(tenant.call("DELETE", "/v1/contexts/other"))
         ok(tenant.call("DELETE", f"/v1/contexts/shop/anchors/{event['id']}"))
         ok(tenant.call("POST", "/v1/contexts/shop/erasures", {"where": {"region": "west"}}))
+        unmatched = {"where": {"region": "east"}}
+        rows = pl.read_csv(shop.table()).filter(pl.col("region").is_in(["north", "south"]))
+        tenant.finish(tenant.upload(rows.write_csv().encode()))
+        assert ok(tenant.call("POST", "/v1/contexts/shop/erasures", unmatched))["rows"] == 0
         ok(operator.call("DELETE", f"/v1/tenants/{gone.tenant_id}"))
     for _ in range(2):  # The second has only what the first kept.
         told = run("restore", file, "--data-dir", live, "--replace").stdout
@@ -117,8 +123,8 @@ def test_a_restore_applies_again_what_was_revoked_and_erased_since(tmp_path):
     with serving(live) as operator:
         for key in (spare.key, gone.key):
             refused(Api(operator.http, key).call("GET", "/v1/usage"), 401)
-        (context,) = Api(operator.http, tenant.key).get("/v1/contexts")["items"]
-        assert context["status"]["rows"] == shop.ROWS * 3 // 4
+        (context,) = Api(operator.http, newer.key).get("/v1/contexts")["items"]
+        assert context["status"]["rows"] == shop.ROWS // 2
     assert places_holding(Settings(data_dir=live), "west", "the secret fair") == []
     assert "1 intact, 0 not" in run("audit", "verify", "--data-dir", live).stdout
     assert "cannot be known" in run("restore", file, "--data-dir", tmp_path / "new").stdout

@@ -20,7 +20,7 @@ def after_erasure(anchor: Anchor, subject: Subject) -> Anchor | None:
     anchor = anchor.changed(**NOT_DETECTED, effect=None, effects={})
     fields = anchor.model_dump() | ({"name": plain["name"]} if told_by_rows else {})
     before = anchor.model_dump()["where"] or {}
-    if (where := subject.narrowed(before)) is None or subject.is_named_in(where):
+    if (where := subject.narrowed(before)) is None or subject.is_named_in({"where": where}):
         return None
     naming = {field: blank for field, blank in plain.items() if subject.is_named_in(fields[field])}
     if naming and where == before:

@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import json
 import secrets
 from collections.abc import Callable
 from contextlib import suppress
@@ -44,6 +45,10 @@ class Fingerprint(BaseModel):
             stored = (one for rows in erased for one in _texts(rows[name]))
             found.hashes[name] = set(map(found._hash, [*given, *stored]))
         return found
+
+    @property
+    def stored(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_none=True)
 
     @property
     def columns(self) -> list[str]:
@@ -115,13 +120,14 @@ def _erase(
     # A count that happens to be unique, such as 17 units, names nobody.
     ids = {*spec.entities, *spec.labels, *fingerprint.hashes}
     naming = {n: its for n, its in vanished.items() if n in ids or kept.schema.get(n) == pl.String}
+    cased = _told_apart_by_case(naming, kept)
     rows = ErasedRows(
         kept=NewTable(encode_table(kept), kept.height),
         count=erased[0].height,
-        subject=naming,
-        fingerprint=fingerprint.model_dump(mode="json", exclude_none=True),
-        spec=_without(context.spec, Subject(vanished)),
-        also=forget_derived(store, context, Subject(naming)),
+        subject=json.dumps({"values": naming, "cased": cased}),
+        fingerprint=fingerprint.stored,
+        spec=_without(context.spec, Subject(vanished, cased)),
+        also=forget_derived(store, context, Subject(naming, cased)),
         traceparent=telemetry.traceparent(),
     )
     return store.contexts.erase_rows(context, rows)
@@ -130,7 +136,7 @@ def _erase(
 def _vanished(
     kept: pl.DataFrame, erased: list[pl.DataFrame], spec: Spec, filtered: list[str]
 ) -> dict[str, list[str]]:
-    """By column, the names and ids that only the erased rows held."""
+    """By column, the names, aliases and ids that only the erased rows held."""
     found: dict[str, set[str]] = {}
     for column in (column for rows in erased for column in rows):
         name, is_name = column.name, column.dtype == pl.String or column.dtype.is_integer()
@@ -142,7 +148,20 @@ def _vanished(
             left = _texts(kept[name]) if name in kept.columns else column.clear().cast(pl.String)
             values = _texts(column)
             found.setdefault(name, set()).update(values.filter(~values.is_in(left.implode())))
+    for name in found.keys() & spec.variables.keys():
+        if levels := spec.variables[name].levels:
+            gone = levels.keys() - Subject({name: found[name]}).others(name, [*levels])
+            found[name].update(alias for level in gone for alias in levels[level])
     return {name: sorted(values) for name, values in found.items()}
+
+
+def _told_apart_by_case(values: dict[str, list[str]], kept: pl.DataFrame) -> list[str]:
+    """Such as 001Ab, where 001aB is someone else."""
+    found: list[str] = []
+    for name in values.keys() & set(kept.columns):
+        ours, left = pl.Series(values[name], dtype=pl.String), _texts(kept[name]).str.to_lowercase()
+        found.extend(ours.filter(ours.str.to_lowercase().is_in(left.implode())))
+    return found
 
 
 def _texts(column: pl.Series) -> pl.Series:

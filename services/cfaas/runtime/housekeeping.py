@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from functools import partial
 
 from cfaas.runtime.erasing import finish_erasure
 from cfaas.runtime.refitting import refit_old_formats
@@ -23,8 +23,7 @@ async def keep_house(store: Store, audit_days: float) -> None:
     me, resumed = new_id("run"), dict[str, asyncio.Task[None]]()
 
     async def resume(erasure: Erasure) -> None:
-        with suppress(StoreError):
-            await finish_erasure(store, erasure)
+        await _attempt(partial(finish_erasure, store, erasure))
         del resumed[erasure.tenant_id]
 
     async def resume_erasures() -> None:
@@ -60,8 +59,15 @@ def tidy(store: Store, audit_days: float) -> None:
 
 async def _every(seconds: float, chore: Callable[[], Awaitable[None]]) -> None:
     while True:
-        try:
-            await chore()
-        except StoreError as error:
-            log.warning("%s", error)
+        await _attempt(chore)
         await asyncio.sleep(seconds)
+
+
+async def _attempt(chore: Callable[[], Awaitable[object]]) -> None:
+    """A fault in one tenant's data must not end the others' housekeeping and fits."""
+    try:
+        await chore()
+    except StoreError as error:
+        log.warning("%s", error)
+    except Exception:
+        log.exception("Housekeeping failed")

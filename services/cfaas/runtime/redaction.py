@@ -1,6 +1,8 @@
 """What an audit record keeps after an erasure of rows, and after an anchor is deleted."""
 
+import logging
 import re
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -12,14 +14,29 @@ from cfaas_tenants import REFUSAL, Record, Redact
 DELETED = "[deleted]"
 _LEARNED = "anchors.learned"
 """A fit writes these, and explains each change by its figures."""
+_OF_ROWS = ("where", "key", "intervention", "versus", "grid", "assume", "outcome", "time")
+"""These fields hold a table's own names and values, whatever an anchor is called."""
+_EDGE = r"(?!(?<=[a-z\d])[a-z\d]|(?<=\d)-\d)"
+"""Not inside a Latin word, a number or a date. Unlike \\b, it holds between Chinese characters."""
+
+log = logging.getLogger(__name__)
 
 
 def redactor(scope: str, subject: Any) -> Redact:
-    if scope == "rows":
-        return partial(_without_figures, Subject(subject or {}))
-    longest_first = sorted(subject, key=len, reverse=True)
-    texts = re.compile("|".join(map(re.escape, longest_first)), re.IGNORECASE)
-    return partial(_without_anchor, subject[0], texts)
+    rule: Redact = (
+        partial(_without_figures, Subject(**subject))
+        if scope == "rows"
+        else _DeletedAnchor(subject).redact
+    )
+
+    def redact(record: Record) -> tuple[bytes, bytes] | None:
+        try:
+            return rule(record)
+        except Exception:
+            log.exception("Record %s could not be redacted, and is emptied", record.id)
+            return None
+
+    return redact
 
 
 def _without_figures(subject: Subject, record: Record) -> tuple[bytes, bytes] | None:
@@ -30,26 +47,40 @@ def _without_figures(subject: Subject, record: Record) -> tuple[bytes, bytes] | 
     return record.request or b"", to_json({"code": refusal["code"]}) if refusal else b""
 
 
-def _without_anchor(anchor_id: str, texts: re.Pattern[str], record: Record) -> tuple[bytes, bytes]:
-    is_change = record.header.kind.startswith("anchor.")
+class _DeletedAnchor:
+    def __init__(self, id_and_names: Sequence[str]) -> None:
+        self._id, longest_first = id_and_names[0], sorted(id_and_names, key=len, reverse=True)
+        named = "|".join(map(re.escape, longest_first))
+        self._names = re.compile(f"{_EDGE}(?:{named}){_EDGE}", re.IGNORECASE)
 
-    def is_it(part: Any) -> bool:
-        return isinstance(part, dict) and part.get("id") == anchor_id
+    def redact(self, record: Record) -> tuple[bytes, bytes]:
+        stored = record.request or b"", record.reply or b""
+        request, reply = map(document_of, stored)
+        asked = reply.get("interpreted", request) if isinstance(reply, dict) else request
+        listed = (
+            [asked.get(key) for key in ("without", "ignore")] if isinstance(asked, dict) else []
+        )
+        is_named = self._cleaned(listed) != listed or record.header.kind == REFUSAL
+        if not (is_named or self._id.encode() in b"".join(stored)):
+            return stored
+        # A change to the anchor itself lists it first, beside what a person told memory.
+        is_change = record.header.kind.startswith("anchor.")
+        if is_change and any(map(self._is_it, request.get("anchors", [])[:1])):
+            request.pop("given", None)
+        request, reply = self._cleaned(request), self._cleaned(reply)
+        return stored[0] and to_json(request), stored[1] and to_json(reply)
 
-    def cleaned(part: Any) -> Any:
+    def _is_it(self, part: Any) -> bool:
+        return isinstance(part, dict) and part.get("id") == self._id
+
+    def _cleaned(self, part: Any) -> Any:
         if isinstance(part, dict):
-            # A change to the anchor itself lists it first, beside what a person told memory.
-            own = is_change and "given" in part and any(map(is_it, part["anchors"][:1]))
-            return {cleaned(k): cleaned(v) for k, v in part.items() if not (own and k == "given")}
+            return {
+                key: its if key in _OF_ROWS else self._cleaned(its) for key, its in part.items()
+            }
         if isinstance(part, list):
-            return [cleaned(one) for one in part if not is_it(one)]
-        return texts.sub(DELETED, part) if isinstance(part, str) else part
-
-    def payload(written: bytes | None) -> bytes:
-        before = document_of(written)
-        return written or b"" if (after := cleaned(before)) == before else to_json(after)
-
-    return payload(record.request), payload(record.reply)
+            return [self._cleaned(one) for one in part if not self._is_it(one)]
+        return self._names.sub(DELETED, part) if isinstance(part, str) else part
 
 
 def document_of(payload: bytes | None) -> Any:

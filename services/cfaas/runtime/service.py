@@ -59,7 +59,7 @@ class Service:
         self.jobs = JobRunner(store, workers, self.models, settings.max_fits)
         self.calculations = Lanes(running=1, waiting=256, total=2048, shared=4)
         self.errands = Lanes(running=1, waiting=64, total=512)
-        self.uploads = Lanes(running=0, waiting=32, total=128)
+        self.uploads = Lanes(running=0, waiting=32, total=2048)
         self.chores = Lanes(
             running=1,
             waiting=32,

@@ -95,7 +95,7 @@ def _catch_up(restored: Store, database: Path, scratch: Path, keyring: Keyring) 
         return [f"The store that was here cannot be read, {unknown}"]
     with closing(replaced):
         told = reapply(replaced, restored)
-    backup.keep_receipts(scratch)
+    backup.carry_over(scratch)
     return told
 
 

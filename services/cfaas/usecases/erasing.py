@@ -5,7 +5,7 @@ from dataclasses import asdict
 from cfaas.errors import Conflict
 from cfaas.messages import say
 from cfaas.runtime.access import Caller, require_audit_room
-from cfaas.runtime.erasing import erase_where
+from cfaas.runtime.erasing import Fingerprint, erase_where
 from cfaas.runtime.retrying import on_conflict
 from cfaas.runtime.service import Service
 from cfaas.schemas.audit import ErasureReceipt
@@ -29,7 +29,7 @@ async def erase_rows(
         if erasure := erase_where(store, context, where):
             return erasure
         require_audit_room(caller)
-        return store.erasures.found_nothing(context.id)
+        return store.erasures.found_nothing(context.id, Fingerprint.of(where, []).stored)
 
     erasure = await service.chore(caller, write)
     if erasure.job_id:

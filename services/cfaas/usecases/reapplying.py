@@ -51,7 +51,7 @@ def _again(erasure: Erasure, replaced: TenantStore, restored: TenantStore) -> bo
     context = restored.contexts.get(erasure.context_id or "")
     if erasure.scope == "context":
         return bool(restored.contexts.delete(context))
-    if erasure.scope == "rows" and not (erasure.job_id and context.table_version):
+    if erasure.scope == "rows" and not context.table_version:
         return False
     if (fingerprint := replaced.erasures.fingerprint(erasure)) is None:
         raise CfaasError("An earlier release made it, and kept nothing by which to find its data.")

@@ -38,3 +38,14 @@ def test_an_erasure_takes_only_anchors_that_name_its_subject(fields, value, stay
 def test_an_anchor_of_several_stays_for_the_others():
     left = erased("c1", where={"customer_id": ["c1", "c2"]}, note="c1 rang", type="call")
     assert (left.where, left.note, left.type) == ({"customer_id": ["c2"]}, None, "call")
+
+
+def test_a_code_that_only_case_tells_from_anothers_is_matched_as_written():
+    subject = Subject({"id": ["001Ab", "002x"]}, cased=["001Ab", "002x"])
+    texts = ["001Ab rang", "001aB rang", "002x rang", "002X rang"]
+    assert [subject.is_named_in(text) for text in texts] == [True, False, True, False]
+    assert subject.others("id", ["001Ab", "001aB", "002x", "002X"]) == ["001aB", "002X"]
+
+
+def test_a_column_named_like_a_field_hides_no_mention():
+    assert Subject({"name": ["Ann Smith"]}).is_named_in({"name": "Ann Smith's wedding order"})
