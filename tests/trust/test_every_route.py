@@ -33,6 +33,7 @@ ROUTES = {
     "POST /v1/quotes": ("viewer", shop.question()),
     "POST /v1/counterfactuals": ("viewer", shop.question()),
     "POST /v1/explorations": ("viewer", SEARCH),
+    "POST /v1/contributions": ("viewer", SEARCH),
     "POST /v1/sweeps": ("viewer", {"business_context": "shop", "grid": {"price": [4, 5]}}),
     "POST /v1/optimizations": ("viewer", SEARCH | {"goal": "max"}),
     f"PUT {CONTEXT}": ("editor", shop.SPEC),

@@ -200,6 +200,19 @@ def solve(
     return Solution(best, final.figures(best[None])[0, 1:-1], converged, scout.steps + final.steps)
 
 
+def refine(
+    exact: Function, space: Space, start: Floats, steps: int, hurry: Callable[[], bool]
+) -> Solution:
+    """One descent from a `start` that is near the best. The result is no worse than home."""
+    trail, converged = _Trail(exact, space, steps, hurry), False
+    with suppress(_Spent):
+        trail.figures(np.vstack([start, space.home, space.low, space.high]))
+        trail.calibrate()
+        converged = trail.descend(start)
+    best = trail.ranked()[0]
+    return Solution(best, trail.figures(best[None])[0, 1:-1], converged, trail.steps)
+
+
 def _scout(trail: _Trail, given: Floats) -> None:
     space, numbers = trail.space, int(trail.space.free.sum())
     most = trail.limit // 3 if numbers else trail.limit * 2 // 3

@@ -28,5 +28,6 @@ EXAMPLES: dict[str, dict[str, Any]] = {
     "Exploration": _RETAIL | {"levers": ["price"]},
     "Sweep": _RETAIL | {"grid": {"price": [7, 8, {"scale": 0.9}]}},
     "Optimization": _RETAIL | {"levers": ["price"], "goal": {"target": 400_000}},
+    "Contributions": _RETAIL | {"levers": ["price"], "outcome": "units"},
     "NewErasure": {"where": {"store": "Harbour"}},
 }

@@ -14,15 +14,27 @@ class Change(Document):
     set: Value | None = None
     shift: Number | None = None
     scale: Number | None = None
+    set_total: Number | None = Field(None, description="The sum over the rows acted on.")
+    shift_total: Number | None = Field(None, description="Added to that sum.")
     formula: Text | None = Field(None, description="Reads values from before the intervention.")
     where: Where | None = None
     window: Window | None = None
     clip: bool | None = Field(None, description="Let the variable's min and max cut it short.")
 
+    @property
+    def is_total(self) -> bool:
+        return self.set_total is not None or self.shift_total is not None
+
     @model_validator(mode="after")
     def _is_one_change(self) -> "Change":
-        if [self.set, self.shift, self.scale, self.formula].count(None) != 3:
-            raise ValueError(say("A change has exactly one of set, shift, scale and formula."))
+        kinds = [self.set, self.shift, self.scale, self.set_total, self.shift_total, self.formula]
+        if kinds.count(None) != len(kinds) - 1:
+            raise ValueError(
+                say(
+                    "A change has exactly one of set, shift, scale, set_total, shift_total and"
+                    " formula."
+                )
+            )
         return self
 
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, Field, StrictBool
+from pydantic import AfterValidator, BaseModel, Field, StrictBool, model_validator
 
 from cfaas.messages import say
 from cfaas.schemas.answer import Caution, Credits, Finding
@@ -12,6 +12,8 @@ from cfaas.schemas.question import Change, Question
 from cfaas.schemas.spec import MAX_VARIABLES
 
 Status = Literal["optimal", "infeasible", "not_converged"]
+Vary = Literal["set", "shift", "scale", "total"]
+Interval = tuple[float, float]
 _ASKED = tuple(Question.model_fields)
 
 
@@ -61,21 +63,40 @@ class Optimization(Question):
 
     levers: Levers
     goal: Goal
-    vary: Literal["set", "shift", "scale"] = Field(
+    vary: Vary = Field(
         "set", description="The kind of change that a setting is. A category is always set."
     )
     constraints: list[Text] = Field(
         [], max_length=100, description="They may use sum() and mean() over the rows."
+    )
+    budget: Number | None = Field(None, description="The most that the levers' totals add up to.")
+    max_change: Annotated[Number, Field(ge=0)] | None = Field(
+        None, description="How far each lever's total may move, as a share of its baseline."
     )
     extrapolate: bool = Field(
         False, description="Let settings go where history has no data, as far as constraints allow."
     )
 
 
-Search = Exploration | Sweep | Optimization
-Kind = Literal["counterfactual", "exploration", "sweep", "optimization"]
+class Contributions(Question):
+    """What each lever adds to the outcome, and what an amount returns."""
+
+    levers: Levers | None = Field(None, description="Default: all that reach the outcome.")
+
+    @model_validator(mode="after")
+    def _is_of_one_figure(self) -> "Contributions":
+        if self.group_by or self.every or self.versus:
+            raise ValueError(
+                say("Contributions take no 'group_by', 'every' or 'versus'. Use 'where'.")
+            )
+        return self
+
+
+Search = Exploration | Sweep | Optimization | Contributions
+Kind = Literal["counterfactual", "contribution", "exploration", "sweep", "optimization"]
 SCHEMAS: dict[Kind, type[Question]] = {
     "counterfactual": Question,
+    "contribution": Contributions,
     "exploration": Exploration,
     "sweep": Sweep,
     "optimization": Optimization,
@@ -92,7 +113,7 @@ def kind_of(document: Any) -> Kind:
     fields = document.keys() if isinstance(document, dict) else set()
     if "grid" in fields:
         return "sweep"
-    if fields >= {"levers", "goal"} or fields & {"vary", "constraints", "extrapolate"}:
+    if fields >= {"levers", "goal"} or fields & {"vary", "constraints", "extrapolate", "budget"}:
         return "optimization"
     return "exploration" if fields & {"levers", "goal"} else "counterfactual"
 
@@ -141,6 +162,49 @@ class Gain(BaseModel):
     sure: bool = Field(description="Whether that interval lies wholly on the goal's side of 0.")
 
 
+class Channel(BaseModel):
+    """One lever's total, without the plan and with it."""
+
+    lever: str
+    before: float
+    after: float
+    marginal_roi: float | None = Field(description="The outcome for one more unit, in the plan.")
+    marginal_roi_interval: Interval | None
+
+
+class BudgetPoint(BaseModel):
+    """The best outcome for one budget. Its figures count carry-over past the window."""
+
+    budget: float
+    spend: float = Field(description="Less than the budget, where more would not pay.")
+    outcome: float
+    delta: float
+    interval: Interval
+
+
+class Contribution(BaseModel):
+    """A figure is null where it does not apply, or where history cannot give it."""
+
+    lever: str
+    elasticity: float | None = None
+    elasticity_interval: Interval | None = None
+    spend: float | None = None
+    spend_interval: Interval | None = None
+    contribution: float | None = Field(None, description="What switching it off would lose.")
+    contribution_interval: Interval | None = None
+    roi: float | None = None
+    roi_interval: Interval | None = None
+    marginal_roi: float | None = Field(None, description="The outcome for one more unit.")
+    marginal_roi_interval: Interval | None = None
+    warnings: list[Caution] = []
+
+
+class Contributed(Searched):
+    outcome: str
+    unit: str | None
+    items: list[Contribution]
+
+
 class Optimized(Searched):
     status: Status
     detail: str = Field(description="The status in a sentence.")
@@ -149,6 +213,9 @@ class Optimized(Searched):
     gain: Gain | None
     bounds: dict[str, tuple[float, float]] = Field(description="Each number's searched range.")
     steps: int = Field(description="The settings that the solver tried.")
+    intervention: dict[str, Any] | None = Field(None, description="The settings, for a question.")
+    channels: list[Channel] = Field([], description="For a plan of totals.")
+    curve: list[BudgetPoint] = Field([], description="For a plan of totals, by budget.")
 
 
 class Recorded(BaseModel):
@@ -171,3 +238,7 @@ class SweepReply(Recorded, Swept):
 
 class OptimizationReply(Recorded, Optimized):
     """The best settings found, and their exact answer."""
+
+
+class ContributionsReply(Recorded, Contributed):
+    """Each lever's elasticity and returns."""

@@ -30,6 +30,9 @@ class Variable(Document):
     unit: Name | None = None
     min: Number | None = None
     max: Number | None = None
+    step: Annotated[Number, Field(gt=0)] | None = Field(
+        None, description="A search gives multiples of it. Default: 1 if all values are whole."
+    )
     aliases: list[Name] = Field([], description="Other names, in any language.")
     levels: dict[Name, list[Name]] = Field({}, description="Other names for a category's values.")
     positive: Value | None = Field(None, description="Which of its two values counts as 1.")
@@ -75,7 +78,8 @@ class Variable(Document):
     @model_validator(mode="after")
     def _fields_suit_role(self) -> "Variable":
         for field in ("parents", "lags", "formula", "aggregate", "negligible"):
-            if self.role != "outcome" and getattr(self, field):
+            is_levers = self.role == "lever" and field == "aggregate"
+            if self.role != "outcome" and getattr(self, field) and not is_levers:
                 raise ValueError(
                     say(
                         "Only an outcome has '{field}'; this is a {role}.",
@@ -195,6 +199,11 @@ class Spec(Document):
         time = self.time_parts or ([self.time_column] if self.time_column else [])
         clusters = [name for name in self.clusters if name != self.time_column]
         return list(dict.fromkeys([*time, *self.entities, *recorded, *subject, *clusters]))
+
+    @property
+    def amounts(self) -> list[str]:
+        """The levers that add up over rows, as spend does."""
+        return [name for name in self.named("lever") if self.variables[name].aggregate == "sum"]
 
     def named(self, *roles: Role) -> list[str]:
         return sorted(name for name, variable in self.variables.items() if variable.role in roles)

@@ -12,13 +12,18 @@ from cfaas.errors import InvalidInput
 from cfaas.messages import SENTENCES, say
 from cfaas.schemas.catalog import Catalog
 from cfaas.schemas.question import Question
-from cfaas.schemas.searches import Exploration, Optimization, Search, Sweep, question_of
+from cfaas.schemas.searches import (
+    Contributions,
+    Exploration,
+    Optimization,
+    Search,
+    Sweep,
+    question_of,
+)
 from cfaas_budget import Plan, Quote, Work, affordable_rollouts, quote
 
 Resolver = Callable[[Question], engine.ResolvedQuestion]
 
-FEWEST_STEPS = 80
-"""An optimization that cannot pay for these does not fit."""
 STEPS_FOR_EACH_LEVER = 500
 
 
@@ -42,19 +47,21 @@ class Priced:
 def price(asked: Question, resolve: Resolver, plan: Plan) -> Priced:
     if not isinstance(asked, Search):
         resolved = resolve(asked)
-        work = Work(resolved.dimensions, resolved.rows)
+        work = Work(resolved.charged_dimensions, resolved.rows)
         return Priced(resolved, work, quote(work, plan))
     start = searches.starting_plan(question_of(asked), resolve)
     if isinstance(asked, Sweep):
         return _sweep(asked, start, plan)
     if isinstance(asked, Optimization):
         return _optimization(asked, start, plan)
+    if isinstance(asked, Contributions):
+        return _contributions(asked, start, plan)
     return _exploration(asked, start, plan)
 
 
 def _sweep(asked: Sweep, start: engine.ResolvedQuestion, plan: Plan) -> Priced:
     moved = searches.moving(start, asked.grid, "/grid")
-    work = Work(moved.dimensions, moved.rows, math.prod(map(len, asked.grid.values())))
+    work = Work(moved.charged_dimensions, moved.rows, math.prod(map(len, asked.grid.values())))
     if not (quoted := quote(work, plan)).fits:
         return Priced(start, work, quoted, {"grid": asked.grid})
     return Priced(start, work, quoted, {"grid": searches.Grid.read(start, asked.grid).interpreted})
@@ -62,12 +69,32 @@ def _sweep(asked: Sweep, start: engine.ResolvedQuestion, plan: Plan) -> Priced:
 
 def _optimization(asked: Optimization, start: engine.ResolvedQuestion, plan: Plan) -> Priced:
     moved = searches.SearchProblem.read(start, asked).moved
-    work, wanted = Work(moved.dimensions, moved.rows), STEPS_FOR_EACH_LEVER * len(asked.levers)
-    work = replace(work, steps=max(min(wanted, affordable_rollouts(work, plan)), FEWEST_STEPS))
+    work, wanted = (
+        Work(moved.charged_dimensions, moved.rows),
+        STEPS_FOR_EACH_LEVER * len(asked.levers),
+    )
+    work = replace(
+        work, steps=max(min(wanted, affordable_rollouts(work, plan)), searches.FEWEST_STEPS)
+    )
     own = asked.model_dump(
-        mode="json", include={"levers", "goal", "vary", "constraints", "extrapolate"}
+        mode="json",
+        include={"levers", "goal", "vary", "constraints", "budget", "max_change", "extrapolate"},
+        exclude_none=True,
     )
     return Priced(start, work, quote(work, plan), own)
+
+
+def _contributions(asked: Contributions, start: engine.ResolvedQuestion, plan: Plan) -> Priced:
+    """One dimension, and two scenarios for each lever."""
+    causes = start.fitted.model.lags[start.outcome]
+    levers = asked.levers or [name for name in start.fitted.spec.named("lever") if name in causes]
+    if not levers:
+        detail = say("There is no lever left to try. Give a variable the role 'lever' in the spec.")
+        raise InvalidInput(detail, code="not_a_lever", pointer="/levers")
+    unset = [name for name in levers if name not in start.compared]
+    rows = searches.moving(start, unset, "/levers").rows
+    work = Work(max(start.charged_dimensions, 1), rows, steps=2 * len(levers))
+    return Priced(start, work, quote(work, plan), {"levers": levers})
 
 
 def _exploration(asked: Exploration, start: engine.ResolvedQuestion, plan: Plan) -> Priced:
@@ -90,7 +117,9 @@ def _exploration(asked: Exploration, start: engine.ResolvedQuestion, plan: Plan)
 
 def exploring(start: engine.ResolvedQuestion, levers: list[str]) -> Work:
     moved = searches.moving(start, levers, "/levers")
-    return Work(moved.dimensions, moved.rows, sum(searches.levels_tried(start, n) for n in levers))
+    return Work(
+        moved.charged_dimensions, moved.rows, sum(searches.levels_tried(start, n) for n in levers)
+    )
 
 
 def in_safe_scope(

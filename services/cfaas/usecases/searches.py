@@ -12,6 +12,7 @@ from cfaas.errors import InvalidInput
 from cfaas.messages import say, translate
 from cfaas.schemas.answer import Caution, Finding, Language
 from cfaas.schemas.searches import (
+    Contributions,
     Exploration,
     Optimization,
     Search,
@@ -67,6 +68,8 @@ class Searching:
             found, work = self._sweep(asked, start, should_stop)
         elif isinstance(asked, Optimization):
             found, work = self._optimize(asked, start, hurry, should_stop)
+        elif isinstance(asked, Contributions):
+            found, work = searches.contribute(start, asked.levers or [], should_stop), self.work
         else:
             found, work = self._explore(asked, start, hurry, should_stop)
         found.interpreted = self.head.interpreted | found.interpreted
@@ -159,6 +162,7 @@ def _split(task: Searching, estimators: int) -> list[Searching]:
     return [replace(task, places=range(*part)) for part in pairwise(ends)]
 
 
+contribute = billed("contribution")(_search)
 explore = billed("exploration")(_search)
 sweep = billed("sweep")(_search)
 optimize = billed("optimization")(_search)

@@ -1,4 +1,4 @@
-"""Explorations, sweeps and optimizations."""
+"""Explorations, sweeps, optimizations and contributions."""
 
 from typing import Annotated
 
@@ -7,6 +7,8 @@ from fastapi import APIRouter, Response
 from cfaas.api.billing import BilledCall, paid
 from cfaas.api.inputs import document
 from cfaas.schemas.searches import (
+    Contributions,
+    ContributionsReply,
     Exploration,
     ExplorationReply,
     Optimization,
@@ -39,3 +41,11 @@ async def optimize(
 ) -> Response:
     """Find the settings of some levers that best meet a goal."""
     return paid(await searches.optimize(call, asked))
+
+
+@router.post("/contributions", response_model=ContributionsReply)
+async def contributions(
+    call: BilledCall, asked: Annotated[Contributions, document(Contributions)]
+) -> Response:
+    """Each lever's elasticity, and each amount's contribution, ROI and marginal ROI."""
+    return paid(await searches.contribute(call, asked))

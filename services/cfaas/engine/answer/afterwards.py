@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from cfaas.engine.answer.aggregation import Estimates
 from cfaas.engine.answer.report import half_widths
 from cfaas.engine.answer.resolve import ResolvedQuestion
 from cfaas.engine.wording import amount, number
@@ -15,15 +16,11 @@ from cfaas_compute.scm.interventions import Scenario
 def add_afterwards(
     finding: Finding, plan: ResolvedQuestion, route: Route, should_stop: Stop
 ) -> None:
-    if (rows := plan.rows_afterwards) is None or finding.interval is None:
+    if finding.interval is None or not (
+        estimates := estimates_afterwards(plan, route, should_stop)
+    ):
         return
-    before, after = (_ending_at(arm, rows.span.start) for arm in plan.arms)
-    contrast = Contrast(plan.fitted.resident, plan.aggregation.names, rows, rows, before, after)
-    (found,) = EffectEstimator(contrast, [after], should_stop).measure(route)
-    estimates = replace(plan.aggregation, how="sum").estimates(found.totals)
-    # For a mean it is spread over the question's own rows, so that it adds to the delta.
-    share = 1 / plan.measured.count if plan.aggregation.how == "mean" else 1.0
-    delta, half = share * estimates.delta.item(), share * half_widths(plan, estimates).item()
+    delta, half = estimates.delta.item(), half_widths(plan, estimates).item()
     if delta or half:
         finding.afterwards = Afterwards(delta=delta, interval=(delta - half, delta + half))
         low, high = (number(end, "+") for end in finding.afterwards.interval)
@@ -31,6 +28,20 @@ def add_afterwards(
         finding.summary += plan.say(
             " After the last step, lags add {delta} (95% interval {low} to {high}).", **words
         )
+
+
+def estimates_afterwards(
+    plan: ResolvedQuestion, route: Route, should_stop: Stop
+) -> Estimates | None:
+    if (rows := plan.rows_afterwards) is None:
+        return None
+    before, after = (_ending_at(arm, rows.span.start) for arm in plan.arms)
+    contrast = Contrast(plan.fitted.resident, plan.aggregation.names, rows, rows, before, after)
+    (found,) = EffectEstimator(contrast, [after], should_stop).measure(route)
+    sums = replace(plan.aggregation, how="sum").estimates(found.totals)
+    # For a mean it is spread over the question's own rows, so that it adds to the delta.
+    share = 1 / plan.measured.count if plan.aggregation.how == "mean" else 1.0
+    return Estimates(share * sums.baseline, share * sums.delta, share * sums.deviations)
 
 
 def _ending_at(arm: Scenario, stop: int) -> Scenario:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from cfaas.engine.answer.totals import baseline_values, spread_total
 from cfaas.engine.fitted import Fitted
 from cfaas.engine.formulas import read_formula
 from cfaas.engine.privacy import require_large
@@ -28,15 +29,25 @@ class ChangeReader:
     fitted: Fitted
     question: Question
     chosen: Selection
+    earlier: tuple[tuple[Action, ...], ...] = ()
+    """The stages before the changes, which give a total its baseline."""
 
     def actions(self, changes: Intervention | None, field: str) -> tuple[Action, ...]:
         return tuple(
-            self.action(name, change, json_pointer(field, name))
-            for name in sorted(changes or ())
-            for change in (changes or {})[name]
+            action
+            for name, listed in sorted((changes or {}).items())
+            for action in self.actions_on(name, listed, json_pointer(field, name))
         )
 
-    def action(self, name: str, change: Change, pointer: str) -> Action:
+    def actions_on(self, name: str, changes: list[Change], pointer: str) -> tuple[Action, ...]:
+        found: tuple[Action, ...] = ()
+        for change in changes:
+            found += (self._action(name, change, pointer, found),)
+        return found
+
+    def _action(
+        self, name: str, change: Change, pointer: str, before: tuple[Action, ...]
+    ) -> Action:
         self._check_changeable(name, pointer)
         on, may_clip = self._acted(change, pointer), bool(change.clip)
         if change.set is not None:
@@ -44,6 +55,11 @@ class ChangeReader:
         if change.formula is not None:
             formula = read_formula(self.fitted.frame, change.formula, pointer, gives=name)
             return Action(name, "formula", formula, on, may_clip)
+        if change.is_total and self.fitted.spec.variables[name].role == "outcome":
+            detail = say(
+                "'{name}' is an outcome, and only what is given has a total to set.", name=name
+            )
+            raise InvalidInput(detail, pointer=pointer)
         if levels := self.fitted.frame.columns[name].levels:
             raise InvalidInput(
                 say(
@@ -54,6 +70,14 @@ class ChangeReader:
                 ),
                 pointer=pointer,
             )
+        if change.is_total:
+            values = baseline_values(self.fitted, Scenario((*self.earlier, before)), name, on)
+            total = (
+                (change.set_total or 0)
+                if change.shift_total is None
+                else values.sum() + change.shift_total
+            )
+            return spread_total(self.fitted, name, values, float(total), on, pointer)
         if change.shift is not None:
             return Action(name, "shift", float(change.shift), on, may_clip)
         return Action(name, "scale", float(change.scale or 0), on, may_clip)

@@ -8,6 +8,7 @@ from typing import Any
 from scipy.special import stdtrit
 
 from cfaas.engine.answer.aggregation import Estimates
+from cfaas.engine.answer.amounts import amount_sentences
 from cfaas.engine.answer.resolve import ResolvedQuestion
 from cfaas.engine.answer.sentences import (
     IN_SAFE_SCOPE,
@@ -115,6 +116,7 @@ def conclude(
             ),
             code="undefined_outcome",
         )
+    cautions.against_record(found["baseline"], found["intervention"])
     spread = None
     if plan.question.horizon is not None:
         spread = forecast_interval(plan, plan.measured.indices, found["baseline"])
@@ -158,7 +160,7 @@ def finding_of(
         high=number(high, sign),
     )
     doubts = [warning.detail for warning in warnings if warning.code == "role_in_doubt"]
-    summary = translate(SENTENCES, plan.language).join([summary, *doubts])
+    summary = translate(SENTENCES, plan.language).join([summary, *amount_sentences(plan), *doubts])
     return Finding(
         **found,
         outcome=plan.outcome,

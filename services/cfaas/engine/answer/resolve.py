@@ -1,6 +1,6 @@
 """Check a question against a model, and work out what answering it takes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -72,6 +72,16 @@ class ResolvedQuestion:
     @property
     def dimensions(self) -> int:
         return len(self.compared) + len(self.question.without or ())
+
+    @property
+    def charged_dimensions(self) -> int:
+        """Amounts count as one, since a budget is one decision."""
+        return self.dimensions - max(len(set(self.compared) & set(self.fitted.spec.amounts)) - 1, 0)
+
+    @cached_property
+    def reader(self) -> ChangeReader:
+        """For more changes to the intervention."""
+        return ChangeReader(self.fitted, self.question, self.chosen, self.arms[1].stages[:-1])
 
     @cached_property
     def max_lag(self) -> int:
@@ -176,6 +186,7 @@ def resolve(
     chosen, measured = _rows(fitted, question, aggregation)
     reader = ChangeReader(fitted, question, chosen)
     assumed = reader.assumptions()
+    reader = replace(reader, earlier=(assumed,))
     before, after = fitted.event_runtime.additive_shifts(memory, measured, aggregation.names)
     arms = (
         Scenario((assumed, reader.actions(question.versus, "versus")), before),

@@ -94,3 +94,7 @@ OUTSIDE = template(
     "History has {name} only from {low} to {high}. Beyond that the answer is a projection."
 )
 UNUSUAL = template("Rows like these have seldom had this {name}, so the answer leans on the model.")
+SUSTAINED = template(
+    "History never held {name} at this level for so long, so the answer is a projection."
+)
+PAST_RECORD = template("This takes {name} far past any run of as many steps on record.")

@@ -6,11 +6,12 @@ import numpy as np
 
 from cfaas.engine.answer import sentences
 from cfaas.engine.answer.resolve import ResolvedQuestion
+from cfaas.engine.support import is_far_past_record, stock_of
 from cfaas.engine.wording import number
 from cfaas.schemas.answer import Caution
 from cfaas_compute.arrays import Floats, Ints
 from cfaas_compute.effects.arms import ARMS
-from cfaas_compute.effects.uncertainty import Uncertainty
+from cfaas_compute.effects.uncertainty import SampledUncertainty, Uncertainty
 from cfaas_compute.events.estimate.synthetic_control import ENOUGH_DONORS
 from cfaas_compute.scm.selection import Selection
 
@@ -48,9 +49,33 @@ class Cautions:
             for name, acted in {one.name: one.on for one in plan.arms[arm].actions}.items():
                 rows, weights, values = uncertainty.changed_rows(name, arm)
                 cautions._change(name, acted, rows, weights, values[at])
+        if isinstance(uncertainty, SampledUncertainty) and plan.max_lag:
+            cautions._stocks(uncertainty, at)
         for name in sorted(clipped):
             cautions._add("clipped", sentences.CLIPPED, name)
         return cautions
+
+    def against_record(self, before: float, after: float) -> None:
+        """For a change that carries over, given the figures."""
+        plan, name = self.plan, self.plan.outcome
+        if plan.aggregation.is_plain and any(stock_of(plan.fitted, n, name) for n in plan.compared):
+            rows = plan.measured.count if plan.aggregation.how == "sum" else 1
+            means = before / rows, after / rows
+            if is_far_past_record(plan.fitted, name, plan.question.where, plan.measured, *means):
+                self._add("sustained_extrapolation", sentences.PAST_RECORD, name)
+
+    def _stocks(self, sampled: SampledUncertainty, at: int) -> None:
+        plan, values = self.plan, self.plan.fitted.factual.values
+        for name in plan.question.intervention or ():
+            if stock := stock_of(plan.fitted, name, plan.outcome):
+                moves = np.sum(
+                    [sampled.moves(n, 1, sampled.exact)[at] for n in stock.nodes], axis=0
+                )
+                was = np.sum([values[n][sampled.sample.rows] for n in stock.nodes], axis=0)
+                weights = sampled.sample.weights * (moves != 0)
+                left = stock.is_outside(was + moves) * (1 - stock.is_outside(was))
+                if weights @ left > OUTSIDE_SHARE * weights.sum():
+                    self._add("sustained_extrapolation", sentences.SUSTAINED, name)
 
     def _add(self, code: str, sentence: str, name: str, **words: str) -> None:
         detail = self.plan.say(sentence, name=name, **words)

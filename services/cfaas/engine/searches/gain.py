@@ -40,8 +40,10 @@ def judge_gain(
         whole += finding.afterwards.delta
         spread += finding.afterwards.interval[1] - finding.afterwards.delta
     wide = spread * factor
-    gain = Gain(interval=(whole - wide, whole + wide), sure=side * whole > wide)
-    if gain.sure or side * whole <= 0:
+    # The interval is the model's, which knows nothing of levels that history never held.
+    unsupported = any(warning.code == "sustained_extrapolation" for warning in finding.warnings)
+    gain = Gain(interval=(whole - wide, whole + wide), sure=side * whole > wide and not unsupported)
+    if not 0 < side * whole <= wide:
         return finding, gain
     warnings = [
         *finding.warnings,

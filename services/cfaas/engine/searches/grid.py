@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from cfaas.engine.answer.breakdowns import PLOTTED_STEPS
-from cfaas.engine.answer.changes import ChangeReader
 from cfaas.engine.answer.resolve import ResolvedQuestion
 from cfaas.engine.searches.varying import moving, with_actions
 from cfaas.errors import InvalidInput, json_pointer
@@ -36,7 +35,6 @@ class Grid:
     @classmethod
     def read(cls, plan: ResolvedQuestion, grid: Mapping[str, Sequence[GridValue]]) -> "Grid":
         moving(plan, grid, "/grid")
-        reader = ChangeReader(plan.fitted, plan.question, plan.chosen)
         if (figures := _figures_each(plan) * math.prod(map(len, grid.values()))) > MOST_FIGURES:
             raise InvalidInput(
                 say(
@@ -51,7 +49,7 @@ class Grid:
         changes = {lever: list(map(_long_form, values)) for lever, values in grid.items()}
         options = {
             lever: [
-                tuple(reader.action(lever, c, json_pointer("grid", lever, at)) for c in listed)
+                plan.reader.actions_on(lever, listed, json_pointer("grid", lever, at))
                 for at, listed in enumerate(values)
             ]
             for lever, values in changes.items()

@@ -32,7 +32,7 @@ class Objective:
     highest: float = -np.inf
     """Of the figures so far."""
     texts: tuple[str, ...] = ()
-    """The constraint that each margin belongs to."""
+    """The constraint that each margin belongs to. A budget's margin comes after theirs."""
 
     @property
     def spread(self) -> float:
@@ -56,9 +56,21 @@ class Objective:
         return float(np.nan_to_num(fetch(self._figure(nothing).value)[0], posinf=0))
 
     def values(self, points: Floats, shifter: Shifter) -> Floats:
+        found = self._values(list(map(self.problem.actions, points)), shifter)
+        if (budget := self.problem.budget) is None:
+            return found
+        rates, fixed = self.problem.spending
+        return np.column_stack([found, budget - points @ rates - fixed.sum()])
+
+    def alone(self, lever: int, settings: Floats) -> Floats:
+        """[setting]: the figure with only that lever moved."""
+        action = self.problem.levers[lever].action
+        return self._values([[action(setting)] for setting in settings.tolist()], self.exact)[:, 0]
+
+    def _values(self, actions: list[list[Action]], shifter: Shifter) -> Floats:
         size, parts = self._batch.scenarios, []
-        for start in range(0, len(points), size):
-            members = list(map(self.problem.actions, points[start : start + size]))
+        for start in range(0, len(actions), size):
+            members = actions[start : start + size]
             figures = [fetch(one.value) for one in self._evaluate(members, shifter, ())]
             parts.append(np.column_stack(figures)[: len(members)])
         found = np.vstack(parts)
@@ -81,7 +93,10 @@ class Objective:
             ]
             for start in range(0, len(free), DIRECTIONS)
         ]
-        return np.nan_to_num(np.hstack(parts)[:, : len(free)], posinf=0, neginf=0)
+        problem, slopes = self.problem, np.hstack(parts)[:, : len(free)]
+        rates = np.array([lever.rate for lever in problem.levers])[problem.space.free]
+        budget = [] if problem.budget is None else [-problem.spending[0, problem.space.free]]
+        return np.vstack([np.nan_to_num(slopes, posinf=0, neginf=0) * rates, *budget])
 
     def _evaluate(
         self, members: list[list[Action]], shifter: Shifter, along: Sequence[Action]

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
+from cfaas.engine.searches.budgeting import Budgeting
 from cfaas.engine.searches.gain import judge_gain
 from cfaas.engine.searches.objective import Objective
 from cfaas.engine.searches.problem import SearchProblem
@@ -15,10 +17,15 @@ from cfaas.schemas.answer import Finding
 from cfaas.schemas.searches import Optimized, Status, Target
 from cfaas_compute.arrays import Floats
 from cfaas_compute.scm.counterfactual import Shifter, Stop
-from cfaas_compute.searches.solver import Function, Solution, solve
+from cfaas_compute.searches.rounding import on_steps, tidied
+from cfaas_compute.searches.solver import Function, Solution, refine, solve
 
+FEWEST_STEPS = 80
+"""An optimization that cannot pay for these does not fit."""
 CLOSE = 1e-5
 """A figure this near a target, as a share of how far the levers can move it, has reached it."""
+CLOSE_IN_STEPS = 1e-3
+"""The same, where settings are whole steps."""
 _UNMET = {
     "infeasible": template(
         "No setting in the searched range meets every constraint. The nearest breaks {broken}."
@@ -36,7 +43,8 @@ _BEST = {
 def optimize(problem: SearchProblem, steps: int, hurry: Stop, should_stop: Stop) -> Optimized:
     """Once `hurry` is true, it finishes with the best so far. The caller fills `interpreted`."""
     search, plan = _Search(problem, Objective(problem, should_stop), hurry), problem.plan
-    solution = search.run(steps)
+    budgeting = Budgeting(problem, search.objective, should_stop) if problem.is_of_totals else None
+    solution = search.rounded(search.run(steps, budgeting), steps)
     reply = Optimized(
         interpreted={},
         status="infeasible" if solution.converged else "not_converged",
@@ -48,16 +56,19 @@ def optimize(problem: SearchProblem, steps: int, hurry: Stop, should_stop: Stop)
         steps=solution.steps,
     )
     if not solution.feasible:
-        pairs = zip(search.objective.texts, solution.margins, strict=True)
+        pairs = zip([*search.objective.texts, "budget"], solution.margins, strict=False)
         broken = ", ".join(dict.fromkeys(f"'{text}'" for text, room in pairs if room < 0))
         reply.detail = plan.say(_UNMET[reply.status], broken=broken)
         return reply
-    point = search.tidied(solution.point)
+    point = solution.point
     chosen = varied(plan, problem.intervention(point))
     exact = replace(chosen, question=chosen.question.model_copy(update={"method": "exact"}))
     finding = answer(exact, should_stop)
     reply.answer, reply.gain = judge_gain(problem, point, finding, should_stop)
-    reply.settings = problem.settings(point)
+    reply.settings, reply.intervention = problem.settings(point), chosen.interpreted["intervention"]
+    if budgeting:
+        reply.channels = budgeting.channels(point, chosen)
+        reply.curve = [] if isinstance(problem.goal, Target) else budgeting.curve(point)
     reply.status, reply.detail = search.outcome(solution, finding)
     reply.warnings = [w for w in reply.answer.warnings if w not in finding.warnings]
     return reply
@@ -69,15 +80,25 @@ class _Search:
     objective: Objective
     hurry: Stop
 
-    def run(self, steps: int) -> Solution:
+    def run(self, steps: int, budgeting: Budgeting | None = None) -> Solution:
         goal, objective, space = self.problem.goal, self.objective, self.problem.space
         if not isinstance(goal, Target):
             sign = 1 if goal == "min" else -1
-            return self._solve(
+            rough, exact = self._functions(
                 lambda _, found: [sign * found[:, 0], found[:, 1:]],
                 lambda _, __, slopes: [sign * slopes[0], slopes[1:]],
-                steps,
             )
+            # Shares of a budget have a good start, which spares the survey of many channels.
+            spent = 0
+            if budgeting and budgeting.steps < steps // 2:
+                near = refine(
+                    exact, space, budgeting.start, steps // 2 - budgeting.steps, self.hurry
+                )
+                if near.feasible and near.converged:
+                    return replace(near, steps=near.steps + budgeting.steps)
+                spent = near.steps + budgeting.steps
+            found = solve(rough, exact, space, steps - spent, self.hurry)
+            return replace(found, steps=found.steps + spent)
         nearest = self._solve(
             lambda _, found: [self._miss(found) ** 2, found[:, 1:]],
             lambda point, shifter, slopes: [
@@ -120,7 +141,14 @@ class _Search:
         steps: int,
         known: Floats | None = None,
     ) -> Solution:
-        """`posed` makes a loss and margins of the objective, and `chained` their derivatives."""
+        return solve(*self._functions(posed, chained), self.problem.space, steps, self.hurry, known)
+
+    def _functions(
+        self,
+        posed: Callable[[Floats, Floats], list[Floats]],
+        chained: Callable[[Floats, Shifter, Floats], list[Floats]],
+    ) -> tuple[Function, Function]:
+        """Rough and exact. `posed` makes a loss and margins, and `chained` their derivatives."""
         objective = self.objective
 
         def function(shifter: Shifter) -> Function:
@@ -131,8 +159,7 @@ class _Search:
                 ),
             )
 
-        rough, exact = function(objective.rough), function(objective.exact)
-        return solve(rough, exact, self.problem.space, steps, self.hurry, known)
+        return function(objective.rough), function(objective.exact)
 
     def _miss_at(self, point: Floats, shifter: Shifter) -> float:
         return float(self._miss(self.objective.values(point[None], shifter))[0])
@@ -145,17 +172,33 @@ class _Search:
     def _close(self) -> float:
         return CLOSE * self.objective.spread + 1e-12 * abs(self.objective.recorded)
 
-    def tidied(self, point: Floats) -> Floats:
-        """With as few decimals as keep the constraints and the figure."""
-        space, rounded = self.problem.space, np.tile(point, (8, 1))
-        for lever, width in zip(np.flatnonzero(space.free), space.width, strict=True):
-            first = 2 - int(np.floor(np.log10(width)))
-            rounded[:-1, lever] = [round(point[lever].item(), first + more) for more in range(7)]
-        rounded = np.clip(rounded, space.low, space.high)
-        found = self.objective.values(rounded, self.objective.exact)
-        kept = (found[:, 1:] >= 0).all(axis=1)
-        kept &= np.abs(found[:, 0] - found[-1, 0]) <= self._close / 10
-        return np.asarray(rounded[kept.argmax()]) if kept.any() else point
+    @cached_property
+    def _steps(self) -> Floats:
+        return np.array([lever.step for lever in self.problem.levers])
+
+    def rounded(self, solution: Solution, steps: int) -> Solution:
+        """In whole steps where levers have them. The other numbers are then searched again."""
+        problem, point = self.problem, solution.point
+        if solution.feasible and (stepped := self._steps > 0).any():
+            point = on_steps(self._figures, problem.space, self._steps, point)
+            problem = problem.fixing(stepped, point)
+            if problem.space.free.any() and (point != solution.point).any():
+                rest = _Search(problem, replace(self.objective, problem=problem), self.hurry)
+                again = rest.run(max(steps - solution.steps, FEWEST_STEPS))
+                point, solution = (
+                    again.point,
+                    replace(again, steps=min(solution.steps + again.steps, steps)),
+                )
+        if solution.feasible:
+            point = tidied(self._figures, problem.space, point, self._close / 10)
+            return replace(solution, point=point, margins=self._figures(point[None])[0, 1:])
+        return solution
+
+    def _figures(self, points: Floats) -> Floats:
+        found, goal = self.objective.values(points, self.objective.exact), self.problem.goal
+        if isinstance(goal, Target):
+            return np.column_stack([np.abs(self._miss(found)), found[:, 1:]])
+        return np.column_stack([found[:, 0] * (1 if goal == "min" else -1), found[:, 1:]])
 
     def outcome(self, solution: Solution, finding: Finding) -> tuple[Status, str]:
         goal, plan = self.problem.goal, self.problem.plan
@@ -167,7 +210,8 @@ class _Search:
         if not isinstance(goal, Target):
             return "optimal", plan.say(_BEST[goal])
         figure = finding.intervention or 0.0
-        if abs(figure - goal.target) <= 2 * self._close:
+        near = max(2 * self._close, CLOSE_IN_STEPS * self.objective.spread * self._steps.any())
+        if abs(figure - goal.target) <= near:
             return "optimal", plan.say("These settings reach the target.")
         target, nearest = (amount(value, finding.unit) for value in (goal.target, figure))
         return "infeasible", plan.say(

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from cfaas.engine.answer.changes import ChangeReader
 from cfaas.engine.answer.estimate import answer_all
 from cfaas.engine.answer.resolve import ResolvedQuestion, check_arm
 from cfaas.errors import InvalidInput, suggest
@@ -26,7 +25,7 @@ def starting_plan(
 
 def varied(plan: ResolvedQuestion, changes: Intervention) -> ResolvedQuestion:
     """`plan` with more changes in its intervention. Constraints are not checked."""
-    actions = ChangeReader(plan.fitted, plan.question, plan.chosen).actions(changes, "intervention")
+    actions = plan.reader.actions(changes, "intervention")
     return with_actions(plan, changes, actions)
 
 
