@@ -1,8 +1,6 @@
 """One tenant's 99th percentile, beside another that sends the heaviest requests that it can.
 
-    python -m benchmarks.neighbours
-
-The two phases alternate, so that both meet the same load on the machine.
+python -m benchmarks.neighbours
 """
 
 import asyncio
@@ -14,7 +12,7 @@ from contextlib import ExitStack
 from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
-from time import perf_counter
+from typing import Any
 
 import httpx
 import numpy as np
@@ -25,11 +23,11 @@ from tests.support import heavy, shop
 from tests.support.api import Api, ok
 from tests.support.server import Server
 
-RATE, QUIET_SECONDS, ROUNDS = 20, 15, 2
+RATE, QUIET_SECONDS = 20, 10
 HEADER = ["day", "region", "price", "ads", "temp", "units"]
 
 
-def misbehave(url: str, key: str, ready: object) -> None:
+def misbehave(url: str, key: str, phases: Any) -> None:
     """Each heavy request in turn, with uploads and headers that stall beside them."""
     http = httpx.Client(base_url=url, timeout=300, trust_env=False)
     loud, stranger, seen = Api(http, key), Api(http, "none"), Counter[tuple[str, int]]()
@@ -62,34 +60,39 @@ def misbehave(url: str, key: str, ready: object) -> None:
         "past max_rows": (1, partial(loud.upload, wide)),
         "4 million rows": (1, upload),
     }
-    ready.set()  # type: ignore[attr-defined]
     with ExitStack() as stack:
         for context in ["nowhere", "shop"] * 4:
             link = stack.enter_context(socket.create_connection(("127.0.0.1", http.base_url.port)))
             head = f"PUT /v1/contexts/{context}/data HTTP/1.1\r\nAuthorization: Bearer {key}\r\n"
             link.sendall(f"{head}Content-Length: {2**26}\r\n\r\n".encode() + bytes(2**20))
         for name, (count, request) in requests.items():
+            phases.put(name)
             seen.update((name, request().status_code) for _ in range(count))
     print(dict(seen), flush=True)
 
 
 async def compare(server: Server, quiet: Api, loud: Api) -> None:
     driver, alone, beside = Driver(server.port, partial(plain, quiet)), [], []
+    worst = Counter[str]()
     await driver.at_rate(RATE, 2)
-    for _ in range(ROUNDS):
-        alone += await driver.at_rate(RATE, QUIET_SECONDS)
-        ready = (spawn := get_context("spawn")).Event()
-        (neighbour := spawn.Process(target=misbehave, args=(server.url, loud.key, ready))).start()
-        await asyncio.to_thread(ready.wait)
-        started = perf_counter()
-        while neighbour.is_alive():
-            beside += await driver.at_rate(RATE, 1)
-        print(f"The neighbour took {perf_counter() - started:.0f} s")
+    alone += await driver.at_rate(RATE, QUIET_SECONDS)
+    phases = (spawn := get_context("spawn")).Queue()
+    (neighbour := spawn.Process(target=misbehave, args=(server.url, loud.key, phases))).start()
+    under_way = [await asyncio.to_thread(phases.get)]
+    while neighbour.is_alive():
+        beside += (replies := await driver.at_rate(RATE, 0.5))
+        while not phases.empty():
+            under_way.append(phases.get())
+        slowest = round(1000 * max(one.seconds for one in replies))
+        worst |= Counter(dict.fromkeys(under_way, slowest))
+        del under_way[:-1]
+    alone += await driver.at_rate(RATE, QUIET_SECONDS)
+    print("The slowest answer beside each, in ms:", dict(worst))
     tails = []
     for name, replies in (("Alone", alone), ("Beside it", beside)):
-        median, tail, worst = np.percentile([1000 * one.seconds for one in replies], [50, 99, 100])
+        median, tail, most = np.percentile([1000 * one.seconds for one in replies], [50, 99, 100])
         failed = sum(one.status != 200 or one.degraded for one in replies)
-        print(f"{name}: median {median:.1f} ms, p99 {tail:.1f}, worst {worst:.0f};", end=" ")
+        print(f"{name}: median {median:.1f} ms, p99 {tail:.1f}, worst {most:.0f};", end=" ")
         print(f"{failed} of {len(replies)} refused or degraded")
         tails.append(tail)
     print(f"The 99th percentile is {tails[1] / tails[0]:.1f}× the quiet one")

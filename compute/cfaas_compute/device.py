@@ -12,6 +12,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
+from jax.extend.backend import get_backend
 from numpy.typing import NDArray
 
 # On a CPU each thread then runs its own kernels, so a long one holds up no other tenant's.
@@ -21,6 +22,7 @@ CAPACITIES = (4096, 16_384, 32_768, 65_536)
 """Tables are padded to one of these, so that they share kernels. Larger ones by at most 1/8."""
 EDGES = 16_384
 """The length of a list that `rank` searches: the power of two above an answer's most groups."""
+MOST_PROGRAMS = 1_000
 
 
 class Kernel:
@@ -104,6 +106,15 @@ def put(tree: Any) -> Any:
 def fetch(array: Array) -> NDArray[Any]:
     """The one way back to the host."""
     return np.asarray(array)
+
+
+def limit_programs() -> None:
+    """Forget what is compiled, if there is much. What is still needed comes back from the disk.
+
+    Each program maps some regions of memory, and Linux crashes a process that passes 65,530.
+    """
+    if len(get_backend().live_executables()) > MOST_PROGRAMS:
+        jax.clear_caches()  # type: ignore[no-untyped-call]
 
 
 def is_cpu() -> bool:

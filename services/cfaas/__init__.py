@@ -1,6 +1,6 @@
 """Counterfactual reasoning as a service. These names are the client, and all that is public."""
 
-from cfaas.client import Answer, Client, Exploration, Optimization, Sweep
+from cfaas.client import Answer, Client, Contributions, Exploration, Optimization, Sweep
 from cfaas.errors import (
     CfaasError,
     Conflict,
@@ -20,6 +20,7 @@ __all__ = [
     "CfaasError",
     "Client",
     "Conflict",
+    "Contributions",
     "Exploration",
     "Forbidden",
     "InvalidInput",

@@ -26,7 +26,7 @@ class Allocation:
 
     @classmethod
     def of(cls, nodes: Floats, gains: Floats, most: float) -> "Allocation":
-        """Each channel's `gains` [channel, node] at its ascending `nodes`, for budgets to `most`."""
+        """Each channel's `gains` [channel, node] at its ascending `nodes`, up to `most` in all."""
         low, high = nodes[:, 0], nodes[:, -1]
         cell = max(min(most, high.sum()) - low.sum(), 1e-300) / CELLS
         budgets, best, choices = np.arange(CELLS + 1), np.zeros(CELLS + 1), []
@@ -47,4 +47,4 @@ class Allocation:
         for choice in reversed(self.choices):
             cells.append(choice[left])
             left -= choice[left]
-        return self.low + self.cell * np.array(cells[::-1])
+        return np.asarray(self.low + self.cell * np.array(cells[::-1]))

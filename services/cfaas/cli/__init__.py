@@ -41,6 +41,7 @@ for command in (
     searches.explore,
     searches.sweep,
     searches.optimize,
+    searches.contributions,
     health.health,
     accounts.usage,
 ):

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from pydantic import BaseModel
 from pydantic_core import to_json
 from rich.console import Console
 from rich.table import Column, Table
 
-from cfaas.client.results import Result, cell_text
+from cfaas.client.results import Contributions, Optimization, Result, cell_text
 from cfaas.schemas.answer import Caution, Figures, Finding
 
 SHOWN_ANCHORS = 5
@@ -41,10 +42,28 @@ def interval(figures: Figures) -> str:
 
 def show_result(result: Result) -> None:
     console.print(result.headline(), style="bold")
-    if parts := result.parts():
+    if isinstance(result, Contributions):
+        show_rows([_with_intervals(item, "spend_interval", "warnings") for item in result.items])
+    elif isinstance(result, Optimization) and result.channels:
+        show_rows([_with_intervals(channel) for channel in result.channels])
+        if result.curve:
+            show_rows([_with_intervals(point) for point in result.curve])
+    elif parts := result.parts():
         rows = [(", ".join(map(cell_text, labels.values())), figures) for labels, figures in parts]
         console.print(figures_table(", ".join(parts[0][0]), rows))
     show_warnings(result.cautions())
+
+
+def _with_intervals(item: BaseModel, *left_out: str) -> dict[str, str]:
+    """Each figure under its title, with its interval in the same cell."""
+    cells: dict[str, str] = {}
+    for name, value in item.model_dump(exclude=set(left_out)).items():
+        if not name.endswith("interval"):
+            title = name.replace("_", " ").capitalize().replace("Roi", "roi").replace("roi", "ROI")
+            cells[title] = cell_text(value)
+        elif value:
+            cells[title] += f" ({' to '.join(map(cell_text, value))})"
+    return cells
 
 
 def show_warnings(warnings: Iterable[Caution]) -> None:

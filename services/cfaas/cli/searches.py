@@ -1,4 +1,4 @@
-"""`cfaas explore`, `cfaas sweep` and `cfaas optimize`."""
+"""`cfaas explore`, `cfaas sweep`, `cfaas optimize` and `cfaas contributions`."""
 
 from enum import StrEnum
 from typing import Annotated, Any
@@ -22,6 +22,7 @@ class Vary(StrEnum):
     SET = "set"
     SHIFT = "shift"
     SCALE = "scale"
+    TOTAL = "total"
 
 
 def explore(
@@ -50,6 +51,12 @@ def optimize(
     levers: Annotated[list[str], typer.Argument(help="What the search may change.")],
     goal: Aim = "max",
     vary: Annotated[Vary, typer.Option(help="The kind of change that a setting is.")] = Vary.SET,
+    budget: Annotated[
+        float | None, typer.Option(help="With --vary total, the most that the totals add up to.")
+    ] = None,
+    max_change: Annotated[
+        float | None, typer.Option(help="How far each total may move. 0.3 is 30%.")
+    ] = None,
     constraint: Annotated[
         list[str] | None, typer.Option(help="Such as 'sum(tv) <= 50000'. May be repeated.")
     ] = None,
@@ -61,7 +68,18 @@ def optimize(
 ) -> None:
     """Find the settings that best meet a goal."""
     search = {"levers": levers, "goal": _goal(goal), "vary": vary, "constraints": constraint or []}
-    _run("optimize", context, about, as_json, extrapolate=extrapolate, **search)
+    limits = {"budget": budget, "max_change": max_change, "extrapolate": extrapolate}
+    _run("optimize", context, about, as_json, **search, **limits)
+
+
+def contributions(
+    context: Context,
+    levers: Annotated[list[str] | None, typer.Argument(help="Default: all.")] = None,
+    about: About = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show each lever's elasticity, and what each amount of spend returns."""
+    _run("contributions", context, about, as_json, levers=levers)
 
 
 def _goal(text: str) -> Goal:

@@ -9,7 +9,7 @@ from urllib.parse import quote
 from cfaas.client.connection import Connection, Form, as_json
 from cfaas.client.inputs import Fields, File, Moment, Table, table_bytes
 from cfaas.client.progress import fit_progress
-from cfaas.client.results import Answer, Exploration, Optimization, Sweep
+from cfaas.client.results import Answer, Contributions, Exploration, Optimization, Sweep
 from cfaas.errors import InvalidInput, JobFailed
 from cfaas.schemas.accounts import Quotation, Usage
 from cfaas.schemas.anchors import AnchorInfo, ChangedAnchor
@@ -131,16 +131,34 @@ class Client(Connection):
         levers: Sequence[str],
         goal: Goal = "max",
         *,
-        vary: Literal["set", "shift", "scale"] = "set",
+        vary: Literal["set", "shift", "scale", "total"] = "set",
+        budget: float | None = None,
+        max_change: float | None = None,
         constraints: Sequence[str] = (),
         extrapolate: bool = False,
         query: str | None = None,
         **fields: Unpack[Fields],
     ) -> Optimization:
-        """The settings that best meet the goal: "max", "min" or `{"target": x}`."""
+        """The settings that best meet the goal: "max", "min" or `{"target": x}`.
+
+        With `vary="total"` it shares `budget` among amounts, each within `max_change` of its own.
+        """
         search = {**fields, "levers": levers, "goal": goal, "vary": vary}
         search |= {"constraints": constraints, "extrapolate": extrapolate}
+        search |= {"budget": budget, "max_change": max_change}
         return Optimization(**self._put_to("optimizations", context, query, search))
+
+    def contributions(
+        self,
+        context: str,
+        levers: Sequence[str] | None = None,
+        *,
+        query: str | None = None,
+        **fields: Unpack[Fields],
+    ) -> Contributions:
+        """Each lever's elasticity. An amount also has its contribution, ROI and marginal ROI."""
+        search = {**fields, "levers": levers}
+        return Contributions(**self._put_to("contributions", context, query, search))
 
     def anchors(self, context: str, *, as_of: Moment | None = None) -> list[AnchorInfo]:
         """The remembered events, as they are now or were at a wall-clock time."""

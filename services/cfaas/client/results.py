@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel
 
+from cfaas.client import plots
 from cfaas.schemas import answer, searches
 from cfaas.schemas.answer import Caution, Figures, Finding
 
@@ -30,23 +31,31 @@ class Result(BaseModel):
     def cautions(self) -> list[Caution]:
         raise NotImplementedError
 
+    def plot(self) -> Any:
+        """A matplotlib figure, which a notebook shows. matplotlib must be installed."""
+        rows = [
+            (", ".join(map(cell_text, labels.values())), figures.delta, figures.interval)
+            for labels, figures in self.parts()
+        ]
+        return plots.intervals("Change, with its 95% interval", rows)
+
     def to_polars(self) -> "pl.DataFrame":
         import polars as pl
 
-        return pl.DataFrame(self._records(), infer_schema_length=None, strict=False)
+        return pl.DataFrame(self.records(), infer_schema_length=None, strict=False)
 
     def to_pandas(self) -> Any:
         """pandas must be installed."""
-        return import_module("pandas").DataFrame(self._records())
+        return import_module("pandas").DataFrame(self.records())
 
-    def _records(self) -> list[Record]:
+    def records(self) -> list[Record]:
         return [_record(labels, figures) for labels, figures in self.parts()]
 
     def __str__(self) -> str:
         return self.headline()
 
     def _repr_html_(self) -> str:
-        records = self._records()
+        records = self.records()
         rows = [_html_row("th", record) for record in records[:1]]
         rows += [_html_row("td", record.values()) for record in records[:MOST_ROWS_SHOWN]]
         notes = [f"⚠ {caution.detail}" for caution in self.cautions()]
@@ -71,6 +80,9 @@ class Answer(Result, answer.Answer):
 
     def cautions(self) -> list[Caution]:
         return self.warnings
+
+    def plot(self) -> Any:
+        return plots.course(self) if self.series and not self.groups else super().plot()
 
 
 class Exploration(Result, searches.ExplorationReply):
@@ -109,7 +121,7 @@ class Sweep(Result, searches.SweepReply):
 
 
 class Optimization(Result, searches.OptimizationReply):
-    """Its frame is one row: the settings and their figures."""
+    """Its frame has a row for each channel of a budget; or else one, with the settings."""
 
     def headline(self) -> str:
         return f"{self.detail} {self.answer.summary}" if self.answer else self.detail
@@ -120,8 +132,55 @@ class Optimization(Result, searches.OptimizationReply):
     def cautions(self) -> list[Caution]:
         return _distinct(self, *filter(None, [self.answer]))
 
+    def records(self) -> list[Record]:
+        return [_with_ends(channel) for channel in self.channels] or super().records()
 
-def _distinct(*warned: searches.Searched | Finding) -> list[Caution]:
+    def plot(self) -> Any:
+        if not self.channels:
+            return super().plot()
+        return plots.plan(self.interpreted["outcome"], self.channels, self.curve)
+
+
+class Contributions(Result, searches.ContributionsReply):
+    """Its frame has a row for each lever."""
+
+    def headline(self) -> str:
+        return f"What each lever adds to {self.outcome}."
+
+    def parts(self) -> list[tuple[Record, Figures]]:
+        return []
+
+    def cautions(self) -> list[Caution]:
+        return _distinct(self, *self.items)
+
+    def records(self) -> list[Record]:
+        return [_with_ends(item, "spend_interval", "warnings") for item in self.items]
+
+    def plot(self) -> Any:
+        """The amounts' returns. If no lever is an amount, the elasticities."""
+        amounts = [item for item in self.items if item.spend is not None]
+        returns = [(f"{i.lever}, average", i.roi, i.roi_interval) for i in amounts]
+        returns += [
+            (f"{i.lever}, marginal", i.marginal_roi, i.marginal_roi_interval) for i in amounts
+        ]
+        if returns:
+            return plots.intervals(f"{self.outcome} for each unit spent", sorted(returns))
+        elasticities = [(i.lever, i.elasticity, i.elasticity_interval) for i in self.items]
+        return plots.intervals(f"Elasticity of {self.outcome}", elasticities)
+
+
+def _with_ends(item: BaseModel, *left_out: str) -> Record:
+    """Each interval as two columns."""
+    record: Record = {}
+    for name, value in item.model_dump(exclude=set(left_out)).items():
+        if (figure := name.removesuffix("_interval")) == name:
+            record[name] = value
+        else:
+            record[f"{figure}_low"], record[f"{figure}_high"] = value or (None, None)
+    return record
+
+
+def _distinct(*warned: searches.Searched | searches.Contribution | Finding) -> list[Caution]:
     return list({caution.detail: caution for each in warned for caution in each.warnings}.values())
 
 

@@ -145,8 +145,10 @@ class Fitted:
 
     @cached_property
     def final_outcomes(self) -> list[str]:
-        """Those that are no other's parent or input."""
-        outcomes = self.spec.named("outcome")
+        """Those that are no other's parent or input. A formula that a draft guessed is none."""
+        guessed = {name for name, its in self.spec.variables.items() if its.formula and its.guessed}
+        outcomes = [name for name in self.spec.named("outcome") if name not in guessed]
+        outcomes = outcomes or self.spec.named("outcome")
         causes = {cause for outcome in outcomes for cause in self.spec.causes_of(outcome)}
         return [outcome for outcome in outcomes if outcome not in causes]
 

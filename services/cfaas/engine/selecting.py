@@ -174,10 +174,8 @@ class Selector:
         step = np.arange(len(calendar.times))
         passed = np.ones(len(step), bool)
         for kind, value in tests.items():
-            spans = [
-                calendar.steps_of(v, pointer)
-                for v in (value if isinstance(value, list) else [value])
-            ]
+            moments = dict.fromkeys(value if isinstance(value, list) else [value])
+            spans = [calendar.steps_of(moment, pointer) for moment in moments]
             if kind in ORDERS:
                 passed &= ORDERS[kind](step, spans[0][kind in ("gt", "lte")])
             else:

@@ -22,6 +22,10 @@ OFFER = _any(
 )
 SETTING = _any("prices? fare fee tariff tilt status setting", "价格 单价 售价 定价")
 LEVER = f"{SPEND}|{OFFER}|{SETTING}"
+PRICE = _any("prices? fare", "价格 单价 售价 定价")
+UNITS = _any("units quantity qty sold", "销量")
+TAKINGS = _any("sales revenue", "销售额 营收")
+SHARE = _any("share rate ratio pct percent index level score", "占比 比例 率 指数")
 COST = _any("costs?", "费用 成本")
 # Each stage is bought with spend, and brings the next.
 FUNNEL = [

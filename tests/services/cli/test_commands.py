@@ -58,6 +58,12 @@ def test_searches(signed_in):
     best = printed("optimize", "shop", "ads", "--goal=90", "--about=units in March 2024")
     assert (best["status"], best["answer"]["rows"]) == ("optimal", 31)
     assert best["answer"]["intervention"] == pytest.approx(90, abs=0.1)
+    (price,) = printed("contributions", "shop", "price")["items"]
+    assert price["elasticity"] < 0
+    assert "Elasticity" in run("contributions", "shop").stdout
+    plan = "optimize", "shop", "ads", "--vary=total", "--budget=1000", "--max-change=0.5"
+    assert printed(*plan)["settings"]["ads"] <= 1000
+    assert "Marginal" in run(*plan).stdout
 
 
 def test_an_anchor_is_declared_muted_and_deleted(signed_in):

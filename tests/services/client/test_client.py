@@ -120,3 +120,17 @@ def test_searches_give_a_row_for_each_scenario(client):
     assert client.explore("shop").to_polars()["delta"].is_sorted(descending=True)
     best = client.optimize("shop", ["ads"], constraints=["ads <= 7"])
     assert best.to_pandas()["ads"].tolist() == pytest.approx([7], abs=0.01)
+
+
+def test_results_are_plotted(client):
+    (row,) = (found := client.contributions("shop", ["price"])).to_polars().to_dicts()
+    ends, point, _ = found.plot().axes[0].lines
+    assert [*ends.get_xdata(), *point.get_xdata()] == [
+        row[f"elasticity{end}"] for end in ("_low", "_high", "")
+    ]
+    answer = client.ask("shop", horizon=5, intervention={"price": 4}, output_format="full")
+    _, what_if = answer.plot().axes[0].lines
+    assert list(what_if.get_ydata()) == [step.intervention for step in answer.series]
+    plan = client.optimize("shop", ["ads"], vary="total", max_change=0.02)
+    before, after = plan.plot().axes[0].patches
+    assert after.get_width() / before.get_width() == pytest.approx(1.02, abs=0.001)

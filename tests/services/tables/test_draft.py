@@ -34,11 +34,30 @@ def test_draft_guesses_roles_and_marks_them():
     spec = draft_spec(RETAIL.read_bytes())
     assert (spec.time, spec.entity) == ("week", "store")
     assert spec.named("lever") == ["price", "promotion"]
-    assert spec.named("outcome") == ["units"]
+    assert spec.named("outcome") == ["profit", "revenue", "units"]
+    assert spec.variables["profit"].formula == "(price - cost) * units"
     assert spec.named("label") == ["format", "region"]
     sure = {name for name, variable in spec.variables.items() if not variable.guessed}
     assert sure == {"format", "region", "temperature", "holiday"}
-    assert spec.draft.reasons.keys() == set(spec.columns)
+    assert spec.draft.reasons.keys() == {*spec.columns, "profit", "revenue"}
+
+
+def test_spend_is_an_amount_and_comes_off_profit():
+    money = {"unit price": figures(40), "cost": [1] * 39 + [2], "tv spend": figures(40, 2)}
+    spec = drafted(day=DAYS, **money, ad_share=figures(40, 3), units=figures(40, 4))
+    assert spec.amounts == ["tv spend"]
+    assert spec.variables["profit"].formula == "(`unit price` - cost) * units - `tv spend`"
+    whole_cost = money | {"cost": [900 + figure for figure in figures(40, 5)]}
+    assert drafted(day=DAYS, **whole_cost, units=figures(40, 4)).named("outcome") == [
+        "revenue",
+        "units",
+    ]
+
+
+def test_no_margin_is_made_up():
+    spec = drafted(day=DAYS, tv=figures(40), radio=figures(40, 2), sales=figures(40, 3))
+    assert spec.named("outcome") == ["sales"]
+    assert says(spec, "'0.4 * sales - tv - radio'")
 
 
 def test_draft_reads_chinese_names():
@@ -157,7 +176,7 @@ def test_a_draft_says_what_it_could_not_find_and_takes_an_outcome():
 def test_a_line_above_the_header_is_not_taken_for_it(above):
     rows = [[day, "北京", 2.5, row] for row, day in enumerate(DAYS[:5])]
     draft = draft_spec(workbook({"表": [above, ["日期", "门店", "价格", "销量"], *rows]}))
-    assert (draft.time, draft.named("outcome")) == ("日期", ["销量"])
+    assert (draft.time, draft.named("outcome")) == ("日期", ["revenue", "销量"])
 
 
 def test_a_draft_lists_the_sheets_and_takes_read_settings():

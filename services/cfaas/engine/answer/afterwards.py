@@ -23,11 +23,17 @@ def add_afterwards(
     delta, half = estimates.delta.item(), half_widths(plan, estimates).item()
     if delta or half:
         finding.afterwards = Afterwards(delta=delta, interval=(delta - half, delta + half))
-        low, high = (number(end, "+") for end in finding.afterwards.interval)
-        words = {"delta": amount(delta, finding.unit, "+"), "low": low, "high": high}
-        finding.summary += plan.say(
-            " After the last step, lags add {delta} (95% interval {low} to {high}).", **words
-        )
+        finding.summary += afterwards_sentence(finding, plan)
+
+
+def afterwards_sentence(finding: Finding, plan: ResolvedQuestion) -> str:
+    if not (later := finding.afterwards):
+        return ""
+    low, high = (number(end, "+") for end in later.interval)
+    words = {"delta": amount(later.delta, finding.unit, "+"), "low": low, "high": high}
+    return plan.say(
+        " After the last step, lags add {delta} (95% interval {low} to {high}).", **words
+    )
 
 
 def estimates_afterwards(

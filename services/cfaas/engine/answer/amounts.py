@@ -36,10 +36,11 @@ def amount_sentences(plan: ResolvedQuestion) -> Iterator[str]:
         elif not change.is_total and name in spec.amounts and action.kind in ("set", "shift"):
             sign, each = "+" * (action.kind == "shift"), action.line[1]
             if each:
+                rows = f"{action.on.count:,}"
                 yield plan.say(
                     "The {each} of {name} is for each of {rows} rows, or {total} in total.",
                     each=amount(each, unit, sign),
                     name=name,
-                    rows=f"{action.on.count:,}",
+                    rows=rows,
                     total=amount(each * action.on.count, unit, sign),
                 )

@@ -14,6 +14,7 @@ from cfaas.engine.answer.resolve import ResolvedQuestion
 from cfaas.engine.answer.warnings import Cautions
 from cfaas.engine.fitted import Fitted
 from cfaas.schemas.answer import Finding, Method, Verdict
+from cfaas_compute.device import limit_programs
 from cfaas_compute.effects.contrast import Contrast, scenarios_at_once
 from cfaas_compute.effects.estimate import EffectEstimator, Measurement, Route, Totals
 from cfaas_compute.effects.warmup import warm_up
@@ -44,6 +45,7 @@ def answer_all(
 
 def warm(fitted: Fitted, searches: bool = False) -> None:
     """Put a model on the device, and compile what its questions, or its searches too, can need."""
+    limit_programs()
     for scenarios in {1, scenarios_at_once()} if searches else {1}:
         shifts = fitted.event_runtime.example_shifts()
         warm_up(fitted.resident, shifts, scenarios, gradients=searches)

@@ -19,6 +19,7 @@ from cfaas.engine.ports import EventSource
 from cfaas.engine.training_summary import TrainingSummary
 from cfaas.messages import say
 from cfaas.schemas.spec import Spec
+from cfaas_compute.device import limit_programs
 from cfaas_compute.effects.presum import presum
 from cfaas_compute.effects.sampling import row_importance
 from cfaas_compute.jacobians.build import expand, extend_expansion
@@ -47,6 +48,7 @@ def fit_model(
     If the table has gained only a few rows since the `earlier` model, what that learned is kept.
     """
     table, report = table[spec.table_columns], progress or (lambda *_: None)
+    limit_programs()
     # The matrices are small, so more threads only wait for each other and slow the Gateway.
     with threadpool_limits(1):
         fit = _Fit(

@@ -58,7 +58,7 @@ class Budgeting:
         plans = {its: self._allocation.shares(its) for its in others}
         if plans:
             found = self.objective.values(np.array([*plans.values()]), self.objective.exact)
-            kept = (found[:, 1 : 1 + len(self.objective.texts)] >= 0).all(axis=1)
+            kept = [(its[1 : 1 + len(self.objective.texts)] >= 0).all() for its in found]
             plans = {its: plans[its] for its, holds in zip(others, kept, strict=True) if holds}
         return [self._at(*pair) for pair in sorted((plans | {budget: point}).items())]
 

@@ -49,8 +49,8 @@ class WholeEffect:
             sums = whole.delta + later.delta, whole.deviations + later.deviations
             whole = Estimates(whole.baseline, *sums)
         cautions = Cautions.of(plan, estimator.uncertainty, 0, found.clipped)
-        figures = whole.baseline, whole.delta, half_widths(plan, whole)
-        return cls(*(float(its[0]) for its in figures), cautions)
+        half = float(half_widths(plan, whole)[0])
+        return cls(float(whole.baseline[0]), float(whole.delta[0]), half, cautions)
 
     def per(self, unit: float) -> Figure:
         if self.cautions.unknowable or not unit:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from cfaas.engine.answer.afterwards import afterwards_sentence
 from cfaas.engine.answer.report import degrees_of_freedom, finding_of
 from cfaas.engine.answer.warnings import Cautions
 from cfaas.engine.searches.problem import SearchProblem
@@ -55,12 +56,13 @@ def judge_gain(
             ),
         ),
     ]
-    if half < abs(delta) <= half * factor and not finding.afterwards:
+    if half < abs(delta) <= half * factor:
         plan = varied(problem.plan, problem.intervention(point))
         found = {name: getattr(finding, name) for name in Figures.model_fields}
-        found["interval"] = gain.interval
+        found["interval"] = delta - half * factor, delta + half * factor
         doubted = finding_of(plan, found, "exact", 0.0, Cautions(plan), finding.baseline_interval)
         said = {name: getattr(doubted, name) for name in ("interval", "verdict", "summary")}
+        said["summary"] += afterwards_sentence(finding, plan)
         finding = finding.model_copy(update=said)
     return finding.model_copy(update={"warnings": warnings}), gain
 

@@ -14,6 +14,7 @@ from cfaas.tables.cells import loose_name
 from cfaas.tables.drafting.column import Column
 from cfaas.tables.drafting.keys import Keys, find_keys
 from cfaas.tables.drafting.loading import load
+from cfaas.tables.drafting.money import propose_money
 from cfaas.tables.drafting.roles import BY_PLACE, Guess, guess_roles, no_outcome
 from cfaas.tables.reader import read_table
 
@@ -40,17 +41,18 @@ def draft_spec(
     columns = [column for column in loaded.columns if column not in (*keys.time, *keys.entities)]
     guesses = guess_roles(columns, keys, outcome.name if outcome else None)
     subject = _people([column for column in others if column not in keys.time], guesses)
+    money = propose_money(columns, guesses, loaded.columns)
     fields = {
         "time": _listed(keys.time),
         "entity": _listed(keys.entities),
         "transactions": keys.transactions,
-        "variables": _variables(columns, guesses, keys),
+        "variables": money.added_to(_variables(columns, guesses, keys)),
         "privacy": subject and {"subject": subject.name},
         "read": loaded.settings.model_dump(exclude_defaults=True),
     }
     stated = {name: part for name, part in fields.items() if part}
     spec = validate(Spec, stated)
-    notes = [*loaded.notes, *keys.notes, *_cautions(guesses, subject)]
+    notes = [*loaded.notes, *keys.notes, *_cautions(guesses, subject), *money.notes]
     try:
         read_table(data, spec)
     except InvalidInput as refusal:
@@ -58,6 +60,7 @@ def draft_spec(
             say("Settle this before you upload the table. {detail}", detail=refusal.detail)
         )
     reasons = _key_reasons(keys) | {name: guess.reason for name, guess in guesses.items()}
+    reasons |= dict.fromkeys(money.formulas, say("It is worked out from price and quantity."))
     grounds = Grounds(reasons=reasons, notes=notes, sheets=loaded.sheets)
     return Draft.model_validate(stated | {"draft": grounds})
 

@@ -35,6 +35,7 @@ class Guess:
     """Then adjusting for it would hide a part of their effect."""
 
 
+CHANNEL_SPEND = Guess("lever", say("It looks like a channel's spend, beside a count that it buys."))
 _UNKNOWN = Guess("condition", say("Its name says nothing. It is no condition if a lever moves it."))
 _UNCLEAR = Guess("condition", say("It may be a result, or a cause of one."))
 _RESULT = Guess("outcome", say("Its name says that it is a result."))
@@ -178,10 +179,7 @@ def _channels(columns: list[Column]) -> dict[str, Guess]:
         if len(pairs) < 2 or any(a.is_whole or not b.is_whole for a, b in pairs):
             continue
         if median(pl.select(pl.corr(a.numbers, b.numbers)).item() for a, b in pairs) > _PAIRED:
-            spend = Guess(
-                "lever", say("It looks like a channel's spend, beside a count that it buys.")
-            )
-            found |= {column.name: spend for column in money.values()}
+            found |= {column.name: CHANNEL_SPEND for column in money.values()}
             found |= {column.name: _BOUGHT for column in counts.values()}
     return found
 

@@ -136,3 +136,12 @@ def test_a_search_that_runs_out_of_steps_says_so(demand, monkeypatch):
     assert found["status"] == "not_converged"
     assert found["steps"] <= 12
     assert found["answer"]["method"] == "exact"
+
+
+@pytest.mark.parametrize("step", [2, 0.75])
+def test_a_lever_with_a_step_gets_the_best_multiple_of_it(demand, step, monkeypatch):
+    price = demand.spec.variables["price"].model_copy(update={"step": step})
+    monkeypatch.setitem(demand.spec.variables, "price", price)
+    multiples = step * np.arange(np.ceil(4 / step), 9 / step)
+    best = max(multiples, key=lambda price: markets.profit(price, **PLAIN))
+    assert optimize(demand, ["price"], intervention=PLAIN)["settings"] == {"price": best}
