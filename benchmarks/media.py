@@ -118,7 +118,9 @@ def trial(seed: int) -> dict[str, Any]:
 def main(worlds: int = 40, first: int = 1000) -> None:
     found = pl.DataFrame([trial(seed) for seed in range(first, first + worlds)])
     for name in ("roi", "marginal_roi"):
-        held, error, width = (found[f"{name} {its}"].explode() for its in ("held", "error", "width"))
+        held, error, width = (
+            found[f"{name} {its}"].explode() for its in ("held", "error", "width")
+        )
         print(f"{name}: {held.mean():.1%} of {len(held)} intervals hold it;", end=" ")
         print(f"the median error is {error.abs().median():.0%}, and width {width.median():.0%}")
     shares = found["gain"] / found["best"]

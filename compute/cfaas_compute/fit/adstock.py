@@ -135,7 +135,7 @@ def choose_adstock(cause: Lagged, rows: Ints, partial: Partial, residuals: Float
 
 def _geometric(cause: Lagged, decay: float, knee: float | None, saturates: bool) -> Adstock:
     item, node = cause.lag_input("fading", cause.geometric_weights(decay))
-    pairs = [(replace(item, flexible=True, knee=knee, saturates=saturates), node)]
+    pairs = [(replace(item, flexible=True, is_stock=True, knee=knee, saturates=saturates), node)]
     # The derivative in the decay. Its coefficient is near 0, and carries the decay's uncertainty.
     if (change := cause.geometric_weights(decay + 1e-4) - cause.geometric_weights(decay)).any():
         pairs.append(cause.lag_input("decay", change / np.abs(change).sum()))

@@ -106,7 +106,7 @@ def assemble_mechanism(
         inputs=tuple(item.name for item in problem.inputs),
         link=validator.link,
         response=response,
-        draws=drawn._replace(added=(*slopes, tails_of(drawn, validator, seed))),
+        draws=drawn._replace(added=(*slopes, *tails_of(drawn, validator, seed))),
         nuisance=_recentred(nuisance, response, problem, panel),
         degrees_of_freedom=max(min(shown, freedom), 1.0),
         ar_coefficients=_stable(point[own:] * gain),

@@ -37,6 +37,8 @@ class Input:
     knee: float | None = None
     saturates: bool = False
     """With `knee`, a warp that was fitted to the outcome."""
+    is_stock: bool = False
+    """True for an adstock."""
     is_code: bool = False
     """True for a number whose values each have an effect of their own, beside its curve."""
     confounds: bool = False

@@ -100,6 +100,7 @@ class Specifier:
         parents, values, steps = spec.parents_of(name), data.values[name], int(grid.step[-1]) + 1
         declared = sorted(spec.variables[name].lags.items())
         lags = {c: min(n, steps - 1) for c, n in declared if acts(spec, c) and min(n, steps - 1)}
+        lags |= self._presumed_lags(name)
         plain = [p for p in parents if acts(spec, p) and (p not in lags or p == name)]
         inputs = [self.input(source) for source in plain]
         lagged, may_lag = self._lags(name, lags, inputs)
@@ -124,6 +125,16 @@ class Specifier:
             earlier = filled_lags(data, name, own_lags, fill)
             problem = replace(problem, earlier=earlier, lag_fill=fill)
         return problem, Structure(lagged, may_lag, [*groups, *self._groups(name)])
+
+    def _presumed_lags(self, name: str) -> dict[str, int]:
+        """Spend carries over as a rule. A test would miss much of it, and understate its return."""
+        spec, grid = self.frame.spec, self.data.panel
+        steps, rows, stated = int(grid.step[-1]) + 1, len(grid.step), spec.variables[name].lags
+        if spec.transactions or name in stated or steps * grid.units > max(LAGGED_CELLS, 8 * rows):
+            return {}
+        amounts = sorted(set(spec.amounts).intersection(spec.parents_of(name)).difference(stated))
+        longest = longest_searched(steps, rows)
+        return dict.fromkeys(amounts if longest else [], longest)
 
     def _lags(
         self, name: str, lags: dict[str, int], inputs: list[Input]

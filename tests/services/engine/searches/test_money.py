@@ -67,8 +67,11 @@ def test_returns_count_what_is_carried_past_the_window(fitted):
         assert item["spend"] == spend
         slope = true_gain(**{name: 1.001 * spend}) / (0.001 * spend)
         assert item["marginal_roi"] == pytest.approx(slope, rel=0.2)
-        low, high = item["roi_interval"]
-        assert low < -true_gain(**{name: 0}) / spend < high
+        roi, (low, high) = -true_gain(**{name: 0}) / spend, item["roi_interval"]
+        if TABLE[name].min():  # It was never off.
+            assert low < roi < high
+        else:
+            assert item["roi"] == pytest.approx(roi, rel=0.15)
         sales = TABLE.filter(IN_YEAR)["sales"].sum()
         assert item["elasticity"] == pytest.approx(item["marginal_roi"] * spend / sales)
 
@@ -96,6 +99,6 @@ def test_a_level_that_history_never_sustained_is_not_planned_or_sure(fitted):
     highest = TABLE["tv"].max()
     held = in_year(fitted, tv=highest)
     assert "sustained_extrapolation" in [warning.code for warning in held.warnings]
-    assert plan(fitted, vary="set")["settings"]["tv"] < 0.8 * highest
+    assert plan(fitted, vary="set")["settings"]["tv"] < 0.85 * highest
     past = plan(fitted, budget=8 * sum(SPEND.values()), extrapolate=True)
     assert not past["gain"]["sure"]

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from benchmarks.asking import ask, fit, search
+from cfaas.engine import searches
 from cfaas.errors import InvalidInput
 from cfaas.schemas.searches import Optimization
 from cfaas.usecases import pricing
@@ -131,7 +132,7 @@ def test_constraints_that_cannot_be_met_give_no_settings(demand, constraints):
 
 def test_a_search_that_runs_out_of_steps_says_so(demand, monkeypatch):
     monkeypatch.setattr(pricing, "STEPS_FOR_EACH_LEVER", 1)
-    monkeypatch.setattr(pricing, "FEWEST_STEPS", 12)
+    monkeypatch.setattr(searches, "FEWEST_STEPS", 12)
     found = optimize(demand, ALL)
     assert found["status"] == "not_converged"
     assert found["steps"] <= 12
