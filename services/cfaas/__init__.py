@@ -1,6 +1,6 @@
 """Counterfactual reasoning as a service. These names are the client, and all that is public."""
 
-from cfaas.client import Answer, Client, Contributions, Exploration, Optimization, Sweep
+from cfaas.client import Answer, Backtest, Client, Contributions, Exploration, Optimization, Sweep
 from cfaas.errors import (
     CfaasError,
     Conflict,
@@ -17,6 +17,7 @@ from cfaas.errors import (
 
 __all__ = [
     "Answer",
+    "Backtest",
     "CfaasError",
     "Client",
     "Conflict",

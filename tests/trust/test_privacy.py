@@ -87,6 +87,7 @@ def test_too_few_subjects_are_refused_on_every_route_that_takes_a_question(club,
         ("explorations", {}),
         ("sweeps", {"grid": {"discount": [1, 2]}}),
         ("optimizations", {"levers": ["discount"], "goal": "max"}),
+        ("backtests", {"horizon": 1, "origins": 1}),
     ],
 )
 def test_a_search_is_held_to_the_same_size(club, path, search):

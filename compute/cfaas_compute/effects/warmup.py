@@ -32,6 +32,7 @@ from cfaas_compute.scm.interventions import (
     Scenario,
     act,
     differs,
+    less_future,
 )
 from cfaas_compute.scm.lags import autoregress, distributed_lag
 from cfaas_compute.scm.model import DistributedLag, Formula
@@ -168,6 +169,11 @@ class _Warmer:
         for name in one_of_each.values():
             action = Action(name, "set", np.zeros(1), self.rows)
             yield partial(act, batch, [Scenario(((action,),))], along=[] if plain else [action])
+        if plain and self.table.history < self.table.factual.rows:
+            planned = Action(name, "set", np.zeros((1, 1)), self.rows)
+            yield partial(act, batch, [Scenario(((planned,),))])
+            future = zeros((self.table.future_size,))
+            yield partial(less_future, batch, batch.zero.value, future, 0, self.rows.on(batch))
         yield partial(zeros, (DIRECTIONS, 2, batch.scenarios))
         if plain:
             yield partial(operate, batch, "+", self.rows.on(batch), batch.recorded(STEP))
@@ -183,7 +189,7 @@ class _Warmer:
                 Exact(self.model, drawn).shift, batch, name, dict.fromkeys(mechanism.inputs, dual)
             )
         yield partial(equations.outcome_values, batch, name, dual, drawn)
-        if self.shifts:
+        if self.shifts or name in self.table.factual.averaged:
             yield partial(equations.shifted_values, batch, name, dual, dual)
         if any(
             self.model.is_learned_binary(cause) for cause in self.model.lags[name].keys() - {name}

@@ -96,8 +96,15 @@ class EventEffects:
         return effects.total(stop, weights=weights[counted])
 
     def added(self, weights: Floats, panel: Panel, expected: Floats) -> Floats:
-        """On every row, in the outcome's unit."""
+        """On every row, in the outcome's unit, counted from the level that history ends on.
+
+        So taking them out restates the steps before a lasting shift, and leaves recent ones alone.
+        """
         scale, total = self.scale, self.total(int(panel.step[-1]) + 1, weights)
+        for at, effect in self.effects.items():
+            shape, last = effect.shape, panel.step[len(scale.known) - 1]
+            if shape.kind == "shift" and shape.end is None and shape.start <= last:
+                total[:, effect.series] -= weights[at] * effect.sizes
         effects = total[panel.step, scale.series[panel.unit]]
         filtered = scale.ar_filter(panel, np.arange(len(effects)), effects)
         return filtered * scale.gain(panel.unit, expected)

@@ -1,7 +1,6 @@
 """Events taken out of an outcome's rows, as an additive shift that is worked out on the device."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import jax.numpy as jnp
@@ -52,14 +51,6 @@ class ResidentEvents:
         layout = np.array([*self._offsets[position][:5], *sizes], np.int32)
         return np.array([shape.start, last, decay, shape.kind == "ramp"], float), places, layout
 
-    def put_future(self, moves: Floats) -> Array:
-        found: Array = put(padded(moves, self.future_size))
-        return found
-
-    @cached_property
-    def future_size(self) -> int:
-        return capacity_for(self.table.factual.rows - self.table.history)
-
 
 @dataclass(frozen=True, eq=False)
 class EventShift:
@@ -81,7 +72,7 @@ class EventShift:
         # A question that the outcome does not bear on has a batch with no time in it.
         if self.removed and batch.layout and batch.table.model.mechanisms[resident.name].max_lag:
             total = autoregress(batch, resident.name, total, with_draws=False)
-        future = zeros((resident.future_size,)) if self.future is None else self.future
+        future = zeros((batch.table.future_size,)) if self.future is None else self.future
         return _shift((batch.rows, resident.gain, future, np.int32(batch.table.history)), total)
 
     def touched(self, batch: Batch) -> Array:

@@ -108,7 +108,7 @@ def _responses(
 ) -> tuple[Floats, Floats]:
     """The errors with no slot's anchor, and how each slot moves the forecast, which is linear."""
     baseline = past - effects.total(WINDOW, weights=static)
-    smoother, gaps = fit_smoother(baseline, NO_SEASON), 0 * past
+    smoother, gaps = fit_smoother(baseline), 0 * past
 
     def move(weights: Floats) -> Floats:
         added = effects.total(WINDOW + len(future), weights=weights)

@@ -1,6 +1,6 @@
 """Abduction, the first of a counterfactual's three steps: recover each row's own noise."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +10,21 @@ from cfaas_compute.scm.formula import evaluate
 from cfaas_compute.scm.model import CausalModel, DistributedLag, Domain, Formula, Mechanism
 from cfaas_compute.scm.panel import Panel
 from cfaas_compute.scm.terms import CHUNK_ROWS, Observations
+
+
+@dataclass(frozen=True, eq=False)
+class Averaged:
+    """What an outcome's future rows hold beyond its mechanism at their inputs' values.
+
+    They are a mean over the inputs' possible paths. Once an input is set, its part must go.
+    """
+
+    gaps: dict[str, Floats]
+    """For each lever or condition, what its own spread adds [future rows]."""
+    rest: Floats
+    """What the outcome's history adds, for want of knowing the inputs."""
+    shares: dict[str, float]
+    """Each lever's and condition's part of the variance that they give the outcome."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +41,7 @@ class Factual:
     responses: dict[str, Floats]
     """Each mechanism's response to the recorded inputs."""
     linear_predictors: dict[str, Floats]
+    averaged: dict[str, Averaged] = field(default_factory=dict)
 
     @property
     def rows(self) -> int:

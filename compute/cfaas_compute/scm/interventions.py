@@ -27,7 +27,8 @@ class Action:
     name: str
     kind: Kind
     amount: float | Expression | Floats
-    """An array holds one value for each step, from the first one acted on."""
+    """An array holds one value for each step, from the first one acted on. One of [step, entity]
+    starts at the first future row, and leaves its NaN cells as they are."""
     on: Selection
     may_clip: bool = False
     """Whether its author accepts that bounds cut it short."""
@@ -93,6 +94,8 @@ class Intervention:
     """For actions on bounded variables: how much a bound took from each scenario's [scenario]."""
     asked: list[Array] = field(default_factory=list)
     """For the same actions: how large the change was to be, summed over the rows [scenario]."""
+    settled: dict[str, Array] = field(default_factory=dict)
+    """The rows [rows] on which a variable was set, where its value had only been a forecast."""
 
     @cached_property
     def changed(self) -> set[str]:
@@ -116,14 +119,51 @@ def act(
     Values get derivatives in the amounts of the actions `along`, at most DIRECTIONS of them.
     """
     scenarios = [*scenarios, *[scenarios[-1]] * (batch.scenarios - len(scenarios))]
-    found = Intervention()
+    found = earlier = Intervention()
     for stage in zip(*(scenario.stages for scenario in scenarios), strict=True):
-        earlier = Intervention(dict(found.forced))
+        earlier = Intervention(dict(found.forced), settled=dict(found.settled))
         for actions in zip(*stage, strict=True):
             _apply(batch, actions, earlier, found, along)
     for name, shift in scenarios[0].additive_shifts.items():
         found.additive_shifts[name] = shift.on(batch, with_draws)
+    if found.settled:
+        _stop_averaging(batch, found, earlier.settled)
     return found
+
+
+def _stop_averaging(batch: Batch, found: Intervention, assumed: dict[str, Array]) -> None:
+    """Take from each forecast what it held for not knowing the variables that are now set."""
+    table = batch.table
+    for outcome, its in table.factual.averaged.items():
+        gaps, rest = table.averaged[outcome]
+        parts = [(gaps[n], 1.0, on) for n, on in found.settled.items() if n in gaps]
+        parts += [(rest, its.shares[n], on) for n, on in assumed.items() if n in its.shares]
+        for future, share, acted in parts:
+            shift = found.additive_shifts.get(outcome, batch.zero)
+            less = less_future(batch, shift.value, future, share, acted)
+            found.additive_shifts[outcome] = Dual(less, shift.tangent)
+
+
+def less_future(batch: Batch, values: Array, future: Array, share: float, acted: Array) -> Array:
+    """values - share · future, on the acted rows of the future."""
+    constants = np.int32(batch.table.history), np.float64(share)
+    found: Array = _less_future(batch.rows, values, future, acted, *constants)
+    return found
+
+
+@kernel()
+def _less_future(
+    rows: Rows, values: Array, future: Array, acted: Array, history: Array, share: Array
+) -> Array:
+    ahead = rows.index - history
+    return values - jnp.where(acted & (ahead >= 0), share * future[ahead], 0)
+
+
+@kernel()
+def _by_row(rows: Rows, future: Array, acted: Array, history: Array, like: Array) -> Any:
+    ahead = rows.index - history
+    acted &= (ahead >= 0) & ~jnp.isnan(future[ahead])
+    return jnp.broadcast_to(jnp.where(acted, future[ahead], 0), like.shape), acted
 
 
 def _apply(
@@ -137,6 +177,10 @@ def _apply(
     name, acted, source = action.name, action.on.on(batch), None
     if isinstance(action.amount, Expression):
         source = interpret(batch, action.amount, lambda its: earlier.values(batch, its), acted)
+    elif isinstance(action.amount, np.ndarray) and action.amount.ndim == 2:
+        future, history = table.put_future(action.amount.ravel(), np.nan), np.int32(table.history)
+        given, acted = _by_row(batch.rows, future, acted, history, batch.zero.value)
+        source = Dual(given)
     elif isinstance(action.amount, np.ndarray):
         first = np.float64(table.factual.panel.step[action.on.span.start])
         listed = padded(action.amount.astype(float), EDGES, action.amount[-1])
@@ -159,6 +203,9 @@ def _apply(
     if domain.is_bounded:
         found.clipped.append((name, values.aux[0]))
         found.asked.append(values.aux[1])
+    if action.kind == "set" and action.on.span.stop > table.history:
+        settled = found.settled.get(name)
+        found.settled[name] = acted if settled is None else any_of([acted, settled])
     if before and before.acted is not None:
         acted = any_of([acted, before.acted])
     found.forced[name] = Do(values, acted)

@@ -88,11 +88,27 @@ class DeviceTable:
         self.responses = {name: self.put(its) for name, its in factual.responses.items()}
         self.predictors = {name: self.put(its) for name, its in factual.linear_predictors.items()}
         self.means = {name: self.put(factual.mean(name)) for name in factual.responses}
+        self.averaged = {
+            name: (
+                {n: self.put_future(gap) for n, gap in its.gaps.items()},
+                self.put_future(its.rest),
+            )
+            for name, its in factual.averaged.items()
+        }
         self.max_lag = self.model.max_lag(set(self.model.domains), self.model.order)
         self._kept: dict[Hashable, Any] = {}
 
     def put(self, column: NDArray[Any]) -> Array:
         found: Array = put(padded(np.asarray(column, float), self.capacity))
+        return found
+
+    @cached_property
+    def future_size(self) -> int:
+        return capacity_for(self.factual.rows - self.history)
+
+    def put_future(self, values: Floats, fill: float = 0) -> Array:
+        """An array with an entry for each of the first future rows."""
+        found: Array = put(padded(values, self.future_size, fill))
         return found
 
     @property
@@ -128,7 +144,8 @@ class DeviceTable:
         layout, length = None, span.stop - span.start
         if lagged:
             length, layout = self.capacity, self.keep("layout", self._layout)
-        size = next(size for size in self.sizes if size >= length)
+        # Only a window over most of a large table and of its future needs the whole capacity.
+        size = next((size for size in self.sizes if size >= length), self.capacity)
         start = min(span.start, self.capacity - size)
         return Batch(self, Span(np.int32(start), size), size, scenarios, layout, start)
 

@@ -1,11 +1,10 @@
-"""Forecasts by a weighted combination of exponential smoothers.
+"""Seasons, smoothers and forecasts.
 
 A history is a float array [steps, series] on a regular grid, with NaN where nothing was recorded.
 """
 
-from cfaas_compute.timeseries.combination import fit_smoother
 from cfaas_compute.timeseries.exponential import ExponentialSmoother
 from cfaas_compute.timeseries.seasons import Seasons, fit_seasons
-from cfaas_compute.timeseries.smoother import Smoother
+from cfaas_compute.timeseries.smoother import fit_smoother
 
-__all__ = ["ExponentialSmoother", "Seasons", "Smoother", "fit_seasons", "fit_smoother"]
+__all__ = ["ExponentialSmoother", "Seasons", "fit_seasons", "fit_smoother"]

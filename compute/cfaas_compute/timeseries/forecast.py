@@ -1,82 +1,58 @@
 """Add future rows to a model, as though they had been recorded with no noise.
 
-Conditions are forecast, levers stay at their last values, and an outcome is its mechanism plus a
-forecast of what the mechanism leaves. A question about the future is then a change to these rows.
+Settings stay at their last values, and other levers and conditions take their usual course. A
+question about the future is then a change to these rows.
 """
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import numpy as np
-from scipy.signal import fftconvolve
 
 from cfaas_compute.arrays import Flags, Floats, Ints
-from cfaas_compute.scm.factual import Factual, formula_values, response_on
+from cfaas_compute.scm.factual import Averaged, Factual, formula_values, response_on
+from cfaas_compute.scm.formula import evaluate
 from cfaas_compute.scm.model import DistributedLag, Formula, Mechanism
 from cfaas_compute.scm.panel import CELLS_FOR_A_ROW, Panel
 from cfaas_compute.scm.terms import Observations
-from cfaas_compute.timeseries import Smoother, fit_smoother
+from cfaas_compute.timeseries import courses
+from cfaas_compute.timeseries.averaging import average
+from cfaas_compute.timeseries.baseline import Baseline, fit_baseline
+from cfaas_compute.timeseries.direct import WINDOWS, Replay
+from cfaas_compute.timeseries.errors import PastErrors
+from cfaas_compute.timeseries.recurring import Cycles
+from cfaas_compute.timeseries.series import fit_series
 
 HISTORY_CELLS = 2_000_000
 
-Added = Callable[[Panel, Floats], Floats]
-"""What events add to an outcome on every row, given the mean that its mechanism expects."""
-Smoothed = tuple[str, Literal["values", "remainder"]]
+Added = Callable[[Panel, Floats], tuple[Floats, Floats]]
+"""What declared events, and detected ones, add to an outcome's rows, given its expected mean."""
 
 
 @dataclass(frozen=True, eq=False)
-class ForecastError:
-    """How far an outcome may fall from its forecast."""
+class Forecast:
+    """What a model keeps of how its future rows were made."""
 
-    spread: Floats  # [step ahead, unit]: the standard deviation of each step's own surprise
-    impulse: Floats  # [steps later, unit]: how much of a surprise is left
-    lively: Flags  # [step ahead, unit]: False where the value is certain, as at night
-    together: float
-    """The correlation between two units' surprises."""
+    recent: int
+    """The first row of the history that was read."""
+    periods: tuple[float, ...]
+    sources: dict[str, courses.Source]
+    """For each lever and condition."""
+    chances: dict[str, Floats]
+    """[future rows], for the binaries among them, whose rows hold only the likelier level."""
+    errors: dict[str, PastErrors]
+    baselines: dict[str, Baseline]
+    """Of the outcomes that have events, to forecast again when memory changes."""
+    detected: dict[str, Floats]
+    """[steps, series]: what detected events added to each outcome's history."""
 
-    def variance(self, ahead: Ints, unit: Ints) -> float:
-        """Of the sum over the cells. A `unit` is a place among those that have future rows."""
-        units, column = np.unique(unit, return_inverse=True)
-        weights = np.zeros((int(ahead.max()) + 1, len(units)))
-        weights[ahead, column] = self.lively[ahead, unit]
-        impulse = self.impulse[: len(weights), units]
-        carried = fftconvolve(weights[::-1], impulse, axes=0)[: len(weights)][::-1]
-        each = np.sqrt(((carried * self.spread[: len(weights), units]) ** 2).sum(axis=0))
-        return float((1 - self.together) * (each @ each) + self.together * each.sum() ** 2)
-
-
-@dataclass(frozen=True, eq=False)
-class Remainder:
-    """What a mechanism leaves of its outcome, and the smoother that carries it forward."""
-
-    smoother: Smoother
-    first_step: int
-    expected: Floats
-    """On every row, the mean that the mechanism alone gives."""
-    is_ratio: bool
-
-    def move(self, factual: Factual, name: str, known: Flags, added: Floats) -> Floats:
-        """How the future rows move when `added` more of every row is put down to events.
-
-        The level is filtered again without it. That is linear, so the record is not needed.
-        """
-        grid, past, domain = factual.panel, len(known), factual.model.domains[name]
-        origin = factual.model.mechanisms[name].link.origin
-        scale = self.expected - origin if self.is_ratio else np.ones(len(added))
-        recent = slice(grid.between(self.first_step, 0).start, past)
-        units, past_added = np.unique(grid.unit[past:]), added[:past] / scale[:past]
-        history = grid.spread(np.where(known, past_added, np.nan)[recent], recent, units)
-        level = self.smoother.forecast(history, (len(added) - past) // len(units)).ravel()
-        asleep = self.expected[past:] < domain.low + domain.rest
-        return np.where(asleep, 0.0, added[past:] - level * scale[past:])
-
-
-@dataclass(frozen=True, eq=False)
-class Outlook:
-    noise: ForecastError
-    noise_given_conditions: ForecastError
-    remainder: Remainder | None = None
+    def move(self, factual: Factual, name: str, past: int, added: Floats) -> Floats:
+        """How the future rows move when `added` more of every row is put down to events."""
+        grid, recent, baseline = factual.panel, slice(self.recent, past), self.baselines[name]
+        more = grid.spread(added[recent], recent, np.unique(grid.unit[past:]))
+        before, after = (baseline.forecast(self.detected[name] + its) for its in (0, more))
+        is_asleep = factual.values[name][past:] <= factual.model.domains[name].low
+        return np.where(is_asleep, 0.0, added[past:] + np.nan_to_num(after - before).ravel())
 
 
 def expected_mean(past: Factual, name: str, known: Flags, grid: Panel, response: Floats) -> Floats:
@@ -99,57 +75,65 @@ def expected_mean(past: Factual, name: str, known: Flags, grid: Panel, response:
 class Forecaster:
     """`known` marks, for each name, the rows of history to learn from.
 
-    The `smoothers` of a forecaster on the same rows, but for a few new ones, are not fitted again.
+    The `units` get a row at each step that the `cycles` have after history.
     """
 
-    def __init__(
-        self,
-        factual: Factual,
-        known: dict[str, Flags],
-        horizon: int,
-        units: Ints,
-        periods: tuple[float, ...],
-        smoothers: Mapping[Smoothed, Smoother] | None = None,
-    ) -> None:
-        self.past, self.known, self.horizon, self.periods = factual, known, horizon, periods
-        grid = factual.panel
-        self.rows, self.last = len(grid.step), int(grid.step[-1])
-        self.units, cells = units, min(HISTORY_CELLS, CELLS_FOR_A_ROW * self.rows)
-        self.recent = grid.between(self.last - max(cells // len(units), 8), self.last)
-        step = np.repeat(self.last + 1 + np.arange(horizon, dtype=grid.step.dtype), len(units))
-        unit = np.tile(units, horizon)
+    def __init__(self, past: Factual, known: dict[str, Flags], units: Ints, cycles: Cycles) -> None:
+        grid, last = past.panel, int(past.panel.step[-1])
+        self.past, self.model, self.known, self.units = past, past.model, known, units
+        self.rows, self.horizon = past.rows, len(cycles.holidays) - last - 1
+        steps = min(HISTORY_CELLS, CELLS_FOR_A_ROW * self.rows) // len(units)
+        self.recent = grid.between(last - int(np.clip(steps, 8, WINDOWS[1])), last)
+        first = int(grid.step[self.recent.start])
+        periods = tuple(period for period in cycles.periods if period <= last - first)
+        self.cycles = Cycles(
+            periods, cycles.year if cycles.year in periods else None, cycles.holidays[first:]
+        )
+        self.replay = Replay.of((last + 1 - first, len(units)), periods, self.horizon)
+        step = np.repeat(last + 1 + np.arange(self.horizon, dtype=grid.step.dtype), len(units))
+        unit = np.tile(units, self.horizon)
         self.grid = Panel(np.r_[grid.step, step], np.r_[grid.unit, unit], grid.units)
+        self.forecast = Forecast(self.recent.start, periods, {}, {}, {}, {}, {})
         self.values: dict[str, Floats] = {}
         self.responses: dict[str, Floats] = {}
         self.predictors: dict[str, Floats] = {}
-        self.outlooks: dict[str, Outlook] = {}
-        self.smoothers: dict[Smoothed, Smoother] = {}
-        # A smoother's phases count from its first step, which moves in a very long history.
-        if smoothers and not self.recent.start and len(units) == grid.units:
-            self.smoothers |= smoothers
+        self._averaged: dict[str, Averaged] = {}
+        self._paths: dict[str, courses.Paths] = {}
+        # History as it would have been with the last settings, where that differs.
+        self._held: dict[str, Floats] = {}
+        self._root_errors: dict[str, Floats] = {}
+        self._uncertain: set[str] = set()
 
     def extend(
-        self, conditions: set[str], events: Mapping[str, Added], scheduled: Mapping[str, Floats]
+        self,
+        sources: Mapping[str, courses.Source | None],
+        scheduled: Mapping[str, Floats],
+        events: Mapping[str, Added],
+        given: Mapping[str, Floats] | None = None,
     ) -> Factual:
-        """`events` are taken out of an outcome's history, and added to its forecast.
+        """Of the `sources`, None leaves it to how often the lever changes.
 
-        `scheduled` has the variables whose future is known, with one value for each step.
+        `scheduled` has a value for each step, and `given` for each future row, or NaN.
         """
-        for name in set(self.past.values) - set(self.past.model.nodes):
+        for name in sorted(set(self.past.values) - set(self.model.nodes)):
             if name in scheduled:
-                ahead = scheduled[name][:, None]
+                self.forecast.sources[name] = "calendar"
+                self._append(name, scheduled[name][:, None])
             else:
-                ahead = self._condition(name) if name in conditions else self._last(name)[None]
-            self._append(name, ahead)
-        for name in self.past.model.order:
-            node = self.past.model.nodes[name]
+                self._root(name, sources.get(name, "last"), name in sources)
+            if given and name in given:
+                ahead = self.values[name][self.rows :]
+                ahead[:] = np.where(np.isnan(given[name]), ahead, given[name])
+        for name in self.model.order:
+            node = self.model.nodes[name]
             if isinstance(node, DistributedLag):
                 self._lag(name, node)
             elif isinstance(node, Formula):
                 self._formula(name, node)
             else:
-                self._mechanism(name, node, events.get(name))
-        return Factual(self.past.model, self.grid, self.values, self.responses, self.predictors)
+                self._mechanism(name, node, events.get(name), is_given=given is not None)
+        parts = self.values, self.responses, self.predictors, self._averaged
+        return Factual(self.model, self.grid, *parts)
 
     def _append(self, name: str, ahead: Floats) -> None:
         whole = np.broadcast_to(ahead, (self.horizon, len(self.units)))
@@ -157,110 +141,162 @@ class Forecaster:
 
     def _history(self, name: str, values: Floats | None = None) -> Floats:
         values = self.past.values[name] if values is None else values[: self.rows]
-        known = np.where(self.known[name], values, np.nan)
-        return self.past.panel.spread(known[self.recent], self.recent, self.units)
+        known = np.where(self.known[name][self.recent], values[self.recent], np.nan)
+        return self.past.panel.spread(known, self.recent, self.units)
 
-    def _smoother(self, of: Smoothed, history: Floats) -> Smoother:
-        if of not in self.smoothers:
-            self.smoothers[of] = fit_smoother(history, self.periods)
-        return self.smoothers[of]
-
-    def _last(self, name: str) -> Floats:
-        """Each unit's last known value, or failing that its last one."""
-        last, unit, values = np.zeros(self.grid.units), self.past.panel.unit, self.past.values[name]
-        last[unit] = values
-        last[unit[self.known[name]]] = values[self.known[name]]
-        return last[self.units]
-
-    def _condition(self, name: str) -> Floats:
-        history, domain, last = self._history(name), self.past.model.domains[name], self._last(name)
-        if not (np.nan_to_num(history - last) != 0).any():
-            return last[None]
+    def _root(self, name: str, source: courses.Source | None, is_cause: bool) -> None:
+        recorded, unit = self.past.values[name], self.past.panel.unit
+        lasts = last_values(recorded, self.known[name], self.past.panel)
+        last, domain = lasts[self.units], self.model.domains[name]
+        self._append(name, last)
+        if not is_cause:
+            return
+        history = self._history(name)
+        is_setting = source == "last" or (source is None and courses.seldom_changes(history))
+        if is_setting or not (np.abs(history - last) > 0).any():
+            if source is None:
+                lasts[self.units] = courses.resting_values(history, last)
+                self._append(name, lasts[self.units])
+            self.forecast.sources[name] = "last" if (lasts[self.units] == last).all() else "usual"
+            if (recorded != lasts[unit]).any():
+                self._held[name] = lasts[unit]
+            return
+        self.forecast.sources[name] = "usual"
+        self._uncertain.add(name)
         if domain.levels:
-            return self._repeated(history, last)
-        ahead = self._smoother((name, "values"), history).forecast(history, self.horizon)
-        ahead = np.where(np.isnan(history).all(axis=0), last, ahead)
+            if np.nanmin(history) < np.nanmax(history):
+                self._levels(name, courses.level_paths(history, last, self.cycles, self.replay))
+            return
+        forecaster, errors = fit_series(history, self.cycles, self.replay)
         low = max(domain.low, 0.0 if np.nanmin(history) >= 0 else -np.inf)
-        return np.asarray(np.clip(ahead, low, domain.high))
+        ahead = np.clip(forecaster.forecast(), low, domain.high)
+        ahead = np.where(np.isnan(ahead), last, ahead)
+        self._append(name, ahead)
+        self._paths[name] = courses.number_paths(history, ahead, self.cycles, domain)
+        if any(
+            isinstance(its, Formula) and name in its.inputs for its in self.model.nodes.values()
+        ):
+            self._root_errors[name] = errors()
 
-    def _repeated(self, history: Floats, last: Floats) -> Floats:
-        """A discrete condition keeps its last value, or the commonest for its place in a cycle."""
-        codes = np.where(np.isnan(history), last, history)
-        if len(codes) < 2:
-            return last[None]
-        best, hits = last[None], np.mean(codes[1:] == codes[:-1])
-        for period in [1, *(int(p) for p in self.periods if p == int(p) and 3 * p <= len(codes))]:
-            cycles = codes[-min(len(codes) // period, 15) * period :].reshape(-1, period, len(last))
-            votes = (cycles[:, None] == cycles[None]).sum(axis=1)
-            usual = np.take_along_axis(cycles, votes.argmax(axis=0)[None], axis=0)[0]
-            if (right := np.mean(cycles == usual) - 0.3 / len(cycles)) > hits:
-                best, hits = usual[np.arange(self.horizon) % period], right
-        return best
+    def _levels(self, name: str, paths: courses.Paths) -> None:
+        self._paths[name], self.values[name][self.rows :] = paths, paths.values[0]
+        if self.model.domains[name].levels == 2:
+            self.forecast.chances[name] = (paths.values * paths.chances).sum(axis=0)
 
     def _lag(self, name: str, node: DistributedLag) -> None:
-        tracks = self.grid.tracks(self._all_rows, node.max_lag)
+        tracks = self.grid.tracks(np.arange(len(self.grid.step)), node.max_lag)
         carried = node.carried(self.values[node.source], tracks)
         self.values[name] = np.r_[self.past.values[name], carried[self.rows :]]
+        if (held := self._held.get(node.source)) is not None:
+            whole = np.r_[held, self.values[node.source][self.rows :]]
+            self._held[name] = node.carried(whole, tracks)[: self.rows]
 
     def _formula(self, name: str, formula: Formula) -> None:
-        data = Observations(self.grid, self.values)
-        self.values[name] = formula_values(formula, self.past.model.domains[name], data)
-        history = self._history(name)
-        noise = self._noise(self._smoother((name, "values"), history), history)
-        self.outlooks[name] = Outlook(noise, noise)
+        """Its errors are those of the formula of its inputs' forecasts."""
+        domain, found = self.model.domains[name], self.forecast.errors
+        self.values[name] = formula_values(formula, domain, Observations(self.grid, self.values))
+        if not self._held.keys().isdisjoint(formula.inputs):
+            held = formula_values(formula, domain, self._with_last_settings())
+            self._held[name] = np.where(np.isnan(held), self.past.values[name], held)
+        actual = {one: self._replayed(one) for one in (name, *formula.inputs)}
 
-    def _mechanism(self, name: str, mechanism: Mechanism, events: Added | None) -> None:
-        link, domain, known = mechanism.link, self.past.model.domains[name], self.known[name]
+        def forecasts(errors: Mapping[str, Floats]) -> Floats:
+            inputs = {one: actual[one] - errors.get(one, 0) for one in formula.inputs}
+            with np.errstate(all="ignore"):
+                values = evaluate(formula.expression, inputs, np) + 0 * actual[name]
+            return np.where(np.isfinite(values), values, np.nan)
+
+        usual = forecasts(self._root_errors | {one: its.usual for one, its in found.items()})
+        given = forecasts({one: its.given for one, its in found.items()})
+        grows = any(found[one].sizes is not None for one in formula.inputs if one in found)
+        self._keep_errors(name, actual[name] - usual, actual[name] - given, grows)
+
+    def _mechanism(
+        self, name: str, mechanism: Mechanism, events: Added | None, is_given: bool
+    ) -> None:
+        link, domain, known = mechanism.link, self.model.domains[name], self.known[name]
         data, future = Observations(self.grid, self.values), slice(self.rows, len(self.grid.step))
-        self.responses[name] = np.r_[
-            self.past.responses[name], response_on(mechanism, data, future)
-        ]
-        expected = expected_mean(self.past, name, known, self.grid, self.responses[name])
+        response = np.r_[self.past.responses[name], response_on(mechanism, data, future)]
+        expected = expected_mean(self.past, name, known, self.grid, response)
+        declared, detected = events(self.grid, expected) if events else (0 * expected,) * 2
         is_ratio = link.curve == "log"
-
-        def left_of(values: Floats) -> Floats:
-            if is_ratio:
-                return (values - link.origin) / (expected[: self.rows] - link.origin)
-            return values - expected[: self.rows]
-
-        added = events(self.grid, expected) if events else np.zeros(len(expected))
-        uneventful = self.past.values[name] - added[: self.rows]
-        history = self._history(name, left_of(uneventful))
-        smoother = self._smoother((name, "remainder"), history)
-        left = np.where(
-            np.isnan(history).all(0), is_ratio, smoother.forecast(history, self.horizon)
+        origin = link.origin if is_ratio else 0.0
+        is_uncertain = is_given or not self._uncertain.isdisjoint(self.model.lags[name])
+        self._uncertain.add(name)
+        baseline, errors, errors_given = fit_baseline(
+            self._history(name, self.past.values[name] - declared[: self.rows]) - origin,
+            self._history(name, expected) - origin,
+            self._history(name, self._held_mean(name, mechanism, expected)) - origin,
+            is_ratio,
+            is_uncertain,
+            self.cycles,
+            self.replay,
         )
-        mean = expected[self.rows :].reshape(left.shape)
-        ahead = link.origin + (mean - link.origin) * left if is_ratio else mean + left
-        ahead += added[self.rows :].reshape(left.shape)
-        asleep = mean < domain.low + domain.rest
-        self._append(name, np.where(asleep, domain.low, np.clip(ahead, domain.low, domain.high)))
+        removed, mean = self._history(name, detected), expected[future]
+        if events:
+            self.forecast.baselines[name], self.forecast.detected[name] = baseline, removed
+        self._keep_errors(name, errors, errors_given, mechanism.proportional or is_ratio)
+        is_asleep = mean < domain.low + domain.rest
 
-        given = self._noise(smoother, history, mean - link.origin if is_ratio else 1.0)
-        noise = given = replace(given, lively=given.lively & ~asleep)
-        if mechanism.inputs:
-            history = self._history(name, uneventful)
-            noise = self._noise(self._smoother((name, "values"), history), history)
-        first = int(self.grid.step[self.recent.start])
-        self.outlooks[name] = Outlook(noise, given, Remainder(smoother, first, expected, is_ratio))
-        score = link.score(np.where(asleep, mean, ahead).ravel())
+        def finished(ahead: Floats) -> Floats:
+            whole = np.where(np.isnan(ahead.ravel()), mean, ahead.ravel() + origin)
+            whole += declared[future] + detected[future]
+            bounds = (0, 1) if domain.levels else (domain.low, domain.high)
+            return np.where(is_asleep, domain.low, whole.clip(*bounds))
+
+        ahead = at_means = finished(baseline.forecast(removed))
+        if is_uncertain:
+            at_means = finished(baseline.given(mean.reshape(self.horizon, -1) - origin, removed))
+        ahead = at_means if is_given else ahead
+        self._append(name, ahead.reshape(self.horizon, -1))
+        score = link.score(np.where(is_asleep, mean, ahead))
+        self.responses[name] = response
         self.predictors[name] = np.r_[self.past.linear_predictors[name], score]
+        if is_uncertain and not is_given:
+            self._average(name, at_means, ahead)
+        if any(name in its.inputs for its in self.model.nodes.values()):
+            history, usual = self._history(name), ahead.reshape(self.horizon, -1)
+            self._paths[name] = courses.number_paths(history, usual, self.cycles, domain)
 
-    def _noise(
-        self, smoother: Smoother, history: Floats, scale: Floats | float = 1.0
-    ) -> ForecastError:
-        steps = len(history) + np.arange(self.horizon)
-        lively = ~smoother.still[steps % len(smoother.still)]
-        # The steps that are certain had no part in the noise that was measured.
-        spread = smoother.noise / np.sqrt(np.maximum(1 - smoother.still.mean(axis=0), 0.05))
-        units, together = history.shape[1], 0.0
-        if units > 1:
-            errors = np.nan_to_num(smoother.errors(history[-300:]) / (smoother.noise + 1e-300))
-            shared = (errors.sum(axis=1) ** 2).sum() / ((errors**2).sum() + 1e-300)
-            together = float(np.clip((shared - 1) / (units - 1), 0, 1))
-        impulse = smoother.impulse(self.horizon)
-        return ForecastError(spread * scale * np.ones_like(impulse), impulse, lively, together)
+    def _average(self, name: str, at_means: Floats, ahead: Floats) -> None:
+        grid = self.grid
+        panel = replace(grid, step=grid.step[self.rows :], unit=grid.unit[self.rows :])
+        future = Observations(panel, {one: its[self.rows :] for one, its in self.values.items()})
+        self._averaged[name] = average(
+            self.model, name, future, self._paths, at_means, ahead, self._averaged
+        )
 
-    @property
-    def _all_rows(self) -> Ints:
-        return np.arange(len(self.grid.step))
+    def _with_last_settings(self) -> Observations:
+        return Observations(self.past.panel, self.past.values | self._held)
+
+    def _held_mean(self, name: str, mechanism: Mechanism, expected: Floats) -> Floats:
+        """`expected`, had the settings always had their last values."""
+        if self._held.keys().isdisjoint(mechanism.inputs):
+            return expected
+        shift, link = 0 * expected, mechanism.link
+        response = response_on(mechanism, self._with_last_settings(), slice(0, self.rows))
+        shift[: self.rows] = response - self.past.responses[name]
+        if mechanism.max_lag:
+            tracks = self.grid.tracks(np.arange(len(shift)), mechanism.max_lag)
+            shift = tracks.ar_filter(mechanism.ar_coefficients, shift)
+        held = np.where(shift == 0, expected, link.mean(link.score(expected) + shift))
+        self._held[name] = self.past.values[name] + (held - expected)[: self.rows]
+        return held
+
+    def _replayed(self, name: str) -> Floats:
+        return self.replay.after(self._history(name))
+
+    def _keep_errors(self, name: str, usual: Floats, given: Floats, grows: bool) -> None:
+        actual, cycle = self._replayed(name), self.cycles.shortest
+        sizes = (actual - usual).astype(np.float32) if grows and not (actual < 0).any() else None
+        self.forecast.errors[name] = PastErrors(
+            self.replay.origins, cycle, usual.astype(np.float32), given.astype(np.float32), sizes
+        )
+
+
+def last_values(values: Floats, known: Flags, panel: Panel) -> Floats:
+    """Each unit's last known value, or failing that its last one."""
+    last, unit = np.zeros(panel.units), panel.unit[: len(known)]
+    last[unit] = values[: len(known)]
+    last[unit[known]] = values[: len(known)][known]
+    return last

@@ -29,5 +29,6 @@ EXAMPLES: dict[str, dict[str, Any]] = {
     "Sweep": _RETAIL | {"grid": {"price": [7, 8, {"scale": 0.9}]}},
     "Optimization": _RETAIL | {"levers": ["price"], "goal": {"target": 400_000}},
     "Contributions": _RETAIL | {"levers": ["price"], "outcome": "units"},
+    "Backtest": _RETAIL | {"horizon": "4w", "origins": 2},
     "NewErasure": {"where": {"store": "Harbour"}},
 }

@@ -8,6 +8,7 @@ from cfaas.cli import (
     accounts,
     anchors,
     ask,
+    backtests,
     check,
     contexts,
     demo,
@@ -42,6 +43,7 @@ for command in (
     searches.sweep,
     searches.optimize,
     searches.contributions,
+    backtests.backtest,
     health.health,
     accounts.usage,
 ):

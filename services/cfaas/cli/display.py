@@ -31,6 +31,8 @@ def show_finding(finding: Finding) -> None:
     groups = [(", ".join(map(str, group.key.values())), group) for group in finding.groups]
     title = f"{finding.outcome} ({finding.unit})" if finding.unit else finding.outcome
     console.print(figures_table(title, [(f"{finding.rows:,} rows", finding), *groups]))
+    if finding.also:
+        console.print(figures_table("Also", finding.also.items()))
     for anchor in finding.anchors[:SHOWN_ANCHORS]:
         console.print(f"anchor: {anchor['name']}. {anchor['why']}", style="dim")
     show_warnings(finding.warnings)

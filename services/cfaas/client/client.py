@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any, Literal, Unpack
 from urllib.parse import quote
 
+from cfaas.client.backtests import Backtest
 from cfaas.client.connection import Connection, Form, as_json
-from cfaas.client.inputs import Fields, File, Moment, Table, table_bytes
+from cfaas.client.inputs import Fields, File, Moment, Table, planned, table_bytes
 from cfaas.client.progress import fit_progress
 from cfaas.client.results import Answer, Contributions, Exploration, Optimization, Sweep
 from cfaas.errors import InvalidInput, JobFailed
@@ -160,6 +161,19 @@ class Client(Connection):
         search = {**fields, "levers": levers}
         return Contributions(**self._put_to("contributions", context, query, search))
 
+    def backtest(
+        self,
+        context: str,
+        *,
+        origins: int = 4,
+        known: bool = False,
+        query: str | None = None,
+        **fields: Unpack[Fields],
+    ) -> Backtest:
+        """Refit at past origins, and compare each forecast of `horizon` with what happened."""
+        asked = {**fields, "origins": origins, "known": known}
+        return Backtest(**self._put_to("backtests", context, query, asked))
+
     def anchors(self, context: str, *, as_of: Moment | None = None) -> list[AnchorInfo]:
         """The remembered events, as they are now or were at a wall-clock time."""
         items = self.items(context_path(context, "anchors"), as_of=as_of)
@@ -190,6 +204,7 @@ class Client(Connection):
         self, route: str, context: str, query: str | None, fields: Mapping[str, Any]
     ) -> Any:
         question = {"query": query, **fields, "business_context": context}
+        question |= {"assume": planned(fields["assume"])} if "assume" in fields else {}
         return self.request("POST", f"/v1/{route}", question)
 
     def _write(self, method: str, path: str, body: Any, wait: bool, **query: Any) -> Any:

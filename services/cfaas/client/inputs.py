@@ -38,7 +38,10 @@ class Fields(TypedDict, total=False):
     where: Mapping[str, Any]
     window: Mapping[str, Moment]
     horizon: int | str
-    assume: Mapping[str, Any]
+    when: Mapping[str, Any]
+    assume: "Mapping[str, Any] | Sequence[Mapping[str, Any]] | pl.DataFrame | PandasFrame"
+    outlook: Literal["usual", "last", "last_year"]
+    also: Sequence[str]
     without: Sequence[str]
     ignore: Sequence[str]
     aggregate: Literal["mean", "sum"]
@@ -62,6 +65,12 @@ def table_bytes(table: Table) -> bytes:
     frame = table if isinstance(table, pl.DataFrame) else _from_pandas(table)
     frame.write_parquet(buffer := io.BytesIO())
     return buffer.getvalue()
+
+
+def planned(assume: Any) -> Any:
+    """A frame of planned values as its rows, and any other `assume` as it is."""
+    frame = _from_pandas(assume) if hasattr(assume, "iloc") else assume
+    return frame.to_dicts() if hasattr(frame, "to_dicts") else assume
 
 
 def _from_pandas(frame: PandasFrame) -> "pl.DataFrame":

@@ -7,6 +7,7 @@ from typing import Any
 
 from cfaas.errors import InvalidInput
 from cfaas.schemas.answer import Finding
+from cfaas.schemas.backtests import Origin
 from cfaas.schemas.searches import BudgetPoint, Channel, Interval
 
 Estimate = tuple[str, float | None, Interval | None]
@@ -57,6 +58,20 @@ def plan(outcome: str, channels: Sequence[Channel], curve: Sequence[BudgetPoint]
         axes.fill_between(budgets, *zip(*(p.interval for p in curve), strict=True), alpha=0.2)
         axes.set_xlabel("Budget")
         axes.set_ylabel(f"Change in {outcome}", parse_math=False)
+    return figure
+
+
+def backtest(outcome: str, origins: Sequence[Origin]) -> Any:
+    """What happened, beside the forecasts from each origin."""
+    figure, (axes,) = _figure(1)
+    for origin in origins:
+        times = [_moment(step.time) for step in origin.steps]
+        for name, style in (("naive", "C7:"), ("actual", "k.-"), ("forecast", "C0.-")):
+            label = name.title() if origin is origins[0] else None
+            axes.plot(times, [getattr(step, name) for step in origin.steps], style, label=label)
+    axes.set_ylabel(outcome, parse_math=False)
+    axes.legend()
+    figure.autofmt_xdate()
     return figure
 
 

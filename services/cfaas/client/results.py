@@ -66,7 +66,7 @@ class Result(BaseModel):
 
 
 class Answer(Result, answer.Answer):
-    """Its frame has a row for each group; without groups, for each step; or else one row."""
+    """Its frame has a row for each group, or else for each step, or else for each outcome."""
 
     def headline(self) -> str:
         return self.summary
@@ -76,7 +76,8 @@ class Answer(Result, answer.Answer):
             return [(group.key, group) for group in self.groups]
         if self.series:
             return [({"time": step.time}, step) for step in self.series]
-        return [({"outcome": self.outcome}, self)]
+        outcomes: dict[str, Figures] = {self.outcome: self, **(self.also or {})}
+        return [({"outcome": name}, figures) for name, figures in outcomes.items()]
 
     def cautions(self) -> list[Caution]:
         return self.warnings

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import cached_property
 from typing import Literal
 from zoneinfo import ZoneInfo
 
@@ -51,6 +52,13 @@ class Calendar:
         """The moments of the steps after history."""
         return _as_series(self.times[self.past :], self.zone)
 
+    def column(self, steps: Ints) -> pl.Series:
+        """A table's time column, for rows at these steps."""
+        if self.unit == "whole":
+            return pl.Series(self.times[steps])
+        moments = _as_series(self.times[steps], self.zone)
+        return moments.dt.date() if self.unit == "date" else moments
+
     def steps_of(self, moment: object, pointer: str | None = None) -> tuple[int, int]:
         """The first step at or after a moment's start, and the last one at or before its end."""
         try:
@@ -81,6 +89,10 @@ class Calendar:
         else:
             following = datetime(year + (month in (0, 12)), month % 12 + 1, 1)
         return self._instant(start), self._instant(following) - 1
+
+    def ends_before(self, moment: object) -> bool:
+        """Whether a step that the calendar lacks would begin by the moment's end."""
+        return bool(self.span(moment)[1] - int(self.times[-1]) >= np.diff(self.times[-8:]).max())
 
     def _instant(self, moment: datetime) -> int:
         if self.zone:
@@ -136,26 +148,48 @@ class Calendar:
     def _series(self, times: Ints) -> pl.Series:
         return _as_series(times, self.zone)
 
-    def seasons(self) -> list[Season]:
-        """The day, week and year, where history has them twice and steps are shorter."""
+    @cached_property
+    def clock(self) -> Ints:
+        """Each step's local time."""
+        return _wall_clock(self.times, self.zone)
+
+    def seasons(self, cycles: float = 1.9) -> dict[float, Season]:
+        """By length: the day, week and year, where history has that many and steps are shorter."""
         if self.unit == "whole" or self.past < 8:
-            return []
-        clock, found = _wall_clock(self.times, self.zone), []
+            return {}
+        clock, found = self.clock, {}
         span, gap = clock[self.past - 1] - clock[0], np.median(np.diff(self.times))
         for length in (DAY, WEEK, YEAR):
-            if span >= 1.9 * length and length >= 3.5 * gap:
+            if span >= cycles * length and length >= 3.5 * gap:
                 whole = clock[0] + np.arange(int(span // length) + 1) * length
                 period = float(np.median(np.diff(np.sort(clock).searchsorted(whole))))
                 if length == YEAR and gap < 27 * DAY:
                     period = (self.past - 1) * length / span
-                found.append(Season(clock % length / length, period))
+                found[length] = Season(clock % length / length, period)
         return found
+
+    def part(self, name: str) -> Ints:
+        """Each step's local `weekday` (Monday is 1), `hour`, `day` or `month`."""
+        found: Ints = getattr(_as_series(self.clock, None).dt, name)().to_numpy()
+        return found
+
+    def year_before(self) -> Ints:
+        """For each future step, the latest one of history that is whole years earlier, or -1.
+
+        Steps under a month go back 52 weeks, which keeps the day of the week.
+        """
+        clock, ahead = self.clock[: self.past], self.clock[self.past :]
+        gap = np.median(np.diff(self.times))
+        year = 52 * WEEK if gap < 27 * DAY else YEAR
+        wanted = ahead - np.ceil((ahead - clock[-1] - gap / 2) / year) * year
+        steps = np.maximum.accumulate(clock).searchsorted(wanted - gap / 2).clip(0, self.past - 1)
+        return np.where(np.abs(clock[steps] - wanted) <= gap, steps, -1)
 
     def slots(self) -> dict[str, Ints]:
         """Each step's slot in each cycle that history has at least twice, the coarsest first."""
         if self.unit == "whole" or self.past < 8:
             return {}
-        clock = _wall_clock(self.times, self.zone)
+        clock = self.clock
         span, gap = clock[self.past - 1] - clock[0], int(np.median(np.diff(self.times)))
         date = _as_series(clock, None).dt
         weekday, of_day = date.weekday().to_numpy() - 1, clock % DAY // min(gap, DAY)

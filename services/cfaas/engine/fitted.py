@@ -1,6 +1,6 @@
 """A model version: everything that answering needs, immutable once fitted."""
 
-from dataclasses import dataclass, field, fields, is_dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from functools import cached_property
 from typing import Any
 
@@ -20,7 +20,7 @@ from cfaas.messages import say
 from cfaas.schemas.catalog import Catalog, Timeline
 from cfaas.schemas.common import Where
 from cfaas.schemas.spec import Spec
-from cfaas_compute.arrays import Floats
+from cfaas_compute.arrays import Floats, Ints
 from cfaas_compute.diagnostics.propensity import PropensityModel
 from cfaas_compute.effects.contrast import ResidentModel
 from cfaas_compute.effects.sampling import IMPORTANCE, Sampler
@@ -30,8 +30,7 @@ from cfaas_compute.scm.factual import Factual
 from cfaas_compute.scm.formula import Expression
 from cfaas_compute.scm.model import CausalModel
 from cfaas_compute.scm.resident import DeviceTable
-from cfaas_compute.timeseries import Smoother
-from cfaas_compute.timeseries.forecast import Outlook, Smoothed
+from cfaas_compute.timeseries.forecast import Forecast
 
 PLOTTED_STEPS = 2000
 
@@ -44,7 +43,8 @@ class Fitted:
     prefix_sums: tuple[PrefixSums, ...]
     importance: Floats
     """Of each row, for sampling."""
-    outlooks: dict[str, Outlook]
+    forecast: Forecast | None
+    """None for a table that has no future rows."""
     propensities: dict[str, PropensityModel]
     collinear_inputs: dict[str, dict[str, str]]
     """For each learned outcome, the causes whose effects its history cannot isolate."""
@@ -54,7 +54,6 @@ class Fitted:
     fitted_events: FittedEvents
     # For the next fit.
     training: TrainingSummary | None = None
-    smoothers: dict[Smoothed, Smoother] = field(default_factory=dict)
 
     @cached_property
     def nbytes(self) -> int:
@@ -107,7 +106,7 @@ class Fitted:
     @cached_property
     def event_runtime(self) -> EventRuntime:
         return EventRuntime(
-            self.fitted_events, self.resident.table, self.outlooks, Locator(self.selector)
+            self.fitted_events, self.resident.table, self.forecast, Locator(self.selector)
         )
 
     def locate(self, event: Event) -> Place:
@@ -127,6 +126,14 @@ class Fitted:
             {sums.names: sums for sums in self.prefix_sums},
             frozenset(self.spec.named("lever")),
         )
+
+    @cached_property
+    def last_rows_of_ended(self) -> Ints:
+        """One for each entity that has no future rows."""
+        unit = self.factual.panel.unit[: self.frame.rows]
+        last = np.zeros(self.factual.panel.units, int)
+        last[unit] = np.arange(len(unit))
+        return np.delete(last, self.frame.continuing)
 
     def ends(self, name: str) -> tuple[float, float]:
         """A variable's least and greatest value, in history or the future."""
@@ -152,7 +159,7 @@ class Fitted:
         causes = {cause for outcome in outcomes for cause in self.spec.causes_of(outcome)}
         return [outcome for outcome in outcomes if outcome not in causes]
 
-    def outcome(self, name: str | None) -> str:
+    def outcome(self, name: str | None, pointer: str = "/outcome") -> str:
         """The outcome that a question means."""
         if name is None and len(self.final_outcomes) == 1:
             return self.final_outcomes[0]
@@ -161,9 +168,9 @@ class Fitted:
         outcomes = self.spec.named("outcome")
         if name is None:
             detail = say("Name the 'outcome' that you mean: {names}.", names=", ".join(outcomes))
-            raise InvalidInput(detail, code="ambiguous_outcome", pointer="/outcome")
+            raise InvalidInput(detail, code="ambiguous_outcome", pointer=pointer)
         detail = say("'{name}' is not an outcome. {hint}", name=name, hint=suggest(name, outcomes))
-        raise InvalidInput(detail, code="unknown_variable", pointer="/outcome")
+        raise InvalidInput(detail, code="unknown_variable", pointer=pointer)
 
     def series(self, outcome: str | None, where: Where | None = None) -> dict[str, Any]:
         """An outcome's recorded and fitted means over time."""

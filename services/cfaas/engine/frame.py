@@ -126,7 +126,7 @@ def read_frame(spec: Spec, table: pl.DataFrame) -> tuple[Frame, Panel, dict[str,
     step: Ints = np.zeros(table.height, np.int32)
     if spec.time_column:
         calendar, step = read_calendar(table[spec.time_column], FUTURE_STEPS)
-        if not spec.transactions:
+        if not spec.transactions and calendar.past > 1:
             continuing = continuing_units(Panel(step, unit, units))
         ahead = max(max(FUTURE_ROWS, table.height // 2) // max(len(continuing), 1), 3)
         calendar = replace(calendar, times=calendar.times[: calendar.past + ahead])

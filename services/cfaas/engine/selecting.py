@@ -1,6 +1,5 @@
 """`where`, `window`, `horizon`, `group_by` and `every`, as rows and groups of rows."""
 
-import operator
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -10,16 +9,15 @@ import numpy as np
 
 from cfaas.engine.calendar import Calendar
 from cfaas.engine.frame import Frame
+from cfaas.engine.when import ORDERS, steps_when
 from cfaas.errors import InvalidInput, json_pointer, suggest
 from cfaas.messages import say
-from cfaas.schemas.common import Comparison, Where, Window
+from cfaas.schemas.common import Comparison, When, Where, Window
 from cfaas_compute.arrays import Floats
 from cfaas_compute.effects.grouping import MOST_GROUPS, Grouping, GroupKey, TooManyGroups
 from cfaas_compute.scm.panel import Panel
 from cfaas_compute.scm.resident import STEP
 from cfaas_compute.scm.selection import Filter, Selection, just_above
-
-ORDERS = {"gt": operator.gt, "gte": operator.ge, "lt": operator.lt, "lte": operator.le}
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,24 +59,37 @@ class Selector:
         span = self.grid.between(first, last)
         return slice(min(span.start, stop), min(span.stop, stop))
 
+    def span(self, window: Window | None) -> slice:
+        """A question's window. With no end, it stops where history does."""
+        frame, past = self.frame, self.window(window)
+        if window is None or window.end is None:
+            return past
+        calendar = self.calendar("/window")
+        if calendar.steps_of(window.end)[1] < calendar.past:
+            return past
+        if past.stop > past.start and not len(frame.continuing):
+            return past
+        self._require_future("/window")
+        if calendar.ends_before(window.end):
+            raise InvalidInput(
+                say(
+                    "Forecasts here reach {last}, and the window ends later. End it by then, or"
+                    " leave out its 'end' to stop at the last row.",
+                    last=calendar.label(calendar.times[-1]),
+                ),
+                pointer="/window/end",
+            )
+        return self.window(window, future=True)
+
+    def when(self, when: When | None, pointer: str = "/when") -> tuple[Filter, ...]:
+        if when is None:
+            return ()
+        passed = steps_when(self.calendar(pointer), when, pointer)
+        return (Filter.of_flags(STEP, self.grid.step, passed),)
+
     def horizon(self, horizon: int | str) -> slice:
         calendar = self.calendar("/horizon")
-        if self.frame.spec.transactions:
-            raise InvalidInput(
-                say(
-                    "A table of 'transactions' cannot be forecast, as the number of rows to come"
-                    " is unknown. Sum it to one row for each entity and time, in another context."
-                ),
-                pointer="/horizon",
-            )
-        if not len(self.frame.continuing):
-            raise InvalidInput(
-                say(
-                    "The entities lack a row at most of their steps, so the number of rows to come"
-                    " is unknown. Sum the table by time or by larger entities, or add rows of 0."
-                ),
-                pointer="/horizon",
-            )
+        self._require_future("/horizon")
         steps, most = calendar.steps_ahead(horizon), len(calendar.times) - calendar.past
         if not 1 <= steps <= most:
             raise InvalidInput(
@@ -92,12 +103,34 @@ class Selector:
             )
         return slice(self.frame.rows, self.frame.rows + steps * len(self.frame.continuing))
 
-    def select(self, span: slice, where: Where | None, pointer: str = "/where") -> Selection:
+    def _require_future(self, pointer: str) -> None:
+        if self.frame.spec.transactions:
+            raise InvalidInput(
+                say(
+                    "A table of 'transactions' cannot be forecast, as the number of rows to come"
+                    " is unknown. Sum it to one row for each entity and time, in another context."
+                ),
+                pointer=pointer,
+            )
+        if self.calendar(pointer).past < 2:
+            raise InvalidInput(say("A forecast needs rows at two times or more."), pointer=pointer)
+        if not len(self.frame.continuing):
+            raise InvalidInput(
+                say(
+                    "The entities lack a row at most of their steps, so the number of rows to come"
+                    " is unknown. Sum the table by time or by larger entities, or add rows of 0."
+                ),
+                pointer=pointer,
+            )
+
+    def select(
+        self, span: slice, where: Where | None, pointer: str = "/where", when: When | None = None
+    ) -> Selection:
         tests = (where or {}).items()
         filters = (
             one for n, test in tests for one in self._filters(n, test, pointer + json_pointer(n))
         )
-        return Selection(span, tuple(filters))
+        return Selection(span, (*filters, *self.when(when)))
 
     def known(self, selection: Selection, names: list[str]) -> Selection:
         """The rows of `selection` on which all of `names` were recorded."""

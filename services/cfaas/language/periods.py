@@ -86,19 +86,16 @@ class CalendarClock:
         if start and end and start >= end:
             raise Unclear(said, say("ends before it starts"))
         # "This month" or "since March" may run on past the table; "until next June" is a forecast.
-        if end and end > self.now and (start > self.last if start else future):
-            return {"horizon": self._steps_until(said, start, end)}
+        if end and end > self.now and not (start and start > self.now):
+            if start > self.last if start else future:
+                return {"horizon": self._steps_until(end)}
+            end = end if future else None
         if [date.value for date in period.dates] == [{"all_year": None}]:
             return {}
         window = {"start": start and _text(start), "end": end and _text(end, is_end=True)}
         return {"window": {side: moment for side, moment in window.items() if moment}}
 
-    def _steps_until(self, said: Token, start: datetime | None, end: datetime) -> int:
-        if start and start > self.now:
-            reason = say("does not start where the table ends, on {last}", last=_text(self.last))
-            raise Unclear(
-                said, say("{reason}, as a forecast must", reason=reason), ["the next 3 months"]
-            )
+    def _steps_until(self, end: datetime) -> int:
         count, span = self.step
         if span in _SECONDS:
             return -((self.now - end) // timedelta(seconds=count * _SECONDS[span]))
@@ -266,12 +263,10 @@ class Counter:
         if points[0] > points[-1]:
             raise Unclear(said, say("ends before it starts"))
         start, stop = _ends(period.shape, points[0], points[-1] + 1)
-        if stop and stop - 1 > self.last and (future if start is None else start > self.last):
-            if start and start > self.last + self.step:
-                raise Unclear(
-                    said, say("does not start where the table ends, at {last}", last=self.last)
-                )
-            return {"horizon": max((stop - 1 - self.last) // self.step, 1)}
+        if stop and stop - 1 > self.last and not (start and start > self.last + self.step):
+            if future if start is None else start > self.last:
+                return {"horizon": max((stop - 1 - self.last) // self.step, 1)}
+            stop = stop if future else None
         window = {"start": start, "end": None if stop is None else stop - 1}
         return {"window": {side: point for side, point in window.items() if point is not None}}
 

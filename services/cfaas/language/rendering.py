@@ -33,8 +33,9 @@ class _Speaker:
         return sentences[template].format(*words)
 
     def question(self, question: Question) -> str:
-        if question.assume:
-            raise ValueError("'assume' cannot be said in words.")
+        for field in ("assume", "outlook", "when", "also"):
+            if getattr(question, field):
+                raise ValueError(f"'{field}' cannot be said in words.")
         supposed = [
             *self.intervention(question.intervention),
             *(self.say("without", name) for name in question.without or ()),

@@ -75,6 +75,13 @@ class Service:
             shared=2 * settings.estimators,
             across=partial(turn_at, store.leases, "search"),
         )
+        self.backtests = Lanes(
+            running=1,
+            waiting=4,
+            total=64,
+            shared=settings.max_fits,
+            across=partial(turn_at, store.leases, "backtest"),
+        )
         self._runner: asyncio.Task[None] | None = None
 
     @classmethod

@@ -38,9 +38,19 @@ class Stalled(Exception):
     """The replica can no longer do its work, and must be replaced."""
 
 
+def on_stored(
+    store: Store, model: Model, task: Task[Result], should_stop: Callable[[], bool] = bool
+) -> Result:
+    """Run `task` on a model that is read from the store, and never put on a device."""
+    return task(engine.load_model(store.tenant(model.tenant_id).contexts.read(model)), should_stop)
+
+
 class Workers(Protocol):
     async def fit(self, lease: Lease) -> Model:
         """Fit the job's context, and stage the model."""
+
+    async def refit(self, model: Model, task: Task[Result]) -> Result:
+        """Run `task` where fits run, and as lowly. It stops when this is cancelled."""
 
     async def warm(self, model: Model) -> None:
         """Return once an Estimator has loaded and compiled the model."""
@@ -70,6 +80,13 @@ class LocalWorkers:
 
     async def fit(self, lease: Lease) -> Model:
         return await asyncio.to_thread(fit_context, self._store, lease)
+
+    async def refit(self, model: Model, task: Task[Result]) -> Result:
+        abandoned = Event()
+        try:
+            return await asyncio.to_thread(on_stored, self._store, model, task, abandoned.is_set)
+        finally:
+            abandoned.set()
 
     async def warm(self, model: Model) -> None:
         await self.models.get(model)

@@ -9,6 +9,7 @@ from cfaas.messages import Language as Language
 from cfaas.schemas.events import Slot
 
 Verdict = Literal["increase", "decrease", "no_effect", "cannot_tell"]
+Source = Literal["assume", "usual", "last", "last_year", "forecast", "calendar"]
 Method = Literal["jacobian", "exact", "direction"]
 
 
@@ -59,6 +60,25 @@ class Afterwards(BaseModel):
     interval: tuple[float, float]
 
 
+class Also(Figures):
+    """Another outcome under the same change."""
+
+    outcome: str
+    unit: str | None
+    baseline_interval: tuple[float, float] | None
+    verdict: Verdict
+    summary: str
+
+
+class Assumed(BaseModel):
+    """A lever or condition on the future rows of a forecast, before any change."""
+
+    mean: float | None = Field(description="Of a binary, the share at 1. Null for a category.")
+    sum: float | None = Field(None, description="Of a lever that is an amount.")
+    level: int | float | str | None = Field(None, description="A category's commonest.")
+    source: Source
+
+
 class Citation(TypedDict):
     """An anchor behind an answer. `contribution` is what it adds to the baseline."""
 
@@ -81,6 +101,8 @@ class Finding(Figures):
         None, description="A forecast's 95% interval, noise included."
     )
     afterwards: Afterwards | None = None
+    assumed: dict[str, Assumed] | None = None
+    also: dict[str, Also] | None = None
     display: dict[str, str | None]
     verdict: Verdict
     summary: str

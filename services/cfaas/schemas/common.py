@@ -59,10 +59,19 @@ Where = Annotated[dict[Name, Comparison | Values | Value], Field(fail_fast=True)
 
 
 class Window(Document):
-    """Past rows. Both ends are inclusive, and an end given as a date covers that day."""
+    """Some steps. Both ends are inclusive, and an end given as a date covers that day."""
 
     start: Moment | None = None
     end: Moment | None = None
+
+
+class When(Document):
+    """Rows by their local time. Each part is tested as a column is in `where`."""
+
+    weekday: Comparison | Values | Value | None = Field(None, description="mon to sun.")
+    hour: Comparison | Values | Value | None = Field(None, description="0 to 23.")
+    day: Comparison | Values | Value | None = Field(None, description="Of the month, 1 to 31.")
+    month: Comparison | Values | Value | None = Field(None, description="1 to 12.")
 
 
 class Scope(Document):

@@ -5,11 +5,22 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, StrictInt, model_validator
 
 from cfaas.messages import Language, say
-from cfaas.schemas.common import Document, Name, Names, Number, Text, Value, Values, Where, Window
+from cfaas.schemas.common import (
+    Document,
+    Name,
+    Names,
+    Number,
+    Text,
+    Value,
+    Values,
+    When,
+    Where,
+    Window,
+)
 
 
 class Change(Document):
-    """One change to a variable. Its own `where` or `window` replaces the question's for acting."""
+    """One change to a variable. It acts on the question's rows, unless it names its own."""
 
     set: Value | None = None
     shift: Number | None = None
@@ -19,6 +30,7 @@ class Change(Document):
     formula: Text | None = Field(None, description="Reads values from before the intervention.")
     where: Where | None = None
     window: Window | None = None
+    when: When | None = None
     clip: bool | None = Field(None, description="Let the variable's min and max cut it short.")
 
     @property
@@ -53,6 +65,8 @@ Changes = Annotated[
 ]
 Intervention = Annotated[dict[Name, Changes], Field(fail_fast=True)]
 """Each variable's changes, in order. A bare value or a single change is read as a list of one."""
+Planned = Annotated[list[dict[Name, Value | None]], Field(fail_fast=True)]
+"""Rows of a table. Each has some levers or conditions, and may have a time and entity columns."""
 
 
 class Question(Document):
@@ -65,10 +79,17 @@ class Question(Document):
     versus: Intervention | None = Field(None, description="The baseline, in place of history.")
     where: Where | None = None
     window: Window | None = None
+    when: When | None = None
     horizon: Annotated[StrictInt, Field(ge=1)] | Name | None = Field(
         None, description="Future rows: a number of steps, or a duration such as 24h or 4w."
     )
-    assume: Annotated[dict[Name, Values | Value], Field(fail_fast=True)] | None = None
+    assume: Annotated[dict[Name, Values | Value], Field(fail_fast=True)] | Planned | None = Field(
+        None, description="By variable, a value or one for each future step. Or a table of them."
+    )
+    outlook: Literal["usual", "last", "last_year"] | None = Field(
+        None, description="The future of the levers that 'assume' leaves out. Default: usual."
+    )
+    also: Annotated[Names, Field(max_length=10)] | None = Field(None, description="More outcomes.")
     without: Names | None = Field(None, description="Anchors that did not happen.")
     ignore: Names | None = Field(None, description="Anchors to treat as muted.")
     aggregate: Literal["mean", "sum"] | None = None

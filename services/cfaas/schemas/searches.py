@@ -6,6 +6,7 @@ from pydantic import AfterValidator, BaseModel, Field, StrictBool, model_validat
 
 from cfaas.messages import say
 from cfaas.schemas.answer import Caution, Credits, Finding
+from cfaas.schemas.backtests import Backtest
 from cfaas.schemas.catalog import Level
 from cfaas.schemas.common import Document, Name, Number, Text, Whole
 from cfaas.schemas.question import Change, Question
@@ -93,17 +94,18 @@ class Contributions(Question):
 
 
 Search = Exploration | Sweep | Optimization | Contributions
-Kind = Literal["counterfactual", "contribution", "exploration", "sweep", "optimization"]
+Kind = Literal["counterfactual", "contribution", "exploration", "sweep", "optimization", "backtest"]
 SCHEMAS: dict[Kind, type[Question]] = {
     "counterfactual": Question,
     "contribution": Contributions,
     "exploration": Exploration,
     "sweep": Sweep,
+    "backtest": Backtest,
     "optimization": Optimization,
 }
 
 
-def question_of(search: Search) -> Question:
+def question_of(search: Question) -> Question:
     """The fields that any question has."""
     return Question.model_construct(**{name: getattr(search, name) for name in _ASKED})
 
@@ -111,6 +113,8 @@ def question_of(search: Search) -> Question:
 def kind_of(document: Any) -> Kind:
     """The kind of request that has these fields. With `levers` and `goal`, an optimization."""
     fields = document.keys() if isinstance(document, dict) else set()
+    if fields & {"origins", "known"}:
+        return "backtest"
     if "grid" in fields:
         return "sweep"
     if fields >= {"levers", "goal"} or fields & {"vary", "constraints", "extrapolate", "budget"}:

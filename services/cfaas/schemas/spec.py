@@ -47,7 +47,9 @@ class Variable(Document):
     )
     formula: Text | None = None
     aggregate: Literal["mean", "sum", "formula"] | None = Field(
-        None, description="Default: the mean, or for a ratio, the ratio of its two sides' sums."
+        None,
+        description="Default: the mean, or for a ratio, the ratio of its two sides' sums. A lever"
+        " with 'sum' is an amount, such as spend, and one with 'mean' is a setting.",
     )
     negligible: Annotated[Number, Field(ge=0)] | None = Field(
         None, description="A delta too small to matter, in the outcome's unit."
@@ -155,6 +157,9 @@ class Spec(Document):
     cluster: Name | Annotated[list[Name], Field(max_length=6)] | None = Field(
         None, description="Columns whose rows share their errors. Default: the fit finds them."
     )
+    holidays: Name | Annotated[list[Name], Field(max_length=10)] | None = Field(
+        None, description="A country's code, such as CN, or several. Forecasts allow for them."
+    )
     constraints: list[Text] = Field([], max_length=100)
     exclude: list[Scope] = Field([], max_length=100)
     safe_scope: Scope | None = None
@@ -165,6 +170,10 @@ class Spec(Document):
     @property
     def entities(self) -> list[str]:
         return [self.entity] if isinstance(self.entity, str) else self.entity or []
+
+    @property
+    def countries(self) -> list[str]:
+        return [self.holidays] if isinstance(self.holidays, str) else self.holidays or []
 
     @property
     def clusters(self) -> list[str]:
@@ -235,6 +244,8 @@ class Spec(Document):
         if not self.named("outcome"):
             raise ValueError(say("A spec needs at least one variable with 'role: outcome'."))
         self._check_keys()
+        if self.countries:
+            self._check_countries()
         for outcome in self.named("outcome"):
             self._check_causes(outcome)
         try:
@@ -257,6 +268,17 @@ class Spec(Document):
             if scope.window and not self.time:
                 raise ValueError(say("A 'window' needs the spec to name its 'time' column."))
         return self
+
+    def _check_countries(self) -> None:
+        from holidays import registry  # It is slow to import, and most specs name none.
+
+        if not self.time:
+            raise ValueError(say("'holidays' needs the spec to name its 'time' column."))
+        codes = {code for _, *its in registry.COUNTRIES.values() for code in its}
+        for code in sorted(set(self.countries) - codes):
+            raise ValueError(
+                say("'{code}' is not a country's code, as US, CN and DE are.", code=code)
+            )
 
     def _check_keys(self) -> None:
         time = [self.time_column, *self.time_parts]

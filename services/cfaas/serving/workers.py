@@ -1,8 +1,9 @@
 """A Gateway's heavy work, sent over Ray: fits as tasks, and rollouts to Estimators."""
 
 import asyncio
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from contextlib import closing, suppress
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import ray
@@ -15,12 +16,12 @@ from cfaas import telemetry
 from cfaas.errors import CfaasError
 from cfaas.runtime.fit_job import fit_context
 from cfaas.runtime.storage import open_store
-from cfaas.runtime.workers import Cold, Task, WorkerLost
+from cfaas.runtime.workers import Cold, Task, WorkerLost, on_stored
 from cfaas.serving.devices import keep_off_gpus
 from cfaas.serving.shards import GIVING_WAY, Shards
 from cfaas.settings import Settings
 from cfaas_compute.parallel import ParallelMap
-from cfaas_tenants import Lease, Model, StoreError
+from cfaas_tenants import Lease, Model, Store, StoreError
 
 Result = TypeVar("Result")
 
@@ -43,12 +44,18 @@ class RayWorkers:
             await asyncio.wait_for(self._call("ping", ""), GREETING_SECONDS)
 
     async def fit(self, lease: Lease) -> Model:
+        return await self._as_a_fit(partial(_fit, self._settings, lease))
+
+    async def refit(self, model: Model, task: Task[Result]) -> Result:
+        return await self._as_a_fit(partial(on_stored, model=model, task=task))
+
+    async def _as_a_fit(self, work: Callable[[Store], Result]) -> Result:
         # The store counts a job's attempts and limits how many run, so Ray does neither.
         cpus = self._settings.fit_cpus
-        fit = ray.remote(max_retries=0, num_cpus=cpus, runtime_env=GIVING_WAY)(_fit)
-        task = fit.remote(self._settings, lease, telemetry.traceparent())
+        remote = ray.remote(max_retries=0, num_cpus=cpus, runtime_env=GIVING_WAY)(_with_store)
+        task = remote.remote(self._settings, work, telemetry.traceparent())
         try:
-            return cast(Model, await _outcome(task))
+            return cast(Result, await _outcome(task))
         except asyncio.CancelledError:
             ray.cancel(task, force=True)
             raise
@@ -86,15 +93,19 @@ async def relayed(work: Awaitable[Result]) -> Result | Exception:
         return error
 
 
-def _fit(settings: Settings, lease: Lease, parent: str | None) -> Model | Exception:
-    keep_off_gpus()
-    telemetry.configure("fit")
+def _fit(settings: Settings, lease: Lease, store: Store) -> Model:
     shards: ParallelMap = (
         Shards(settings.fit_shards, settings.fit_cpus) if settings.fit_shards > 1 else map
     )
+    return fit_context(store, lease, shards)
+
+
+def _with_store(settings: Settings, work: Callable[[Store], object], parent: str | None) -> object:
+    keep_off_gpus()
+    telemetry.configure("fit")
     try:
         with telemetry.stage("fit.task", parent), closing(open_store(settings)) as store:
-            return fit_context(store, lease, shards)
+            return work(store)
     except _EXPECTED as error:
         return error
     finally:

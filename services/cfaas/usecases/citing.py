@@ -42,7 +42,7 @@ def _why(entry: EligibleAnchor, occasion: str, language: Language) -> str:
 def _key(plan: engine.ResolvedQuestion, limit: int) -> Hashable:
     told, span = plan.memory, plan.measured.span
     assert told is not None
-    rows = span.start, span.stop, repr(plan.question.where)
+    rows = span.start, span.stop, repr((plan.question.where, plan.question.when))
     return told.key, told.without, plan.outcome, plan.aggregation.how, rows, plan.language, limit
 
 
@@ -61,7 +61,7 @@ def _citations(
         if len(best) == limit or len(found) < weighed:
             break
         weighed *= 4  # Rules have dropped too many of these.
-    positions, tense = found[best], "future" if question.horizon else "past"
+    positions, tense = found[best], "future" if plan.is_forecast else "past"
     contributions = engine.contributions(fitted, plan, positions)
     citations: list[Citation] = []
     for at, share, part in zip(

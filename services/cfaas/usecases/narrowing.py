@@ -12,6 +12,7 @@ from pydantic_core import to_jsonable_python
 
 from cfaas.engine.searches import most_scenarios
 from cfaas.errors import InvalidInput
+from cfaas.schemas.backtests import Backtest
 from cfaas.schemas.catalog import Catalog
 from cfaas.schemas.common import Comparison, Window
 from cfaas.schemas.question import Question
@@ -30,6 +31,11 @@ def narrower(
     """`priced` is the question's. The narrower one was resolved, priced and found to fit."""
     if plan.dimension_credits > plan.question_credits:
         return None
+    if isinstance(question, Backtest):
+        most = affordable_dimensions(question.origins, plan)
+        fewer = (question.model_copy(update={"origins": n}) for n in range(most, 0, -1))
+        each = (price(one, resolve, plan) for one in fewer)
+        return next((one.interpreted for one in each if one.quote.fits), None)
     if isinstance(question, Sweep) and (fitting := _coarser(question, priced, plan)):
         return fitting
     variants, catalog = _with_fewer_dimensions(question, plan), priced.resolved.fitted.shown_catalog
@@ -112,10 +118,8 @@ def _shorter_spans(question: Question, catalog: Catalog) -> Iterator[dict[str, A
     if question.horizon:
         steps = question.horizon if isinstance(question.horizon, int) else timeline.max_horizon
         while steps := steps // 2:
-            assumed = {
-                name: value[:steps] if isinstance(value, list) else value
-                for name, value in (question.assume or {}).items()
-            }
+            if isinstance(assumed := question.assume, dict):
+                assumed = {n: v[:steps] if isinstance(v, list) else v for n, v in assumed.items()}
             yield {"horizon": steps, "assume": assumed or None}
         return
     window = question.window or Window()

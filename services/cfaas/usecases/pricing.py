@@ -8,8 +8,10 @@ from typing import Any
 
 from cfaas import engine
 from cfaas.engine import searches
+from cfaas.engine.backtests import BacktestPlan
 from cfaas.errors import InvalidInput
 from cfaas.messages import SENTENCES, say
+from cfaas.schemas.backtests import Backtest
 from cfaas.schemas.catalog import Catalog
 from cfaas.schemas.question import Question
 from cfaas.schemas.searches import (
@@ -45,6 +47,10 @@ class Priced:
 
 
 def price(asked: Question, resolve: Resolver, plan: Plan) -> Priced:
+    if isinstance(asked, Backtest):
+        tested = backtesting(asked, resolve)
+        work = Work(asked.origins, tested.past.fitted.frame.rows, steps=asked.origins)
+        return Priced(tested.past, work, quote(work, plan), tested.interpreted)
     if not isinstance(asked, Search):
         resolved = resolve(asked)
         work = Work(resolved.charged_dimensions, resolved.rows)
@@ -57,6 +63,11 @@ def price(asked: Question, resolve: Resolver, plan: Plan) -> Priced:
     if isinstance(asked, Contributions):
         return _contributions(asked, start, plan)
     return _exploration(asked, start, plan)
+
+
+def backtesting(asked: Backtest, resolve: Resolver) -> BacktestPlan:
+    past = question_of(asked).model_copy(update={"horizon": None})
+    return BacktestPlan.read(resolve(past), asked)
 
 
 def _sweep(asked: Sweep, start: engine.ResolvedQuestion, plan: Plan) -> Priced:
@@ -127,7 +138,7 @@ def in_safe_scope(
 ) -> Priced | None:
     """An unscoped question on the spec's safe scope, if there is one and the question fits it."""
     scope = catalog.spec.safe_scope
-    if scope is None or asked.where or asked.window:
+    if scope is None or asked.where or asked.window or isinstance(asked, Backtest):
         return None
     window = None if asked.horizon else scope.window
     scoped = asked.model_copy(update={"where": scope.where, "window": window})

@@ -307,7 +307,9 @@ def test_the_level_of_forecasts_is_not_misled_by_an_archived_shift(operator):
     bakery.declare("to come", WEEKS + 50)
     bakery.append(rows.tail(1))
     assert [anchor["name"] for anchor in bakery.anchors(state="active")] == ["to come"]
-    assert bakery.ask(horizon=4)["baseline"] == approx(200 + PRICE * rows["price"][-1], abs=2)
+    assert bakery.ask(horizon=4, outlook="last")["baseline"] == approx(
+        200 + PRICE * rows["price"][-1], abs=2
+    )
 
 
 @pytest.mark.parametrize("change", [("DELETE", None), ("PATCH", {"start": week(WEEKS + 9)})])

@@ -64,6 +64,7 @@ def test_searches(signed_in):
     plan = "optimize", "shop", "ads", "--vary=total", "--budget=1000", "--max-change=0.5"
     assert printed(*plan)["settings"]["ads"] <= 1000
     assert "Marginal" in run(*plan).stdout
+    assert "off by" in run("backtest", "shop", "7", "--origins=1").stdout
 
 
 def test_an_anchor_is_declared_muted_and_deleted(signed_in):

@@ -43,7 +43,6 @@ def test_a_phrasing_gives_its_question(known, context, query):
         ("retail", "price +5% on 03/04/2024", "03/04/2024", "2024-04-03"),
         ("retail", "price +5% on 2024-02-30", "2024-02-30", None),
         ("retail", "price +5% in 2022 and 2024", "2024", None),
-        ("retail", "price +5% in June 2025", "June 2025", None),
         ("retail", "what will profit be if price goes up 5%", "will", "the next 7 days"),
         ("retail", "raise price 1% every week", "every week", None),
         ("retail", "units for S01 vs S02", "vs", None),

@@ -3,6 +3,7 @@
 from cfaas.api.routes import (
     anchors,
     audit,
+    backtests,
     console,
     contexts,
     counterfactuals,
@@ -32,6 +33,7 @@ ROUTERS = [
     jobs.router,
     counterfactuals.router,
     searches.router,
+    backtests.router,
     quotes.router,
     usage.router,
     audit.router,

@@ -9,6 +9,7 @@ from cfaas.api.callers import CurrentService, Viewer
 from cfaas.api.inputs import Body
 from cfaas.api.openapi import document_body
 from cfaas.schemas.accounts import Quotation
+from cfaas.schemas.backtests import Backtest
 from cfaas.schemas.question import Question
 from cfaas.schemas.searches import Kind, Search
 from cfaas.usecases import questions
@@ -16,8 +17,8 @@ from cfaas.usecases import questions
 router = APIRouter(prefix="/v1/quotes", tags=["credits"])
 
 
-class Quoted(RootModel[Question | Search]):
-    """A question or a search."""
+class Quoted(RootModel[Question | Search | Backtest]):
+    """A question, a search or a backtest."""
 
 
 @router.post("", openapi_extra=document_body(Quoted))

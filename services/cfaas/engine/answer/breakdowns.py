@@ -17,7 +17,7 @@ from cfaas_compute.effects.estimate import EffectEstimator, Route
 PLOTTED_STEPS = 500
 """More than a chart has room for. A longer window is shown in runs of steps."""
 MOST_FORECAST_INTERVALS = 500
-"""Each takes a convolution, so more groups than this go without."""
+"""Each is worked out from its own past errors, so more groups than this go without."""
 MOST_SHARES = 12
 """With more changed variables, each share is only its effect alone."""
 WITHOUT = "without"
@@ -42,7 +42,7 @@ def add_breakdowns(
         found = figures(
             plan, plan.aggregation.estimates(each[at]), cautions, counts, blank.tolist()
         )
-        if plan.question.horizon is not None and len(codes) <= MOST_FORECAST_INTERVALS:
+        if plan.is_forecast and len(codes) <= MOST_FORECAST_INTERVALS:
             rows = plan.measured.indices
             ordered = rows[np.argsort(groups.grouping.codes(rows), kind="stable")]
             found = (

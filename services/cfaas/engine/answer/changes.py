@@ -1,10 +1,8 @@
-"""A question's `intervention`, `versus` and `assume`, as actions on rows."""
+"""A question's `intervention` and `versus`, as actions on rows."""
 
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
-
-import numpy as np
 
 from cfaas.engine.answer.totals import baseline_values, spread_total
 from cfaas.engine.fitted import Fitted
@@ -82,37 +80,6 @@ class ChangeReader:
             return Action(name, "shift", float(change.shift), on, may_clip)
         return Action(name, "scale", float(change.scale or 0), on, may_clip)
 
-    def assumptions(self) -> tuple[Action, ...]:
-        if not (assume := self.question.assume):
-            return ()
-        if self.question.horizon is None:
-            raise InvalidInput(
-                say("'assume' is about the future. Give a 'horizon'."), pointer="/assume"
-            )
-        future, actions = Selection(self.chosen.span), []
-        steps = future.count // len(self.fitted.frame.continuing)
-        for name, given in sorted(assume.items()):
-            pointer = json_pointer("assume", name)
-            self._check_changeable(name, pointer)
-            if self.fitted.spec.variables[name].role == "outcome":
-                raise InvalidInput(
-                    say("Only conditions and levers can be assumed."), pointer=pointer
-                )
-            if not isinstance(given, list):
-                actions.append(Action(name, "set", self._allowed(name, given, pointer), future))
-            elif len(given) == steps:
-                values = np.array([self._allowed(name, value, pointer) for value in given])
-                actions.append(Action(name, "set", values, future))
-            else:
-                detail = say(
-                    "The horizon has {steps} steps, and '{name}' has {count} values.",
-                    steps=steps,
-                    name=name,
-                    count=len(given),
-                )
-                raise InvalidInput(detail, pointer=pointer)
-        return tuple(actions)
-
     def _check_changeable(self, name: str, pointer: str) -> None:
         spec = self.fitted.spec
         variable = spec.variables.get(name)
@@ -153,16 +120,18 @@ class ChangeReader:
         return self.fitted.selector.select(self.chosen.span, self.question.where).filters
 
     def _acted(self, change: Change, pointer: str) -> Selection:
-        if change.where is None and change.window is None:
+        if change.where is None and change.window is None and change.when is None:
             return self.chosen
         selector, span = self.fitted.selector, self.chosen.span
         if change.window is not None:
-            future = self.question.horizon is not None
+            future = span.stop > self.fitted.frame.rows
             span = selector.window(change.window, f"{pointer}/window", future)
         if change.where is None:
             acted = Selection(span, self._filters)
         else:
             acted = selector.select(span, change.where, f"{pointer}/where")
+        when = selector.when(change.when or self.question.when, f"{pointer}/when")
+        acted = Selection(span, (*acted.filters, *when)) if when else acted
         if not acted.count:
             detail = say("No rows match this change's own 'where' and 'window'.")
             raise InvalidInput(detail, code="no_rows", pointer=pointer)

@@ -27,10 +27,10 @@ def contributions(fitted: Fitted, plan: ResolvedQuestion, positions: Ints) -> li
     if rows.mask is None and not fitted.spec.privacy:
         sums = _sums(fitted, plan, positions)
     else:
-        span, where = rows.span, plan.question.where
+        span, where = rows.span, (plan.question.where, plan.question.when)
         key = plan.outcome, span.start, span.stop, repr(where), positions.tobytes()
         sums = fitted.event_runtime.keep(key, lambda: _sums(fitted, plan, positions))
-    if plan.question.horizon is not None:
+    if plan.is_forecast and rows.span.start >= fitted.frame.rows:
         told = plan.memory.weights if plan.memory else fitted.fitted_events.terms > 0
         sums = sums * told[positions] * relevance(fitted, plan, positions)
     shares = sums if plan.aggregation.how == "sum" else sums / rows.count

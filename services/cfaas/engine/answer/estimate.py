@@ -13,7 +13,7 @@ from cfaas.engine.answer.report import conclude, conclude_late, half_widths
 from cfaas.engine.answer.resolve import ResolvedQuestion
 from cfaas.engine.answer.warnings import Cautions
 from cfaas.engine.fitted import Fitted
-from cfaas.schemas.answer import Finding, Method, Verdict
+from cfaas.schemas.answer import Also, Finding, Method, Verdict
 from cfaas_compute.device import limit_programs
 from cfaas_compute.effects.contrast import Contrast, scenarios_at_once
 from cfaas_compute.effects.estimate import EffectEstimator, Measurement, Route, Totals
@@ -110,12 +110,30 @@ def _findings(
                 shifter, texts = estimator.shifter(route), plan.outcome_constraints
                 check_constraints(plan.fitted, texts, arm, plan.measured, shifter, should_stop)
             cautions = Cautions.of(plan, estimator.uncertainty, at, found.clipped)
-            findings[at] = finding = conclude(plan, estimates, method, error, cautions)
+            finding = conclude(plan, estimates, method, error, cautions)
+            if plan.others and not _add_others(finding, plan, "exact" in routes, should_stop):
+                continue
+            findings[at] = finding
             add_breakdowns(finding, plan, estimator, route, at, cautions)
             add_afterwards(finding, plan, route, should_stop)
         if all(findings):
             break
     return findings
+
+
+def _add_others(
+    finding: Finding, plan: ResolvedQuestion, may_roll_out: bool, should_stop: Stop
+) -> bool:
+    """The outcomes in `also`. False if one needs a rollout that may not run here."""
+    finding.also = {}
+    for other in plan.others:
+        routes: list[Route] = _approximations([other])
+        routes += ["exact"] if may_roll_out else []
+        if (found := _findings([other], other.contrast, routes, should_stop)[0]) is None:
+            return False
+        finding.also[other.outcome] = Also.model_validate(found, from_attributes=True)
+        finding.warnings += [one for one in found.warnings if one not in finding.warnings]
+    return True
 
 
 def _error(plan: ResolvedQuestion, found: Measurement, estimates: Estimates) -> float:

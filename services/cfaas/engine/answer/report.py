@@ -9,6 +9,12 @@ from scipy.special import stdtrit
 
 from cfaas.engine.answer.aggregation import Estimates
 from cfaas.engine.answer.amounts import amount_sentences
+from cfaas.engine.answer.forecasts import (
+    assumed,
+    ended_entities,
+    forecast_half_width,
+    forecast_sentences,
+)
 from cfaas.engine.answer.resolve import ResolvedQuestion
 from cfaas.engine.answer.sentences import (
     IN_SAFE_SCOPE,
@@ -88,17 +94,9 @@ def forecast_interval(
     plan: ResolvedQuestion, rows: Ints, baseline: float | None
 ) -> Interval | None:
     """Where the outcome itself may fall on these future rows, noise included."""
-    fitted, outcome = plan.fitted, plan.outcome
-    if plan.question.horizon is None or baseline is None or fitted.frame.calendar is None:
+    if baseline is None or (half := forecast_half_width(plan, rows, baseline)) is None:
         return None
-    outlook, grid = fitted.outlooks[outcome], fitted.factual.panel
-    conditions = set(fitted.spec.named("condition")).intersection(fitted.model.lags[outcome])
-    given = conditions <= set(plan.question.assume or ())
-    noise = outlook.noise_given_conditions if given else outlook.noise
-    units = fitted.frame.continuing.searchsorted(grid.unit[rows])
-    half = 1.96 * math.sqrt(noise.variance(grid.step[rows] - fitted.frame.calendar.past, units))
-    count = len(rows) if plan.aggregation.how == "sum" else 1
-    half, (low, high) = half * count / len(rows), _bounds(plan)
+    count, (low, high) = len(rows) if plan.aggregation.how == "sum" else 1, _bounds(plan)
     return min(max(baseline - half, low * count), baseline), max(
         min(baseline + half, high * count), baseline
     )
@@ -118,7 +116,7 @@ def conclude(
         )
     cautions.against_record(found["baseline"], found["intervention"])
     spread = None
-    if plan.question.horizon is not None:
+    if plan.is_forecast:
         spread = forecast_interval(plan, plan.measured.indices, found["baseline"])
     return finding_of(plan, found, method, error, cautions, spread)
 
@@ -160,13 +158,19 @@ def finding_of(
         high=number(high, sign),
     )
     doubts = [warning.detail for warning in warnings if warning.code == "role_in_doubt"]
-    summary = translate(SENTENCES, plan.language).join([summary, *amount_sentences(plan), *doubts])
+    assumptions, said = None, list(amount_sentences(plan))
+    if plan.is_forecast:
+        assumptions, ended = assumed(plan), ended_entities(plan)
+        said += [*forecast_sentences(plan, assumptions), *(one.detail for one in ended)]
+        warnings += ended
+    summary = translate(SENTENCES, plan.language).join([summary, *said, *doubts])
     return Finding(
         **found,
         outcome=plan.outcome,
         unit=unit,
         rows=plan.measured.count,
         baseline_interval=spread,
+        assumed=assumptions,
         display={**display},
         verdict=verdict,
         summary=summary,

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from cfaas.engine.answer.aggregation import Aggregation
+from cfaas.engine.answer.assuming import AssumptionReader
 from cfaas.engine.answer.changes import (
     ChangeReader,
     check_bounds,
@@ -53,6 +54,30 @@ class ResolvedQuestion:
     def outcome(self) -> str:
         return self.aggregation.outcome
 
+    @property
+    def is_forecast(self) -> bool:
+        """Whether some of its steps are in the future."""
+        return bool(self.chosen.span.stop > self.fitted.frame.rows)
+
+    @cached_property
+    def others(self) -> list["ResolvedQuestion"]:
+        """The same question of each outcome in `also`, with no breakdown."""
+        found, plain = [], dict.fromkeys(["also", "negligible", "group_by", "every"])
+        for name in dict.fromkeys(self.question.also or ()):
+            outcome = self.fitted.outcome(name, "/also")
+            asked = self.question.model_copy(
+                update=plain | {"outcome": outcome, "output_format": "delta"}
+            )
+            aggregation = Aggregation.of(self.fitted, outcome, asked.aggregate)
+            measured = _measured(self.fitted, self.chosen, aggregation)
+            shifts = self.fitted.event_runtime.additive_shifts(
+                self.memory, measured, aggregation.names
+            )
+            before, after = map(Scenario, (arm.stages for arm in self.arms), shifts)
+            parts = aggregation, self.chosen, measured, (before, after), None, self.memory
+            found.append(ResolvedQuestion(self.fitted, asked, self.language, *parts))
+        return found
+
     @cached_property
     def changed(self) -> set[str]:
         return self.arms[0].changed | self.arms[1].changed
@@ -90,18 +115,20 @@ class ResolvedQuestion:
     @cached_property
     def rows(self) -> int:
         """At most how many rows are rolled out, with the history that lags need."""
+        others = sum(other.rows for other in self.others)
         if not self.max_lag:
-            return self.measured.count
+            return self.measured.count + others
         grid, span = self.fitted.factual.panel, self.measured.span
         starts = [action.on.span.start for arm in self.arms for action in arm.actions]
         earliest = grid.between(int(grid.step[span.start]) - self.max_lag, 0).start
         whole = span.stop - min(max(earliest, min(starts, default=0)), span.start)
-        return int(min(whole, self.measured.count * (1 + self.max_lag)))
+        return int(min(whole, self.measured.count * (1 + self.max_lag))) + others
 
     @property
     def cells(self) -> int:
         """How much work its kernels do on the stored Jacobians, in rows times changes."""
-        return 0 if self.presummed else self.contrast.batch.size * max(len(self.changed), 1)
+        own = 0 if self.presummed else self.contrast.batch.size * max(len(self.changed), 1)
+        return own + sum(other.cells for other in self.others)
 
     @cached_property
     def contrast(self) -> Contrast:
@@ -162,7 +189,8 @@ class ResolvedQuestion:
         frame = self.fitted.frame
         fields = self.question.model_dump(mode="json", exclude_none=True, exclude={"query"})
         fields["outcome"] = self.outcome
-        if self.aggregation.is_plain:
+        # Posted back, a filled-in aggregate would apply to the outcomes in `also` too.
+        if self.aggregation.is_plain and not self.question.also:
             fields["aggregate"] = self.aggregation.how
         for changes in (fields.get("intervention", {}), fields.get("versus", {})):
             for name, listed in changes.items():
@@ -184,7 +212,7 @@ def resolve(
         raise InvalidInput(say("There is no anchor '{name}'.", name=name), code="unknown_anchor")
     aggregation = Aggregation.of(fitted, fitted.outcome(question.outcome), question.aggregate)
     chosen, measured = _rows(fitted, question, aggregation)
-    reader = ChangeReader(fitted, question, chosen)
+    reader = AssumptionReader(fitted, question, chosen)
     assumed = reader.assumptions()
     reader = replace(reader, earlier=(assumed,))
     before, after = fitted.event_runtime.additive_shifts(memory, measured, aggregation.names)
@@ -210,13 +238,11 @@ def _rows(
 ) -> tuple[Selection, Selection]:
     selector = fitted.selector
     if question.horizon is None:
-        span = selector.window(question.window)
+        span = selector.span(question.window)
     elif question.window is None:
         span = selector.horizon(question.horizon)
     else:
-        raise InvalidInput(
-            say("Give a past 'window' or a future 'horizon', not both."), pointer="/window"
-        )
+        raise InvalidInput(say("Give a 'window' or a 'horizon', not both."), pointer="/window")
     if span.stop <= span.start:
         timeline = fitted.catalog.timeline
         assert timeline is not None
@@ -226,13 +252,16 @@ def _rows(
             last=timeline.last,
         )
         raise InvalidInput(detail, code="no_rows", pointer="/window")
-    chosen = selector.select(span, question.where)
+    chosen = selector.select(span, question.where, when=question.when)
     if not chosen.count:
-        raise InvalidInput(
-            say("No rows match 'where'. Widen it."), code="no_rows", pointer="/where"
-        )
+        raise _no_rows(fitted, question, span)
     if chosen.count == span.stop - span.start:
         chosen = Selection(span)
+    return chosen, _measured(fitted, chosen, aggregation)
+
+
+def _measured(fitted: Fitted, chosen: Selection, aggregation: Aggregation) -> Selection:
+    selector = fitted.selector
     measured = aggregation.rows_of(selector, chosen)
     recorded = selector.known(chosen, aggregation.names) if aggregation.is_total else measured
     if not recorded.count:
@@ -240,7 +269,21 @@ def _rows(
         raise InvalidInput(detail, code="no_rows")
     if fitted.spec.privacy:
         require_large(selector, recorded.indices, say("These rows cover"))
-    return chosen, measured
+    return measured
+
+
+def _no_rows(fitted: Fitted, question: Question, span: slice) -> InvalidInput:
+    selector, detail = fitted.selector, say("No rows match 'where'. Widen it.")
+    if question.when and selector.select(span, question.where).count:
+        return InvalidInput(say("No rows match 'when'. Widen it."), code="no_rows", pointer="/when")
+    if span.start >= fitted.frame.rows and not fitted.spec.privacy:
+        named = {n: its for n, its in (question.where or {}).items() if n in fitted.spec.entities}
+        if (
+            not selector.select(span, named).count
+            and selector.select(selector.window(None), named).count
+        ):
+            detail = say("The rows of those entities have ended, so they have no forecast.")
+    return InvalidInput(detail, code="no_rows", pointer="/where")
 
 
 def check_arm(fitted: Fitted, arm: Scenario) -> None:

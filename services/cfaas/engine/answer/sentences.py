@@ -32,6 +32,13 @@ SUMMARIES = {
     "recorded": template("{subject} was {baseline}."),
     "forecast": template("{subject} is forecast at {baseline} (95% interval {low} to {high})."),
 }
+ASSUMPTIONS = {
+    "assume": template("{names} as given"),
+    "last": template("{names} as in the last row"),
+    "last_year": template("{names} as a year before"),
+    "usual": template("the usual course of {names}"),
+    "forecast": template("a forecast of {names}"),
+}
 LATE_SUMMARIES = {
     "increase": template(
         "{subject} would rise, but the deadline passed before the size was known."

@@ -17,13 +17,13 @@ from cfaas.schemas import events as shown
 from cfaas.schemas.catalog import Column
 from cfaas.schemas.common import Comparison
 from cfaas.schemas.spec import Spec
-from cfaas_compute import events, gate, timeseries
+from cfaas_compute import events, gate
 from cfaas_compute.diagnostics import propensity
 from cfaas_compute.events import outcome_effects
 from cfaas_compute.events.terms import EventTerm
 from cfaas_compute.jacobians import chebyshev, prefix_sums, row_series
 from cfaas_compute.scm import basis, factual, formula, links, model, panel, terms
-from cfaas_compute.timeseries import forecast
+from cfaas_compute.timeseries import baseline, direct, errors, forecast, recurring, series
 
 FORMAT = 3
 
@@ -33,8 +33,8 @@ DOCUMENTS: dict[str, type[BaseModel]] = {"spec": Spec, "comparison": Comparison}
 RECORDS: dict[str, tuple[type, str]] = {
     "model": (
         Fitted,
-        "frame factual expansions prefix_sums importance outlooks propensities collinear_inputs"
-        " doubts checks events=fitted_events training smoothers",
+        "frame factual expansions prefix_sums importance forecast propensities collinear_inputs"
+        " doubts checks events=fitted_events training",
     ),
     # The table
     "frame": (Frame, "spec columns calendar rows missing scheduled continuing"),
@@ -44,7 +44,7 @@ RECORDS: dict[str, tuple[type, str]] = {
     "training": (TrainingSummary, "rows declared periods ranges variation"),
     # The structural causal model
     "scm": (model.CausalModel, "domains nodes"),
-    "factual": (factual.Factual, "model panel values responses linear_predictors"),
+    "factual": (factual.Factual, "model panel values responses linear_predictors averaged"),
     "nuisance": (
         terms.Nuisance,
         "terms coefficients entity_effects lag_coefficients lag_fill entity_sizes",
@@ -85,19 +85,19 @@ RECORDS: dict[str, tuple[type, str]] = {
     ),
     "main_effect_sums": (prefix_sums.MainEffectSums, "axis moves draws errors clipped"),
     # Forecasts
-    "outlook": (forecast.Outlook, "noise noise_given_conditions remainder"),
-    "forecast_noise": (forecast.ForecastError, "spread impulse lively together"),
-    "remainder": (forecast.Remainder, "smoother first_step expected is_ratio"),
-    "smoother": (timeseries.Smoother, "seasons members weights still noise widening window"),
-    "seasons": (timeseries.Seasons, "periods strength"),
-    "smoother_member": (
-        timeseries.ExponentialSmoother,
-        "level slope damping ar_coefficient drift season period",
-    ),
+    "forecast": (forecast.Forecast, "recent periods sources chances errors baselines detected"),
+    "averaged": (factual.Averaged, "gaps rest shares"),
+    "past_errors": (errors.PastErrors, "origins cycle usual given sizes"),
+    "baseline": (baseline.Baseline, "direct remainder gain divisor output weight"),
+    "series_forecaster": (series.SeriesForecaster, "raw cycles combination holidays"),
+    "combination": (direct.Combination, "periods window weights"),
+    "cycles": (recurring.Cycles, "periods year holidays"),
+    "holiday_effects": (recurring.HolidayEffects, "shares amounts"),
     # Events, as arrays
     "events": (
         FittedEvents,
-        "events by_outcome hidden periods matrix gate gate_failed terms expected sensitivities",
+        "events by_outcome hidden periods matrix gate gate_failed terms seasonal past expected"
+        " sensitivities",
     ),
     "outcome_effects": (outcome_effects.EventEffects, "scale effects"),
     "effect_scale": (outcome_effects.EffectScale, "series usual floor ar_coefficients known"),

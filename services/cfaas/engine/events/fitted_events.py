@@ -32,6 +32,10 @@ class FittedEvents:
     gate_failed: bool = False
     terms: Floats = field(default_factory=lambda: np.zeros(0))
     """The weight × relevance with which the model's future rows hold each event."""
+    seasonal: Flags = field(default_factory=lambda: np.zeros(0, bool))
+    """The detected events that return with the calendar. A forecast's seasons hold them instead."""
+    past: int = 0
+    """The steps of history."""
     expected: dict[str, Floats] = field(default_factory=dict)
     """By learned outcome: the mean that its mechanism alone gives on every row."""
     sensitivities: dict[str, dict[str, Floats]] = field(default_factory=dict)
@@ -70,4 +74,6 @@ class FittedEvents:
             found = self.gate.relevance(self.matrix[positions], question) * np.minimum(ruled, 1)
         else:
             found = np.minimum(static_relevance(self.matrix[positions]) * ruled, 1)
+        if step >= self.past:
+            found = found * ~self.seasonal[positions]
         return np.where(self.declared[positions], 1.0, found)

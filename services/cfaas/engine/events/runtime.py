@@ -22,7 +22,7 @@ from cfaas_compute.events.outcome_effects import Accrued
 from cfaas_compute.events.removal import EventShift, ResidentEvents
 from cfaas_compute.scm.resident import DeviceTable
 from cfaas_compute.scm.selection import Selection
-from cfaas_compute.timeseries.forecast import Outlook, Remainder
+from cfaas_compute.timeseries.forecast import Forecast
 
 KEPT = 128
 """Results for the latest questions, which a moving slider asks for again and again."""
@@ -36,7 +36,7 @@ class EventRuntime:
 
     fitted_events: FittedEvents
     table: DeviceTable
-    outlooks: dict[str, Outlook]
+    forecast: Forecast | None
     locator: Locator
     _kept: LRUCache[Hashable, Any] = field(default_factory=lambda: LRUCache(KEPT))
     _lock: Lock = field(default_factory=Lock)
@@ -84,7 +84,7 @@ class EventRuntime:
         self, told: EventWeights | None, rows: Selection, names: list[str]
     ) -> tuple[Shifts, Shifts]:
         """For the baseline and for the intervention, on the outcomes that lead to `names`."""
-        ahead = rows.span.start >= self._past
+        ahead = rows.span.stop > self._past
         if not self.fitted_events.events or not (ahead or (told and told.without)):
             return {}, {}
         self._require_shown(without := told.without if told else ())
@@ -136,11 +136,6 @@ class EventRuntime:
         )
         return None if units == 1 else 0 if series is None else units - len(series)
 
-    def remainder(self, name: str) -> Remainder:
-        remainder = self.outlooks[name].remainder
-        assert remainder is not None
-        return remainder
-
     @property
     def _past(self) -> int:
         return self.locator.selector.frame.rows
@@ -152,7 +147,8 @@ class EventRuntime:
         rules = told.rules if told else tuple(self.locator.selector.frame.spec.memory.rules)
         step, span = self.table.factual.panel.step, rows.span
         first, horizon = int(step[span.start]), 0
-        if span.start >= self._past:
+        if span.stop > self._past:
+            first = int(step[self._past])
             horizon = min(int(step[span.stop - 1]) + 1 - first, LONGEST_HORIZON)
         types = {rule.during for rule in rules if rule.during}
         during = frozenset(one for one in types if self._meets(told, self.place(rows), one))
@@ -202,14 +198,11 @@ class EventRuntime:
             change = np.round(change - self.fitted_events.terms, 9)
             for name, outcome_effects in self.fitted_events.by_outcome.items():
                 if any(at in outcome_effects.effects for at in np.flatnonzero(change).tolist()):
-                    remainder = self.remainder(name)
-                    added = outcome_effects.added(
-                        change, self.table.factual.panel, remainder.expected
-                    )
-                    moves = remainder.move(
-                        self.table.factual, name, outcome_effects.scale.known, added
-                    )
-                    found[name] = self._resident[name].put_future(moves)
+                    factual, expected = self.table.factual, self.fitted_events.expected[name]
+                    added = outcome_effects.added(change, factual.panel, expected)
+                    assert self.forecast is not None
+                    moves = self.forecast.move(factual, name, self._past, added)
+                    found[name] = self.table.put_future(moves)
             return found
 
         _, horizon, _, during = self._occasion(told, rows)

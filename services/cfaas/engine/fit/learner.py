@@ -6,9 +6,11 @@ from itertools import product
 
 import numpy as np
 
+from cfaas.engine.calendar import YEAR
 from cfaas.engine.fit.specifying import FEWEST_ROWS, Allowance, Specifier, acts, units_with_effects
 from cfaas.engine.formulas import read_formula, split_ratio
 from cfaas.engine.frame import Frame
+from cfaas.engine.holidays import holiday_shares
 from cfaas.engine.selecting import Selector
 from cfaas.errors import InvalidInput
 from cfaas.messages import say
@@ -30,6 +32,10 @@ from cfaas_compute.scm.model import CausalModel, Domain, Formula, Node
 from cfaas_compute.scm.panel import Panel
 from cfaas_compute.scm.terms import Observations, Season
 from cfaas_compute.timeseries import fit_seasons
+from cfaas_compute.timeseries.recurring import Cycles
+
+FEWEST_CYCLES = 1.25
+"""With fewer, no past origin has a whole cycle before it."""
 
 
 @dataclass
@@ -92,7 +98,7 @@ class Learner:
         if (calendar := self.frame.calendar) is None:
             return []
         if calendar.unit != "whole":
-            return calendar.seasons()
+            return list(calendar.seasons().values())
         # Whole numbers name no cycle, so look for one in the first recorded outcome.
         name = next(name for name in self.frame.spec.named("outcome") if name in self.frame.columns)
         counts = np.bincount(self.grid.step)
@@ -100,9 +106,20 @@ class Learner:
         step = np.arange(len(calendar.times))
         return [Season(step % p / p, p) for p in fit_seasons(means[:, None], ()).periods]
 
+    @cached_property
+    def cycles(self) -> Cycles:
+        """For forecasts, whose record at past origins judges each one."""
+        calendar, countries = self.frame.calendar, self.frame.spec.countries
+        assert calendar is not None
+        holidays = holiday_shares(calendar, countries)
+        if calendar.unit == "whole":
+            return Cycles(tuple(season.period for season in self.seasons), None, holidays)
+        periods = {length: its.period for length, its in calendar.seasons(FEWEST_CYCLES).items()}
+        return Cycles(tuple(sorted(set(periods.values()) - {1.0})), periods.get(YEAR), holidays)
+
     @property
     def periods(self) -> tuple[float, ...]:
-        """For events and forecasts. A cycle that no calendar names must have repeated often."""
+        """For events. A cycle that no calendar names must have repeated often."""
         calendar, periods = self.frame.calendar, [season.period for season in self.seasons]
         if calendar and calendar.unit == "whole":
             return tuple(period for period in periods if FOUND_CYCLES * period <= calendar.past)

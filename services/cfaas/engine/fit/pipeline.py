@@ -9,7 +9,8 @@ from threadpoolctl import threadpool_limits
 
 from cfaas.engine.answer.aggregation import Aggregation
 from cfaas.engine.fit.events.joint import NoMemory, fit_jointly
-from cfaas.engine.fit.events.recording import forecast_terms, record, with_sensitivities
+from cfaas.engine.fit.events.recording import record, with_sensitivities
+from cfaas.engine.fit.forecasting import add_future
 from cfaas.engine.fit.health import check_model, recheck_table
 from cfaas.engine.fit.learner import Learner
 from cfaas.engine.fit.warm_start import NeedsFullRefit, WarmStart, WarmStartLearner
@@ -28,7 +29,6 @@ from cfaas_compute.jacobians.row_series import Expansion
 from cfaas_compute.parallel import ParallelMap
 from cfaas_compute.scm.factual import Factual
 from cfaas_compute.scm.selection import Selection
-from cfaas_compute.timeseries.forecast import Forecaster
 
 Progress = Callable[[float, str], None]
 
@@ -85,27 +85,20 @@ class _Fit:
         }
 
         report(0.55, "Forecasting")
-        factual, outlooks, smoothers = learner.factual, {}, {}
-        if forecaster := _forecaster(learner, earlier):
-            conditions = set(spec.named("condition")) - set(spec.entities)
-            factual = forecaster.extend(
-                conditions, forecast_terms(fitted_events), learner.frame.scheduled
-            )
-            outlooks, smoothers = forecaster.outlooks, forecaster.smoothers
+        factual, forecast = add_future(learner, fitted_events)
         draft = Fitted(
             frame=learner.frame,
             factual=factual,
             expansions=self._expansions(factual),
             prefix_sums=(),
             importance=row_importance(factual, spec.named("lever")),
-            outlooks=outlooks,
+            forecast=forecast,
             propensities=propensities,
             collinear_inputs=learner.collinear_inputs,
             doubts=earlier.doubts if earlier else learner.doubts,
             checks=[],
             fitted_events=fitted_events,
             training=training,
-            smoothers=smoothers,
         )
         report(0.9, say("Summing the Jacobians"))
         prefix_sums, resident = _prefix_sums(draft), draft.resident
@@ -148,12 +141,3 @@ def _prefix_sums(draft: Fitted) -> tuple[PrefixSums, ...]:
     return presum(
         draft.resident, {tuple(its.names): its.rows_of(draft.selector, history) for its in summed}
     )
-
-
-def _forecaster(learner: Learner, earlier: Fitted | None) -> Forecaster | None:
-    frame, smoothers = learner.frame, earlier.smoothers if earlier else None
-    if frame.calendar is None or not len(frame.continuing):
-        return None
-    known = {name: learner.included & frame.known(name) for name in learner.values}
-    horizon = len(frame.calendar.times) - frame.calendar.past
-    return Forecaster(learner.factual, known, horizon, frame.continuing, learner.periods, smoothers)

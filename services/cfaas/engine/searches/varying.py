@@ -90,7 +90,7 @@ def constraints_at_stake(plan: ResolvedQuestion) -> list[str]:
 def current_value(plan: ResolvedQuestion, lever: str) -> float:
     """Its median or commonest level at the latest step of the chosen rows."""
     fitted, rows = plan.fitted, plan.chosen.indices
-    if lever in fitted.frame.missing and plan.question.horizon is None:
+    if lever in fitted.frame.missing and not plan.is_forecast:
         known = fitted.selector.known(plan.chosen, [lever])
         rows = known.indices if known.count else rows
     # One step may hold too few subjects to be shown.

@@ -12,6 +12,7 @@ from cfaas.schemas.spec import Privacy, ReadSettings, Spec
 from cfaas.tables import words
 from cfaas.tables.cells import loose_name
 from cfaas.tables.drafting.column import Column
+from cfaas.tables.drafting.holidays import guess_country
 from cfaas.tables.drafting.keys import Keys, find_keys
 from cfaas.tables.drafting.loading import load
 from cfaas.tables.drafting.money import propose_money
@@ -54,7 +55,14 @@ def draft_spec(
     spec = validate(Spec, stated)
     notes = [*loaded.notes, *keys.notes, *_cautions(guesses, subject), *money.notes]
     try:
-        read_table(data, spec)
+        if country := guess_country(spec, read_table(data, spec).table):
+            stated["holidays"] = country
+            notes.append(
+                say(
+                    "The outcome stands out on the holidays of {code}, so 'holidays' names it.",
+                    code=country,
+                )
+            )
     except InvalidInput as refusal:
         notes.append(
             say("Settle this before you upload the table. {detail}", detail=refusal.detail)

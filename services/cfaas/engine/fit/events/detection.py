@@ -48,7 +48,7 @@ class Detector:
         frame, grid, periods = self.learner.frame, self.learner.grid, self.learner.periods
         assert frame.calendar is not None
         is_binary, privacy = bool(frame.columns[name].levels), frame.spec.privacy
-        if is_binary and grid.units < FEWEST_FOR_CHANCES:
+        if len(history) < 2 or (is_binary and grid.units < FEWEST_FOR_CHANCES):
             return []
         tau = frame.calendar.steps_in(frame.spec.memory.tau) or float(MemorySettings().tau)
         is_private = privacy is not None and privacy.subject in frame.spec.entities

@@ -13,12 +13,14 @@ from cfaas.engine.fit.events.placement import PlacedEvent
 from cfaas.engine.ports import Event, Measured
 from cfaas.engine.privacy import large_enough
 from cfaas.schemas import events as shown
-from cfaas_compute.arrays import Floats
+from cfaas_compute.arrays import Flags, Floats
 from cfaas_compute.events import EventEffect, Shape
 from cfaas_compute.events.outcome_effects import EventEffects, borrowed, sensitivities
+from cfaas_compute.events.seasonal import are_seasonal
 from cfaas_compute.events.specs import root_mean_square
 from cfaas_compute.gate import anchor_features
 from cfaas_compute.gate.features import ANCHOR_FEATURES
+from cfaas_compute.scm.panel import Panel
 from cfaas_compute.scm.resident import DeviceTable
 from cfaas_compute.timeseries.forecast import Added, expected_mean
 
@@ -57,6 +59,7 @@ def record(
     fitted_events = FittedEvents(
         measured, by_outcome, tuple(hidden), learner.periods, matrix, gate, failed
     )
+    fitted_events = replace(fitted_events, seasonal=_seasonal(joint), past=steps)
     # These are the terms that memory is likeliest to ask for, which then costs an answer nothing.
     relevance = fitted_events.relevance(
         np.arange(len(measured)), steps, LONGEST_HORIZON, settings.rules
@@ -66,10 +69,15 @@ def record(
 
 
 def forecast_terms(fitted_events: FittedEvents) -> dict[str, Added]:
-    return {
-        name: partial(its.added, fitted_events.terms)
-        for name, its in fitted_events.by_outcome.items()
-    }
+    terms, declared = fitted_events.terms, fitted_events.declared
+
+    def added(effects: EventEffects, panel: Panel, expected: Floats) -> tuple[Floats, Floats]:
+        return (
+            effects.added(terms * declared, panel, expected),
+            effects.added(terms * ~declared, panel, expected),
+        )
+
+    return {name: partial(added, its) for name, its in fitted_events.by_outcome.items()}
 
 
 def with_sensitivities(
@@ -84,6 +92,17 @@ def with_sensitivities(
         for name, move in moves.items():
             found[name][source] = move.astype(np.float32)
     return replace(fitted_events, expected=expected, sensitivities=found)
+
+
+def _seasonal(joint: Joint) -> Flags:
+    """In every outcome that they were detected in."""
+    found = np.array([one.event.detection is not None for one in joint.events])
+    for trace in joint.traces.values():
+        detected = [at for at, claim in trace.claims.items() if claim.detected]
+        history = trace.less([at for at in trace.claims if not trace.claims[at].detected])
+        effects = [trace.outcome_effects.effects[at] for at in detected]
+        found[detected] &= are_seasonal(history, effects, joint.learner.cycles)
+    return found
 
 
 def _helped(joint: Joint, name: str, sibling: FittedEvents) -> EventEffects:
