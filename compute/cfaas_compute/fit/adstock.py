@@ -27,6 +27,8 @@ KNEES = (0.3, 0.5, 0.8, 1.2, 2.0, 3.5)
 SINGLE_LAGS = 8
 FADED = 1e-3
 """An adstock that was found, not declared, ends where its weight falls below this."""
+STRONG_EVIDENCE = 10
+"""The gap in BIC that overrules a presumed form (Kass and Raftery, 1995)."""
 
 Partial = Callable[[Floats], Floats]
 """Takes out of columns [column, rows] all that the rest of the model explains."""
@@ -42,6 +44,8 @@ class Lagged:
     tracks: Tracks
     distinct: int | None = None
     """If it was found by a search: how many of the lags the unrestricted form needs."""
+    presumed: bool = False
+    """True if it is taken to fade, as spend does, though nobody declared or found that."""
 
     def lag_input(
         self, label: str, weights: Floats, level: int | None = None
@@ -125,8 +129,9 @@ def choose_adstock(cause: Lagged, rows: Ints, partial: Partial, residuals: Float
     geometric_bic, knee, saturates = best_geometric(decay)
     first, *rest = (item.values[rows] for item in free.inputs)
     free_bic = best_warp(first, np.reshape(rest, (-1, len(rows))))[0]
+    margin = STRONG_EVIDENCE * cause.presumed
     # Where the two are as large, the free form is the more general.
-    if free_bic + bic(1.0, len(rest)) - bic(1.0, 1) <= geometric_bic + 1e-9:
+    if free_bic + bic(1.0, len(rest)) - bic(1.0, 1) + margin <= geometric_bic + 1e-9:
         return free
     if cause.distinct:
         cause = replace(cause, lags=min(cause.lags, math.ceil(math.log(FADED, decay))))

@@ -159,8 +159,11 @@ class Specifier:
             grid.tracks(np.arange(rows), max([longest, *lags.values()])),
             spec.parents_of(name),
         )
+        stated = spec.variables[name].lags
         lagged = [
-            Lagged(self.input(c), n, c in parents, tracks) for c, n in lags.items() if c != name
+            Lagged(self.input(c), n, c in parents, tracks, presumed=c not in stated)
+            for c, n in lags.items()
+            if c != name
         ]
         for cause in lagged:
             levels = len(self.frame.columns[cause.source.name].levels)
