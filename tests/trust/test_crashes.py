@@ -55,7 +55,10 @@ class Trader:
     def ask(self):
         """A question that was cut off is asked again under its key."""
         number = len(self.answers)
-        self.answers[number] = ok(self.api.post(shop.question(), f"try-{number}"))
+        reply = self.api.post(shop.question(), f"try-{number}")
+        # A fit that is killed three times has failed, and nothing answers until the next one.
+        if reply.json().get("code") != "no_model":
+            self.answers[number] = ok(reply)
         time.sleep(0.02)
 
     def check_store(self, tenant):
@@ -65,6 +68,8 @@ class Trader:
         assert tenant.contexts.model(tenant.contexts.find("shop"))
 
     def check_service(self):
+        self.refit()
+        assert self.api.wait(self.jobs[-1])["state"] == "done"
         self.ask()
         by_version = {}
         for answer in self.answers.values():

@@ -7,6 +7,7 @@ connections over those that are alive.
 
 import asyncio
 import errno
+import json
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -77,6 +78,15 @@ class ImpatientProtocol(HttpToolsProtocol):
             self._timer.cancel()
             self._timer = None
         super().on_headers_complete()
+
+    def send_400_response(self, msg: str) -> None:
+        """As a problem, like every other refusal."""
+        detail = "The request is not valid HTTP, or its address is over 64 KiB."
+        problem = {"type": "about:blank", "title": "Bad Request", "status": 400}
+        body = json.dumps(problem | {"code": "bad_request", "detail": detail})
+        head = "HTTP/1.1 400 Bad Request\r\nContent-Type: application/problem+json\r\nConnection: close"
+        self.transport.write(f"{head}\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode())
+        self.transport.close()
 
     def _wait_for_headers(self) -> None:
         self._timer = self._timer or self.loop.call_later(HEADER_SECONDS, self.transport.close)
