@@ -86,10 +86,8 @@ class Contributions(Question):
 
     @model_validator(mode="after")
     def _is_of_one_figure(self) -> "Contributions":
-        if self.group_by or self.every or self.versus:
-            raise ValueError(
-                say("Contributions take no 'group_by', 'every' or 'versus'. Use 'where'.")
-            )
+        if self.group_by or self.every or self.versus or self.also:
+            raise ValueError(say("Contributions take no 'group_by', 'every', 'versus' or 'also'."))
         return self
 
 

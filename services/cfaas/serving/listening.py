@@ -84,8 +84,9 @@ class ImpatientProtocol(HttpToolsProtocol):
         detail = "The request is not valid HTTP, or its address is over 64 KiB."
         problem = {"type": "about:blank", "title": "Bad Request", "status": 400}
         body = json.dumps(problem | {"code": "bad_request", "detail": detail})
-        head = "HTTP/1.1 400 Bad Request\r\nContent-Type: application/problem+json\r\nConnection: close"
-        self.transport.write(f"{head}\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode())
+        head = "HTTP/1.1 400 Bad Request", "Content-Type: application/problem+json"
+        lines = [*head, "Connection: close", f"Content-Length: {len(body)}", "", body]
+        self.transport.write("\r\n".join(lines).encode())
         self.transport.close()
 
     def _wait_for_headers(self) -> None:
