@@ -22,6 +22,7 @@ from cfaas.api.routes import (
 
 ROUTERS = [
     health.router,
+    counterfactuals.router,  # They are matched in order, and this is the busiest.
     console.router,
     tenants.router,
     keys.router,
@@ -31,7 +32,6 @@ ROUTERS = [
     models.router,
     anchors.router,
     jobs.router,
-    counterfactuals.router,
     searches.router,
     backtests.router,
     quotes.router,
