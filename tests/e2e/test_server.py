@@ -35,6 +35,11 @@ def test_both_gateways_give_the_same_right_figures_by_each_method(server, shopke
     assert all(figures(shopkeeper) == first for _ in range(8))
 
 
+def test_a_backtest_is_refitted_in_a_worker(shopkeeper):
+    asked = {"business_context": "shop", "horizon": "1w", "origins": 1}
+    assert len(ok(shopkeeper.call("POST", "/v1/backtests", asked))["origins"][0]["steps"]) == 7
+
+
 def test_a_refusal_reaches_a_client_that_is_still_sending(shopkeeper):
     assert shopkeeper.upload(b"x" * 20_000_000, "no such context").status_code == 404
     assert shopkeeper.new_key("viewer").upload(b"x" * 20_000_000).status_code == 403

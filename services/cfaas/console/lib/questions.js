@@ -26,9 +26,10 @@ export function causesOf(spec, outcome) {
   return [...causes].filter((name) => name !== outcome && Object.hasOwn(spec.variables, name));
 }
 
-/** The last outcome that no other depends on. */
+/** The last outcome that no other depends on. A formula that a draft guessed comes after the rest. */
 export function mainOutcome(spec) {
-  const outcomes = named(spec, "outcome");
+  const sure = named(spec, "outcome").filter((name) => !(spec.variables[name].formula && spec.variables[name].guessed));
+  const outcomes = sure.length ? sure : named(spec, "outcome");
   const causes = outcomes.flatMap((outcome) => causesOf(spec, outcome));
   return outcomes.findLast((outcome) => !causes.includes(outcome));
 }
