@@ -13,7 +13,7 @@ pytest_plugins = ["tests.support.site", "tests.support.stores"]
 
 # Tests run side by side, where idle threads that spin and programs compiled twice cost minutes.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
-# Compiling is most of their time, and takes half as long unoptimised. Acceptance runs optimised.
+# Compiling is most of their time, and takes half as long unoptimised.
 os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0")
 use_compile_cache(Path(__file__).parents[1] / ".pytest_cache" / "compiled")
 

@@ -18,6 +18,7 @@ from starlette.types import ASGIApp
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from cfaas.errors import Unavailable
+from cfaas.telemetry import trace_id
 
 HEADER_SECONDS = 10
 KEEP_ALIVE_SECONDS = 90
@@ -83,7 +84,9 @@ class ImpatientProtocol(HttpToolsProtocol):
         """As a problem, like every other refusal."""
         detail = "The request is not valid HTTP, or its address is over 64 KiB."
         problem = {"type": "about:blank", "title": "Bad Request", "status": 400}
-        body = json.dumps(problem | {"code": "bad_request", "detail": detail})
+        body = json.dumps(
+            problem | {"code": "bad_request", "detail": detail, "trace_id": trace_id()}
+        )
         head = "HTTP/1.1 400 Bad Request", "Content-Type: application/problem+json"
         lines = [*head, "Connection: close", f"Content-Length: {len(body)}", "", body]
         self.transport.write("\r\n".join(lines).encode())

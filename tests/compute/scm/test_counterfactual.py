@@ -23,7 +23,7 @@ def recorded(fitted, rows):
     return Observations(
         Panel(panel.step[rows], panel.unit[rows], panel.units),
         {name: values[name][rows] for name in fitted.spec.columns if name in values},
-        seasons=fitted.frame.calendar.seasons(),
+        seasons=list(fitted.frame.calendar.seasons().values()),
         calendar=fitted.frame.calendar.slots(),
     )
 

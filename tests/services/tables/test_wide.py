@@ -75,7 +75,7 @@ def test_a_draft_proposes_it_for_a_planning_sheet():
     assert (draft.entity, draft.named("lever"), draft.named("outcome")) == (
         "store",
         ["Price"],
-        ["Units"],
+        ["Units", "revenue"],
     )
     assert read_table(data, draft.spec).table[draft.time].to_list() == MONTHS * 2
 
