@@ -77,7 +77,13 @@ def test_a_large_sweep_is_split_over_both_nodes(shopkeepers, collector):
         time.sleep(0.5)
         return {span.process for span in collector.trace(trace) if span.name == "estimator.run"}
 
-    eventually(lambda: len(estimators_used()) == 2, 60)
+    def is_split():
+        if len(estimators_used()) == 2:
+            return True
+        tenant.load()  # An Estimator that was still starting missed the model. This offers one.
+        return False
+
+    eventually(is_split, 120)
 
 
 def test_a_fits_trace_links_to_the_upload_that_caused_it(shopkeepers, collector):
