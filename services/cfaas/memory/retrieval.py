@@ -88,11 +88,6 @@ class Memory:
             fit.spec if fit else spec,
         )
 
-    @property
-    def is_silent(self) -> bool:
-        """Whether it has nothing to add to any answer."""
-        return not (self.eligible or self.drift)
-
     @cached_property
     def named(self) -> list[Anchor]:
         """Those that a question may name."""

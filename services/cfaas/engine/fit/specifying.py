@@ -126,11 +126,17 @@ class Specifier:
             problem = replace(problem, earlier=earlier, lag_fill=fill)
         return problem, Structure(lagged, may_lag, [*groups, *self._groups(name)])
 
+    @property
+    def _is_too_sparse_for_lags(self) -> bool:
+        """Lags need a cell for every entity at every step."""
+        grid = self.data.panel
+        return (int(grid.step[-1]) + 1) * grid.units > max(LAGGED_CELLS, 8 * len(grid.step))
+
     def _presumed_lags(self, name: str) -> dict[str, int]:
         """Spend carries over as a rule. A test would miss much of it, and understate its return."""
         spec, grid = self.frame.spec, self.data.panel
         steps, rows, stated = int(grid.step[-1]) + 1, len(grid.step), spec.variables[name].lags
-        if spec.transactions or name in stated or steps * grid.units > max(LAGGED_CELLS, 8 * rows):
+        if spec.transactions or name in stated or self._is_too_sparse_for_lags:
             return {}
         amounts = sorted(set(spec.amounts).intersection(spec.parents_of(name)).difference(stated))
         longest = longest_searched(steps, rows)
@@ -144,7 +150,7 @@ class Specifier:
         steps, rows = int(grid.step[-1]) + 1, len(grid.step)
         if spec.transactions:
             return [], []
-        if steps * grid.units > max(LAGGED_CELLS, 8 * rows):
+        if self._is_too_sparse_for_lags:
             if lags:
                 raise InvalidInput(
                     say("Entities have too few of the steps for '{name}' to have lags.", name=name)
