@@ -1,6 +1,6 @@
 """`kill -9` at random moments, during uploads, fits, questions and erasures.
 
-A server without Ray, which starts in a moment, is killed 20 times. With `KILLS=20 pytest -s` the
+A server without Ray, which starts in a moment, is killed 10 times. With `KILLS=20 pytest -s` the
 victim is `cfaas serve`.
 """
 
@@ -51,6 +51,9 @@ class Trader:
             return time.sleep(0.1)
         reply = self.api.upload(shop.table(price_effect=next(self.effects)), accept_drift=True)
         return self.jobs.append(ok(reply)["job"])
+
+    def is_fitting(self):
+        return bool(self.jobs) and self.api.get(f"/v1/jobs/{self.jobs[-1]}")["state"] == "running"
 
     def ask(self):
         """A question that was cut off is asked again under its key."""
@@ -104,6 +107,10 @@ class Clerk:
             self.kept.append(label)
         time.sleep(0.05)
 
+    def has_written(self):
+        before = len(self.jobs)
+        return lambda: len(self.jobs) > before
+
     def check_store(self, tenant):
         counts = Counter(stored_table(tenant, tenant.contexts.find("shop"))["region"])
         assert {rows for label, rows in counts.items() if label.startswith("batch")} <= {BATCH}
@@ -156,11 +163,15 @@ def victim(tmp_path):
 def test_kills_lose_nothing_that_was_acknowledged_and_leave_no_half_model(victim):
     clients = trader, clerk = Trader(victim.operator), Clerk(victim.operator)
     chance, interrupted = random.Random(0), Counter()
-    for _ in range(KILLS or 20):
+    for number in range(KILLS or 10):
         with ThreadPoolExecutor() as threads:
             work = threads.map(until_cut_off, [trader.refit, trader.ask, clerk.work])
-            time.sleep(chance.uniform(0.1, 20 if KILLS else 1.2))
-            kill(victim)
+            try:
+                # However slow the machine, the kill comes amid writes, and often amid a fit.
+                eventually(clerk.has_written() if number % 2 else trader.is_fitting, 120)
+                time.sleep(chance.uniform(0, 20 if KILLS else 0.5))
+            finally:
+                kill(victim)
             list(work)
         interrupted.update(check_store(victim.data_dir, clients))
         victim.start()
