@@ -14,7 +14,9 @@ pytest_plugins = ["tests.support.site", "tests.support.stores"]
 # Tests run side by side, where idle threads that spin and programs compiled twice cost minutes.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 # Compiling is most of their time, and is far quicker unoptimised and by the older emitters.
-os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0 --xla_cpu_use_fusion_emitters=false")
+os.environ.setdefault(
+    "XLA_FLAGS", "--xla_backend_optimization_level=0 --xla_cpu_use_fusion_emitters=false"
+)
 use_compile_cache(Path(__file__).parents[1] / ".pytest_cache" / "compiled")
 
 

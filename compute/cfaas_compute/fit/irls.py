@@ -38,27 +38,31 @@ class RegressionTarget:
     fold: Ints
     offset: Floats | float = 0.0
     """A part of the linear predictor that is known."""
+    weights: Floats | float = 1.0
+    """How much each row counts, with a mean of about 1."""
 
     def take(self, rows: Ints | slice) -> "RegressionTarget":
         precision = None if self.precision is None else self.precision[rows]
-        offset = self.offset[rows] if isinstance(self.offset, np.ndarray) else self.offset
-        unit, fold = self.unit[rows], self.fold[rows]
-        return RegressionTarget(self.values[rows], precision, unit, self.units, fold, offset)
+        offset, weights = (
+            its[rows] if isinstance(its, np.ndarray) else its for its in (self.offset, self.weights)
+        )
+        values, unit, fold = self.values[rows], self.unit[rows], self.fold[rows]
+        return RegressionTarget(values, precision, unit, self.units, fold, offset, weights)
 
     def linearised(self, link: Link, predictor: Floats) -> tuple[Floats, Floats]:
         """[rows] each: the root of the working weight, and the Pearson residual."""
         predictor = predictor + self.offset
         mean = link.mean(predictor)
         precision = 1 / (mean * (1 - mean) + 1e-9) if self.precision is None else self.precision
-        root = np.sqrt(precision)
+        root = np.sqrt(precision * self.weights)
         return root * link.slope(predictor), root * (self.values - mean)
 
     def losses(self, link: Link, predictor: Floats) -> Floats:
         """[rows]: the binomial deviance, or the squared residual times its precision."""
         mean = link.mean(predictor + self.offset)
         if self.precision is None:
-            return -2 * np.log(np.where(self.values > 0.5, mean, 1 - mean) + 1e-12)
-        return self.precision * (self.values - mean) ** 2
+            return -2 * self.weights * np.log(np.where(self.values > 0.5, mean, 1 - mean) + 1e-12)
+        return self.weights * self.precision * (self.values - mean) ** 2
 
 
 @dataclass(frozen=True, eq=False)

@@ -137,7 +137,7 @@ def _weigh(validator: CrossValidator, candidates: list[FamilyFit]) -> Ensemble:
             (held * [network.regression.held_out for network in networks]).sum(axis=0)
         )
         validated = np.asarray(held.any(axis=0))
-    root = 1.0 if target.precision is None else np.sqrt(target.precision)
+    root = np.sqrt(target.weights * (1.0 if target.precision is None else target.precision))
     residuals = (root * (target.values - link.mean(np.array(predictors))))[:, validated]
     norm = np.sqrt((residuals**2).sum(axis=1)).min() + 1e-300
     system = np.vstack([residuals.T / norm, np.ones(len(predictors))])

@@ -18,7 +18,7 @@ from cfaas_compute.scm.panel import Panel
 Columns = Callable[[Ints], Floats]
 """Gives [column, rows] for any rows, so that a large table is never held as a whole design."""
 
-PERIOD, ENTITY, TENURE = "period", "entity", "steps since the entity began"
+PERIOD, ENTITY = "period", "entity"
 
 CHUNK_ROWS = 8192
 """A design of this many rows and a hundred columns takes a few megabytes."""
@@ -44,11 +44,8 @@ class Observations:
     """Each step's slot in each cycle, such as its hour of the day."""
 
     def groups(self, name: str) -> Ints:
-        """[rows]: each one's period, entity, tenure, or slot in a cycle of the calendar."""
+        """[rows]: each one's period, entity, or slot in a cycle of the calendar."""
         step, unit = self.panel.step, self.panel.unit
-        if name == TENURE:
-            _, first, place = np.unique(unit, return_index=True, return_inverse=True)
-            return np.asarray(step - step[first][place])
         return step if name == PERIOD else unit if name == ENTITY else self.calendar[name][step]
 
     def is_missing(self, name: str) -> Flags:
@@ -172,7 +169,7 @@ class GroupEffects:
         return lambda rows: (codes[rows] == np.arange(self.size)[:, None]) * 1.0
 
 
-_KINDS = {PERIOD: "trend", ENTITY: "entity", TENURE: "trend"}
+_KINDS = {PERIOD: "trend", ENTITY: "entity"}
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,10 @@ from cfaas_compute.jacobians.row_series import Expansion, RowSeries
 from cfaas_compute.scm.factual import Factual
 from cfaas_compute.scm.formula import Expression
 from cfaas_compute.scm.model import CausalModel
+from cfaas_compute.scm.noise import Noise
 from cfaas_compute.scm.resident import DeviceTable
+from cfaas_compute.scm.selection import Filter
+from cfaas_compute.simulation.stochastic import Lives, StochasticModel
 from cfaas_compute.timeseries.forecast import Forecast
 
 PLOTTED_STEPS = 2000
@@ -45,6 +48,8 @@ class Fitted:
     """Of each row, for sampling."""
     forecast: Forecast | None
     """None for a table that has no future rows."""
+    noises: dict[str, Noise]
+    """For each learned number."""
     propensities: dict[str, PropensityModel]
     collinear_inputs: dict[str, dict[str, str]]
     """For each learned outcome, the causes whose effects its history cannot isolate."""
@@ -118,6 +123,8 @@ class Fitted:
         blanks = (self.selector.missing, self.selector.undefined)
         missing = filter(None, (blank(name) for blank in blanks for name in self.frame.missing))
         extra = {one.key: one.values for one in missing} | {IMPORTANCE: self.importance}
+        if self.frame.lifetime:
+            extra |= {one.key: one.values for one in (self.beginning, self.surviving)}
         table = DeviceTable(self.factual, self.frame.rows, extra)
         return ResidentModel(
             table,
@@ -126,6 +133,29 @@ class Fitted:
             {sums.names: sums for sums in self.prefix_sums},
             frozenset(self.spec.named("lever")),
         )
+
+    @cached_property
+    def stochastic(self) -> StochasticModel:
+        return stochastic_model(self.frame, self.factual, self.noises, self.forecast)
+
+    @cached_property
+    def beginning(self) -> Filter:
+        """The first row of each entity that may end."""
+        flags = np.ones(self.frame.rows, bool)
+        if isinstance(lives := self.frame.lifetime, Lives):
+            flags = np.isin(np.arange(self.frame.rows), lives.first)
+        return Filter(("beginning",), flags, np.array([1.0, 2.0]))
+
+    @cached_property
+    def surviving(self) -> Filter:
+        """The last row of each one that has not ended, and was in view until the end."""
+        lifetime = self.frame.lifetime
+        assert lifetime is not None
+        flags = self.factual.values[lifetime.outcome] != getattr(lifetime, "level", 1)
+        if isinstance(lifetime, Lives):
+            flags &= np.isin(np.arange(self.frame.rows), lifetime.last)
+            flags &= (lifetime.step == lifetime.step.max()) | (self.frame.calendar is None)
+        return Filter(("surviving",), flags, np.array([1.0, 2.0]))
 
     @cached_property
     def last_rows_of_ended(self) -> Ints:
@@ -194,6 +224,13 @@ class Fitted:
                 if count and shown[code]
             ]
         return {"outcome": name, "unit": self.spec.variables[name].unit, "points": points}
+
+
+def stochastic_model(
+    frame: Frame, factual: Factual, noises: dict[str, Noise], forecast: Forecast | None
+) -> StochasticModel:
+    known = frame.rows, frame.missing, forecast, frame.lifetime, frame.steps_in_a_year
+    return StochasticModel(factual, noises, *known)
 
 
 def _array_bytes(tree: Any) -> int:

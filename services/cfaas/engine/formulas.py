@@ -3,6 +3,7 @@
 from functools import reduce
 
 from cfaas.engine.frame import Frame
+from cfaas.engine.hidden import hidden
 from cfaas.errors import InvalidInput, suggest
 from cfaas.messages import say, worded
 from cfaas_compute.scm.formula import Expression, FormulaError, parse
@@ -122,9 +123,8 @@ def split_ratio(name: str, formula: Expression) -> tuple[Expression, dict[str, E
     """
     varying = [at for at, part in enumerate(formula.args) if part.names]
     if formula.op == "/" and len(varying) == 2:
-        # No variable's name is this long, so a side's cannot collide with one.
         sides = {
-            str(side.value) if side.op == "name" else f"{name:<200}{at}": side
+            str(side.value) if side.op == "name" else hidden(name, str(at)): side
             for at, side in enumerate(formula.args)
         }
         names = tuple(Expression("name", value=side) for side in sides)

@@ -1,6 +1,6 @@
 """A table as arrays, in an order that does not depend on how the file was laid out."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -25,6 +25,7 @@ from cfaas.schemas.levels import (
 from cfaas.schemas.spec import Kind, Spec, Variable
 from cfaas_compute.arrays import Flags, Floats, Ints
 from cfaas_compute.scm.panel import Panel
+from cfaas_compute.simulation.stochastic import Durations, Lives
 from cfaas_compute.timeseries.presence import continuing_units
 
 FUTURE_ROWS = 40_000
@@ -47,6 +48,16 @@ class Frame:
     """Each part of the time, such as Hour, at each future step."""
     continuing: Ints
     """The entities that have a row at each future step. None, if rows come at no steady rate."""
+    caps: dict[str, str | float] = field(default_factory=dict)
+    """For each capped outcome, the variable or the number that caps it."""
+    lifetime: Lives | Durations | None = None
+    unordered_end: tuple[str, str] | None = None
+    """An outcome that seems to end something, and the column that names it, in no known order."""
+
+    @cached_property
+    def steps_in_a_year(self) -> float:
+        """0 where the time is no date."""
+        return (self.calendar and self.calendar.steps_in("1y")) or 0.0
 
     def known(self, name: str) -> Flags:
         return ~self.missing[name] if name in self.missing else np.ones(self.rows, bool)

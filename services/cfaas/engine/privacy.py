@@ -59,6 +59,14 @@ def _reached_by(count: int, subjects: Floats | Ints, values: Floats) -> float | 
     return float(values[firsts[count - 1]]) if len(firsts) >= count else None
 
 
+def has_tails(selector: Selector, rows: Ints, level: float, by: Grouping | None = None) -> bool:
+    """Whether enough subjects lie beyond a quantile for it to tell of no one of them."""
+    if (privacy := selector.frame.spec.privacy) is None:
+        return True
+    counts = _subjects(selector, privacy.subject, rows, by)
+    return bool((counts[counts > 0] * min(level, 1 - level) >= privacy.min_group - 1e-9).all())
+
+
 def require_large(selector: Selector, rows: Ints, what: str, by: Grouping | None = None) -> None:
     if (privacy := selector.frame.spec.privacy) is None:
         return

@@ -104,6 +104,9 @@ class Selector:
         return slice(self.frame.rows, self.frame.rows + steps * len(self.frame.continuing))
 
     def _require_future(self, pointer: str) -> None:
+        if self.frame.lifetime:
+            detail = say("These entities end, so only a question with a 'horizon' looks ahead.")
+            raise InvalidInput(detail, pointer=pointer)
         if self.frame.spec.transactions:
             raise InvalidInput(
                 say(

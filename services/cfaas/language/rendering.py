@@ -33,9 +33,11 @@ class _Speaker:
         return sentences[template].format(*words)
 
     def question(self, question: Question) -> str:
-        for field in ("assume", "outlook", "when", "also"):
+        for field in ("assume", "outlook", "when", "also", "within"):
             if getattr(question, field):
                 raise ValueError(f"'{field}' cannot be said in words.")
+        if question.aggregate not in (None, "mean", "sum"):
+            raise ValueError("That 'aggregate' cannot be said in words.")
         supposed = [
             *self.intervention(question.intervention),
             *(self.say("without", name) for name in question.without or ()),
@@ -44,7 +46,7 @@ class _Speaker:
         outcome = self.name(question.outcome) if question.outcome else self.say("result")
         asked = [
             self.say(
-                "ask", self.say(question.aggregate, outcome) if question.aggregate else outcome
+                "ask", self.say(str(question.aggregate), outcome) if question.aggregate else outcome
             ),
             *self.scope(question.where, question.window),
             *([self.duration("horizon", question.horizon)] if question.horizon else []),

@@ -70,6 +70,30 @@ class Also(Figures):
     summary: str
 
 
+class Lost(Figures):
+    """How much more a capped outcome would have been without its cap, in total over the rows."""
+
+    outcome: str
+    baseline_interval: tuple[float, float]
+
+
+class Survival(BaseModel):
+    """The share of the entities that are still there after so many steps."""
+
+    step: float
+    baseline: float
+    intervention: float
+
+
+class Distribution(BaseModel):
+    """An outcome's quantiles over the rows, at each of the `levels`."""
+
+    outcome: str
+    levels: list[float]
+    baseline: list[float]
+    intervention: list[float]
+
+
 class Assumed(BaseModel):
     """A lever or condition on the future rows of a forecast, before any change."""
 
@@ -103,6 +127,9 @@ class Finding(Figures):
     afterwards: Afterwards | None = None
     assumed: dict[str, Assumed] | None = None
     also: dict[str, Also] | None = None
+    lost: Lost | None = None
+    survival: list[Survival] | None = None
+    distribution: Distribution | None = None
     display: dict[str, str | None]
     verdict: Verdict
     summary: str

@@ -69,6 +69,15 @@ Planned = Annotated[list[dict[Name, Value | None]], Field(fail_fast=True)]
 """Rows of a table. Each has some levers or conditions, and may have a time and entity columns."""
 
 
+class Quantile(Document):
+    """The value that this share of the rows is under."""
+
+    quantile: Annotated[Number, Field(gt=0, lt=1)]
+
+
+Aggregate = Literal["mean", "sum", "max", "min"] | Quantile
+
+
 class Question(Document):
     """What would the outcome have been, or be, under this intervention?"""
 
@@ -92,7 +101,10 @@ class Question(Document):
     also: Annotated[Names, Field(max_length=10)] | None = Field(None, description="More outcomes.")
     without: Names | None = Field(None, description="Anchors that did not happen.")
     ignore: Names | None = Field(None, description="Anchors to treat as muted.")
-    aggregate: Literal["mean", "sum"] | None = None
+    aggregate: Aggregate | None = None
+    within: Annotated[StrictInt | Number, Field(gt=0)] | Name | None = Field(
+        None, description="Where entities end: the steps, or the duration, from each one's start."
+    )
     negligible: Annotated[Number, Field(ge=0)] | None = Field(
         None, description="A delta too small to matter. Default: the outcome's, if it has one."
     )

@@ -1,7 +1,7 @@
 """A business context's spec: which columns matter, and what causes what."""
 
 from graphlib import CycleError, TopologicalSorter
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import Field, field_validator, model_validator
@@ -20,6 +20,7 @@ UNKNOWN = "unknown"
 
 Role = Literal["lever", "condition", "outcome", "label"]
 Kind = Literal["number", "binary", "category"]
+_OF_OUTCOMES = ("parents", "lags", "formula", "aggregate", "negligible", "capped_by", "ends")
 
 
 class Variable(Document):
@@ -51,6 +52,15 @@ class Variable(Document):
         description="Default: the mean, or for a ratio, the ratio of its two sides' sums. A lever"
         " with 'sum' is an amount, such as spend, and one with 'mean' is a setting.",
     )
+    capped_by: Number | Name | None = Field(
+        None, description="A variable or a number that it cannot pass, such as the stock."
+    )
+    ends: Literal["entity"] | None = Field(
+        None, description="Once this two-valued outcome happens, its entity has no more rows."
+    )
+    duration: Name | None = Field(
+        None, description="With 'ends', in a table of one row each: how long it was observed."
+    )
     negligible: Annotated[Number, Field(ge=0)] | None = Field(
         None, description="A delta too small to matter, in the outcome's unit."
     )
@@ -79,7 +89,7 @@ class Variable(Document):
 
     @model_validator(mode="after")
     def _fields_suit_role(self) -> "Variable":
-        for field in ("parents", "lags", "formula", "aggregate", "negligible"):
+        for field in _OF_OUTCOMES:
             is_levers = self.role == "lever" and field == "aggregate"
             if self.role != "outcome" and getattr(self, field) and not is_levers:
                 raise ValueError(
@@ -93,6 +103,10 @@ class Variable(Document):
             raise ValueError(say("A formula names its own inputs. Remove 'parents' and 'lags'."))
         if self.formula is not None and (self.positive, self.blank) != (None, None):
             raise ValueError(say("A formula has no cells. Remove 'positive' and 'blank'."))
+        if self.formula is not None and (self.capped_by, self.ends) != (None, None):
+            raise ValueError(say("A formula is not learned. Remove 'capped_by' and 'ends'."))
+        if self.duration and not self.ends:
+            raise ValueError(say("'duration' is for an outcome that has 'ends: entity'."))
         if self.positive is not None and self.kind not in (None, "binary"):
             raise ValueError(say("Only a binary has 'positive'; this is a {kind}.", kind=self.kind))
         if self.aggregate == "formula" and self.formula is None:
@@ -157,6 +171,7 @@ class Spec(Document):
     cluster: Name | Annotated[list[Name], Field(max_length=6)] | None = Field(
         None, description="Columns whose rows share their errors. Default: the fit finds them."
     )
+    weight: Name | None = Field(None, description="A column of weights, for the fit and for means.")
     holidays: Name | Annotated[list[Name], Field(max_length=10)] | None = Field(
         None, description="A country's code, such as CN, or several. Forecasts allow for them."
     )
@@ -166,6 +181,27 @@ class Spec(Document):
     privacy: Privacy | None = None
     read: ReadSettings = ReadSettings()
     memory: MemorySettings = MemorySettings()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_numbers_named(cls, spec: Any) -> Any:
+        """A weight or a duration is a label that holds numbers, unless it has another role."""
+        if not (isinstance(spec, dict) and isinstance(variables := spec.get("variables"), dict)):
+            return spec
+        durations = [its.get("duration") for its in variables.values() if isinstance(its, dict)]
+        for name in (one for one in (spec.get("weight"), *durations) if isinstance(one, str)):
+            if isinstance(its := variables.get(name, {"role": "label"}), dict):
+                variables = variables | {name: its | {"kind": its.get("kind") or "number"}}
+        return spec | {"variables": variables}
+
+    @property
+    def ending(self) -> str | None:
+        """The outcome that is declared to end its entity."""
+        return next((name for name, its in self.variables.items() if its.ends), None)
+
+    @property
+    def duration(self) -> str | None:
+        return self.variables[self.ending].duration if self.ending else None
 
     @property
     def entities(self) -> list[str]:
@@ -218,32 +254,41 @@ class Spec(Document):
         return sorted(name for name, variable in self.variables.items() if variable.role in roles)
 
     def learned_outcomes(self) -> list[str]:
-        return [name for name in self.named("outcome") if not self.variables[name].formula]
+        recorded = (name for name in self.named("outcome") if not self.variables[name].formula)
+        return [name for name in recorded if name != self.duration]
 
     def parents_of(self, outcome: str) -> list[str]:
         """What acts on `outcome` within a step, in name order."""
         variable = self.variables[outcome]
         if variable.formula is not None:
             return sorted(parse(variable.formula).names)
+        if outcome == self.duration:
+            return [str(self.ending)]
         if variable.parents is None:
-            return sorted({*self.named("lever", "condition"), *self.entities})
+            unless = {self.duration, variable.capped_by}
+            return sorted({*self.named("lever", "condition"), *self.entities} - unless)
         return sorted(set(variable.parents))
 
     def causes_of(self, outcome: str) -> list[str]:
         """Its parents, and the other variables whose earlier steps act on it."""
         lagged = set(self.variables[outcome].lags) - {outcome}
-        return sorted({*self.parents_of(outcome), *lagged})
+        cap = self.variables[outcome].capped_by
+        return sorted({*self.parents_of(outcome), *lagged, *[cap] * isinstance(cap, str)})
 
     def outcomes_in_order(self) -> list[str]:
         """Every outcome, after those that cause it."""
         graph = {name: self.causes_of(name) for name in self.named("outcome")}
-        return [name for name in TopologicalSorter(graph).static_order() if name in graph]
+        order = TopologicalSorter(graph)
+        if self.duration:
+            order.add(self.duration, str(self.ending))
+        return [name for name in order.static_order() if name in graph]
 
     @model_validator(mode="after")
     def _is_a_causal_graph(self) -> "Spec":
         if not self.named("outcome"):
             raise ValueError(say("A spec needs at least one variable with 'role: outcome'."))
         self._check_keys()
+        self._check_risks()
         if self.countries:
             self._check_countries()
         for outcome in self.named("outcome"):
@@ -268,6 +313,22 @@ class Spec(Document):
             if scope.window and not self.time:
                 raise ValueError(say("A 'window' needs the spec to name its 'time' column."))
         return self
+
+    def _check_risks(self) -> None:
+        if sum(bool(its.ends) for its in self.variables.values()) > 1:
+            raise ValueError(say("Only one outcome may have 'ends'. Combine them in one column."))
+        caps = [its.capped_by for its in self.variables.values()]
+        for name in (one for one in (self.weight, self.duration, *caps) if isinstance(one, str)):
+            its = self.variables.get(name, Variable(role="label"))
+            if its.formula or its.kind not in (None, "number") or name == self.time_column:
+                raise ValueError(say("'{name}' must be a column of numbers.", name=name))
+        if self.duration and (self.time or self.variables[self.duration].role == "lever"):
+            raise ValueError(
+                say(
+                    "With a 'duration', each entity has one row, and no lever sets how long it"
+                    " lasts. Make the 'time' a condition or a label, and the duration a label."
+                )
+            )
 
     def _check_countries(self) -> None:
         from holidays import registry  # It is slow to import, and most specs name none.
@@ -323,7 +384,7 @@ class Spec(Document):
                     outcome=outcome,
                 )
             )
-        for name in set(causes) & set(self.labels) - set(self.entities):
+        for name in set(causes) & set(self.labels) - {*self.entities, self.duration, self.weight}:
             raise ValueError(
                 say(
                     "'{name}' is a label, which only filters and groups. Make it a condition if it"

@@ -5,10 +5,10 @@ from dataclasses import replace
 from cfaas.engine.answer.aggregation import Estimates
 from cfaas.engine.answer.report import half_widths
 from cfaas.engine.answer.resolve import ResolvedQuestion
+from cfaas.engine.answer.simulated import estimator_for
 from cfaas.engine.wording import amount, number
 from cfaas.schemas.answer import Afterwards, Finding
-from cfaas_compute.effects.contrast import Contrast
-from cfaas_compute.effects.estimate import EffectEstimator, Route
+from cfaas_compute.effects.estimate import Route
 from cfaas_compute.scm.counterfactual import Stop
 from cfaas_compute.scm.interventions import Scenario
 
@@ -39,15 +39,24 @@ def afterwards_sentence(finding: Finding, plan: ResolvedQuestion) -> str:
 def estimates_afterwards(
     plan: ResolvedQuestion, route: Route, should_stop: Stop
 ) -> Estimates | None:
-    if (rows := plan.rows_afterwards) is None:
+    if (later := plan_afterwards(plan)) is None:
         return None
-    before, after = (_ending_at(arm, rows.span.start) for arm in plan.arms)
-    contrast = Contrast(plan.fitted.resident, plan.aggregation.names, rows, rows, before, after)
-    (found,) = EffectEstimator(contrast, [after], should_stop).measure(route)
-    sums = replace(plan.aggregation, how="sum").estimates(found.totals)
+    (found,) = estimator_for(later, [later.arms[1]], should_stop).measure(route)
+    sums = later.aggregation.estimates(found.totals)
     # For a mean it is spread over the question's own rows, so that it adds to the delta.
     share = 1 / plan.measured.count if plan.aggregation.how == "mean" else 1.0
     return Estimates(share * sums.baseline, share * sums.delta, share * sums.deviations)
+
+
+def plan_afterwards(plan: ResolvedQuestion) -> ResolvedQuestion | None:
+    """The same question, as a sum over the rows that lags carry its changes to."""
+    if (rows := plan.rows_afterwards) is None:
+        return None
+    before, after = (_ending_at(arm, rows.span.start) for arm in plan.arms)
+    total = replace(plan.aggregation, how="sum")
+    return replace(
+        plan, aggregation=total, chosen=rows, measured=rows, arms=(before, after), groups=None
+    )
 
 
 def _ending_at(arm: Scenario, stop: int) -> Scenario:

@@ -7,14 +7,19 @@ import numpy as np
 
 from cfaas.engine.fitted import Fitted
 from cfaas.engine.formulas import split_ratio
+from cfaas.engine.hidden import WEIGHTED, hidden
 from cfaas.engine.selecting import Selector
-from cfaas_compute.arrays import Floats
+from cfaas.schemas.question import Quantile, Question
+from cfaas_compute.arrays import Floats, Ints
 from cfaas_compute.effects.estimate import Totals
 from cfaas_compute.scm.formula import Expression, evaluate
+from cfaas_compute.scm.interventions import Scenario
 from cfaas_compute.scm.model import Formula
 from cfaas_compute.scm.selection import Selection
+from cfaas_compute.simulation.simulator import Simulator
+from cfaas_compute.simulation.statistics import Statistic
 
-How = Literal["mean", "sum", "formula"]
+How = Literal["mean", "sum", "formula", "max", "min", "quantile"]
 
 
 @dataclass(eq=False)
@@ -37,6 +42,20 @@ class Aggregation:
     how: How
     expression: Expression | None = None
     parts: tuple["Aggregation", ...] = ()
+    level: float | None = None
+    """Of a quantile. It is 0 for the least value, and 1 for the greatest."""
+    is_weighted: bool = False
+
+    @classmethod
+    def asked(cls, fitted: Fitted, name: str, question: Question) -> "Aggregation":
+        asked = question.aggregate
+        if isinstance(asked, Quantile):
+            return cls(name, "quantile", level=asked.quantile)
+        if asked in ("max", "min"):
+            return cls(name, asked, level=float(asked == "max"))
+        found = cls.of(fitted, name, asked)
+        # A simulation weighs whole lives itself.
+        return cls(name, "mean") if found.is_weighted and question.within else found
 
     @classmethod
     def of(
@@ -52,6 +71,15 @@ class Aggregation:
         ):
             return cls(name, "formula", ratio[0], tuple(cls(side, "mean") for side in ratio[1]))
         how = declared or default or "mean"
+        if (
+            how == "mean"
+            and (weight := fitted.spec.weight)
+            and name in fitted.spec.named("outcome")
+        ):
+            sides = hidden(name, WEIGHTED), weight
+            expression = Expression("/", tuple(Expression("name", value=its) for its in sides))
+            means = tuple(cls(side, "mean") for side in sides)
+            return cls(name, "formula", expression, means, is_weighted=True)
         if how != "formula":
             return cls(name, how)
         assert isinstance(node, Formula)
@@ -64,7 +92,48 @@ class Aggregation:
 
     @property
     def is_plain(self) -> bool:
-        return self.how != "formula"
+        return self.how in ("mean", "sum")
+
+    @property
+    def statistics(self) -> dict[str, Statistic]:
+        """What a simulation must work out."""
+        if self.level is not None:
+            return {self.outcome: Statistic("quantile", self.level)}
+        return dict.fromkeys(self.names, Statistic("sum")) | self._means
+
+    @property
+    def _means(self) -> dict[str, Statistic]:
+        own = {self.outcome: Statistic("mean")} if self.how == "mean" else {}
+        return own | {name: its for part in self.parts for name, its in part._means.items()}
+
+    def on_paths(
+        self,
+        simulator: Simulator,
+        scenario: Scenario,
+        expected: bool = False,
+        rows: Ints | None = None,
+    ) -> Floats:
+        """The figure on each path, or the `expected` one. With `rows`, it is of those alone."""
+        owners = simulator.rows.owner
+        codes = np.zeros(len(owners), int) if rows is None else 1 - np.isin(owners, rows)
+        found = {
+            name: simulator.on_paths(scenario, name, how, codes, 1 + (rows is not None))[0]
+            for name, how in self.statistics.items()
+        }
+        return self._of(
+            {n: its.mean(keepdims=True) for n, its in found.items()} if expected else found
+        )
+
+    def _of(self, figures: dict[str, Floats]) -> Floats:
+        if self.expression is None:
+            return figures[self.outcome]
+        with np.errstate(all="ignore"):
+            parts = {part.outcome: part._of(figures) for part in self.parts}
+            return np.asarray(evaluate(self.expression, parts, np))
+
+    @property
+    def is_mean(self) -> bool:
+        return all(part.is_mean for part in self.parts) if self.parts else self.how == "mean"
 
     @property
     def is_total(self) -> bool:
@@ -90,7 +159,7 @@ class Aggregation:
     def estimates(self, totals: dict[str, Totals]) -> Estimates:
         before: Floats
         delta: Floats
-        if self.is_plain:
+        if self.expression is None:
             # Moves are subtracted before the recorded sum is added, which would round them.
             sums = totals[self.outcome]
             rows = sums.rows[:, None] if self.how == "mean" else 1.0

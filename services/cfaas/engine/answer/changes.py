@@ -68,6 +68,16 @@ class ChangeReader:
                 ),
                 pointer=pointer,
             )
+        if (
+            change.is_total
+            and self.fitted.frame.lifetime
+            and (self.question.within or self.question.horizon)
+        ):
+            detail = say(
+                "The number of rows depends on the change, so it has no total. Set, shift or scale"
+                " it."
+            )
+            raise InvalidInput(detail, pointer=pointer)
         if change.is_total:
             values = baseline_values(self.fitted, Scenario((*self.earlier, before)), name, on)
             total = (

@@ -24,6 +24,10 @@ def contributions(fitted: Fitted, plan: ResolvedQuestion, positions: Ints) -> li
     It is None where the rows that the event touches cover too few subjects.
     """
     positions, rows = np.asarray(positions, int), plan.measured
+    if (
+        plan.is_simulated
+    ):  # No event has a part of a peak or a chance, in the way that it has of a sum.
+        return [None] * len(positions)
     if rows.mask is None and not fitted.spec.privacy:
         sums = _sums(fitted, plan, positions)
     else:

@@ -11,6 +11,8 @@ from cfaas.engine.answer.breakdowns import add_breakdowns
 from cfaas.engine.answer.changes import check_constraints
 from cfaas.engine.answer.report import conclude, conclude_late, half_widths
 from cfaas.engine.answer.resolve import ResolvedQuestion
+from cfaas.engine.answer.risks import add_risks
+from cfaas.engine.answer.simulated import SimulatedEstimator, estimator_for
 from cfaas.engine.answer.warnings import Cautions
 from cfaas.engine.fitted import Fitted
 from cfaas.schemas.answer import Also, Finding, Method, Verdict
@@ -68,7 +70,7 @@ def direction(fitted: Fitted, plan: ResolvedQuestion, most_cells: int) -> Findin
         if abs(delta) > doubt + _error(plan, found, estimates) and not plan.outcome_constraints:
             verdict = "increase" if delta > 0 else "decrease"
         cautions = Cautions.of(plan, estimator.uncertainty, 0, found.clipped)
-    if not plan.arms[0].changed:
+    if not (plan.arms[0].changed or plan.is_simulated):
         rows, still = np.array([float(plan.measured.count)]), np.zeros((1, 1))
         totals = {
             n: Totals(rows, np.array([its]), still, still)
@@ -85,7 +87,7 @@ def _approximations(plans: Sequence[ResolvedQuestion]) -> list[Route]:
     needed = {*plan.aggregation.names}
     needed.update(*(plan.fitted.constraints[text].names for text in plan.outcome_constraints))
     covered = all(plan.fitted.resident.series.covers(name, plan.changed) for name in needed)
-    if plan.question.method == "exact" or not covered:
+    if plan.question.method == "exact" or plan.is_simulated or not covered:
         return []
     return ["prefix sums", "series"] if all(one.presummed for one in plans) else ["series"]
 
@@ -94,7 +96,7 @@ def _findings(
     plans: Sequence[ResolvedQuestion], contrast: Contrast, routes: list[Route], should_stop: Stop
 ) -> list[Finding | None]:
     """Each by the first of the routes that is close enough to exact."""
-    estimator = EffectEstimator(contrast, [plan.arms[1] for plan in plans], should_stop)
+    estimator = estimator_for(plans[0], [plan.arms[1] for plan in plans], should_stop, contrast)
     findings: list[Finding | None] = [None] * len(plans)
     for route in routes:
         insists = route == "series" and plans[0].question.method == "jacobian"
@@ -116,6 +118,8 @@ def _findings(
             findings[at] = finding
             add_breakdowns(finding, plan, estimator, route, at, cautions)
             add_afterwards(finding, plan, route, should_stop)
+            if isinstance(estimator, SimulatedEstimator):
+                add_risks(finding, plan, estimator)
         if all(findings):
             break
     return findings

@@ -3,12 +3,14 @@
 from collections import defaultdict
 
 import numpy as np
+from scipy.special import stdtrit
 
 from cfaas.engine.answer.resolve import ResolvedQuestion
 from cfaas.engine.answer.sentences import ASSUMPTIONS
 from cfaas.messages import CLAUSES, ITEMS, say
 from cfaas.schemas.answer import Assumed, Caution, Source
-from cfaas_compute.arrays import Flags, Floats, Ints
+from cfaas_compute.arrays import DRAWS, Flags, Floats, Ints
+from cfaas_compute.effects.grouping import Grouping
 from cfaas_compute.scm.resident import STEP
 
 NAMED = 4
@@ -30,6 +32,28 @@ def forecast_half_width(plan: ResolvedQuestion, rows: Ints, baseline: float) -> 
         _known_share(plan, ahead),
     )
     return half if is_sum else half / len(rows)
+
+
+def simulated_interval(
+    plan: ResolvedQuestion, rows: Ints, baseline: float
+) -> tuple[float, float] | None:
+    """From the baseline's paths. Those of a forecast hold the error of its level already."""
+    if not plan.follow_up and rows.max() < plan.fitted.frame.rows:
+        return None
+    simulator, arm = plan.simulator, plan.arms[0]
+    paths = plan.aggregation.on_paths(simulator, arm, rows=rows)
+    if len(paths) > DRAWS and not plan.follow_up:
+        low, high = np.nanquantile(paths, [0.025, 0.975]).tolist()
+        return min(low, baseline), max(high, baseline)
+    variance = np.nanvar(paths) * len(paths) / max(len(paths) - 1, 1)
+    if plan.follow_up:
+        drawn = simulator.figures(plan.arms, plan.aggregation.statistics, Grouping((), 1))[0]
+        errors = (
+            np.sum(its.deviations**2) / (its.paths.mean() ** 2 + 1e-300) for its in drawn.values()
+        )
+        variance += baseline**2 * sum(errors)
+    half = float(stdtrit(max(len(paths), DRAWS // 4), 0.975) * np.sqrt(variance))
+    return max(baseline - half, 0 if np.nanmin(paths) >= 0 else -np.inf), baseline + half
 
 
 def _known_share(plan: ResolvedQuestion, ahead: Ints) -> float:

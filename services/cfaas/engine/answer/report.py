@@ -14,21 +14,27 @@ from cfaas.engine.answer.forecasts import (
     ended_entities,
     forecast_half_width,
     forecast_sentences,
+    simulated_interval,
 )
 from cfaas.engine.answer.resolve import ResolvedQuestion
 from cfaas.engine.answer.sentences import (
+    AHEAD,
     IN_SAFE_SCOPE,
     LATE_SUMMARIES,
+    PER_PERIOD,
     SCOPE_NARROWED,
     SUBJECTS,
     SUMMARIES,
+    SURVIVORS,
+    WITHIN,
 )
 from cfaas.engine.answer.warnings import Cautions
 from cfaas.engine.wording import amount, number, percent
 from cfaas.errors import InvalidInput
 from cfaas.messages import SENTENCES, say, translate
 from cfaas.schemas.answer import Caution, Finding, Method, Verdict
-from cfaas_compute.arrays import Floats, Ints
+from cfaas_compute.arrays import DRAWS, Floats, Ints
+from cfaas_compute.simulation.stochastic import Lives
 
 Interval = tuple[float, float]
 
@@ -36,6 +42,7 @@ Interval = tuple[float, float]
 def degrees_of_freedom(plan: ResolvedQuestion) -> float:
     """The degrees of freedom of the least certain part of the answer."""
     freedom = plan.fitted.model.degrees_of_freedom[plan.outcome]
+    freedom = min(freedom, DRAWS) if plan.is_simulated else freedom
     return min([freedom] + [effect.degrees_of_freedom for _, effect in plan.removed])
 
 
@@ -52,6 +59,8 @@ def half_widths(plan: ResolvedQuestion, estimates: Estimates) -> Floats:
 def _bounds(plan: ResolvedQuestion) -> Interval:
     """The least and most that the outcome can be on one row."""
     domain = plan.fitted.model.domains[plan.outcome]
+    if plan.follows_lives:  # The number of rows may change too.
+        return 0.0 if domain.levels or domain.low >= 0 else -math.inf, math.inf
     return (0.0, 1.0) if domain.levels else (domain.low, domain.high)
 
 
@@ -94,6 +103,8 @@ def forecast_interval(
     plan: ResolvedQuestion, rows: Ints, baseline: float | None
 ) -> Interval | None:
     """Where the outcome itself may fall on these future rows, noise included."""
+    if baseline is not None and plan.is_simulated:
+        return simulated_interval(plan, rows, baseline)
     if baseline is None or (half := forecast_half_width(plan, rows, baseline)) is None:
         return None
     count, (low, high) = len(rows) if plan.aggregation.how == "sum" else 1, _bounds(plan)
@@ -116,7 +127,7 @@ def conclude(
         )
     cautions.against_record(found["baseline"], found["intervention"])
     spread = None
-    if plan.is_forecast:
+    if plan.looks_ahead:
         spread = forecast_interval(plan, plan.measured.indices, found["baseline"])
     return finding_of(plan, found, method, error, cautions, spread)
 
@@ -158,7 +169,7 @@ def finding_of(
         high=number(high, sign),
     )
     doubts = [warning.detail for warning in warnings if warning.code == "role_in_doubt"]
-    assumptions, said = None, list(amount_sentences(plan))
+    assumptions, said = None, [*amount_sentences(plan), *_lifetime_sentences(plan)]
     if plan.is_forecast:
         assumptions, ended = assumed(plan), ended_entities(plan)
         said += [*forecast_sentences(plan, assumptions), *(one.detail for one in ended)]
@@ -181,6 +192,20 @@ def finding_of(
     )
 
 
+def _lifetime_sentences(plan: ResolvedQuestion) -> Iterator[str]:
+    lives = plan.fitted.frame.lifetime
+    if follow_up := plan.follow_up:
+        words = {"count": f"{plan.measured.count:,}", "steps": number(follow_up.steps)}
+        yield plan.say(AHEAD if follow_up.ahead else WITHIN, **words)
+    elif isinstance(lives, Lives) and not plan.changed.isdisjoint(
+        plan.fitted.model.lags[lives.outcome]
+    ):
+        if plan.follows_lives:
+            yield plan.say(SURVIVORS)
+        elif plan.outcome != lives.outcome:
+            yield plan.say(PER_PERIOD)
+
+
 def _verdict(found: dict[str, Any], negligible: float | None) -> Verdict:
     """Only the user can say how small an effect is none."""
     low, high = found["interval"]
@@ -194,8 +219,12 @@ def _subject(plan: ResolvedQuestion) -> str:
     if plan.language == "zh":
         names = [name, *plan.fitted.spec.variables[name].aliases]
         name = next((alias for alias in names if not alias.isascii()), f" {name} ")
-    how, levels = plan.aggregation.how, plan.fitted.frame.columns[plan.outcome].levels
-    if len(levels) == 2 and levels != [0, 1]:
+    how, levels = str(plan.aggregation.how), plan.fitted.frame.columns[plan.outcome].levels
+    how = "weighted" if plan.aggregation.is_weighted else how
+    if how == "quantile":
+        level = f"{100 * (plan.aggregation.level or 0):g}"
+        return plan.say(SUBJECTS[how], name=name, level=level).strip()
+    if len(levels) == 2 and levels != [0, 1] and f"{how}_of_level" in SUBJECTS:
         return plan.say(SUBJECTS[f"{how}_of_level"], name=name, level=str(levels[1])).strip()
     return plan.say(SUBJECTS[how], name=name).strip()
 

@@ -14,9 +14,10 @@ from cfaas.engine.answer.changes import (
     check_constraints,
     check_formula_results,
 )
+from cfaas.engine.answer.lifetimes import FollowUp
 from cfaas.engine.fitted import Fitted
 from cfaas.engine.ports import EventWeights
-from cfaas.engine.privacy import require_large
+from cfaas.engine.privacy import has_tails, require_large
 from cfaas.engine.selecting import Groups
 from cfaas.errors import InvalidInput
 from cfaas.messages import say, translate
@@ -28,6 +29,12 @@ from cfaas_compute.events import EventEffect
 from cfaas_compute.scm.exact import Exact
 from cfaas_compute.scm.interventions import Scenario
 from cfaas_compute.scm.selection import Selection
+from cfaas_compute.simulation.lives import rows_observed
+from cfaas_compute.simulation.rows import SimulatedRows
+from cfaas_compute.simulation.simulator import Simulator
+from cfaas_compute.simulation.stochastic import Durations, Lives
+
+MOST_SIMULATED_ROWS = 2_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +67,61 @@ class ResolvedQuestion:
         return bool(self.chosen.span.stop > self.fitted.frame.rows)
 
     @cached_property
+    def follow_up(self) -> FollowUp | None:
+        return FollowUp.of(self.fitted, self.question)
+
+    @property
+    def looks_ahead(self) -> bool:
+        return self.is_forecast or bool(self.follow_up and self.follow_up.ahead)
+
+    @cached_property
+    def follows_lives(self) -> bool:
+        """Whether its figure depends on who is still there. A mean is one of recorded periods."""
+        lives = self.fitted.frame.lifetime
+        if not isinstance(lives, Lives):
+            return False
+        is_moved = not self.changed.isdisjoint(self.fitted.model.lags[lives.outcome])
+        return bool(self.follow_up) or (is_moved and not self.aggregation.is_mean)
+
+    @cached_property
+    def causes(self) -> dict[str, int]:
+        """The variables that reach its figure, each with its longest lag."""
+        lags, lifetime = self.fitted.model.lags, self.fitted.frame.lifetime
+        ending = lags[lifetime.outcome] if lifetime and self.follows_lives else {}
+        return ending | lags[self.outcome]
+
+    @cached_property
+    def is_simulated(self) -> bool:
+        """Whether its figure depends on the spread and shape of some noise, or on lifetimes."""
+        fitted, world, causes = self.fitted, self.fitted.stochastic, self.causes
+        if self.aggregation.level is not None or self.follow_up or self.follows_lives:
+            return True
+        if not fitted.frame.caps.keys().isdisjoint(causes):
+            return True
+        if isinstance(its := fitted.frame.lifetime, Durations) and its.outcome in causes:
+            return bool(self.changed)
+        # Rows that are chosen by an outcome are chosen by their noise.
+        chosen_by = (n for n in self.question.where or () if n in fitted.model.nodes)
+        if self.changed and any(
+            c in fitted.noises and c in causes for n in chosen_by for c in fitted.model.lags[n]
+        ):
+            return True
+        return bool(self.changed or self.is_forecast) and world.is_nonlinear(self.outcome)
+
+    @cached_property
+    def simulator(self) -> Simulator:
+        fitted, world, lifetime = self.fitted, self.fitted.stochastic, self.fitted.frame.lifetime
+        max_lag = max(self.causes.values())
+        if self.follow_up:
+            rows = self.follow_up.rows(fitted, self.measured)
+        elif isinstance(lifetime, Lives) and self.follows_lives:
+            rows = rows_observed(world, lifetime, self.measured)
+        else:
+            rows = SimulatedRows.of(world, self.measured, max_lag)
+        weight = fitted.spec.weight if self.aggregation.how in ("mean", "quantile") else None
+        return Simulator(rows, fitted.resident.table, rows.is_of_lives or max_lag > 0, weight)
+
+    @cached_property
     def others(self) -> list["ResolvedQuestion"]:
         """The same question of each outcome in `also`, with no breakdown."""
         found, plain = [], dict.fromkeys(["also", "negligible", "group_by", "every"])
@@ -68,8 +130,8 @@ class ResolvedQuestion:
             asked = self.question.model_copy(
                 update=plain | {"outcome": outcome, "output_format": "delta"}
             )
-            aggregation = Aggregation.of(self.fitted, outcome, asked.aggregate)
-            measured = _measured(self.fitted, self.chosen, aggregation)
+            aggregation = Aggregation.asked(self.fitted, outcome, asked)
+            measured = _rows(self.fitted, asked, aggregation)[1]
             shifts = self.fitted.event_runtime.additive_shifts(
                 self.memory, measured, aggregation.names
             )
@@ -116,6 +178,8 @@ class ResolvedQuestion:
     def rows(self) -> int:
         """At most how many rows are rolled out, with the history that lags need."""
         others = sum(other.rows for other in self.others)
+        if self.follow_up and self.follows_lives:
+            return self.measured.count * int(self.follow_up.steps) + others
         if not self.max_lag:
             return self.measured.count + others
         grid, span = self.fitted.factual.panel, self.measured.span
@@ -158,7 +222,7 @@ class ResolvedQuestion:
         """The rows past the window that lags carry the compared changes to."""
         names, grid = self.aggregation.names, self.fitted.factual.panel
         max_lag = self.fitted.model.max_lag(set(self.compared), names)
-        if not (max_lag and self.aggregation.is_plain):
+        if not (max_lag and self.aggregation.is_plain) or self.follows_lives:
             return None
         last = int(grid.step[self.chosen.span.stop - 1])
         acted = max(one.on.span.stop for arm in self.arms for one in arm.stages[-1])
@@ -210,7 +274,8 @@ def resolve(
     """`question.query` has already been read into its other fields."""
     for name in [*(question.without or ()), *(question.ignore or ())] if memory is None else ():
         raise InvalidInput(say("There is no anchor '{name}'.", name=name), code="unknown_anchor")
-    aggregation = Aggregation.of(fitted, fitted.outcome(question.outcome), question.aggregate)
+    ending = fitted.frame.lifetime.outcome if fitted.frame.lifetime and question.within else None
+    aggregation = Aggregation.asked(fitted, fitted.outcome(question.outcome or ending), question)
     chosen, measured = _rows(fitted, question, aggregation)
     reader = AssumptionReader(fitted, question, chosen)
     assumed = reader.assumptions()
@@ -228,16 +293,54 @@ def resolve(
             require_large(fitted.selector, recorded.indices, say("A group covers"), groups.grouping)
     for arm in arms:
         check_arm(fitted, arm)
-    return ResolvedQuestion(
+    plan = ResolvedQuestion(
         fitted, question, language, aggregation, chosen, measured, arms, groups, memory
     )
+    check_answerable(plan)
+    return plan
+
+
+def check_answerable(plan: ResolvedQuestion) -> None:
+    fitted, level = plan.fitted, plan.aggregation.level
+    by = plan.groups.grouping if plan.groups else None
+    if level is not None and not has_tails(fitted.selector, plan.measured.indices, level, by):
+        detail = say(
+            "A figure so far into the tail could tell of one subject. Ask for a quantile nearer"
+            " the middle."
+        )
+        raise InvalidInput(detail, code="group_too_small", pointer="/aggregate")
+    if (unordered := fitted.frame.unordered_end) and not plan.aggregation.is_mean:
+        if not plan.changed.isdisjoint(fitted.model.lags[unordered[0]]):
+            detail = say(
+                "'{name}' never happens twice to one {column}, so it seems to end their rows, and"
+                " a total depends on how long they last. Give the spec that 'entity', a 'time'"
+                " and 'ends: entity', or ask for a mean.",
+                name=unordered[0],
+                column=unordered[1],
+            )
+            raise InvalidInput(detail, code="lifetime_undeclared", pointer="/aggregate")
+    if not plan.is_simulated:
+        return
+    if plan.rows > MOST_SIMULATED_ROWS:
+        detail = say(
+            "This would simulate {rows:,} rows, and the limit is {most:,}. Ask about fewer rows or"
+            " steps.",
+            rows=plan.rows,
+            most=MOST_SIMULATED_ROWS,
+        )
+        raise InvalidInput(detail, code="too_many_rows")
+    lifetime = fitted.frame.lifetime
+    for name in sorted(set(plan.compared) & fitted.model.mechanisms.keys()):
+        if fitted.model.mechanisms[name].max_lag or (lifetime and name == lifetime.outcome):
+            detail = say("A simulation cannot set '{name}' itself. Change its causes.", name=name)
+            raise InvalidInput(detail, pointer="/intervention")
 
 
 def _rows(
     fitted: Fitted, question: Question, aggregation: Aggregation
 ) -> tuple[Selection, Selection]:
-    selector = fitted.selector
-    if question.horizon is None:
+    selector, follow_up = fitted.selector, FollowUp.of(fitted, question)
+    if question.horizon is None or follow_up:
         span = selector.span(question.window)
     elif question.window is None:
         span = selector.horizon(question.horizon)
@@ -257,7 +360,13 @@ def _rows(
         raise _no_rows(fitted, question, span)
     if chosen.count == span.stop - span.start:
         chosen = Selection(span)
-    return chosen, _measured(fitted, chosen, aggregation)
+    if follow_up is None:
+        return chosen, _measured(fitted, chosen, aggregation)
+    entities = follow_up.entities(fitted, chosen)
+    require_large(selector, entities.indices, say("These rows cover"))
+    # A change acts on the whole of a life.
+    is_by_period = isinstance(fitted.frame.lifetime, Lives)
+    return Selection(selector.window(None)) if is_by_period else entities, entities
 
 
 def _measured(fitted: Fitted, chosen: Selection, aggregation: Aggregation) -> Selection:

@@ -6,6 +6,11 @@ SUBJECTS = {
     "mean": template("Average {name}"),
     "sum": template("Total {name}"),
     "formula": template("Overall {name}"),
+    "weighted": template("Weighted average {name}"),
+    "max": template("The highest {name}"),
+    "min": template("The lowest {name}"),
+    "quantile": template("Percentile {level} of {name}"),
+    "weighted_of_level": template("The weighted share of rows where {name} is {level}"),
     "mean_of_level": template("The share of rows where {name} is {level}"),
     "sum_of_level": template("The number of rows where {name} is {level}"),
 }
@@ -50,6 +55,19 @@ LATE_SUMMARIES = {
         "{subject} could not be worked out before the deadline, so we cannot tell how it changes."
     ),
 }
+WITHIN = template("That is over the first {steps} steps of each of {count} entities.")
+AHEAD = template(
+    "That is over the next {steps} steps of the {count} entities that are still there."
+)
+SURVIVORS = template("It allows for the change in how long entities stay.")
+PER_PERIOD = template(
+    "That is for each recorded period. To count the change in how long entities stay, ask for the"
+    " sum, or give 'within'."
+)
+BEYOND_LIVES = template(
+    "No entity has been seen for more than {longest} steps. After that, the chance of {name} is"
+    " taken to stay as it was."
+)
 IN_SAFE_SCOPE = template("Narrowed to the context's safe scope: {summary}")
 SCOPE_NARROWED = template(
     "All rows would cost more than the plan allows, so the question ran on the safe scope."

@@ -6,6 +6,7 @@ import numpy as np
 
 from cfaas.engine.answer import sentences
 from cfaas.engine.answer.resolve import ResolvedQuestion
+from cfaas.engine.hidden import owner, part_of
 from cfaas.engine.support import is_far_past_record, stock_of
 from cfaas.engine.wording import number
 from cfaas.schemas.answer import Caution
@@ -43,7 +44,9 @@ class Cautions:
         cautions._guesses()
         cautions._events()
         cautions._unknown_levers()
-        if not plan.fitted.spec.privacy:
+        if plan.follow_up:
+            cautions._lives(plan.follow_up.past_record(plan.fitted, plan.measured))
+        elif not plan.fitted.spec.privacy:
             cautions._blanks()
         for arm in ARMS:
             for name, acted in {one.name: one.on for one in plan.arms[arm].actions}.items():
@@ -52,7 +55,7 @@ class Cautions:
         if isinstance(uncertainty, SampledUncertainty) and plan.max_lag:
             cautions._stocks(uncertainty, at)
         for name in sorted(clipped):
-            cautions._add("clipped", sentences.CLIPPED, name)
+            cautions._add("clipped", sentences.CLIPPED, owner(name))
         return cautions
 
     def against_record(self, before: float, after: float) -> None:
@@ -63,6 +66,11 @@ class Cautions:
             means = before / rows, after / rows
             if is_far_past_record(plan.fitted, name, plan.question.where, plan.measured, *means):
                 self._add("sustained_extrapolation", sentences.PAST_RECORD, name)
+
+    def _lives(self, longest: float | None) -> None:
+        if longest and (lifetime := self.plan.fitted.frame.lifetime):
+            words = {"longest": number(longest)}
+            self._add("extrapolation", sentences.BEYOND_LIVES, lifetime.outcome, **words)
 
     def _stocks(self, sampled: SampledUncertainty, at: int) -> None:
         plan, values = self.plan, self.plan.fitted.factual.values
@@ -83,8 +91,7 @@ class Cautions:
 
     def _paths(self) -> None:
         plan = self.plan
-        lags = plan.fitted.model.lags[plan.outcome]
-        idle = [name for name in plan.compared if name not in lags]
+        idle = [name for name in plan.compared if name not in plan.causes]
         self.unknowable = bool(idle)
         self.unbounded = 0 < len(idle) < plan.dimensions
         for name in idle:
@@ -92,12 +99,12 @@ class Cautions:
 
     def _doubts(self) -> None:
         plan, lags = self.plan, self.plan.fitted.model.lags
-        for outcome in plan.fitted.doubts.keys() & lags[plan.outcome]:
+        for outcome in plan.fitted.doubts.keys() & plan.causes:
             for cause, name in plan.fitted.doubts[outcome].items():
                 if not lags[cause].keys().isdisjoint(plan.compared):
                     is_label = name not in plan.fitted.spec.named("condition")
                     phrase = sentences.LABEL_IN_DOUBT if is_label else sentences.GUESS_IN_DOUBT
-                    self._add("role_in_doubt", phrase, name, cause=cause, outcome=outcome)
+                    self._add("role_in_doubt", phrase, name, cause=cause, outcome=owner(outcome))
 
     def _guesses(self) -> None:
         """A fit tries other roles only for the sake of its levers' effects."""
@@ -159,7 +166,7 @@ class Cautions:
     ) -> None:
         plan, factual = self.plan, self.plan.fitted.factual
         weights = weights * (values != factual.values[name][rows])
-        if not weights.any() or (max_lag := factual.model.lags[plan.outcome].get(name)) is None:
+        if not weights.any() or (max_lag := plan.causes.get(name)) is None:
             return
         shares = weights / weights.sum()
         outside = self._outside(name, values, shares)
@@ -176,18 +183,14 @@ class Cautions:
         for outcome, collinear_inputs in plan.fitted.collinear_inputs.items():
             partner = collinear_inputs.get(name)
             # A partner that the variable itself causes moves with it here too.
-            if (
-                partner is None
-                or outcome not in lags[plan.outcome]
-                or name in lags.get(partner, ())
-            ):
+            if partner is None or outcome not in plan.causes or name in lags.get(partner, ()):
                 continue
             self.unknowable |= name in plan.compared and name != plan.outcome
             self._add(
                 "poor_overlap",
                 sentences.COLLINEAR if partner else sentences.NEVER_MOVED,
                 name,
-                other=partner,
+                other=part_of(partner) or partner,
             )
             return True
         return False

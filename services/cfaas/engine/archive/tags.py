@@ -22,10 +22,11 @@ from cfaas_compute.diagnostics import propensity
 from cfaas_compute.events import outcome_effects
 from cfaas_compute.events.terms import EventTerm
 from cfaas_compute.jacobians import chebyshev, prefix_sums, row_series
-from cfaas_compute.scm import basis, factual, formula, links, model, panel, terms
+from cfaas_compute.scm import basis, factual, formula, links, model, noise, panel, terms
+from cfaas_compute.simulation import stochastic
 from cfaas_compute.timeseries import baseline, direct, errors, forecast, recurring, series
 
-FORMAT = 3
+FORMAT = 4
 
 DOCUMENTS: dict[str, type[BaseModel]] = {"spec": Spec, "comparison": Comparison}
 """Public documents, which are stored as the JSON that the API fixes."""
@@ -33,11 +34,17 @@ DOCUMENTS: dict[str, type[BaseModel]] = {"spec": Spec, "comparison": Comparison}
 RECORDS: dict[str, tuple[type, str]] = {
     "model": (
         Fitted,
-        "frame factual expansions prefix_sums importance forecast propensities collinear_inputs"
+        "frame factual expansions prefix_sums importance forecast noises propensities"
+        " collinear_inputs"
         " doubts checks events=fitted_events training",
     ),
     # The table
-    "frame": (Frame, "spec columns calendar rows missing scheduled continuing"),
+    "frame": (
+        Frame,
+        "spec columns calendar rows missing scheduled continuing caps lifetime unordered_end",
+    ),
+    "lives": (stochastic.Lives, "outcome level entity step clocks"),
+    "durations": (stochastic.Durations, "outcome duration period edges"),
     "column": (Column, "kind levels low high missing"),
     "calendar": (Calendar, "unit zone times past step"),
     "panel": (panel.Panel, "step unit units"),
@@ -74,6 +81,15 @@ RECORDS: dict[str, tuple[type, str]] = {
     "splines": (basis.SplineBasis, "axis knot width offset slope"),
     "levels": (basis.Levels, "input code share"),
     "network": (basis.Network, "reads first second second_bias"),
+    "noise": (
+        noise.Noise,
+        "features coefficients offsets log_size knots pooled low is_whole at_least growth",
+    ),
+    "noise_features": (
+        noise.NoiseFeatures,
+        "reads basis columns acting origin ends centres scales",
+    ),
+    "noise_coefficients": (noise.Coefficients, "spread floor shape"),
     "propensity": (propensity.PropensityModel, "expected residual_sd"),
     # Jacobians
     "chebyshev_axis": (chebyshev.Axis, "low high terms centre knee discrete"),

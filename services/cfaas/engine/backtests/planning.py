@@ -29,6 +29,9 @@ class BacktestPlan:
         fitted = past.fitted
         if asked.horizon is None:
             raise InvalidInput(say("A backtest needs a 'horizon'."), pointer="/horizon")
+        if past.aggregation.level is not None:
+            detail = say("A backtest scores each step, so it takes a mean or a sum.")
+            raise InvalidInput(detail, pointer="/aggregate")
         span = fitted.selector.horizon(asked.horizon)
         plan = cls(past, asked, (span.stop - span.start) // len(fitted.frame.continuing))
         spare = plan.calendar.past - max(FEWEST_STEPS, plan.horizon)

@@ -1,21 +1,24 @@
 """A model's forecast from a past origin, learned again from only the rows before it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
+from cfaas.engine.fit.distributions import fit_noises
 from cfaas.engine.fit.events.joint import NoMemory, fit_jointly
 from cfaas.engine.fit.events.recording import record
 from cfaas.engine.fit.forecasting import add_future
 from cfaas.engine.fit.learner import Learner
-from cfaas.engine.fitted import Fitted
-from cfaas.engine.frame import Frame, read_frame
+from cfaas.engine.fit.reading import read_for_fit
+from cfaas.engine.fitted import Fitted, stochastic_model
+from cfaas.engine.frame import Frame
 from cfaas.engine.ports import Event, Locate
 from cfaas_compute.arrays import Floats, Ints
 from cfaas_compute.scm.counterfactual import Stop
 from cfaas_compute.scm.factual import Factual
+from cfaas_compute.simulation.stochastic import StochasticModel
 from cfaas_compute.timeseries.forecast import Forecast
 
 
@@ -26,6 +29,7 @@ class Refitted:
     forecast: Forecast | None
     places: Ints
     """For each row of the whole table's history, its future row here, or -1."""
+    stochastic: StochasticModel
 
 
 class _Remembered(NoMemory):
@@ -50,13 +54,18 @@ def refit_at(fitted: Fitted, origin: int, known: bool, should_stop: Stop) -> Ref
         if not event.detection and (known or fitted.locate(event).first < origin)
     ]
     joint = fit_jointly(
-        lambda: Learner(*read_frame(fitted.spec, table)), _Remembered(declared), check
+        lambda: Learner(*read_for_fit(fitted.spec, table)), _Remembered(declared), check
     )
     frame = joint.learner.frame
     places = _places(fitted, frame)
     given = _what_came(fitted, frame, places) if known else None
     factual, forecast = add_future(joint.learner, record(joint, None, None), given)
-    return Refitted(frame, factual, forecast, places)
+    noises = fit_noises(joint.learner, factual, forecast)
+    # What came is not drawn again.
+    drawn = replace(forecast, sources={}) if forecast and known else forecast
+    return Refitted(
+        frame, factual, forecast, places, stochastic_model(frame, factual, noises, drawn)
+    )
 
 
 def _table(fitted: Fitted, rows: int) -> pl.DataFrame:

@@ -1,5 +1,6 @@
 """Compare each origin's forecast with what happened, and with the seasonal naive forecast."""
 
+from dataclasses import replace
 from statistics import fmean
 
 import numpy as np
@@ -13,12 +14,18 @@ from cfaas.errors import InvalidInput
 from cfaas.messages import say
 from cfaas.schemas.answer import Caution
 from cfaas.schemas.backtests import Backtested, Origin, Tested
-from cfaas_compute.arrays import Floats, Ints
+from cfaas_compute.arrays import DRAWS, Floats, Ints
 from cfaas_compute.effects.estimate import Totals
 from cfaas_compute.effects.grouping import Grouping, GroupKey
 from cfaas_compute.scm.counterfactual import Stop
+from cfaas_compute.scm.interventions import Scenario
 from cfaas_compute.scm.resident import STEP
+from cfaas_compute.scm.selection import Filter, Selection
+from cfaas_compute.simulation.rows import SimulatedRows
+from cfaas_compute.simulation.simulator import Simulator
 from cfaas_compute.timeseries.forecast import last_values
+
+_AS_FORECAST = Scenario()
 
 
 def backtest(plan: BacktestPlan, should_stop: Stop = bool) -> Backtested:
@@ -83,6 +90,10 @@ def _origin(plan: BacktestPlan, origin: int, then: Refitted, rows: Ints) -> Orig
         "actual": {name: fitted.factual.values[name][rows] for name in names},
         "naive": {name: _naive(plan, origin, name, rows) for name in names},
     }
+    simulator = _simulator(plan, then, rows)
+    if simulator:
+        rollout = simulator.rollout(_AS_FORECAST)
+        values["forecast"] = {name: np.nanmean(rollout.values(name), axis=0) for name in names}
     times, place = np.unique(calendar.times[fitted.factual.panel.step[rows]], return_inverse=True)
     each = {kind: _figures(plan, its, place) for kind, its in values.items()}
     steps = [
@@ -97,18 +108,31 @@ def _origin(plan: BacktestPlan, origin: int, then: Refitted, rows: Ints) -> Orig
     errors = then.forecast.errors[plan.past.outcome]
     half = errors.half_width(lead, series, forecast * count, plan.asked.known) / count
     least = then.factual.model.domains[plan.past.outcome].low * len(rows) / count
+    interval = max(forecast - half, least), forecast + half
+    if simulator:
+        paths = plan.aggregation.on_paths(simulator, _AS_FORECAST)
+        interval = tuple(np.nanquantile(paths, [0.025, 0.975]))
     error, naive_error = _errors(steps)
     return Origin(
         origin=calendar.label(calendar.times[origin - 1]),
         rows=len(rows),
         forecast=forecast,
-        interval=(max(forecast - half, least), forecast + half),
+        interval=interval,
         actual=actual,
         naive=naive,
         error=error,
         naive_error=naive_error,
         steps=steps,
     )
+
+
+def _simulator(plan: BacktestPlan, then: Refitted, rows: Ints) -> Simulator | None:
+    """For an outcome whose forecast is not the formula of its inputs' forecasts."""
+    if not then.stochastic.is_nonlinear(plan.past.outcome):
+        return None
+    is_scored = np.isin(np.arange(then.factual.rows), then.places[rows])
+    scored = Selection(slice(0, len(is_scored)), (Filter(STEP, is_scored, np.array([1.0, 2.0])),))
+    return Simulator(replace(SimulatedRows.of(then.stochastic, scored), least_paths=DRAWS), None)
 
 
 def _errors(steps: list[Tested]) -> tuple[float, float]:

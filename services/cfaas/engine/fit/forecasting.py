@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from cfaas.engine.events.fitted_events import FittedEvents
 from cfaas.engine.fit.events.recording import forecast_terms
 from cfaas.engine.fit.learner import Learner
+from cfaas.engine.hidden import CONTROL, part_of
 from cfaas_compute.arrays import Floats
 from cfaas_compute.scm.factual import Factual
 from cfaas_compute.timeseries.courses import Source
@@ -22,6 +23,7 @@ def add_future(
     for name in spec.named("lever"):
         declared = spec.variables[name].aggregate
         sources[name] = None if declared is None else "usual" if declared == "sum" else "last"
+    sources |= {name: "usual" for name in learner.values if part_of(name) == CONTROL}
     for name in spec.entities:
         sources.pop(name, None)
     known = {name: learner.included & frame.known(name) for name in learner.values}

@@ -8,6 +8,7 @@ from cfaas.engine.fit.checks import Check, check_of
 from cfaas.engine.fit.choices import describe_choices
 from cfaas.engine.fit.learner import Learner
 from cfaas.engine.frame import joint_codes
+from cfaas.engine.hidden import owner
 from cfaas.engine.wording import number
 from cfaas.messages import say
 from cfaas_compute.arrays import Floats, Ints, evenly
@@ -33,6 +34,9 @@ def check_model(
 ) -> list[Check]:
     checks = list(_gaps(learner))
     for name in learner.learned:
+        if not len(learner.learned[name].sample):  # Its regression was of periods, not of rows.
+            checks.append(describe_choices(learner, name))
+            continue
         checks += [_held_out(learner, name), describe_choices(learner, name)]
         levers = [
             lever
@@ -120,11 +124,11 @@ def _held_out(learner: Learner, name: str) -> Check:
         say(
             "On rows that it had not seen, the model's error in {name} is {ratio:.0%} of that of"
             " {naive}.",
-            name=name,
+            name=owner(name),
             ratio=ratio,
             naive=naive,
         ),
-        outcome=name,
+        outcome=owner(name),
         value=ratio,
         link=learned.mechanism.link.curve,
         families=learned.families,
@@ -147,10 +151,10 @@ def _placebo(learner: Learner, name: str, lever: str) -> Check:
         "green" if rate <= 0.2 else "amber" if rate <= 0.4 else "red",
         say(
             "A made-up lever seemed to move {name} in {rate:.0%} of trials. Chance gives about 5%.",
-            name=name,
+            name=owner(name),
             rate=rate,
         ),
-        outcome=name,
+        outcome=owner(name),
         value=rate,
     )
 
@@ -172,11 +176,11 @@ def _margin(learner: Learner, resident: ResidentModel, name: str, lever: str) ->
     detail = say(
         "One more unit of {lever} changes {name} by {total} on average",
         lever=lever,
-        name=name,
+        name=owner(name),
         total=number(total, "+"),
     )
     detail += say(", {at_once} of it at once.", at_once=number(at_once, "+")) if max_lag else "."
-    figures = {"outcome": name, "lever": lever, "value": total, "at_once": at_once}
+    figures = {"outcome": owner(name), "lever": lever, "value": total, "at_once": at_once}
     return check_of("marginal_effect", "green", detail, **figures)
 
 
@@ -187,7 +191,7 @@ def _sensitivity(
     lever: str,
     propensity: PropensityModel | None,
 ) -> Check:
-    about = {"outcome": name, "lever": lever}
+    about = {"outcome": owner(name), "lever": lever}
     values = learner.values[lever]
     if (partner := learner.collinear_inputs[name].get(lever)) is not None or not np.ptp(values):
         cause = (
@@ -238,7 +242,7 @@ def _sensitivity(
             "To erase the effect of {lever} on {name}, an unmeasured cause would have to explain"
             " {value:.0%} of what is still unexplained in both.",
             lever=lever,
-            name=name,
+            name=owner(name),
             value=value,
         ),
         value=value,

@@ -10,6 +10,7 @@ from cfaas.engine.calendar import YEAR
 from cfaas.engine.fit.specifying import FEWEST_ROWS, Allowance, Specifier, acts, units_with_effects
 from cfaas.engine.formulas import read_formula, split_ratio
 from cfaas.engine.frame import Frame
+from cfaas.engine.hidden import CONTROL, LOST, RECORDED, TENURE, UNCAPPED, WEIGHTED, hidden, owner
 from cfaas.engine.holidays import holiday_shares
 from cfaas.engine.selecting import Selector
 from cfaas.errors import InvalidInput
@@ -20,17 +21,23 @@ from cfaas_compute.diagnostics.collinearity import find_collinear
 from cfaas_compute.diagnostics.propensity import PropensityModel, fit_propensity
 from cfaas_compute.events.detect.innovations import FOUND_CYCLES
 from cfaas_compute.fit.adjustment import Structure
+from cfaas_compute.fit.adstock import initial_adstock
 from cfaas_compute.fit.between import between_inputs
+from cfaas_compute.fit.censoring import uncensored
+from cfaas_compute.fit.control import unexplained
 from cfaas_compute.fit.design import Input
 from cfaas_compute.fit.groups import Groups
+from cfaas_compute.fit.hazard import by_period, period_of
 from cfaas_compute.fit.mechanism import MASS_AT_FLOOR, Learned, fit_mechanism
 from cfaas_compute.fit.problem import RegressionProblem
 from cfaas_compute.fit.screening import is_constant_within
 from cfaas_compute.parallel import ParallelMap
 from cfaas_compute.scm.factual import Factual, abduct_outcome, formula_values
+from cfaas_compute.scm.formula import Expression
 from cfaas_compute.scm.model import CausalModel, Domain, Formula, Node
 from cfaas_compute.scm.panel import Panel
 from cfaas_compute.scm.terms import Observations, Season
+from cfaas_compute.simulation.stochastic import Durations, Lives
 from cfaas_compute.timeseries import fit_seasons
 from cfaas_compute.timeseries.recurring import Cycles
 
@@ -125,17 +132,43 @@ class Learner:
             return tuple(period for period in periods if FOUND_CYCLES * period <= calendar.past)
         return tuple(periods)
 
+    def mechanism_name(self, outcome: str) -> str:
+        """Of a capped outcome, the mechanism is that of what it would be without its cap."""
+        return hidden(outcome, UNCAPPED) if outcome in self.frame.caps else outcome
+
+    def cap_of(self, outcome: str) -> Floats:
+        """[rows]. It is infinite where it was not recorded."""
+        cap = self.frame.caps[outcome]
+        if isinstance(cap, str):
+            return np.where(self.frame.known(cap), self.values[cap], np.inf)
+        return np.full(self.frame.rows, float(cap))
+
     def add(self, name: str, events: Allowance, kept: Learned | None = None) -> None:
         """Outcomes are added after their causes. One that is `kept` is not learned again."""
-        if (text := self.frame.spec.variables[name].formula) is not None:
-            return self._add_formula(name, text)
-        problem, structure = self._specifier.problem(name, events)
-        learned = kept or self._learn(name, problem, structure)
+        spec, lifetime = self.frame.spec, self.frame.lifetime
+        if (text := spec.variables[name].formula) is not None:
+            self._add_formula(name, text)
+        elif name in self.frame.caps:
+            self._add_capped(name, events, kept)
+        elif isinstance(lifetime, Durations) and name == lifetime.outcome:
+            self._add_durations(lifetime, events)
+        elif name != spec.duration:
+            if isinstance(lifetime, Lives) and name == lifetime.outcome:
+                self._add_tenure(lifetime)
+            problem, structure = self._specifier.problem(name, events)
+            self._keep(name, kept or self._learn(name, problem, structure), problem, structure)
+        if spec.weight:
+            product = Expression("*", (_named(name), _named(spec.weight)))
+            self._evaluate(hidden(name, WEIGHTED), Formula(product), Domain())
+
+    def _keep(
+        self, name: str, learned: Learned, problem: RegressionProblem, structure: Structure
+    ) -> None:
         self._without_floor(name, learned)
         for item in learned.inputs:
             if item.name in learned.lag_nodes:
                 self.nodes[item.name] = learned.lag_nodes[item.name]
-                self.values[item.name], self.domains[item.name] = item.values, Domain()
+                self._add_root(item.name, item.values)
         self.nodes[name], self.learned[name] = learned.mechanism, learned
         self.values[name], self.responses[name], self.linear_predictors[name] = abduct_outcome(
             name, learned.mechanism, self.observations
@@ -143,11 +176,63 @@ class Learner:
         causes = [*problem.inputs, *(cause.source for cause in structure.lagged)]
         self.collinear_inputs[name] = _unidentified(problem, causes, structure.groups)
         self.learned_rows[name] = len(problem.rows)
-        return None
+
+    def _add_root(self, name: str, values: Floats, levels: int = 0) -> None:
+        self.values[name], self.domains[name] = values, Domain(levels=levels)
+
+    def _add_capped(self, name: str, events: Allowance, kept: Learned | None) -> None:
+        """As min(uncapped, cap), where the uncapped outcome is learned."""
+        cap, latent, extra = self.frame.caps[name], self.mechanism_name(name), []
+        problem, structure = self._specifier.problem(name, events)
+        carried = [item for cause in structure.lagged for item in initial_adstock(cause).inputs]
+        problem = replace(problem, inputs=[*problem.inputs, *carried])
+        if isinstance(cap, str) and cap not in (item.name for item in problem.inputs):
+            # Stock is often ordered on a sign of demand that no column holds. This stands for it.
+            self._add_root(control := hidden(name, CONTROL), unexplained(problem, self.values[cap]))
+            extra = [Input(control, self.values[control], flexible=False)]
+        is_censored = (self.values[name] >= self.cap_of(name)) & self.frame.known(name)
+        found = uncensored(replace(problem, inputs=[*problem.inputs, *extra]), is_censored)
+        self.values[latent], self.domains[latent] = (
+            found.drawn,
+            replace(self.domains[name], high=np.inf),
+        )
+        if name in self.frame.missing:
+            self.frame.missing[latent] = self.frame.missing[name]
+        data = replace(self.observations, values=self.values | {name: found.drawn})
+        problem, structure = replace(self._specifier, data=data).problem(name, events)
+        weights = problem.target.weights * found.information
+        target = replace(problem.target, values=found.working, weights=weights)
+        problem = replace(problem, inputs=[*problem.inputs, *extra], target=target)
+        self._keep(latent, kept or self._learn(latent, problem, structure), problem, structure)
+        limit = _named(cap) if isinstance(cap, str) else Expression("number", value=float(cap))
+        domain = replace(self.domains[name], low=self.domains[latent].low)
+        self._evaluate(name, Formula(Expression("min", (_named(latent), limit))), domain)
+        lost = Expression("-", (_named(latent), _named(name)))
+        self._evaluate(hidden(name, LOST), Formula(lost), Domain())
+
+    def _add_tenure(self, lives: Lives) -> None:
+        """Unless a parent counts the periods already."""
+        if (tenure := hidden(lives.outcome, TENURE)) in lives.clocks:
+            self._add_root(tenure, lives.step - lives.step[lives.first][lives.entity] + 1.0)
+
+    def _add_durations(self, lifetime: Durations, events: Allowance) -> None:
+        name, durations, edges = lifetime.outcome, self.values[lifetime.duration], lifetime.edges
+        problem, structure = self._specifier.problem(name, events)
+        at_risk, grouped, panel = by_period(problem, structure, durations, edges, lifetime.period)
+        learned = fit_mechanism(at_risk, grouped, self.domains[name], panel, len(self.learned))
+        self._add_root(lifetime.period, period_of(durations, edges) * 1.0, len(edges) - 1)
+        self._keep(
+            name, replace(learned, sample=problem.rows[:0], solved_rows=0), problem, structure
+        )
+        # The duration stays as it was, and gains the outcome's causes. A simulation moves both.
+        self._add_root(recorded := hidden(lifetime.duration, RECORDED), durations)
+        same = Expression("if", (_named(name), _named(recorded), _named(recorded)))
+        self._evaluate(lifetime.duration, Formula(same), Domain(0))
 
     def propensity(self, lever: str) -> PropensityModel | None:
         spec = self.frame.spec
-        conditions = [self.input(name) for name in spec.named("condition") if acts(spec, name)]
+        names = (name for name in spec.named("condition") if name != spec.duration)
+        conditions = [self.input(name) for name in names if acts(spec, name)]
         rows = np.flatnonzero(self.included & self.frame.known(lever))
         levels, units = self.domains[lever].levels, units_with_effects(self.grid.unit)
         if is_constant_within(self.values[lever], units[0]):
@@ -203,7 +288,9 @@ class Learner:
 
     def _without_floor(self, name: str, learned: Learned) -> None:
         """An outcome that was never negative can be, unless zeros or its link show otherwise."""
-        has_floor = self.frame.spec.variables[name].min is not None or self.domains[name].levels
+        has_floor = (
+            self.frame.spec.variables[owner(name)].min is not None or self.domains[name].levels
+        )
         zeros = np.count_nonzero(self.values[name][self.frame.known(name)] == 0)
         if not has_floor and zeros < 2 and learned.mechanism.link.curve == "identity":
             self.domains[name] = replace(self.domains[name], low=-np.inf, rest=0.0)
@@ -214,6 +301,10 @@ class Learner:
     @property
     def _specifier(self) -> Specifier:
         return Specifier(self.frame, self.observations, self.included, self.parallel)
+
+
+def _named(name: str) -> Expression:
+    return Expression("name", value=name)
 
 
 def _unidentified(

@@ -8,14 +8,16 @@ import polars as pl
 from threadpoolctl import threadpool_limits
 
 from cfaas.engine.answer.aggregation import Aggregation
+from cfaas.engine.fit.distributions import fit_noises
 from cfaas.engine.fit.events.joint import NoMemory, fit_jointly
 from cfaas.engine.fit.events.recording import record, with_sensitivities
 from cfaas.engine.fit.forecasting import add_future
 from cfaas.engine.fit.health import check_model, recheck_table
 from cfaas.engine.fit.learner import Learner
+from cfaas.engine.fit.reading import read_for_fit
 from cfaas.engine.fit.warm_start import NeedsFullRefit, WarmStart, WarmStartLearner
 from cfaas.engine.fitted import Fitted
-from cfaas.engine.frame import read_frame
+from cfaas.engine.hidden import owner
 from cfaas.engine.ports import EventSource
 from cfaas.engine.training_summary import TrainingSummary
 from cfaas.messages import say
@@ -52,7 +54,7 @@ def fit_model(
     # The matrices are small, so more threads only wait for each other and slow the Gateway.
     with threadpool_limits(1):
         fit = _Fit(
-            Learner(*read_frame(spec, table)), report, memory or NoMemory(), sibling, parallel
+            Learner(*read_for_fit(spec, table)), report, memory or NoMemory(), sibling, parallel
         )
         training = TrainingSummary.of(fit.blank, fit.memory.declared)
         if earlier and (warm_start := WarmStart.of(earlier, fit.blank, training)):
@@ -93,6 +95,7 @@ class _Fit:
             prefix_sums=(),
             importance=row_importance(factual, spec.named("lever")),
             forecast=forecast,
+            noises=fit_noises(learner, factual, forecast),
             propensities=propensities,
             collinear_inputs=learner.collinear_inputs,
             doubts=earlier.doubts if earlier else learner.doubts,
@@ -124,7 +127,7 @@ class _Fit:
         for done, name in enumerate(learned):
             self.report(
                 0.65 + 0.25 * done / len(learned),
-                say("Precomputing the Jacobians of {name}", name=name),
+                say("Precomputing the Jacobians of {name}", name=owner(name)),
             )
             if kept := self.warm_start:
                 earlier = kept.earlier.expansions[name]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cfaas.engine.frame import Frame, joint_codes
+from cfaas.engine.hidden import TENURE, hidden
 from cfaas.errors import InvalidInput
 from cfaas.messages import say
 from cfaas.schemas.spec import Spec
@@ -18,16 +19,16 @@ from cfaas_compute.fit.irls import RegressionTarget
 from cfaas_compute.fit.lag_search import longest_searched
 from cfaas_compute.fit.problem import RegressionProblem, folds_of
 from cfaas_compute.fit.screening import groups_differ, is_constant_within, quantile_codes
-from cfaas_compute.fit.time_terms import time_terms
+from cfaas_compute.fit.time_terms import NuisanceDesign, time_terms
 from cfaas_compute.parallel import ParallelMap
 from cfaas_compute.scm.terms import (
     ENTITY,
     PERIOD,
-    TENURE,
     MissingIndicators,
     Observations,
     filled_lags,
 )
+from cfaas_compute.simulation.stochastic import Lives
 
 FEWEST_ROWS = 5
 COMPLETE_SHARE = 0.7
@@ -97,7 +98,7 @@ class Specifier:
 
     def problem(self, name: str, events: Allowance) -> tuple[RegressionProblem, Structure]:
         spec, data, grid = self.frame.spec, self.data, self.data.panel
-        parents, values, steps = spec.parents_of(name), data.values[name], int(grid.step[-1]) + 1
+        parents, values, steps = self._parents(name), data.values[name], int(grid.step[-1]) + 1
         declared = sorted(spec.variables[name].lags.items())
         lags = {c: min(n, steps - 1) for c, n in declared if acts(spec, c) and min(n, steps - 1)}
         lags |= self._presumed_lags(name)
@@ -110,6 +111,11 @@ class Specifier:
         inputs += [self.input(entity) for entity in entities if units > 1]
 
         own_lags, nuisance = lags.get(name, 0), time_terms(data)
+        if lives := self._lives(name):
+            if (tenure := hidden(name, TENURE)) in data.values:
+                inputs.append(Input(tenure, data.values[tenure]))
+            # Where all lives begin together, the time is their tenure.
+            nuisance = nuisance if lives.step[lives.first].any() else NuisanceDesign()
         incomplete = sorted({*plain, *lags}.intersection(self.frame.missing) - {name})
         gaps = MissingIndicators(tuple(incomplete), name, own_lags)
         rows = self._rows(name, gaps, causes)
@@ -118,13 +124,25 @@ class Specifier:
         if len(calm := rows[~events.skipped[rows]]) >= FEWEST_ROWS:
             rows = calm
         nuisance = nuisance.plus(events.term, data, free=True)
-        target = RegressionTarget(values, None, unit, units, folds_of(grid))
+        weights = (
+            data.values[spec.weight] / data.values[spec.weight][rows].mean() if spec.weight else 1.0
+        )
+        target = RegressionTarget(values, None, unit, units, folds_of(grid), weights=weights)
         problem = RegressionProblem(inputs, target, rows, nuisance, [], self.parallel)
         if own_lags:
             fill = np.r_[np.bincount(grid.unit, values) / np.bincount(grid.unit), values.mean()]
             earlier = filled_lags(data, name, own_lags, fill)
             problem = replace(problem, earlier=earlier, lag_fill=fill)
         return problem, Structure(lagged, may_lag, [*groups, *self._groups(name)])
+
+    def _parents(self, name: str) -> list[str]:
+        """A cap that was found is no cause of what it caps, as a declared one is not."""
+        spec, cap = self.frame.spec, self.frame.caps.get(name)
+        return [p for p in spec.parents_of(name) if p != cap or spec.variables[name].parents]
+
+    def _lives(self, name: str) -> Lives | None:
+        lifetime = self.frame.lifetime
+        return lifetime if isinstance(lifetime, Lives) and lifetime.outcome == name else None
 
     @property
     def _is_too_sparse_for_lags(self) -> bool:
@@ -138,7 +156,7 @@ class Specifier:
         steps, rows, stated = int(grid.step[-1]) + 1, len(grid.step), spec.variables[name].lags
         if spec.transactions or name in stated or self._is_too_sparse_for_lags:
             return {}
-        amounts = sorted(set(spec.amounts).intersection(spec.parents_of(name)).difference(stated))
+        amounts = sorted(set(spec.amounts).intersection(self._parents(name)).difference(stated))
         longest = longest_searched(steps, rows)
         return dict.fromkeys(amounts if longest else [], longest)
 
@@ -163,7 +181,7 @@ class Specifier:
             return [], []
         tracks, parents = (
             grid.tracks(np.arange(rows), max([longest, *lags.values()])),
-            spec.parents_of(name),
+            self._parents(name),
         )
         stated = spec.variables[name].lags
         lagged = [
@@ -194,21 +212,14 @@ class Specifier:
             return none, 1, [Groups(", ".join(entities), codes, "label")]
         if not self.frame.columns[name].levels:
             return unit, units, []
-        if self._ends_entities(name):
+        if self._lives(name):
             # An entity's length is then part of the outcome, and so is any mean over its rows.
-            return none, 1, [Groups(TENURE, self.data.groups(TENURE), "calendar")]
+            return none, 1, []
         levers = (series for cause in causes if cause.is_lever for series in series_of(cause))
         is_short = len(unit) < ROWS_FOR_BINARY_EFFECTS * units
         if is_short or any(is_constant_within(series, unit) for series in levers):
             return none, 1, [Groups(ENTITY, self.data.groups(ENTITY), "panel")]
         return unit, units, []
-
-    def _ends_entities(self, name: str) -> bool:
-        """Whether a binary outcome has one of its values on entities' last rows alone."""
-        unit, earlier = self.data.panel.unit, self.frame.known(name).copy()
-        earlier[len(unit) - 1 - np.unique(unit[::-1], return_index=True)[1]] = False
-        seen = self.data.values[name][earlier]
-        return self.frame.calendar is not None and len(seen) > 0 and not np.ptp(seen)
 
     def _groups(self, name: str) -> list[Groups]:
         spec, data, grid = self.frame.spec, self.data, self.data.panel
@@ -219,15 +230,21 @@ class Specifier:
         listed = spec.variables[name].parents is not None
         for label in spec.named("label"):
             values = data.values[label]
-            if label not in (*spec.time_parts, *spec.entities):
+            if label not in (*spec.time_parts, *spec.entities, spec.weight, spec.duration):
                 is_category = self.frame.columns[label].levels
                 codes = (
                     joint_codes([values], len(values)) if is_category else quantile_codes(values)
                 )
-                found.append(Groups(label, codes, "cluster" if listed else "label"))
+                # Of a life, a mean over its rows would tell how it ended.
+                is_cluster = listed or bool(self._lives(name) and self._names_lives(codes))
+                found.append(Groups(label, codes, "cluster" if is_cluster else "label"))
         if len(spec.entities) > 1:
             found += [Groups(e, data.values[e].astype(int), "cluster") for e in spec.entities]
         return found + self._clusters()
+
+    def _names_lives(self, codes: Ints) -> bool:
+        lives = self.frame.lifetime
+        return isinstance(lives, Lives) and np.array_equal(codes, lives.entity)
 
     def _clusters(self) -> list[Groups]:
         """Rows that the spec says share their errors."""
@@ -244,6 +261,8 @@ class Specifier:
     def _rows(self, name: str, gaps: MissingIndicators, causes: list[Input]) -> Ints:
         """The rows to learn from. A lever or a confounder that is filled in would give a bias."""
         usable = self.included & self.frame.known(name)
+        if weight := self.frame.spec.weight:
+            usable &= self.frame.known(weight) & (self.data.values[weight] > 0)
         if usable.sum() < FEWEST_ROWS:
             raise InvalidInput(
                 say(

@@ -15,17 +15,19 @@ from cfaas.engine.answer.afterwards import estimates_afterwards
 from cfaas.engine.answer.aggregation import Estimates
 from cfaas.engine.answer.report import half_widths
 from cfaas.engine.answer.resolve import ResolvedQuestion
+from cfaas.engine.answer.simulated import estimator_for
 from cfaas.engine.answer.totals import baseline_values
 from cfaas.engine.answer.warnings import Cautions
 from cfaas.schemas.answer import Caution
 from cfaas.schemas.question import Change
 from cfaas.schemas.searches import Contributed, Contribution
-from cfaas_compute.effects.estimate import EffectEstimator
 from cfaas_compute.scm.counterfactual import Stop
 from cfaas_compute.scm.interventions import Action
 
 NUDGE = 1e-4
 """A share of the lever, small enough to give the slope."""
+SIMULATED_NUDGE = 0.02
+"""A simulated figure is a staircase, so its slope needs a wider step."""
 
 Figure = tuple[float | None, tuple[float, float] | None]
 """With its interval. Both are None where history cannot give it."""
@@ -42,7 +44,7 @@ class WholeEffect:
 
     @classmethod
     def of(cls, plan: ResolvedQuestion, should_stop: Stop) -> "WholeEffect":
-        estimator = EffectEstimator(plan.contrast, [plan.arms[1]], should_stop)
+        estimator = estimator_for(plan, [plan.arms[1]], should_stop)
         (found,) = estimator.measure("exact")
         whole = plan.aggregation.estimates(found.totals)
         if later := estimates_afterwards(plan, "exact", should_stop):
@@ -80,7 +82,7 @@ def _contribution(plan: ResolvedQuestion, lever: str, should_stop: Stop) -> Cont
         return Contribution(lever=lever, warnings=[Caution(code="no_elasticity", detail=detail)])
     nudged, extra = _nudged(plan, lever, should_stop)
     spend, rows, effects = _spend(plan, lever), _rows_in_figure(plan), [nudged]
-    figures["elasticity"] = nudged.per(NUDGE * nudged.baseline * bool(spend))
+    figures["elasticity"] = nudged.per(_nudge(plan) * nudged.baseline * bool(spend))
     if is_amount := lever in fitted.spec.amounts:
         figures["marginal_roi"] = nudged.per(extra / rows)
     if is_amount and fitted.model.domains[lever].low <= 0:
@@ -99,11 +101,16 @@ def _contribution(plan: ResolvedQuestion, lever: str, should_stop: Stop) -> Cont
 def _nudged(plan: ResolvedQuestion, lever: str, should_stop: Stop) -> tuple[WholeEffect, float]:
     """The effect of a little more, and how much more that is in total."""
     if spend := _spend(plan, lever):
-        action, extra = Action(lever, "scale", 1 + NUDGE, plan.chosen), NUDGE * spend
+        action, extra = Action(lever, "scale", 1 + _nudge(plan), plan.chosen), _nudge(plan) * spend
     else:
-        each = NUDGE * (max(map(abs, plan.fitted.ends(lever))) or 1.0)
+        each = _nudge(plan) * (max(map(abs, plan.fitted.ends(lever))) or 1.0)
         action, extra = Action(lever, "shift", each, plan.chosen), each * plan.chosen.count
     return _beside(plan, action, should_stop), extra
+
+
+def _nudge(plan: ResolvedQuestion) -> float:
+    is_rough = plan.fitted.frame.lifetime or plan.fitted.stochastic.is_nonlinear(plan.outcome)
+    return SIMULATED_NUDGE if is_rough or plan.is_simulated else NUDGE
 
 
 def _beside(plan: ResolvedQuestion, action: Action, should_stop: Stop) -> WholeEffect:
@@ -122,4 +129,6 @@ def _spend(plan: ResolvedQuestion, lever: str) -> float:
 
 def _rows_in_figure(plan: ResolvedQuestion) -> int:
     """Returns are totals, so a mean is multiplied by its rows."""
-    return plan.measured.count if plan.aggregation.how == "mean" else 1
+    return (
+        plan.measured.count if plan.aggregation.how == "mean" or plan.aggregation.is_weighted else 1
+    )

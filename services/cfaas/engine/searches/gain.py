@@ -6,6 +6,7 @@ import numpy as np
 
 from cfaas.engine.answer.afterwards import afterwards_sentence
 from cfaas.engine.answer.report import degrees_of_freedom, finding_of
+from cfaas.engine.answer.simulated import estimator_for
 from cfaas.engine.answer.warnings import Cautions
 from cfaas.engine.searches.problem import SearchProblem
 from cfaas.engine.searches.varying import varied
@@ -13,13 +14,13 @@ from cfaas.schemas.answer import Caution, Figures, Finding
 from cfaas.schemas.searches import Gain, Target
 from cfaas_compute.arrays import Floats
 from cfaas_compute.effects.contrast import scenarios_at_once
-from cfaas_compute.effects.estimate import EffectEstimator
 from cfaas_compute.scm.counterfactual import Stop
 from cfaas_compute.searches.selection import widening
 
 RIVALS = 200
 RIVALS_OF_NUMBERS = 64
 """Errors have 32 draws, and so no more directions than these settings already span."""
+SIMULATED_RIVALS = 12
 
 
 def judge_gain(
@@ -69,14 +70,15 @@ def judge_gain(
 
 def _widening(problem: SearchProblem, point: Floats, should_stop: Stop) -> float:
     plan, base, size = problem.moved, problem.plan.arms[1], scenarios_at_once()
-    points = np.vstack([point, problem.space.survey(RIVALS, RIVALS_OF_NUMBERS)])
+    counts = [SIMULATED_RIVALS] * 2 if plan.is_simulated else [RIVALS, RIVALS_OF_NUMBERS]
+    points = np.vstack([point, problem.space.survey(*counts)])
     rivals = [base.plus(problem.actions(one)) for one in points]
     contrast = replace(plan.contrast, scenarios=size)
     deviations = [
         plan.aggregation.estimates(found.totals).deviations[0]
         for start in range(0, len(rivals), size)
-        for found in EffectEstimator(contrast, rivals[start : start + size], should_stop).measure(
-            "sample"
-        )
+        for found in estimator_for(
+            plan, rivals[start : start + size], should_stop, contrast
+        ).measure("sample")
     ]
     return widening(np.nan_to_num(deviations), degrees_of_freedom(plan))

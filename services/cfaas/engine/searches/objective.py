@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from cfaas.engine.searches.problem import SearchProblem
+from cfaas.engine.searches.simulating import SimulatedParts
 from cfaas_compute.arrays import Floats
 from cfaas_compute.device import Dual, fetch
 from cfaas_compute.effects.contrast import scenarios_at_once
@@ -33,6 +34,7 @@ class Objective:
     """Of the figures so far."""
     texts: tuple[str, ...] = ()
     """The constraint that each margin belongs to. A budget's margin comes after theirs."""
+    _own_texts: tuple[str, ...] = ()
 
     @property
     def spread(self) -> float:
@@ -51,7 +53,13 @@ class Objective:
         return series if covered and plan.question.method != "exact" else self.exact
 
     @cached_property
+    def simulated(self) -> SimulatedParts:
+        return SimulatedParts(self.problem)
+
+    @cached_property
     def recorded(self) -> float:
+        if self.simulated.has_figure:
+            return 0.0
         nothing = predict(self._batch, act(self._batch, [Scenario()]), self.exact)
         return float(np.nan_to_num(fetch(self._figure(nothing).value)[0], posinf=0))
 
@@ -74,6 +82,10 @@ class Objective:
             figures = [fetch(one.value) for one in self._evaluate(members, shifter, ())]
             parts.append(np.column_stack(figures)[: len(members)])
         found = np.vstack(parts)
+        if self.simulated.has_figure or self.simulated.rules:
+            figures = self._simulate(actions)
+            found = np.column_stack([found, figures[:, 1:]])
+            found[:, 0] = figures[:, 0] if self.simulated.has_figure else found[:, 0]
         # With no row to judge, a rule of the spec holds, and one of the search's own does not.
         holds = np.array([text in self.problem.spec_rules for text in self.texts], bool)
         found[:, 1:] = np.where(np.isinf(found[:, 1:]), 2.0 * holds - 1, found[:, 1:])
@@ -81,6 +93,16 @@ class Objective:
         self.lowest = np.fmin.reduce(found[:, 0], initial=self.lowest)
         self.highest = np.fmax.reduce(found[:, 0], initial=self.highest)
         return found
+
+    def _simulate(self, actions: list[list[Action]]) -> Floats:
+        """[point, 1 + margin]. Their texts follow those of the kernels' margins."""
+        found, simulated = [], self.simulated
+        for its in actions:
+            margins = list(simulated.margins(its))
+            figure = simulated.figure(its) if simulated.has_figure else 0.0
+            found.append([figure, *(margin for _, margin in margins)])
+        self.texts = (*self._own_texts, *(text for text, _ in margins))
+        return np.array(found)
 
     def jacobian(self, point: Floats, shifter: Shifter) -> Floats:
         """[1 + margin, free lever], by forward-mode differentiation."""
@@ -96,7 +118,15 @@ class Objective:
         problem, slopes = self.problem, np.hstack(parts)[:, : len(free)]
         rates = np.array([lever.rate for lever in problem.levers])[problem.space.free]
         budget = [] if problem.budget is None else [-problem.spending[0, problem.space.free]]
-        return np.vstack([np.nan_to_num(slopes, posinf=0, neginf=0) * rates, *budget])
+        slopes = slopes * rates
+        if self.simulated.has_figure or self.simulated.rules:
+            more = self.simulated.slopes(
+                point, lambda at: self._simulate([*map(problem.actions, at)])
+            )
+            slopes = np.vstack(
+                [more[:1] if self.simulated.has_figure else slopes[:1], slopes[1:], more[1:]]
+            )
+        return np.vstack([np.nan_to_num(slopes, posinf=0, neginf=0), *budget])
 
     def _evaluate(
         self, members: list[list[Action]], shifter: Shifter, along: Sequence[Action]
@@ -106,7 +136,7 @@ class Objective:
         scenarios = list(map(self.problem.plan.arms[1].plus, members))
         found = predict(self._batch, act(self._batch, scenarios, along=along), shifter)
         margins = list(self._margins(found))
-        self.texts = tuple(text for text, _ in margins)
+        self.texts = self._own_texts = tuple(text for text, _ in margins)
         return [self._figure(found), *(margin for _, margin in margins)]
 
     def _figure(self, found: Counterfactual) -> Dual:
@@ -127,7 +157,9 @@ class Objective:
                 yield text, margin
         own = Margins(batch, found.values, chosen, EQUAL_WITHIN)
         for text, rule in problem.own_rules.items():
-            for margin in own.tightest(rule, moved_only=False):
+            for margin in (
+                () if text in self.simulated.rules else own.tightest(rule, moved_only=False)
+            ):
                 yield text, margin
 
     @cached_property

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from cfaas.engine.answer.estimate import answer_all
-from cfaas.engine.answer.resolve import ResolvedQuestion, check_arm
+from cfaas.engine.answer.resolve import ResolvedQuestion, check_answerable, check_arm
 from cfaas.errors import InvalidInput, suggest
 from cfaas.messages import say
 from cfaas.schemas.answer import Finding
@@ -66,7 +66,8 @@ def moving(plan: ResolvedQuestion, levers: Iterable[str], pointer: str) -> Resol
             raise InvalidInput(detail, pointer=pointer)
         levels = columns[name].levels
         changes[name] = [Change(set=levels[0]) if levels else Change(shift=0.0)]
-    return varied(plan, changes)
+    check_answerable(moved := varied(plan, changes))
+    return moved
 
 
 def answer(plan: ResolvedQuestion, should_stop: Stop) -> Finding:

@@ -10,6 +10,7 @@ from cfaas.engine.events import naming
 from cfaas.engine.events.locating import Locator
 from cfaas.engine.events.rules import is_dropped
 from cfaas.engine.fit.learner import Learner
+from cfaas.engine.hidden import owner
 from cfaas.engine.ports import Detection, Event
 from cfaas.engine.privacy import large_enough
 from cfaas.schemas.events import Child, Trigger
@@ -35,6 +36,7 @@ class Detector:
 
     def detect(self, histories: dict[str, Floats]) -> list[Event]:
         """`histories` are free of the declared events."""
+        histories = {owner(name): history for name, history in histories.items()}
         seen = [
             (name, one) for name in histories for one in self._candidates(name, histories[name])
         ]

@@ -103,7 +103,8 @@ def fit_jointly(start: Callable[[], Learner], memory: EventSource, report: Repor
                 say("Learning {name} beside its events", name=name),
             )
             claims = list(_claims(allowed, name, series).values())
-            kept = None if name in misled else earlier.learned.get(name)
+            learned = learner.mechanism_name(name)
+            kept = None if learned in misled else earlier.learned.get(learned)
             learner.add(name, allow_for(claims, grid, series), kept)
         traces |= {name: _trace(learner, name, events, series) for name in sorted(misled)}
     return Joint(learner, locator, events, traces)

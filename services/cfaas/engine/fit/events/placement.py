@@ -8,6 +8,7 @@ import numpy as np
 from cfaas.engine.events.locating import Locator
 from cfaas.engine.fit.specifying import Allowance
 from cfaas.engine.frame import joint_codes
+from cfaas.engine.hidden import owner
 from cfaas.engine.ports import Event, Place
 from cfaas.errors import InvalidInput
 from cfaas_compute.arrays import Ints
@@ -32,6 +33,7 @@ class PlacedEvent:
 
     def bears_on(self, outcome: str) -> bool:
         """A detected event bears on the outcomes in which it was seen."""
+        outcome = owner(outcome)
         if (detection := self.event.detection) and detection.children:
             return any(child.outcome == outcome for child in detection.children)
         return self.event.outcome in (None, outcome)

@@ -10,6 +10,7 @@ from cfaas.engine.events.fitted_events import LONGEST_HORIZON, FittedEvents
 from cfaas.engine.fit.events.gating import choose_gate
 from cfaas.engine.fit.events.joint import Joint
 from cfaas.engine.fit.events.placement import PlacedEvent
+from cfaas.engine.hidden import owner
 from cfaas.engine.ports import Event, Measured
 from cfaas.engine.privacy import large_enough
 from cfaas.schemas import events as shown
@@ -147,7 +148,7 @@ def _measured(event: Event, shape: Shape, effects: dict[str, EventEffect]) -> Me
         event=event,
         shape=shape.kind,
         half_life=shape.half_life if shape.kind == "decay" else None,
-        effects={name: _shown(effect) for name, effect in known.items()},
+        effects={owner(name): _shown(effect) for name, effect in known.items()},
         confidence=next((effect.confidence for effect in known.values()), 1.0),
     )
 
