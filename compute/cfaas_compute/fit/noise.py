@@ -85,7 +85,9 @@ def fit_noise(
         density, seen = np.diff(expit([knot - 0.5, knot + 0.5])) / np.diff(near), limits > edge
         fit = _Logistic.of(shaped[:, seen], errors[seen] <= edge, knot, priors)
         # A shape is measured from the fitted centre and spread, whose errors it partly undoes.
+        # Not so under a cap, where the centre and the spread lean on values that were drawn.
         own = density * (errors + edge * (np.minimum(spread.ratios, LARGEST_RATIO) - 1))[seen]
+        own *= not len(caps)
         own = own.clip(-1, 1) * fit.variances / (expit(knot) * expit(-knot))
         shape.append(fit.with_draws(fit.residuals + own, signs[seen], rng))
     found = Coefficients(spread.with_draws(signs, rng)[:, None], floor, np.stack(shape, axis=1))

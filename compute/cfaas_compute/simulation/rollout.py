@@ -1,6 +1,6 @@
 """Prediction on paths. A recorded row keeps its rank in the noise, and any other draws one."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -123,7 +123,7 @@ class Rollout:
         rows, recorded = self.rows, self.rows.recorded(name)
         if not (unseen := rows.is_unseen(name)).any() and (before == after).all():
             return recorded
-        uniform = self._uniform(name, np.sqrt(before * (1 - before))[0])
+        uniform = self._uniform(name, lambda at: np.sqrt(before * (1 - before))[0, at])
         bounded = np.where(recorded == 1, uniform * before, before + uniform * (1 - before))
         return (np.where(unseen, uniform, bounded) < after) * 1.0
 
@@ -179,11 +179,12 @@ class Rollout:
     ) -> Iterator[tuple[Ints, Floats]]:
         rows, reads = self.rows, noise.features.reads
         grown = np.where(rows.lead > 0, np.sqrt(np.polyval(noise.growth[::-1], rows.lead)), 1)
-        deviations = np.zeros(len(rows))
-        for at in self._blocks(rows.lead > 0, 1):
+
+        def deviations(at: Ints) -> Floats:
             inputs, estimate = [rows.recorded(n)[:, at] for n in reads], _first(noise.coefficients)
             usual = noise.given(inputs, before[:, at], rows.source[at], estimate)
-            deviations[at] = grown[at] * usual.spread[0] * noise.deviation
+            return np.asarray(grown[at] * usual.spread[0] * noise.deviation)
+
         uniform = self._uniform(name, deviations)
         for at in self._blocks(rows.is_unseen(name)):
             now = self._given(noise, list(map(self.values, reads)), after, at)
@@ -192,13 +193,23 @@ class Rollout:
                 now._replace(spread=now.spread * grown[at]).quantile(np.log1p(-uniform[:, at])),
             )
 
-    def _uniform(self, name: str, deviations: Floats) -> Floats:
+    def _uniform(self, name: str, deviations: Callable[[Ints], Floats]) -> Floats:
         """[path, rows]. Future rows share a part, as past forecasts' errors did."""
-        uniform, places = self.rows.uniform(name), self.future.places
-        if len(places):
-            uniform, shared = uniform.copy(), self.future.shared(name, deviations[places])
-            uniform[:, places] = self.future.uniform(name, shared, self._errors(name))
-        return uniform
+        places, future = self.future.places, self.future
+
+        def with_future() -> Floats:
+            uniform, shared = (
+                self.rows.uniform(name).copy(),
+                future.shared(name, deviations(places)),
+            )
+            uniform[:, places] = future.uniform(name, shared, self._errors(name))
+            return uniform
+
+        return (
+            self.rows.keep((name, self.stretch), with_future)
+            if len(places)
+            else self.rows.uniform(name)
+        )
 
     def _given(
         self, noise: Noise, inputs: Sequence[Floats], mean: Floats, at: Ints
@@ -288,8 +299,8 @@ class Rollout:
                 moved |= (values != recorded).any(axis=0)
         return moved
 
-    def _blocks(self, flags: Flags, paths: int = 0) -> Iterator[Ints]:
-        places, size = np.flatnonzero(flags), BLOCK_CELLS // (paths or self.rows.paths)
+    def _blocks(self, flags: Flags) -> Iterator[Ints]:
+        places, size = np.flatnonzero(flags), BLOCK_CELLS // self.rows.paths
         for start in range(0, len(places), size):
             if self.should_stop():
                 raise TimeoutError

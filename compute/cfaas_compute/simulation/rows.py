@@ -1,5 +1,6 @@
 """The rows that are simulated: recorded ones, future ones, and those that a life may yet have."""
 
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from zlib import crc32
@@ -40,7 +41,7 @@ class SimulatedRows:
     least_paths: int = 1
     is_of_lives: bool = False
     """Whether it has all of its entities' rows, so that an end takes away the later ones."""
-    _kept: dict[object, Floats] = field(default_factory=dict)
+    _kept: dict[Hashable, Floats] = field(default_factory=dict)
 
     @classmethod
     def of(cls, world: StochasticModel, chosen: Selection, max_lag: int = 0) -> "SimulatedRows":
@@ -83,16 +84,21 @@ class SimulatedRows:
 
     def recorded(self, name: str) -> Floats:
         """[1, rows]. The same array each time, by which a rollout knows that nothing moved."""
-        if name not in self._kept:
-            self._kept[name] = self.world.factual.values[name][self.source][None]
-        return self._kept[name]
+        return self.keep(name, lambda: self.world.factual.values[name][self.source][None])
 
     def uniform(self, name: str) -> Floats:
         """[path, rows], the same in every scenario. A row's paths are a Latin hypercube."""
-        if (key := (name, "uniform")) not in self._kept:
+
+        def drawn() -> Floats:
             rng, shape = generator(name), (self.paths, len(self))
             strata = rng.permuted(np.broadcast_to(np.arange(self.paths)[:, None], shape), axis=0)
-            self._kept[key] = (strata + rng.uniform(1e-9, 1 - 1e-9, len(self))) / self.paths
+            return (strata + rng.uniform(1e-9, 1 - 1e-9, len(self))) / self.paths
+
+        return self.keep((name, "uniform"), drawn)
+
+    def keep(self, key: Hashable, make: Callable[[], Floats]) -> Floats:
+        if key not in self._kept:
+            self._kept[key] = make()
         return self._kept[key]
 
     def tracks(self, max_lag: int) -> Tracks:

@@ -65,8 +65,8 @@ class Simulator:
             self._rollouts[scenario, stretch] = found
         return self._rollouts[scenario, stretch]
 
-    def keep_only(self, *scenarios: Scenario) -> None:
-        self._rollouts = {key: its for key, its in self._rollouts.items() if key[0] in scenarios}
+    def forget(self) -> None:
+        self._rollouts.clear()
 
     @cached_property
     def _future(self) -> Future:

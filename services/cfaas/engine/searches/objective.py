@@ -54,7 +54,7 @@ class Objective:
 
     @cached_property
     def simulated(self) -> SimulatedParts:
-        return SimulatedParts(self.problem)
+        return SimulatedParts(self.problem, self.should_stop)
 
     @cached_property
     def recorded(self) -> float:
@@ -96,13 +96,9 @@ class Objective:
 
     def _simulate(self, actions: list[list[Action]]) -> Floats:
         """[point, 1 + margin]. Their texts follow those of the kernels' margins."""
-        found, simulated = [], self.simulated
-        for its in actions:
-            margins = list(simulated.margins(its))
-            figure = simulated.figure(its) if simulated.has_figure else 0.0
-            found.append([figure, *(margin for _, margin in margins)])
-        self.texts = (*self._own_texts, *(text for text, _ in margins))
-        return np.array(found)
+        found = list(map(self.simulated, actions))
+        self.texts = (*self._own_texts, *(text for text, _ in found[0][1]))
+        return np.array([[figure, *(margin for _, margin in its)] for figure, its in found])
 
     def jacobian(self, point: Floats, shifter: Shifter) -> Floats:
         """[1 + margin, free lever], by forward-mode differentiation."""

@@ -1,7 +1,7 @@
 """The parts of an optimization that depend on more than means: its figure, and its chances."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -11,10 +11,10 @@ from cfaas.engine.answer.resolve import ResolvedQuestion
 from cfaas.engine.searches.problem import SearchProblem
 from cfaas_compute.arrays import Floats
 from cfaas_compute.scm.constraints import clauses
+from cfaas_compute.scm.counterfactual import Stop
 from cfaas_compute.scm.formula import Expression
 from cfaas_compute.scm.interventions import Action, Scenario
 from cfaas_compute.simulation.chances import margins
-from cfaas_compute.simulation.simulator import Simulator
 
 STRIDE = 0.02
 """Of a lever's range. A share over a limit is a staircase, so its slope needs a wide step."""
@@ -25,6 +25,8 @@ class SimulatedParts:
     """Every setting meets the same noise, so their differences are steady."""
 
     problem: SearchProblem
+    should_stop: Stop
+    _found: dict[Hashable, tuple[float, list[tuple[str, float]]]] = field(default_factory=dict)
 
     @property
     def has_figure(self) -> bool:
@@ -45,28 +47,26 @@ class SimulatedParts:
             return world.is_noisy(str(part.value))
         return any(map(self._needs_paths, part.args))
 
-    def figure(self, actions: list[Action]) -> float:
-        plan = self.problem.moved
-        found = self._with(
-            plan, actions, lambda its, arm: plan.aggregation.on_paths(its, arm, True)
-        )
-        if self._later:
-            later, share = (
-                self._later,
-                1 / plan.measured.count if plan.aggregation.how == "mean" else 1,
-            )
-            found = found + share * self._with(
-                later, actions, lambda its, arm: later.aggregation.on_paths(its, arm, True)
-            )
-        return float(found[0])
+    def __call__(self, actions: list[Action]) -> tuple[float, list[tuple[str, float]]]:
+        """The figure, or 0 if the kernels give it, and each rule's margins."""
+        key = tuple((one.name, one.amount) for one in actions)
+        if key not in self._found:
+            plan, arm = self.problem.moved, self.problem.plan.arms[1].plus(actions)
+            plan.simulator.should_stop = self.should_stop
+            figure = self._figure(arm) if self.has_figure else 0.0
+            each = ((text, margins(plan.simulator, arm, rule)) for text, rule in self.rules.items())
+            self._found[key] = figure, [(text, one) for text, its in each for one in its.tolist()]
+            plan.simulator.forget()
+        return self._found[key]
 
-    def margins(self, actions: list[Action]) -> Iterator[tuple[str, float]]:
-        plan = self.problem.moved
-        for text, rule in self.rules.items():
-            for margin in self._with(
-                plan, actions, lambda its, arm, rule=rule: margins(its, arm, rule)
-            ):  # type: ignore[misc]
-                yield text, margin
+    def _figure(self, arm: Scenario) -> float:
+        plan, later = self.problem.moved, self._later
+        found = plan.aggregation.on_paths(plan.simulator, arm, expected=True)
+        if later:
+            rows = plan.measured.count if plan.aggregation.how == "mean" else 1
+            found = found + later.aggregation.on_paths(later.simulator, arm, expected=True) / rows
+            later.simulator.forget()
+        return float(found[0])
 
     def slopes(self, point: Floats, values: Callable[[Floats], Floats]) -> Floats:
         """[figure, free lever], by central differences within the range."""
@@ -78,17 +78,3 @@ class SimulatedParts:
     @cached_property
     def _later(self) -> ResolvedQuestion | None:
         return plan_afterwards(self.problem.moved) if self.problem.rows_afterwards else None
-
-    def _with(
-        self,
-        plan: ResolvedQuestion,
-        actions: list[Action],
-        work: Callable[[Simulator, Scenario], Floats],
-    ) -> Floats:
-        """Only the latest setting's paths are kept."""
-        if self._latest is None or self._latest[0] is not actions:
-            self._latest = actions, self.problem.plan.arms[1].plus(actions)
-        plan.simulator.keep_only(self._latest[1])
-        return work(plan.simulator, self._latest[1])
-
-    _latest: tuple[list[Action], Scenario] | None = None
