@@ -76,8 +76,8 @@ def fit_noise(
     if len(caps):
         limits = (caps[rows] - is_whole / 2 - centre) / size * np.exp(-log_spread)
 
-    pooled, reach = _pooled(errors), np.clip(logit(1 - min(TAIL_ROWS / len(rows), 0.4)), 1, 5)
-    knots = np.linspace(-reach, reach, 2 * int(min(reach, 3)) + 3)
+    pooled, reach = _pooled(errors), np.clip(logit(1 - min(TAIL_ROWS / len(rows), 0.4)), 1, 7)
+    knots = np.linspace(-reach, reach, 2 * int(np.ceil(reach / 1.4)) + 1)
     shaped, priors = np.vstack([plain, log_spread]), np.r_[UNSEEN_PRIOR, priors[1:], SHAPE_PRIOR]
     shape = []
     for knot in knots:

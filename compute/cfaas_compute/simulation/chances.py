@@ -1,4 +1,4 @@
-"""A constraint on paths, as margins that are negative where it is broken."""
+"""A constraint on paths, as a margin that is negative where it is broken."""
 
 from functools import reduce
 
@@ -15,8 +15,8 @@ RISK = 0.05
 """A rule for single rows must hold on each in all but this share of the paths."""
 
 
-def margins(simulator: Simulator, scenario: Scenario, rule: Expression) -> Floats:
-    """[clause]. `sum` and `mean` are expected ones, so `mean(load > 100)` is a chance."""
+def margin_of(simulator: Simulator, scenario: Scenario, rule: Expression) -> float:
+    """Of one clause. `sum` and `mean` are expected ones, so `mean(load > 100)` is a chance."""
     rollout = simulator.rollout(scenario)
     weights = simulator.presence(rollout)
 
@@ -44,9 +44,7 @@ def margins(simulator: Simulator, scenario: Scenario, rule: Expression) -> Float
             return np.asarray(1e4 * room - np.abs(left - right))
         return (left - right if clause.op[0] == ">" else right - left) + room
 
-    def tightest(found: Floats) -> float:
-        found = np.where((weights > 0) & ~np.isnan(found), found, np.inf)
-        return float(np.quantile(found, RISK, axis=0, method="lower").min())
-
     with np.errstate(all="ignore"):
-        return np.array([tightest(margin(clause)) for clause in clauses(rule)])
+        found = margin(rule)
+    found = np.where((weights > 0) & ~np.isnan(found), found, np.inf)
+    return float(np.quantile(found, RISK, axis=0, method="lower").min())

@@ -58,8 +58,18 @@ class Future:
             for at in (lead, lead - 1, 0 * lead)
         )
         kept = np.clip(np.sum(now * before) / (np.sum(before**2) + 1e-300), 0, 1)
+        if self._has_seasons_unlearned:
+            # One year cannot prove a season, so the paths range from the forecast to that year's.
+            shares = generator("seasons").permutation(len(now))[:, None] / max(len(now) - 1, 1)
+            mean = mean + shares * (1 - kept**lead) * (then.mean(axis=0) - mean).filled(0)
         least = 0 if recorded[: self._world.history].min() >= 0 else -np.inf
         return np.asarray(np.maximum(mean + now - kept**lead * start, least))
+
+    @property
+    def _has_seasons_unlearned(self) -> bool:
+        assert self._world.forecast is not None
+        year, periods = self._world.year, self._world.forecast.periods
+        return 1 < year <= 1.02 * self._last and not any(p > 0.9 * year for p in periods)
 
     def _earlier(self, name: str, lead: Ints) -> Floats:
         """On each path's stretch. NaN where the entity has no row."""
@@ -78,10 +88,12 @@ class Future:
         """How far back each path's stretch lies, and how far it jumps back at history's end."""
         assert self._world.forecast is not None
         year, steps = self._world.year, self._last + 1
-        cycle = round(min((p for p in self._world.forecast.periods if p != year), default=1))
+        cycle = round(
+            min((p for p in self._world.forecast.periods if not 0 < 0.9 * year < p), default=1)
+        )
         shifts = np.arange(cycle, steps + 1, cycle)
         turn = int(shifts[: 2 * ANALOGUES][-1])
-        if 1 < year <= steps + cycle:
+        if 1 < year <= 1.02 * self._last:
             years = np.maximum(np.rint(shifts / year), 1)
             shifts = shifts[np.abs(shifts - years * year) <= max(SEASON * year, cycle)]
             turn = min(round(year / cycle), steps // cycle) * cycle

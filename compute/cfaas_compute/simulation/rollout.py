@@ -265,7 +265,8 @@ class Rollout:
             found = found + self._level_errors(name)
             return np.asarray(found.reshape(len(found), periods, -1) + rest)
 
-        before = after = log_odds({source: rows.recorded(source) for source in mechanism.inputs})
+        recorded = {source: rows.recorded(source) for source in mechanism.inputs}
+        before = after = rows.keep((name, "log odds", self.stretch), lambda: log_odds(recorded))
         if self._moved(mechanism.inputs).any():
             after = log_odds({source: self.values(source) for source in mechanism.inputs})
         return lasted(rows, lifetime, before, after)

@@ -18,7 +18,7 @@ from cfaas_compute.simulation.future import Future
 from cfaas_compute.simulation.rollout import Rollout
 from cfaas_compute.simulation.rows import FEW_ROWS, SimulatedRows
 from cfaas_compute.simulation.statistics import Statistic
-from cfaas_compute.simulation.stochastic import Lives
+from cfaas_compute.simulation.stochastic import Durations, Lives
 
 SAMPLED_ROWS = 4096
 FEWEST_IN_A_STRATUM = 16
@@ -158,7 +158,9 @@ class Simulator:
     ) -> tuple["Simulator", Ints, float]:
         """Stratified by group, and by whether the arms touch a row. It has paths for every draw."""
         rows = self.rows
-        if len(rows) <= FEW_ROWS:
+        # A row of durations stands for a row in each of its periods.
+        depth = 4 if isinstance(rows.world.lifetime, Durations) else 1
+        if len(rows) * depth <= FEW_ROWS:
             return self, np.arange(len(rows)), np.sqrt(DRAWS)
         kinds = 1 * np.logical_or(*(self.rollout(arm).forcing.touched(rows) for arm in arms))
         for name, how in wanted.items():
@@ -172,7 +174,12 @@ class Simulator:
         np.maximum.at(strata, units, kinds * (codes.max() + 1) + codes)
         kinds, sizes = strata // (codes.max() + 1), np.bincount(strata)[strata]
         rows_of_kind = np.bincount(kinds[units], minlength=3)[kinds]
-        wished = np.array([1 / 4, 1 + self.by_entity, np.inf])[kinds] * SAMPLED_ROWS / rows_of_kind
+        wished = (
+            np.array([1 / 4, 1 + self.by_entity, np.inf])[kinds]
+            * SAMPLED_ROWS
+            / depth
+            / rows_of_kind
+        )
         chances = np.minimum(np.maximum(wished, FEWEST_IN_A_STRATUM / sizes), 1)
         draws = np.empty(len(strata))
         draws[np.argsort(strata, kind="stable")] = np.arange(len(strata)) * GOLDEN % 1

@@ -195,7 +195,7 @@ def finding_of(
 def _lifetime_sentences(plan: ResolvedQuestion) -> Iterator[str]:
     lives = plan.fitted.frame.lifetime
     if follow_up := plan.follow_up:
-        words = {"count": f"{plan.measured.count:,}", "steps": number(follow_up.steps)}
+        words = {"count": f"{plan.measured.count:,}", "steps": f"{follow_up.steps:g}"}
         yield plan.say(AHEAD if follow_up.ahead else WITHIN, **words)
     elif isinstance(lives, Lives) and not plan.changed.isdisjoint(
         plan.fitted.model.lags[lives.outcome]

@@ -11,7 +11,7 @@ from cfaas.engine.searches.simulating import SimulatedParts
 from cfaas_compute.arrays import Floats
 from cfaas_compute.device import Dual, fetch
 from cfaas_compute.effects.contrast import scenarios_at_once
-from cfaas_compute.scm.constraints import Margins, least
+from cfaas_compute.scm.constraints import Margins, clauses, least
 from cfaas_compute.scm.counterfactual import Counterfactual, Shifter, Stop, predict
 from cfaas_compute.scm.exact import Exact
 from cfaas_compute.scm.interpreter import interpret
@@ -29,12 +29,12 @@ class Objective:
 
     problem: SearchProblem
     should_stop: Stop
+    simulated: SimulatedParts
     lowest: float = np.inf
     highest: float = -np.inf
     """Of the figures so far."""
     texts: tuple[str, ...] = ()
     """The constraint that each margin belongs to. A budget's margin comes after theirs."""
-    _own_texts: tuple[str, ...] = ()
 
     @property
     def spread(self) -> float:
@@ -53,10 +53,6 @@ class Objective:
         return series if covered and plan.question.method != "exact" else self.exact
 
     @cached_property
-    def simulated(self) -> SimulatedParts:
-        return SimulatedParts(self.problem, self.should_stop)
-
-    @cached_property
     def recorded(self) -> float:
         if self.simulated.has_figure:
             return 0.0
@@ -64,7 +60,7 @@ class Objective:
         return float(np.nan_to_num(fetch(self._figure(nothing).value)[0], posinf=0))
 
     def values(self, points: Floats, shifter: Shifter) -> Floats:
-        found = self._values(list(map(self.problem.actions, points)), shifter)
+        found = self._values(points, list(map(self.problem.actions, points)), shifter)
         if (budget := self.problem.budget) is None:
             return found
         rates, fixed = self.problem.spending
@@ -72,20 +68,20 @@ class Objective:
 
     def alone(self, lever: int, settings: Floats) -> Floats:
         """[setting]: the figure with only that lever moved."""
-        action = self.problem.levers[lever].action
-        return self._values([[action(setting)] for setting in settings.tolist()], self.exact)[:, 0]
+        points = np.tile(self.problem.space.home, (len(settings), 1))
+        points[:, lever], action = settings, self.problem.levers[lever].action
+        return self._values(points, [[action(its)] for its in settings.tolist()], self.exact)[:, 0]
 
-    def _values(self, actions: list[list[Action]], shifter: Shifter) -> Floats:
+    def _values(self, points: Floats, actions: list[list[Action]], shifter: Shifter) -> Floats:
         size, parts = self._batch.scenarios, []
         for start in range(0, len(actions), size):
             members = actions[start : start + size]
             figures = [fetch(one.value) for one in self._evaluate(members, shifter, ())]
             parts.append(np.column_stack(figures)[: len(members)])
         found = np.vstack(parts)
-        if self.simulated.has_figure or self.simulated.rules:
-            figures = self._simulate(actions)
-            found = np.column_stack([found, figures[:, 1:]])
-            found[:, 0] = figures[:, 0] if self.simulated.has_figure else found[:, 0]
+        if self.simulated.is_needed:
+            figures = np.array([self.simulated.at(point)[0] for point in points])
+            found = self._with_simulated(found.T, figures.T).T
         # With no row to judge, a rule of the spec holds, and one of the search's own does not.
         holds = np.array([text in self.problem.spec_rules for text in self.texts], bool)
         found[:, 1:] = np.where(np.isinf(found[:, 1:]), 2.0 * holds - 1, found[:, 1:])
@@ -94,11 +90,10 @@ class Objective:
         self.highest = np.fmax.reduce(found[:, 0], initial=self.highest)
         return found
 
-    def _simulate(self, actions: list[list[Action]]) -> Floats:
-        """[point, 1 + margin]. Their texts follow those of the kernels' margins."""
-        found = list(map(self.simulated, actions))
-        self.texts = (*self._own_texts, *(text for text, _ in found[0][1]))
-        return np.array([[figure, *(margin for _, margin in its)] for figure, its in found])
+    def _with_simulated(self, found: Floats, simulated: Floats) -> Floats:
+        """Both have the figure first, and then their margins."""
+        first = simulated if self.simulated.has_figure else found
+        return np.vstack([first[:1], found[1:], simulated[1:]])
 
     def jacobian(self, point: Floats, shifter: Shifter) -> Floats:
         """[1 + margin, free lever], by forward-mode differentiation."""
@@ -115,12 +110,9 @@ class Objective:
         rates = np.array([lever.rate for lever in problem.levers])[problem.space.free]
         budget = [] if problem.budget is None else [-problem.spending[0, problem.space.free]]
         slopes = slopes * rates
-        if self.simulated.has_figure or self.simulated.rules:
-            more = self.simulated.slopes(
-                point, lambda at: self._simulate([*map(problem.actions, at)])
-            )
-            slopes = np.vstack(
-                [more[:1] if self.simulated.has_figure else slopes[:1], slopes[1:], more[1:]]
+        if self.simulated.is_needed:
+            slopes = self._with_simulated(
+                slopes, self.simulated.at(point)[1][:, problem.space.free]
             )
         return np.vstack([np.nan_to_num(slopes, posinf=0, neginf=0), *budget])
 
@@ -132,7 +124,7 @@ class Objective:
         scenarios = list(map(self.problem.plan.arms[1].plus, members))
         found = predict(self._batch, act(self._batch, scenarios, along=along), shifter)
         margins = list(self._margins(found))
-        self.texts = self._own_texts = tuple(text for text, _ in margins)
+        self.texts = tuple(text for text, _ in (*margins, *self.simulated.rules))
         return [self._figure(found), *(margin for _, margin in margins)]
 
     def _figure(self, found: Counterfactual) -> Dual:
@@ -153,9 +145,8 @@ class Objective:
                 yield text, margin
         own = Margins(batch, found.values, chosen, EQUAL_WITHIN)
         for text, rule in problem.own_rules.items():
-            for margin in (
-                () if text in self.simulated.rules else own.tightest(rule, moved_only=False)
-            ):
+            plain = (one for one in clauses(rule) if (text, one) not in self.simulated.rules)
+            for margin in (its for one in plain for its in own.tightest(one, moved_only=False)):
                 yield text, margin
 
     @cached_property

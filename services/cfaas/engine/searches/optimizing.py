@@ -10,6 +10,7 @@ from cfaas.engine.searches.budgeting import Budgeting
 from cfaas.engine.searches.gain import judge_gain
 from cfaas.engine.searches.objective import Objective
 from cfaas.engine.searches.problem import SearchProblem
+from cfaas.engine.searches.simulating import SimulatedParts
 from cfaas.engine.searches.varying import answer, varied
 from cfaas.engine.wording import amount
 from cfaas.messages import template
@@ -25,7 +26,7 @@ FEWEST_STEPS = 80
 CLOSE = 1e-5
 """A figure this near a target, as a share of how far the levers can move it, has reached it."""
 CLOSE_IN_STEPS = 1e-3
-"""The same, where settings are whole steps."""
+"""The same, where settings are whole steps, or the figure is simulated."""
 _UNMET = {
     "infeasible": template(
         "No setting in the searched range meets every constraint. The nearest breaks {broken}."
@@ -42,7 +43,8 @@ _BEST = {
 
 def optimize(problem: SearchProblem, steps: int, hurry: Stop, should_stop: Stop) -> Optimized:
     """Once `hurry` is true, it finishes with the best so far. The caller fills `interpreted`."""
-    search, plan = _Search(problem, Objective(problem, should_stop), hurry), problem.plan
+    objective = Objective(problem, should_stop, SimulatedParts(problem, should_stop))
+    search, plan = _Search(problem, objective, hurry), problem.plan
     budgeting = Budgeting(problem, search.objective, should_stop) if problem.is_of_totals else None
     solution = search.rounded(search.run(steps, budgeting), steps)
     reply = Optimized(
@@ -170,7 +172,8 @@ class _Search:
 
     @property
     def _close(self) -> float:
-        return CLOSE * self.objective.spread + 1e-12 * abs(self.objective.recorded)
+        share = CLOSE_IN_STEPS if self.objective.simulated.has_figure else CLOSE
+        return share * self.objective.spread + 1e-12 * abs(self.objective.recorded)
 
     @cached_property
     def _steps(self) -> Floats:

@@ -1,7 +1,6 @@
 """The parts of an optimization that depend on more than means: its figure, and its chances."""
 
-from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -13,11 +12,9 @@ from cfaas_compute.arrays import Floats
 from cfaas_compute.scm.constraints import clauses
 from cfaas_compute.scm.counterfactual import Stop
 from cfaas_compute.scm.formula import Expression
-from cfaas_compute.scm.interventions import Action, Scenario
-from cfaas_compute.simulation.chances import margins
-
-STRIDE = 0.02
-"""Of a lever's range. A share over a limit is a staircase, so its slope needs a wide step."""
+from cfaas_compute.scm.interventions import Scenario
+from cfaas_compute.searches.lattice import Lattice
+from cfaas_compute.simulation.chances import margin_of
 
 
 @dataclass(eq=False)
@@ -26,17 +23,16 @@ class SimulatedParts:
 
     problem: SearchProblem
     should_stop: Stop
-    _found: dict[Hashable, tuple[float, list[tuple[str, float]]]] = field(default_factory=dict)
 
     @property
     def has_figure(self) -> bool:
         return self.problem.moved.is_simulated
 
     @cached_property
-    def rules(self) -> dict[str, Expression]:
-        """The search's own constraints that the expected values cannot settle."""
-        rules = self.problem.own_rules.items()
-        return {text: rule for text, rule in rules if any(map(self._needs_paths, clauses(rule)))}
+    def rules(self) -> list[tuple[str, Expression]]:
+        """The clauses of the search's own constraints that expected values cannot settle."""
+        each = ((text, one) for text, its in self.problem.own_rules.items() for one in clauses(its))
+        return [(text, clause) for text, clause in each if self._needs_paths(clause)]
 
     def _needs_paths(self, part: Expression) -> bool:
         plan, world = self.problem.moved, self.problem.plan.fitted.stochastic
@@ -47,17 +43,22 @@ class SimulatedParts:
             return world.is_noisy(str(part.value))
         return any(map(self._needs_paths, part.args))
 
-    def __call__(self, actions: list[Action]) -> tuple[float, list[tuple[str, float]]]:
-        """The figure, or 0 if the kernels give it, and each rule's margins."""
-        key = tuple((one.name, one.amount) for one in actions)
-        if key not in self._found:
-            plan, arm = self.problem.moved, self.problem.plan.arms[1].plus(actions)
-            plan.simulator.should_stop = self.should_stop
-            figure = self._figure(arm) if self.has_figure else 0.0
-            each = ((text, margins(plan.simulator, arm, rule)) for text, rule in self.rules.items())
-            self._found[key] = figure, [(text, one) for text, its in each for one in its.tolist()]
-            plan.simulator.forget()
-        return self._found[key]
+    @property
+    def is_needed(self) -> bool:
+        return self.has_figure or bool(self.rules)
+
+    @cached_property
+    def at(self) -> Lattice:
+        """The figure, or 0 if the kernels give it, and then each rule's margin."""
+        return Lattice(self.problem.space, self._simulate)
+
+    def _simulate(self, point: Floats) -> Floats:
+        plan, arm = self.problem.moved, self.problem.plan.arms[1].plus(self.problem.actions(point))
+        plan.simulator.should_stop = self.should_stop
+        found = [self._figure(arm) if self.has_figure else 0.0]
+        found += [margin_of(plan.simulator, arm, clause) for _, clause in self.rules]
+        plan.simulator.forget()
+        return np.array(found)
 
     def _figure(self, arm: Scenario) -> float:
         plan, later = self.problem.moved, self._later
@@ -67,13 +68,6 @@ class SimulatedParts:
             found = found + later.aggregation.on_paths(later.simulator, arm, expected=True) / rows
             later.simulator.forget()
         return float(found[0])
-
-    def slopes(self, point: Floats, values: Callable[[Floats], Floats]) -> Floats:
-        """[figure, free lever], by central differences within the range."""
-        space = self.problem.space
-        moves = np.diag((space.high - space.low) * STRIDE)[space.free]
-        up, down = (np.clip(point + side * moves, space.low, space.high) for side in (1, -1))
-        return np.asarray((values(up) - values(down)).T / (up - down).sum(axis=1))
 
     @cached_property
     def _later(self) -> ResolvedQuestion | None:
