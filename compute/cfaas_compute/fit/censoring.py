@@ -125,8 +125,7 @@ def _tobit(
 
     Newton's step for the coefficients alternates with Fair's (1977) for the variance.
     """
-    values, weights = target.values, np.ones(len(is_censored))
-    target = replace(target, precision=weights)
+    values, target = target.values, replace(target, precision=np.ones(len(is_censored)))
     first = regress(design, groups, target, _IDENTITY, 0 * values)
     centre, spread = first.linear_predictor, float(np.sqrt(first.variance))
     spare = len(values) / max(len(values) - target.units - (groups < 0).sum(), 1)

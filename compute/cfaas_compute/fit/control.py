@@ -18,4 +18,4 @@ def unexplained(problem: RegressionProblem, values: Floats) -> Floats:
     problem = replace(problem, target=target, earlier=[])
     builder = DesignBuilder(problem.inputs, rows := problem.sample())
     validator = CrossValidator(problem, rows, builder.basis, Link("identity"))
-    return scaled - linear_predictor(validator, validator.fit(builder.additive()))
+    return np.asarray(scaled - linear_predictor(validator, validator.fit(builder.additive())))

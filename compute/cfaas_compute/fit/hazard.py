@@ -23,7 +23,7 @@ def period_edges(durations: Floats, is_ended: Flags) -> Floats:
     """From 0 to the longest life, with about as many ends between each two."""
     count = int(np.clip(is_ended.sum() // EVENTS_IN_A_PERIOD, 1, MOST_PERIODS))
     shares = np.arange(1, count) / count
-    inner = np.quantile(durations[is_ended], shares, method="lower") if count > 1 else []
+    inner = np.quantile(durations[is_ended], shares, method="lower") if count > 1 else shares
     return np.unique(np.r_[0, inner, durations.max()])
 
 

@@ -49,14 +49,15 @@ def fit_noise(
     is_large = {i.name: i.is_category and i.values.max() >= MOST_LEVELS for i in inputs}
     kept = [i for i in inputs if not (i.only_modifies or is_large[i.name])]
     groups = groups + [factual.values[n].astype(int) for n, large in is_large.items() if large]
-    features, penalties, design = _features(kept, rows, mean, low)
+    features, penalties, design = _features(kept, rows, mean, (values - mean).std(), low)
     plain = design[np.r_[0:3, 3 + features.acting]]
     priors = np.full(len(plain), SHAPE_PRIOR / np.sqrt(max(len(plain) / 7, 1)))
     signs, is_off = _signs(factual.panel, rows, rng), values > low
 
-    floor, centre = np.zeros((1 + DRAWS, 0, len(plain))), mean
+    floor: Floats = np.zeros((1 + DRAWS, 0, len(plain)))
+    centre = mean
     if 1 - is_off.mean() > MASS_AT_FLOOR and is_off.sum() > 2:
-        fit = _Logistic.of(plain, ~is_off, 0.0, np.r_[[10.0] * 3, 3 * priors[3:]])
+        fit = _Logistic.of(plain, ~is_off, 0.0, np.r_[10, 1, 10, 3 * priors[3:]])
         floor = fit.with_draws(fit.residuals, signs, rng)[:, None]
         centre = low + (mean - low) * np.exp(-log_above(fit.coefficients @ plain))
         rows, values, centre, signs = rows[is_off], values[is_off], centre[is_off], signs[is_off]
@@ -99,7 +100,7 @@ def fit_noise(
 
 
 def growth_of(factual: Factual, name: str, rows: Ints, forecast: Forecast) -> tuple[float, float]:
-    """A line through the mean square of past forecasts' errors at each lead, over the residuals'."""
+    """A line through the mean square of past forecasts' errors at each lead, in residuals."""
     errors, step = forecast.errors[name], factual.panel.step
     squares = np.ma.masked_invalid(errors.given.reshape(len(errors.given), -1).astype(float) ** 2)
     since = rows[step[rows] >= step[forecast.recent] + errors.origins.min(initial=step[rows[-1]])]
@@ -113,7 +114,7 @@ def growth_of(factual: Factual, name: str, rows: Ints, forecast: Forecast) -> tu
 
 
 def _features(
-    inputs: list[Input], rows: Ints, mean: Floats, low: float
+    inputs: list[Input], rows: Ints, mean: Floats, noise: float, low: float
 ) -> tuple[NoiseFeatures, "_Penalties", Floats]:
     """And their columns [feature, rows], after a constant. Only levers have curves."""
     inputs = [
@@ -141,6 +142,8 @@ def _features(
     values = [item.values[rows][None] for item in inputs]
     design = np.vstack([raw.of_mean(mean[None])[0], raw.of_inputs(values, len(rows))[0]])
     centres, scales = design.mean(axis=1), design.std(axis=1)
+    # A mean that hardly varies must not be magnified, or its own error would move the noise.
+    scales[:2] = np.fmax(scales[:2], noise / 2 / np.array([1, mean.mean() - origin]))
     scales = np.where(scales > 1e-9 * np.abs(centres), scales, np.inf)
     design = np.vstack([np.ones(len(rows)), (design - centres[:, None]) / scales[:, None]])
     # The constant, the mean, the conditions, the levers' curves, and each lever.

@@ -54,7 +54,7 @@ class NoiseFeatures(NamedTuple):
         """[path or 1, 2, rows]: the mean within its recorded range, and its logarithm."""
         above = np.maximum(mean - self.origin, (self.ends[0] - self.origin) / 2)
         found = np.stack([mean.clip(*self.ends), np.nan_to_num(np.log(above))], axis=1)
-        return (found - self.centres[:2, None]) / self.scales[:2, None]
+        return np.asarray((found - self.centres[:2, None]) / self.scales[:2, None])
 
 
 class Coefficients(NamedTuple):
@@ -106,7 +106,8 @@ class Noise:
         logits = [self.knots[0] + shape[:, 0]]
         for at in range(1, len(self.knots)):
             logits.append(np.maximum(self.knots[at] + shape[:, at], logits[-1] + LEAST_GAP))
-        above, centre = np.zeros((1, 1)), mean
+        above: Floats = np.zeros((1, 1))
+        centre = mean
         if coefficients.floor.shape[1]:
             above = log_above(combined(coefficients.floor, of_mean, acting)[:, 0])
             centre = self.low + (mean - self.low) * np.exp(-above)

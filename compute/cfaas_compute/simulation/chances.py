@@ -35,14 +35,14 @@ def margin_of(simulator: Simulator, scenario: Scenario, rule: Expression) -> flo
     def margin(clause: Expression) -> Floats:
         if clause.op == "or":
             sides = (reduce(np.minimum, map(margin, clauses(part))) for part in clause.args)
-            return reduce(np.maximum, sides)
+            return np.asarray(reduce(np.maximum, sides))
         if clause.op not in ("<", "<=", ">", ">=", "=="):
-            return (value(clause) != 0) - 0.5
+            return np.where(value(clause) != 0, 1.0, -1.0)
         left, right = map(value, clause.args)
         room = (np.abs(left) + np.abs(right)) * (ROUNDING if "=" in clause.op else -STRICTNESS)
         if clause.op == "==":
             return np.asarray(1e4 * room - np.abs(left - right))
-        return (left - right if clause.op[0] == ">" else right - left) + room
+        return np.asarray((left - right if clause.op[0] == ">" else right - left) + room)
 
     with np.errstate(all="ignore"):
         found = margin(rule)

@@ -118,7 +118,7 @@ class Future:
         share = (variance - own) / (most - own) if most > own else 0.0
         return float(np.clip(share, 1 / world.history, 0.99))
 
-    def uniform(self, name: str, shared: float, errors: Floats | float) -> Floats:
+    def uniform(self, name: str, shared: float, errors: Floats) -> Floats:
         """By a Gaussian copula. `errors` [path, 1] move the common part, in its own deviations."""
         paths = self._rows.paths
         common = ndtri((generator(name, "level").permutation(paths)[:, None] + 0.5) / paths)

@@ -18,7 +18,7 @@ def kaplan_meier(times: Floats | Ints, happened: Flags) -> tuple[Floats, Floats]
     """The distinct times, and the chance of lasting beyond each (Kaplan and Meier, 1958)."""
     distinct, place, counts = np.unique(times, return_inverse=True, return_counts=True)
     at_risk = len(times) - np.cumsum(counts) + counts
-    return distinct * 1.0, np.cumprod(1 - np.bincount(place, happened) / at_risk)
+    return distinct.astype(float), np.cumprod(1 - np.bincount(place, happened) / at_risk)
 
 
 def is_ended(world: StochasticModel, lives: Lives) -> Flags:
@@ -63,7 +63,7 @@ def rows_observed(world: StochasticModel, lives: Lives, chosen: Selection) -> Si
     tenure = rows.step - lives.step[lives.first][rows.unit]
     chance = staying[times.searchsorted(tenure, "right")]
     chance /= staying[times.searchsorted(lives.lengths[rows.unit] - 1, "right")] + 1e-300
-    rows = replace(rows, weights=is_counted * np.where(rows.is_added, chance, 1.0))
+    rows = replace(rows, weights=np.where(rows.is_added, chance, 1.0) * is_counted)
     needed = np.flatnonzero(np.bincount(rows.unit, rows.weights)[rows.unit] > 0)
     return rows.take(needed, np.ones(len(needed)))
 
@@ -106,5 +106,6 @@ def starts(rows: SimulatedRows) -> Ints:
 
 def is_present(rows: SimulatedRows, ends: Flags) -> Flags:
     """[path, rows]: whether no earlier row of the entity ended it."""
-    earlier, first = np.cumsum(ends, axis=1) - ends, starts(rows)
+    earlier: Ints = np.cumsum(ends, axis=1) - ends
+    first = starts(rows)
     return np.asarray(earlier == np.repeat(earlier[:, first], np.diff(first, append=len(rows)), 1))

@@ -6,16 +6,17 @@ from functools import cached_property
 
 import numpy as np
 
-from cfaas_compute.arrays import DRAWS, Flags, Floats, Ints
+from cfaas_compute.arrays import Flags, Floats, Ints
 from cfaas_compute.scm.counterfactual import Stop
 from cfaas_compute.scm.formula import evaluate
 from cfaas_compute.scm.model import DistributedLag, Formula, Mechanism
 from cfaas_compute.scm.noise import Coefficients, Distribution, Noise
 from cfaas_compute.simulation import lives
+from cfaas_compute.simulation.draws import Draws
 from cfaas_compute.simulation.durations import Lasted, lasted
 from cfaas_compute.simulation.forcing import Forcing
 from cfaas_compute.simulation.future import Future
-from cfaas_compute.simulation.rows import SimulatedRows, generator
+from cfaas_compute.simulation.rows import SimulatedRows
 from cfaas_compute.simulation.stochastic import Durations, Lives
 
 BLOCK_CELLS = 16_384
@@ -24,15 +25,12 @@ BLOCK_CELLS = 16_384
 
 @dataclass(eq=False)
 class Rollout:
-    """Values are [path, rows], or [1, rows] where all paths agree.
-
-    With a `stretch`, path p has the coefficients of draw p mod DRAWS, that many times as far out.
-    """
+    """Values are [path, rows], or [1, rows] where all paths agree."""
 
     rows: SimulatedRows
     future: Future
     forcing: Forcing
-    stretch: float = 0.0
+    draws: Draws
     should_stop: Stop = bool
     _found: dict[str, Floats] = field(default_factory=dict)
 
@@ -65,7 +63,8 @@ class Rollout:
         if isinstance(lifetime, Lives) and name in lifetime.clocks:
             # Beyond the longest life on record, the hazard stays as it was there.
             column = rows.world.factual.values[name]
-            return values + np.minimum(lives.read(rows, name, column), column.max()) - recorded
+            later = np.minimum(lives.read(rows, name, column), column.max())
+            return np.asarray(values + later - recorded)
         if (course := self.future.course(name)) is None:
             return values
         domain, places = rows.world.model.domains[name], self.future.places
@@ -94,9 +93,15 @@ class Rollout:
 
     def _learned(self, name: str, mechanism: Mechanism) -> Floats:
         rows, factual = self.rows, self.rows.world.factual
-        shift, added = self._shift(name, mechanism), self._added(name)
+        shift, added = (
+            self._shift(name, mechanism),
+            self.forcing.shifts.get(name, np.zeros((1, len(rows)))),
+        )
+        added = self.draws.of(added) if len(added) > 1 else added
         predictor = factual.linear_predictors[name][rows.source][None]
         before = mechanism.link.mean(predictor)
+        if (gaps := self._gaps(name)).any():
+            shift = shift + mechanism.link.score(before - gaps) - mechanism.link.score(before)
         if isinstance(its := rows.world.lifetime, Lives) and name == its.outcome:
             shift = shift + lives.calendar_moves(rows, its)
         if (noise := rows.world.noises.get(name)) is None:
@@ -105,18 +110,17 @@ class Rollout:
         after = mechanism.link.mean(predictor + shift)
         return self._number(name, noise, before, after, added)
 
-    def _added(self, name: str) -> Floats:
-        """What events add, less what a forecast holds for a spread that the paths now have."""
-        rows = self.rows
-        shifts = self.forcing.shifts.get(name, np.zeros((1, len(rows))))
-        added = self._drawn(shifts) if len(shifts) > 1 else shifts[:1]
-        averaged = rows.world.factual.averaged.get(name)
+    def _gaps(self, name: str) -> Floats:
+        """What a forecast holds for the spread of its inputs, which the paths now have."""
+        rows, averaged = self.rows, self.rows.world.factual.averaged.get(name)
+        found, ahead = np.zeros(len(rows)), rows.source - rows.world.history
         for root, gap in averaged.gaps.items() if averaged else ():
             if self.future.course(root) is not None:
-                forced, ahead = self.forcing.forced.get(root), rows.source - rows.world.history
-                is_open = (ahead >= 0) & ~forced.settled if forced else ahead >= 0
-                added = added - is_open * gap[ahead.clip(0)]
-        return added
+                forced = self.forcing.forced.get(root)
+                found += ((ahead >= 0) & ~forced.settled if forced else ahead >= 0) * gap[
+                    ahead.clip(0)
+                ]
+        return found
 
     def _binary(self, name: str, before: Floats, after: Floats) -> Floats:
         """It is 1 where a uniform noise lies under its chance, as the record bounds that noise."""
@@ -135,7 +139,7 @@ class Rollout:
         if len(noise.at_least):
             bounds = np.where(unseen, np.nan, noise.at_least.take(rows.source, mode="clip"))
         moved = self._moved(noise.features.reads) | (after != before).any(axis=0)
-        parts = [
+        parts: list[tuple[Ints, Floats]] = [
             (at, self._keeping_rank(name, noise, before, after, bounds[at], at) + added[:, at])
             for at in self._blocks(~unseen & (moved | ~np.isnan(bounds) | added.any(axis=0)))
         ]
@@ -202,11 +206,11 @@ class Rollout:
                 self.rows.uniform(name).copy(),
                 future.shared(name, deviations(places)),
             )
-            uniform[:, places] = future.uniform(name, shared, self._errors(name))
+            uniform[:, places] = future.uniform(name, shared, self.draws.errors(name))
             return uniform
 
         return (
-            self.rows.keep((name, self.stretch), with_future)
+            self.rows.keep((name, self.draws), with_future)
             if len(places)
             else self.rows.uniform(name)
         )
@@ -214,7 +218,7 @@ class Rollout:
     def _given(
         self, noise: Noise, inputs: Sequence[Floats], mean: Floats, at: Ints
     ) -> Distribution:
-        coefficients = Coefficients._make(map(self._drawn, noise.coefficients))
+        coefficients = Coefficients._make(map(self.draws.of, noise.coefficients))
         parts = [values[:, at] for values in inputs]
         return noise.given(parts, mean[:, at], self.rows.source[at], coefficients)
 
@@ -224,31 +228,14 @@ class Rollout:
         if not len(at):
             return np.zeros((1, len(rows)))
         after, before = (
-            self._response(mechanism, [read(source)[:, at] for source in mechanism.inputs])
+            self.draws.response(mechanism, [read(source)[:, at] for source in mechanism.inputs])
             for read in (self.values, rows.recorded)
         )
         shift = np.zeros((max(len(after), len(before)), len(rows)))
         shift[:, at] = after - before
         if not mechanism.max_lag:
             return shift
-        tracks, lags = rows.tracks(mechanism.max_lag), len(mechanism.ar_coefficients)
-        shift = tracks.ar_filter(mechanism.ar_coefficients, shift.T)
-        if self.stretch:
-            errors = self._drawn(np.vstack([np.zeros(lags), mechanism.ar_draws.T]))
-            earlier = (tracks.convolve(np.eye(lags + 1)[lag + 1], shift) for lag in range(lags))
-            more = sum(its * error for its, error in zip(earlier, errors.T, strict=True))
-            shift = shift + tracks.ar_filter(mechanism.ar_coefficients, np.asarray(more))
-        return shift.T
-
-    def _response(self, mechanism: Mechanism, inputs: Sequence[Floats]) -> Floats:
-        paths, count = max(map(len, inputs)), inputs[0].shape[1]
-        flat = np.array([np.broadcast_to(its, (paths, count)).ravel() for its in inputs])
-        response = mechanism.draws if self.stretch else mechanism.response
-        blocks = (flat[:, at : at + 2048] for at in range(0, paths * count, 2048))
-        found = np.vstack([response(block) for block in blocks]).reshape(paths, count, -1)
-        if paths == 1 or not self.stretch:
-            return self._drawn(found[0].T) if self.stretch else found[..., 0]
-        return np.asarray(found[..., 0] + self.stretch * found[np.arange(paths), :, self._draws])
+        return self.draws.carried(mechanism, shift, rows.tracks(mechanism.max_lag))
 
     @cached_property
     def lasted(self) -> Lasted:
@@ -261,37 +248,21 @@ class Rollout:
         def log_odds(inputs: Mapping[str, Floats]) -> Floats:
             tiled = {source: np.tile(its, periods) for source, its in inputs.items()}
             tiled[lifetime.period] = np.arange(periods * 1.0).repeat(len(rows))[None]
-            found = self._response(mechanism, [tiled[source] for source in mechanism.inputs])
+            found = self.draws.response(mechanism, [tiled[source] for source in mechanism.inputs])
             found = found + self._level_errors(name)
             return np.asarray(found.reshape(len(found), periods, -1) + rest)
 
         recorded = {source: rows.recorded(source) for source in mechanism.inputs}
-        before = after = rows.keep((name, "log odds", self.stretch), lambda: log_odds(recorded))
+        before = after = rows.keep((name, "log odds", self.draws), lambda: log_odds(recorded))
         if self._moved(mechanism.inputs).any():
             after = log_odds({source: self.values(source) for source in mechanism.inputs})
         return lasted(rows, lifetime, before, after)
 
-    def _level_errors(self, name: str) -> Floats | float:
+    def _level_errors(self, name: str) -> Floats:
         """Of a binary's log odds. Draws hold no intercept, whose variance is 1 / Σ p (1 - p)."""
-        if not self.stretch:
-            return 0.0
         values = self.rows.world.factual.values[name][: self.rows.world.history]
-        return self._errors(name) / np.sqrt(max(min(values.sum(), (1 - values).sum()), 1))
-
-    def _errors(self, name: str) -> Floats | float:
-        """[path, 1]: draws of a standard normal error."""
-        if not self.stretch:
-            return 0.0
-        signs = generator(name, "error").choice([-1, 1], (DRAWS, 1)) / np.sqrt(DRAWS)
-        return self._drawn(np.vstack([[0], signs]))
-
-    def _drawn(self, table: Floats) -> Floats:
-        """[path or 1, …], from an estimate and its deviations [1 + draw, …]."""
-        return table[:1] + self.stretch * table[self._draws] if self.stretch else table[:1]
-
-    @cached_property
-    def _draws(self) -> Ints:
-        return 1 + np.arange(self.rows.paths) % DRAWS
+        events = max(float(min(values.sum(), (1 - values).sum())), 1.0)
+        return self.draws.errors(name) * events**-0.5
 
     def _moved(self, names: Sequence[str]) -> Flags:
         moved = np.zeros(len(self.rows), bool)

@@ -92,7 +92,7 @@ class SimulatedRows:
         def drawn() -> Floats:
             rng, shape = generator(name), (self.paths, len(self))
             strata = rng.permuted(np.broadcast_to(np.arange(self.paths)[:, None], shape), axis=0)
-            return (strata + rng.uniform(1e-9, 1 - 1e-9, len(self))) / self.paths
+            return np.asarray((strata + rng.uniform(1e-9, 1 - 1e-9, len(self))) / self.paths)
 
         return self.keep((name, "uniform"), drawn)
 

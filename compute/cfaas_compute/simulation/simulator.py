@@ -13,6 +13,7 @@ from cfaas_compute.scm.counterfactual import Stop
 from cfaas_compute.scm.interventions import Scenario
 from cfaas_compute.scm.resident import DeviceTable
 from cfaas_compute.simulation import lives
+from cfaas_compute.simulation.draws import Draws
 from cfaas_compute.simulation.forcing import Forcing
 from cfaas_compute.simulation.future import Future
 from cfaas_compute.simulation.rollout import Rollout
@@ -61,7 +62,8 @@ class Simulator:
             forcing = Forcing()
             if self.table:
                 forcing = Forcing.of(self.table, scenario, self.rows, with_draws=bool(stretch))
-            found = Rollout(self.rows, self._future, forcing, stretch, self.should_stop)
+            draws = Draws(self.rows.paths, stretch)
+            found = Rollout(self.rows, self._future, forcing, draws, self.should_stop)
             self._rollouts[scenario, stretch] = found
         return self._rollouts[scenario, stretch]
 
@@ -83,7 +85,7 @@ class Simulator:
     def outcomes(self, rollout: Rollout, name: str) -> Outcomes:
         """With `within`, an entity's rows are summed, and stand at its first."""
         rows, values, weights = self.rows, rollout.values(name), self.presence(rollout)
-        places = np.arange(len(rows))
+        places: Ints = np.arange(len(rows))
         if rows.within and isinstance(lifetime := rows.world.lifetime, Lives):
             places, is_end = lives.starts(rows), name == lifetime.outcome
             values = (values == lifetime.level) * 1.0 if is_end else values
@@ -97,8 +99,9 @@ class Simulator:
     def lifetimes(self, rollout: Rollout) -> Outcomes:
         """How long each entity lasts. It is infinite for one that outlasts the simulated rows."""
         rows, lifetime = self.rows, self.rows.world.lifetime
+        places: Ints = np.arange(len(rows))
         if not isinstance(lifetime, Lives):
-            places, life = np.arange(len(rows)), rollout.lasted.life
+            life = rollout.lasted.life
         else:
             places = lives.starts(rows)
             age = rows.step - np.repeat(rows.step[places], np.diff(places, append=len(rows))) + 1

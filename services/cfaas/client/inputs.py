@@ -44,7 +44,8 @@ class Fields(TypedDict, total=False):
     also: Sequence[str]
     without: Sequence[str]
     ignore: Sequence[str]
-    aggregate: Literal["mean", "sum"]
+    aggregate: Literal["mean", "sum", "max", "min"] | Mapping[str, float]
+    within: float | str
     negligible: float
     group_by: str | Sequence[str]
     every: str

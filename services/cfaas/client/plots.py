@@ -6,12 +6,13 @@ from importlib import import_module
 from typing import Any
 
 from cfaas.errors import InvalidInput
-from cfaas.schemas.answer import Finding
+from cfaas.schemas.answer import Distribution, Finding, Survival
 from cfaas.schemas.backtests import Origin
 from cfaas.schemas.searches import BudgetPoint, Channel, Interval
 
 Estimate = tuple[str, float | None, Interval | None]
 """A label, a figure and its 95% interval."""
+_ARMS = ("baseline", "Baseline"), ("intervention", "What if")
 
 
 def intervals(title: str, estimates: Sequence[Estimate]) -> Any:
@@ -40,6 +41,27 @@ def course(finding: Finding) -> Any:
     axes.set_ylabel(finding.outcome, parse_math=False)
     axes.legend()
     figure.autofmt_xdate()
+    return figure
+
+
+def survival(curve: Sequence[Survival]) -> Any:
+    figure, (axes,) = _figure(1)
+    for name, label in _ARMS:
+        shares = [getattr(point, name) for point in curve]
+        axes.step([point.step for point in curve], shares, where="post", label=label)
+    axes.set(xlabel="Steps", ylabel="Share still there", ylim=(0, 1.02))
+    axes.legend()
+    return figure
+
+
+def distribution(found: Distribution) -> Any:
+    """The chance of passing each value, before and after."""
+    figure, (axes,) = _figure(1)
+    for name, label in _ARMS:
+        axes.plot(getattr(found, name), [1 - level for level in found.levels], label=label)
+    axes.set_xlabel(found.outcome, parse_math=False)
+    axes.set(ylabel="Share of rows above", ylim=(0, 1))
+    axes.legend()
     return figure
 
 

@@ -83,7 +83,13 @@ class Answer(Result, answer.Answer):
         return self.warnings
 
     def plot(self) -> Any:
-        return plots.course(self) if self.series and not self.groups else super().plot()
+        if self.groups:
+            return super().plot()
+        if self.survival:
+            return plots.survival(self.survival)
+        if self.distribution:
+            return plots.distribution(self.distribution)
+        return plots.course(self) if self.series else super().plot()
 
 
 class Exploration(Result, searches.ExplorationReply):

@@ -273,7 +273,9 @@ class Spec(Document):
         """Its parents, and the other variables whose earlier steps act on it."""
         lagged = set(self.variables[outcome].lags) - {outcome}
         cap = self.variables[outcome].capped_by
-        return sorted({*self.parents_of(outcome), *lagged, *[cap] * isinstance(cap, str)})
+        return sorted(
+            {*self.parents_of(outcome), *lagged, *([cap] if isinstance(cap, str) else [])}
+        )
 
     def outcomes_in_order(self) -> list[str]:
         """Every outcome, after those that cause it."""

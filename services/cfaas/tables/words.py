@@ -54,6 +54,16 @@ GIVEN = _any(
     " weekday weekend age sex gender race",
     "温度 气温 天气 降雨 节假日 季节 年龄 性别",
 )
+ENDING = _any(
+    "churn(?:ed)? cancell?ed attrition exited left died dead death event arrest(?:ed)? failed"
+    " failure default(?:ed)? relapsed? status",
+    "流失 离职 死亡 违约",
+)
+TENURE = (
+    r"^(?:tenure|duration|lifetime|futime|(?:surv(?:ival)? |follow ?up )?time|(?:day|week|month)s?)$"
+    r"|^tenure |\b(?:days|weeks|months|years) (?:active|observed|subscribed|at company)$|在网时长|工龄"
+)
+WEIGHT = r"^(?:(?:sampl\w*|survey|final|person) ?(?:weights?|wgt|wt)|weights|fnlwgt|wgt|pw)$|权重"
 VARIABLE = _any("indicator series metric measure variable kpi", "指标 科目 项目")
 
 STEP = (

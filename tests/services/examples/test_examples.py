@@ -7,12 +7,12 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from cfaas.examples import marketing, retail
+from cfaas.examples import hospital, marketing, retail, subscriptions
 from cfaas.schemas.parsing import parse_spec
 from cfaas.tables import read_table
 
 
-@pytest.mark.parametrize("example", [retail, marketing])
+@pytest.mark.parametrize("example", [retail, marketing, hospital, subscriptions])
 def test_bundled_table_is_the_generators(example):
     spec = parse_spec((files(example) / "spec.json").read_bytes())
     upload = read_table((files(example) / "data.csv").read_bytes(), spec)

@@ -4,11 +4,14 @@ import math
 from datetime import date, timedelta
 from importlib.resources import files
 
+import numpy as np
+import polars as pl
 import pytest
 from typer.testing import CliRunner
 
 from cfaas.cli import app
 from cfaas.errors import InvalidInput
+from cfaas.examples import hospital, subscriptions
 from cfaas.schemas.draft import DraftHints
 from cfaas.schemas.parsing import parse_spec
 from cfaas.tables import draft_spec, read_table
@@ -206,3 +209,20 @@ def test_init_warns_of_ambiguity_and_overwrites_nothing(tmp_path):
     out.write_text("mine")
     assert CliRunner().invoke(app, command).exit_code == 1
     assert out.read_text() == "mine"
+
+
+def test_draft_proposes_caps_lifetimes_and_weights():
+    def of(table):
+        return draft_spec(table.write_csv().encode())
+
+    ward = of(hospital.generate().rename({"patients": "sold"}))
+    assert (ward.variables["sold"].capped_by, ward.variables["beds"].role) == ("beds", "lever")
+    months = subscriptions.generate()
+    assert (of(months).ending, of(months).duration) == ("cancelled", None)
+    lives = months.group_by("customer").agg(pl.last("price", "cancelled"), tenure=pl.len())
+    assert (of(lives).ending, of(lives).duration) == ("cancelled", "tenure")
+    counts = np.arange(20, 60)
+    rates = {"price": figures(40), "n": counts, "y": ((counts * 7 % 19) / counts).round(4)}
+    assert drafted(**rates).weight == "n"
+    assert drafted(price=figures(40), sample_weight=figures(40, 2), y=counts).weight
+    assert not drafted(price=figures(40), weight=figures(40, 2), y=counts).weight

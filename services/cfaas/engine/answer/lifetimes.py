@@ -81,6 +81,7 @@ class FollowUp:
         if isinstance(lifetime, Durations):
             longest, ages = lifetime.edges[-1], fitted.factual.values[lifetime.duration][rows]
         else:
-            longest, ages = lifetime.lengths.max(), lifetime.lengths[lifetime.entity[rows]]
+            lengths = lifetime.lengths.astype(float)
+            longest, ages = lengths.max(), lengths[lifetime.entity[rows]]
         beyond = np.maximum(ages * self.ahead + self.steps - longest, 0)
         return float(longest) if beyond.mean() > self.steps / 10 else None

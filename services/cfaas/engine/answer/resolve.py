@@ -15,9 +15,10 @@ from cfaas.engine.answer.changes import (
     check_formula_results,
 )
 from cfaas.engine.answer.lifetimes import FollowUp
+from cfaas.engine.answer.refusals import check_answerable
 from cfaas.engine.fitted import Fitted
 from cfaas.engine.ports import EventWeights
-from cfaas.engine.privacy import has_tails, require_large
+from cfaas.engine.privacy import require_large
 from cfaas.engine.selecting import Groups
 from cfaas.errors import InvalidInput
 from cfaas.messages import say, translate
@@ -33,8 +34,6 @@ from cfaas_compute.simulation.lives import rows_observed
 from cfaas_compute.simulation.rows import SimulatedRows
 from cfaas_compute.simulation.simulator import Simulator
 from cfaas_compute.simulation.stochastic import Durations, Lives
-
-MOST_SIMULATED_ROWS = 2_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -298,42 +297,6 @@ def resolve(
     )
     check_answerable(plan)
     return plan
-
-
-def check_answerable(plan: ResolvedQuestion) -> None:
-    fitted, level = plan.fitted, plan.aggregation.level
-    by = plan.groups.grouping if plan.groups else None
-    if level is not None and not has_tails(fitted.selector, plan.measured.indices, level, by):
-        detail = say(
-            "A figure so far into the tail could tell of one subject. Ask for a quantile nearer"
-            " the middle."
-        )
-        raise InvalidInput(detail, code="group_too_small", pointer="/aggregate")
-    if (unordered := fitted.frame.unordered_end) and not plan.aggregation.is_mean:
-        if not plan.changed.isdisjoint(fitted.model.lags[unordered[0]]):
-            detail = say(
-                "'{name}' never happens twice to one {column}, so it seems to end their rows, and"
-                " a total depends on how long they last. Give the spec that 'entity', a 'time'"
-                " and 'ends: entity', or ask for a mean.",
-                name=unordered[0],
-                column=unordered[1],
-            )
-            raise InvalidInput(detail, code="lifetime_undeclared", pointer="/aggregate")
-    if not plan.is_simulated:
-        return
-    if plan.rows > MOST_SIMULATED_ROWS:
-        detail = say(
-            "This would simulate {rows:,} rows, and the limit is {most:,}. Ask about fewer rows or"
-            " steps.",
-            rows=plan.rows,
-            most=MOST_SIMULATED_ROWS,
-        )
-        raise InvalidInput(detail, code="too_many_rows")
-    lifetime = fitted.frame.lifetime
-    for name in sorted(set(plan.compared) & fitted.model.mechanisms.keys()):
-        if fitted.model.mechanisms[name].max_lag or (lifetime and name == lifetime.outcome):
-            detail = say("A simulation cannot set '{name}' itself. Change its causes.", name=name)
-            raise InvalidInput(detail, pointer="/intervention")
 
 
 def _rows(

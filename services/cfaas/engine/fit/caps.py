@@ -6,13 +6,7 @@ from cfaas.engine.frame import Frame
 from cfaas.errors import InvalidInput
 from cfaas.messages import say
 from cfaas_compute.arrays import Floats
-
-LEAST_SHARE = 0.03
-FEWEST_ROWS = 10
-PILE = 4
-"""A cap has this many times the rows of any other distance from it, which chance does not give."""
-FEWEST_FREE = 10
-"""Rows under a cap, from which to learn what lies above it."""
+from cfaas_compute.diagnostics.caps import FEWEST_ROWS, is_capped
 
 
 def find_caps(frame: Frame, values: dict[str, Floats]) -> dict[str, str | float]:
@@ -46,13 +40,13 @@ def _check(frame: Frame, values: dict[str, Floats], name: str, cap: str | float)
                 count=over,
             )
         )
-    if np.count_nonzero(gaps) < FEWEST_FREE:
+    if np.count_nonzero(gaps) < FEWEST_ROWS:
         raise InvalidInput(
             say(
                 "'{name}' is under its cap on fewer than {count} rows, which cannot show what lies"
                 " above it.",
                 name=name,
-                count=FEWEST_FREE,
+                count=FEWEST_ROWS,
             ),
             code="too_few_rows",
         )
@@ -64,19 +58,8 @@ def _shown_cap(frame: Frame, values: dict[str, Floats], name: str) -> str | floa
     for cap in spec.named("lever", "condition"):
         if cap in (variable.parents or ()) or cap not in values or frame.columns[cap].levels:
             continue
-        both = known & frame.known(cap) & (values[cap] > 0)
-        if (values[name] <= values[cap])[known & frame.known(cap)].all() and _piles_up(
-            (values[cap] - values[name])[both]
-        ):
+        both = known & frame.known(cap)
+        if is_capped(values[name][both], values[cap][both]):
             return cap
-    most, seen = float(values[name][known].max()), values[name][known]
-    # An outcome that is never above 0 has a ceiling, and nothing beyond it is lost.
-    return most if variable.max is None and most > 0 and _piles_up(most - seen[seen != 0]) else None
-
-
-def _piles_up(gaps: Floats) -> bool:
-    reached = np.count_nonzero(gaps == 0)
-    if reached < max(FEWEST_ROWS, LEAST_SHARE * len(gaps)):
-        return False
-    counts = np.unique(gaps[gaps > 0], return_counts=True)[1]
-    return bool(len(counts) >= FEWEST_FREE and reached >= PILE * counts[:FEWEST_FREE].max())
+    most = float(values[name][known].max())
+    return most if variable.max is None and is_capped(values[name][known], most) else None

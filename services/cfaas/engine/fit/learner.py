@@ -7,10 +7,11 @@ from itertools import product
 import numpy as np
 
 from cfaas.engine.calendar import YEAR
+from cfaas.engine.fit.censored import uncapped
 from cfaas.engine.fit.specifying import FEWEST_ROWS, Allowance, Specifier, acts, units_with_effects
 from cfaas.engine.formulas import read_formula, split_ratio
 from cfaas.engine.frame import Frame
-from cfaas.engine.hidden import CONTROL, LOST, RECORDED, TENURE, UNCAPPED, WEIGHTED, hidden, owner
+from cfaas.engine.hidden import LOST, RECORDED, TENURE, UNCAPPED, WEIGHTED, hidden, owner
 from cfaas.engine.holidays import holiday_shares
 from cfaas.engine.selecting import Selector
 from cfaas.errors import InvalidInput
@@ -21,10 +22,7 @@ from cfaas_compute.diagnostics.collinearity import find_collinear
 from cfaas_compute.diagnostics.propensity import PropensityModel, fit_propensity
 from cfaas_compute.events.detect.innovations import FOUND_CYCLES
 from cfaas_compute.fit.adjustment import Structure
-from cfaas_compute.fit.adstock import initial_adstock
 from cfaas_compute.fit.between import between_inputs
-from cfaas_compute.fit.censoring import uncensored
-from cfaas_compute.fit.control import unexplained
 from cfaas_compute.fit.design import Input
 from cfaas_compute.fit.groups import Groups
 from cfaas_compute.fit.hazard import by_period, period_of
@@ -182,28 +180,16 @@ class Learner:
 
     def _add_capped(self, name: str, events: Allowance, kept: Learned | None) -> None:
         """As min(uncapped, cap), where the uncapped outcome is learned."""
-        cap, latent, extra = self.frame.caps[name], self.mechanism_name(name), []
-        problem, structure = self._specifier.problem(name, events)
-        carried = [item for cause in structure.lagged for item in initial_adstock(cause).inputs]
-        problem = replace(problem, inputs=[*problem.inputs, *carried])
-        if isinstance(cap, str) and cap not in (item.name for item in problem.inputs):
-            # Stock is often ordered on a sign of demand that no column holds. This stands for it.
-            self._add_root(control := hidden(name, CONTROL), unexplained(problem, self.values[cap]))
-            extra = [Input(control, self.values[control], flexible=False)]
-        is_censored = (self.values[name] >= self.cap_of(name)) & self.frame.known(name)
-        found = uncensored(replace(problem, inputs=[*problem.inputs, *extra]), is_censored)
-        self.values[latent], self.domains[latent] = (
-            found.drawn,
-            replace(self.domains[name], high=np.inf),
-        )
+        cap, latent = self.frame.caps[name], self.mechanism_name(name)
+        found = uncapped(self._specifier, name, self.cap_of(name), events)
+        for item in found.controls:
+            self._add_root(item.name, item.values)
+        self.values[latent] = found.values
+        self.domains[latent] = replace(self.domains[name], high=np.inf)
         if name in self.frame.missing:
             self.frame.missing[latent] = self.frame.missing[name]
-        data = replace(self.observations, values=self.values | {name: found.drawn})
-        problem, structure = replace(self._specifier, data=data).problem(name, events)
-        weights = problem.target.weights * found.information
-        target = replace(problem.target, values=found.working, weights=weights)
-        problem = replace(problem, inputs=[*problem.inputs, *extra], target=target)
-        self._keep(latent, kept or self._learn(latent, problem, structure), problem, structure)
+        parts = found.problem, found.structure
+        self._keep(latent, kept or self._learn(latent, *parts), *parts)
         limit = _named(cap) if isinstance(cap, str) else Expression("number", value=float(cap))
         domain = replace(self.domains[name], low=self.domains[latent].low)
         self._evaluate(name, Formula(Expression("min", (_named(latent), limit))), domain)

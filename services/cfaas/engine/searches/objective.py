@@ -80,8 +80,8 @@ class Objective:
             parts.append(np.column_stack(figures)[: len(members)])
         found = np.vstack(parts)
         if self.simulated.is_needed:
-            figures = np.array([self.simulated.at(point)[0] for point in points])
-            found = self._with_simulated(found.T, figures.T).T
+            simulated = np.array([self.simulated.at(point)[0] for point in points])
+            found = self._with_simulated(found.T, simulated.T).T
         # With no row to judge, a rule of the spec holds, and one of the search's own does not.
         holds = np.array([text in self.problem.spec_rules for text in self.texts], bool)
         found[:, 1:] = np.where(np.isinf(found[:, 1:]), 2.0 * holds - 1, found[:, 1:])

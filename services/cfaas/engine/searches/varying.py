@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from cfaas.engine.answer.estimate import answer_all
-from cfaas.engine.answer.resolve import ResolvedQuestion, check_answerable, check_arm
+from cfaas.engine.answer.refusals import check_answerable
+from cfaas.engine.answer.resolve import ResolvedQuestion, check_arm
 from cfaas.errors import InvalidInput, suggest
 from cfaas.messages import say
 from cfaas.schemas.answer import Finding

@@ -16,6 +16,7 @@ from cfaas.tables.drafting.holidays import guess_country
 from cfaas.tables.drafting.keys import Keys, find_keys
 from cfaas.tables.drafting.loading import load
 from cfaas.tables.drafting.money import propose_money
+from cfaas.tables.drafting.risks import Risks, find_duration, propose_risks
 from cfaas.tables.drafting.roles import BY_PLACE, Guess, guess_roles, no_outcome
 from cfaas.tables.reader import read_table
 
@@ -37,10 +38,16 @@ def draft_spec(
     outcome = _named(hints.outcome, loaded.columns) if hints.outcome else None
     others = [column for column in loaded.columns if column is not outcome]
     keys = find_keys(others, loaded.settings, loaded.periods) if others else Keys()
+    lifetime = None if keys.time and not keys.transactions else find_duration(loaded.columns)
+    if lifetime := lifetime if lifetime and outcome in (None, lifetime[0]) else None:
+        outcome, keys = lifetime[0], Keys(other_times=[*keys.time, *keys.other_times])
     if not keys.time:
         keys = replace(keys, entities=_repeated_id(others))
     columns = [column for column in loaded.columns if column not in (*keys.time, *keys.entities)]
     guesses = guess_roles(columns, keys, outcome.name if outcome else None)
+    if lifetime:
+        guesses[lifetime[0].name] = Guess("outcome", say("Its name says that it is an end."))
+        guesses[lifetime[1].name] = Guess("label", say("It looks like the time until the end."))
     subject = _people([column for column in others if column not in keys.time], guesses)
     money = propose_money(columns, guesses, loaded.columns)
     fields = {
@@ -52,10 +59,15 @@ def draft_spec(
         "read": loaded.settings.model_dump(exclude_defaults=True),
     }
     stated = {name: part for name, part in fields.items() if part}
+    if lifetime:
+        ending = {"kind": "binary", "ends": "entity", "duration": lifetime[1].name}
+        stated = Risks(variables={lifetime[0].name: ending}).added_to(stated)
     spec = validate(Spec, stated)
     notes = [*loaded.notes, *keys.notes, *_cautions(guesses, subject), *money.notes]
     try:
-        if country := guess_country(spec, read_table(data, spec).table):
+        risks = propose_risks(spec, table := read_table(data, spec).table)
+        stated, notes = risks.added_to(stated), notes + risks.notes
+        if country := guess_country(spec, table):
             stated["holidays"] = country
             notes.append(
                 say(
