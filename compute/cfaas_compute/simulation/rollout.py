@@ -8,6 +8,7 @@ import numpy as np
 
 from cfaas_compute.arrays import Flags, Floats, Ints
 from cfaas_compute.scm.counterfactual import Stop
+from cfaas_compute.scm.equations import CUSHION
 from cfaas_compute.scm.formula import evaluate
 from cfaas_compute.scm.model import DistributedLag, Formula, Mechanism
 from cfaas_compute.scm.noise import Coefficients, Distribution, Noise
@@ -108,6 +109,9 @@ class Rollout:
             shift = shift + self._level_errors(name) * rows.is_unseen(name)
             return self._binary(name, before, mechanism.link.mean(predictor + shift) + added)
         after = mechanism.link.mean(predictor + shift)
+        if mechanism.proportional:  # An event's effect grows with the mean, as in the kernels.
+            above = before - mechanism.link.origin + CUSHION * mechanism.link.scale
+            added = added * (1 + (after - before) / above)
         return self._number(name, noise, before, after, added)
 
     def _gaps(self, name: str) -> Floats:

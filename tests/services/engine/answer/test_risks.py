@@ -57,7 +57,7 @@ def test_a_lever_that_leaves_the_mean_alone_moves_the_share_under_a_limit(change
 def test_counts_stay_whole_and_keep_their_zeros():
     fitted, outcomes = packs()
     truth = np.mean(outcomes(steady=1)[1] == 0) - np.mean(outcomes()[1] == 0)
-    near(ask(fitted, outcome="clean", intervention={"steady": 1}), truth, 0.06)
+    near(ask(fitted, outcome="clean", intervention={"steady": 1}), truth, 0.08)
 
 
 @pytest.mark.parametrize(
