@@ -27,7 +27,8 @@ class Arms:
         return [*scenarios, *[scenarios[-1]] * (count - len(scenarios))]
 
     def act(self, batch: Batch, arm: Arm, with_draws: bool = False) -> Intervention:
-        with_draws &= bool(self.scenarios[arm][0].additive_shifts)
+        like = self.scenarios[arm][0]
+        with_draws &= bool(like.additive_shifts) or batch.table.model.spills(like.changed)
         if (key := (batch, arm, with_draws)) not in self._acted:
             self._acted[key] = act(batch, self.scenarios[arm], with_draws=with_draws)
         return self._acted[key]

@@ -12,7 +12,7 @@ from cfaas_compute.jacobians.prefix_sums import PrefixSums
 from cfaas_compute.jacobians.row_series import RowSeries
 from cfaas_compute.scm.interventions import Action, Scenario, act, differs
 from cfaas_compute.scm.resident import Batch, DeviceTable
-from cfaas_compute.scm.selection import Selection, all_of, any_of
+from cfaas_compute.scm.selection import Selection, all_of, any_of, but
 
 
 def scenarios_at_once() -> int:
@@ -104,12 +104,22 @@ class Contrast:
             return sampler.census(self.measured, self.scenarios, self.lagged)
         if self._acts_on_all and not (self.measured.filters or self.lagged):
             return sampler.of_span(self.measured.span, self.scenarios)
-        return sampler.of_rows(self.batch, self._eligible)
+        return self._sampled(None)
 
     def sample_by(self, grouping: Grouping) -> Sample:
         if self.sample.importance is None:
             return self.sample
-        return self.resident.sampler.of_rows(self.batch, self._eligible, grouping)
+        return self._sampled(grouping)
+
+    def _sampled(self, by: Grouping | None) -> Sample:
+        """Rivals are a stratum of their own, which would otherwise crowd out the rows acted on."""
+        sampler = self.resident.sampler
+        found = sampler.of_rows(self.batch, self._eligible, by)
+        if self._acts_on_all or not self.resident.table.model.spills(self.changed):
+            return found
+        rivals = sampler.of_rows(self.batch, but(self.measured.on(self.batch), self._eligible), by)
+        assert found.importance is not None and rivals.importance is not None
+        return Sample([*found.batches, *rivals.batches], found.importance + rivals.importance)
 
     @cached_property
     def _acts_on_all(self) -> bool:

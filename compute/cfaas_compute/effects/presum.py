@@ -48,7 +48,7 @@ def presum(resident: ResidentModel, counted: Mapping[Names, Selection]) -> tuple
             names
             for names in counted
             if any(lever in model.lags[name] for name in names)
-            if not model.max_lag({lever}, [*names])
+            if not (model.max_lag({lever}, [*names]) or model.spills({lever}))
             if all(resident.series.covers(name, {lever}) for name in names)
         ]
         for kind, axis in _axes(resident.table.factual, lever).items() if served else ():

@@ -35,9 +35,9 @@ from cfaas_compute.scm.interventions import (
     less_future,
 )
 from cfaas_compute.scm.lags import autoregress, distributed_lag
-from cfaas_compute.scm.model import DistributedLag, Formula
+from cfaas_compute.scm.model import DistributedLag, Formula, Spillover
 from cfaas_compute.scm.resident import STEP, Batch, Span
-from cfaas_compute.scm.selection import Filter, Selection
+from cfaas_compute.scm.selection import Filter, Selection, but
 
 MOST_THREADS = 4
 """XLA compiles outside the interpreter's lock, but tracing holds it, so more would only wait."""
@@ -160,6 +160,13 @@ class _Warmer:
             elif isinstance(node, Formula):
                 if changed:
                     yield partial(equations.formula_values, batch, name, node, changed, in_draws)
+            elif isinstance(node, Spillover):
+                action = Action(node.source, "shift", 0.0, self.rows)
+                along = [] if plain or in_draws else [action]
+                yield partial(
+                    act, batch, [Scenario(((action,),))], with_draws=in_draws, along=along
+                )
+                yield partial(but, mask, mask)
             else:
                 for drawn in modes:
                     yield from self._mechanism(batch, name, dual, drawn)

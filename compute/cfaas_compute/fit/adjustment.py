@@ -7,6 +7,7 @@ from cfaas_compute.fit.adstock import Adstock, Lagged, choose_adstock, initial_a
 from cfaas_compute.fit.codes import classify
 from cfaas_compute.fit.confounders import mark_confounders
 from cfaas_compute.fit.groups import Groups, predicts_a_lever, with_means, with_random_effects
+from cfaas_compute.fit.instruments import Instruments
 from cfaas_compute.fit.pilot import Pilot
 from cfaas_compute.fit.problem import RegressionProblem
 from cfaas_compute.fit.screening import groups_differ, standardised_within
@@ -22,6 +23,7 @@ class Structure:
     may_lag: list[Lagged] = field(default_factory=list)
     """Their sources are among the problem's inputs."""
     groups: list[Groups] = field(default_factory=list)
+    instruments: Instruments | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +32,8 @@ class Adjusted:
     lag_nodes: dict[str, DistributedLag]
     labels: list[Groups]
     """Those that predict a lever, and so may confound it or be the level at which it was set."""
+    strengths: dict[str, float] = field(default_factory=dict)
+    """The F of each lever's instruments."""
 
 
 def adjust(problem: RegressionProblem, structure: Structure, rows: Ints, link: Link) -> Adjusted:

@@ -54,7 +54,8 @@ class Lagged:
         name = f"{self.source.name:<200}{label}"
         node = DistributedLag.of(self.source.name, self.source.values, weights, level)
         carried = node.carried(self.source.values, self.tracks)
-        return Input(name, carried, self.source.is_lever, flexible=False), node
+        direction = self.source.direction * bool(weights.min() >= 0)
+        return Input(name, carried, self.source.is_lever, flexible=False, direction=direction), node
 
     def geometric_weights(self, decay: float) -> Floats:
         """[lags + 1], which sum to 1."""

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from cfaas_compute.fit.covariance import (
     widest,
 )
 from cfaas_compute.fit.design import values_of
+from cfaas_compute.fit.direction import directed, directed_slopes
 from cfaas_compute.fit.groups import Groups
 from cfaas_compute.fit.irls import NormalEquations, refit, total
 from cfaas_compute.fit.problem import CrossValidator, FamilyFit, RegressionProblem, chunks
@@ -42,15 +44,13 @@ def assemble_mechanism(
     rivals: list[tuple[Ints, Floats]],
     proportional: bool,
     seed: int,
-) -> tuple[Mechanism, str, int]:
+) -> "Assembled":
     """The ensemble's coefficients β = Σ w[k] β[k] with draws of their error.
 
         covariance = sandwich covariance of β + Σ disagreement_weights[k] (β[k] - β) (β[k] - β)'
 
     The second term is the uncertainty about which family is right. Each of the `rivals`, some
     columns and a deviation of their coefficients, adds one more direction.
-
-    It also returns the name of the clustering, and how many rows it was solved on.
     """
     validator, problem = ensemble.validator, ensemble.validator.problem
     candidates, rows = ensemble.candidates, np.sort(validator.rows)
@@ -72,6 +72,8 @@ def assemble_mechanism(
         ]
         freedom = min(freedom, stages[0].degrees_of_freedom)
 
+    held = [directed(validator, one) for one in candidates]
+    candidates = [one for one, _ in held]
     everything = [*(one.family.columns for one in candidates), *(its for its, _ in rivals)]
     columns, lags = np.unique(np.vstack(everything), axis=0), len(problem.earlier)
     lay_out = partial(_laid_out, columns, lags)
@@ -98,8 +100,10 @@ def assemble_mechanism(
     predictor, nuisance = fit_nuisance(validator, weighed, ensemble.weights[counted], panel)
     own, gain = len(columns), _ar_gain(validator, predictor[rows])
     draws[:own] = with_switches(draws[:own], columns, validator, predictor)
-    slopes = own_slopes(validator, predictor, seed)
     response = response_of(validator.basis, columns, point[:own, None])
+    slopes = [
+        directed_slopes(validator, response, its) for its in own_slopes(validator, predictor, seed)
+    ]
     response = response._replace(added=tuple(s._replace(slopes=s.slopes[:1]) for s in slopes))
     drawn = response_of(validator.basis, columns, np.column_stack([point, draws])[:own])
     mechanism = Mechanism(
@@ -113,7 +117,16 @@ def assemble_mechanism(
         ar_draws=draws[own:] * gain,
         proportional=proportional,
     )
-    return mechanism, clusterings[chosen].name, len(rows)
+    against = float(ensemble.weights @ [pull for _, pull in held])
+    return Assembled(mechanism, clusterings[chosen].name, len(rows), against)
+
+
+class Assembled(NamedTuple):
+    mechanism: Mechanism
+    clustered_by: str
+    solved_rows: int
+    against: float
+    """How far the table pulls against declared directions, in standard errors."""
 
 
 def _deviations(
@@ -127,11 +140,20 @@ def _deviations(
     found = [SandwichCovariance(one.regression, validator.link, clusterings) for one in candidates]
     target = validator.problem.target_on(rows)
     for at in chunks(np.arange(len(rows))):
-        for covariance, design in zip(
-            found, _designs(validator, candidates, rows[at]), strict=True
-        ):
-            covariance.add(design, target.take(at), rows[at])
+        designs = _designs(validator, candidates, rows[at])
+        for covariance, one, design in zip(found, candidates, designs, strict=True):
+            covariance.add(design, target.take(at), rows[at], _controlled(validator, one, rows[at]))
     return [covariance.deviations(seed) for covariance in found]
+
+
+def _controlled(validator: CrossValidator, candidate: FamilyFit, rows: Ints) -> Floats | float:
+    found: Floats | float = 0.0
+    for at, item in enumerate(validator.problem.inputs):
+        if (residuals := validator.problem.first_stages.get(item.name)) is not None:
+            is_its = (candidate.family.columns == (1 + at, 0)).all(axis=1)
+            coefficient = candidate.regression.coefficients[: candidate.size] @ is_its
+            found = found + coefficient * residuals[rows] / validator.basis.axes.spread[at]
+    return found
 
 
 def _recentred(

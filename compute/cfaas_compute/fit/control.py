@@ -11,11 +11,12 @@ from cfaas_compute.fit.problem import CrossValidator, RegressionProblem
 from cfaas_compute.scm.links import Link
 
 
-def unexplained(problem: RegressionProblem, values: Floats) -> Floats:
-    """[rows]: the residuals of an additive model of `values`, in units of their deviation."""
+def unexplained(problem: RegressionProblem, values: Floats, *, curved: bool = True) -> Floats:
+    """[rows]: the residuals of an additive or linear model of `values`, in units of their deviation."""
     scaled = (values - values.mean()) / (values.std() or 1.0)
     target = replace(problem.target, values=scaled, precision=np.ones(len(values)))
     problem = replace(problem, target=target, earlier=[])
     builder = DesignBuilder(problem.inputs, rows := problem.sample())
     validator = CrossValidator(problem, rows, builder.basis, Link("identity"))
-    return np.asarray(scaled - linear_predictor(validator, validator.fit(builder.additive())))
+    fit = validator.fit(builder.additive() if curved else builder.linear())
+    return np.asarray(scaled - linear_predictor(validator, fit))

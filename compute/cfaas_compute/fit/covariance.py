@@ -87,11 +87,18 @@ class SandwichCovariance:
         self._sums = np.zeros((len(clusterings) + 1, len(regression.coefficients), BUCKETS))
         self._small = equations.rows <= CHUNK_ROWS
 
-    def add(self, design: Floats, target: RegressionTarget, rows: Ints) -> None:
-        """`design` [column, rows] and `target` are of the table's `rows`: all, if it is small."""
+    def add(
+        self, design: Floats, target: RegressionTarget, rows: Ints, controlled: Floats | float = 0.0
+    ) -> None:
+        """`design` [column, rows] and `target` are of the table's `rows`: all, if it is small.
+
+        `controlled` is the noise that control functions took out, on the linear predictor's scale.
+        They were estimated, so it counts, as in two-stage least squares.
+        """
         regression = self.regression
         predictor = regression.coefficients @ design + regression.unit_effects[target.unit]
         root, residual = target.linearised(self.link, predictor)
+        residual = residual + root * controlled
         centred = (design - self._means[target.unit].T) * root
         for sums, clustering in zip(self._sums, self.clusterings, strict=False):
             sums += self._scores(clustering, centred, residual, rows)

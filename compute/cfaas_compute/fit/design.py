@@ -47,6 +47,10 @@ class Input:
     """The inputs whose products with it do."""
     guessed: bool = False
     """True for a condition that may not be one."""
+    is_straight: bool = False
+    """True for an input that is never warped."""
+    direction: int = 0
+    """1 or -1, if more of it never moves the outcome the other way."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +88,9 @@ class DesignBuilder:
         axes = _axes(inputs, values, vanishing)
         along = axes(values, np)
         self._warps = [
-            not item.is_category and distinct > 2 and (item.saturates or row.min() >= 0)
+            not (item.is_category or item.is_straight)
+            and distinct > 2
+            and (item.saturates or row.min() >= 0)
             for item, distinct, row in zip(inputs, self._distinct, values, strict=True)
         ]
         self._axis = [self._evener_axis(index, along) for index in range(len(inputs))]

@@ -8,8 +8,9 @@ from cfaas_compute.arrays import Floats, Ints
 from cfaas_compute.fit.adjustment import Adjusted, Structure, adjust
 from cfaas_compute.fit.adstock import Lagged
 from cfaas_compute.fit.assemble import assemble_mechanism, linear_predictor
-from cfaas_compute.fit.covariance import candidate_clusterings
+from cfaas_compute.fit.covariance import Clustering, candidate_clusterings
 from cfaas_compute.fit.design import DesignBuilder, Input
+from cfaas_compute.fit.instruments import with_controls
 from cfaas_compute.fit.lag_search import find_lags
 from cfaas_compute.fit.pilot import Pilot
 from cfaas_compute.fit.problem import CrossValidator, FamilyFit, RegressionProblem
@@ -42,6 +43,10 @@ class Learned:
     """For an input, the label or guessed condition on whose role its effect depends."""
     solved_rows: int = 0
     """Of a very large table, only a sample."""
+    strengths: dict[str, float] = field(default_factory=dict)
+    """The F of each lever's instruments."""
+    against: float = 0.0
+    """How far the table pulls against declared directions, in standard errors."""
 
 
 def fit_mechanism(
@@ -63,7 +68,9 @@ def fit_mechanism(
         """Without networks, and with these lags beside the declared ones."""
         names, declared = {cause.source.name for cause in lagged}, structure.lagged
         rest = replace(problem, inputs=[item for item in problem.inputs if item.name not in names])
-        found = adjust(rest, replace(structure, lagged=[*declared, *lagged]), rows, identity)
+        found = _adjusted(
+            rest, replace(structure, lagged=[*declared, *lagged]), rows, identity, panel
+        )
         if not domain.levels:
             return found, *_weigh_and_link(found.problem, rows, identity, domain)
         binary = replace(found.problem, target=replace(problem.target, precision=None))
@@ -86,7 +93,7 @@ def fit_mechanism(
     best = min(plain or [link_fit.best], key=lambda candidate: candidate.losses.mean())
     readings = rival_readings(ensemble.validator, best, adjusted.labels)
     rivals = [(best.family.columns, reading.deviation) for reading in readings]
-    mechanism, clustered_by, solved_rows = assemble_mechanism(
+    mechanism, clustered_by, solved_rows, against = assemble_mechanism(
         ensemble, panel, adjusted.labels, rivals, proportional, seed
     )
     return Learned(
@@ -99,7 +106,22 @@ def fit_mechanism(
         clustered_by,
         {name: reading.name for reading in readings for name in reading.inputs},
         solved_rows,
+        adjusted.strengths,
+        against,
     )
+
+
+def _adjusted(
+    problem: RegressionProblem, structure: Structure, rows: Ints, link: Link, panel: Panel
+) -> Adjusted:
+    if (instruments := structure.instruments) is None:
+        return adjust(problem, structure, rows, link)
+    found = adjust(instruments.in_place_of_levers(problem), structure, rows, link)
+    levers = [item for item in problem.inputs if item.name in instruments.controls]
+    clusterings = candidate_clusterings(panel, problem.rows)
+    clusterings += [Clustering.of(one.codes, int(one.codes.max()) + 1) for one in found.labels]
+    controlled, strengths = with_controls(found.problem, levers, instruments, clusterings)
+    return replace(found, problem=controlled, strengths=strengths)
 
 
 def _weigh_and_link(

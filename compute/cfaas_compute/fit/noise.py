@@ -52,7 +52,8 @@ def fit_noise(
     features, penalties, design = _features(kept, rows, mean, (values - mean).std(), low)
     plain = design[np.r_[0:3, 3 + features.acting]]
     priors = np.full(len(plain), SHAPE_PRIOR / np.sqrt(max(len(plain) / 7, 1)))
-    signs, is_off = _signs(factual.panel, rows, rng), values > low
+    clusters, is_off = clusters_of(factual.panel, rows), values > low
+    signs = rng.choice([-1.0, 1.0], (clusters.max() + 1, DRAWS))[clusters]
 
     floor: Floats = np.zeros((1 + DRAWS, 0, len(plain)))
     centre = mean
@@ -248,10 +249,9 @@ def _pooled(errors: Floats) -> Floats:
     return np.array([np.r_[-1e12, low, edges, high, 1e12], np.r_[-600, -30, logits, 30, 600]])
 
 
-def _signs(panel: Panel, rows: Ints, rng: np.random.Generator) -> Floats:
-    """[rows, draw]. Rows share theirs within an entity, or among few, within a run of steps."""
+def clusters_of(panel: Panel, rows: Ints) -> Ints:
+    """Rows share their errors within an entity, or where there are few, within a run of steps."""
     unit, step = panel.unit[rows].astype(np.int64), panel.step[rows]
     clusters = unit if panel.units >= DRAWS else step // RUN * panel.units + unit
     codes = np.unique(clusters, return_inverse=True)[1]
-    codes = codes if codes.max() >= DRAWS else np.arange(len(rows))
-    return np.asarray(rng.choice([-1.0, 1.0], (codes.max() + 1, DRAWS))[codes])
+    return codes if codes.max() >= DRAWS else np.arange(len(rows))

@@ -36,6 +36,8 @@ class RegressionProblem:
     """[unit + 1]: what stands in `earlier` for a step that was not recorded."""
     sizes: Floats | None = None
     """[unit], where trends and seasons grow with an entity's size, as under a log link they do."""
+    first_stages: dict[str, Floats] = field(default_factory=dict)
+    """For each input that is a control function, the residuals of its lever's first stage."""
 
     def sample(self, most: int = SAMPLE_ROWS) -> Ints:
         """Rows enough to choose a model by, in the order of their folds."""

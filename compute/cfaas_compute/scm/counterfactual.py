@@ -17,7 +17,7 @@ from cfaas_compute.device import Dual
 from cfaas_compute.scm import equations
 from cfaas_compute.scm.interventions import Intervention
 from cfaas_compute.scm.lags import autoregress, distributed_lag
-from cfaas_compute.scm.model import DistributedLag, Formula
+from cfaas_compute.scm.model import DistributedLag, Formula, Mechanism
 from cfaas_compute.scm.resident import Batch
 
 Stop = Callable[[], bool]
@@ -83,7 +83,7 @@ class Counterfactual:
             if changed := self._among(node.inputs):
                 drawn = self.shifter.with_draws
                 natural = equations.formula_values(self.batch, name, node, changed, drawn)
-        elif node:
+        elif isinstance(node, Mechanism):
             natural = self._learned(name)
         if not (do and do.values):
             return natural

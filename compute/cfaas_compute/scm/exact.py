@@ -36,11 +36,12 @@ class Exact:
         if not self.with_draws:
             response = table.keep(("response", name), lambda: mechanism.response.padded())
             return shift_response(response, inputs, duals, table.responses[name])
-        # Only an input that comes from another mechanism is itself uncertain.
+        # Only an input that comes from another mechanism, or from rivals, is itself uncertain.
         learned = tuple(
             at
             for at, source in enumerate(mechanism.inputs)
-            if not model.mechanisms.keys().isdisjoint(model.lags[source])
+            if source in model.spillovers
+            or not model.mechanisms.keys().isdisjoint(model.lags[source])
         )
         tangents = tangents_of(tuple(duals[at] for at in learned), DRAWS)
         draws, values = (

@@ -7,7 +7,14 @@ import numpy as np
 
 from cfaas_compute.arrays import Floats, Ints
 from cfaas_compute.scm.formula import evaluate
-from cfaas_compute.scm.model import CausalModel, DistributedLag, Domain, Formula, Mechanism
+from cfaas_compute.scm.model import (
+    CausalModel,
+    DistributedLag,
+    Domain,
+    Formula,
+    Mechanism,
+    Spillover,
+)
 from cfaas_compute.scm.panel import Panel
 from cfaas_compute.scm.terms import CHUNK_ROWS, Observations
 
@@ -78,6 +85,8 @@ def abduct(model: CausalModel, data: Observations) -> Factual:
         if isinstance(node, DistributedLag):
             tracks = data.panel.tracks(np.arange(len(data.panel.step)), node.max_lag)
             values[name] = node.carried(values[node.source], tracks)
+        elif isinstance(node, Spillover):
+            values[name] = node.spilled(values, data.panel)
         elif isinstance(node, Formula):
             values[name] = formula_values(node, model.domains[name], known)
         else:

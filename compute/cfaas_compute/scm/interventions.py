@@ -13,8 +13,9 @@ from cfaas_compute.arrays import Floats
 from cfaas_compute.device import EDGES, Dual, clip, differentiable, kernel, padded, put
 from cfaas_compute.scm.formula import Expression
 from cfaas_compute.scm.interpreter import interpret
-from cfaas_compute.scm.resident import STEP, Batch, Rows
+from cfaas_compute.scm.resident import STEP, Batch, Rows, Span
 from cfaas_compute.scm.selection import Selection, any_of
+from cfaas_compute.scm.spillover import spilled
 
 Kind = Literal["set", "shift", "scale", "formula"]
 
@@ -119,16 +120,33 @@ def act(
     Values get derivatives in the amounts of the actions `along`, at most DIRECTIONS of them.
     """
     scenarios = [*scenarios, *[scenarios[-1]] * (batch.scenarios - len(scenarios))]
-    found = earlier = Intervention()
-    for stage in zip(*(scenario.stages for scenario in scenarios), strict=True):
-        earlier = Intervention(dict(found.forced), settled=dict(found.settled))
-        for actions in zip(*stage, strict=True):
-            _apply(batch, actions, earlier, found, along)
+    found, earlier = _acted(batch, scenarios, along)
+    if (model := batch.table.model).spills(found.forced):
+        # A row's rivals may lie outside the batch, so their changes are taken from the whole table.
+        whole = batch.table.batch(slice(0, batch.table.factual.rows), batch.scenarios)
+        is_whole = isinstance(batch.rows, Span) and batch.size == whole.size
+        sources = found if is_whole else _acted(whole, scenarios, along)[0]
+        for name, node in model.spillovers.items():
+            if node.source in found.forced:
+                moved = sources.values(whole, node.source)
+                found.forced[name] = Do(spilled(batch, name, node, moved, with_draws))
     for name, shift in scenarios[0].additive_shifts.items():
         found.additive_shifts[name] = shift.on(batch, with_draws)
     if found.settled:
         _stop_averaging(batch, found, earlier.settled)
     return found
+
+
+def _acted(
+    batch: Batch, scenarios: Sequence[Scenario], along: Sequence[Action]
+) -> tuple[Intervention, Intervention]:
+    """After all the stages, and before the last."""
+    found = earlier = Intervention()
+    for stage in zip(*(scenario.stages for scenario in scenarios), strict=True):
+        earlier = Intervention(dict(found.forced), settled=dict(found.settled))
+        for actions in zip(*stage, strict=True):
+            _apply(batch, actions, earlier, found, along)
+    return found, earlier
 
 
 def _stop_averaging(batch: Batch, found: Intervention, assumed: dict[str, Array]) -> None:

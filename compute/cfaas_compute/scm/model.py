@@ -4,6 +4,7 @@ Each node is a structural equation (Pearl, Causality, 2009, chapter 7). A variab
 a root: a lever or a condition.
 """
 
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from graphlib import TopologicalSorter
@@ -11,11 +12,11 @@ from graphlib import TopologicalSorter
 import numpy as np
 from jax.tree_util import register_dataclass, register_static
 
-from cfaas_compute.arrays import Floats
+from cfaas_compute.arrays import Floats, Ints
 from cfaas_compute.scm.basis import Response
 from cfaas_compute.scm.formula import Expression
 from cfaas_compute.scm.links import Link
-from cfaas_compute.scm.panel import Tracks
+from cfaas_compute.scm.panel import Panel, Tracks
 from cfaas_compute.scm.terms import MissingIndicators, Nuisance
 
 LONGEST_LAG = 5000
@@ -62,6 +63,50 @@ class DistributedLag:
         return np.asarray(carried + self.usual * self.weights.sum())
 
 
+@register_dataclass
+@dataclass(frozen=True, eq=False)
+class Spillover:
+    """z[i] = Σ_j weights[i, j] · (f(x[j]) - centres[j]), where x is `source` and f may be a log.
+
+    i and j are values of `across`, on rows that share their step and their values of `beside`.
+    """
+
+    source: str = field(metadata=_STATIC)
+    across: str = field(metadata=_STATIC)
+    beside: tuple[str, ...] = field(metadata=_STATIC)
+    weights: Floats
+    """[1 or 1 + draw, member, rival]: the estimate, and then its deviation in each draw."""
+    centres: Floats
+    is_log: bool = field(metadata=_STATIC)
+    least: float
+    """A smaller x counts as this, under the logarithm."""
+    max_lag = 0
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        return (self.source,)
+
+    def places(self, values: Mapping[str, Floats], panel: Panel) -> tuple[Ints, Ints]:
+        """Each row's cell, which its rivals share, and its place among them."""
+        cell: Ints = panel.step.astype(np.int64)
+        for name in self.beside:
+            codes = values[name].astype(np.int64)
+            cell = np.unique(cell * (codes.max() + 1) + codes, return_inverse=True)[1]
+        return cell, values[self.across].astype(int)
+
+    def laid(self, source: Floats, cell: Ints, member: Ints) -> Floats:
+        """[cell, member]. A rival that has no row counts as usual."""
+        found = np.zeros((cell.max() + 1, len(self.centres)))
+        scaled = np.log(np.maximum(source, self.least)) if self.is_log else source
+        found[cell, member] = scaled - self.centres[member]
+        return found
+
+    def spilled(self, values: Mapping[str, Floats], panel: Panel) -> Floats:
+        """z [rows]."""
+        places = self.places(values, panel)
+        return np.asarray((self.laid(values[self.source], *places) @ self.weights[0].T)[places])
+
+
 @register_static
 @dataclass(frozen=True)
 class Formula:
@@ -104,7 +149,7 @@ class Mechanism:
         return int(np.clip(np.log(FADED) / np.log(np.clip(rate, 1e-9, 0.9999)), lags, LONGEST_LAG))
 
 
-Node = DistributedLag | Formula | Mechanism
+Node = DistributedLag | Spillover | Formula | Mechanism
 
 
 @register_static
@@ -156,6 +201,13 @@ class CausalModel:
     @cached_property
     def mechanisms(self) -> dict[str, Mechanism]:
         return {n: node for n in self.order if isinstance(node := self.nodes[n], Mechanism)}
+
+    @cached_property
+    def spillovers(self) -> dict[str, Spillover]:
+        return {n: node for n in self.order if isinstance(node := self.nodes[n], Spillover)}
+
+    def spills(self, changed: Collection[str]) -> bool:
+        return any(node.source in changed for node in self.spillovers.values())
 
     @cached_property
     def degrees_of_freedom(self) -> dict[str, float]:

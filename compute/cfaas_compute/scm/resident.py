@@ -126,7 +126,7 @@ class DeviceTable:
     def sizes(self) -> list[int]:
         """Of the batches that hold a run of rows, ascending."""
         largest = capacity_for(max(self.history, self.factual.rows - self.history))
-        if self.max_lag or self.capacity <= CAPACITIES[-1]:
+        if self.max_lag or self.model.spillovers or self.capacity <= CAPACITIES[-1]:
             largest = self.capacity
         middle = capacity_for(largest // 16) if largest >= MIDDLE_FROM else largest
         return sorted({middle, largest})

@@ -142,3 +142,8 @@ def _between(rows: Rows, column: Array, ends: Array) -> Array:
 @kernel()
 def _among(rows: Rows, column: Array, edges: Array, count: Array) -> Array:
     return rank(edges, count, rows.take(column)) % 2 == 1
+
+
+@kernel()
+def but(mask: Array, unless: Array) -> Array:
+    return mask & ~unless

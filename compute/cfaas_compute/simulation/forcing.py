@@ -25,7 +25,7 @@ class Forced(NamedTuple):
 class Forcing:
     forced: dict[str, Forced] = field(default_factory=dict)
     shifts: dict[str, Floats] = field(default_factory=dict)
-    """Additions to learned outcomes [1 or 1 + draw, rows]."""
+    """Additions to learned outcomes, and to what rivals spill [1 or 1 + draw, rows]."""
 
     @classmethod
     def of(
@@ -37,8 +37,12 @@ class Forcing:
         first = int(rows.source.min())
         batch = table.batch(slice(first, int(rows.source.max()) + 1))
         done, at, forced = act(batch, [scenario]), rows.source - batch.start, {}
+        shifts = {name: fetch(its.value)[:, at] for name, its in done.additive_shifts.items()}
         for name, do in done.forced.items():
-            assert do.values is not None and do.acted is not None
+            assert do.values is not None
+            if do.acted is None:
+                shifts[name] = fetch(do.values.value)[:, at] - rows.recorded(name)
+                continue
             acted, settled = fetch(do.acted)[at], np.zeros(len(rows), bool)
             stop = max(one.on.span.stop for one in scenario.actions if one.name == name)
             if stop < table.history:
@@ -46,13 +50,15 @@ class Forcing:
             if name in done.settled:
                 settled = fetch(done.settled[name])[at]
             forced[name] = Forced(fetch(do.values.value)[0, at], acted, settled)
-        shifts = {name: fetch(its.value)[:, at] for name, its in done.additive_shifts.items()}
-        for name, shift in scenario.additive_shifts.items() if with_draws else ():
-            parts = np.array_split(rows.source, -(-len(rows) // FEW_ROWS))
-            tangents = [shift.on(table.picked(part), True).tangent for part in parts]
-            pairs = zip(tangents, parts, strict=True)
-            if drawn := [fetch(its)[:, 0, : len(part)] for its, part in pairs if its is not None]:
-                shifts[name] = np.vstack([shifts[name], np.hstack(drawn)])
+        parts = (
+            np.array_split(rows.source, -(-len(rows) // FEW_ROWS)) if with_draws and shifts else []
+        )
+        drawn = [act(table.picked(part), [scenario], with_draws=True) for part in parts]
+        for name in shifts if drawn else ():
+            duals = (its.additive_shifts.get(name) or its.forced[name].values for its in drawn)
+            pairs = zip((its and its.tangent for its in duals), parts, strict=True)
+            if found := [fetch(its)[:, 0, : len(part)] for its, part in pairs if its is not None]:
+                shifts[name] = np.vstack([shifts[name], np.hstack(found)])
         return cls(forced, shifts)
 
     def touched(self, rows: SimulatedRows) -> Flags:

@@ -10,7 +10,7 @@ from cfaas_compute.arrays import Flags, Floats, Ints
 from cfaas_compute.scm.counterfactual import Stop
 from cfaas_compute.scm.equations import CUSHION
 from cfaas_compute.scm.formula import evaluate
-from cfaas_compute.scm.model import DistributedLag, Formula, Mechanism
+from cfaas_compute.scm.model import DistributedLag, Formula, Mechanism, Spillover
 from cfaas_compute.scm.noise import Coefficients, Distribution, Noise
 from cfaas_compute.simulation import lives
 from cfaas_compute.simulation.draws import Draws
@@ -51,6 +51,9 @@ class Rollout:
             natural = self.lasted.ends if name == lifetime.outcome else self.lasted.observed
         elif isinstance(node, DistributedLag):
             natural = self._carried(name, node)
+        elif isinstance(node, Spillover):
+            natural = self.rows.recorded(name)
+            natural = natural + self._added(name) if name in self.forcing.shifts else natural
         elif isinstance(node, Formula):
             natural = self._formula(name, node)
         else:
@@ -94,11 +97,7 @@ class Rollout:
 
     def _learned(self, name: str, mechanism: Mechanism) -> Floats:
         rows, factual = self.rows, self.rows.world.factual
-        shift, added = (
-            self._shift(name, mechanism),
-            self.forcing.shifts.get(name, np.zeros((1, len(rows)))),
-        )
-        added = self.draws.of(added) if len(added) > 1 else added
+        shift, added = self._shift(name, mechanism), self._added(name)
         predictor = factual.linear_predictors[name][rows.source][None]
         before = mechanism.link.mean(predictor)
         if (gaps := self._gaps(name)).any():
@@ -113,6 +112,10 @@ class Rollout:
             above = before - mechanism.link.origin + CUSHION * mechanism.link.scale
             added = added * (1 + (after - before) / above)
         return self._number(name, noise, before, after, added)
+
+    def _added(self, name: str) -> Floats:
+        added = self.forcing.shifts.get(name, np.zeros((1, len(self.rows))))
+        return self.draws.of(added) if len(added) > 1 else added
 
     def _gaps(self, name: str) -> Floats:
         """What a forecast holds for the spread of its inputs, which the paths now have."""

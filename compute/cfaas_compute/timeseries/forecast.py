@@ -12,7 +12,7 @@ import numpy as np
 from cfaas_compute.arrays import Flags, Floats, Ints
 from cfaas_compute.scm.factual import Averaged, Factual, formula_values, response_on
 from cfaas_compute.scm.formula import evaluate
-from cfaas_compute.scm.model import DistributedLag, Formula, Mechanism
+from cfaas_compute.scm.model import DistributedLag, Formula, Mechanism, Spillover
 from cfaas_compute.scm.panel import CELLS_FOR_A_ROW, Panel
 from cfaas_compute.scm.terms import Observations
 from cfaas_compute.timeseries import courses
@@ -128,6 +128,8 @@ class Forecaster:
             node = self.model.nodes[name]
             if isinstance(node, DistributedLag):
                 self._lag(name, node)
+            elif isinstance(node, Spillover):
+                self._spill(name, node)
             elif isinstance(node, Formula):
                 self._formula(name, node)
             else:
@@ -190,6 +192,11 @@ class Forecaster:
         if (held := self._held.get(node.source)) is not None:
             whole = np.r_[held, self.values[node.source][self.rows :]]
             self._held[name] = node.carried(whole, tracks)[: self.rows]
+
+    def _spill(self, name: str, node: Spillover) -> None:
+        self.values[name] = node.spilled(self.values, self.grid)
+        if node.source in self._held:
+            self._held[name] = node.spilled(self.past.values | self._held, self.past.panel)
 
     def _formula(self, name: str, formula: Formula) -> None:
         """Its errors are those of the formula of its inputs' forecasts."""

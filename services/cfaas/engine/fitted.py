@@ -11,6 +11,7 @@ from cfaas.engine.events.locating import Locator
 from cfaas.engine.events.runtime import EventRuntime
 from cfaas.engine.formulas import read_formula
 from cfaas.engine.frame import Frame
+from cfaas.engine.hidden import hidden
 from cfaas.engine.ports import Event, Measured, Place
 from cfaas.engine.privacy import large_enough, require_large, shown_columns
 from cfaas.engine.selecting import Selector
@@ -23,12 +24,12 @@ from cfaas.schemas.spec import Spec
 from cfaas_compute.arrays import Floats, Ints
 from cfaas_compute.diagnostics.propensity import PropensityModel
 from cfaas_compute.effects.contrast import ResidentModel
-from cfaas_compute.effects.sampling import IMPORTANCE, Sampler
+from cfaas_compute.effects.sampling import IMPORTANCE, Sampler, row_importance
 from cfaas_compute.jacobians.prefix_sums import PrefixSums
 from cfaas_compute.jacobians.row_series import Expansion, RowSeries
 from cfaas_compute.scm.factual import Factual
-from cfaas_compute.scm.formula import Expression
-from cfaas_compute.scm.model import CausalModel
+from cfaas_compute.scm.formula import Expression, evaluate
+from cfaas_compute.scm.model import CausalModel, Formula
 from cfaas_compute.scm.noise import Noise
 from cfaas_compute.scm.resident import DeviceTable
 from cfaas_compute.scm.selection import Filter
@@ -55,10 +56,22 @@ class Fitted:
     """For each learned outcome, the causes whose effects its history cannot isolate."""
     doubts: dict[str, dict[str, str]]
     """For each learned outcome and cause, the variable on whose role its effect depends."""
+    weak_instruments: dict[str, dict[str, float]]
+    """For each learned outcome, the levers whose instruments are weak, each with their F."""
+    ties: dict[str, list[str]]
+    """For each lever, the variables that move closely with it."""
     checks: list[dict[str, Any]]
     fitted_events: FittedEvents
     # For the next fit.
     training: TrainingSummary | None = None
+
+    @classmethod
+    def bare(cls, frame: Frame, factual: Factual) -> "Fitted":
+        """Enough for exact answers about history."""
+        importance = row_importance(factual, frame.spec.named("lever"))
+        return cls(
+            frame, factual, {}, (), importance, None, {}, {}, {}, {}, {}, {}, [], FittedEvents()
+        )
 
     @cached_property
     def nbytes(self) -> int:
@@ -171,6 +184,34 @@ class Fitted:
             values = self.factual.values[name]
             self._ends[name] = float(np.nanmin(values)), float(np.nanmax(values))
         return self._ends[name]
+
+    def usual_range(self, name: str) -> tuple[float, float]:
+        """From a lever's 10th percentile to its 90th. Of a binary, its two values."""
+        if (key := hidden(name, "usual")) not in self._ends:
+            shares = [0, 1] if self.model.domains[name].levels else [0.1, 0.9]
+            low, high = np.quantile(
+                self.factual.values[name][: self.frame.rows], shares, method="nearest"
+            )
+            self._ends[key] = float(low), float(high)
+        return self._ends[key]
+
+    def noise_of(self, outcome: str) -> float:
+        """The standard deviation of what the model leaves unexplained on a row."""
+        if outcome not in self._noises:
+            rows, values = slice(0, self.frame.rows), self.factual.values
+            expected = {name: its[rows] for name, its in values.items()}
+            for name in (one for one in self.model.order if one in self.model.lags[outcome]):
+                if name in self.model.mechanisms:
+                    expected[name] = self.factual.mean(name)[rows]
+                elif isinstance(node := self.model.nodes[name], Formula):
+                    with np.errstate(all="ignore"):
+                        expected[name] = evaluate(node.expression, expected, np)
+            self._noises[outcome] = float(np.nanstd(values[outcome][rows] - expected[outcome]))
+        return self._noises[outcome]
+
+    @cached_property
+    def _noises(self) -> dict[str, float]:
+        return {}
 
     @cached_property
     def _ends(self) -> dict[str, tuple[float, float]]:

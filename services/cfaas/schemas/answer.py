@@ -94,6 +94,19 @@ class Distribution(BaseModel):
     intervention: list[float]
 
 
+class ProposedTrial(BaseModel):
+    """A randomised trial that has about four chances in five of settling the sign."""
+
+    levers: list[str]
+    settings: tuple[float, float] | None = Field(
+        description="The lever's two values. Null for the change that was asked about, or none."
+    )
+    entities: int = Field(description="In a table with no time, the rows.")
+    steps: int | None
+    hold: int = Field(description="How many steps each draw lasts, so that carry-over settles.")
+    detail: str
+
+
 class Assumed(BaseModel):
     """A lever or condition on the future rows of a forecast, before any change."""
 
@@ -127,6 +140,7 @@ class Finding(Figures):
     afterwards: Afterwards | None = None
     assumed: dict[str, Assumed] | None = None
     also: dict[str, Also] | None = None
+    trial: ProposedTrial | None = None
     lost: Lost | None = None
     survival: list[Survival] | None = None
     distribution: Distribution | None = None

@@ -8,7 +8,9 @@ from pydantic import Field, field_validator, model_validator
 
 from cfaas.errors import suggest
 from cfaas.messages import say
+from cfaas.schemas.claims import check_claims
 from cfaas.schemas.common import Document, Name, Number, Scope, Text, Value
+from cfaas.schemas.knowledge import Direction, Experiment, Rivals
 from cfaas.schemas.memory import MemorySettings
 from cfaas_compute.scm.formula import parse
 
@@ -18,9 +20,11 @@ MAX_HEADER_ROW = 1000
 UNKNOWN = "unknown"
 """As a variable's `blank`: its empty cells are missing values."""
 
-Role = Literal["lever", "condition", "outcome", "label"]
+Role = Literal["lever", "condition", "outcome", "label", "instrument"]
 Kind = Literal["number", "binary", "category"]
-_OF_OUTCOMES = ("parents", "lags", "formula", "aggregate", "negligible", "capped_by", "ends")
+_OF_OUTCOMES = ("lags", "negligible", "capped_by", "ends", "spillover")
+_OF_BOTH = ("parents", "formula", "aggregate")
+_OF_LEVERS = ("instruments", "direction")
 
 
 class Variable(Document):
@@ -41,7 +45,9 @@ class Variable(Document):
         None, description="What an empty cell stands for, such as 0 or none, or else 'unknown'."
     )
     parents: list[Name] | None = Field(
-        None, description="Default: every lever and condition, and the entity."
+        None,
+        description="An outcome's default: every lever and condition, and the entity. A lever with"
+        " parents, or with a formula, follows them unless a question changes it too.",
     )
     lags: dict[Name, Annotated[int, Field(ge=0, le=MAX_LAG)]] = Field(
         {}, description="How many earlier steps of a variable also act on this outcome."
@@ -52,6 +58,13 @@ class Variable(Document):
         description="Default: the mean, or for a ratio, the ratio of its two sides' sums. A lever"
         " with 'sum' is an amount, such as spend, and one with 'mean' is a setting.",
     )
+    instruments: Annotated[list[Name], Field(max_length=20)] = Field(
+        [], description="Variables that move this lever, and reach outcomes only through it."
+    )
+    direction: Direction | dict[Name, Direction] | None = Field(
+        None, description="More of this lever never moves an outcome the other way."
+    )
+    spillover: Rivals | None = None
     capped_by: Number | Name | None = Field(
         None, description="A variable or a number that it cannot pass, such as the stock."
     )
@@ -89,8 +102,17 @@ class Variable(Document):
 
     @model_validator(mode="after")
     def _fields_suit_role(self) -> "Variable":
-        for field in _OF_OUTCOMES:
-            is_levers = self.role == "lever" and field == "aggregate"
+        for field in _OF_LEVERS if self.role != "lever" else ():
+            if getattr(self, field):
+                raise ValueError(
+                    say(
+                        "Only a lever has '{field}'; this is a {role}.", field=field, role=self.role
+                    )
+                )
+        if self.instruments and (self.parents or self.formula):
+            raise ValueError(say("A lever that follows others has no 'instruments' of its own."))
+        for field in (*_OF_OUTCOMES, *_OF_BOTH):
+            is_levers = self.role == "lever" and field in _OF_BOTH
             if self.role != "outcome" and getattr(self, field) and not is_levers:
                 raise ValueError(
                     say(
@@ -103,8 +125,10 @@ class Variable(Document):
             raise ValueError(say("A formula names its own inputs. Remove 'parents' and 'lags'."))
         if self.formula is not None and (self.positive, self.blank) != (None, None):
             raise ValueError(say("A formula has no cells. Remove 'positive' and 'blank'."))
-        if self.formula is not None and (self.capped_by, self.ends) != (None, None):
-            raise ValueError(say("A formula is not learned. Remove 'capped_by' and 'ends'."))
+        if self.formula is not None and (self.capped_by is not None or self.ends or self.spillover):
+            raise ValueError(
+                say("A formula is not learned. Remove 'capped_by', 'ends' and 'spillover'.")
+            )
         if self.duration and not self.ends:
             raise ValueError(say("'duration' is for an outcome that has 'ends: entity'."))
         if self.positive is not None and self.kind not in (None, "binary"):
@@ -174,6 +198,9 @@ class Spec(Document):
     weight: Name | None = Field(None, description="A column of weights, for the fit and for means.")
     holidays: Name | Annotated[list[Name], Field(max_length=10)] | None = Field(
         None, description="A country's code, such as CN, or several. Forecasts allow for them."
+    )
+    experiments: list[Experiment] = Field(
+        [], max_length=20, description="Results of trials, which the fit weighs with the table."
     )
     constraints: list[Text] = Field([], max_length=100)
     exclude: list[Scope] = Field([], max_length=100)
@@ -250,6 +277,26 @@ class Spec(Document):
         """The levers that add up over rows, as spend does."""
         return [name for name in self.named("lever") if self.variables[name].aggregate == "sum"]
 
+    @property
+    def followers(self) -> list[str]:
+        """The levers that follow others."""
+        levers = ((name, self.variables[name]) for name in self.named("lever"))
+        return [name for name, its in levers if its.parents or its.formula]
+
+    def instruments_of(self, outcome: str) -> list[str]:
+        """Those of the levers that act on it."""
+        levers = (self.variables[n] for n in self.parents_of(outcome) if n in self.variables)
+        return sorted({name for lever in levers for name in lever.instruments})
+
+    def direction_of(self, lever: str, outcome: str) -> int:
+        """1 or -1, or 0 if it is not known."""
+        known = self.variables[lever].direction if lever in self.variables else None
+        if isinstance(known, dict):
+            known = known.get(outcome)
+        elif self.variables[outcome].formula or self.variables[outcome].role != "outcome":
+            return 0
+        return 0 if known is None or outcome == self.duration else 1 if known == "up" else -1
+
     def named(self, *roles: Role) -> list[str]:
         return sorted(name for name, variable in self.variables.items() if variable.role in roles)
 
@@ -265,21 +312,27 @@ class Spec(Document):
         if outcome == self.duration:
             return [str(self.ending)]
         if variable.parents is None:
-            unless = {self.duration, variable.capped_by}
+            unless = {name for its in self.variables.values() for name in its.instruments}
+            unless |= {its for its in (self.duration, variable.capped_by) if isinstance(its, str)}
             return sorted({*self.named("lever", "condition"), *self.entities} - unless)
-        return sorted(set(variable.parents))
+        return sorted({*variable.parents, *self.entities * (variable.role == "lever")})
 
     def causes_of(self, outcome: str) -> list[str]:
         """Its parents, and the other variables whose earlier steps act on it."""
         lagged = set(self.variables[outcome].lags) - {outcome}
-        cap = self.variables[outcome].capped_by
+        cap, rivals = self.variables[outcome].capped_by, self.variables[outcome].spillover
+        lagged |= set(rivals.levers if rivals else ())
         return sorted(
             {*self.parents_of(outcome), *lagged, *([cap] if isinstance(cap, str) else [])}
         )
 
     def outcomes_in_order(self) -> list[str]:
         """Every outcome, after those that cause it."""
-        graph = {name: self.causes_of(name) for name in self.named("outcome")}
+        return [name for name in self.in_order() if self.variables[name].role == "outcome"]
+
+    def in_order(self) -> list[str]:
+        """Every outcome, and every lever that follows others, after its causes."""
+        graph = {name: self.causes_of(name) for name in (*self.followers, *self.named("outcome"))}
         order = TopologicalSorter(graph)
         if self.duration:
             order.add(self.duration, str(self.ending))
@@ -293,10 +346,11 @@ class Spec(Document):
         self._check_risks()
         if self.countries:
             self._check_countries()
-        for outcome in self.named("outcome"):
+        for outcome in (*self.followers, *self.named("outcome")):
             self._check_causes(outcome)
+        check_claims(self)
         try:
-            self.outcomes_in_order()
+            self.in_order()
         except CycleError as error:
             raise ValueError(
                 say(

@@ -48,7 +48,8 @@ class AssumptionReader(ChangeReader):
         return self._future.count // entities, entities
 
     def _outlook(self, given: list[Action]) -> list[Action]:
-        fitted, levers = self.fitted, self.fitted.spec.named("lever")
+        fitted = self.fitted
+        levers = [name for name in fitted.spec.named("lever") if name not in fitted.model.nodes]
         assert fitted.forecast is not None
         if self.question.outlook == "last":
             moving = (name for name in levers if fitted.forecast.sources[name] != "last")

@@ -91,7 +91,10 @@ def assumed(plan: ResolvedQuestion) -> dict[str, Assumed]:
     fitted, rows, found = plan.fitted, plan.measured.indices, {}
     ahead = rows[rows >= fitted.frame.rows]
     for name in fitted.spec.named("lever", "condition") if len(ahead) else ():
-        if name in fitted.spec.entities or name not in fitted.factual.values:
+        if (
+            name in (*fitted.spec.entities, *fitted.model.nodes)
+            or name not in fitted.factual.values
+        ):
             continue
         values, column = _given(plan, name, ahead)[0], fitted.frame.columns[name]
         found[name] = its = Assumed(mean=float(values.mean()), source=_source(plan, name))

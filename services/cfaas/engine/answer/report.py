@@ -19,6 +19,7 @@ from cfaas.engine.answer.forecasts import (
 from cfaas.engine.answer.resolve import ResolvedQuestion
 from cfaas.engine.answer.sentences import (
     AHEAD,
+    HELD,
     IN_SAFE_SCOPE,
     LATE_SUMMARIES,
     PER_PERIOD,
@@ -28,15 +29,18 @@ from cfaas.engine.answer.sentences import (
     SURVIVORS,
     WITHIN,
 )
+from cfaas.engine.answer.settling import propose_trial
 from cfaas.engine.answer.warnings import Cautions
 from cfaas.engine.wording import amount, number, percent
 from cfaas.errors import InvalidInput
-from cfaas.messages import SENTENCES, say, translate
-from cfaas.schemas.answer import Caution, Finding, Method, Verdict
+from cfaas.messages import ITEMS, SENTENCES, say, translate
+from cfaas.schemas.answer import Caution, Finding, Method, ProposedTrial, Verdict
 from cfaas_compute.arrays import DRAWS, Floats, Ints
 from cfaas_compute.simulation.stochastic import Lives
 
 Interval = tuple[float, float]
+EXPLAINED = ("role_in_doubt", "weak_instrument", "spillover_unmodelled")
+"""The warnings that a summary repeats."""
 
 
 def degrees_of_freedom(plan: ResolvedQuestion) -> float:
@@ -89,6 +93,9 @@ def figures(
         half = max(half, 2 * abs(delta)) if cautions.unknowable else half
         scale = count if plan.aggregation.how == "sum" else 1
         least, most = min(low * scale - baseline, delta), max(high * scale - baseline, delta)
+        if plan.direction:
+            least, most = (0.0, most) if plan.direction > 0 else (least, 0.0)
+            delta = min(max(delta, least), most)
         interval = max(delta - half, least) + 0.0, min(delta + half, most) + 0.0
         yield {
             "baseline": baseline,
@@ -158,6 +165,8 @@ def finding_of(
         phrase, (low, high), sign = "forecast" if spread else "recorded", spread or (0, 0), ""
     elif any(warning.code == "no_path" for warning in warnings):
         phrase = "unreached"
+    elif found["interval"] is None:
+        phrase = "unbounded"
     summary = plan.say(
         SUMMARIES[phrase],
         subject=_subject(plan),
@@ -168,7 +177,10 @@ def finding_of(
         low=number(low, sign),
         high=number(high, sign),
     )
-    doubts = [warning.detail for warning in warnings if warning.code == "role_in_doubt"]
+    doubts = [warning.detail for warning in warnings if warning.code in EXPLAINED]
+    doubts += _held_sentences(plan)
+    if trial := _trial(plan, found, negligible, cautions) if verdict == "cannot_tell" else None:
+        doubts.append(trial.detail)
     assumptions, said = None, [*amount_sentences(plan), *_lifetime_sentences(plan)]
     if plan.is_forecast:
         assumptions, ended = assumed(plan), ended_entities(plan)
@@ -182,6 +194,7 @@ def finding_of(
         rows=plan.measured.count,
         baseline_interval=spread,
         assumed=assumptions,
+        trial=trial,
         display={**display},
         verdict=verdict,
         summary=summary,
@@ -190,6 +203,30 @@ def finding_of(
         warnings=warnings,
         interpreted=plan.interpreted,
     )
+
+
+def _trial(
+    plan: ResolvedQuestion, found: dict[str, Any], negligible: float | None, cautions: Cautions
+) -> ProposedTrial | None:
+    """None where the spec must be mended first."""
+    if not found["interval"] or any(code == "no_path" for code, _ in cautions.found):
+        return None
+    half = max(abs(end - found["delta"]) for end in found["interval"])
+    error = (
+        math.inf
+        if cautions.unknowable or not half
+        else half / _standard_errors(degrees_of_freedom(plan))
+    )
+    return propose_trial(
+        plan, (found["baseline"], found["delta"], error), negligible, cautions.moves
+    )
+
+
+def _held_sentences(plan: ResolvedQuestion) -> Iterator[str]:
+    for name in plan.compared:
+        tied = (one for one in plan.fitted.ties.get(name, ()) if one in plan.causes)
+        if held := [one for one in tied if one not in plan.compared]:
+            yield plan.say(HELD, others=ITEMS.join(held), name=name)
 
 
 def _lifetime_sentences(plan: ResolvedQuestion) -> Iterator[str]:

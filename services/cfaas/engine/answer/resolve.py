@@ -90,6 +90,24 @@ class ResolvedQuestion:
         return ending | lags[self.outcome]
 
     @cached_property
+    def direction(self) -> int:
+        """1 or -1, if the spec's directions settle the sign of the delta. Otherwise 0."""
+        spec, signs = self.fitted.spec, set()
+        for action in self.arms[1].stages[-1]:
+            if not (known := spec.direction_of(action.name, self.outcome)):
+                return 0
+            slope, offset = action.line
+            moves = np.sign([(slope - 1) * end + offset for end in self.fitted.ends(action.name)])
+            signs |= (
+                {known * int(its) for its in moves if its}
+                if isinstance(action.amount, float)
+                else {0}
+            )
+        is_plain = not (self.question.versus or self.question.without or self.arms[1].stages[0])
+        is_own = not (self.follows_lives or self.fitted.model.spills(self.changed))
+        return signs.pop() if len(signs) == 1 and is_plain and is_own else 0
+
+    @cached_property
     def is_simulated(self) -> bool:
         """Whether its figure depends on the spread and shape of some noise, or on lifetimes."""
         fitted, world, causes = self.fitted, self.fitted.stochastic, self.causes

@@ -34,6 +34,7 @@ SUMMARIES = {
         "{subject} is {baseline}, and the data cannot tell how it would change, as the spec gives"
         " the change, or a part of it, no way to it."
     ),
+    "unbounded": template("{subject} is {baseline}, and the data cannot tell how it would change."),
     "recorded": template("{subject} was {baseline}."),
     "forecast": template("{subject} is forecast at {baseline} (95% interval {low} to {high})."),
 }
@@ -83,6 +84,18 @@ GUESS_IN_DOUBT = template(
     " allows for a wrong guess. Remove its 'guessed' if {cause} does not move it."
 )
 COLLINEAR = template("{name} only ever moved with {other}, so their effects cannot be told apart.")
+WEAK_INSTRUMENT = template(
+    "The instruments of {name} hardly move it (F = {strength}, and 10 is needed), so they cannot"
+    " show its effect."
+)
+UNMODELLED = template(
+    "The model takes one {column}'s {name} to do nothing to another's, so that part of the answer"
+    " is an assumption. Give the learned outcome a 'spillover' across {column}."
+)
+HELD = template(
+    "{others} moved closely with {name} in history, and is held as recorded here. If it follows"
+    " {name}, make it a lever with 'parents' or a 'formula'."
+)
 NEVER_MOVED = template(
     "{name} never moved in these rows' history, so its effect cannot be learned."
 )

@@ -6,6 +6,8 @@ import numpy as np
 
 from cfaas.engine.answer import sentences
 from cfaas.engine.answer.resolve import ResolvedQuestion
+from cfaas.engine.answer.rivals import unmodelled_spillover
+from cfaas.engine.answer.settling import Move
 from cfaas.engine.hidden import owner, part_of
 from cfaas.engine.support import is_far_past_record, stock_of
 from cfaas.engine.wording import number
@@ -32,6 +34,8 @@ class Cautions:
     """Whether the figures are of only a part of the change, so that no interval can hold."""
     unrecorded: float = 0.0
     """The share of rows that lack the value which a lever is changed from."""
+    moves: dict[str, Move] = field(default_factory=dict)
+    """Of each variable that is compared."""
 
     @classmethod
     def of(
@@ -41,6 +45,7 @@ class Cautions:
         cautions = cls(plan)
         cautions._paths()
         cautions._doubts()
+        cautions._designs()
         cautions._guesses()
         cautions._events()
         cautions._unknown_levers()
@@ -48,10 +53,14 @@ class Cautions:
             cautions._lives(plan.follow_up.past_record(plan.fitted, plan.measured))
         elif not plan.fitted.spec.privacy:
             cautions._blanks()
+        gaps: dict[str, list[tuple[Ints, Floats, Floats, int]]] = {}
         for arm in ARMS:
             for name, acted in {one.name: one.on for one in plan.arms[arm].actions}.items():
                 rows, weights, values = uncertainty.changed_rows(name, arm)
                 cautions._change(name, acted, rows, weights, values[at])
+                gaps.setdefault(name, []).append((rows, weights, values[at], arm))
+        if len(plan.compared) == 1:
+            cautions._move(plan.compared[0], gaps.get(plan.compared[0], []))
         if isinstance(uncertainty, SampledUncertainty) and plan.max_lag:
             cautions._stocks(uncertainty, at)
         for name in sorted(clipped):
@@ -66,6 +75,29 @@ class Cautions:
             means = before / rows, after / rows
             if is_far_past_record(plan.fitted, name, plan.question.where, plan.measured, *means):
                 self._add("sustained_extrapolation", sentences.PAST_RECORD, name)
+
+    def _move(self, name: str, arms: list[tuple[Ints, Floats, Floats, int]]) -> None:
+        """Both arms have the same sampled rows."""
+        if arms and (weights := arms[0][1]).any():
+            recorded = self.plan.fitted.factual.values[name][arms[0][0]]
+            gaps = sum(
+                (2 * arm - 1) * np.nan_to_num(values - recorded) for _, _, values, arm in arms
+            )
+            shares = weights / max(weights.sum(), self.plan.measured.count * (weights.max() > 1))
+            self.moves[name] = Move(float(shares @ gaps), float(shares @ np.abs(gaps)))
+
+    def _designs(self) -> None:
+        plan, lags = self.plan, self.plan.fitted.model.lags
+        for outcome in plan.fitted.weak_instruments.keys() & plan.causes:
+            for lever, strength in plan.fitted.weak_instruments[outcome].items():
+                if not lags[lever].keys().isdisjoint(plan.compared):
+                    self.unknowable = True
+                    words = {"strength": f"{strength:.1f}"}
+                    self._add("weak_instrument", sentences.WEAK_INSTRUMENT, lever, **words)
+        if found := unmodelled_spillover(plan):
+            self.unknowable = True
+            self.unbounded = True
+            self._add("spillover_unmodelled", sentences.UNMODELLED, found[0], column=found[1])
 
     def _lives(self, longest: float | None) -> None:
         if longest and (lifetime := self.plan.fitted.frame.lifetime):

@@ -36,7 +36,7 @@ RECORDS: dict[str, tuple[type, str]] = {
         Fitted,
         "frame factual expansions prefix_sums importance forecast noises propensities"
         " collinear_inputs"
-        " doubts checks events=fitted_events training",
+        " doubts weak_instruments ties checks events=fitted_events training",
     ),
     # The table
     "frame": (
@@ -65,6 +65,7 @@ RECORDS: dict[str, tuple[type, str]] = {
     "event_term": (EventTerm, "shapes peaks touched series"),
     "domain": (model.Domain, "low high levels rest"),
     "distributed_lag": (model.DistributedLag, "source weights usual level"),
+    "spillover": (model.Spillover, "source across beside weights centres is_log least"),
     "formula": (model.Formula, "expression"),
     "expression": (formula.Expression, "op args value"),
     "mechanism": (

@@ -1,6 +1,7 @@
 """A model's forecast from a past origin, learned again from only the rows before it."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,9 +13,11 @@ from cfaas.engine.fit.events.recording import record
 from cfaas.engine.fit.forecasting import add_future
 from cfaas.engine.fit.learner import Learner
 from cfaas.engine.fit.reading import read_for_fit
+from cfaas.engine.fit.trials import weigh_trials
 from cfaas.engine.fitted import Fitted, stochastic_model
 from cfaas.engine.frame import Frame
 from cfaas.engine.ports import Event, Locate
+from cfaas.errors import InvalidInput
 from cfaas_compute.arrays import Floats, Ints
 from cfaas_compute.scm.counterfactual import Stop
 from cfaas_compute.scm.factual import Factual
@@ -59,7 +62,10 @@ def refit_at(fitted: Fitted, origin: int, known: bool, should_stop: Stop) -> Ref
     frame = joint.learner.frame
     places = _places(fitted, frame)
     given = _what_came(fitted, frame, places) if known else None
-    factual, forecast = add_future(joint.learner, record(joint, None, None), given)
+    fitted_events = record(joint, None, None)
+    with suppress(InvalidInput):  # A trial may have come after the origin.
+        weigh_trials(joint.learner)
+    factual, forecast = add_future(joint.learner, fitted_events, given)
     noises = fit_noises(joint.learner, factual, forecast)
     # What came is not drawn again.
     drawn = replace(forecast, sources={}) if forecast and known else forecast

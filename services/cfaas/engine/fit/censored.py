@@ -25,6 +25,7 @@ def uncapped(specifier: Specifier, name: str, caps: Floats, events: Allowance) -
     frame, data, controls = specifier.frame, specifier.data, []
     problem, structure = specifier.problem(name, events)
     carried = [item for cause in structure.lagged for item in initial_adstock(cause).inputs]
+    carried += structure.instruments.inputs if structure.instruments else []
     problem, cap = replace(problem, inputs=[*problem.inputs, *carried]), frame.caps[name]
     if isinstance(cap, str) and cap not in (item.name for item in problem.inputs):
         # Stock is often ordered on a sign of demand that no column holds. This stands for it.

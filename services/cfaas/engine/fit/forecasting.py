@@ -23,7 +23,7 @@ def add_future(
     for name in spec.named("lever"):
         declared = spec.variables[name].aggregate
         sources[name] = None if declared is None else "usual" if declared == "sum" else "last"
-    sources |= {name: "usual" for name in learner.values if part_of(name) == CONTROL}
+    sources |= {name: "usual" for name in learner.values if part_of(name).startswith(CONTROL)}
     for name in spec.entities:
         sources.pop(name, None)
     known = {name: learner.included & frame.known(name) for name in learner.values}

@@ -6,6 +6,7 @@ import numpy as np
 
 from cfaas.engine.fit.checks import Check, check_of
 from cfaas.engine.fit.choices import describe_choices
+from cfaas.engine.fit.knowledge import check_knowledge
 from cfaas.engine.fit.learner import Learner
 from cfaas.engine.frame import joint_codes
 from cfaas.engine.hidden import owner
@@ -34,6 +35,7 @@ def check_model(
 ) -> list[Check]:
     checks = list(_gaps(learner))
     for name in learner.learned:
+        checks += check_knowledge(learner, name)
         if not len(learner.learned[name].sample):  # Its regression was of periods, not of rows.
             checks.append(describe_choices(learner, name))
             continue
@@ -41,13 +43,14 @@ def check_model(
         levers = [
             lever
             for lever in learner.frame.spec.named("lever")
-            if lever in learner.factual.model.lags[name]
+            if lever in learner.factual.model.lags[name] and lever != name
         ]
         if levers:
             checks.append(_placebo(learner, name, levers[0]))
         checks += [
             _sensitivity(learner, resident, name, lever, propensities.get(lever))
             for lever in levers
+            if lever not in learner.learned[name].strengths
         ]
         checks += [check for lever in levers if (check := _margin(learner, resident, name, lever))]
     return checks

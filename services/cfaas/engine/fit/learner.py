@@ -8,6 +8,7 @@ import numpy as np
 
 from cfaas.engine.calendar import YEAR
 from cfaas.engine.fit.censored import uncapped
+from cfaas.engine.fit.rivals import rival_nodes, with_pairs
 from cfaas.engine.fit.specifying import FEWEST_ROWS, Allowance, Specifier, acts, units_with_effects
 from cfaas.engine.formulas import read_formula, split_ratio
 from cfaas.engine.frame import Frame
@@ -26,13 +27,14 @@ from cfaas_compute.fit.between import between_inputs
 from cfaas_compute.fit.design import Input
 from cfaas_compute.fit.groups import Groups
 from cfaas_compute.fit.hazard import by_period, period_of
+from cfaas_compute.fit.instruments import WEAK
 from cfaas_compute.fit.mechanism import MASS_AT_FLOOR, Learned, fit_mechanism
 from cfaas_compute.fit.problem import RegressionProblem
-from cfaas_compute.fit.screening import is_constant_within
+from cfaas_compute.fit.screening import group_means, is_constant_within
 from cfaas_compute.parallel import ParallelMap
-from cfaas_compute.scm.factual import Factual, abduct_outcome, formula_values
+from cfaas_compute.scm.factual import Factual, abduct_outcome, formula_values, response_on
 from cfaas_compute.scm.formula import Expression
-from cfaas_compute.scm.model import CausalModel, Domain, Formula, Node
+from cfaas_compute.scm.model import CausalModel, Domain, Formula, Mechanism, Node, Spillover
 from cfaas_compute.scm.panel import Panel
 from cfaas_compute.scm.terms import Observations, Season
 from cfaas_compute.simulation.stochastic import Durations, Lives
@@ -77,6 +79,13 @@ class Learner:
                 for name, doubted in its.doubts.items()
             }
             for outcome, its in self.learned.items()
+        }
+
+    @property
+    def weak_instruments(self) -> dict[str, dict[str, float]]:
+        return {
+            name: {lever: strength for lever, strength in its.strengths.items() if strength < WEAK}
+            for name, its in self.learned.items()
         }
 
     @cached_property
@@ -144,6 +153,9 @@ class Learner:
     def add(self, name: str, events: Allowance, kept: Learned | None = None) -> None:
         """Outcomes are added after their causes. One that is `kept` is not learned again."""
         spec, lifetime = self.frame.spec, self.frame.lifetime
+        rivals = rival_nodes(self.frame, self.observations, name)
+        for its, node in rivals.items():
+            self._add_spillover(its, node)
         if (text := spec.variables[name].formula) is not None:
             self._add_formula(name, text)
         elif name in self.frame.caps:
@@ -151,13 +163,44 @@ class Learner:
         elif isinstance(lifetime, Durations) and name == lifetime.outcome:
             self._add_durations(lifetime, events)
         elif name != spec.duration:
+            if len(self.frame.columns[name].levels) > 2:
+                raise InvalidInput(
+                    say("'{name}' has over two levels, so it cannot follow 'parents'.", name=name)
+                )
             if isinstance(lifetime, Lives) and name == lifetime.outcome:
                 self._add_tenure(lifetime)
             problem, structure = self._specifier.problem(name, events)
             self._keep(name, kept or self._learn(name, problem, structure), problem, structure)
+        for its in list(rivals)[1::2]:
+            self._add_pairs(self.mechanism_name(name), its)
         if spec.weight:
             product = Expression("*", (_named(name), _named(spec.weight)))
             self._evaluate(hidden(name, WEIGHTED), Formula(product), Domain())
+
+    def revise(self, name: str, mechanism: Mechanism) -> None:
+        """Put another response in a mechanism's place. Each entity keeps its mean."""
+        effects, known = mechanism.nuisance.entity_effects, self.frame.known(name)
+        moves = (
+            response_on(mechanism, self.observations, slice(0, self.frame.rows))
+            - self.responses[name]
+        )
+        unit = self.grid.unit[known] * (len(effects) > 1)
+        effects = effects - group_means(moves[known], unit, len(effects))
+        mechanism = replace(mechanism, nuisance=mechanism.nuisance._replace(entity_effects=effects))
+        self.nodes[name] = mechanism
+        _, self.responses[name], self.linear_predictors[name] = abduct_outcome(
+            name, mechanism, self.observations
+        )
+
+    def _add_spillover(self, name: str, node: Spillover) -> None:
+        self.nodes[name] = node
+        self._add_root(name, node.spilled(self.values, self.grid))
+
+    def _add_pairs(self, name: str, pairs: str) -> None:
+        rows = np.flatnonzero(self.included & self.frame.known(name))
+        mechanism, node = with_pairs(self.factual, name, pairs, rows)
+        self._add_spillover(pairs, node)
+        self.revise(name, mechanism)
 
     def _keep(
         self, name: str, learned: Learned, problem: RegressionProblem, structure: Structure
@@ -166,12 +209,16 @@ class Learner:
         for item in learned.inputs:
             if item.name in learned.lag_nodes:
                 self.nodes[item.name] = learned.lag_nodes[item.name]
+            if item.name in learned.lag_nodes or item.name not in self.values:
                 self._add_root(item.name, item.values)
         self.nodes[name], self.learned[name] = learned.mechanism, learned
         self.values[name], self.responses[name], self.linear_predictors[name] = abduct_outcome(
             name, learned.mechanism, self.observations
         )
-        causes = [*problem.inputs, *(cause.source for cause in structure.lagged)]
+        causes = [
+            item for item in problem.inputs if not isinstance(self.nodes.get(item.name), Spillover)
+        ]
+        causes += [cause.source for cause in structure.lagged]
         self.collinear_inputs[name] = _unidentified(problem, causes, structure.groups)
         self.learned_rows[name] = len(problem.rows)
 

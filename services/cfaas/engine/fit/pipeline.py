@@ -13,8 +13,10 @@ from cfaas.engine.fit.events.joint import NoMemory, fit_jointly
 from cfaas.engine.fit.events.recording import record, with_sensitivities
 from cfaas.engine.fit.forecasting import add_future
 from cfaas.engine.fit.health import check_model, recheck_table
+from cfaas.engine.fit.knowledge import find_ties
 from cfaas.engine.fit.learner import Learner
 from cfaas.engine.fit.reading import read_for_fit
+from cfaas.engine.fit.trials import weigh_trials
 from cfaas.engine.fit.warm_start import NeedsFullRefit, WarmStart, WarmStartLearner
 from cfaas.engine.fitted import Fitted
 from cfaas.engine.hidden import owner
@@ -80,6 +82,7 @@ class _Fit:
         report(0.5, say("Weighing the events"))
         lenders = (other.fitted_events if other else None for other in (self.sibling, earlier))
         learner, fitted_events = joint.learner, record(joint, *lenders)
+        trials = [] if earlier else weigh_trials(learner)
         propensities = {
             lever: propensity
             for lever in spec.named("lever")
@@ -97,8 +100,12 @@ class _Fit:
             forecast=forecast,
             noises=fit_noises(learner, factual, forecast),
             propensities=propensities,
-            collinear_inputs=learner.collinear_inputs,
+            collinear_inputs=(earlier or learner).collinear_inputs
+            if spec.experiments
+            else learner.collinear_inputs,
             doubts=earlier.doubts if earlier else learner.doubts,
+            weak_instruments=learner.weak_instruments,
+            ties=find_ties(learner),
             checks=[],
             fitted_events=fitted_events,
             training=training,
@@ -109,7 +116,7 @@ class _Fit:
         if earlier:
             checks = recheck_table(learner, earlier.checks)
         else:
-            checks = check_model(learner, propensities, resident)
+            checks = [*check_model(learner, propensities, resident), *trials]
         outcomes = spec.outcomes_in_order()
         fitted_events = with_sensitivities(fitted_events, resident.table, outcomes)
         return replace(draft, prefix_sums=prefix_sums, checks=checks, fitted_events=fitted_events)

@@ -4,8 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from cfaas.engine.fit.rivals import rival_names
 from cfaas.engine.frame import Frame, joint_codes
-from cfaas.engine.hidden import TENURE, hidden
+from cfaas.engine.hidden import CONTROL, TENURE, hidden
 from cfaas.errors import InvalidInput
 from cfaas.messages import say
 from cfaas.schemas.spec import Spec
@@ -15,6 +16,7 @@ from cfaas_compute.fit.adjustment import Structure
 from cfaas_compute.fit.adstock import SINGLE_LAGS, Lagged
 from cfaas_compute.fit.design import MAX_LEVELS, Input
 from cfaas_compute.fit.groups import Groups, series_of
+from cfaas_compute.fit.instruments import Instruments
 from cfaas_compute.fit.irls import RegressionTarget
 from cfaas_compute.fit.lag_search import longest_searched
 from cfaas_compute.fit.problem import RegressionProblem, folds_of
@@ -104,11 +106,20 @@ class Specifier:
         lags |= self._presumed_lags(name)
         plain = [p for p in parents if acts(spec, p) and (p not in lags or p == name)]
         inputs = [self.input(source) for source in plain]
+        inputs = [self._directed(item, name) for item in inputs]
         lagged, may_lag = self._lags(name, lags, inputs)
+        instruments = self._instruments(name, inputs)
         causes = [*inputs, *(cause.source for cause in lagged)]
         entities = [parent for parent in parents if parent in spec.entities]
         unit, units, groups = self._entities(name, entities, causes)
         inputs += [self.input(entity) for entity in entities if units > 1]
+
+        if rivals := spec.variables[name].spillover:
+            for common, pairs in (rival_names(name, lever) for lever in rivals.levers):
+                inputs.append(
+                    Input(common, data.values[common], True, flexible=False, is_straight=True)
+                )
+                inputs.append(Input(pairs, data.values[pairs], flexible=False, is_straight=True))
 
         own_lags, nuisance = lags.get(name, 0), time_terms(data)
         if lives := self._lives(name):
@@ -116,9 +127,11 @@ class Specifier:
                 inputs.append(Input(tenure, data.values[tenure]))
             # Where all lives begin together, the time is their tenure.
             nuisance = nuisance if lives.step[lives.first].any() else NuisanceDesign()
-        incomplete = sorted({*plain, *lags}.intersection(self.frame.missing) - {name})
+        outside = instruments.inputs if instruments else []
+        read = {*plain, *lags, *(item.name for item in outside)}
+        incomplete = sorted(read.intersection(self.frame.missing) - {name})
         gaps = MissingIndicators(tuple(incomplete), name, own_lags)
-        rows = self._rows(name, gaps, causes)
+        rows = self._rows(name, gaps, [*causes, *outside])
         if any(flags[rows].any() for flags in gaps.flags(data)):
             nuisance = nuisance.plus(gaps, data, free=True)
         if len(calm := rows[~events.skipped[rows]]) >= FEWEST_ROWS:
@@ -133,7 +146,35 @@ class Specifier:
             fill = np.r_[np.bincount(grid.unit, values) / np.bincount(grid.unit), values.mean()]
             earlier = filled_lags(data, name, own_lags, fill)
             problem = replace(problem, earlier=earlier, lag_fill=fill)
-        return problem, Structure(lagged, may_lag, [*groups, *self._groups(name)])
+        return problem, Structure(lagged, may_lag, [*groups, *self._groups(name)], instruments)
+
+    def _directed(self, item: Input, outcome: str) -> Input:
+        direction = self.frame.spec.direction_of(item.name, outcome)
+        if direction and item.is_category:
+            detail = say(
+                "'{name}' is a category, so it has no 'direction'. Give it 'positive'.",
+                name=item.name,
+            )
+            raise InvalidInput(detail)
+        return replace(item, direction=direction)
+
+    def _instruments(self, name: str, inputs: list[Input]) -> Instruments | None:
+        spec = self.frame.spec
+        levers = [
+            i.name
+            for i in inputs
+            if i.name in spec.variables and spec.variables[i.name].instruments
+        ]
+        for lever in (one for one in levers if len(self.frame.columns[one].levels) > 2):
+            raise InvalidInput(
+                say("'{name}' has over two levels, so it cannot have 'instruments'.", name=lever)
+            )
+        outside = [
+            replace(self.input(its), is_lever=True, flexible=False)
+            for its in spec.instruments_of(name)
+        ]
+        controls = {lever: hidden(lever, f"{CONTROL} in {name}") for lever in levers}
+        return Instruments(outside, controls) if levers else None
 
     def _parents(self, name: str) -> list[str]:
         """A cap that was found is no cause of what it caps, as a declared one is not."""
@@ -157,6 +198,7 @@ class Specifier:
         if spec.transactions or name in stated or self._is_too_sparse_for_lags:
             return {}
         amounts = sorted(set(spec.amounts).intersection(self._parents(name)).difference(stated))
+        amounts = [amount for amount in amounts if not spec.variables[amount].instruments]
         longest = longest_searched(steps, rows)
         return dict.fromkeys(amounts if longest else [], longest)
 
@@ -175,6 +217,7 @@ class Specifier:
                 )
             return [], []
         longest, silent = longest_searched(steps, rows), set(spec.named("lever"))
+        silent = {lever for lever in silent if not spec.variables[lever].instruments}
         # An outcome's own lags carry every cause over already.
         silent -= silent if name in lags else set(spec.variables[name].lags)
         if not (lags or longest):
@@ -185,7 +228,13 @@ class Specifier:
         )
         stated = spec.variables[name].lags
         lagged = [
-            Lagged(self.input(c), n, c in parents, tracks, presumed=c not in stated)
+            Lagged(
+                self._directed(self.input(c), name),
+                n,
+                c in parents,
+                tracks,
+                presumed=c not in stated,
+            )
             for c, n in lags.items()
             if c != name
         ]
@@ -224,7 +273,9 @@ class Specifier:
     def _groups(self, name: str) -> list[Groups]:
         spec, data, grid = self.frame.spec, self.data, self.data.panel
         found = [Groups(cycle, data.groups(cycle), "calendar") for cycle in data.calendar]
-        if (grid.units > 1 or spec.transactions) and grid.step[-1] > 0:
+        # A period's mean of a lever is the very thing that spills over, so it cannot be taken out.
+        is_panel = (grid.units > 1 or spec.transactions) and not spec.variables[name].spillover
+        if is_panel and grid.step[-1] > 0:
             found.append(Groups(PERIOD, grid.step, "panel"))
         # Listed parents say what the causes are. Labels can then only be levels of assignment.
         listed = spec.variables[name].parents is not None

@@ -104,8 +104,11 @@ class WarmStartLearner(Learner):
 def _same_terms(earlier: Fitted, learner: Learner) -> bool:
     """Whether the spec, the entities, and each variable's levels and floor are as they were."""
     frame, factual = learner.frame, earlier.factual
+    # These are learned from all the rows at once.
     if frame.caps or frame.lifetime or earlier.frame.caps or earlier.frame.lifetime:
-        return False  # What a cap hides, and who is at risk, are learned from all rows at once.
+        return False
+    if any(its.instruments or its.spillover for its in frame.spec.variables.values()):
+        return False
     if frame.spec != earlier.spec or learner.grid.units != factual.panel.units:
         return False
     return all(

@@ -1,4 +1,4 @@
-"""What a draft proposes about caps, lifetimes and weights."""
+"""What a draft proposes about caps, lifetimes, weights and rivals."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 import polars as pl
 
 from cfaas.messages import say
+from cfaas.schemas.knowledge import MOST_RIVALS, names_products
 from cfaas.schemas.spec import Spec
 from cfaas.tables import words
 from cfaas.tables.drafting.column import Column
@@ -57,6 +58,7 @@ def propose_risks(spec: Spec, table: pl.DataFrame) -> Risks:
         elif spec.time_column and spec.entities and not risks.variables:
             _end(risks, spec, table, name)
     _weight(risks, spec, table, numbers)
+    _rivals(risks, spec, table, numbers)
     return risks
 
 
@@ -90,6 +92,24 @@ def _weight(risks: Risks, spec: Spec, table: pl.DataFrame, numbers: list[str]) -
             risks.variables[name] = {"role": "label", "kind": "number"} if is_survey else {}
             return risks.notes.append(say("Rows count by '{name}', as their weight.", name=name))
     return None
+
+
+def _rivals(risks: Risks, spec: Spec, table: pl.DataFrame, numbers: list[str]) -> None:
+    """Products that are sold side by side, at prices that change."""
+    across = next(filter(names_products, spec.entities), None)
+    prices = [n for n in spec.named("lever") if n in numbers and words.says(n, words.PRICE)]
+    if not (across and prices and spec.time_column) or spec.transactions:
+        return
+    places = [spec.time_column, *(name for name in spec.entities if name != across)]
+    cells = pl.DataFrame({str(at): table[name] for at, name in enumerate(places)}).n_unique()
+    count = table[across].n_unique()
+    if count <= MOST_RIVALS and table.height >= max(cells * count / 2, 1.5 * cells):
+        for name in (one for one in spec.learned_outcomes() if one in numbers):
+            rivals = {"spillover": {"across": across, "levers": prices[:1]}}
+            risks.variables[name] = risks.variables.get(name, {}) | rivals
+        risks.notes.append(
+            say("One {name}'s price may move another's sales, so 'spillover' is on.", name=across)
+        )
 
 
 def _divides(rates: pl.Series, counts: pl.Series) -> bool:

@@ -68,7 +68,7 @@ class Joint:
 def fit_jointly(start: Callable[[], Learner], memory: EventSource, report: Report) -> Joint:
     """`start` gives a learner with no outcome yet. Progress runs from 0 to 1."""
     learner = start()
-    frame, grid, outcomes = learner.frame, learner.grid, learner.frame.spec.outcomes_in_order()
+    frame, grid, outcomes = learner.frame, learner.grid, learner.frame.spec.in_order()
     locator = Locator(Selector(frame, grid, learner.values))
     declared = place_events(locator, memory.declared)
     series = choose_series(grid, declared)
@@ -79,7 +79,8 @@ def fit_jointly(start: Callable[[], Learner], memory: EventSource, report: Repor
         return Joint(learner, locator, [], {})
 
     report(0.6, say("Looking for events"))
-    traces = {name: _trace(learner, name, declared, series) for name in learner.learned}
+    watched = [name for name in learner.learned if name not in frame.spec.followers]
+    traces = {name: _trace(learner, name, declared, series) for name in watched}
     calm = {name: trace.less(list(trace.claims)) for name, trace in traces.items()}
     detector = Detector(learner, locator)
     admitted = memory.admit(detector.detect(calm), locator.locate)
