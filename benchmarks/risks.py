@@ -170,40 +170,46 @@ def chances(rng: Rng, rows: int) -> dict[str, float]:
     return figures | {"ms": 1000 * figures["ms"], "optimal": found["status"] == "optimal"}
 
 
-KINDS = {one.__name__: one for one in (spread, quantiles, caps, survival, forecasts)}
+Trial = Callable[[Rng, int], dict[str, Any]]
 
 
-def trial(kind: str, seed: int) -> dict[str, Any]:
-    rng = np.random.default_rng([seed, *kind.encode()])
-    rows = int(300 * 10 ** rng.random())
-    if kind == "chances":
-        return {"kind": kind} | chances(rng, rows)
-    world = KINDS[kind](rng, rows)
-    fitted, began = fit(world.spec, world.table), time.perf_counter()
-    found = ask(fitted, **world.question)
-    assert found.interval is not None and found.delta is not None
-    (low, high), truth = found.interval, world.truth
-    return {
-        "kind": kind,
-        "holds": low <= truth <= high,
-        "wrong sign": low * high > 0 > found.delta * truth,
-        "width": (high - low) / abs(truth) if truth else None,
-        "error / se": (found.delta - truth) / (high - low + 1e-300) * 4,
-        "ms": 1000 * (time.perf_counter() - began),
-    }
+def held(draw: Callable[[Rng, int], World]) -> Trial:
+    """Whether a world's interval holds its truth."""
+
+    def trial(rng: Rng, rows: int) -> dict[str, Any]:
+        world = draw(rng, rows)
+        fitted, began = fit(world.spec, world.table), time.perf_counter()
+        found = ask(fitted, **world.question)
+        assert found.interval is not None and found.delta is not None
+        (low, high), truth = found.interval, world.truth
+        return {
+            "holds": low <= truth <= high,
+            "wrong sign": low * high > 0 > found.delta * truth,
+            "width": (high - low) / abs(truth) if truth else None,
+            "squared z": ((found.delta - truth) / (high - low + 1e-300) * 4) ** 2,
+            "ms": 1000 * (time.perf_counter() - began),
+        }
+
+    return trial
 
 
-def main(count: int = 100, first: int = 0, *kinds: str) -> None:
-    for kind in kinds or [*KINDS, "chances"]:
-        trials = pl.DataFrame([trial(kind, first + seed) for seed in range(count)]).drop("kind")
-        medians = {"width", "ms"}.intersection(trials.columns)
-        figures = trials.select(pl.exclude(*medians).mean(), pl.col(*medians).median()).row(
-            0, named=True
+def report(kinds: dict[str, Trial], count: str = "100", first: str = "0", *named: str) -> None:
+    """Worlds have 300 to 3,000 rows."""
+    for kind in named or kinds:
+        rngs = (
+            np.random.default_rng([int(first) + at, *kind.encode()]) for at in range(int(count))
         )
-        if "holds" in figures:
-            figures["sd"] = trials["error / se"].std()
-        print(kind, {name: round(figure, 3) for name, figure in figures.items()}, flush=True)
+        trials = pl.DataFrame([kinds[kind](rng, int(300 * 10 ** rng.random())) for rng in rngs])
+        medians = {"width", "ms", "rows"}.intersection(trials.columns)
+        figures = trials.select(pl.exclude(*medians).mean(), pl.col(*medians).median())
+        print(
+            kind,
+            {name: round(its, 3) for name, its in figures.row(0, named=True).items()},
+            flush=True,
+        )
 
+
+KINDS = {one.__name__: held(one) for one in (spread, quantiles, caps, survival, forecasts)}
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:3]), *sys.argv[3:])  # type: ignore[arg-type]
+    report(KINDS | {"chances": chances}, *sys.argv[1:])

@@ -12,7 +12,7 @@ from cfaas_compute.scm.links import Link
 
 
 def unexplained(problem: RegressionProblem, values: Floats, *, curved: bool = True) -> Floats:
-    """[rows]: the residuals of an additive or linear model of `values`, in units of their deviation."""
+    """[rows]: the residuals of a model of `values`, in units of their deviation."""
     scaled = (values - values.mean()) / (values.std() or 1.0)
     target = replace(problem.target, values=scaled, precision=np.ones(len(values)))
     problem = replace(problem, target=target, earlier=[])

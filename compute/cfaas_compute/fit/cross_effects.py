@@ -15,6 +15,9 @@ from cfaas_compute.scm.panel import Panel
 
 PRIORS = np.geomspace(1e-3, 100, 48)
 """Of a pair's effect, in units of the standard error that it would have alone."""
+FREEDOM = 2
+"""A few pairs are close substitutes, and a normal prior would pull them in with all the rest."""
+ROUNDS = 6
 RUN = 4
 """Rows within this many steps may share their errors."""
 
@@ -32,6 +35,24 @@ class _Member:
     @property
     def scores(self) -> Floats:
         return np.asarray(self.u.T @ self.residuals)
+
+    def posterior(self, prior: float, noise: float, rng: np.random.Generator) -> Floats:
+        """[1 + draw, rival] under Student's prior, as a normal one whose variances V are learned.
+
+        mean = V A' inv(A V A' + I) y,    V <- (ν prior² + E δ²) / (ν + 1)
+        """
+        design, scores = self.sizes[:, None] * self.v / np.sqrt(noise), self.scores / np.sqrt(noise)
+        variances = np.full(design.shape[1], prior**2)
+        for _ in range(ROUNDS):
+            used = variances
+            gain = np.linalg.solve(
+                (design * used) @ design.T + np.eye(len(design)), design * used
+            ).T
+            mean, left = gain @ scores, used * (1 - np.sum(gain * design.T, axis=1))
+            variances = (FREEDOM * prior**2 + mean**2 + left) / (FREEDOM + 1)
+        signs = rng.choice([-1, 1], (DRAWS, len(used))) * np.sqrt(used)
+        draws = signs - (signs @ design.T + rng.choice([-1, 1], (DRAWS, len(design)))) @ gain.T
+        return np.vstack([mean, draws / np.sqrt(DRAWS)])
 
     def inflation(self, prior: float) -> Floats:
         """The variance of its scores when they are summed in runs of steps, and when not."""
@@ -75,14 +96,12 @@ def cross_effects(
     found = np.zeros((1 + DRAWS, count, count), np.float32)
     found[1:] = prior * rng.choice([-1, 1], (DRAWS, count, count)) / np.sqrt(DRAWS)
     for (at, its), noise in zip(members.items(), noises, strict=True):
-        shares = its.sizes**2 / (its.sizes**2 + noise / prior**2)
-        found[0, at] = (shares * its.scores / (its.sizes + 1e-300)) @ its.v
-        found[1:, at] -= found[1:, at] @ its.v.T * (1 - np.sqrt(1 - shares)) @ its.v
+        found[:, at] = its.posterior(prior, noise, rng)
     return found
 
 
 def _likeliest(members: list[_Member], priors: Floats, inflation: float) -> tuple[float, Floats]:
-    """The prior deviation, and each member's noise variance under it, by a few fixed-point steps."""
+    """The prior deviation, and each member's noise variance under it."""
     likelihoods, noises = np.zeros(len(priors)), []
     for its in members:
         rows, scores = len(its.residuals), its.scores

@@ -60,8 +60,9 @@ ENDING = _any(
     "流失 离职 死亡 违约",
 )
 TENURE = (
-    r"^(?:tenure|duration|lifetime|futime|(?:surv(?:ival)? |follow ?up )?time|(?:day|week|month)s?)$"
-    r"|^tenure |\b(?:days|weeks|months|years) (?:active|observed|subscribed|at company)$|在网时长|工龄"
+    r"^(?:duration|lifetime|futime|(?:surv(?:ival)? |follow ?up )?time|(?:day|week|month)s?)$"
+    r"|^tenure\b|\b(?:days|weeks|months|years) (?:active|observed|subscribed|at company)$"
+    r"|在网时长|工龄"
 )
 WEIGHT = r"^(?:(?:sampl\w*|survey|final|person) ?(?:weights?|wgt|wt)|weights|fnlwgt|wgt|pw)$|权重"
 VARIABLE = _any("indicator series metric measure variable kpi", "指标 科目 项目")

@@ -36,7 +36,7 @@ def _check(frame: Frame, values: dict[str, Floats], name: str, cap: str | float)
                 "'{name}' is above its cap, {cap}, on {count:,} rows. Correct them, or remove"
                 " 'capped_by'.",
                 name=name,
-                cap=cap,
+                cap=cap if isinstance(cap, str) else f"{cap:g}",
                 count=over,
             )
         )

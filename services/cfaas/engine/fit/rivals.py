@@ -70,6 +70,10 @@ def with_pairs(factual: Factual, name: str, pairs: str, rows: Ints) -> tuple[Mec
     elif mechanism.proportional:
         deviation = mean - link.origin + 0.01 * link.scale
     places, residuals = node.places(values, factual.panel), (values[name] - mean) / slope
+    if link.curve == "log" and mechanism.proportional and values[name].min() > link.origin:
+        residuals = np.log1p(
+            residuals
+        )  # The same slopes, with far less weight on a few large rows.
     laid = node.laid(values[node.source], *places)
     weights = cross_effects(laid, *places, factual.panel, residuals, slope / deviation, rows)
     single, at = mechanism.draws.single.copy(), 1 + mechanism.inputs.index(pairs)

@@ -98,7 +98,7 @@ def test_a_warm_model_compiles_nothing_and_moves_no_rows(world, outcome):
     device.zeros.cache_clear()
     engine.warm(fitted, searches=True)
     asked = {"outcome": outcome, "levers": fitted.spec.named("lever")[-1:], "goal": "max"}
-    rules = {"constraints": [f"mean({outcome}) < 1e9 or {outcome} > 0"], "vary": "scale"}
+    rules = {"constraints": [f"mean({outcome}) < 1e9 or {asked['levers'][0]} > 0"], "vary": "scale"}
     with watched() as work:
         for question in every_kind_of_question(fitted, outcome, np.random.default_rng(0)):
             ask(fitted, **question)

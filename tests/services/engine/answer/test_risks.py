@@ -178,7 +178,7 @@ def test_a_cap_hides_demand(declared):
 def test_a_record_above_its_cap_is_refused():
     spec, table = models.flat(["x"], x=np.arange(50.0), y=np.arange(50.0))
     spec["variables"]["y"]["capped_by"] = 45
-    with pytest.raises(InvalidInput, match="above its cap, 45.0, on 4 rows"):
+    with pytest.raises(InvalidInput, match="above its cap, 45, on 4 rows"):
         fit(spec, table)
 
 
