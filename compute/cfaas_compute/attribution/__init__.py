@@ -1,0 +1,1 @@
+"""Why two sets of rows differ: Shapley values, carried up the causal graph to its roots."""
