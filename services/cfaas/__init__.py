@@ -1,6 +1,15 @@
 """Counterfactual reasoning as a service. These names are the client, and all that is public."""
 
-from cfaas.client import Answer, Backtest, Client, Contributions, Exploration, Optimization, Sweep
+from cfaas.client import (
+    Answer,
+    Backtest,
+    Client,
+    Contributions,
+    Explanation,
+    Exploration,
+    Optimization,
+    Sweep,
+)
 from cfaas.errors import (
     CfaasError,
     Conflict,
@@ -22,6 +31,7 @@ __all__ = [
     "Client",
     "Conflict",
     "Contributions",
+    "Explanation",
     "Exploration",
     "Forbidden",
     "InvalidInput",

@@ -17,6 +17,11 @@ SPEC = {
     "variables": {name: part for name, part in shop.SPEC["variables"].items() if name != "region"},
 }
 ANCHORS = "/v1/contexts/shop/anchors"
+WHY = {
+    "business_context": "shop",
+    "window": {"start": "2024-01-14", "end": "2024-01-14"},
+    "against": {"where": {"region": NAME}},
+}
 FIGURES = ("baseline", "intervention", "delta", "interval", "rows")
 
 
@@ -39,6 +44,7 @@ def holder(operator, service, rows):
     tenant.finish(tenant.call("POST", "/v1/contexts/shop/anchors", event))
     tenant.ask(where={"region": NAME})
     tenant.ask(group_by="region")
+    ok(tenant.call("POST", "/v1/explanations", WHY))
     refused(tenant.post(shop.question(where={"region": NAME}, outcome="nothing")), 422)
     kinds = {place.split()[0] for place in places_holding(service.settings, *MARKERS)}
     assert kinds == {"file", "object", "table", "record"}
@@ -117,6 +123,8 @@ def test_a_deleted_event_takes_only_its_citations(holder, service):
     (event,) = holder.get(ANCHORS, origin="declared")["items"]
     answers = [holder.ask(where={"region": NAME}), holder.ask(without=["a visit"])]
     assert all(event["id"] in [one["id"] for one in answer["anchors"]] for answer in answers)
+    (explained,) = holder.get("/v1/audit", kind="explanation")["items"]
+    assert event["id"] in [one["anchor"] for one in explained["result"]["causes"]]
     holder.finish(holder.call("DELETE", f"{ANCHORS}/{event['id']}"))
 
     cited, removed = (holder.get(f"/v1/counterfactuals/{answer['id']}") for answer in answers)

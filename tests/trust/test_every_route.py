@@ -37,6 +37,10 @@ ROUTES = {
     "POST /v1/sweeps": ("viewer", {"business_context": "shop", "grid": {"price": [4, 5]}}),
     "POST /v1/optimizations": ("viewer", SEARCH | {"goal": "max"}),
     "POST /v1/backtests": ("viewer", {"business_context": "shop", "horizon": 2, "origins": 1}),
+    "POST /v1/explanations": (
+        "viewer",
+        {"business_context": "shop", "window": {"end": "2024-01-07"}},
+    ),
     f"PUT {CONTEXT}": ("editor", shop.SPEC),
     f"POST {ANCHOR}/feedback": ("editor", lambda ids: {"answer": ids["answer_id"], "useful": True}),
     f"PATCH {ANCHOR}": ("editor", {"pinned": True}),

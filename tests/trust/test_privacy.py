@@ -88,11 +88,22 @@ def test_too_few_subjects_are_refused_on_every_route_that_takes_a_question(club,
         ("sweeps", {"grid": {"discount": [1, 2]}}),
         ("optimizations", {"levers": ["discount"], "goal": "max"}),
         ("backtests", {"horizon": 1, "origins": 1}),
+        ("explanations", {"window": {"start": "2024-01-15", "end": "2024-01-15"}}),
     ],
 )
 def test_a_search_is_held_to_the_same_size(club, path, search):
     search = search | {"business_context": "club", "where": {"customer": LONER}}
     refused(club.call("POST", f"/v1/{path}", search), 422, "group_too_small")
+
+
+def test_an_explanation_names_no_subject_and_compares_with_no_small_group(club):
+    spree = {"business_context": "club", "window": {"start": "2024-01-15", "end": "2024-01-17"}}
+    found = ok(club.call("POST", "/v1/explanations", spree))
+    assert found["gap"] > 1
+    assert_silent_on_the_loner(found)
+    assert not any("customer" in one["where"] for one in found["segments"])
+    alone = spree | {"against": {"where": {"customer": LONER}}}
+    refused(club.call("POST", "/v1/explanations", alone), 422, "group_too_small")
 
 
 def test_exactly_enough_subjects_are_answered(club):
@@ -147,5 +158,6 @@ def test_an_anchor_declared_on_one_subject_is_not_measured_cited_or_removed(club
     assert (anchor["effect"], anchor["effects"]) == (None, {})
     refused(club.post({"business_context": "club", "without": ["spree"]}), 422, "group_too_small")
     answer = ok(club.post(QUESTION | {"output_format": "full"}))
-    assert "spree" not in json.dumps(answer)
+    why = {"business_context": "club", "window": {"start": "2024-01-15", "end": "2024-01-17"}}
+    assert "spree" not in json.dumps([answer, ok(club.call("POST", "/v1/explanations", why))])
     assert_silent_on_the_loner(answer)

@@ -30,5 +30,7 @@ EXAMPLES: dict[str, dict[str, Any]] = {
     "Optimization": _RETAIL | {"levers": ["price"], "goal": {"target": 400_000}},
     "Contributions": _RETAIL | {"levers": ["price"], "outcome": "units"},
     "Backtest": _RETAIL | {"horizon": "4w", "origins": 2},
+    "Explanation": _RETAIL
+    | {"outcome": "units", "window": {"start": "2024-06-03", "end": "2024-06-09"}},
     "NewErasure": {"where": {"store": "Harbour"}},
 }

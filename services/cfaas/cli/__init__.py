@@ -12,6 +12,7 @@ from cfaas.cli import (
     check,
     contexts,
     demo,
+    explanations,
     health,
     init,
     migrate,
@@ -44,6 +45,7 @@ for command in (
     searches.optimize,
     searches.contributions,
     backtests.backtest,
+    explanations.why,
     health.health,
     accounts.usage,
 ):

@@ -2,6 +2,16 @@
 
 from cfaas.client.backtests import Backtest
 from cfaas.client.client import Client
+from cfaas.client.explanations import Explanation
 from cfaas.client.results import Answer, Contributions, Exploration, Optimization, Sweep
 
-__all__ = ["Answer", "Backtest", "Client", "Contributions", "Exploration", "Optimization", "Sweep"]
+__all__ = [
+    "Answer",
+    "Backtest",
+    "Client",
+    "Contributions",
+    "Explanation",
+    "Exploration",
+    "Optimization",
+    "Sweep",
+]

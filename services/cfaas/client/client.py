@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 from cfaas.client.backtests import Backtest
 from cfaas.client.connection import Connection, Form, as_json
+from cfaas.client.explanations import Explanation
 from cfaas.client.inputs import Fields, File, Moment, Table, planned, table_bytes
 from cfaas.client.progress import fit_progress
 from cfaas.client.results import Answer, Contributions, Exploration, Optimization, Sweep
@@ -173,6 +174,22 @@ class Client(Connection):
         """Refit at past origins, and compare each forecast of `horizon` with what happened."""
         asked = {**fields, "origins": origins, "known": known}
         return Backtest(**self._put_to("backtests", context, query, asked))
+
+    def explain(
+        self,
+        context: str,
+        query: str | None = None,
+        *,
+        against: Mapping[str, Any] | None = None,
+        answer: str | None = None,
+        **fields: Unpack[Fields],
+    ) -> Explanation:
+        """Why some rows differ from the usual, or from those `against` (where, window, when).
+
+        With `answer`, a stored forecast's id, it says why that forecast missed.
+        """
+        asked = {**fields, "against": against, "answer": answer}
+        return Explanation(**self._put_to("explanations", context, query, asked))
 
     def anchors(self, context: str, *, as_of: Moment | None = None) -> list[AnchorInfo]:
         """The remembered events, as they are now or were at a wall-clock time."""

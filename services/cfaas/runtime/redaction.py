@@ -71,7 +71,7 @@ class _DeletedAnchor:
         return stored[0] and to_json(request), stored[1] and to_json(reply)
 
     def _is_it(self, part: Any) -> bool:
-        return isinstance(part, dict) and part.get("id") == self._id
+        return isinstance(part, dict) and self._id in (part.get("id"), part.get("anchor"))
 
     def _cleaned(self, part: Any) -> Any:
         if isinstance(part, dict):

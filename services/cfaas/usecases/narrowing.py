@@ -15,6 +15,7 @@ from cfaas.errors import InvalidInput
 from cfaas.schemas.backtests import Backtest
 from cfaas.schemas.catalog import Catalog
 from cfaas.schemas.common import Comparison, Window
+from cfaas.schemas.explanations import Explanation
 from cfaas.schemas.question import Question
 from cfaas.schemas.searches import Exploration, GridValue, Optimization, Sweep
 from cfaas.schemas.spec import Variable
@@ -29,7 +30,8 @@ def narrower(
     question: Question, priced: Priced, resolve: Resolver, plan: Plan
 ) -> dict[str, Any] | None:
     """`priced` is the question's. The narrower one was resolved, priced and found to fit."""
-    if plan.dimension_credits > plan.question_credits:
+    # An explanation of other rows would be of another gap.
+    if plan.dimension_credits > plan.question_credits or isinstance(question, Explanation):
         return None
     if isinstance(question, Backtest):
         most = affordable_dimensions(question.origins, plan)

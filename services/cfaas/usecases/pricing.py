@@ -9,10 +9,12 @@ from typing import Any
 from cfaas import engine
 from cfaas.engine import searches
 from cfaas.engine.backtests import BacktestPlan
+from cfaas.engine.explanations import ExplanationPlan, StoredForecast
 from cfaas.errors import InvalidInput
 from cfaas.messages import SENTENCES, say
 from cfaas.schemas.backtests import Backtest
 from cfaas.schemas.catalog import Catalog
+from cfaas.schemas.explanations import Explanation
 from cfaas.schemas.question import Question
 from cfaas.schemas.searches import (
     Contributions,
@@ -40,13 +42,24 @@ class Priced:
     skipped: tuple[str, ...] = ()
     narrowed: bool = False
     """Whether the spec's safe scope took the place of all rows."""
+    is_whole: bool = False
+    """Whether `searched` is all of `interpreted`."""
 
     @property
     def interpreted(self) -> dict[str, Any]:
-        return self.resolved.interpreted | self.searched
+        return self.searched if self.is_whole else self.resolved.interpreted | self.searched
 
 
-def price(asked: Question, resolve: Resolver, plan: Plan) -> Priced:
+def price(
+    asked: Question, resolve: Resolver, plan: Plan, forecast: StoredForecast | None = None
+) -> Priced:
+    """`forecast` is the stored answer that an explanation names."""
+    if isinstance(asked, Explanation):
+        explained = ExplanationPlan.read(asked, resolve, forecast)
+        work = Work(1, explained.rows)
+        return Priced(
+            explained.actual, work, quote(work, plan), explained.interpreted, is_whole=True
+        )
     if isinstance(asked, Backtest):
         tested = backtesting(asked, resolve)
         work = Work(asked.origins, tested.past.fitted.frame.rows, steps=asked.origins)
@@ -138,7 +151,7 @@ def in_safe_scope(
 ) -> Priced | None:
     """An unscoped question on the spec's safe scope, if there is one and the question fits it."""
     scope = catalog.spec.safe_scope
-    if scope is None or asked.where or asked.window or isinstance(asked, Backtest):
+    if scope is None or asked.where or asked.window or isinstance(asked, Backtest | Explanation):
         return None
     window = None if asked.horizon else scope.window
     scoped = asked.model_copy(update={"where": scope.where, "window": window})

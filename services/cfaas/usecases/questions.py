@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from cfaas import engine, telemetry
+from cfaas.engine.explanations import StoredForecast, period_of
 from cfaas.engine.ports import EventWeights
 from cfaas.language import understand
 from cfaas.memory.retrieval import Memory
@@ -22,6 +23,7 @@ from cfaas.usecases.billing import Charge, Order, billed
 from cfaas.usecases.citing import cite
 from cfaas.usecases.narrowing import narrower
 from cfaas.usecases.pricing import Priced, in_safe_scope, over_budget, price
+from cfaas.usecases.stored_forecasts import named_forecast
 from cfaas_budget import Deadline, Plan
 
 QUICK_CELLS = 50_000
@@ -54,6 +56,8 @@ class Reading:
     memory: Memory
     question: Question
     language: Language
+    forecast: StoredForecast | None = None
+    """The stored answer that an explanation names."""
 
     def resolve(self, question: Question) -> engine.ResolvedQuestion:
         return engine.resolve(
@@ -61,7 +65,7 @@ class Reading:
         )
 
     def priced(self, plan: Plan) -> Priced:
-        priced = price(self.question, self.resolve, plan)
+        priced = price(self.question, self.resolve, plan, self.forecast)
         if priced.quote.fits:
             return priced
         return in_safe_scope(self.question, self.fitted.catalog, self.resolve, plan) or priced
@@ -75,14 +79,24 @@ class Reading:
         return narrower(self.question, priced, self.resolve, plan)
 
 
-def read_question(fitted: engine.Fitted, memory: Memory, question: Question) -> Reading:
-    return Reading(fitted, memory, *understand(question, fitted.shown_catalog, memory.words))
+def read_question(
+    fitted: engine.Fitted,
+    memory: Memory,
+    question: Question,
+    forecast: StoredForecast | None = None,
+) -> Reading:
+    understood = understand(question, fitted.shown_catalog, memory.words)
+    return Reading(fitted, memory, *understood, forecast)
 
 
 def quote_question(
-    fitted: engine.Fitted, memory: Memory, question: Question, plan: Plan
+    fitted: engine.Fitted,
+    memory: Memory,
+    question: Question,
+    plan: Plan,
+    forecast: StoredForecast | None = None,
 ) -> Quotation:
-    reading = read_question(fitted, memory, question)
+    reading = read_question(fitted, memory, question, forecast)
     priced = reading.priced(plan)
     return Quotation(
         interpreted=priced.interpreted,
@@ -109,7 +123,8 @@ async def quote(service: Service, caller: Caller, body: bytes, kind: Kind | None
 
     asked = await service.calculate(caller, parse)
     on = await service.answering(caller, asked.business_context)
-    work = partial(quote_question, on.fitted, on.memory, asked, caller.plan)
+    forecast = await named_forecast(caller, on, asked)
+    work = partial(quote_question, on.fitted, on.memory, asked, caller.plan, forecast)
     return await service.calculate(caller, work)
 
 
@@ -130,9 +145,11 @@ async def ask(order: Order, question: Question) -> Charge:
     return await order.calculate(partial(_conclude, order, priced, finding))
 
 
-def read_within_budget(order: Order, asked: Question) -> Priced:
+def read_within_budget(
+    order: Order, asked: Question, forecast: StoredForecast | None = None
+) -> Priced:
     with telemetry.stage("parse"):
-        reading = read_question(order.on.fitted, order.on.memory, asked)
+        reading = read_question(order.on.fitted, order.on.memory, asked, forecast)
     with telemetry.stage("budget"):
         return reading.within_budget(order.plan)
 
@@ -148,6 +165,8 @@ def add_citations(
 
 def _conclude(order: Order, priced: Priced, finding: Finding) -> Charge:
     add_citations(order, finding, priced.resolved)
+    if priced.resolved.is_forecast:
+        finding.period = period_of(priced.resolved)
     if priced.narrowed:
         finding = engine.narrowed(finding, priced.resolved)
     says_nothing = finding.method == "direction" and finding.verdict == "cannot_tell"

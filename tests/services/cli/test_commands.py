@@ -67,6 +67,17 @@ def test_searches(signed_in):
     assert "off by" in run("backtest", "shop", "7", "--origins=1").stdout
 
 
+def test_why_prints_a_waterfall(signed_in):
+    march = "why", "shop", "units in March 2024", '--against={"window": {"start": "2024-06-01"}}'
+    found = printed(*march)
+    assert found["rows"] == 31
+    lines = run(*march).stdout
+    assert (
+        lines.index("Reference") < lines.rindex(found["causes"][0]["name"]) < lines.index("Actual")
+    )
+    assert "█" in lines
+
+
 def test_an_anchor_is_declared_muted_and_deleted(signed_in):
     declared = run("anchors", "declare", "shop", "strike", "--start=2024-03-01", "--json")
     anchor = json.loads(declared.stdout)["id"]

@@ -10,6 +10,7 @@ from cfaas.api.inputs import Body
 from cfaas.api.openapi import document_body
 from cfaas.schemas.accounts import Quotation
 from cfaas.schemas.backtests import Backtest
+from cfaas.schemas.explanations import Explanation
 from cfaas.schemas.question import Question
 from cfaas.schemas.searches import Kind, Search
 from cfaas.usecases import questions
@@ -17,8 +18,8 @@ from cfaas.usecases import questions
 router = APIRouter(prefix="/v1/quotes", tags=["credits"])
 
 
-class Quoted(RootModel[Question | Search | Backtest]):
-    """A question, a search or a backtest."""
+class Quoted(RootModel[Question | Search | Backtest | Explanation]):
+    """A question, a search, a backtest or an explanation."""
 
 
 @router.post("", openapi_extra=document_body(Quoted))

@@ -12,14 +12,14 @@ from cfaas.engine.answer.warnings import Cautions
 from cfaas.engine.privacy import large_enough
 from cfaas.engine.selecting import Groups
 from cfaas.schemas.answer import Finding, Group, Share, Step
+from cfaas_compute.arrays import Floats
+from cfaas_compute.attribution.shapley import shapley_values
 from cfaas_compute.effects.estimate import EffectEstimator, Route
 
 PLOTTED_STEPS = 500
 """More than a chart has room for. A longer window is shown in runs of steps."""
 MOST_FORECAST_INTERVALS = 500
 """Each is worked out from its own past errors, so more groups than this go without."""
-MOST_SHARES = 12
-"""With more changed variables, each share is only its effect alone."""
 WITHOUT = "without"
 """The removed events have one share between them."""
 
@@ -69,22 +69,18 @@ def add_breakdowns(
 
 
 def _shares(plan: ResolvedQuestion, delta: float, route: Route) -> list[Share]:
-    """The mean of a variable's effect alone and of its effect last, so that they add up.
-
-    For two or three variables this is close to the Shapley value; what remains is spread by size.
-    """
+    """Each changed variable's Shapley value, so that they add up."""
     names = [*plan.compared, *[WITHOUT] * bool(plan.question.without)]
-    parts = np.array([delta])
-    if len(names) > 1:
-        parts = np.array([_delta(plan, {name}, route) for name in names])
-        if len(names) <= MOST_SHARES:
-            others = [_delta(plan, set(names) - {name}, route) for name in names]
-            parts = (parts + delta - others) / 2
-        sizes = np.abs(parts) + 1e-300
-        parts += (delta - parts.sum()) * sizes / sizes.sum()
+
+    def worth(joined: frozenset[int]) -> Floats:
+        if len(joined) in (0, len(names)):
+            return np.array(delta if joined else 0.0)
+        return np.array(_delta(plan, {names[at] for at in joined}, route))
+
+    parts = shapley_values(worth, len(names))
     return [
         Share(variable=name, delta=part, share=part / delta if delta else None)
-        for name, part in zip(names, parts.tolist(), strict=False)
+        for name, part in zip(names, parts.tolist(), strict=True)
     ]
 
 
