@@ -13,6 +13,7 @@ from cfaas.engine.answer.citations import may_show, touched_rows
 from cfaas.engine.answer.resolve import ResolvedQuestion
 from cfaas.engine.explanations.comparing import Comparison
 from cfaas.engine.explanations.forecasts import REMEMBERED
+from cfaas.engine.explanations.usual import lasting_columns
 from cfaas.engine.privacy import large_enough
 from cfaas.messages import template
 from cfaas.schemas.answer import Caution
@@ -156,8 +157,8 @@ def segments(plan: ResolvedQuestion, found: Comparison) -> list[Segment]:
     gap, columns = found.actual - found.reference, {}
     if abs(gap) <= ROUNDING * abs(found.reference):
         return []
-    for name in dict.fromkeys([*spec.entities, *spec.named("label")]):
-        if (levels := fitted.frame.columns[name].levels) and name not in spec.time_parts:
+    for name in sorted(lasting_columns(fitted), key=lambda name: (name not in spec.entities, name)):
+        if levels := fitted.frame.columns[name].levels:
             codes = fitted.factual.values[name][found.rows].astype(int)
             codes[~fitted.frame.known(name)[found.rows]] = len(levels)
             if np.isin(codes[:own], codes[own:]).any():

@@ -94,7 +94,11 @@ def against_usual(world: World, usual: Usual, is_sum: bool) -> list[Matching]:
     weights /= weights.sum(axis=0) * (1 if is_sum else len(own))
     period, place = np.nonzero(likes >= 0)
     pairs = Pairs(own[place], likes[period, place], period, weights[period, place])
-    return [Matching(world, pairs, pairs.before, pairs.weights, True)]
+    found = [Matching(world, pairs, pairs.before, pairs.weights, True)]
+    for away, rows in usual.absent.items():  # A sum misses them, and a mean does not.
+        missed = np.full(len(rows), usual.shares[away] * is_sum)
+        found.append(Matching(world, pairs.take(slice(0)), rows, missed, False))
+    return found
 
 
 def compare(
@@ -105,11 +109,8 @@ def compare(
     should_stop: Stop,
 ) -> Comparison:
     """`match` gives the reference of a sum, or of a mean."""
-    world, own, read = (
-        world_of(plan.fitted, plan.outcome),
-        plan.measured.indices,
-        leaves(plan.aggregation),
-    )
+    world, own = world_of(plan.fitted, plan.outcome), plan.measured.indices
+    read = leaves(plan.aggregation)
     matchings = {is_sum: match(is_sum) for is_sum in {is_sum for _, is_sum in read}}
     ledger = Ledger(world.factual.panel, len(shares), is_restated)
     scales = np.array([[1 if is_sum else 1 / len(own)] for _, is_sum in read])
@@ -136,12 +137,8 @@ def compare(
             tracer = Tracer(world, one.world, finder_of(plan.fitted), ledger, should_stop)
             tracer.trace(name, one.pairs.weighed(slope * one.pairs.weights))
         if is_sum:
-            excess = _unpaired(world, own, name, matchings[is_sum], shares)
-            ledger.add(
-                MIX,
-                plan.outcome,
-                replace(ledger.exactly(slope * excess.sum()), periods=slope * excess),
-            )
+            excess = slope * _unpaired(world, own, name, matchings[is_sum], shares)
+            ledger.add(MIX, plan.outcome, replace(ledger.exactly(excess.sum()), periods=excess))
 
     # A segment moves a mean by how far it lies from that mean.
     centres = np.where([[is_sum] for _, is_sum in read], 0, before)
@@ -165,6 +162,9 @@ def _unpaired(
     mine, excess = world.factual.values[name], np.zeros(len(shares))
     for one in (one for one in matchings if not one.is_aligned):
         pairs, theirs = one.pairs, one.world.factual.values[name]
+        if not len(pairs):
+            excess -= shares * (one.weights @ theirs[one.rows])
+            continue
         paired, period = pairs.weights @ (mine[pairs.after] - theirs[pairs.before]), pairs.period[0]
         excess[period] += shares[period] * mine[own].sum() - one.weights @ theirs[one.rows] - paired
     return excess

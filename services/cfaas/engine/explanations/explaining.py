@@ -14,7 +14,7 @@ from cfaas.engine.explanations.forecasts import against_forecast
 from cfaas.engine.explanations.ordinary import range_about_usual, spread_between
 from cfaas.engine.explanations.planning import ExplanationPlan, StoredForecast
 from cfaas.engine.explanations.summary import summarise, unexplained_among
-from cfaas.engine.explanations.usual import Usual
+from cfaas.engine.explanations.usual import Usual, lasting_columns
 from cfaas.engine.explanations.worlds import world_of
 from cfaas.schemas.answer import Caution
 from cfaas.schemas.explanations import Explained
@@ -60,10 +60,8 @@ def _compare(
         return against_forecast(plan, reference, should_stop), (low, high)
     world = world_of(plan.fitted, plan.outcome)
     if isinstance(reference, Usual):
-        shares, match = (
-            np.array(list(reference.shares.values())),
-            partial(against_usual, world, reference),
-        )
+        shares = np.array(list(reference.shares.values()))
+        match = partial(against_usual, world, reference)
         found = compare(plan, match, shares, partial(_is_usual, plan, reference), should_stop)
         return found, range_about_usual(plan, reference, found)
     match = partial(against_rows, world, plan.measured.indices, reference.measured.indices)
@@ -122,8 +120,8 @@ def _declaration(plan: ResolvedQuestion, found: Explained) -> dict[str, Any] | N
         return None
     steps = plan.fitted.factual.panel.step[[*plan.measured.ends]]
     start, end = (calendar.label(calendar.times[step]) for step in steps)
-    spec, narrowest = plan.fitted.spec, found.segments[0].where if len(found.segments) == 1 else {}
-    lasting = {*spec.entities, *spec.named("label")}.difference(spec.time_parts)
+    narrowest = found.segments[0].where if len(found.segments) == 1 else {}
+    lasting = lasting_columns(plan.fitted)
     tests = (plan.interpreted.get("where", {}) | narrowest).items()
     where = {name: test for name, test in tests if name in lasting and test is not None}
     outcome = cause.variable or plan.outcome

@@ -7,7 +7,7 @@ from statistics import median
 import numpy as np
 
 from cfaas.engine.answer.resolve import ResolvedQuestion
-from cfaas.engine.explanations.comparing import Comparison, figure, leaves
+from cfaas.engine.explanations.comparing import MIX, Comparison, figure, leaves
 from cfaas.engine.explanations.usual import Usual
 from cfaas.engine.explanations.worlds import world_of
 from cfaas.errors import InvalidInput
@@ -39,7 +39,8 @@ def range_about_usual(
         for (kind, name, event), part in found.ledger.parts.items()
         if event >= 0 or (kind == "root" and (name in levers or fitted.model.domains[name].levels))
     )
-    away = float(np.nan_to_num(recent - found.reference))
+    absent = found.ledger.parts.get(MIX) if usual.absent else None
+    away = float(np.nan_to_num(recent - found.reference - (absent.amount if absent else 0)))
     away = median([0.0, away, away - switched])
     return min(away, 0) - spread.limit, max(away, 0) + spread.limit
 

@@ -11,7 +11,7 @@ from cfaas.engine.answer.resolve import ResolvedQuestion
 from cfaas.engine.calendar import DAY, WEEK
 from cfaas.engine.explanations.worlds import finder_of, included
 from cfaas.engine.fitted import Fitted
-from cfaas.engine.privacy import require_large
+from cfaas.engine.privacy import large_enough, require_large
 from cfaas.errors import InvalidInput
 from cfaas.messages import say
 from cfaas_compute.arrays import Flags, Ints
@@ -86,6 +86,51 @@ class Usual:
         return np.asarray(np.all([self.rows[at] < 0 for at in self.shares], axis=0))
 
     @cached_property
+    def absent(self) -> dict[int, Ints]:
+        """Of the reference's periods, the rows whose like is not in the table at all, as when a
+        store did not report. An entity that had not yet begun is not missed."""
+        fitted, question = self.actual.fitted, self.actual.question
+        if not self.is_aligned or not lasting_columns(fitted).issuperset(question.where or ()):
+            return {}
+        panel, (first, last) = fitted.factual.panel, self._steps[[0, -1]].tolist()
+        steps = self._steps if question.when else np.arange(first, last + 1)
+        has_begun = np.bincount(panel.unit[: panel.between(0, last).stop], None, panel.units) > 0
+        found = {}
+        for away in self.shares:
+            rows = self._rows_at(steps + away)
+            found[away] = rows[
+                has_begun[panel.unit[rows]] & (finder_of(fitted).shifted(rows, -away) < 0)
+            ]
+        everyone = np.concatenate(list(found.values()))
+        return found if len(everyone) and large_enough(fitted.selector, everyone).all() else {}
+
+    @cached_property
+    def _eligible(self) -> Flags:
+        """A test of a lever, condition or outcome picks the rows to explain, not their likes."""
+        fitted, spec, tests = (
+            self.actual.fitted,
+            self.actual.fitted.spec,
+            self.actual.question.where,
+        )
+        kept = (
+            lasting_columns(fitted)
+            if self.is_aligned
+            else set(fitted.factual.values) - set(spec.time_parts)
+        )
+        where = {name: test for name, test in (tests or {}).items() if name in kept}
+        chosen = fitted.selector.select(fitted.selector.window(None), where)
+        eligible = np.zeros(fitted.factual.rows, bool)
+        eligible[fitted.selector.known(chosen, self.actual.aggregation.names).indices] = True
+        eligible[: fitted.frame.rows] &= included(fitted)
+        return eligible
+
+    def _rows_at(self, steps: Ints) -> Ints:
+        panel = self.actual.fitted.factual.panel
+        span = panel.between(int(steps[0]), int(steps[-1]))
+        found = np.flatnonzero(self._eligible[span] & np.isin(panel.step[span], steps))
+        return np.asarray(span.start + found)
+
+    @cached_property
     def _steps(self) -> Ints:
         return np.unique(self.actual.fitted.factual.panel.step[self.own])
 
@@ -109,18 +154,16 @@ class Usual:
     def _periods(self, stride: int) -> Iterator[tuple[int, Ints]]:
         fitted, steps = self.actual.fitted, self._steps
         panel, (first, last) = fitted.factual.panel, steps[[0, -1]].tolist()
-        eligible, end = _eligible(self.actual, self.is_aligned), panel.step[fitted.frame.rows - 1]
+        end = panel.step[fitted.frame.rows - 1]
         for away in (side * at * stride for at in range(1, FURTHEST) for side in (-1, 1)):
             if abs(away) < self._length:
                 continue
             if self.is_aligned and last + away >= 0 and first + away <= end:
                 found = finder_of(fitted).shifted(self.own, away)
-                found = np.where((found >= 0) & eligible[found], found, -1)
+                found = np.where((found >= 0) & self._eligible[found], found, -1)
             # A period that the table has only a part of would seem to have fewer rows.
             elif not self.is_aligned and first + away >= 0 and last + away <= end:
-                span = panel.between(first + away, last + away)
-                alike = eligible[span] & np.isin(panel.step[span] - away, steps)
-                found = span.start + np.flatnonzero(alike)
+                found = self._rows_at(steps + away)
             else:
                 continue
             if (found >= 0).any():
@@ -142,14 +185,7 @@ def cycles_of(fitted: Fitted) -> list[int]:
     return [day, round(seasons[WEEK].period)] if WEEK in seasons else [day]
 
 
-def _eligible(actual: ResolvedQuestion, is_aligned: bool) -> Flags:
-    """A test of a lever, condition or outcome picks the rows to explain, and not their likes."""
-    fitted, spec = actual.fitted, actual.fitted.spec
-    lasting = {*spec.entities, *spec.named("label")} if is_aligned else set(fitted.factual.values)
-    lasting -= {spec.time_column, *spec.time_parts}
-    where = {name: test for name, test in (actual.question.where or {}).items() if name in lasting}
-    chosen = fitted.selector.select(fitted.selector.window(None), where)
-    eligible = np.zeros(fitted.factual.rows, bool)
-    eligible[fitted.selector.known(chosen, actual.aggregation.names).indices] = True
-    eligible[: fitted.frame.rows] &= included(fitted)
-    return eligible
+def lasting_columns(fitted: Fitted) -> set[str]:
+    """The columns that say whose a row is."""
+    spec = fitted.spec
+    return {*spec.entities, *spec.named("label")} - {spec.time_column, *spec.time_parts}

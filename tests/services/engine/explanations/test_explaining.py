@@ -12,7 +12,7 @@ from benchmarks.explanations import explain, fit_history
 from cfaas.errors import InvalidInput
 from tests.support import models
 
-DAYS, WET, BROKEN, CUT = 280, 200, 240, 120
+DAYS, WET, BROKEN, CUT, SILENT = 280, 200, 240, 120, 160
 
 
 def day(first, last=None):
@@ -49,6 +49,7 @@ def funnel():
         "revenue": {"role": "outcome", "formula": "10 * orders", "aggregate": "sum"},
     }
     table = pl.DataFrame({name: values.ravel() for name, values in columns.items()})
+    table = table.filter(pl.int_range(pl.len()) != 4 * SILENT + 3)
     return fit_history({"time": "day", "entity": "store", "variables": variables}, table)
 
 
@@ -93,6 +94,14 @@ def test_an_outcomes_own_fall_is_found_where_it_happened():
     assert found.segments[0].delta == pytest.approx(-500, rel=0.15)
     # The same weekday a week later has that day among its neighbours.
     assert not why(funnel(), window=day(BROKEN + 7)).unusual
+
+
+def test_a_store_that_did_not_report_is_missed():
+    found = why(funnel(), window=day(SILENT))
+    assert (found.causes[0].kind, found.unusual) == ("mix", True)
+    week_before = explain(funnel(), window=day(SILENT - 7), where={"store": "d"})
+    assert found.causes[0].delta == pytest.approx(-week_before.reference, rel=0.05)
+    assert found.segments[0].where == {"store": "d"}
 
 
 def test_ordinary_days_are_seldom_unusual_whatever_their_weekday():
