@@ -14,6 +14,7 @@ RUNS = {
     "neighbours": [],
     "soak": [],
     "device": [],
+    "explanations": ["--peer"],
 }
 
 for name in sys.argv[1:] or RUNS:

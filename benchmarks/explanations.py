@@ -1,6 +1,6 @@
 """Root causes, false alarms and time: `python -m benchmarks.explanations [WORLDS [FIRST SEED]]`.
 
-With `--peer` it also runs DoWhy-GCM, which needs the `peers` group.
+With `--peer` it also runs DoWhy-GCM, which needs the `peers` group and about ten minutes.
 """
 
 import sys
@@ -67,12 +67,11 @@ def score(world: FaultWorld) -> dict[str, float]:
     steps = np.arange(world.table["day"].n_unique())
     calm = np.random.default_rng(0).choice(steps[abs(steps - world.step) > 3], ORDINARY_DAYS)
     alarms = [explain(fitted, **world.question(int(step))).unusual for step in calm]
-    return {
-        "first": is_first,
-        "unusual": found.unusual,
-        "alarms": float(np.mean(alarms)),
-        "seconds": seconds,
-    }
+    scores = {"first": is_first, "unusual": found.unusual, "alarms": np.mean(alarms)}
+    for root in (one for one in found.causes if one.name == world.cause and one.kind != "outcome"):
+        if world.part is not None:
+            scores["covered"] = root.interval[0] <= world.part <= root.interval[1]
+    return {name: float(its) for name, its in scores.items()} | {"seconds": seconds}
 
 
 def wide_table() -> dict[str, float]:
@@ -97,11 +96,14 @@ def wide_table() -> dict[str, float]:
 def main(worlds: int = 200, first: int = 1000) -> None:
     seeds = range(first, first + worlds)
     scores = [score(fault_world(seed)) for seed in seeds]
-    first_, unusual, alarms = (
+    right, unusual, alarms = (
         np.mean([its[k] for its in scores]) for k in ("first", "unusual", "alarms")
     )
-    print(f"The planted cause ranks first in {first_:.1%} of {worlds} worlds.")
+    print(f"The planted cause ranks first in {right:.1%} of {worlds} worlds.")
     print(f"Unusual: {unusual:.1%} of the faults, and {alarms:.1%} of ordinary days.", flush=True)
+    covered = [its["covered"] for its in scores if "covered" in its]
+    print(f"A root's interval holds its true part in {np.mean(covered):.1%} of {len(covered)}.")
+    print(f"A first explanation takes {1000 * median(its['seconds'] for its in scores):.0f} ms.")
     deadline = Plan().deadline_ms
     for name, seconds in wide_table().items():
         print(f"20 causes, {name}: {1000 * seconds:.0f} ms, of {deadline:g}")

@@ -27,7 +27,8 @@ class FaultWorld:
     cause: str
     step: int
     """When the fault reaches the last outcome, at the first site."""
-    effect: float
+    part: float | None
+    """What the cause's whole departure adds then. None where a curve leaves that to convention."""
 
     @property
     def outcome(self) -> str:
@@ -72,16 +73,16 @@ def fault_world(seed: int) -> FaultWorld:
     cause = str(rng.choice(own if own and rng.random() < 0.4 else able))
     delay = int(np.abs(responses[cause]).argmax())
     values = shocked(cause, step - delay, rng.choice([-1, 1]) * SIZE * spread / peaks[cause])
+    still = run(noise | {cause: np.zeros((steps, sites))})
+    part: float | None = float((values[outcome] - still[outcome])[step, 0])
     if seed % 4 < 2:
-        for its in (values, calm):
-            its[outcome] = 100 * np.exp(0.1 * its[outcome] / spread)
+        values[outcome], part = 100 * np.exp(0.1 * values[outcome] / spread), None
     columns = {
         "day": np.repeat([FIRST + timedelta(at) for at in range(steps)], sites).tolist(),
         "site": [f"s{site}" for site in range(sites)] * steps,
     }
     table = pl.DataFrame(columns | {name: values[name].ravel() for name in names})
-    effect = float((values[outcome] - calm[outcome])[step, 0])
-    return FaultWorld(_spec(edges, names, sites), table, edges, cause, step, effect)
+    return FaultWorld(_spec(edges, names, sites), table, edges, cause, step, part)
 
 
 def _graph(rng: np.random.Generator, variables: int, lagged: bool) -> Edges:
