@@ -24,6 +24,8 @@ def test_python_examples_run_in_a_readers_order(signed_in):
             exec(compile(code, page.name, "exec"), names)
     assert len(names["answer"].groups) == 2
     assert names["best"].status == "optimal"
+    assert (names["why"].unusual, names["why"].causes[0].name) == (True, "holiday")
+    assert names["missed"].causes[0].name == "price"
 
 
 @pytest.mark.parametrize("name", ["memory", "security"])

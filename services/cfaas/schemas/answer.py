@@ -116,6 +116,14 @@ class Assumed(BaseModel):
     source: Source
 
 
+class Period(BaseModel):
+    """The first and last time of a forecast's rows."""
+
+    origin: int | str = Field(description="The table's last time when it was made.")
+    start: int | str
+    end: int | str
+
+
 class Citation(TypedDict):
     """An anchor behind an answer. `contribution` is what it adds to the baseline."""
 
@@ -139,6 +147,7 @@ class Finding(Figures):
     )
     afterwards: Afterwards | None = None
     assumed: dict[str, Assumed] | None = None
+    period: Period | None = None
     also: dict[str, Also] | None = None
     trial: ProposedTrial | None = None
     lost: Lost | None = None

@@ -9,6 +9,7 @@ from cfaas.schemas.answer import Caution, Credits, Finding
 from cfaas.schemas.backtests import Backtest
 from cfaas.schemas.catalog import Level
 from cfaas.schemas.common import Document, Name, Number, Text, Whole
+from cfaas.schemas.explanations import Explanation
 from cfaas.schemas.question import Change, Question
 from cfaas.schemas.spec import MAX_VARIABLES
 
@@ -92,13 +93,22 @@ class Contributions(Question):
 
 
 Search = Exploration | Sweep | Optimization | Contributions
-Kind = Literal["counterfactual", "contribution", "exploration", "sweep", "optimization", "backtest"]
+Kind = Literal[
+    "counterfactual",
+    "contribution",
+    "exploration",
+    "sweep",
+    "optimization",
+    "backtest",
+    "explanation",
+]
 SCHEMAS: dict[Kind, type[Question]] = {
     "counterfactual": Question,
     "contribution": Contributions,
     "exploration": Exploration,
     "sweep": Sweep,
     "backtest": Backtest,
+    "explanation": Explanation,
     "optimization": Optimization,
 }
 
@@ -113,6 +123,8 @@ def kind_of(document: Any) -> Kind:
     fields = document.keys() if isinstance(document, dict) else set()
     if fields & {"origins", "known"}:
         return "backtest"
+    if fields & {"against", "answer"}:
+        return "explanation"
     if "grid" in fields:
         return "sweep"
     if fields >= {"levers", "goal"} or fields & {"vary", "constraints", "extrapolate", "budget"}:

@@ -169,7 +169,7 @@ def finding_of(
         phrase = "unbounded"
     summary = plan.say(
         SUMMARIES[phrase],
-        subject=_subject(plan),
+        subject=subject_of(plan),
         baseline=display["baseline"],
         after=display["intervention"],
         delta=amount(abs(found["delta"]), unit),
@@ -251,7 +251,7 @@ def _verdict(found: dict[str, Any], negligible: float | None) -> Verdict:
     return "no_effect" if max(-low, high) <= (negligible or 0.0) else "cannot_tell"
 
 
-def _subject(plan: ResolvedQuestion) -> str:
+def subject_of(plan: ResolvedQuestion) -> str:
     name = plan.outcome
     if plan.language == "zh":
         names = [name, *plan.fitted.spec.variables[name].aliases]
@@ -283,7 +283,7 @@ def conclude_late(
         interval=None,
         display={"baseline": shown, "intervention": None, "delta": None},
         verdict=verdict,
-        summary=plan.say(LATE_SUMMARIES[verdict], subject=_subject(plan)),
+        summary=plan.say(LATE_SUMMARIES[verdict], subject=subject_of(plan)),
         method="direction",
         approximation_error=None,
         warnings=[
