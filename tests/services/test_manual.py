@@ -36,6 +36,11 @@ def test_yaml_examples_are_parts_of_a_spec(name):
     assert spec.privacy or spec.memory.rules
 
 
+@pytest.mark.parametrize("text", blocks(ROOT / "docs" / "knowledge.md", "yaml"))
+def test_each_design_is_a_spec(text):
+    assert Spec.model_validate(yaml.safe_load(text)).named("lever")
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_links_lead_somewhere(page):
     for path, part in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):

@@ -15,7 +15,7 @@ from scipy.signal import lfilter
 from cfaas_compute.arrays import Flags, Floats, Ints
 from cfaas_compute.events.outcome_effects import EventEffects
 from cfaas_compute.scm.factual import Factual, formula_values, response_on
-from cfaas_compute.scm.model import DistributedLag, Formula, Mechanism
+from cfaas_compute.scm.model import DistributedLag, Formula, Mechanism, Spillover
 from cfaas_compute.scm.panel import Panel
 from cfaas_compute.scm.terms import Observations, by_unit
 
@@ -91,6 +91,8 @@ class World:
             if isinstance(node, DistributedLag):
                 tracks = panel.tracks(everything, node.max_lag)
                 values[name] = node.carried(values[node.source], tracks)
+            elif isinstance(node, Spillover):
+                values[name] = node.spilled(values, panel)
             elif isinstance(node, Formula):
                 values[name] = formula_values(node, model.domains[name], data)
             else:

@@ -8,7 +8,6 @@ with them, so every part has its deviations, and the parts add up in each draw.
 
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import assert_never
 
 import numpy as np
 from scipy import sparse
@@ -22,7 +21,7 @@ from cfaas_compute.attribution.responses import input_parts, secant
 from cfaas_compute.attribution.shapley import shapley_slopes, slope_along
 from cfaas_compute.scm.counterfactual import Stop
 from cfaas_compute.scm.factual import formula_values
-from cfaas_compute.scm.model import DistributedLag, Formula, Mechanism
+from cfaas_compute.scm.model import DistributedLag, Formula, Mechanism, Spillover
 from cfaas_compute.scm.panel import Panel
 from cfaas_compute.scm.terms import Observations
 
@@ -74,16 +73,14 @@ class Tracer:
                 waiting[node.source].append(self._lagged(pairs, sign * node.weights[None]))
             elif isinstance(node, Formula):
                 self._formula(name, node, pairs, waiting)
-            elif isinstance(node, Mechanism):
-                self._mechanism(name, node, pairs, waiting)
             else:
-                assert_never(node)
+                self._mechanism(name, model.mechanisms[name], pairs, waiting)
 
     def _root(self, name: str) -> str | None:
-        """The lever or condition that it is, or is a lag of."""
+        """The lever or condition that it is, or is a lag of. Rivals' levers are roots too."""
         nodes = self.after.factual.model.nodes
         source = node.source if isinstance(node := nodes.get(name), DistributedLag) else name
-        return None if source in nodes else source
+        return source if isinstance(nodes.get(source), Spillover | None) else None
 
     def _sides(self, names: tuple[str, ...], pairs: Pairs) -> tuple[Floats, Floats]:
         return (

@@ -35,10 +35,10 @@ def update_for(gaps: Floats, errors: Floats, deviations: Floats, bias: Floats) -
     """`gaps` are the trials' results less the model's, and `bias` how e moves those [trial]."""
     inverse = np.linalg.inv(deviations @ deviations.T + np.diag(errors**2))
     information = bias @ inverse @ bias
-    squared = (bias @ inverse @ gaps) ** 2 / information
+    squared = float((bias @ inverse @ gaps) ** 2 / information)
     spread = 1e4 * squared if squared > CONTRADICTION**2 else max(squared - 1, 0)
     # Trials that disagree among themselves are less sure than they say (Birge, 1932).
-    errors = errors * np.sqrt(max((gaps @ inverse @ gaps - squared) / max(len(gaps) - 1, 1), 1))
+    errors = errors * np.sqrt(max(float(gaps @ inverse @ gaps - squared) / max(len(gaps) - 1, 1), 1))
     scales = np.r_[np.ones(DRAWS), np.sqrt(spread / information)]
     reads = np.column_stack([deviations, bias]) * scales
     left, sizes, right = np.linalg.svd(reads / errors[:, None])

@@ -269,7 +269,7 @@ class Rollout:
         """Of a binary's log odds. Draws hold no intercept, whose variance is 1 / Σ p (1 - p)."""
         values = self.rows.world.factual.values[name][: self.rows.world.history]
         events = max(float(min(values.sum(), (1 - values).sum())), 1.0)
-        return self.draws.errors(name) * events**-0.5
+        return np.asarray(self.draws.errors(name) / np.sqrt(events))
 
     def _moved(self, names: Sequence[str]) -> Flags:
         moved = np.zeros(len(self.rows), bool)

@@ -126,7 +126,7 @@ def _erase(
         count=erased[0].height,
         subject=json.dumps({"values": naming, "cased": cased}),
         fingerprint=fingerprint.stored,
-        spec=_without(context.spec, Subject(vanished, cased)),
+        spec=spec_without(context.spec, Subject(vanished, cased)),
         also=forget_derived(store, context, Subject(naming, cased)),
         traceparent=telemetry.traceparent(),
     )
@@ -168,7 +168,7 @@ def _texts(column: pl.Series) -> pl.Series:
     return column.alias("").drop_nulls().unique().cast(pl.String)
 
 
-def _without(spec: dict[str, Any], subject: Subject) -> dict[str, Any]:
+def spec_without(spec: dict[str, Any], subject: Subject) -> dict[str, Any]:
     """The spec with no mention of the subject. It picks the same rows of those that are left."""
 
     def narrowed(scope: dict[str, Any] | None) -> dict[str, Any] | None:
@@ -182,7 +182,14 @@ def _without(spec: dict[str, Any], subject: Subject) -> dict[str, Any]:
             return variable
         return variable | {"levels": {one: levels[one] for one in subject.others(name, [*levels])}}
 
+    def is_kept(trial: dict[str, Any]) -> bool:
+        """A trial's result is a figure of its rows, so it cannot be narrowed."""
+        changes = (*trial["intervention"].values(), *(trial.get("versus") or {}).values())
+        parts = (part for its in changes for part in (its if isinstance(its, list) else [its]))
+        return all(narrowed(its) == its for its in (trial, *parts) if isinstance(its, dict))
+
     changed = {
+        "experiments": [*filter(is_kept, spec.get("experiments", []))],
         "exclude": [scope for scope in map(narrowed, spec.get("exclude", [])) if scope is not None],
         "safe_scope": narrowed(spec.get("safe_scope")),
         "variables": {name: renamed(name, part) for name, part in spec["variables"].items()},

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
 
 def check_claims(spec: "Spec") -> None:
-    roles = {name: its.role for name, its in spec.variables.items()}
+    roles: dict[str, str] = {name: its.role for name, its in spec.variables.items()}
     for name in spec.followers:
         for cause in spec.causes_of(name):
             if roles.get(cause) not in ("lever", "condition") and cause not in spec.entities:
@@ -36,6 +36,11 @@ def check_claims(spec: "Spec") -> None:
             _check_instruments(spec, name, roles)
         if lever.spillover:
             _check_rivals(spec, name, roles)
+    used = {name for lever in spec.variables.values() for name in lever.instruments}
+    for name in (one for one, role in roles.items() if role == "instrument" and one not in used):
+        raise ValueError(
+            say("List '{name}' in the 'instruments' of the lever that it moves.", name=name)
+        )
     for trial in spec.experiments:
         if roles.get(trial.outcome) != "outcome" or {roles.get(n) for n in trial.levers} != {
             "lever"
@@ -47,8 +52,8 @@ def _check_instruments(spec: "Spec", name: str, roles: dict[str, str]) -> None:
     for instrument in spec.variables[name].instruments:
         if roles.get(instrument) not in ("instrument", "condition"):
             raise ValueError(say("Give '{name}' the role 'instrument'.", name=instrument))
-        for outcome in spec.named("outcome"):
-            if instrument in spec.causes_of(outcome):
+        for outcome in spec.learned_outcomes():
+            if spec.variables[outcome].role == "outcome" and instrument in spec.causes_of(outcome):
                 raise ValueError(
                     say(
                         "'{name}' is an instrument, so it cannot also act on '{outcome}'.",

@@ -25,6 +25,7 @@ UNUSED = (
     "group_by",
     "every",
     "negligible",
+    "within",
 )
 OF_THE_FORECAST = ("query", "outcome", "where", "window", "when", "aggregate", "against")
 

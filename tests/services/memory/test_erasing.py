@@ -3,6 +3,7 @@ import pytest
 from cfaas.memory.editing import declare
 from cfaas.memory.erasing import after_erasure
 from cfaas.memory.subjects import Subject
+from cfaas.runtime.erasing import spec_without
 from cfaas.schemas.anchors import Declaration
 
 
@@ -49,3 +50,13 @@ def test_a_code_that_only_case_tells_from_anothers_is_matched_as_written():
 
 def test_a_column_named_like_a_field_hides_no_mention():
     assert Subject({"name": ["Ann Smith"]}).is_named_in({"name": "Ann Smith's wedding order"})
+
+
+def test_a_trial_goes_with_the_subject_that_it_names():
+    trials = [
+        {"intervention": {"price": 1}, "where": {"customer": ["Clare", "Bo"]}},
+        {"intervention": {"price": [{"set": 1, "where": {"customer": "Clare"}}]}},
+        {"intervention": {"price": {"set": 1}}, "where": {"customer": "Bo"}},
+    ]
+    spec = spec_without({"variables": {}, "experiments": trials}, Subject({"customer": ["Clare"]}))
+    assert spec["experiments"] == trials[2:]

@@ -17,6 +17,7 @@ export default {
   "How {name} changes": "{name} 的调整方式",
   "Exact amount for {name}": "{name} 的具体数值",
   "As it was": "保持原样",
+  "Only moves a lever": "只影响某个可控因素",
   "Change a condition too": "同时改变一个外部条件",
   "Period": "时段",
   "Looking back": "回顾过去",

@@ -8,6 +8,7 @@ import numpy as np
 
 from cfaas.engine.answer.report import figures, forecast_interval
 from cfaas.engine.answer.resolve import ResolvedQuestion
+from cfaas.engine.answer.simulated import estimator_for
 from cfaas.engine.answer.warnings import Cautions
 from cfaas.engine.privacy import large_enough
 from cfaas.engine.selecting import Groups
@@ -91,5 +92,5 @@ def _delta(plan: ResolvedQuestion, names: set[str], route: Route) -> float:
     taken = [action for action in changed.stages[-1] if action.name in names]
     shifts = (changed if WITHOUT in names else baseline).additive_shifts
     mixed = replace(changed, stages=(*changed.stages[:-1], (*kept, *taken)), additive_shifts=shifts)
-    totals = EffectEstimator(plan.contrast, [mixed]).point(route)
+    totals = estimator_for(plan, [mixed]).point(route)
     return float(np.nan_to_num(plan.aggregation.estimates(totals).delta[0]))

@@ -76,8 +76,10 @@ def _sentence(plan: ResolvedQuestion, trial: ProposedTrial, found: float | None)
         )
     size = plan.say("on {rows:,} rows", rows=trial.entities)
     if trial.steps:
-        words = {"steps": trial.steps, "hold": trial.hold}
-        size = plan.say("every {hold} step(s), for {steps:,} steps", **words)
+        size = plan.say("at each of {steps:,} steps", steps=trial.steps)
+        if trial.hold > 1:
+            words = {"steps": trial.steps, "hold": trial.hold}
+            size = plan.say("every {hold} steps, for {steps:,} steps", **words)
         if trial.entities > 1:
             size = plan.say(
                 "on {entities:,} entities, {period}", entities=trial.entities, period=size

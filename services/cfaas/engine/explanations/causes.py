@@ -14,6 +14,7 @@ from cfaas.engine.answer.resolve import ResolvedQuestion
 from cfaas.engine.explanations.comparing import Comparison
 from cfaas.engine.explanations.forecasts import REMEMBERED
 from cfaas.engine.explanations.usual import lasting_columns
+from cfaas.engine.hidden import TENURE, owner, part_of
 from cfaas.engine.privacy import large_enough
 from cfaas.messages import template
 from cfaas.schemas.answer import Caution
@@ -21,6 +22,7 @@ from cfaas.schemas.explanations import Cause, CauseKind, Reason, Segment
 from cfaas_compute.arrays import Flags
 from cfaas_compute.attribution.parts import Part, Source
 from cfaas_compute.attribution.segments import find_segments
+from cfaas_compute.scm.model import Spillover
 
 NOTICEABLE = 0.1
 """A way is listed in `through` if it carries this share of its cause."""
@@ -50,6 +52,7 @@ class Key(NamedTuple):
     variable: str | None = None
     event: int = -1
     is_remembered: bool = False
+    of_rivals: bool = False
 
 
 UNEXPLAINED = Key("unexplained")
@@ -88,18 +91,23 @@ class Namer:
         return sorted(causes, key=lambda cause: (-abs(cause.delta), cause.name))
 
     def _key(self, source: Source) -> Key:
-        spec = self.plan.fitted.spec
+        spec, name = self.plan.fitted.spec, owner(source.name)
         if source.kind in KINDS:
             return Key(KINDS[source.kind])
         if source.event >= 0 and self._may_name(source.event):
-            return Key("event", source.name, source.event, source.kind == REMEMBERED)
-        if source.kind != "root" and source.name == self.plan.outcome:
-            return UNEXPLAINED
-        if source.name in spec.time_parts:
-            return Key("calendar")
-        if source.name in spec.entities or (role := spec.variables[source.name].role) == "label":
+            return Key("event", name, source.event, source.kind == REMEMBERED)
+        if isinstance(self.plan.fitted.model.nodes.get(source.name), Spillover):
+            return Key("lever", name, of_rivals=True)
+        if part_of(source.name) == TENURE:
             return Key("mix")
-        return Key(role, source.name)
+        # Any other hidden root is a control, which stands for what no column records.
+        if part_of(source.name) if source.kind == "root" else name == self.plan.outcome:
+            return UNEXPLAINED
+        if name in spec.time_parts:
+            return Key("calendar")
+        if name in spec.entities or (role := spec.variables[name].role) == "label":
+            return Key("mix")
+        return Key("condition" if role == "instrument" else role, name)
 
     def _may_name(self, position: int) -> bool:
         fitted = self.plan.fitted
@@ -116,7 +124,9 @@ class Namer:
             anchor = plan.fitted.events[key.event].event.id
             given = self.anchors[anchor]
             name = given if name in given else f"{given} ({name})"
-        elif key.variable and self._is_entangled(key.variable, entries):
+        elif key.of_rivals:
+            name = plan.say("rivals' {name}", name=name)
+        elif key.variable and self._is_unidentified(key.variable, entries):
             half = max(half, 2 * abs(delta))
         reason = "remembered_event" if key.is_remembered else REASONS.get(key.kind, "noise")
         return Cause(
@@ -130,11 +140,17 @@ class Namer:
             reason=reason if self.of_forecast else None,
         )
 
-    def _is_entangled(self, name: str, entries: dict[str, float]) -> bool:
+    def _is_unidentified(self, name: str, entries: dict[str, float]) -> bool:
         for outcome in entries:
             if partner := self.plan.fitted.collinear_inputs.get(outcome, {}).get(name):
                 detail = self.plan.say(sentences.COLLINEAR, name=name, other=partner)
                 self.warnings.append(Caution(code="poor_overlap", detail=detail))
+                return True
+            if name in self.plan.fitted.weak_instruments.get(outcome, {}):
+                detail = self.plan.say(
+                    "The instruments of {name} are too weak to show its part.", name=name
+                )
+                self.warnings.append(Caution(code="weak_instrument", detail=detail))
                 return True
         return False
 

@@ -126,5 +126,5 @@ def _declaration(plan: ResolvedQuestion, found: Explained) -> dict[str, Any] | N
     where = {name: test for name, test in tests if name in lasting and test is not None}
     outcome = cause.variable or plan.outcome
     declaration = {"start": start, "end": end, "shape": "spike"}
-    learned = {"outcome": outcome} if outcome in plan.fitted.model.mechanisms else {}
+    learned = {"outcome": outcome} if outcome in plan.fitted.spec.learned_outcomes() else {}
     return declaration | learned | ({"where": where} if where else {})

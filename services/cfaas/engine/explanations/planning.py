@@ -18,6 +18,7 @@ from cfaas.schemas.explanations import Explanation
 from cfaas.schemas.question import Question
 from cfaas.schemas.searches import question_of
 from cfaas_compute.scm.selection import Filter, Selection
+from cfaas_compute.simulation.stochastic import Durations
 
 PATHS = 8
 """Courses of a category or a binary, which stand for the chances that a forecast gave it."""
@@ -91,6 +92,17 @@ class ExplanationPlan:
 
 
 def _recorded(plan: ResolvedQuestion) -> ResolvedQuestion:
+    if plan.aggregation.level is not None:
+        detail = say("Only a mean or a sum splits into causes that add up. Explain one of those.")
+        raise InvalidInput(detail, pointer="/aggregate")
+    lifetime = plan.fitted.frame.lifetime
+    if isinstance(lifetime, Durations) and lifetime.outcome in plan.causes:
+        detail = say(
+            "These rows were watched for different times, so '{name}' cannot be explained. Ask"
+            " what a change does 'within' a given time.",
+            name=plan.outcome,
+        )
+        raise InvalidInput(detail, pointer="/outcome")
     if plan.is_forecast:
         assert plan.fitted.catalog.timeline is not None
         raise InvalidInput(

@@ -56,13 +56,15 @@ def _learner(fitted: Fitted) -> Learner:
     def make() -> Learner:
         frame, history = fitted.frame, _history(fitted)
         values = {name: history.values[name] for name in frame.columns}
-        for name in frame.missing.keys() & fitted.model.mechanisms:
+        for name in frame.missing.keys() & values.keys() & fitted.model.mechanisms.keys():
             known, its = frame.known(name), values[name]
             blank = its[known].mean()
             values[name] = np.where(
                 known, its, blank > 0.5 if frame.columns[name].levels else blank
             )
-        return Learner(frame, history.panel, values)
+        learner = Learner(frame, history.panel, values)
+        learner.values = history.values | values
+        return learner
 
     return fitted.event_runtime.keep("learner", make)
 

@@ -31,12 +31,13 @@ def _check(frame: Frame, values: dict[str, Floats], name: str, cap: str | float)
     known = frame.known(name) & frame.known(str(cap))
     gaps = ((values[cap] if isinstance(cap, str) else cap) - values[name])[known]
     if over := np.count_nonzero(gaps < 0):
+        shown = cap if isinstance(cap, str) else f"{cap:g}"
         raise InvalidInput(
             say(
                 "'{name}' is above its cap, {cap}, on {count:,} rows. Correct them, or remove"
                 " 'capped_by'.",
                 name=name,
-                cap=cap if isinstance(cap, str) else f"{cap:g}",
+                cap=shown,
                 count=over,
             )
         )

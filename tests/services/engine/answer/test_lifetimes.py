@@ -9,6 +9,7 @@ import pytest
 from scipy import stats
 
 from benchmarks.asking import ask, fit, search
+from benchmarks.explanations import explain
 from cfaas import engine
 from cfaas.errors import InvalidInput
 from cfaas.examples import subscriptions
@@ -87,6 +88,15 @@ def test_the_best_price_allows_for_who_leaves():
     )
     values = {price: price * staying(price, range(1, 19)).sum() for price in range(12, 29)}
     assert values[found["settings"]["price"]] > 0.95 * max(values.values())
+
+
+def test_a_rate_of_leaving_is_explained_and_a_censored_record_is_not():
+    dear = {"outcome": "cancelled", "where": {"price": {"gt": 20}}}
+    found = explain(by_month(), **dear, against={"where": {"price": {"lte": 20}}})
+    assert found.causes[0].name == "price"
+    assert found.causes[0].delta == pytest.approx(found.gap, rel=0.4)
+    with pytest.raises(InvalidInput, match="watched for different times"):
+        explain(by_customer(), **dear)
 
 
 def test_an_end_that_is_not_declared_is_followed_or_declined():

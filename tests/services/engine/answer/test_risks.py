@@ -8,6 +8,7 @@ import pytest
 from scipy import stats
 
 from benchmarks.asking import ask, fit, search
+from benchmarks.explanations import explain
 from cfaas import engine
 from cfaas.engine.backtests import backtest
 from cfaas.errors import InvalidInput
@@ -173,6 +174,16 @@ def test_a_cap_hides_demand(declared):
     assert found.lost.delta == pytest.approx(-found.delta * ROWS)
     cheaper = np.mean(np.minimum(demand + 3, stock) - np.minimum(demand, stock))
     near(ask(fitted, intervention={"price": {"shift": -0.3}}), cheaper, 0.8)
+
+
+def test_a_capped_outcome_is_explained_by_its_cap_and_its_causes():
+    fitted, _, stock = bakery(True)
+    found = explain(fitted, where={"stock": {"lt": 85}})
+    causes = {one.name: one.delta for one in found.causes}
+    assert set(causes) == {"stock", "price", "unexplained"}
+    assert stock[stock < 85].mean() - stock[stock >= 85].mean() < causes["stock"] < found.gap / 2
+    with pytest.raises(InvalidInput, match="a mean or a sum"):
+        explain(fitted, where={"stock": {"lt": 85}}, aggregate="max")
 
 
 def test_a_record_above_its_cap_is_refused():

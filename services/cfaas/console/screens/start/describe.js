@@ -21,6 +21,7 @@ function Column({ name, spec, drafted, reason, asked, onSpec }) {
   const set = (changes) => onSpec(withVariable(spec, name, changes));
   const measured = variable && role !== "label" && ["number", undefined].includes(kind) && role !== "entity";
   const options = roles().filter(([each]) => !variable?.formula || ["outcome", "ignored"].includes(each));
+  if (role === "instrument") options.push([role, t("Only moves a lever")]);
   const aggregates = [["mean", t("Average")], ["sum", t("Total")]];
   const settle = (field, label) =>
     (asked === `variables.${name}.${field}` || variable?.[field] !== undefined) &&
