@@ -105,7 +105,7 @@ def _likeliest(members: list[_Member], priors: Floats, inflation: float) -> tupl
     likelihoods, noises = np.zeros(len(priors)), []
     for its in members:
         rows, scores = len(its.residuals), its.scores
-        rest = max(its.residuals @ its.residuals - scores @ scores, 0)
+        rest = max(float(its.residuals @ its.residuals - scores @ scores), 0)
         noise, signal = np.ones((len(priors), 1)), np.outer(priors**2, its.sizes**2)
         for _ in range(4):
             kept = noise * inflation / (noise * inflation + signal)
