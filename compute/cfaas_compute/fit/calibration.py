@@ -4,14 +4,15 @@
 
 D holds the draws, and e is a plain change in the levers' effect: the table's bias. b² is estimated
 from the trials. It is 0 where they agree with the table, which then counts by its precision, and
-has no bound where they contradict it.
+has no bound where they contradict it. A trial beyond the table's range can hardly contradict it,
+since its gap may be a bend out there. b² is then the gap's own size, so that intervals hold both.
 """
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cfaas_compute.arrays import DRAWS, Floats
+from cfaas_compute.arrays import DRAWS, Flags, Floats
 from cfaas_compute.scm.basis import GroupSlopes, Response, Tails
 from cfaas_compute.scm.model import Mechanism
 
@@ -29,17 +30,31 @@ class Update:
     """[trial]: of the model's own answers."""
     gap: float
     """Between the table and the trials, in standard errors."""
+    gap_if_unbent: float
 
 
-def update_for(gaps: Floats, errors: Floats, deviations: Floats, bias: Floats) -> Update:
-    """`gaps` are the trials' results less the model's, and `bias` how e moves those [trial]."""
-    inverse = np.linalg.inv(deviations @ deviations.T + np.diag(errors**2))
-    information = bias @ inverse @ bias
-    squared = float((bias @ inverse @ gaps) ** 2 / information)
-    spread = 1e4 * squared if squared > CONTRADICTION**2 else max(squared - 1, 0)
+def update_for(
+    gaps: Floats, errors: Floats, deviations: Floats, bias: Floats, along: Floats
+) -> Update:
+    """`gaps` are the trials' results less the model's, and `bias` how e moves those [trial].
+
+    `along` [draw] is each draw as a multiple of e, within the table's range.
+    """
+
+    def test(deviations: Floats) -> tuple[float, float, float]:
+        """The estimate of β as a squared z, its precision, and the χ² that it leaves."""
+        inverse = np.linalg.inv(deviations @ deviations.T + np.diag(errors**2))
+        information = float(bias @ inverse @ bias)
+        squared = float(bias @ inverse @ gaps) ** 2 / information
+        return squared, information, float(gaps @ inverse @ gaps) - squared
+
+    squared, information, rest = test(deviations)
+    unbent, precision, _ = test(np.outer(bias, along))
+    spread = 1e4 * squared if squared > CONTRADICTION**2 else squared - 1
+    variance = max(spread / information, (unbent - 1) / precision, 0)
     # Trials that disagree among themselves are less sure than they say (Birge, 1932).
-    errors = errors * np.sqrt(max(float(gaps @ inverse @ gaps - squared) / max(len(gaps) - 1, 1), 1))
-    scales = np.r_[np.ones(DRAWS), np.sqrt(spread / information)]
+    errors = errors * np.sqrt(max(rest / max(len(gaps) - 1, 1), 1))
+    scales = np.r_[np.ones(DRAWS), np.sqrt(variance)]
     reads = np.column_stack([deviations, bias]) * scales
     left, sizes, right = np.linalg.svd(reads / errors[:, None])
     shown, sizes = len(sizes), np.pad(sizes, (0, DRAWS + 1 - len(sizes)))
@@ -49,7 +64,16 @@ def update_for(gaps: Floats, errors: Floats, deviations: Floats, bias: Floats) -
     root[:, -2] += root[:, -1]
     rotation = np.linalg.qr(np.random.default_rng(0).standard_normal((DRAWS, DRAWS)))[0]
     mixing = scales[:, None] * root[:, :-1] @ rotation
-    return Update(scales * mean, mixing, reads @ mean, float(np.sqrt(squared)))
+    return Update(scales * mean, mixing, reads @ mean, squared**0.5, unbent**0.5)
+
+
+def within_range(mechanism: Mechanism, bias: Floats, inputs: Floats, moved: Flags) -> Floats:
+    """[row, 1 + draw]: what e, and then each draw, makes of the `moved` inputs' recorded swings."""
+    usual = np.where(moved[:, None], np.median(inputs, axis=1, keepdims=True), inputs)
+    basis, draws = mechanism.draws.basis, mechanism.draws
+    swings = draws.difference(inputs, usual).T
+    swings[:, 0] = bias @ (basis.features(inputs) - basis.features(usual))
+    return np.asarray(swings)
 
 
 def updated(mechanism: Mechanism, bias: Floats, mean: Floats, mixing: Floats) -> Mechanism:

@@ -17,10 +17,19 @@ from cfaas.errors import InvalidInput
 from cfaas.messages import say
 from cfaas.schemas.knowledge import Experiment
 from cfaas.schemas.question import Question
-from cfaas_compute.arrays import DRAWS, Floats
+from cfaas_compute.arrays import DRAWS, Floats, evenly
 from cfaas_compute.effects.estimate import EffectEstimator
-from cfaas_compute.fit.calibration import CONTRADICTION, plain_features, update_for, updated
+from cfaas_compute.fit.calibration import (
+    CONTRADICTION,
+    Update,
+    plain_features,
+    update_for,
+    updated,
+    within_range,
+)
 from cfaas_compute.scm.model import CausalModel, DistributedLag, Mechanism
+
+PROBED_ROWS = 2000
 
 Trials = dict[int, Experiment]
 """By their places in the spec."""
@@ -44,7 +53,9 @@ class _Weighing:
         errors = np.array([np.ptp(trial.interval) / 3.92 for trial in self.trials.values()])
         before = self._answers({})
         bias, pull = self._bias(errors)
-        update = update_for(results - before.delta, errors, before.deviations, pull)
+        update = update_for(
+            results - before.delta, errors, before.deviations, pull, self._drawn(bias)
+        )
         self._move(bias, update.mean, update.mixing)
         # A link bends, so a long move misses its mark. Steps along the bias then reach it.
         for _ in range(2):
@@ -58,7 +69,7 @@ class _Weighing:
                 self.learner.learned[name].strengths.pop(lever, None)
         after = self._answers({}).delta
         figures = zip(self.trials.items(), before.delta.tolist(), after.tolist(), strict=True)
-        return [self._check(*pair, table, now, update.gap) for pair, table, now in figures]
+        return [self._check(*pair, table, now, update) for pair, table, now in figures]
 
     def _bias(self, errors: Floats) -> tuple[dict[str, Floats], Floats]:
         """The least change of plain coefficients that moves the answers, and how far it does."""
@@ -84,6 +95,18 @@ class _Weighing:
             for name, features in direction.items():
                 bias[name] = bias.get(name, 0) + share * features
         return bias, scaled @ shares * errors
+
+    def _drawn(self, bias: dict[str, Floats]) -> Floats:
+        """[draw]: each as a multiple of the bias, by least squares over the recorded rows."""
+        factual, levers = self.learner.factual, next(iter(self.trials.values())).levers
+        rows, each = evenly(factual.rows, PROBED_ROWS), []
+        for name, features in bias.items():
+            mechanism = factual.model.mechanisms[name]
+            inputs = np.array([factual.values[source][rows] for source in mechanism.inputs])
+            moved = np.array([_carries(factual.model, its, levers) for its in mechanism.inputs])
+            each.append(within_range(mechanism, features, inputs, moved))
+        swings = np.vstack(each)
+        return np.asarray(np.linalg.lstsq(swings[:, :1], swings[:, 1:])[0][0])
 
     def _along(self, directions: list[dict[str, Floats]]) -> dict[str, Mechanism]:
         """The mechanisms, with these in the place of their draws."""
@@ -132,7 +155,7 @@ class _Weighing:
         said = say("Experiment {number} cannot be used. {detail}", number=at + 1, detail=detail)
         return InvalidInput(said, code="invalid_experiment", pointer=f"/experiments/{at}")
 
-    def _check(self, at: int, trial: Experiment, table: float, now: float, gap: float) -> Check:
+    def _check(self, at: int, trial: Experiment, table: float, now: float, update: Update) -> Check:
         figures = {"trial": trial.delta, "table": table, "value": now}
         words = {name: number(figure, "+") for name, figure in figures.items()}
         detail = say(
@@ -141,14 +164,23 @@ class _Weighing:
             number=at + 1,
             **words,
         )
-        if wins := gap > CONTRADICTION:
+        if update.gap_if_unbent > CONTRADICTION:
+            detail = say(
+                "Experiment {number} found {trial}, and the table alone {table}. The table hardly"
+                " covers that change, so the gap may be its bias or a bend in the curve. Intervals"
+                " allow for both. A trial of a smaller change would settle it.",
+                number=at + 1,
+                **words,
+            )
+        if update.gap > CONTRADICTION:
             detail = say(
                 "Experiment {number} found {trial}, and the table alone {table}. That is beyond"
                 " chance, so the trial wins, and the model now gives {value}.",
                 number=at + 1,
                 **words,
             )
-        status, outcome = "amber" if wins else "green", trial.outcome
+        differs = max(update.gap, update.gap_if_unbent) > CONTRADICTION
+        status, outcome = "amber" if differs else "green", trial.outcome
         return check_of("experiment", status, detail, outcome=outcome, experiment=at, **figures)
 
 

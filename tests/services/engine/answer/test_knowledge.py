@@ -8,7 +8,7 @@ import pytest
 
 from benchmarks.asking import ask, fit, search
 from benchmarks.explanations import explain
-from benchmarks.knowledge import shelves
+from benchmarks.knowledge import shelves, trials
 from cfaas import engine
 from cfaas.errors import InvalidInput
 from cfaas.schemas.parsing import validate
@@ -109,8 +109,8 @@ def campaign():
     table = pl.DataFrame({"tv": tv, "radio": radio, "poster": poster + slump, "sales": sales})
     variables = {"tv": LEVER, "radio": LEVER, "poster": LEVER | {"direction": "up"}}
     spec = {"variables": variables | {"sales": OUTCOME}}
-    trials = [trial("tv", 1.1, 0.2), trial("tv", 0.9, 0.2), trial("radio", 2.2, 0.15)]
-    return fit(spec | {"experiments": trials}, table)
+    results = [trial("tv", 1.1, 0.2), trial("tv", 0.9, 0.2), trial("radio", 2.2, 0.15)]
+    return fit(spec | {"experiments": results}, table)
 
 
 def test_a_trial_that_contradicts_the_table_wins():
@@ -128,6 +128,14 @@ def test_a_trial_that_agrees_is_weighed_with_the_table():
     found = ask(campaign(), intervention={"radio": ONE_MORE})
     assert min(check["table"], 2.2) < found.delta < max(check["table"], 2.2)
     assert np.ptp(found.interval) < 3.92 * 0.15 * 1.1
+
+
+def test_a_trial_beyond_the_tables_range_leaves_no_confident_bias():
+    rng = np.random.default_rng(27)
+    world = trials(rng, int(rng.integers(300, 1500)))
+    fitted = fit(world.spec, world.table)
+    holds(ask(fitted, **world.question), world.truth, 6 * abs(world.truth))
+    assert "a bend in the curve" in checks(fitted, "experiment")[0]["detail"]
 
 
 def test_a_direction_holds_against_the_table_and_health_says_so():
