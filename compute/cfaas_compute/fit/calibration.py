@@ -11,6 +11,7 @@ since its gap may be a bend out there. b² is then the gap's own size, so that i
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import chdtri
 
 from cfaas_compute.arrays import DRAWS, Flags, Floats
 from cfaas_compute.scm.basis import GroupSlopes, Response, Tails
@@ -34,11 +35,12 @@ class Update:
 
 
 def update_for(
-    gaps: Floats, errors: Floats, deviations: Floats, bias: Floats, along: Floats
+    gaps: Floats, errors: Floats, deviations: Floats, bias: Floats, along: Floats, scatter: Floats
 ) -> Update:
     """`gaps` are the trials' results less the model's, and `bias` how e moves those [trial].
 
-    `along` [draw] is each draw as a multiple of e, within the table's range.
+    `along` [draw] is each draw as a multiple of e, within the table's range. `scatter` is what
+    `scatter_for` adds to the `deviations`.
     """
 
     def test(deviations: Floats) -> tuple[float, float, float]:
@@ -48,14 +50,15 @@ def update_for(
         squared = float(bias @ inverse @ gaps) ** 2 / information
         return squared, information, float(gaps @ inverse @ gaps) - squared
 
-    squared, information, rest = test(deviations)
+    squared, information, _ = test(deviations)
+    rest = test(deviations + scatter)[2]
     unbent, precision, _ = test(np.outer(bias, along))
     spread = 1e4 * squared if squared > CONTRADICTION**2 else squared - 1
     variance = max(spread / information, (unbent - 1) / precision, 0)
     # Trials that disagree among themselves are less sure than they say (Birge, 1932).
     errors = errors * np.sqrt(max(rest / max(len(gaps) - 1, 1), 1))
     scales = np.r_[np.ones(DRAWS), np.sqrt(variance)]
-    reads = np.column_stack([deviations, bias]) * scales
+    reads = np.column_stack([deviations + scatter, bias]) * scales
     left, sizes, right = np.linalg.svd(reads / errors[:, None])
     shown, sizes = len(sizes), np.pad(sizes, (0, DRAWS + 1 - len(sizes)))
     mean = right[:shown].T @ ((sizes / (1 + sizes**2))[:shown] * (left.T @ (gaps / errors))[:shown])
@@ -65,6 +68,24 @@ def update_for(
     rotation = np.linalg.qr(np.random.default_rng(0).standard_normal((DRAWS, DRAWS)))[0]
     mixing = scales[:, None] * root[:, :-1] @ rotation
     return Update(scales * mean, mixing, reads @ mean, squared**0.5, unbent**0.5)
+
+
+def scatter_for(gaps: Floats, errors: Floats, deviations: Floats, pulls: Floats) -> Floats:
+    """[direction, draw]: draws of a bias in each direction, which moves the trials by `pulls`.
+
+    A table that is biased for one level or dose may be biased otherwise for the next. The biases'
+    deviation σ is the likeliest under gaps ~ N(0, D D' + errors² + σ² pulls pulls').
+    """
+    known = deviations @ deviations.T + np.diag(errors**2)
+    if gaps @ np.linalg.solve(known, gaps) < chdtri(len(gaps), 0.05):
+        return np.zeros((pulls.shape[1], DRAWS))
+    sizes = np.geomspace(0.01, 5, 40) * np.abs(gaps).max() / np.linalg.norm(pulls, axis=1).max()
+    covariances = known + sizes[:, None, None] ** 2 * (pulls @ pulls.T)
+    deviances = np.linalg.slogdet(covariances)[1] + np.linalg.inv(covariances) @ gaps @ gaps
+    drawn = np.random.default_rng(1).standard_normal((pulls.shape[1], DRAWS)) / np.sqrt(DRAWS)
+    if len(drawn) + len(gaps) <= DRAWS:  # Then they can be uncorrelated with the trials' draws.
+        drawn = np.linalg.qr(np.vstack([deviations, drawn]).T)[0].T[len(gaps) :]
+    return np.asarray(sizes[deviances.argmin()] * drawn)
 
 
 def within_range(mechanism: Mechanism, bias: Floats, inputs: Floats, moved: Flags) -> Floats:
@@ -106,8 +127,8 @@ def estimate_of(draws: Response) -> Response:
 
 
 def plain_features(mechanism: Mechanism, at: int) -> list[int]:
-    """Those along which an input's effect can be biased: its levels, or its main axis."""
+    """Those along which an effect can be biased: an input's levels, or its axes, the main first."""
     basis, inputs = mechanism.draws.basis, len(mechanism.inputs)
     if levels := (basis.first_level + np.flatnonzero(basis.levels.input == at)).tolist():
         return list(levels)
-    return [max(1 + at, 1 + at + inputs, key=lambda its: abs(mechanism.draws.single[0, its]))]
+    return sorted((1 + at, 1 + at + inputs), key=lambda its: -abs(mechanism.draws.single[0, its]))

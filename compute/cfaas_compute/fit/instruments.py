@@ -27,6 +27,8 @@ class Instruments:
     inputs: list[Input]
     controls: dict[str, str]
     """For each lever that they move, a name for its control function."""
+    weights: Floats | float = 1.0
+    """Of the rows in the first stage. A capped outcome's own would depend on its noise."""
 
     def in_place_of_levers(self, problem: RegressionProblem) -> RegressionProblem:
         """Whatever confounds an instrument must be adjusted for, as for a lever."""
@@ -43,11 +45,12 @@ def with_controls(
     """The `adjusted` problem, with its levers back in the instruments' place, and each one's F."""
     names, rows = {item.name for item in instruments.inputs}, adjusted.rows
     problem = replace(adjusted, inputs=[i for i in adjusted.inputs if i.name not in names])
+    first = replace(problem, target=replace(problem.target, weights=instruments.weights))
     series = [values for item in instruments.inputs for values in series_of(item)]
-    outside = np.array([unexplained(problem, values, curved=False) for values in series])
+    outside = np.array([unexplained(first, values, curved=False) for values in series])
     recorded = np.array([series_of(lever)[0] for lever in levers])
-    moves = np.array([unexplained(problem, its, curved=False) * its.std() for its in recorded])
-    root = np.sqrt(problem.target.take(rows).weights)
+    moves = np.array([unexplained(first, its, curved=False) * its.std() for its in recorded])
+    root = np.sqrt(first.target.take(rows).weights)
     # An instrument that the other inputs all but explain has nothing left to give.
     usable = outside[outside[:, rows].std(axis=1) > 1e-3]
     slopes = np.linalg.lstsq((usable[:, rows] * root).T, (moves[:, rows] * root).T)[0]

@@ -53,6 +53,8 @@ class Frame:
     lifetime: Lives | Durations | None = None
     unordered_end: tuple[str, str] | None = None
     """An outcome that seems to end something, and the column that names it, in no known order."""
+    shortening: tuple[str, ...] = ()
+    """The levers that go with how long an entity's rows last, where no outcome ends them."""
 
     @cached_property
     def steps_in_a_year(self) -> float:

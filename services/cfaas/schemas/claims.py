@@ -36,6 +36,8 @@ def check_claims(spec: "Spec") -> None:
             _check_instruments(spec, name, roles)
         if lever.spillover:
             _check_rivals(spec, name, roles)
+    for outcome in spec.learned_outcomes():
+        _check_instrumented(spec, outcome)
     used = {name for lever in spec.variables.values() for name in lever.instruments}
     for name in (one for one, role in roles.items() if role == "instrument" and one not in used):
         raise ValueError(
@@ -61,10 +63,13 @@ def _check_instruments(spec: "Spec", name: str, roles: dict[str, str]) -> None:
                         outcome=outcome,
                     )
                 )
-    for outcome in spec.learned_outcomes():
-        its = spec.variables[outcome]
+
+
+def _check_instrumented(spec: "Spec", outcome: str) -> None:
+    its = spec.variables[outcome]
+    for name in spec.instrumented(outcome):
         spills = its.spillover and name in its.spillover.levers
-        if its.lags.get(name) or spills or (its.duration and name in spec.parents_of(outcome)):
+        if its.lags.get(name) or spills or its.duration:
             raise ValueError(
                 say(
                     "Instruments show only what '{name}' does to its own row. They cannot give its"

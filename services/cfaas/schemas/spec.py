@@ -283,10 +283,30 @@ class Spec(Document):
         levers = ((name, self.variables[name]) for name in self.named("lever"))
         return [name for name, its in levers if its.parents or its.formula]
 
+    def instrumented(self, outcome: str) -> dict[str, set[str]]:
+        """Its causes that are learned from instruments, each with those.
+
+        A lever that does not act on it directly hands its own on to the causes that it moves.
+        """
+        found: dict[str, set[str]] = {}
+        causes = [name for name in self.causes_of(outcome) if name in self.variables]
+        for lever, its in self.variables.items():
+            if its.instruments:
+                moved = (name for name in causes if lever in self._ancestors(name))
+                for name in [lever] if lever in causes else moved:
+                    found.setdefault(name, set()).update(its.instruments)
+        return found
+
     def instruments_of(self, outcome: str) -> list[str]:
-        """Those of the levers that act on it."""
-        levers = (self.variables[n] for n in self.parents_of(outcome) if n in self.variables)
-        return sorted({name for lever in levers for name in lever.instruments})
+        return sorted(set().union(*self.instrumented(outcome).values()))
+
+    def _ancestors(self, name: str) -> set[str]:
+        caused = {*self.followers, *self.named("outcome")}
+        found, waiting = set[str](), {name} & caused
+        while waiting:
+            causes = set(self.causes_of(waiting.pop())) - found
+            found, waiting = found | causes, waiting | (causes & caused)
+        return found
 
     def direction_of(self, lever: str, outcome: str) -> int:
         """1 or -1, or 0 if it is not known."""

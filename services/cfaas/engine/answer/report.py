@@ -154,6 +154,7 @@ def finding_of(
         variable.negligible if plan.question.negligible is None else plan.question.negligible
     )
     verdict = "cannot_tell" if cautions.unknowable else _verdict(found, negligible)
+    verdict = "cannot_tell" if verdict == "no_effect" and cautions.is_held else verdict
     display = {
         "baseline": amount(found["baseline"], unit),
         "intervention": amount(found["intervention"], unit),

@@ -15,7 +15,7 @@ from cfaas.engine.answer.changes import (
     check_formula_results,
 )
 from cfaas.engine.answer.lifetimes import FollowUp
-from cfaas.engine.answer.refusals import check_answerable
+from cfaas.engine.answer.refusals import check_answerable, check_starting_values
 from cfaas.engine.fitted import Fitted
 from cfaas.engine.ports import EventWeights
 from cfaas.engine.privacy import require_large
@@ -378,6 +378,7 @@ def _no_rows(fitted: Fitted, question: Question, span: slice) -> InvalidInput:
 
 def check_arm(fitted: Fitted, arm: Scenario) -> None:
     """Check its formulas and bounds, and the constraints that need no rollout."""
+    check_starting_values(fitted.model, arm)
     check_formula_results(fitted, arm)
     check_bounds(fitted, arm)
     model = fitted.model

@@ -84,6 +84,10 @@ GUESS_IN_DOUBT = template(
     " allows for a wrong guess. Remove its 'guessed' if {cause} does not move it."
 )
 COLLINEAR = template("{name} only ever moved with {other}, so their effects cannot be told apart.")
+AGAINST_DIRECTION = template(
+    "The table moves {name} against a declared direction, so a cause is missing, and the effect"
+    " may be larger than this."
+)
 WEAK_INSTRUMENT = template(
     "The instruments of {name} hardly move it (F = {strength}, and 10 is needed), so they cannot"
     " show its effect."

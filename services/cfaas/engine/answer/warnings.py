@@ -1,6 +1,7 @@
 """What to know before relying on an answer, judged from the estimator's sample."""
 
 from dataclasses import dataclass, field
+from itertools import product
 
 import numpy as np
 
@@ -32,6 +33,8 @@ class Cautions:
     """Whether the history cannot give the effect, whatever the figures say."""
     unbounded: bool = False
     """Whether the figures are of only a part of the change, so that no interval can hold."""
+    is_held: bool = False
+    """Whether a declared direction may be all that keeps the effect at 0."""
     unrecorded: float = 0.0
     """The share of rows that lack the value which a lever is changed from."""
     moves: dict[str, Move] = field(default_factory=dict)
@@ -94,6 +97,11 @@ class Cautions:
                     self.unknowable = True
                     words = {"strength": f"{strength:.1f}"}
                     self._add("weak_instrument", sentences.WEAK_INSTRUMENT, lever, **words)
+        against = {one["outcome"] for one in plan.fitted.checks if one["check"] == "direction"}
+        for outcome, lever in product(sorted(against & plan.causes.keys()), plan.compared):
+            if plan.fitted.spec.direction_of(lever, outcome):
+                self.is_held = True
+                self._add("against_direction", sentences.AGAINST_DIRECTION, outcome)
         if found := unmodelled_spillover(plan):
             self.unknowable = True
             self.unbounded = True

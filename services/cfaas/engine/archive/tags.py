@@ -41,7 +41,8 @@ RECORDS: dict[str, tuple[type, str]] = {
     # The table
     "frame": (
         Frame,
-        "spec columns calendar rows missing scheduled continuing caps lifetime unordered_end",
+        "spec columns calendar rows missing scheduled continuing caps lifetime unordered_end"
+        " shortening",
     ),
     "lives": (stochastic.Lives, "outcome level entity step clocks"),
     "durations": (stochastic.Durations, "outcome duration period edges"),

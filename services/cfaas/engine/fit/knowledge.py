@@ -62,6 +62,8 @@ def _independences(learner: Learner, name: str) -> Iterator[Check]:
     spec, factual, outcome = learner.frame.spec, learner.factual, owner(name)
     lags, inputs = factual.model.lags, learner.learned[name].inputs
     used = {owner(item.name) for item in inputs} | {learner.frame.caps.get(outcome), spec.duration}
+    # What moves an instrumented cause is tied to its control, whether or not it acts otherwise.
+    used.update(*(lags[cause] for cause in spec.instrumented(outcome)))
     instruments, order = spec.instruments_of(outcome), [*map(owner, learner.learned)]
     others = [
         n

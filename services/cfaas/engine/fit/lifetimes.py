@@ -9,7 +9,10 @@ from cfaas.engine.hidden import TENURE, hidden
 from cfaas.errors import InvalidInput
 from cfaas.messages import say
 from cfaas_compute.arrays import Floats, Ints
+from cfaas_compute.fit.design import Input
+from cfaas_compute.fit.groups import series_of
 from cfaas_compute.fit.hazard import period_edges
+from cfaas_compute.fit.screening import is_constant_within, within
 from cfaas_compute.scm.panel import Panel
 from cfaas_compute.simulation.stochastic import Durations, Lives
 
@@ -53,6 +56,29 @@ def find_unordered_end(frame: Frame, values: dict[str, Floats]) -> tuple[str, st
                     if -logs.sum() > EVIDENCE:
                         return name, column
     return None
+
+
+def find_shortening(frame: Frame, grid: Panel, values: dict[str, Floats]) -> tuple[str, ...]:
+    """By the log-rank test, with each step as a stratum.
+
+    Only of levers that are set once for each entity. One that moves may follow a coming end, as a
+    clearance price does.
+    """
+    levers = [one for one in frame.spec.named("lever") if one in values]
+    levers = [one for one in levers if is_constant_within(values[one], grid.unit)]
+    if not (levers and frame.calendar) or frame.spec.transactions:
+        return ()
+    last = np.zeros(grid.units, int)
+    np.maximum.at(last, grid.unit, grid.step)
+    ends = within(1.0 * (grid.step == last[grid.unit]), grid.step)
+
+    def is_tied(lever: str) -> bool:
+        is_category = frame.columns[lever].kind == "category"
+        each = series_of(Input(lever, values[lever], is_category=is_category))
+        scores = (np.bincount(grid.unit, ends * within(its, grid.step)) for its in each)
+        return any(its.sum() ** 2 > EVIDENCE * (its @ its) + 1e-12 for its in scores)
+
+    return tuple(filter(is_tied, levers))
 
 
 def _binaries(frame: Frame) -> list[str]:

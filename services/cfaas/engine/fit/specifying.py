@@ -140,6 +140,7 @@ class Specifier:
         weights = (
             data.values[spec.weight] / data.values[spec.weight][rows].mean() if spec.weight else 1.0
         )
+        instruments = instruments and replace(instruments, weights=weights)
         target = RegressionTarget(values, None, unit, units, folds_of(grid), weights=weights)
         problem = RegressionProblem(inputs, target, rows, nuisance, [], self.parallel)
         if own_lags:
@@ -160,11 +161,7 @@ class Specifier:
 
     def _instruments(self, name: str, inputs: list[Input]) -> Instruments | None:
         spec = self.frame.spec
-        levers = [
-            i.name
-            for i in inputs
-            if i.name in spec.variables and spec.variables[i.name].instruments
-        ]
+        levers = sorted(spec.instrumented(name).keys() & {item.name for item in inputs})
         for lever in (one for one in levers if len(self.frame.columns[one].levels) > 2):
             raise InvalidInput(
                 say("'{name}' has over two levels, so it cannot have 'instruments'.", name=lever)
@@ -198,7 +195,7 @@ class Specifier:
         if spec.transactions or name in stated or self._is_too_sparse_for_lags:
             return {}
         amounts = sorted(set(spec.amounts).intersection(self._parents(name)).difference(stated))
-        amounts = [amount for amount in amounts if not spec.variables[amount].instruments]
+        amounts = [amount for amount in amounts if amount not in spec.instrumented(name)]
         longest = longest_searched(steps, rows)
         return dict.fromkeys(amounts if longest else [], longest)
 
@@ -217,7 +214,7 @@ class Specifier:
                 )
             return [], []
         longest, silent = longest_searched(steps, rows), set(spec.named("lever"))
-        silent = {lever for lever in silent if not spec.variables[lever].instruments}
+        silent -= spec.instrumented(name).keys()
         # An outcome's own lags carry every cause over already.
         silent -= silent if name in lags else set(spec.variables[name].lags)
         if not (lags or longest):

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,6 +24,7 @@ from cfaas_compute.fit.calibration import (
     CONTRADICTION,
     Update,
     plain_features,
+    scatter_for,
     update_for,
     updated,
     within_range,
@@ -33,6 +35,14 @@ PROBED_ROWS = 2000
 
 Trials = dict[int, Experiment]
 """By their places in the spec."""
+
+
+class Direction(NamedTuple):
+    """One plain coefficient, along which the table may be biased."""
+
+    mechanism: str
+    features: Floats
+    is_main: bool
 
 
 def weigh_trials(learner: Learner) -> list[Check]:
@@ -52,10 +62,22 @@ class _Weighing:
         results = np.array([trial.delta for trial in self.trials.values()])
         errors = np.array([np.ptp(trial.interval) / 3.92 for trial in self.trials.values()])
         before = self._answers({})
-        bias, pull = self._bias(errors)
-        update = update_for(
-            results - before.delta, errors, before.deviations, pull, self._drawn(bias)
+        gaps, directions = results - before.delta, self._directions()
+        pulls = self._pulls(directions)
+        is_main = np.array([one.is_main for one in directions])
+        shares = np.linalg.svd(pulls * is_main / errors[:, None], full_matrices=False)[2][0]
+        bias, scatter = (
+            _summed(directions, shares),
+            scatter_for(gaps, errors, before.deviations, pulls),
         )
+        parts = pulls @ shares, self._drawn(bias), pulls @ scatter
+        update = update_for(gaps, errors, before.deviations, *parts)
+        for name, drawn in _summed(directions, scatter).items():
+            mechanism = self.learner.factual.model.mechanisms[name]
+            draws = mechanism.draws._replace(
+                single=mechanism.draws.single + np.pad(drawn.T, ((1, 0), (0, 0)))
+            )
+            self.learner.revise(name, replace(mechanism, draws=draws))
         self._move(bias, update.mean, update.mixing)
         # A link bends, so a long move misses its mark. Steps along the bias then reach it.
         for _ in range(2):
@@ -71,30 +93,34 @@ class _Weighing:
         figures = zip(self.trials.items(), before.delta.tolist(), after.tolist(), strict=True)
         return [self._check(*pair, table, now, update) for pair, table, now in figures]
 
-    def _bias(self, errors: Floats) -> tuple[dict[str, Floats], Floats]:
-        """The least change of plain coefficients that moves the answers, and how far it does."""
+    def _directions(self) -> list[Direction]:
         model, levers = self.learner.factual.model, next(iter(self.trials.values())).levers
-        directions = [
-            {name: np.eye(mechanism.draws.single.shape[1])[feature]}
+        return [
+            Direction(
+                name,
+                np.eye(1, draws.single.shape[1], feature)[0],
+                not place or feature >= draws.basis.first_level,
+            )
             for name, mechanism in model.mechanisms.items()
+            for draws in [mechanism.draws]
             for at, source in enumerate(mechanism.inputs)
             if _carries(model, source, levers)
-            for feature in plain_features(mechanism, at)
+            for place, feature in enumerate(plain_features(mechanism, at))
         ]
-        parts = (directions[at : at + DRAWS] for at in range(0, len(directions), DRAWS))
-        pulls = [self._answers(self._along(part)).deviations[:, : len(part)] for part in parts]
-        scaled = np.hstack([np.zeros((len(errors), 0)), *pulls]) / errors[:, None]
-        if not scaled.any(axis=1).all():
+
+    def _pulls(self, directions: list[Direction]) -> Floats:
+        """[trial, direction]: how far each moves the answers."""
+        each = [{one.mechanism: one.features} for one in directions]
+        parts = (each[at : at + DRAWS] for at in range(0, len(each), DRAWS))
+        found = [self._answers(self._along(part)).deviations[:, : len(part)] for part in parts]
+        pulls = np.hstack([np.zeros((len(self.trials), 0)), *found])
+        if not pulls.any(axis=1).all():
             detail = say(
                 "Its change moves nothing that the model learns on those rows. If they were"
                 " recorded under the trial, give the other arm as 'versus'."
             )
-            raise self._refusal([*self.trials][int(scaled.any(axis=1).argmin())], detail)
-        shares, bias = np.linalg.svd(scaled, full_matrices=False)[2][0], dict[str, Floats]()
-        for share, direction in zip(shares, directions, strict=True):
-            for name, features in direction.items():
-                bias[name] = bias.get(name, 0) + share * features
-        return bias, scaled @ shares * errors
+            raise self._refusal([*self.trials][int(pulls.any(axis=1).argmin())], detail)
+        return pulls
 
     def _drawn(self, bias: dict[str, Floats]) -> Floats:
         """[draw]: each as a multiple of the bias, by least squares over the recorded rows."""
@@ -182,6 +208,14 @@ class _Weighing:
         differs = max(update.gap, update.gap_if_unbent) > CONTRADICTION
         status, outcome = "amber" if differs else "green", trial.outcome
         return check_of("experiment", status, detail, outcome=outcome, experiment=at, **figures)
+
+
+def _summed(directions: list[Direction], amounts: Floats) -> dict[str, Floats]:
+    """For each mechanism [feature, …], from `amounts` [direction, …]."""
+    found: dict[str, Floats] = {}
+    for (name, features, _), amount in zip(directions, amounts, strict=True):
+        found[name] = found.get(name, 0) + np.multiply.outer(features, amount)
+    return found
 
 
 def _carries(model: CausalModel, source: str, levers: set[str]) -> bool:

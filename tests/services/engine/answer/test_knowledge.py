@@ -83,6 +83,23 @@ def test_instruments_that_disagree_are_named():
     assert (failed["outcome"], failed["variables"]) == ("lets", ["toll", "waves"])
 
 
+def test_an_instrument_reaches_through_a_follower_and_past_a_cap():
+    rng = np.random.default_rng(0)
+    demand, waves, *noise = rng.normal(size=(5, 2000))
+    price = 10 + waves + demand + 0.3 * noise[0]
+    wanted = 50 - 2 * price + 4 * demand + noise[1]
+    columns = {"waves": waves, "price": price, "sold": np.minimum(wanted, 31)}
+    columns["visits"] = 90 - 3 * price + 4 * demand + noise[2]
+    variables = {"waves": INSTRUMENT, "price": LEVER | {"instruments": ["waves"]}}
+    variables["gross"] = LEVER | {"formula": "1.5 * price"}
+    variables["sold"] = OUTCOME | {"parents": ["price"], "capped_by": 31}
+    variables["visits"] = OUTCOME | {"parents": ["gross"]}
+    fitted, dearer = fit({"variables": variables}, pl.DataFrame(columns)), {"price": ONE_MORE}
+    holds(ask(fitted, outcome="visits", intervention=dearer), -3, 0.6)
+    truth = np.mean(np.minimum(wanted - 2, 31) - columns["sold"])
+    holds(ask(fitted, outcome="sold", intervention=dearer), truth, 0.5)
+
+
 def test_an_explanation_leaves_what_no_column_records_unexplained():
     fitted, columns = market()
     found = explain(fitted, outcome="fish", where={"price": {"gt": 11}})
@@ -130,6 +147,21 @@ def test_a_trial_that_agrees_is_weighed_with_the_table():
     assert np.ptp(found.interval) < 3.92 * 0.15 * 1.1
 
 
+def test_each_arm_of_a_trial_counts_and_an_untried_one_is_in_doubt():
+    rng = np.random.default_rng(0)
+    demand, choice, noise = rng.normal(size=(3, 1500))
+    arm = np.digitize(demand + choice, [-0.9, 0, 0.9])
+    sales = 10 + np.array([0, 2, 1, 0])[arm] + 3 * demand + noise
+    results = [
+        trial("offer", delta, 0.1) | {"intervention": {"offer": its}, "versus": {"offer": "a"}}
+        for its, delta in (("b", 2), ("c", 1))
+    ]
+    spec = {"variables": {"offer": LEVER, "sales": OUTCOME}, "experiments": results}
+    fitted = fit(spec, pl.DataFrame({"offer": np.array([*"abcd"])[arm], "sales": sales}))
+    holds(ask(fitted, intervention={"offer": "c"}, versus={"offer": "b"}), -1, 0.8)
+    assert np.ptp(ask(fitted, intervention={"offer": "d"}, versus={"offer": "a"}).interval) > 4
+
+
 def test_a_trial_beyond_the_tables_range_leaves_no_confident_bias():
     rng = np.random.default_rng(27)
     world = trials(rng, int(rng.integers(300, 1500)))
@@ -139,7 +171,9 @@ def test_a_trial_beyond_the_tables_range_leaves_no_confident_bias():
 
 
 def test_a_direction_holds_against_the_table_and_health_says_so():
-    assert ask(campaign(), intervention={"poster": ONE_MORE}).delta >= -1e-9
+    found = ask(campaign(), intervention={"poster": ONE_MORE}, negligible=100)
+    assert found.delta >= -1e-9
+    assert (found.verdict, "against_direction" in codes(found)) == ("cannot_tell", True)
     assert [one["status"] for one in checks(campaign(), "direction")] == ["amber"]
 
 
@@ -210,9 +244,19 @@ def test_spillover_reaches_forecasts_searches_and_explanations():
     ahead = ask(fitted, intervention=CHEAPER, where={"product": [1, 2, 3]}, horizon=4)
     assert ahead.interval[1] < 0
     best = search(fitted, Optimization, levers=["price"], goal="max")
-    assert best["gain"]["sure"]
+    assert best["settings"]["price"] < np.quantile(shelf()[1], 0.05)
     found = explain(fitted, where={"product": 1}, window={"start": 70, "end": 70})
     assert {"price", "rivals' price"} <= {one.name for one in found.causes}
+
+
+def test_a_change_cannot_start_from_what_an_assumption_moves():
+    with pytest.raises(InvalidInput, match="'units' follows 'price'"):
+        ask(
+            shelf()[0],
+            horizon=2,
+            assume={"price": 3},
+            intervention={"price": {"formula": "units / 50"}},
+        )
 
 
 def test_without_spillover_a_rivals_change_cannot_be_told():
@@ -239,7 +283,7 @@ def test_the_trial_proposed_has_the_power_to_settle_the_sign():
         ({"x": LEVER}, "'instruments'"),
         ({"x": LEVER | {"instruments": ["z"], "parents": ["z"]}}, "follows others"),
         ({"x": LEVER | {"instruments": ["z"], "direction": {"z": "up"}}}, "no learned outcome"),
-        ({"y": OUTCOME | {"spillover": {"across": "x", "levers": ["x"]}}}, "spillover"),
+        ({"y": OUTCOME | {"spillover": {"across": "x", "levers": ["x"]}}}, "Spillover needs"),
     ],
 )
 def test_a_claim_that_does_not_fit_the_graph_is_refused(variables, said):

@@ -111,6 +111,14 @@ def test_an_end_that_is_not_declared_is_followed_or_declined():
     assert refusal.value.code == "lifetime_undeclared"
 
 
+def test_a_total_is_declined_where_rows_stop_sooner_at_a_higher_price():
+    paid = {"role": "outcome", "formula": "price", "aggregate": "sum"}
+    fitted = fit(SPEC | {"variables": {"price": {"role": "lever"}, "paid": paid}}, TABLE)
+    with pytest.raises(InvalidInput, match="How long an entity's rows last"):
+        ask(fitted, **DEARER)
+    assert ask(fitted, **DEARER, aggregate="mean").delta == pytest.approx(8)
+
+
 def test_rows_after_a_declared_end_are_refused():
     with pytest.raises(InvalidInput, match="none after it happens"):
         fit(SPEC, TABLE.with_columns(cancelled=pl.col("tenure") % 2))

@@ -186,6 +186,27 @@ def test_a_capped_outcome_is_explained_by_its_cap_and_its_causes():
         explain(fitted, where={"stock": {"lt": 85}}, aggregate="max")
 
 
+def test_a_capped_outcome_has_events_under_its_own_name():
+    rng = np.random.default_rng(0)
+    price, stock, day = rng.uniform(8, 12, 300), rng.integers(95, 130, 300), np.arange(300)
+    calm = 200 - 10 * price + rng.normal(0, 4, 300)
+    sold = np.minimum(calm - 50 * (day // 10 == 15), stock)
+    spec = {"time": "day", "variables": {"price": LEVER, "stock": LEVER, "sold": OUTCOME}}
+    fitted = fit(spec, pl.DataFrame({"day": day, "price": price, "stock": stock, "sold": sold}))
+    assert fitted.frame.caps == {"sold": "stock"}
+    assert list(fitted.events[0].effects) == ["sold"]
+    assert explain(fitted, window={"start": 150, "end": 159}).causes[0].variable == "sold"
+
+
+def test_a_list_price_is_a_cause_and_no_cap():
+    rng = np.random.default_rng(0)
+    listed = rng.uniform(50, 150, ROWS).round()
+    table = pl.DataFrame({"listed": listed, "paid": listed * rng.choice([1, 0.9, 0.8], ROWS)})
+    fitted = fit({"variables": {"listed": LEVER, "paid": OUTCOME}}, table)
+    found = ask(fitted, intervention={"listed": {"scale": 0.95}})
+    assert found.delta_pct == pytest.approx(-5, abs=0.1)
+
+
 def test_a_record_above_its_cap_is_refused():
     spec, table = models.flat(["x"], x=np.arange(50.0), y=np.arange(50.0))
     spec["variables"]["y"]["capped_by"] = 45

@@ -50,7 +50,7 @@ def record(
         if not _may_show(joint, one, shape):
             hidden.append(at)
             effects = {}
-        measured.append(_measured(one.event, shape, effects))
+        measured.append(_measured(one.event, shape, {owner(n): e for n, e in effects.items()}))
     believed = np.array([_belief(one) >= settings.min_confidence for one in measured])
     if earlier and not earlier.degraded:
         gate, failed = earlier.gate, False
@@ -91,7 +91,7 @@ def with_sensitivities(
         expected[source] = expected_mean(factual, source, scale.known, factual.panel, response)
         moves = sensitivities(table, source, scale, expected[source], outcomes)
         for name, move in moves.items():
-            found[name][source] = move.astype(np.float32)
+            found.setdefault(name, {})[source] = move.astype(np.float32)
     return replace(fitted_events, expected=expected, sensitivities=found)
 
 
