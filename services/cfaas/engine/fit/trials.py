@@ -79,12 +79,12 @@ class _Weighing:
             )
             self.learner.revise(name, replace(mechanism, draws=draws))
         self._move(bias, update.mean, update.mixing)
-        # A link bends, so a long move misses its mark. Steps along the bias then reach it.
+        # A link bends, so a long move misses its mark. Newton's steps then reach it.
+        main = [one for one in directions if one.is_main]
         for _ in range(2):
-            misses = (before.delta + update.moves - self._answers({}).delta) / errors**2
-            pull = self._answers(self._along([bias])).deviations[:, 0]
-            step = np.eye(DRAWS + 1)[-1] * (pull @ misses) / (pull @ (pull / errors**2))
-            self._move(bias, step, np.eye(DRAWS + 1, DRAWS))
+            misses = (before.delta + update.moves - self._answers({}).delta) / errors
+            step = np.linalg.lstsq(self._pulls(main) / errors[:, None], misses, rcond=0.05)[0]
+            self._move(_summed(main, step), np.eye(DRAWS + 1)[-1], np.eye(DRAWS + 1, DRAWS))
         for name in bias:
             for lever in next(iter(self.trials.values())).levers:
                 self.learner.collinear_inputs[name].pop(lever, None)
