@@ -21,7 +21,7 @@ from cfaas.usecases.citing import cite
 from cfaas_compute.arrays import Floats
 
 CITED = 50
-FIRST_DAY = np.datetime64("2000-01-03")
+FIRST_DAY = "2000-01-03"
 NO_MEMORY = {"rules": [{"drop": True}]}
 
 
@@ -90,12 +90,18 @@ class Context:
         return Context(fitted, Memory(version, self.memory.anchors, spec, FitResult.of(fitted)))
 
     def with_failed_gate(self) -> "Context":
-        failed = replace(self.fitted.fitted_events, gate=None, gate_failed=True)
+        events = self.fitted.fitted_events
+        failed = replace(events, gating=replace(events.gating, learned=None))
         return Context(replace(self.fitted, fitted_events=failed), self.memory)
 
 
 def time_of(at: int, step: str | None) -> int | str:
-    """Steps are days for "D", months for "M", and whole numbers for None."""
+    """Steps are days for "D", weeks for "W", months for "M", and whole numbers for None.
+
+    The first date may follow, as in "D 1984-11-23".
+    """
     if step is None:
         return at
-    return str((FIRST_DAY.astype(f"datetime64[{step}]") + at).astype("datetime64[D]"))
+    unit, _, first = step.partition(" ")
+    start = np.datetime64(first or FIRST_DAY).astype(f"datetime64[{unit}]")
+    return str((start + at).astype("datetime64[D]"))

@@ -10,6 +10,7 @@ from cfaas_compute.arrays import Flags, Floats, Ints
 from cfaas_compute.device import zeros
 from cfaas_compute.events import DRAWS, Effects, EventEffect, EventSpec, Shape
 from cfaas_compute.events.estimate.pooling import PRIOR_VARIATION, between_event_draws
+from cfaas_compute.events.sizes import Cells
 from cfaas_compute.events.specs import root_mean_square
 from cfaas_compute.scm.counterfactual import predict
 from cfaas_compute.scm.exact import Exact
@@ -54,7 +55,7 @@ class EffectScale:
 
 def read_history(
     factual: Factual, name: str, known: Flags, series: Ints
-) -> tuple[EffectScale, Floats]:
+) -> tuple[EffectScale, Floats, Cells]:
     """An outcome [steps, series] as it would have been with each series' usual inputs."""
     panel, mechanism, count = factual.panel, factual.model.mechanisms[name], int(series.max()) + 1
     expected, column = (
@@ -69,16 +70,18 @@ def read_history(
 
     steps = int(panel.step[-1]) + 1
     cell = panel.step.astype(np.int64) * count + column
-    left, gain, seen = (
+    values = factual.values[name]
+    left, gain, recorded, seen = (
         np.bincount(cell, part * known, steps * count).reshape(steps, count).astype(float)
-        for part in (factual.values[name] - expected, scale.gain(panel.unit, expected), 1.0)
+        for part in (values - expected, scale.gain(panel.unit, expected), values, 1.0)
     )
     left /= np.where(gain > FAINT * seen, gain, np.nan)
     lags = len(mechanism.ar_coefficients)
     earlier = np.pad(interpolate(left), ((lags, 0), (0, 0)), "edge")
     for lag, kept in enumerate(mechanism.ar_coefficients, 1):
         left -= kept * earlier[lags - lag : -lag]
-    return scale, left + usual
+    seen[seen == 0] = np.nan
+    return scale, left + usual, Cells(gain / seen, recorded / seen)
 
 
 @dataclass(frozen=True, eq=False)

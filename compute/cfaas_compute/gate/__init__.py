@@ -1,19 +1,16 @@
-"""How much each remembered event should count for a question: a two-tower network.
+"""How much of each detected event a forecast should take: a small network, shipped trained.
 
-    from cfaas_compute.gate.training import train_gate      # the only part that needs JAX
+    features = event_features(history, periods, effects)
+    record = judge(gate, run_replays(history, cycles, count), experience)
+    relevance = gate.relevance(features, tune(experience + record.evidence)) * (not record.harms)
 
-    trained = train_gate(history, periods, specs, rule_weights)     # None under 100 detections
-    features = anchor_features(specs, effects.each, len(history), periods)
-    if trained and trained.usable:
-        memory = trained.gate.encode_anchors(features)      # store it: [anchors, WIDTH + 1]
-        relevance = trained.gate.relevance(memory[recalled], question_features(...))
-    else:
-        relevance = static_relevance(features) * rule_weights
-
-Declared anchors count in full in a forecast, whatever their relevance.
+`static_relevance(features)` stands in if that fails. Only `training` needs JAX, and no fit runs it.
+Declared events count in full.
 """
 
-from cfaas_compute.gate.features import anchor_features, question_features, static_relevance
-from cfaas_compute.gate.network import Gate, Tower
+from cfaas_compute.gate.features import event_features, static_relevance
+from cfaas_compute.gate.network import Gate
+from cfaas_compute.gate.replays import run_replays
+from cfaas_compute.gate.tuning import Record, judge, tune
 
-__all__ = ["Gate", "Tower", "anchor_features", "question_features", "static_relevance"]
+__all__ = ["Gate", "Record", "event_features", "judge", "run_replays", "static_relevance", "tune"]

@@ -1,62 +1,46 @@
 """The gate's weights, and its forward pass for NumPy and JAX arrays alike."""
 
-from dataclasses import dataclass
+import json
+from dataclasses import asdict, dataclass
+from functools import cache
+from pathlib import Path
 
 import numpy as np
+from scipy import special
 
 from cfaas_compute.arrays import Floats
-from cfaas_compute.gate.features import ANCHOR_FEATURES, QUESTION_FEATURES
+from cfaas_compute.gate.features import kinds_of
 
-# Both sizes are small, since a gate may learn from only a hundred events.
-HIDDEN = 16
-WIDTH = 8
-
-
-@dataclass(frozen=True, eq=False)
-class Tower:
-    inner: Floats  # [features, HIDDEN]
-    inner_bias: Floats
-    outer: Floats  # [HIDDEN, WIDTH]
-    outer_bias: Floats
-
-    def encode(self, features: Floats) -> Floats:
-        """tanh(features @ inner + inner_bias) @ outer + outer_bias: [..., WIDTH]."""
-        hidden = features @ self.inner + self.inner_bias
-        code: Floats = hidden.__array_namespace__().tanh(hidden) @ self.outer + self.outer_bias
-        return code
+SHIPPED = Path(__file__).with_name("weights.json")
+"""Written by `python -m benchmarks.train_gate`. Run it again when a feature changes."""
 
 
 @dataclass(frozen=True, eq=False)
 class Gate:
-    """Gated attention: each anchor has its own sigmoid, so anchors do not compete for a share."""
+    """Each event has its own sigmoid, so events do not compete for a share."""
 
-    anchor: Tower
-    question: Tower
+    inner: Floats  # [FEATURES, hidden]
+    inner_bias: Floats
+    outer: Floats  # [hidden]
+    outer_bias: Floats
 
     @staticmethod
-    def untrained() -> "Gate":
-        """A gate that gives the static relevance."""
-        rng = np.random.default_rng(0)
+    @cache
+    def shipped() -> "Gate":
+        return Gate(
+            **{name: np.array(its) for name, its in json.loads(SHIPPED.read_text()).items()}
+        )
 
-        def tower(features: int, sd: float, bias: float) -> Tower:
-            inner = rng.normal(0, features**-0.5, (features, HIDDEN))
-            outer = rng.normal(0, sd, (HIDDEN, WIDTH))
-            return Tower(inner, np.zeros(HIDDEN), outer, np.full(WIDTH, bias))
+    def to_json(self) -> str:
+        return json.dumps({name: its.round(4).tolist() for name, its in asdict(self).items()})
 
-        return Gate(tower(ANCHOR_FEATURES, 0, 0), tower(QUESTION_FEATURES, 0.1, 1))
+    def log_odds(self, features: Floats) -> Floats:
+        """tanh(features @ inner + inner_bias) @ outer + outer_bias, from [..., FEATURES]."""
+        hidden = features @ self.inner + self.inner_bias
+        odds: Floats = hidden.__array_namespace__().tanh(hidden) @ self.outer + self.outer_bias
+        return odds
 
-    def encode_anchors(self, features: Floats) -> Floats:
-        """The memory matrix [anchors, WIDTH + 1]: each anchor's static log odds, then its key."""
-        keys = self.anchor.encode(features)
-        memory: Floats = keys.__array_namespace__().concat([features[..., :1], keys], axis=-1)
-        return memory
-
-    def relevance(self, memory: Floats, question: Floats) -> Floats:
-        """[anchors]: sigmoid(static log odds + key . query / sqrt(WIDTH)).
-
-        `memory` is any rows of the memory matrix, and `question` is one question's features.
-        """
-        query = self.question.encode(question)[..., None, :]
-        odds = memory[..., 0] + (memory[..., 1:] * query).sum(axis=-1) / WIDTH**0.5
-        relevance: Floats = (1 + odds.__array_namespace__().tanh(odds / 2)) / 2
-        return relevance
+    def relevance(self, features: Floats, offsets: Floats | None = None) -> Floats:
+        """From 0 to 1. The `offsets` [KINDS] are a tenant's own, in log odds."""
+        moved = 0 if offsets is None else offsets[kinds_of(features)]
+        return np.asarray(special.expit(self.log_odds(features) + moved))

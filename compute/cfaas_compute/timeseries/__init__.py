@@ -5,6 +5,5 @@ A history is a float array [steps, series] on a regular grid, with NaN where not
 
 from cfaas_compute.timeseries.exponential import ExponentialSmoother
 from cfaas_compute.timeseries.seasons import Seasons, fit_seasons
-from cfaas_compute.timeseries.smoother import fit_smoother
 
-__all__ = ["ExponentialSmoother", "Seasons", "fit_seasons", "fit_smoother"]
+__all__ = ["ExponentialSmoother", "Seasons", "fit_seasons"]

@@ -65,14 +65,6 @@ class ExponentialSmoother:
         """One-step errors [steps, series]."""
         return self._errors(history, *self._line(history))
 
-    def forecast(self, history: AdjustedSeries, horizon: int) -> Floats:
-        """The next steps [horizon, series], with future errors of 0."""
-        start, slope = self._line(history)
-        errors = np.pad(self._errors(history, start, slope), ((0, horizon), (0, 0)))
-        age = history.age[-1] + np.arange(1, horizon + 1)[:, None]
-        ahead: Floats = self.respond(errors)[len(history.values) :] + start + slope * age
-        return ahead
-
     def respond(self, errors: Floats) -> Floats:
         """The path that `errors` produce from rest."""
         on_values, on_errors = self._polynomials()

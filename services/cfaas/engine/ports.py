@@ -22,6 +22,7 @@ class Detection(BaseModel):
     confidence: float
     trigger: Trigger | None = None
     children: list[Child] = Field([], description="The surest first.")
+    recurs: str | None = Field(None, description="The holiday or day of the year that it is on.")
 
 
 class Event(Document):
@@ -85,6 +86,10 @@ class EventSource(Protocol):
     @property
     def declared(self) -> Sequence[Event]:
         """Taken out of history before detection looks at it."""
+
+    @property
+    def experience(self) -> Floats:
+        """Evidence for the gate, from feedback and from the tenant's other contexts."""
 
     def admit(self, detections: Sequence[Event], locate: Locate) -> list[Event]:
         """Every event to fit, declared ones too, each with its id. Called once, after detection."""

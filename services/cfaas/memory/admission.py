@@ -4,18 +4,21 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
 import polars as pl
 
 from cfaas.engine.calendar import Calendar, read_calendar
 from cfaas.engine.ports import Event, Locate
 from cfaas.memory.anchor import Anchor
 from cfaas.memory.conflicts import rivals_among
+from cfaas.memory.earnings import Earnings, feedback
 from cfaas.memory.footprints import Footprint, Footprints
 from cfaas.memory.lessons import may_lend
 from cfaas.memory.locator import EventLocator, precedes_table
 from cfaas.memory.reversals import Shift, reversals
 from cfaas.memory.tombstones import Tombstones
 from cfaas.schemas.spec import Spec
+from cfaas_compute.arrays import Floats
 from cfaas_compute.events.shapes import SLACK
 
 MOST_DETECTED = 300
@@ -32,6 +35,8 @@ class MemoryEventSource:
     tombstones: Tombstones = field(repr=False)
     calendar: Calendar = field(repr=False)
     new_id: Callable[[], str] = field(repr=False)
+    elsewhere: Sequence[Earnings] = field(default=(), repr=False)
+    """Those of the tenant's other contexts."""
 
     @classmethod
     def of(
@@ -41,16 +46,21 @@ class MemoryEventSource:
         spec: Spec,
         table: pl.DataFrame,
         new_id: Callable[[], str],
+        elsewhere: Sequence[Earnings] = (),
     ) -> "MemoryEventSource | None":
         """None for a table with no time column."""
         if spec.time_column is None:
             return None
         calendar, _ = read_calendar(table[spec.time_column], most_ahead=max(SLACK.values()))
-        return cls(anchors, tombstones, calendar, new_id)
+        return cls(anchors, tombstones, calendar, new_id, elsewhere)
 
     @property
     def declared(self) -> list[Event]:
         return [anchor.claim for anchor in self._claims]
+
+    @property
+    def experience(self) -> Floats:
+        return sum((np.array(its.evidence) for its in self.elsewhere), feedback(self.anchors))
 
     def admit(self, detections: Sequence[Event], locate: Locate) -> list[Event]:
         locator = EventLocator(self.calendar, locate)
@@ -67,12 +77,16 @@ class MemoryEventSource:
             if (footprint := locator.of_event(event))
             and not self.tombstones.match(event, footprint, locator)
         ]
-        # A shift that a declared event accounts for may still end an earlier one.
-        kept = [one for one in placed if one[0].shape == "shift" or not accounted.covering(one[1])]
-        identified = self._identified(kept, locator)
-        detected = [one for one in identified if not accounted.covering(one[1])]
+        defended = {anchor.id for anchor in self.anchors if anchor.defended}
+        detected: list[Located] = []
+        endings: list[Located] = []
+        for event, footprint in self._identified(placed, locator):
+            if event.id in defended or not accounted.standing_for(footprint):
+                detected.append((event, footprint))
+            elif event.shape == "shift":  # A declared event stands for it, but it may end another.
+                endings.append((event, footprint))
+        identified = detected + endings
         detected += self._tended(identified, accounted, locator)
-        endings = [one for one in identified if accounted.covering(one[1])]
         endings += self._endings(identified, locator)
         # A step beside a declared shift's start is that shift, and so is no other's end.
         lasting = Footprints(one for one in declared if one[0].may_be_open_shift)
@@ -118,7 +132,7 @@ class MemoryEventSource:
             for anchor in self.anchors
             if anchor.origin == "detected" and anchor.tended and anchor.id not in seen
             if (footprint := locator.of(anchor)) and not precedes_table(anchor, self.calendar)
-            if not accounted.covering(footprint) and not anchor.reverses
+            if not anchor.reverses and (anchor.defended or not accounted.standing_for(footprint))
         ]
 
     def _endings(self, detections: list[Located], locator: EventLocator) -> list[Located]:

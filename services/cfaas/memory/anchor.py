@@ -25,6 +25,10 @@ class Anchor(AnchorInfo):
     half_life: float | None = None
     curated: bool = False
     """A person has named, typed or annotated it, so no fit rewrites its words."""
+    restored: bool = False
+    """A person has rolled back its being superseded, so no fit does that again."""
+    named_effect: float | None = None
+    """The size that a detected anchor's name tells."""
     votes: dict[str, bool] = {}  # noqa: RUF012
     """By answer: whether it was useful."""
     renewed: int | str | None = None
@@ -40,7 +44,12 @@ class Anchor(AnchorInfo):
     @property
     def tended(self) -> bool:
         """Whether a person has put anything into it, which hindsight must then not discard."""
-        return self.vouched or self.curated or self.muted or self.weight != 1
+        return self.vouched or self.defended or self.muted or self.weight != 1
+
+    @property
+    def defended(self) -> bool:
+        """Whether a person has made it an event of its own, which no declaration replaces."""
+        return self.curated or self.restored
 
     @property
     def has_own_evidence(self) -> bool:
@@ -71,6 +80,7 @@ class Anchor(AnchorInfo):
                 confidence=self.confidence,
                 trigger=self.trigger,
                 children=self.children,
+                recurs=self.recurs,
             )
         return Event(
             id=self.id,

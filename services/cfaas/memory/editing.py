@@ -19,7 +19,10 @@ _UNMEASURED: dict[str, Any] = {
     "conflicts": [],
     "state": "active",
 }
-NOT_DETECTED: dict[str, Any] = {**dict.fromkeys(("score", "sigmas", "trigger")), "children": []}
+NOT_DETECTED: dict[str, Any] = {
+    **dict.fromkeys(("score", "sigmas", "trigger", "recurs")),
+    "children": [],
+}
 
 
 def declare(declaration: Declaration, anchor_id: str, by: str) -> Anchor:
@@ -57,6 +60,7 @@ def roll_back(anchor: Anchor, earlier: Anchor, by: str, why: str | None) -> Anch
         fields["half_life"] = earlier.half_life
         if earlier.origin == "detected":
             fields["confidence"] = earlier.confidence
+            fields["restored"] = anchor.restored or anchor.state == "superseded"
     why = why or f"Rolled back to version {earlier.version}."
     return _kept_if_pinned(next_version(anchor, by, why, **fields))
 
@@ -71,32 +75,30 @@ def vote(anchor: Anchor, answer: str, useful: bool, now: int | str | None, by: s
     return next_version(anchor, by, why, votes=votes, renewed=renewed)
 
 
-def supersede(declared: Anchor, others: list[Anchor], locator: EventLocator) -> list[Anchor]:
-    """The detected anchors that `declared` accounts for, as superseded versions."""
-    if not (footprint := locator.of(declared)):
-        return []
-    why = "A declared anchor accounts for it."
-    return [
-        next_version(other, declared.by, why, state="superseded", superseded_by=declared.id)
-        for other in others
-        if other.origin == "detected" and other.state != "superseded"
-        if (its := locator.of(other))
-        and footprint.shape.overlaps(its.shape)
-        and footprint.covers(its)
-    ]
-
-
 def reinstate(gone: str, others: list[Anchor], by: str) -> list[Anchor]:
-    """The declared anchors that had given way to one that is now deleted or moved.
-
-    Detected ones need no help, since a fit sees them again.
-    """
+    """The anchors that had given way to one that is now deleted or moved."""
     why = "The claim that replaced it is gone."
     return [
-        next_version(other, by, why, **_UNMEASURED)
+        next_version(other, by, why, **_UNMEASURED | _as_detected(other))
         for other in others
-        if other.origin == "declared" and other.superseded_by == gone
+        if other.superseded_by == gone
     ]
+
+
+def lies_over_detections(declared: Anchor, others: list[Anchor], locator: EventLocator) -> bool:
+    """Whether a detected anchor would be lost if its dates were closed to detection."""
+    footprint = locator.of(declared)
+    return footprint is not None and any(
+        footprint.shape.overlaps(its.shape) and footprint.covers(its)
+        for other in others
+        if other.origin == "detected" and other.state != "superseded" and not other.reverses
+        if (its := locator.of(other))
+    )
+
+
+def _as_detected(anchor: Anchor) -> dict[str, Any]:
+    kept = ("half_life", "confidence") if anchor.origin == "detected" else ()
+    return {name: getattr(anchor, name) for name in kept}
 
 
 def moved(one: Anchor, other: Anchor) -> bool:

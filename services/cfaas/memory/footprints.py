@@ -26,6 +26,14 @@ class Footprint:
             return self.series is None
         return 2 * len(self.series & other.series) >= len(other.series)
 
+    def stands_for(self, other: "Footprint") -> bool:
+        """Whether, as a declared event, its dates and scope alone make a detected one the same.
+
+        One that takes under half of its steps may be another event. A fit judges that by effects.
+        """
+        is_brief = 2 * len(other.shape.core) < len(self.shape.core) and self.shape.end is not None
+        return self.covers(other) and not is_brief
+
     def same_scope(self, other: "Footprint") -> bool:
         return self.series == other.series and self.covers(other)
 
@@ -48,6 +56,10 @@ class Footprints(Generic[Item]):
     def overlapping(self, footprint: Footprint) -> list[tuple[Item, Footprint]]:
         found = {at for step in footprint.shape.core for at in self._by_step.get(step, ())}
         return [self._placed[at] for at in sorted(found)]
+
+    def standing_for(self, footprint: Footprint) -> Item | None:
+        found = (item for item, its in self.overlapping(footprint) if its.stands_for(footprint))
+        return next(found, None)
 
     def covering(self, footprint: Footprint) -> Item | None:
         return next(

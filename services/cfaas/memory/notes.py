@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from cfaas.memory.drift import Alarm
+from cfaas.memory.earnings import Earnings
 from cfaas.memory.tombstones import Tombstone
 from cfaas.schemas.report import Conventions
 
@@ -23,6 +24,7 @@ class Notes(BaseModel):
     """How the stored rows were written, as far as their files proved it."""
     tastes: dict[str, float] = {}
     """What the last fit learned from feedback: a weight for each type. Stores hold this name."""
+    earnings: Earnings = Earnings()
     tombstones: list[Tombstone] = []
 
     @classmethod

@@ -17,6 +17,8 @@ from cfaas.schemas.spec import Spec
 
 MATERIAL = 0.01
 """A measurement that moves by less than this share is not worth a revision."""
+MISNAMED = 0.05
+"""A name is kept, since programs may use it, until the size in it is off by this share."""
 
 _VERSIONED = ("state", "start", "end", "where", "outcome", "conflicts", "reversed_on", "reverses")
 _MEASURED = {"confidence", "effect", "effects", "score", "sigmas", "children", "trigger", "why"}
@@ -52,7 +54,7 @@ def reconcile(
     after = [meanings.stamped(anchor) for anchor in measured.values()]
     unseen = (anchor for anchor in anchors if anchor.id not in measured)
     after += [_unmeasured(anchor, fit, meanings, drifting) for anchor in unseen]
-    after = resolve_conflicts(_superseded(after, fit.locator), fit.locator)
+    after = resolve_conflicts(_superseded(after, measured, fit.locator), fit.locator)
     recurring = {
         anchor.type
         for anchor in measured.values()
@@ -71,8 +73,12 @@ def _measured(
     found: dict[str, Anchor] = {}
     for measured in fit.events:
         event = measured.event
+        # A mechanism that was fitted again may leave no row on which a detection shows.
+        is_tended = event.id in before and before[event.id].tended
+        if event.detection and not (measured.effects or is_tended):
+            continue
         if anchor := _anchor_of(event, before.get(event.id), fit, tombstones):
-            found[anchor.id] = _with_measurement(anchor, measured)
+            found[anchor.id] = _named(_with_measurement(anchor, measured), before, event, fit)
             undoing = event.reversal
             if undoing and (one := _anchor_of(undoing, before.get(undoing.id), fit, tombstones)):
                 found[one.id] = one.changed(reverses=anchor.id)
@@ -95,10 +101,20 @@ def _anchor_of(
     words = {"name": detection.name, "type": event.type}
     if known is None:
         return Anchor(id=event.id, origin="detected", why="Detected.", **words, **fields)
-    # A name tells the shape and the size, so only a new shape or unit calls for a new one.
-    misnamed = known.shape != event.shape or Meanings(fit.spec).outdate(known)
-    renamed = words if misnamed and detection.name and not known.curated else {}
-    return _revived(known.changed(**fields, **renamed))
+    return _revived(known.changed(**fields))
+
+
+def _named(anchor: Anchor, before: Mapping[str, Anchor], event: Event, fit: FitResult) -> Anchor:
+    """A detected anchor, with a name that tells its shape, its dates and its effect."""
+    if not (event.detection and event.detection.name) or anchor.curated:
+        return anchor
+    if (known := before.get(anchor.id)) and not Meanings(fit.spec).outdate(known):
+        told = ("shape", "start", "end", "where", "recurs")
+        size = known.effect if known.named_effect is None else known.named_effect
+        is_close = math.isclose(size or 0, anchor.effect or 0, rel_tol=MISNAMED)
+        if is_close and all(getattr(known, name) == getattr(anchor, name) for name in told):
+            return anchor.changed(named_effect=size)
+    return anchor.changed(name=event.detection.name, type=event.type, named_effect=anchor.effect)
 
 
 def _revived(anchor: Anchor) -> Anchor:
@@ -138,13 +154,19 @@ def _unmeasured(
     return anchor.changed(state="superseded", why="With hindsight, it no longer stands out.")
 
 
-def _superseded(anchors: list[Anchor], locator: EventLocator) -> list[Anchor]:
+def _superseded(
+    anchors: list[Anchor], measured: Collection[str], locator: EventLocator
+) -> list[Anchor]:
+    """One that the fit measured beside a longer declared event is an event of its own."""
     claims = (a for a in anchors if a.origin == "declared" and a.state != "superseded")
     declared = Footprints((anchor.id, locator.of(anchor)) for anchor in claims)
 
     def judged(anchor: Anchor) -> Anchor:
-        footprint = locator.of(anchor) if anchor.origin == "detected" else None
-        if footprint and (claim := declared.covering(footprint)):
+        is_open = anchor.origin == "detected" and not anchor.defended
+        footprint = locator.of(anchor) if is_open else None
+        stands = anchor.id in measured or anchor.state != "superseded"
+        find = declared.standing_for if stands else declared.covering
+        if footprint and (claim := find(footprint)):
             why = "A declared anchor accounts for it."
             return anchor.changed(state="superseded", superseded_by=claim, why=why)
         return anchor

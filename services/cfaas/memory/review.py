@@ -1,17 +1,18 @@
 """Memory's health and digest."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import get_args
 
 from cfaas.memory.anchor import FIT, SURE, Anchor
 from cfaas.memory.conflicts import MERGE_RATE, REFUTED
 from cfaas.memory.lessons import lessons_of
+from cfaas.memory.notes import Notes
 from cfaas.memory.retrieval import Memory
 from cfaas.memory.reversals import Shift, reversals
 from cfaas.messages import say
 from cfaas.schemas.anchors import State
-from cfaas.schemas.review import Digest, Drift, Entry, Indicator, Light, MemoryHealth
+from cfaas.schemas.review import Digest, Entry, Indicator, Light, MemoryHealth
 
 DAY_SECONDS = 86_400
 STALE_DAYS = 30
@@ -24,10 +25,8 @@ ENTRIES = 50
 """The most that each list of a digest holds, since a person reads it."""
 
 
-def health(
-    anchors: Sequence[Anchor], drift: Sequence[Drift], data_at: float | None, now: float
-) -> MemoryHealth:
-    """`data_at` is when new rows last arrived."""
+def health(anchors: Sequence[Anchor], notes: Notes, now: float) -> MemoryHealth:
+    drift, data_at = notes.drift, notes.data_at
     live = [anchor for anchor in anchors if anchor.state in ("active", "stale")]
     declared = [anchor for anchor in live if anchor.origin == "declared"]
     repeated = [lesson for lesson in lessons_of(anchors) if len(lesson.episodes) > 1]
@@ -47,6 +46,7 @@ def health(
         "utility": _enough(
             sum(votes), len(votes), say("pieces of feedback found an anchor useful")
         ),
+        "forecast_error": notes.earnings.indicator(),
         "conflict_rate": _few(
             sum(bool(anchor.conflicts) for anchor in live),
             len(live),
@@ -65,6 +65,7 @@ def health(
         indicators=indicators,
         anchors={state: states[state] for state in get_args(State)},
         drift=list(drift),
+        mattered=notes.earnings.mattered(anchors),
     )
 
 
@@ -72,7 +73,7 @@ def digest(memory: Memory) -> Digest:
     anchors, settings = memory.anchors, memory.spec.memory
     learned = [anchor for anchor in anchors if anchor.by == FIT and anchor.state == "active"]
     learned.sort(key=lambda anchor: (anchor.recorded_at, anchor.id), reverse=True)
-    offsets = _offsets(memory)
+    offsets = _offsets(memory) | _unconfirmed(anchors)
     doubts = ((a, _doubt(a, settings.min_confidence) or offsets.get(a.id)) for a in anchors)
     spare = int(NEARLY_FULL * settings.capacity)
     at_risk = max(sum(anchor.state == "active" for anchor in anchors) - spare, 0)
@@ -130,6 +131,24 @@ def _offsets(memory: Memory) -> dict[str, str]:
             name=anchors[later.id].name,
         )
         for shift, later in reversals(shifts)
+    }
+
+
+def _unconfirmed(anchors: Sequence[Anchor]) -> dict[str, str]:
+    """By id, the latest episode of each recurring event on which no person has spoken."""
+    episodes = defaultdict(list)
+    for anchor in anchors:
+        if anchor.recurs and anchor.state in ("active", "archived"):
+            episodes[anchor.recurs].append(anchor)
+    return {
+        max(its, key=lambda anchor: str(anchor.start)).id: say(
+            "It has come {count} times around {day}, so forecasts expect it again. Confirm it, or"
+            " mute it if it will not return.",
+            count=len(its),
+            day=day,
+        )
+        for day, its in episodes.items()
+        if not any(anchor.vouched or anchor.muted for anchor in its)
     }
 
 

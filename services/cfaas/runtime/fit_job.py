@@ -60,7 +60,7 @@ def _latest(tenant: TenantStore, context_id: str) -> tuple[Context, pl.DataFrame
 
 
 def _sibling(tenant: TenantStore, context: Context, spec: Spec) -> Context | None:
-    """The context that lends its gate and event types."""
+    """The context that lends its event types."""
     name = spec.memory.sibling
     return tenant.contexts.find(name) if name and name != context.name else None
 

@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from typing import get_args
 
 from cfaas.memory.review import health
-from cfaas.runtime.memory_store import anchors_of, notes_of
+from cfaas.runtime.memory_store import MOST_CONTEXTS, anchors_of, notes_of
 from cfaas.schemas.review import Light, MemoryHealth
 from cfaas.telemetry.metrics import Reading
 from cfaas_tenants import Context, Store, TenantStore, new_id
 
-MOST_CONTEXTS = 100_000
 SECONDS_PER_CONTEXT = 0.05
 """Surveys are spaced by this much for each context, so a large store is not kept busy."""
 LEASE_SECONDS = 20
@@ -22,7 +21,7 @@ WORST = {
 
 def memory_health(store: TenantStore, context: Context, now: float) -> MemoryHealth:
     notes = notes_of(store, context)
-    return health(anchors_of(store, context), notes.drift, notes.data_at, now)
+    return health(anchors_of(store, context), notes, now)
 
 
 class MemorySurvey:

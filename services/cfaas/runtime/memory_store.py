@@ -16,6 +16,7 @@ from cfaas.memory.admission import MemoryEventSource
 from cfaas.memory.anchor import Anchor, Meanings, gone_stale
 from cfaas.memory.decay import learn_type_weights
 from cfaas.memory.drift import Alarm, Inspection
+from cfaas.memory.earnings import Earnings
 from cfaas.memory.notes import Notes
 from cfaas.memory.reconcile import FitResult, reconcile
 from cfaas.memory.subjects import Subject
@@ -33,6 +34,8 @@ from cfaas_tenants import (
     TenantStore,
     new_id,
 )
+
+MOST_CONTEXTS = 100_000
 
 new_anchor_id = partial(new_id, "anc")
 
@@ -68,7 +71,13 @@ def event_source_for(
     store: TenantStore, context: Context, spec: Spec, table: pl.DataFrame
 ) -> MemoryEventSource | None:
     tombstones = Tombstones(context.id, spec.entities, notes_of(store, context).tombstones)
-    return MemoryEventSource.of(anchors_of(store, context), tombstones, spec, table, new_anchor_id)
+    # The store is one tenant's, so nothing of another's can reach the gate.
+    others = (one for one in store.contexts.page(None, MOST_CONTEXTS) if one.id != context.id)
+    elsewhere, anchors = (
+        [notes_of(store, one).earnings for one in others],
+        anchors_of(store, context),
+    )
+    return MemoryEventSource.of(anchors, tombstones, spec, table, new_anchor_id, elsewhere)
 
 
 @on_conflict
@@ -81,7 +90,9 @@ def publish_model(store: TenantStore, model: Model, fitted: Fitted, lease: Lease
     tombstones = Tombstones(context.id, fitted.spec.entities, notes.tombstones)
     fit, drifting = FitResult.of(fitted), [alarm.field for alarm in notes.drift]
     revised = reconcile(anchors, fit, spec, tombstones, type_weights, drifting) if fit else []
-    learned = {} if type_weights == notes.tastes else {"tastes": type_weights}
+    learned: dict[str, Any] = {} if type_weights == notes.tastes else {"tastes": type_weights}
+    if (earnings := Earnings.of(fitted.fitted_events.gating, anchors)) != notes.earnings:
+        learned["earnings"] = earnings.model_dump()
     change = change_of("anchors.learned", revised, {"job": lease.job.id}, learned)
     # The model before this one may hold an anchor that was deleted.
     store.contexts.publish(model, lease, change, alone=bool(notes.tombstones))
@@ -125,7 +136,7 @@ def forget_derived(store: TenantStore, context: Context, subject: Subject) -> Ri
                 kept += [replace(old, body=_body(anchor)) for old, anchor in history if anchor]
         return kept
 
-    return store.anchors.rewriting(context.id, rewrite, {"drift": None})
+    return store.anchors.rewriting(context.id, rewrite, {"drift": None, "earnings": None})
 
 
 def _body(anchor: Anchor) -> str:

@@ -101,6 +101,7 @@ class AnchorInfo(BaseModel):
     score: float | None = Field(None, description="A detected event's anchor score.")
     trigger: Trigger | None = None
     children: list[Child] = []
+    recurs: str | None = Field(None, description="The holiday or day on which it returns yearly.")
 
     conflicts: list[str] = Field([], description="Rival anchors, which need a person's review.")
     superseded_by: str | None = None

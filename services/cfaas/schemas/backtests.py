@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field, StrictInt, model_validator
 from cfaas.messages import say
 from cfaas.schemas.answer import Caution, Credits
 from cfaas.schemas.question import Question
+from cfaas.schemas.review import Mattered
 
 UNUSED = (
     "intervention",
@@ -71,6 +72,8 @@ class Backtested(BaseModel):
     unit: str | None
     error: float = Field(description="The mean absolute error of a step.")
     naive_error: float = Field(description="The same, for repeating the last season.")
+    error_without_memory: float | None = Field(None, description="The same, with no event.")
+    mattered: list[Mattered] = Field([], description="The events that moved the error most.")
     season: int = Field(description="The steps that the naive forecast repeats.")
     coverage: float = Field(description="The share of origins whose 95% interval held.")
     origins: list[Origin]

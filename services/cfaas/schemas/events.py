@@ -24,7 +24,7 @@ class Child(BaseModel):
 
 
 class Effect(BaseModel):
-    """On the first step, for the mean touched entity. A ramp adds as much again each step."""
+    """For a step, or a decay's first, of the mean touched entity. A ramp adds it each step."""
 
     size: float
     interval: tuple[float, float]

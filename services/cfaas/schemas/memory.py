@@ -51,5 +51,5 @@ class MemorySettings(Document):
         2000, description="How many anchors stay active."
     )
     sibling: Name | None = Field(
-        None, description="Another of your contexts, whose gate and event types this starts from."
+        None, description="Another of your contexts, whose event types this starts from."
     )

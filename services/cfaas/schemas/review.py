@@ -23,11 +23,20 @@ class Drift(BaseModel):
     detail: Worded
 
 
+class Mattered(BaseModel):
+    """An event that moved past forecasts."""
+
+    id: str | None = Field(description="Its anchor's, if it has one.")
+    name: str
+    saved: float = Field(description="As a share of the error with no memory. Negative if it cost.")
+
+
 class MemoryHealth(BaseModel):
     status: Light = Field(description="The worst of the indicators; at best amber during drift.")
     indicators: dict[str, Indicator]
     anchors: dict[str, int] = Field(description="How many are in each state.")
     drift: list[Drift]
+    mattered: list[Mattered] = Field([], description="In the replays behind `forecast_error`.")
 
 
 class Lesson(BaseModel):

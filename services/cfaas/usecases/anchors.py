@@ -122,6 +122,10 @@ def erase_anchor(
     if heirs := editing.reinstate(anchor_id, others, store.audit.actor.key_id):
         store.anchors.write(context.id, change_of("anchor.corrected", heirs), refit=False)
     stone = Tombstones(context.id, spec.entities).tombstone_for(versions[-1], locator)
+    # Withdrawing a claim must not hide what detection had found on the same dates.
+    is_claim = versions[0].origin == "declared"
+    if is_claim and locator and editing.lies_over_detections(versions[-1], others + heirs, locator):
+        stone = stone.model_copy(update={"times": []})
     return store.anchors.erase(
         context.id,
         revisions[-1],
@@ -219,11 +223,9 @@ class Curator:
             spec = self._spec
             check_declared(after, spec, self.locator if self.fitted_on_this_table else None)
             after = Meanings(spec).stamped(after)
-            if before or self.locator:
+            if before:
                 others = [one for one in anchors_of(store, context) if one.id != after.id]
                 displaced = editing.reinstate(after.id, others, after.by)
-                if self.locator and after.origin == "declared":
-                    displaced += editing.supersede(after, others, self.locator)
         refit = before is None or editing.needs_refit(before, after)
         told = {"given": given.model_dump(mode="json", exclude_unset=True)}
         job = store.anchors.write(

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from cfaas_compute.timeseries import ExponentialSmoother, fit_seasons, fit_smoother
+from cfaas_compute.timeseries import ExponentialSmoother, fit_seasons
 from cfaas_compute.timeseries.exponential import AdjustedSeries
 
 WEEK = np.array([3.0, 1, 0, -1, 2, -2, -3])
@@ -25,18 +25,6 @@ def test_a_member_matches_the_textbook_damped_trend_recursion():
     member, adjusted = ExponentialSmoother(0.6, 0.2, 0.9), AdjustedSeries.of(values[:, None])
 
     np.testing.assert_allclose(member.errors(adjusted)[:, 0], errors, atol=1e-9)
-    expected = level + slope * np.cumsum(0.9 ** np.arange(1, 11))
-    np.testing.assert_allclose(member.forecast(adjusted, 10)[:, 0], expected)
-
-
-def test_forecasts_are_linear_in_the_history():
-    rng = np.random.default_rng(1)
-    history = ragged_panel(rng)
-    other = np.where(np.isnan(history), np.nan, rng.normal(size=history.shape))
-    forecast = fit_smoother(history).forecast
-
-    expected = forecast(history, 20) - 3 * forecast(other, 20)
-    np.testing.assert_allclose(forecast(history - 3 * other, 20), expected, atol=1e-6)
 
 
 @pytest.mark.parametrize("periods", [(7, 365.25), ()])

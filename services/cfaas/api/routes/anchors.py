@@ -44,7 +44,7 @@ async def declare_anchor(
     given: Annotated[Declaration, document(Declaration)],
     response: Response,
 ) -> ChangedAnchor:
-    """It supersedes the detected anchors that it overlaps, and has an effect once `job` is done."""
+    """Once `job` is done it has an effect, and supersedes detections of the same event."""
     return _tagged(
         await anchors.curate(service, caller, name, lambda by: by.declare(given)), response
     )

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from cfaas.engine.events.fitted_events import FittedEvents
 from cfaas.engine.fit.distributions import fit_noises
 from cfaas.engine.fit.events.joint import NoMemory, fit_jointly
 from cfaas.engine.fit.events.recording import record
@@ -33,11 +34,14 @@ class Refitted:
     places: Ints
     """For each row of the whole table's history, its future row here, or -1."""
     stochastic: StochasticModel
+    fitted_events: FittedEvents
+    bare: "Refitted | None" = None
+    """The same mechanisms with no memory, if that gives another forecast."""
 
 
 class _Remembered(NoMemory):
-    def __init__(self, declared: Sequence[Event]) -> None:
-        self.declared = declared
+    def __init__(self, declared: Sequence[Event], experience: Floats) -> None:
+        self.declared, self.experience = declared, experience
 
     def admit(self, detections: Sequence[Event], locate: Locate) -> list[Event]:
         return [*self.declared, *super().admit(detections, locate)]
@@ -56,22 +60,26 @@ def refit_at(fitted: Fitted, origin: int, known: bool, should_stop: Stop) -> Ref
         for event in (one.event for one in fitted.events)
         if not event.detection and (known or fitted.locate(event).first < origin)
     ]
-    joint = fit_jointly(
-        lambda: Learner(*read_for_fit(fitted.spec, table)), _Remembered(declared), check
-    )
+    memory = _Remembered(declared, fitted.fitted_events.gating.experience)
+    joint = fit_jointly(lambda: Learner(*read_for_fit(fitted.spec, table)), memory, check)
     frame = joint.learner.frame
     places = _places(fitted, frame)
     given = _what_came(fitted, frame, places) if known else None
     fitted_events = record(joint, None, None)
     with suppress(InvalidInput):  # A trial may have come after the origin.
         weigh_trials(joint.learner)
-    factual, forecast = add_future(joint.learner, fitted_events, given)
-    noises = fit_noises(joint.learner, factual, forecast)
-    # What came is not drawn again.
-    drawn = replace(forecast, sources={}) if forecast and known else forecast
-    return Refitted(
-        frame, factual, forecast, places, stochastic_model(frame, factual, noises, drawn)
-    )
+
+    def forecast_with(events: FittedEvents) -> Refitted:
+        factual, forecast = add_future(joint.learner, events, given)
+        noises = fit_noises(joint.learner, factual, forecast)
+        # What came is not drawn again.
+        drawn = replace(forecast, sources={}) if forecast and known else forecast
+        stochastic = stochastic_model(frame, factual, noises, drawn)
+        return Refitted(frame, factual, forecast, places, stochastic, events)
+
+    ours = forecast_with(fitted_events)
+    is_used = fitted_events.terms.any() or fitted_events.recurrences
+    return replace(ours, bare=forecast_with(FittedEvents())) if is_used else ours
 
 
 def _table(fitted: Fitted, rows: int) -> pl.DataFrame:

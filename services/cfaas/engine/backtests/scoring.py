@@ -6,6 +6,7 @@ from statistics import fmean
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from cfaas.engine.backtests.credit import NOTICEABLE, Credit
 from cfaas.engine.backtests.planning import BacktestPlan
 from cfaas.engine.backtests.refitting import Refitted, refit_at
 from cfaas.engine.privacy import large_enough
@@ -30,6 +31,7 @@ _AS_FORECAST = Scenario()
 
 def backtest(plan: BacktestPlan, should_stop: Stop = bool) -> Backtested:
     fitted, outcome, origins, left_out = plan.past.fitted, plan.past.outcome, [], 0
+    credit, bare_steps = Credit(fitted, outcome), []
     for origin in plan.origins:
         rows = plan.rows_after(origin)
         if len(rows):
@@ -37,7 +39,11 @@ def backtest(plan: BacktestPlan, should_stop: Stop = bool) -> Backtested:
                 then = refit_at(fitted, origin, plan.asked.known, should_stop)
             scored = _scored(plan, then, rows)
             left_out += len(rows) - len(scored)
-            origins += [_origin(plan, origin, then, scored)] if len(scored) else []
+            if len(scored):
+                origins.append(ours := _origin(plan, origin, then, scored))
+                bare = then.bare or then
+                bare_steps += (ours if bare is then else _origin(plan, origin, bare, scored)).steps
+                credit.add(then, bare, scored)
     if not origins:
         detail = say("None of these rows could be forecast. Widen the backtest.")
         raise InvalidInput(detail, code="no_rows")
@@ -56,6 +62,11 @@ def backtest(plan: BacktestPlan, should_stop: Stop = bool) -> Backtested:
         held=held,
         count=len(origins),
     )
+    bare_error = _errors(bare_steps)[0]
+    if abs(error - bare_error) > NOTICEABLE * bare_error:
+        summary += " " + plan.past.say(
+            "With no memory of events they were off by {error}.", error=amount(bare_error, unit)
+        )
     unscored = plan.past.say(
         "Some rows had no forecast, as those of a new entity have none. The figures leave them out."
     )
@@ -64,6 +75,8 @@ def backtest(plan: BacktestPlan, should_stop: Stop = bool) -> Backtested:
         unit=unit,
         error=error,
         naive_error=naive_error,
+        error_without_memory=bare_error,
+        mattered=credit.mattered(),
         season=plan.season,
         coverage=held / len(origins),
         origins=origins,

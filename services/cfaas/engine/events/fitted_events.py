@@ -6,16 +6,29 @@ from functools import cached_property
 
 import numpy as np
 
+from cfaas.engine.events.recurrences import Recurrence
 from cfaas.engine.events.rules import rule_weight
 from cfaas.engine.ports import Measured
 from cfaas.schemas.memory import Rule
 from cfaas_compute.arrays import Flags, Floats, Ints
 from cfaas_compute.events.outcome_effects import EventEffects
-from cfaas_compute.gate import Gate, question_features, static_relevance
-from cfaas_compute.gate.backtest import HORIZONS
+from cfaas_compute.gate import Record
+from cfaas_compute.gate.tuning import NO_EVIDENCE
 
-LONGEST_HORIZON = max(HORIZONS)
-"""The gate learns from no longer forecasts, so it takes longer ones for this."""
+
+@dataclass(frozen=True, eq=False)
+class Gating:
+    """Each event's relevance. It is fixed by the fit, so all forecasts of one step agree."""
+
+    static: Floats = field(default_factory=lambda: np.zeros(0))
+    """It ranks events in the past, on which the gate was not trained."""
+    learned: Floats | None = field(default_factory=lambda: np.zeros(0))
+    """None if the gate failed."""
+    experience: Floats = field(default_factory=NO_EVIDENCE.copy)
+    """What the tenant's feedback and other contexts told the gate."""
+    record: Record | None = None
+    saved: dict[str, float] = field(default_factory=dict)
+    """By id: the share of the replays' error that an event saved."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,17 +38,13 @@ class FittedEvents:
     """By learned outcome."""
     hidden: tuple[int, ...] = ()
     """The events that cover too few subjects to be shown."""
-    periods: tuple[float, ...] = ()
-    matrix: Floats = field(default_factory=lambda: np.zeros((0, 1)))
-    """The memory matrix. Its first column is the static relevance, and needs no gate."""
-    gate: Gate | None = None
-    gate_failed: bool = False
+    gating: Gating = field(default_factory=Gating)
+    recurrences: list[Recurrence] = field(default_factory=list)
+    """Those that forecasts expect again."""
     terms: Floats = field(default_factory=lambda: np.zeros(0))
     """The weight × relevance with which the model's future rows hold each event."""
     seasonal: Flags = field(default_factory=lambda: np.zeros(0, bool))
     """The detected events that return with the calendar. A forecast's seasons hold them instead."""
-    past: int = 0
-    """The steps of history."""
     expected: dict[str, Floats] = field(default_factory=dict)
     """By learned outcome: the mean that its mechanism alone gives on every row."""
     sensitivities: dict[str, dict[str, Floats]] = field(default_factory=dict)
@@ -45,35 +54,19 @@ class FittedEvents:
     def declared(self) -> Flags:
         return np.array([one.event.detection is None for one in self.events], bool)
 
-    @cached_property
-    def gate_in_use(self) -> bool:
-        """Never a gate with a weight that is not a number, as when its training diverged."""
-        if self.gate is None:
-            return False
-        question = question_features(0, LONGEST_HORIZON, self.periods)
-        return bool(np.isfinite(self.gate.relevance(self.matrix, question)).all())
-
     @property
     def degraded(self) -> bool:
-        return self.gate_failed or (self.gate is not None and not self.gate_in_use)
+        return self.gating.learned is None
 
     def relevance(
-        self,
-        positions: Ints,
-        step: int,
-        horizon: int,
-        rules: Sequence[Rule],
-        during: Collection[str] = (),
+        self, positions: Ints, is_ahead: bool, rules: Sequence[Rule], during: Collection[str] = ()
     ) -> Floats:
-        """For rows from `step` on; `horizon` is 0 for past ones. Rules never outbid a gate."""
-        ruled = np.ones(len(positions))
+        """For a forecast if `is_ahead`, and otherwise for past rows."""
+        learned = self.gating.learned
+        found = (learned if is_ahead and learned is not None else self.gating.static)[positions]
         if rules:
-            ruled[:] = [rule_weight(rules, self.events[at].event, during) for at in positions]
-        if self.gate and self.gate_in_use:
-            question = question_features(step, min(horizon, LONGEST_HORIZON), self.periods)
-            found = self.gate.relevance(self.matrix[positions], question) * np.minimum(ruled, 1)
-        else:
-            found = np.minimum(static_relevance(self.matrix[positions]) * ruled, 1)
-        if step >= self.past:
+            ruled = [rule_weight(rules, self.events[at].event, during) for at in positions]
+            found = np.minimum(found * ruled, 1)
+        if is_ahead:
             found = found * ~self.seasonal[positions]
         return np.where(self.declared[positions], 1.0, found)

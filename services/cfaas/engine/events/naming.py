@@ -31,11 +31,13 @@ def describe(
         where=_where(event.where),
         when=_when(frame, event, shape),
     )
-    return f"{outcome} {words}{_after(frame, trigger)}"[:LONGEST_NAME]
+    recurs = event.detection and event.detection.recurs
+    cause = f", as each year around {recurs}" if recurs else _after(frame, trigger)
+    return f"{outcome} {words}{cause}"[:LONGEST_NAME]
 
 
 def type_of(frame: Frame, outcome: str, size: float, trigger: Trigger | None) -> str:
-    """Only what is known on an event's first step, since the gate learns from it."""
+    """Only what is known on an event's first step, so that hindsight does not change it."""
     if trigger and frame.columns[trigger.variable].levels:
         return f"{trigger.variable[: LONGEST_NAME - 7]} change"
     name, move = (trigger.variable, trigger.jump) if trigger else (outcome, size)

@@ -11,7 +11,7 @@ import numpy as np
 from cachetools import LRUCache
 from jax import Array
 
-from cfaas.engine.events.fitted_events import LONGEST_HORIZON, FittedEvents
+from cfaas.engine.events.fitted_events import FittedEvents
 from cfaas.engine.events.locating import Locator
 from cfaas.engine.ports import EventWeights, Place
 from cfaas.errors import InvalidInput
@@ -142,17 +142,12 @@ class EventRuntime:
 
     def _occasion(
         self, told: EventWeights | None, rows: Selection
-    ) -> tuple[int, int, tuple[Any, ...], frozenset[str]]:
+    ) -> tuple[bool, tuple[Any, ...], frozenset[str]]:
         """All that relevance reads of a question."""
         rules = told.rules if told else tuple(self.locator.selector.frame.spec.memory.rules)
-        step, span = self.table.factual.panel.step, rows.span
-        first, horizon = int(step[span.start]), 0
-        if span.stop > self._past:
-            first = int(step[self._past])
-            horizon = min(int(step[span.stop - 1]) + 1 - first, LONGEST_HORIZON)
         types = {rule.during for rule in rules if rule.during}
         during = frozenset(one for one in types if self._meets(told, self.place(rows), one))
-        return first, horizon if self.fitted_events.gate_in_use else 0, rules, during
+        return rows.span.stop > self._past, rules, during
 
     def _meets(self, told: EventWeights | None, place: Place, kind: str) -> bool:
         assert place.last is not None
@@ -205,5 +200,5 @@ class EventRuntime:
                     found[name] = self.table.put_future(moves)
             return found
 
-        _, horizon, _, during = self._occasion(told, rows)
-        return self.keep(("moves", told and (told.key,), horizon, during, whole), on_device)
+        during = self._occasion(told, rows)[-1]
+        return self.keep(("moves", told and (told.key,), during, whole), on_device)

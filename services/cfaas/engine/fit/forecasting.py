@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from cfaas.engine.events.fitted_events import FittedEvents
 from cfaas.engine.fit.events.recording import forecast_terms
+from cfaas.engine.fit.events.recurring import cycles_with
 from cfaas.engine.fit.learner import Learner
 from cfaas.engine.hidden import CONTROL, part_of
 from cfaas_compute.arrays import Floats
@@ -27,6 +28,7 @@ def add_future(
     for name in spec.entities:
         sources.pop(name, None)
     known = {name: learner.included & frame.known(name) for name in learner.values}
-    forecaster = Forecaster(learner.factual, known, frame.continuing, learner.cycles)
+    cycles = cycles_with(learner, fitted_events.recurrences, fitted_events.events)
+    forecaster = Forecaster(learner.factual, known, frame.continuing, cycles)
     factual = forecaster.extend(sources, frame.scheduled, forecast_terms(fitted_events), given)
     return factual, forecaster.forecast

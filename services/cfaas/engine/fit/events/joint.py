@@ -11,6 +11,7 @@ import numpy as np
 
 from cfaas.engine.events.locating import Locator
 from cfaas.engine.fit.events.detection import Detector
+from cfaas.engine.fit.events.nesting import detect_beside
 from cfaas.engine.fit.events.placement import (
     PlacedEvent,
     aligned,
@@ -18,13 +19,15 @@ from cfaas.engine.fit.events.placement import (
     choose_series,
     place_events,
 )
+from cfaas.engine.fit.events.series import may_single_out, resolving, single_out
+from cfaas.engine.fit.events.traces import Trace, claims_on
 from cfaas.engine.fit.learner import Learner
+from cfaas.engine.hidden import owner
 from cfaas.engine.ports import Event, EventSource, Locate
 from cfaas.engine.selecting import Selector
 from cfaas.messages import say
-from cfaas_compute.arrays import Floats, Ints
-from cfaas_compute.events import EventSpec, fit_effects
-from cfaas_compute.events.outcome_effects import EventEffects, read_history
+from cfaas_compute.arrays import Floats
+from cfaas_compute.gate.tuning import NO_EVIDENCE
 
 STRONG_SIGMAS = 4.5
 MISLEADING_SHARE = 0.1
@@ -38,23 +41,11 @@ class NoMemory:
     """A fit with no memory behind it: nothing is declared, and the largest detections are kept."""
 
     declared: Sequence[Event] = ()
+    experience: Floats = NO_EVIDENCE
 
     def admit(self, detections: Sequence[Event], locate: Locate) -> list[Event]:
         largest = sorted(detections, key=lambda event: -_sigmas(event))[:MOST_WITHOUT_MEMORY]
         return [one.model_copy(update={"id": f"event-{at}"}) for at, one in enumerate(largest)]
-
-
-@dataclass(frozen=True, eq=False)
-class Trace:
-    """One learned outcome's events. `claims` and the effects share their keys."""
-
-    history: Floats
-    claims: dict[int, EventSpec]
-    outcome_effects: EventEffects
-
-    def less(self, positions: Sequence[int]) -> Floats:
-        weights = np.isin(np.arange(max(self.claims, default=0) + 1), positions) * 1.0
-        return self.history - self.outcome_effects.total(len(self.history), weights)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +54,7 @@ class Joint:
     locator: Locator
     events: list[PlacedEvent]
     traces: dict[str, Trace]
+    experience: Floats
 
 
 def fit_jointly(start: Callable[[], Learner], memory: EventSource, report: Report) -> Joint:
@@ -74,21 +66,25 @@ def fit_jointly(start: Callable[[], Learner], memory: EventSource, report: Repor
     series = choose_series(grid, declared)
     for done, name in enumerate(outcomes):
         report(0.6 * done / len(outcomes), say("Learning what moves {name}", name=name))
-        learner.add(name, allow_for(list(_claims(declared, name, series).values()), grid, series))
+        learner.add(name, allow_for(list(claims_on(declared, name, series).values()), grid, series))
     if frame.calendar is None:
-        return Joint(learner, locator, [], {})
+        return Joint(learner, locator, [], {}, memory.experience)
 
     report(0.6, say("Looking for events"))
     watched = [name for name in learner.learned if name not in frame.spec.followers]
-    traces = {name: _trace(learner, name, declared, series) for name in watched}
-    calm = {name: trace.less(list(trace.claims)) for name, trace in traces.items()}
-    detector = Detector(learner, locator)
-    admitted = memory.admit(detector.detect(calm), locator.locate)
+    alone = [name for name in watched if may_single_out(learner, owner(name))]
+    series, singled = single_out(learner, alone, series)
+    series = resolving(series, (one.place.series for one in declared))
+    traces = {name: Trace.of(learner, name, declared, series) for name in watched}
+    cells = {owner(name): trace.cells for name, trace in traces.items()}
+    detector = Detector(learner, locator, series, singled, cells)
+    admitted = memory.admit(detect_beside(detector, declared, traces), locator.locate)
     steps = place_events(locator, _steps_under_declared_shifts(detector, traces))
     events = [aligned(one, steps) for one in place_events(locator, admitted)]
+    series = resolving(series, (one.place.series for one in events))
     report(0.7, say("Measuring the events"))
     if steps or [one.event for one in events] != [one.event for one in declared]:
-        traces = {name: _trace(learner, name, events, series) for name in traces}
+        traces = {name: Trace.of(learner, name, events, series) for name in traces}
 
     strong = _strong(learner, events)
     misled = {name for name in traces if _is_misled(learner, name, traces[name], strong)}
@@ -103,24 +99,12 @@ def fit_jointly(start: Callable[[], Learner], memory: EventSource, report: Repor
                 0.75 + 0.25 * done / len(outcomes),
                 say("Learning {name} beside its events", name=name),
             )
-            claims = list(_claims(allowed, name, series).values())
+            claims = list(claims_on(allowed, name, series).values())
             learned = learner.mechanism_name(name)
             kept = None if learned in misled else earlier.learned.get(learned)
             learner.add(name, allow_for(claims, grid, series), kept)
-        traces |= {name: _trace(learner, name, events, series) for name in sorted(misled)}
-    return Joint(learner, locator, events, traces)
-
-
-def _claims(events: Sequence[PlacedEvent], outcome: str, series: Ints) -> dict[int, EventSpec]:
-    return {at: one.claim(series) for at, one in enumerate(events) if one.bears_on(outcome)}
-
-
-def _trace(learner: Learner, name: str, events: Sequence[PlacedEvent], series: Ints) -> Trace:
-    known = learner.included & learner.frame.known(name)
-    scale, history = read_history(learner.factual, name, known, series)
-    claims = _claims(events, name, series)
-    effects = fit_effects(history, learner.periods, list(claims.values())).each
-    return Trace(history, claims, EventEffects(scale, dict(zip(claims, effects, strict=True))))
+        traces |= {name: Trace.of(learner, name, events, series) for name in sorted(misled)}
+    return Joint(learner, locator, events, traces, memory.experience)
 
 
 def _steps_under_declared_shifts(detector: Detector, traces: dict[str, Trace]) -> list[Event]:

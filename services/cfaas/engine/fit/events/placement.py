@@ -12,7 +12,7 @@ from cfaas.engine.hidden import owner
 from cfaas.engine.ports import Event, Place
 from cfaas.errors import InvalidInput
 from cfaas_compute.arrays import Ints
-from cfaas_compute.events import EventSpec
+from cfaas_compute.events import EventSpec, Shape
 from cfaas_compute.events.terms import EventTerm
 from cfaas_compute.scm.panel import CELLS_FOR_A_ROW, Panel
 
@@ -30,6 +30,12 @@ MISDATED = 2
 class PlacedEvent:
     event: Event
     place: Place
+
+    @property
+    def shape(self) -> Shape:
+        """As it was told, before a fit chooses one that was left open."""
+        event, place = self.event, self.place
+        return Shape(event.shape or "spike", place.first, place.last, event.half_life or 1)
 
     def bears_on(self, outcome: str) -> bool:
         """A detected event bears on the outcomes in which it was seen."""

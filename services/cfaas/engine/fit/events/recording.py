@@ -6,10 +6,12 @@ from functools import partial
 import numpy as np
 from scipy.special import stdtrit
 
-from cfaas.engine.events.fitted_events import LONGEST_HORIZON, FittedEvents
-from cfaas.engine.fit.events.gating import choose_gate
+from cfaas.engine.events import naming
+from cfaas.engine.events.fitted_events import FittedEvents
+from cfaas.engine.fit.events.gating import weigh_events
 from cfaas.engine.fit.events.joint import Joint
 from cfaas.engine.fit.events.placement import PlacedEvent
+from cfaas.engine.fit.events.recurring import cycles_with, expected_again
 from cfaas.engine.hidden import owner
 from cfaas.engine.ports import Event, Measured
 from cfaas.engine.privacy import large_enough
@@ -18,53 +20,48 @@ from cfaas_compute.arrays import Flags, Floats
 from cfaas_compute.events import EventEffect, Shape
 from cfaas_compute.events.outcome_effects import EventEffects, borrowed, sensitivities
 from cfaas_compute.events.seasonal import are_seasonal
+from cfaas_compute.events.sizes import Cells
 from cfaas_compute.events.specs import root_mean_square
-from cfaas_compute.gate import anchor_features
-from cfaas_compute.gate.features import ANCHOR_FEATURES
 from cfaas_compute.scm.panel import Panel
 from cfaas_compute.scm.resident import DeviceTable
 from cfaas_compute.timeseries.forecast import Added, expected_mean
+from cfaas_compute.timeseries.recurring import Cycles
 
 
 def record(
     joint: Joint, sibling: FittedEvents | None, earlier: FittedEvents | None
 ) -> FittedEvents:
-    """The gate of an `earlier` fit is kept, or its lack of one, unless it had failed."""
+    """`sibling` lends its event types, and an `earlier` fit its replays."""
     if not joint.events:
         return FittedEvents()
     learner, settings = joint.learner, joint.learner.frame.spec.memory
-    steps = int(learner.grid.step[-1]) + 1
     by_outcome = {
         name: trace.outcome_effects for name, trace in joint.traces.items() if trace.claims
     }
     if sibling:
         by_outcome = {name: _helped(joint, name, sibling) for name in by_outcome}
-    measured, hidden, traits = [], [], np.zeros((len(joint.events), ANCHOR_FEATURES))
+    measured, hidden, surest = [], [], {}
     for at, one in enumerate(joint.events):
         effects = {name: its.effects[at] for name, its in by_outcome.items() if at in its.effects}
-        effects = dict(sorted(effects.items(), key=lambda pair: -_sureness(pair[1])))
-        shape = Shape(one.event.shape or "spike", one.place.first, one.place.last)
+        effects, shape = (
+            dict(sorted(effects.items(), key=lambda pair: -_sureness(pair[1]))),
+            one.shape,
+        )
         for name, effect in list(effects.items())[:1]:
-            claim, shape = joint.traces[name].claims[at], effect.shape
-            traits[at] = anchor_features([claim], [effect], steps, learner.periods)[0]
+            surest[at], shape = name, effect.shape
         if not _may_show(joint, one, shape):
             hidden.append(at)
             effects = {}
-        measured.append(_measured(one.event, shape, effects))
-    believed = np.array([_belief(one) >= settings.min_confidence for one in measured])
-    if earlier and not earlier.degraded:
-        gate, failed = earlier.gate, False
-    else:
-        gate, failed = choose_gate(joint, believed, sibling)
-    matrix = gate.encode_anchors(traits) if gate else traits[:, :1]
+        measured.append(_measured(joint, one.event, shape, effects))
+    gating = weigh_events(joint, surest, earlier.gating if earlier else None)
+    recurrences = expected_again(joint)
+    seasonal = _seasonal(joint, cycles_with(learner, recurrences, measured))
     fitted_events = FittedEvents(
-        measured, by_outcome, tuple(hidden), learner.periods, matrix, gate, failed
+        measured, by_outcome, tuple(hidden), gating, recurrences, seasonal=seasonal
     )
-    fitted_events = replace(fitted_events, seasonal=_seasonal(joint), past=steps)
     # These are the terms that memory is likeliest to ask for, which then costs an answer nothing.
-    relevance = fitted_events.relevance(
-        np.arange(len(measured)), steps, LONGEST_HORIZON, settings.rules
-    )
+    relevance = fitted_events.relevance(np.arange(len(measured)), True, settings.rules)
+    believed = np.array([_belief(one) >= settings.min_confidence for one in measured])
     active = [not one.event.archived for one in measured]
     return replace(fitted_events, terms=relevance * (believed & active))
 
@@ -95,14 +92,12 @@ def with_sensitivities(
     return replace(fitted_events, expected=expected, sensitivities=found)
 
 
-def _seasonal(joint: Joint) -> Flags:
+def _seasonal(joint: Joint, cycles: Cycles) -> Flags:
     """In every outcome that they were detected in."""
     found = np.array([one.event.detection is not None for one in joint.events])
     for trace in joint.traces.values():
-        detected = [at for at, claim in trace.claims.items() if claim.detected]
-        history = trace.less([at for at in trace.claims if not trace.claims[at].detected])
-        effects = [trace.outcome_effects.effects[at] for at in detected]
-        found[detected] &= are_seasonal(history, effects, joint.learner.cycles)
+        effects = [trace.outcome_effects.effects[at] for at in trace.detected]
+        found[trace.detected] &= are_seasonal(trace.undeclared, effects, cycles)
     return found
 
 
@@ -142,23 +137,31 @@ def _may_show(joint: Joint, one: PlacedEvent, shape: Shape) -> bool:
     return bool(large_enough(locator.selector, rows).all())
 
 
-def _measured(event: Event, shape: Shape, effects: dict[str, EventEffect]) -> Measured:
+def _measured(
+    joint: Joint, event: Event, shape: Shape, effects: dict[str, EventEffect]
+) -> Measured:
     known = {name: effect for name, effect in effects.items() if effect.basis != "none"}
+    sized = {owner(name): _shown(its, joint.traces[name].cells) for name, its in known.items()}
+    if (seen := event.detection) and sized:
+        outcome, size = next((name, its.size) for name, its in sized.items())
+        frame, trigger = joint.learner.frame, seen.trigger
+        name = naming.describe(frame, event, shape.kind, outcome, size, trigger)
+        event = event.model_copy(update={"detection": seen.model_copy(update={"name": name})})
     return Measured(
         event=event,
         shape=shape.kind,
         half_life=shape.half_life if shape.kind == "decay" else None,
-        effects={owner(name): _shown(effect) for name, effect in known.items()},
+        effects=sized,
         confidence=next((effect.confidence for effect in known.values()), 1.0),
     )
 
 
-def _shown(effect: EventEffect) -> shown.Effect:
-    half = float(
-        stdtrit(effect.degrees_of_freedom, 0.975) * root_mean_square(effect.errors.mean(axis=1))
-    )
-    interval = effect.size - half, effect.size + half
-    return shown.Effect(size=effect.size, interval=interval, basis=effect.basis)
+def _shown(effect: EventEffect, cells: Cells) -> shown.Effect:
+    """In the outcome's unit, on the rows that it fell on."""
+    shares = cells.gain(effect.shape, effect.series) / len(effect.series)
+    size, error = float(effect.sizes @ shares), root_mean_square(effect.errors @ shares)
+    half = float(stdtrit(effect.degrees_of_freedom, 0.975) * error)
+    return shown.Effect(size=size, interval=(size - half, size + half), basis=effect.basis)
 
 
 def _belief(measured: Measured) -> float:
