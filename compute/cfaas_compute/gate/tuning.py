@@ -17,8 +17,8 @@ from cfaas_compute.gate.replays import Replays
 # In log odds. Their prior is a standard normal.
 OFFSETS = np.linspace(-3, 3, 7)
 NO_EVIDENCE = np.zeros((len(KINDS), len(OFFSETS)))
-# Memory gives way when it adds error by this many standard errors: one-sided, at 5%.
-HARMFUL = 1.645
+# Memory gives way when it adds over this share of the error, by a one-sided test at 5%.
+TOLERATED, HARMFUL = 0.01, 1.645
 # A vote is about one answer's citation, and says less than a forecast's error.
 VOTE = 0.25
 
@@ -52,7 +52,7 @@ def judge(gate: Gate, replays: Replays, experience: Floats) -> Record:
     return Record(
         replays=len(bare),
         ratio=1 + float(added.sum() / (bare.sum() or 1)),
-        harms=bool(added.sum() > HARMFUL * np.linalg.norm(added) + 1e-9),
+        harms=bool(added.sum() - TOLERATED * bare.sum() > HARMFUL * np.linalg.norm(added)),
         evidence=losses.min(axis=1, keepdims=True) - losses,
     )
 

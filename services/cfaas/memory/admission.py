@@ -35,7 +35,7 @@ class MemoryEventSource:
     tombstones: Tombstones = field(repr=False)
     calendar: Calendar = field(repr=False)
     new_id: Callable[[], str] = field(repr=False)
-    elsewhere: Sequence[Earnings] = field(default=(), repr=False)
+    elsewhere: Sequence[Earnings] = ()
     """Those of the tenant's other contexts."""
 
     @classmethod
@@ -198,16 +198,21 @@ class MemoryEventSource:
         muted = {anchor.id for anchor in self.anchors if anchor.muted}
         vouched = {anchor.id for anchor in self.anchors if anchor.vouched}
         episodes = Counter(
-            event.type for event in events if event.detection and event.id not in muted
+            _kind(event) for event in events if event.detection and event.id not in muted
         )
 
         def lends(event: Event) -> bool:
-            return event.id not in muted and may_lend(event.id in vouched, episodes[event.type])
+            return event.id not in muted and may_lend(event.id in vouched, episodes[_kind(event)])
 
         return [
             event.model_copy(update={"lends": lends(event), "archived": event.id in archived})
             for event in events
         ]
+
+
+def _kind(event: Event) -> str | None:
+    """Episodes that recur together count together, whatever type a person gave one."""
+    return (event.detection and event.detection.recurs) or event.type
 
 
 def _strength(event: Event) -> float:

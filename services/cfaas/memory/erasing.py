@@ -17,7 +17,7 @@ def after_erasure(anchor: Anchor, subject: Subject) -> Anchor | None:
     """
     told_by_rows = anchor.origin == "detected" and not anchor.curated
     plain = {"name": f"Event at {anchor.start}", "type": None, "note": None, "why": ""}
-    anchor = anchor.changed(**NOT_DETECTED, effect=None, effects={})
+    anchor = anchor.changed(**NOT_DETECTED, effect=None, effects={}, named_effect=None)
     fields = anchor.model_dump() | ({"name": plain["name"]} if told_by_rows else {})
     before = anchor.model_dump()["where"] or {}
     if (where := subject.narrowed(before)) is None or subject.is_named_in({"where": where}):

@@ -6,7 +6,7 @@ from typing import get_args
 
 from cfaas.memory.anchor import FIT, SURE, Anchor
 from cfaas.memory.conflicts import MERGE_RATE, REFUTED
-from cfaas.memory.lessons import lessons_of
+from cfaas.memory.lessons import lessons_of, may_lend
 from cfaas.memory.notes import Notes
 from cfaas.memory.retrieval import Memory
 from cfaas.memory.reversals import Shift, reversals
@@ -148,7 +148,7 @@ def _unconfirmed(anchors: Sequence[Anchor]) -> dict[str, str]:
             day=day,
         )
         for day, its in episodes.items()
-        if not any(anchor.vouched or anchor.muted for anchor in its)
+        if may_lend(False, len(its)) and not any(anchor.vouched or anchor.muted for anchor in its)
     }
 
 

@@ -7,6 +7,9 @@ from pytest import approx
 from cfaas.engine import load_model
 from cfaas.engine.fit.events.detection import Detector
 from cfaas.memory.admission import MemoryEventSource
+from cfaas.runtime.memory_store import event_source_for
+from cfaas.schemas.spec import Spec
+from cfaas_compute.gate import tune
 from tests.support.api import ok, refused
 from tests.support.bakery import (
     PATH,
@@ -179,7 +182,7 @@ def test_a_deleted_anchor_leaves_every_store_and_is_not_detected_again(bakery, s
     model = store.contexts.model(store.contexts.find("bakery"))
     fitted = load_model(store.contexts.read(model))
     assert [one.event.start for one in fitted.events] == [a["start"] for a in bakery.anchors()]
-    assert len(fitted.fitted_events.matrix) == len(bakery.anchors())
+    assert len(fitted.fitted_events.terms) == len(bakery.anchors())
 
 
 def test_a_changed_unit_warns_of_drift_until_it_is_declared_and_anchors_are_rebuilt(bakery):
@@ -335,8 +338,7 @@ def test_a_rollback_takes_feedback_back(bakery):
 def test_a_deleted_shift_does_not_come_back_as_its_own_end(operator):
     ended = pl.col("sales") - RISE * (pl.int_range(pl.len()) >= WEEKS)
     bakery = Bakery(operator.new_tenant(), rows=frame(WEEKS + 30).with_columns(sales=ended))
-    rise = bakery.declare("new school", RISE_WEEK, shape="shift")
-    bakery.do("DELETE", f"/anchors/{rise['id']}")
+    bakery.do("DELETE", f"/anchors/{bakery.at(RISE_WEEK)['id']}")
     assert [anchor["start"] for anchor in bakery.anchors(state="active")] == [week(STORM_WEEK)]
 
 
@@ -376,3 +378,42 @@ def test_a_false_shift_near_the_end_of_another_is_doubted_and_misleads_no_foreca
     bakery.append(rows.tail(45))
     assert bakery.at(RISE_WEEK)["id"] in [one["id"] for one in bakery.get("/digest")["in_doubt"]]
     assert bakery.ask(horizon=4)["baseline"] == approx(200 + PRICE * rows["price"][-1], abs=2)
+
+
+def test_a_detection_returns_when_the_claim_over_it_is_deleted_or_a_person_says_so(bakery):
+    storm = bakery.at(STORM_WEEK)
+    claim = bakery.declare("a guess", STORM_WEEK)
+    assert bakery.get(f"/anchors/{storm['id']}")["superseded_by"] == claim["id"]
+    bakery.do("DELETE", f"/anchors/{claim['id']}")
+    back = bakery.at(STORM_WEEK)
+    assert (back["id"], back["effect"]) == (storm["id"], approx(STORM, abs=6))
+
+    bakery.declare("another guess", STORM_WEEK)
+    rolled = bakery.do("POST", f"/anchors/{storm['id']}/rollback", {"version": back["version"]})
+    assert rolled["job"]
+    assert bakery.get(f"/anchors/{storm['id']}")["state"] == "active"
+
+
+def test_a_declaration_leaves_a_named_event_its_loss_and_its_place(bakery):
+    storm = bakery.patch(bakery.at(STORM_WEEK), name="outage")
+    campaign = bakery.declare("campaign", STORM_WEEK - 4, end=week(STORM_WEEK + 4), shape="spike")
+    assert campaign["effect"] == approx(0, abs=3)
+    assert bakery.at(STORM_WEEK)["effect"] == approx(STORM, abs=6)
+    bakery.do("DELETE", f"/anchors/{campaign['id']}")
+    bakery.declare("the same week", STORM_WEEK)
+    assert bakery.get(f"/anchors/{storm['id']}")["state"] == "active"
+
+
+def test_replays_reach_health_and_the_tenants_other_contexts_but_no_other_tenant(operator, service):
+    def experience(api):
+        api.finish(api.call("PUT", "/v1/contexts/second", SPEC))
+        store, spec = service.identify(api.key).store, Spec.model_validate(SPEC)
+        table = frame().with_columns(pl.col("week").str.to_date())
+        return event_source_for(store, store.contexts.find("second"), spec, table).experience
+
+    ours = Bakery(operator.new_tenant())
+    memory = ours.get("/health")["memory"]
+    assert memory["indicators"]["forecast_error"]["value"] < 1
+    assert memory["mattered"][0]["id"] in [ours.at(one)["id"] for one in (STORM_WEEK, RISE_WEEK)]
+    assert (tune(experience(ours.api))[[0, 2]] > 0).all()
+    assert not experience(operator.new_tenant()).any()

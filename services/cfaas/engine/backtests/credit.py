@@ -30,6 +30,8 @@ class Credit:
 
     fitted: Fitted
     outcome: str
+    unnamed: str
+    """Stands for the detections that memory no longer holds, since one may have been erased."""
     _saved: dict[tuple[str, Key], float] = field(default_factory=lambda: defaultdict(float))
     _bare: dict[str, float] = field(default_factory=lambda: defaultdict(float))
 
@@ -96,4 +98,4 @@ class Credit:
         for now in (one.event for one in self.fitted.events):
             if now.detection and (now.start, now.where) == (event.start, event.where):
                 return now.id, now.detection.name or event.detection.name
-        return None, event.detection.name
+        return None, self.unnamed

@@ -31,7 +31,8 @@ _AS_FORECAST = Scenario()
 
 def backtest(plan: BacktestPlan, should_stop: Stop = bool) -> Backtested:
     fitted, outcome, origins, left_out = plan.past.fitted, plan.past.outcome, [], 0
-    credit, bare_steps = Credit(fitted, outcome), []
+    unnamed = plan.past.say("Events that memory no longer holds")
+    credit, bare_steps = Credit(fitted, outcome, unnamed), []
     for origin in plan.origins:
         rows = plan.rows_after(origin)
         if len(rows):

@@ -69,5 +69,6 @@ def _lies_within(one: PlacedEvent, host: PlacedEvent) -> bool:
 
 def _is_part(guest: EventEffect, host: EventEffect) -> bool:
     """Whether, with it, the host's effect on those steps is like that on its others."""
-    usual = float(host.at(np.array(max(guest.shape.start, host.shape.start)), guest.series).mean())
+    step = np.clip(guest.shape.start, host.shape.start, host.shape.last)
+    usual = float(host.at(np.asarray(step), guest.series).mean())
     return bool(usual) and 1 / UNEVEN <= 1 + guest.size / usual <= UNEVEN
