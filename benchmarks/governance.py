@@ -19,6 +19,7 @@ import polars as pl
 
 from benchmarks.asking import read
 from cfaas import engine
+from cfaas.engine.fit.events.joint import NoMemory
 from cfaas.engine.ports import Event, Locate
 from cfaas.memory.admission import MemoryEventSource
 from cfaas.memory.anchor import Anchor, Meanings
@@ -103,7 +104,7 @@ class Governed:
         return found, [Held(one.claim, one.state == "active", parts.get(one.id)) for one in live]
 
 
-class Hoarding:
+class Hoarding(NoMemory):
     """Keeps the `limit` latest events, or all. It is its own fits' `EventSource`."""
 
     def __init__(self, limit: int | None) -> None:

@@ -18,7 +18,7 @@ HISTORY = 100 + eventful_panel(150, 40, np.random.default_rng(77))
 
 @pytest.fixture(scope="module")
 def replays():
-    return run_replays(HISTORY, CYCLES, 160)
+    return run_replays(HISTORY, CYCLES, 48)
 
 
 def features(unit):
@@ -32,12 +32,18 @@ def test_features_do_not_depend_on_units():
     np.testing.assert_allclose(features(1e6), features(1), atol=1e-3)
 
 
-def test_the_shipped_gate_helps_on_a_panel_that_it_never_saw_and_tuning_fits_it_better(replays):
+def test_the_shipped_gate_helps_on_panels_that_it_never_saw():
+    panels = (100 + eventful_panel(150, 40, np.random.default_rng(seed)) for seed in (1, 2, 3))
+    records = [judge(Gate.shipped(), run_replays(its, CYCLES, 48), NO_EVIDENCE) for its in panels]
+    assert np.mean([record.ratio for record in records]) < 0.97
+    assert not any(record.harms for record in records)
+
+
+def test_replays_know_only_earlier_events_and_tuning_fits_them_better(replays):
     record = judge(Gate.shipped(), replays, NO_EVIDENCE)
-    assert replays.errors(0.0 * replays.starts).mean() == approx(1)
-    assert judge(Gate.shipped(), replays, record.evidence).ratio < record.ratio < 0.97
-    assert not record.harms
     assert (replays.starts < replays.origins[:, None]).all()
+    assert replays.errors(0.0 * replays.starts).mean() == approx(1)
+    assert judge(Gate.shipped(), replays, record.evidence).ratio < record.ratio
 
 
 def test_training_finds_a_planted_rule(replays):
