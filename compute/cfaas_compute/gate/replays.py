@@ -97,7 +97,7 @@ def _origins(changes: Floats, varies: Flags, count: int) -> tuple[Ints, Ints]:
     # Change t ends on step t + 1, so a forecast that has seen it starts on step t + 2.
     allowed = (seen.cumsum(axis=0) >= FEWEST_STEPS)[:-1] & seen[1:] & varies
     chances = ((1 + recent[:-1]) * allowed).ravel()
-    if not (count := min(count, np.count_nonzero(chances) // 2)):
+    if not (count := min(count, int(np.count_nonzero(chances)) // 2)):
         return np.zeros(0, int), np.zeros(0, int)
     drawn = np.random.default_rng(0).choice(len(chances), count, False, chances / chances.sum())
     steps, series = np.divmod(np.sort(drawn), changes.shape[1])

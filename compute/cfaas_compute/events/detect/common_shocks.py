@@ -63,7 +63,10 @@ def reaches_the_rest(remainder: Floats, shape: Shape, series: Ints, effect: floa
     during = remainder[shape.start : max(shape.core.stop, shape.start + 1)]
     before = remainder[max(shape.start - LEVEL_STEPS, 0) : shape.start]
     seen = ~np.isnan(during).all(axis=0) & ~np.isnan(before).all(axis=0)
-    moves, found = mean_seen(during) - mean_seen(before), np.isin(np.arange(len(seen)), series)
+    moves, found = (
+        mean_seen(during) - mean_seen(before),
+        np.isin(np.arange(remainder.shape[1]), series),
+    )
     if not ((seen & found).any() and (seen & ~found).any()):
         return False
     return bool((moves[seen & found].mean() - moves[seen & ~found].mean()) / effect < 0.5)

@@ -71,7 +71,7 @@ class Credit:
         assert calendar is not None and then.forecast is not None
         if slots := Slots.of(calendar):
             for one in events.recurrences:
-                falls = slots.shares(one).any(axis=1)[grid.step[places]]
+                falls = slots.shares(one)[grid.step[places]].any(axis=1)
                 yield (None, one.name), np.where(falls, bare, ours)
         if (effects := events.by_outcome.get(name)) is None:
             return
