@@ -5,7 +5,6 @@ It needs only `cfaas_compute`, JAX, Optax, NumPy and SciPy. With a GPU, a second
 """
 
 import sys
-from dataclasses import astuple, replace
 from itertools import starmap
 
 import jax
@@ -22,8 +21,8 @@ from cfaas_compute.fit.irls import RegressionTarget
 from cfaas_compute.fit.mechanism import fit_mechanism
 from cfaas_compute.fit.problem import RegressionProblem, folds_of
 from cfaas_compute.fit.time_terms import NuisanceDesign
-from cfaas_compute.gate import Gate, Tower
-from cfaas_compute.gate.features import ANCHOR_FEATURES, QUESTION_FEATURES
+from cfaas_compute.gate import Gate
+from cfaas_compute.gate.features import FEATURES
 from cfaas_compute.jacobians.build import expand
 from cfaas_compute.jacobians.row_series import RowSeries
 from cfaas_compute.scm.factual import Factual, abduct
@@ -68,12 +67,8 @@ def bare(
 
 
 def gate_relevance() -> object:
-    untrained = Gate.untrained()
-    jittered = Tower(*(part + rng.normal(0, 0.1, part.shape) for part in astuple(untrained.anchor)))
-    gate = replace(untrained, anchor=jittered)
-    memory = gate.encode_anchors(rng.normal(size=(ANCHORS, ANCHOR_FEATURES)))
-    question = rng.normal(size=QUESTION_FEATURES)
-    return lambda: gate.relevance(memory, question)
+    gate, features = Gate.shipped(), rng.normal(size=(ANCHORS, FEATURES))
+    return lambda: gate.relevance(features)
 
 
 def main(rows: int = 1_000_000) -> None:

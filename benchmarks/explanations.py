@@ -47,9 +47,11 @@ def fit_history(spec: dict[str, Any], table: pl.DataFrame | bytes) -> Fitted:
         name: expected_mean(factual, name, its.scale.known, factual.panel, factual.responses[name])
         for name, its in events.by_outcome.items()
     }
-    events, importance = replace(events, expected=expected), np.ones(factual.rows)
-    tangled = learner.collinear_inputs
-    return Fitted(learner.frame, factual, {}, (), importance, None, {}, tangled, {}, [], events)
+    return replace(
+        Fitted.bare(learner.frame, factual),
+        collinear_inputs=learner.collinear_inputs,
+        fitted_events=replace(events, expected=expected),
+    )
 
 
 def explain(fitted: Fitted, **fields: Any) -> Explained:

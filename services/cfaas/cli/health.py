@@ -30,5 +30,7 @@ def health(context: Context, as_json: AsJson = False) -> None:
         for status, name, detail in lights:
             table.add_row(Text(status, _COLOURS[status]), name.replace("_", " "), detail)
         console.print(table)
+        for one in memory.mattered:
+            console.print(Text(f"{-one.saved:+.1%} forecast error: {one.name}"))
     if any(status == "red" for status, _, _ in lights):
         raise typer.Exit(1)

@@ -119,7 +119,7 @@ class Fitted:
 
     @property
     def gate_in_use(self) -> bool:
-        return self.fitted_events.gate_in_use
+        return not self.fitted_events.degraded
 
     @cached_property
     def event_runtime(self) -> EventRuntime:

@@ -9,7 +9,8 @@ from pydantic import BaseModel
 
 from cfaas.engine import ports
 from cfaas.engine.calendar import Calendar
-from cfaas.engine.events.fitted_events import FittedEvents
+from cfaas.engine.events.fitted_events import FittedEvents, Gating
+from cfaas.engine.events.recurrences import Recurrence
 from cfaas.engine.fitted import Fitted
 from cfaas.engine.frame import Frame
 from cfaas.engine.training_summary import TrainingSummary
@@ -26,7 +27,7 @@ from cfaas_compute.scm import basis, factual, formula, links, model, noise, pane
 from cfaas_compute.simulation import stochastic
 from cfaas_compute.timeseries import baseline, direct, errors, forecast, recurring, series
 
-FORMAT = 4
+FORMAT = 5
 
 DOCUMENTS: dict[str, type[BaseModel]] = {"spec": Spec, "comparison": Comparison}
 """Public documents, which are stored as the JSON that the API fixes."""
@@ -114,8 +115,7 @@ RECORDS: dict[str, tuple[type, str]] = {
     # Events, as arrays
     "events": (
         FittedEvents,
-        "events by_outcome hidden periods matrix gate gate_failed terms seasonal past expected"
-        " sensitivities",
+        "events by_outcome hidden gating recurrences terms seasonal expected sensitivities",
     ),
     "outcome_effects": (outcome_effects.EventEffects, "scale effects"),
     "effect_scale": (outcome_effects.EffectScale, "series usual floor ar_coefficients known"),
@@ -124,8 +124,9 @@ RECORDS: dict[str, tuple[type, str]] = {
         "shape basis series sizes errors degrees_of_freedom residual_gaps paths loadings",
     ),
     "shape": (events.Shape, "kind start end half_life"),
-    "gate": (gate.Gate, "anchor question"),
-    "tower": (gate.Tower, "inner inner_bias outer outer_bias"),
+    "gating": (Gating, "static learned experience record saved"),
+    "gate_record": (gate.Record, "replays ratio harms evidence"),
+    "recurrence": (Recurrence, "name days offsets"),
     # Events, as memory is told of them
     "measured_event": (ports.Measured, "event shape half_life effects confidence"),
     "measured_effect": (shown.Effect, "size interval basis"),
@@ -133,7 +134,7 @@ RECORDS: dict[str, tuple[type, str]] = {
         ports.Event,
         "id start end shape half_life where outcome type lends archived detection reversal",
     ),
-    "detection": (ports.Detection, "name effect sigmas score confidence trigger children"),
+    "detection": (ports.Detection, "name effect sigmas score confidence trigger children recurs"),
     "detection_child": (shown.Child, "outcome where effect"),
     "trigger": (shown.Trigger, "variable time jump"),
 }

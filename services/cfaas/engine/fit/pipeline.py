@@ -47,7 +47,7 @@ def fit_model(
     parallel: ParallelMap = map,
     earlier: Fitted | None = None,
 ) -> Fitted:
-    """`sibling` lends its gate and its event types.
+    """`sibling` lends its event types.
 
     If the table has gained only a few rows since the `earlier` model, what that learned is kept.
     """
