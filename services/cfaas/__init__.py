@@ -5,9 +5,11 @@ from cfaas.client import (
     Backtest,
     Client,
     Contributions,
+    Effects,
     Explanation,
     Exploration,
     Optimization,
+    Policy,
     Sweep,
 )
 from cfaas.errors import (
@@ -31,6 +33,7 @@ __all__ = [
     "Client",
     "Conflict",
     "Contributions",
+    "Effects",
     "Explanation",
     "Exploration",
     "Forbidden",
@@ -38,6 +41,7 @@ __all__ = [
     "JobFailed",
     "NotFound",
     "Optimization",
+    "Policy",
     "PreconditionFailed",
     "Sweep",
     "Throttled",

@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, Update, case, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Update, case, delete, func, insert, select, update
 
 from cfaas_tenants.audit import Audit
 from cfaas_tenants.database import Database, Query, select_as
@@ -16,6 +16,8 @@ MAX_ATTEMPTS = 3
 KEPT_JOBS = 200
 """For each context. Older ones are forgotten."""
 _RUNNING = jobs.c.state == "running"
+_FIT = jobs.c.kind == "fit"
+"""Only fits wait in the queue. Any other job lives and dies with the worker that began it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +36,8 @@ class Job:
     finished_at: float | None
     translations: dict[str, str] | None
     """The error in each language."""
+    answer_id: str | None
+    """What a job that is no fit recorded."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,7 +71,7 @@ class Jobs:
                 self._audit.record(connection, "job.cancelled", job.context_id, {"job": job.id})
 
     def latest(self, context_id: str) -> Job | None:
-        query = self._own.where(jobs.c.context_id == context_id).order_by(jobs.c.id.desc())
+        query = self._own.where(jobs.c.context_id == context_id, _FIT).order_by(jobs.c.id.desc())
         return next(iter(self._database.rows(Job, query.limit(1))), None)
 
 
@@ -94,6 +98,23 @@ class JobQueue:
                     )
                     return lease
         return None
+
+    def begin(self, tenant_id: str, context_id: str, kind: str, traceparent: str | None) -> Lease:
+        """A job that the caller runs at once."""
+        job_id, token, now = new_id("job"), new_id("run"), time.time()
+        own = {"tenant_id": tenant_id, "context_id": context_id, "traceparent": traceparent}
+        held = {"state": "running", "lease": token, "leased_until": now + self.lease_seconds}
+        fresh = {"id": job_id, "kind": kind, "progress": 0, "attempts": 1, "created_at": now}
+        with self._database.write_for(tenant_id) as connection:
+            connection.execute(insert(jobs).values(own | held | fresh))
+            _forget_old(connection, context_id, ~_FIT)
+        (job,) = self._database.rows(Job, select_as(Job, jobs).where(jobs.c.id == job_id))
+        return Lease(job, token)
+
+    def conclude(self, lease: Lease, answer_id: str) -> None:
+        with self._database.write() as connection:
+            _apply(connection, _held(lease).values(answer_id=answer_id))
+            finish(connection, lease)
 
     def unfinished(self) -> dict[str, int]:
         """How many jobs are queued, and how many running."""
@@ -140,6 +161,7 @@ class JobQueue:
             " Upload a smaller table, or give the server more memory and upload it again.",
         )
         with self._database.write() as connection:
+            connection.execute(update(jobs).where(lapsed, ~_FIT).values(_interrupted()))
             hopeless = lapsed & (jobs.c.attempts >= MAX_ATTEMPTS)
             connection.execute(update(jobs).where(hopeless).values(failure))
             connection.execute(update(jobs).where(lapsed).values(_REQUEUED))
@@ -160,16 +182,25 @@ def enqueue(
         connection.execute(
             insert(jobs).values(id=job_id, traceparent=traceparent, **waiting, **fresh)
         )
-        ids = select(jobs.c.id).filter_by(context_id=context_id).order_by(jobs.c.id.desc())
-        old = jobs.c.id <= ids.offset(KEPT_JOBS).limit(1).scalar_subquery()
-        ended = delete(jobs).filter_by(context_id=context_id).where(jobs.c.finished_at.is_not(None))
-        connection.execute(ended.where(old))
+        _forget_old(connection, context_id, _FIT)
     return job_id
+
+
+def _forget_old(connection: Connection, context_id: str, kind: ColumnElement[bool]) -> None:
+    ids = select(jobs.c.id).filter_by(context_id=context_id).where(kind).order_by(jobs.c.id.desc())
+    old = jobs.c.id <= ids.offset(KEPT_JOBS).limit(1).scalar_subquery()
+    ended = delete(jobs).filter_by(context_id=context_id).where(jobs.c.finished_at.is_not(None))
+    connection.execute(ended.where(kind, old))
+
+
+def _interrupted() -> dict[str, Any]:
+    return _failure("interrupted", "The job was cut short. Send the request again.")
 
 
 def restart(connection: Connection, context_id: str) -> None:
     """Take a context's running job from its worker, and drop errors, which may quote its rows."""
     own = update(jobs).filter_by(context_id=context_id)
+    connection.execute(own.where(_RUNNING, ~_FIT).values(_interrupted()))
     connection.execute(own.where(_RUNNING).values(**_REQUEUED, attempts=0))
     connection.execute(
         own.where(jobs.c.error.is_not(None)).values(error="This was erased.", translations=None)
@@ -187,7 +218,7 @@ def _next_job(max_running: int) -> Query:
     No model answers after an erasure, so its job goes first, and has a place of its own.
     """
     others = jobs.alias("others")
-    busy = select(others.c.tenant_id).where(others.c.state == "running")
+    busy = select(others.c.tenant_id).where(others.c.state == "running", others.c.kind == "fit")
     running = busy.with_only_columns(func.count(others.c.id)).scalar_subquery()
     rebuilds = (
         select(erasures.c.id)

@@ -124,6 +124,7 @@ jobs = Table(
     Column("created_at", Double, nullable=False),
     Column("finished_at", Double),
     Column("translations", JSON(none_as_null=True)),
+    Column("answer_id", Text),
     Index("jobs_by_state", "state", "id"),
     Index("jobs_by_context", "context_id", "id"),
     Index("jobs_by_tenant", "tenant_id", "finished_at"),

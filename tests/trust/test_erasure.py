@@ -45,6 +45,7 @@ def holder(operator, service, rows):
     tenant.ask(where={"region": NAME})
     tenant.ask(group_by="region")
     ok(tenant.call("POST", "/v1/explanations", WHY))
+    ok(tenant.call("POST", "/v1/effects", shop.question(per=["region"])))
     refused(tenant.post(shop.question(where={"region": NAME}, outcome="nothing")), 422)
     kinds = {place.split()[0] for place in places_holding(service.settings, *MARKERS)}
     assert kinds == {"file", "object", "table", "record"}

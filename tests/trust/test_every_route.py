@@ -1,10 +1,13 @@
 """Every route of the OpenAPI schema, with no key, each role and other tenants' keys."""
 
+import json
 import re
 from dataclasses import replace
+from importlib.resources import files
 
 import pytest
 
+from cfaas.examples import offers
 from tests.support import shop
 from tests.support.api import ok, refused
 
@@ -13,6 +16,7 @@ OPEN = {"GET /healthz", "GET /readyz"}
 CONTEXT = "/v1/contexts/{name}"
 ANCHOR = CONTEXT + "/anchors/{anchor_id}"
 SEARCH = {"business_context": "shop", "levers": ["price"]}
+TRIAL = json.loads((files(offers) / "spec.json").read_text())
 EVENT = {"name": "the fair", "start": "2024-03-01", "shape": "spike"}
 
 # Each route's least role, and a body that it accepts. Routes that destroy come last.
@@ -41,6 +45,9 @@ ROUTES = {
         "viewer",
         {"business_context": "shop", "window": {"end": "2024-01-07"}},
     ),
+    "POST /v1/effects": ("editor", shop.question()),
+    "GET /v1/effects/{scores_id}": ("editor", None),
+    "POST /v1/policies": ("viewer", {"business_context": "trial", "lever": "offer"}),
     f"PUT {CONTEXT}": ("editor", shop.SPEC),
     f"POST {ANCHOR}/feedback": ("editor", lambda ids: {"answer": ids["answer_id"], "useful": True}),
     f"PATCH {ANCHOR}": ("editor", {"pinned": True}),
@@ -72,6 +79,7 @@ class Owner:
 
     def __init__(self, operator):
         self.api = api = operator.new_tenant().load()
+        api.load("trial", TRIAL, (files(offers) / "data.csv").read_bytes())
         self.keys = {role: api.new_key(role) for role in ROLES} | {"operator": operator}
         ok(api.call("PUT", "/v1/contexts/gone", shop.SPEC))
         receipt = api.call("DELETE", "/v1/contexts/gone").headers["Location"]
@@ -81,6 +89,7 @@ class Owner:
             "key_id": ok(api.call("POST", "/v1/keys", {"name": "spare", "role": "viewer"}))["id"],
             "erasure_id": receipt.rpartition("/")[2],
             "anchor_id": anchor["id"],
+            "scores_id": ok(api.call("POST", "/v1/effects", shop.question()))["id"],
             "job_id": anchor["job"],
             "answer_id": api.ask(without=[anchor["id"]])["id"],
         }
@@ -127,7 +136,7 @@ def test_each_route_serves_its_roles_and_nobody_else(operator):
             refused(stranger.call(*request), 404)
             refused(namesake.call(*request), 404)
         else:
-            if route != f"PUT {CONTEXT}" and "shop" in f"{path}{body}":
+            if route != f"PUT {CONTEXT}" and re.search("shop|trial", f"{path}{body}"):
                 refused(stranger.call(*request), 404)
             if method == "GET":
                 seen = ok(namesake.call(*request))

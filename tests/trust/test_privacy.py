@@ -87,6 +87,8 @@ def test_too_few_subjects_are_refused_on_every_route_that_takes_a_question(club,
         ("explorations", {}),
         ("sweeps", {"grid": {"discount": [1, 2]}}),
         ("optimizations", {"levers": ["discount"], "goal": "max"}),
+        ("effects", {"intervention": {"discount": 1}, "per": ["region"]}),
+        ("policies", {"lever": "discount", "options": [1, 2]}),
         ("backtests", {"horizon": 1, "origins": 1}),
         ("explanations", {"window": {"start": "2024-01-15", "end": "2024-01-15"}}),
     ],
@@ -94,6 +96,20 @@ def test_too_few_subjects_are_refused_on_every_route_that_takes_a_question(club,
 def test_a_search_is_held_to_the_same_size(club, path, search):
     search = search | {"business_context": "club", "where": {"customer": LONER}}
     refused(club.call("POST", f"/v1/{path}", search), 422, "group_too_small")
+
+
+def test_effects_and_plans_are_only_for_large_groups(club):
+    def post(path, **fields):
+        return club.call("POST", f"/v1/{path}", {"business_context": "club"} | fields)
+
+    large = QUESTION | {"where": {"region": ["north", "south"]}}
+    assert len(ok(post("effects", **large, per=["region"]))["items"]) == 2
+    for asked in (large, large | {"per": ["customer"]}, QUESTION | {"per": ["region"]}):
+        refused(post("effects", **asked), 422, "group_too_small")
+    rows = [{"customer": "c1", "discount": 1, "region": "north"}] * 2 * MIN_GROUP
+    refused(post("effects", **QUESTION, rows=rows, per=["region"]), 422, "group_too_small")
+    plan = {"levers": ["discount"], "goal": "max", "per": ["region"]}
+    refused(post("optimizations", **plan), 422, "group_too_small")
 
 
 def test_an_explanation_names_no_subject_and_compares_with_no_small_group(club):

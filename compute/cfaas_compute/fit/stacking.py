@@ -8,6 +8,7 @@ from scipy.optimize import nnls
 from cfaas_compute.arrays import Floats, Ints
 from cfaas_compute.fit.design import DesignBuilder
 from cfaas_compute.fit.mlp import NetworkData, train_network
+from cfaas_compute.fit.modifiers import rule_fits
 from cfaas_compute.fit.problem import CrossValidator, FamilyFit, RegressionProblem
 from cfaas_compute.scm.links import Link
 
@@ -58,7 +59,10 @@ def choose_link(problem: RegressionProblem, rows: Ints, links: list[Link]) -> Li
 
 def stack_families(link_fit: LinkFit) -> Ensemble:
     networks = _networks(link_fit.validator, link_fit.builder, link_fit.best)
-    return _weigh(link_fit.validator, link_fit.candidates + networks)
+    rules = rule_fits(link_fit.validator, link_fit.builder, link_fit.best, NETWORKS)
+    return _weigh(
+        link_fit.validator, link_fit.candidates, [its for its in (networks, rules) if its]
+    )
 
 
 def _fit_link(problem: RegressionProblem, rows: Ints, link: Link) -> LinkFit:
@@ -122,21 +126,21 @@ def _networks(
     return found
 
 
-def _weigh(validator: CrossValidator, candidates: list[FamilyFit]) -> Ensemble:
+def _weigh(
+    validator: CrossValidator, plain: list[FamilyFit], committees: list[list[FamilyFit]]
+) -> Ensemble:
     """Weights w >= 0 with Σ w = 1 that minimise |Σ w[k] · held-out residuals[k]|².
 
-    The linear family stands alone unless the ensemble beats it by 0.7 standard errors.
+    The members of a committee were each validated on one fold, and share one weight. The linear
+    family stands alone unless the ensemble beats it by 0.7 standard errors.
     """
     target, link = validator.target, validator.link
-    plain = [candidate for candidate in candidates if candidate.family.name != "network"]
     predictors = [candidate.regression.held_out for candidate in plain]
     validated = np.ones(len(target.values), bool)
-    if networks := candidates[len(plain) :]:
-        held = np.array([~np.isnan(network.losses) for network in networks])
-        predictors.append(
-            (held * [network.regression.held_out for network in networks]).sum(axis=0)
-        )
-        validated = np.asarray(held.any(axis=0))
+    for members in committees:
+        held = np.array([~np.isnan(member.losses) for member in members])
+        predictors.append((held * [member.regression.held_out for member in members]).sum(axis=0))
+        validated &= held.any(axis=0)
     root = np.sqrt(target.weights * (1.0 if target.precision is None else target.precision))
     residuals = (root * (target.values - link.mean(np.array(predictors))))[:, validated]
     norm = np.sqrt((residuals**2).sum(axis=1)).min() + 1e-300
@@ -152,11 +156,11 @@ def _weigh(validator: CrossValidator, candidates: list[FamilyFit]) -> Ensemble:
         weights = np.eye(len(predictors))[0]
     disagreement_weights = np.maximum(weights, LEAST_DISAGREEMENT * (behind < 2))
     held_out = np.where(validated, weights @ predictors, _best(plain).regression.held_out)
-    if networks:
-        weights, disagreement_weights = (
-            np.r_[part[:-1], [part[-1] / len(networks)] * len(networks)]
-            for part in (weights, disagreement_weights)
-        )
+    sizes = [1] * len(plain) + [len(members) for members in committees]
+    weights, disagreement_weights = (
+        np.repeat(part / sizes, sizes) for part in (weights, disagreement_weights)
+    )
+    candidates = [*plain, *(member for members in committees for member in members)]
     kept = np.flatnonzero(disagreement_weights)
     return Ensemble(
         validator,

@@ -10,7 +10,16 @@ import numpy as np
 from jax import Array
 
 from cfaas_compute.arrays import Floats
-from cfaas_compute.device import EDGES, Dual, clip, differentiable, kernel, padded, put
+from cfaas_compute.device import (
+    EDGES,
+    Dual,
+    capacity_for,
+    clip,
+    differentiable,
+    kernel,
+    padded,
+    put,
+)
 from cfaas_compute.scm.formula import Expression
 from cfaas_compute.scm.interpreter import interpret
 from cfaas_compute.scm.resident import STEP, Batch, Rows, Span
@@ -24,10 +33,22 @@ DIRECTIONS = 4
 
 
 @dataclass(frozen=True, eq=False)
+class PerRow:
+    """An amount for each of a table's rows. A row with NaN is not acted on."""
+
+    values: Floats
+
+    @cached_property
+    def column(self) -> Array:
+        found: Array = put(padded(self.values, capacity_for(len(self.values)), np.nan))
+        return found
+
+
+@dataclass(frozen=True, eq=False)
 class Action:
     name: str
     kind: Kind
-    amount: float | Expression | Floats
+    amount: float | Expression | Floats | PerRow
     """An array holds one value for each step, from the first one acted on. One of [step, entity]
     starts at the first future row, and leaves its NaN cells as they are."""
     on: Selection
@@ -184,6 +205,14 @@ def _by_row(rows: Rows, future: Array, acted: Array, history: Array, like: Array
     return jnp.broadcast_to(jnp.where(acted, future[ahead], 0), like.shape), acted
 
 
+@kernel()
+def _per_row(rows: Rows, column: Array, acted: Array, form: Array, now: Array) -> Any:
+    amounts, (shifts, scales) = rows.take(column), form
+    acted &= ~jnp.isnan(amounts)
+    wanted = jnp.where(shifts, now + amounts, jnp.where(scales, now * amounts, amounts))
+    return jnp.where(acted, wanted, 0), acted
+
+
 def _apply(
     batch: Batch,
     actions: tuple[Action, ...],
@@ -195,6 +224,11 @@ def _apply(
     name, acted, source = action.name, action.on.on(batch), None
     if isinstance(action.amount, Expression):
         source = interpret(batch, action.amount, lambda its: earlier.values(batch, its), acted)
+    elif isinstance(action.amount, PerRow):
+        form = np.array([action.kind == "shift", action.kind == "scale"])
+        now = found.values(batch, name).value
+        given, acted = _per_row(batch.rows, action.amount.column, acted, form, now)
+        source = Dual(given)
     elif isinstance(action.amount, np.ndarray) and action.amount.ndim == 2:
         future, history = table.put_future(action.amount.ravel(), np.nan), np.int32(table.history)
         given, acted = _by_row(batch.rows, future, acted, history, batch.zero.value)

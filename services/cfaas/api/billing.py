@@ -42,16 +42,22 @@ BilledCall = Annotated[Call, Depends(_call, scope="function")]
 
 
 def paid(receipt: Receipt) -> Response:
+    return json_response(receipt.reply, receipt_headers(receipt))
+
+
+def receipt_headers(receipt: Receipt) -> dict[str, str]:
     headers = rate_limit(receipt.plan, receipt.reply["credits"]["remaining"])
     if receipt.replayed:
         headers["Idempotent-Replayed"] = "true"
-    return json_response(receipt.reply, headers)
+    return headers
 
 
-def json_response(reply: Reply, headers: dict[str, str] | None = None) -> Response:
+def json_response(
+    reply: Reply, headers: dict[str, str] | None = None, status: int = 200
+) -> Response:
     """As it was recorded, which an earlier release's schema may have shaped."""
     body = to_json(reply, inf_nan_mode="null")
-    return Response(body, headers=headers, media_type="application/json")
+    return Response(body, status, headers, media_type="application/json")
 
 
 def rate_limit(plan: Plan, balance: int) -> dict[str, str]:

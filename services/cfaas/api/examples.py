@@ -32,5 +32,8 @@ EXAMPLES: dict[str, dict[str, Any]] = {
     "Backtest": _RETAIL | {"horizon": "4w", "origins": 2},
     "Explanation": _RETAIL
     | {"outcome": "units", "window": {"start": "2024-06-03", "end": "2024-06-09"}},
+    "Effects": _RETAIL
+    | {"intervention": {"promotion": "flyer"}, "versus": {"promotion": "none"}, "per": ["store"]},
+    "Policy": _RETAIL | {"lever": "promotion", "options": ["none", "flyer"], "capacity": 300},
     "NewErasure": {"where": {"store": "Harbour"}},
 }

@@ -19,6 +19,7 @@ from cfaas.api.callers import CurrentService, Editor, service_of
 from cfaas.errors import InvalidInput, TooLarge, TooSlow
 from cfaas.messages import say
 from cfaas.runtime.access import Caller
+from cfaas.runtime.service import Service
 from cfaas.schemas.pages import Paging
 from cfaas.schemas.parsing import MAX_DOCUMENT_BYTES, parse_json
 from cfaas.tables import MAX_BYTES
@@ -94,12 +95,25 @@ async def _upload(
     name: ContextName,
     if_match: IfMatch = None,
 ) -> AsyncIterator[Upload]:
-    is_form = request.headers.get("content-type", "").lower().startswith("multipart/form-data")
-    await asyncio.to_thread(context_to_change, caller.store, name, if_match, may_create=is_form)
-    if not is_form:
+    may_create = is_form(request)
+    await asyncio.to_thread(context_to_change, caller.store, name, if_match, may_create=may_create)
+    if is_form(request):
+        async with form_parts(request, caller, service, "table", "spec") as parts:
+            yield Upload(*parts)
+    else:
         async with asynccontextmanager(_spooled)(request, caller, service) as table:
             yield Upload(table)
-        return
+
+
+def is_form(request: Request) -> bool:
+    return request.headers.get("content-type", "").lower().startswith("multipart/form-data")
+
+
+@asynccontextmanager
+async def form_parts(
+    request: Request, caller: Caller, service: Service, file: str, text: str
+) -> AsyncIterator[tuple[IO[bytes], bytes | None]]:
+    """The part named `file`, and the document named `text` if there is one."""
     parser = MultiPartParser(
         request.headers, _chunks(request, MAX_BYTES), max_files=2, max_fields=2
     )
@@ -109,23 +123,27 @@ async def _upload(
         except (MultiPartException, ValueError) as fault:
             raise InvalidInput(say("The form cannot be read: {fault}", fault=fault)) from None
         try:
-            yield _parts(form)
+            yield _parts(form, file, text)
         finally:
             await form.close()
 
 
-def _parts(form: FormData) -> Upload:
-    names = sorted(name for name, _ in form.multi_items())
-    if names not in (["table"], ["spec", "table"]):
-        raise InvalidInput(say("A form has a part named 'table', and may have one named 'spec'."))
+def _parts(form: FormData, file: str, text: str) -> tuple[IO[bytes], bytes | None]:
+    if sorted(name for name, _ in form.multi_items()) not in ([file], sorted([file, text])):
+        detail = say(
+            "A form has a part named '{file}', and may have one named '{text}'.",
+            file=file,
+            text=text,
+        )
+        raise InvalidInput(detail)
     files = {
         name: BytesIO(part.encode()) if isinstance(part, str) else part.file
         for name, part in form.items()
     }
-    spec = files["spec"].read(MAX_DOCUMENT_BYTES + 1) if "spec" in files else None
-    if spec and len(spec) > MAX_DOCUMENT_BYTES:
-        raise TooLarge(say("The spec is over the limit of 1 MiB."))
-    return Upload(files["table"], spec)
+    document = files[text].read(MAX_DOCUMENT_BYTES + 1) if text in files else None
+    if document and len(document) > MAX_DOCUMENT_BYTES:
+        raise TooLarge(say("The part '{text}' is over the limit of 1 MiB.", text=text))
+    return files[file], document
 
 
 Body = Annotated[bytes, Depends(read_body)]

@@ -31,18 +31,22 @@ def describe_documents(router: APIRouter) -> None:
     for route in (one for one in router.routes if isinstance(one, APIRoute)):
         for dependency in route.dependant.dependencies:
             if isinstance(dependency.call, DocumentReader):
-                route.openapi_extra = document_body(dependency.call.schema)
+                others = (route.openapi_extra or {}).get("requestBody", {}).get("content", {})
+                body = document_body(dependency.call.schema)
+                body["requestBody"]["content"] = others | body["requestBody"]["content"]
+                route.openapi_extra = body
 
 
-_FILE = {"type": "string", "format": "binary"}
-_TABLES = {kind: {"schema": _FILE} for kind in ("text/csv", "application/octet-stream")}
-_FORM = {"type": "object", "properties": {"spec": _FILE, "table": _FILE}, "required": ["table"]}
+def form_of(file: str, text: str) -> dict[str, Any]:
+    form = {"type": "object", "properties": {text: FILE, file: FILE}, "required": [file]}
+    return {"multipart/form-data": {"schema": form}}
+
+
+FILE = {"type": "string", "format": "binary"}
+_TABLES = {kind: {"schema": FILE} for kind in ("text/csv", "application/octet-stream")}
 TABLE_BODY: dict[str, Any] = {"requestBody": {"required": True, "content": _TABLES}}
 UPLOAD_BODY: dict[str, Any] = {
-    "requestBody": {
-        "required": True,
-        "content": _TABLES | {"multipart/form-data": {"schema": _FORM}},
-    }
+    "requestBody": {"required": True, "content": _TABLES | form_of("table", "spec")}
 }
 
 PROBLEMS: dict[int | str, dict[str, Any]] = {

@@ -19,6 +19,7 @@ from cfaas.cli import (
     searches,
     serve,
     storage,
+    targeting,
 )
 from cfaas.errors import CfaasError
 from cfaas_tenants import StoreError
@@ -44,6 +45,8 @@ for command in (
     searches.sweep,
     searches.optimize,
     searches.contributions,
+    targeting.effects,
+    targeting.policy,
     backtests.backtest,
     explanations.why,
     health.health,

@@ -46,6 +46,8 @@ def show_result(result: Result) -> None:
     console.print(result.headline(), style="bold")
     if isinstance(result, Contributions):
         show_rows([_with_intervals(item, "spend_interval", "warnings") for item in result.items])
+    elif isinstance(result, Optimization) and result.plan:
+        show_rows(result.records())
     elif isinstance(result, Optimization) and result.channels:
         show_rows([_with_intervals(channel) for channel in result.channels])
         if result.curve:

@@ -51,6 +51,9 @@ def optimize(
     levers: Annotated[list[str], typer.Argument(help="What the search may change.")],
     goal: Aim = "max",
     vary: Annotated[Vary, typer.Option(help="The kind of change that a setting is.")] = Vary.SET,
+    per: Annotated[
+        list[str] | None, typer.Option(help="A column whose groups each get their own settings.")
+    ] = None,
     budget: Annotated[
         float | None, typer.Option(help="With --vary total, the most that the totals add up to.")
     ] = None,
@@ -69,7 +72,7 @@ def optimize(
     """Find the settings that best meet a goal."""
     search = {"levers": levers, "goal": _goal(goal), "vary": vary, "constraints": constraint or []}
     limits = {"budget": budget, "max_change": max_change, "extrapolate": extrapolate}
-    _run("optimize", context, about, as_json, **search, **limits)
+    _run("optimize", context, about, as_json, **search, **limits, per=per)
 
 
 def contributions(

@@ -4,14 +4,17 @@ from cfaas.client.backtests import Backtest
 from cfaas.client.client import Client
 from cfaas.client.explanations import Explanation
 from cfaas.client.results import Answer, Contributions, Exploration, Optimization, Sweep
+from cfaas.client.targeting import Effects, Policy
 
 __all__ = [
     "Answer",
     "Backtest",
     "Client",
     "Contributions",
+    "Effects",
     "Explanation",
     "Exploration",
     "Optimization",
+    "Policy",
     "Sweep",
 ]

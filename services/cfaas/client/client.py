@@ -7,11 +7,12 @@ from typing import Any, Literal, Unpack
 from urllib.parse import quote
 
 from cfaas.client.backtests import Backtest
-from cfaas.client.connection import Connection, Form, as_json
+from cfaas.client.connection import PARQUET, Connection, Form, as_json
 from cfaas.client.explanations import Explanation
 from cfaas.client.inputs import Fields, File, Moment, Table, planned, table_bytes
 from cfaas.client.progress import fit_progress
 from cfaas.client.results import Answer, Contributions, Exploration, Optimization, Sweep
+from cfaas.client.targeting import Effects, Policy
 from cfaas.errors import InvalidInput, JobFailed
 from cfaas.schemas.accounts import Quotation, Usage
 from cfaas.schemas.anchors import AnchorInfo, ChangedAnchor
@@ -29,6 +30,15 @@ def context_path(context: str, *parts: str) -> str:
         if not name.strip(".") or "/" in name:
             raise InvalidInput(f"'{name}' cannot be a name: it has a slash, or nothing but dots.")
     return "/".join(["/v1/contexts", *(quote(name, safe="") for name in (context, *parts))])
+
+
+def _question(context: str, query: str | None, fields: Mapping[str, Any]) -> dict[str, Any]:
+    question = {"query": query, **fields, "business_context": context}
+    return question | ({"assume": planned(fields["assume"])} if "assume" in fields else {})
+
+
+def _listed(names: str | Sequence[str] | None) -> Sequence[str] | None:
+    return [names] if isinstance(names, str) else names
 
 
 class Client(Connection):
@@ -134,6 +144,7 @@ class Client(Connection):
         goal: Goal = "max",
         *,
         vary: Literal["set", "shift", "scale", "total"] = "set",
+        per: str | Sequence[str] | None = None,
         budget: float | None = None,
         max_change: float | None = None,
         constraints: Sequence[str] = (),
@@ -144,10 +155,11 @@ class Client(Connection):
         """The settings that best meet the goal: "max", "min" or `{"target": x}`.
 
         With `vary="total"` it shares `budget` among amounts, each within `max_change` of its own.
+        With `per`, each group of those columns gets its own settings.
         """
         search = {**fields, "levers": levers, "goal": goal, "vary": vary}
         search |= {"constraints": constraints, "extrapolate": extrapolate}
-        search |= {"budget": budget, "max_change": max_change}
+        search |= {"budget": budget, "max_change": max_change, "per": _listed(per)}
         return Optimization(**self._put_to("optimizations", context, query, search))
 
     def contributions(
@@ -191,6 +203,46 @@ class Client(Connection):
         asked = {**fields, "against": against, "answer": answer}
         return Explanation(**self._put_to("explanations", context, query, asked))
 
+    def effects(
+        self,
+        context: str,
+        query: str | None = None,
+        *,
+        rows: "Table | Sequence[Mapping[str, Any]] | None" = None,
+        per: str | Sequence[str] | None = None,
+        **fields: Unpack[Fields],
+    ) -> Effects:
+        """The expected effect for each of the table's rows or of new `rows`, or for each group."""
+        import polars as pl
+
+        body: Any = _question(context, query, {**fields, "per": _listed(per)})
+        if isinstance(rows, Sequence) and not isinstance(rows, str | bytes):
+            body["rows"] = rows
+        elif rows is not None:
+            body = Form({"request": as_json(body), "rows": table_bytes(rows)})
+        reply = self.download("POST", "/v1/effects", PARQUET, body)
+        found = Effects(**self.request("GET", reply.headers["Content-Location"]))
+        found._table = pl.read_parquet(reply.content)
+        return found
+
+    def policy(
+        self,
+        context: str,
+        lever: str,
+        options: Sequence[Any] | None = None,
+        *,
+        capacity: int | None = None,
+        using: Sequence[str] | None = None,
+        depth: int = 3,
+        goal: Literal["max", "min"] = "max",
+        query: str | None = None,
+        **fields: Unpack[Fields],
+    ) -> Policy:
+        """A short rule for who gets which option. At most `capacity` rows leave the first."""
+        asked = {**fields, "lever": lever, "options": options, "capacity": capacity}
+        asked |= {"using": using, "depth": depth, "goal": goal}
+        return Policy(**self._put_to("policies", context, query, asked))
+
     def anchors(self, context: str, *, as_of: Moment | None = None) -> list[AnchorInfo]:
         """The remembered events, as they are now or were at a wall-clock time."""
         items = self.items(context_path(context, "anchors"), as_of=as_of)
@@ -220,9 +272,7 @@ class Client(Connection):
     def _put_to(
         self, route: str, context: str, query: str | None, fields: Mapping[str, Any]
     ) -> Any:
-        question = {"query": query, **fields, "business_context": context}
-        question |= {"assume": planned(fields["assume"])} if "assume" in fields else {}
-        return self.request("POST", f"/v1/{route}", question)
+        return self.request("POST", f"/v1/{route}", _question(context, query, fields))
 
     def _write(self, method: str, path: str, body: Any, wait: bool, **query: Any) -> Any:
         reply = self.request(method, path, body, **query)

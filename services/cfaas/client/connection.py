@@ -15,6 +15,7 @@ from cfaas.errors import CfaasError, InvalidInput, Throttled, Unauthorized, Unav
 from cfaas.schemas.problem import STATUSES, Problem
 
 DEFAULT_URL = "http://127.0.0.1:8000"
+CSV, PARQUET = "text/csv", "application/vnd.apache.parquet"
 FIRST_PAUSE_SECONDS = 0.25
 LONGEST_PAUSE_SECONDS = 30
 
@@ -57,13 +58,24 @@ class Connection:
 
     def request(self, method: str, path: str, body: Any = None, **query: Any) -> Any:
         """The JSON reply of any route. A body of bytes is sent as it is, and any other as JSON."""
-        headers, sent = {}, dict[str, Any](content=body)
+        reply = self.download(method, path, "application/json", body, **query)
+        try:
+            return reply.json() if reply.content else None
+        except ValueError:
+            raise self._foreign(reply) from None
+
+    def download(
+        self, method: str, path: str, accept: str, body: Any = None, /, **query: Any
+    ) -> httpx.Response:
+        """The whole reply, in the media type `accept`."""
+        headers, sent = {"Accept": accept}, dict[str, Any](content=body)
         if isinstance(body, Form):
             sent = {"files": body.parts}
         elif body is not None and not isinstance(body, bytes):
             sent["content"], headers["Content-Type"] = as_json(body), "application/json"
         # A request that names its context is a question, and changes nothing but the balance.
-        if is_question := isinstance(body, Mapping) and "business_context" in body:
+        is_question = isinstance(body, Mapping) and "business_context" in body
+        if is_question := is_question or (isinstance(body, Form) and "request" in body.parts):
             headers["Idempotency-Key"] = uuid.uuid4().hex
         repeatable = is_question or method in ("GET", "PUT")
         given = {name: value for name, value in query.items() if value is not None}
@@ -99,8 +111,16 @@ class Connection:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _send(self, request: httpx.Request) -> Any:
-        server = self._http.base_url.copy_with(userinfo=b"")
+    @property
+    def _server(self) -> httpx.URL:
+        return self._http.base_url.copy_with(userinfo=b"")
+
+    def _foreign(self, reply: httpx.Response) -> CfaasError:
+        detail = f"{self._server} replied {reply.status_code}, but not as cfaas does."
+        return _kind(reply)(detail, code="foreign_reply")
+
+    def _send(self, request: httpx.Request) -> httpx.Response:
+        server = self._server
         try:
             reply = self._http.send(request)
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
@@ -109,13 +129,12 @@ class Connection:
         except httpx.TransportError as error:
             detail = f"The reply from {server} was lost ({error!r}). The request may have run."
             raise Unavailable(detail, code="reply_lost") from error
+        if reply.is_success:
+            return reply
         try:
-            if reply.is_success:
-                return reply.json() if reply.content else None
             problem = Problem.model_validate_json(reply.content)
         except ValueError:
-            detail = f"{server} replied {reply.status_code}, but not as cfaas does."
-            raise _kind(reply)(detail, code="foreign_reply") from None
+            raise self._foreign(reply) from None
         refusal = _kind(reply)(problem.detail, code=problem.code)
         refusal.extra = problem.model_dump(exclude={"code", "detail"}, exclude_none=True)
         refusal.pointer = problem.errors[0].pointer if problem.errors else None

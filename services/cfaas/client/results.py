@@ -128,7 +128,7 @@ class Sweep(Result, searches.SweepReply):
 
 
 class Optimization(Result, searches.OptimizationReply):
-    """Its frame has a row for each channel of a budget; or else one, with the settings."""
+    """Its frame has a row for each group of a plan, or each channel of a budget; or else one."""
 
     def headline(self) -> str:
         return f"{self.detail} {self.answer.summary}" if self.answer else self.detail
@@ -140,6 +140,14 @@ class Optimization(Result, searches.OptimizationReply):
         return _distinct(self, *filter(None, [self.answer]))
 
     def records(self) -> list[Record]:
+        if self.plan:
+            return [
+                one.key
+                | one.settings
+                | {f"{name}_before": its for name, its in one.before.items()}
+                | {"at_limit": ", ".join(one.at_limit)}
+                for one in self.plan
+            ]
         return [_with_ends(channel) for channel in self.channels] or super().records()
 
     def plot(self) -> Any:

@@ -3,9 +3,10 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
+from typing import TypeVar
 
 from cfaas import telemetry
 from cfaas.errors import CfaasError, InvalidInput
@@ -17,6 +18,9 @@ from cfaas.runtime.models import ModelCache
 from cfaas.runtime.workers import WorkerLost, Workers
 from cfaas_budget import Plan
 from cfaas_tenants import Lease, Missing, Stale, Store, StoreError, StoreUnavailable, TenantStore
+from cfaas_tenants.jobs import JobQueue
+
+Result = TypeVar("Result")
 
 POLL_SECONDS = 1.0
 
@@ -60,12 +64,8 @@ class JobRunner:
 
     async def _attend(self, lease: Lease) -> str:
         """Returns how the attempt ended."""
-        work = asyncio.create_task(self._fit_and_publish(lease))
         try:
-            while not (await asyncio.wait([work], timeout=self._queue.lease_seconds / 5))[0]:
-                with suppress(StoreUnavailable):
-                    await asyncio.to_thread(self._queue.renew, lease)
-            work.result()
+            await leased(self._queue, lease, self._fit_and_publish(lease))
             return "done"
         except asyncio.CancelledError:
             await _record(partial(self._queue.release, lease))
@@ -93,7 +93,6 @@ class JobRunner:
             await _record(partial(self._fail, lease, "fit_failed", detail))
             return "failed"
         finally:
-            work.cancel()
             self.wake()
 
     def _fail(self, lease: Lease, code: str, detail: str) -> None:
@@ -126,6 +125,18 @@ class JobRunner:
             await _record(partial(tenant.contexts.discard, model))
             raise
         return await asyncio.to_thread(publish_model, tenant, model, fitted, lease)
+
+
+async def leased(queue: JobQueue, lease: Lease, work: Awaitable[Result]) -> Result:
+    """Renew the lease until the work ends. If the lease is lost, the work is cancelled."""
+    running = asyncio.ensure_future(work)
+    try:
+        while not (await asyncio.wait([running], timeout=queue.lease_seconds / 5))[0]:
+            with suppress(StoreUnavailable):
+                await asyncio.to_thread(queue.renew, lease)
+        return running.result()
+    finally:
+        running.cancel()
 
 
 def _has_rows_to_fit(tenant: TenantStore, context_id: str) -> bool:

@@ -14,7 +14,18 @@ from cfaas_tenants import REFUSAL, Record, Redact
 DELETED = "[deleted]"
 _LEARNED = "anchors.learned"
 """A fit writes these, and explains each change by its figures."""
-_OF_ROWS = ("where", "key", "intervention", "versus", "grid", "assume", "outcome", "time")
+_OF_ROWS = (
+    "where",
+    "key",
+    "intervention",
+    "versus",
+    "grid",
+    "assume",
+    "outcome",
+    "time",
+    "rows",
+    "file",
+)
 """These fields hold a table's own names and values, whatever an anchor is called."""
 _EDGE = r"(?!(?<=[a-z\d])[a-z\d]|(?<=\d)-\d)"
 """Not inside a Latin word, a number or a date. Unlike \\b, it holds between Chinese characters."""
@@ -43,6 +54,8 @@ def _without_figures(subject: Subject, record: Record) -> tuple[bytes, bytes] | 
     """The request stays unless it names the subject. Of a reply, only a refusal's code does."""
     if record.header.kind == _LEARNED or subject.is_named_in(document_of(record.request)):
         return None
+    if b'"rows":' in (record.request or b""):
+        return None  # New rows may describe the subject without naming it.
     refusal = document_of(record.reply) if record.header.kind == REFUSAL else None
     return record.request or b"", to_json({"code": refusal["code"]}) if refusal else b""
 

@@ -13,6 +13,7 @@ from cfaas.errors import Unavailable
 from cfaas.memory.retrieval import Memory
 from cfaas.messages import say
 from cfaas.runtime.access import Caller, Operator, identify
+from cfaas.runtime.attending import Attendant
 from cfaas.runtime.housekeeping import keep_house
 from cfaas.runtime.jobs import JobRunner
 from cfaas.runtime.lookup import current_model
@@ -57,6 +58,7 @@ class Service:
         self.auth_throttle = AuthThrottle(settings.admin_key)
         self.sandbox = Sandbox(settings.table_memory_bytes)
         self.jobs = JobRunner(store, workers, self.models, settings.max_fits)
+        self.attendant = Attendant(store)
         self.calculations = Lanes(running=1, waiting=256, total=2048, shared=4)
         self.errands = Lanes(running=1, waiting=64, total=512)
         self.uploads = Lanes(running=0, waiting=32, total=2048)
@@ -102,6 +104,7 @@ class Service:
             yield self
         finally:
             runner.cancel()
+            self.attendant.stop()
             with suppress(asyncio.CancelledError):
                 await runner
             await asyncio.to_thread(self.sandbox.close)

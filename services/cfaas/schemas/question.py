@@ -19,6 +19,21 @@ from cfaas.schemas.common import (
 )
 
 
+class GroupChange(Document):
+    """The change for the rows that have some values."""
+
+    key: Annotated[dict[Name, Value | None], Field(min_length=1, max_length=10)]
+    set: Value | None = None
+    shift: Number | None = None
+    scale: Number | None = None
+
+    @model_validator(mode="after")
+    def _is_one_change(self) -> "GroupChange":
+        if [self.set, self.shift, self.scale].count(None) != 2:
+            raise ValueError(say("An entry of 'each' has exactly one of set, shift and scale."))
+        return self
+
+
 class Change(Document):
     """One change to a variable. It acts on the question's rows, unless it names its own."""
 
@@ -28,6 +43,10 @@ class Change(Document):
     set_total: Number | None = Field(None, description="The sum over the rows acted on.")
     shift_total: Number | None = Field(None, description="Added to that sum.")
     formula: Text | None = Field(None, description="Reads values from before the intervention.")
+    each: (
+        Annotated[list[GroupChange], Field(min_length=1, max_length=10_000, fail_fast=True)] | None
+    ) = Field(None, description="A change of one kind for each group, such as a price list.")
+    every: Name | None = Field(None, description="The time bucket that the keys of `each` name.")
     where: Where | None = None
     window: Window | None = None
     when: When | None = None
@@ -40,11 +59,13 @@ class Change(Document):
     @model_validator(mode="after")
     def _is_one_change(self) -> "Change":
         kinds = [self.set, self.shift, self.scale, self.set_total, self.shift_total, self.formula]
-        if kinds.count(None) != len(kinds) - 1:
+        if self.every and not self.each:
+            raise ValueError(say("A change's 'every' goes with 'each'."))
+        if [*kinds, self.each].count(None) != len(kinds):
             raise ValueError(
                 say(
-                    "A change has exactly one of set, shift, scale, set_total, shift_total and"
-                    " formula."
+                    "A change has exactly one of set, shift, scale, set_total, shift_total,"
+                    " formula and each."
                 )
             )
         return self

@@ -5,13 +5,14 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, Field, StrictBool, model_validator
 
 from cfaas.messages import say
-from cfaas.schemas.answer import Caution, Credits, Finding
+from cfaas.schemas.answer import Caution, Finding
 from cfaas.schemas.backtests import Backtest
 from cfaas.schemas.catalog import Level
-from cfaas.schemas.common import Document, Name, Number, Text, Whole
+from cfaas.schemas.common import Document, Name, Names, Number, Text, Whole
 from cfaas.schemas.explanations import Explanation
 from cfaas.schemas.question import Change, Question
 from cfaas.schemas.spec import MAX_VARIABLES
+from cfaas.schemas.targeting import Effects, Policy, Recorded
 
 Status = Literal["optimal", "infeasible", "not_converged"]
 Vary = Literal["set", "shift", "scale", "total"]
@@ -78,6 +79,9 @@ class Optimization(Question):
     extrapolate: bool = Field(
         False, description="Let settings go where history has no data, as far as constraints allow."
     )
+    per: Annotated[Names, Field(min_length=1, max_length=10)] | None = Field(
+        None, description="Columns whose groups each get settings. The time is bucketed by `every`."
+    )
 
 
 class Contributions(Question):
@@ -101,6 +105,8 @@ Kind = Literal[
     "optimization",
     "backtest",
     "explanation",
+    "effects",
+    "policy",
 ]
 SCHEMAS: dict[Kind, type[Question]] = {
     "counterfactual": Question,
@@ -110,6 +116,8 @@ SCHEMAS: dict[Kind, type[Question]] = {
     "backtest": Backtest,
     "explanation": Explanation,
     "optimization": Optimization,
+    "effects": Effects,
+    "policy": Policy,
 }
 
 
@@ -125,6 +133,10 @@ def kind_of(document: Any) -> Kind:
         return "backtest"
     if fields & {"against", "answer"}:
         return "explanation"
+    if "lever" in fields:
+        return "policy"
+    if "levers" not in fields and fields & {"per", "rows", "limit", "cursor"}:
+        return "effects"
     if "grid" in fields:
         return "sweep"
     if fields >= {"levers", "goal"} or fields & {"vary", "constraints", "extrapolate", "budget"}:
@@ -219,10 +231,22 @@ class Contributed(Searched):
     items: list[Contribution]
 
 
+class GroupSettings(BaseModel):
+    """One group's part of a plan."""
+
+    key: dict[str, Any]
+    settings: dict[str, Level]
+    before: dict[str, Level] = Field(description="The settings that come nearest to the baseline.")
+    at_limit: list[str] = Field(description="The levers that are at an end of their range.")
+
+
 class Optimized(Searched):
     status: Status
     detail: str = Field(description="The status in a sentence.")
-    settings: dict[str, Level] | None = Field(description="Null if none meets the constraints.")
+    settings: dict[str, Level] | None = Field(
+        description="Null if none meets the constraints, or with `per`."
+    )
+    plan: list[GroupSettings] = Field([], description="With `per`.")
     answer: Finding | None = Field(description="The exact answer for `settings`.")
     gain: Gain | None
     bounds: dict[str, tuple[float, float]] = Field(description="Each number's searched range.")
@@ -230,16 +254,6 @@ class Optimized(Searched):
     intervention: dict[str, Any] | None = Field(None, description="The settings, for a question.")
     channels: list[Channel] = Field([], description="For a plan of totals.")
     curve: list[BudgetPoint] = Field([], description="For a plan of totals, by budget.")
-
-
-class Recorded(BaseModel):
-    """A search is charged and recorded as one."""
-
-    id: str
-    credits: Credits
-    model_version: int
-    memory_version: int
-    trace_id: str
 
 
 class ExplorationReply(Recorded, Explored):

@@ -10,6 +10,7 @@ from cfaas import engine
 from cfaas.engine import searches
 from cfaas.engine.backtests import BacktestPlan
 from cfaas.engine.explanations import ExplanationPlan, StoredForecast
+from cfaas.engine.targeting import EffectsPlan, PolicyPlan
 from cfaas.errors import InvalidInput
 from cfaas.messages import SENTENCES, say
 from cfaas.schemas.backtests import Backtest
@@ -24,11 +25,14 @@ from cfaas.schemas.searches import (
     Sweep,
     question_of,
 )
+from cfaas.schemas.targeting import Effects, Policy
 from cfaas_budget import Plan, Quote, Work, affordable_rollouts, quote
 
 Resolver = Callable[[Question], engine.ResolvedQuestion]
 
 STEPS_FOR_EACH_LEVER = 500
+STEPS_FOR_GROUPS = 2000
+"""One step moves every setting, so more settings need no more."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +68,14 @@ def price(
         tested = backtesting(asked, resolve)
         work = Work(asked.origins, tested.past.fitted.frame.rows, steps=asked.origins)
         return Priced(tested.past, work, quote(work, plan), tested.interpreted)
+    if isinstance(asked, Effects):
+        return effects_priced(EffectsPlan.read(asked, resolve), asked, plan)
+    if isinstance(asked, Policy):
+        ruled = PolicyPlan.read(asked, resolve)
+        work = Work(1, ruled.plan.chosen.count, steps=len(ruled.codes))
+        options = [ruled.plan.fitted.frame.level(asked.lever, code) for code in ruled.codes]
+        own = own_fields(asked) | {"options": options, "using": ruled.using}
+        return Priced(ruled.plan, work, quote(work, plan), own)
     if not isinstance(asked, Search):
         resolved = resolve(asked)
         work = Work(resolved.charged_dimensions, resolved.rows)
@@ -76,6 +88,11 @@ def price(
     if isinstance(asked, Contributions):
         return _contributions(asked, start, plan)
     return _exploration(asked, start, plan)
+
+
+def effects_priced(scoring: EffectsPlan, asked: Effects, plan: Plan) -> Priced:
+    work = Work(scoring.plan.charged_dimensions, scoring.rows)
+    return Priced(scoring.plan, work, quote(work, plan), own_fields(asked))
 
 
 def backtesting(asked: Backtest, resolve: Resolver) -> BacktestPlan:
@@ -92,20 +109,23 @@ def _sweep(asked: Sweep, start: engine.ResolvedQuestion, plan: Plan) -> Priced:
 
 
 def _optimization(asked: Optimization, start: engine.ResolvedQuestion, plan: Plan) -> Priced:
-    moved = searches.SearchProblem.read(start, asked).moved
-    work, wanted = (
-        Work(moved.charged_dimensions, moved.rows),
-        STEPS_FOR_EACH_LEVER * len(asked.levers),
-    )
+    problem = searches.SearchProblem.read(start, asked)
+    moved, wanted = problem.moved, STEPS_FOR_EACH_LEVER * len(asked.levers)
+    work = Work(moved.charged_dimensions, moved.rows)
+    if asked.per:
+        searches.GroupedProblem.read(problem, asked)
+        work, wanted = Work(moved.dimensions, moved.rows), STEPS_FOR_GROUPS
     work = replace(
         work, steps=max(min(wanted, affordable_rollouts(work, plan)), searches.FEWEST_STEPS)
     )
-    own = asked.model_dump(
-        mode="json",
-        include={"levers", "goal", "vary", "constraints", "budget", "max_change", "extrapolate"},
-        exclude_none=True,
+    return Priced(start, work, quote(work, plan), own_fields(asked))
+
+
+def own_fields(asked: Question, *left_out: str) -> dict[str, Any]:
+    """Those that it adds to a question's."""
+    return asked.model_dump(
+        mode="json", exclude={*Question.model_fields, *left_out}, exclude_none=True
     )
-    return Priced(start, work, quote(work, plan), own)
 
 
 def _contributions(asked: Contributions, start: engine.ResolvedQuestion, plan: Plan) -> Priced:
@@ -151,7 +171,12 @@ def in_safe_scope(
 ) -> Priced | None:
     """An unscoped question on the spec's safe scope, if there is one and the question fits it."""
     scope = catalog.spec.safe_scope
-    if scope is None or asked.where or asked.window or isinstance(asked, Backtest | Explanation):
+    if (
+        scope is None
+        or asked.where
+        or asked.window
+        or isinstance(asked, Backtest | Explanation | Effects | Policy)
+    ):
         return None
     window = None if asked.horizon else scope.window
     scoped = asked.model_copy(update={"where": scope.where, "window": window})

@@ -87,7 +87,11 @@ class Searching:
         self, asked: Optimization, start: engine.ResolvedQuestion, hurry: Stop, should_stop: Stop
     ) -> tuple[Searched, Work]:
         problem = searches.SearchProblem.read(start, asked)
-        found = searches.optimize(problem, self.work.steps, hurry, should_stop)
+        if asked.per:
+            grouped = searches.GroupedProblem.read(problem, asked)
+            found = searches.optimize_groups(grouped, self.work.steps, hurry, should_stop)
+        else:
+            found = searches.optimize(problem, self.work.steps, hurry, should_stop)
         self._pass_on_warnings([found.answer] if found.answer else [])
         return found, replace(self.work, steps=found.steps)
 

@@ -17,6 +17,7 @@ from cfaas.api.routes import (
     quotes,
     searches,
     specs,
+    targeting,
     tenants,
     usage,
 )
@@ -36,6 +37,7 @@ ROUTERS = [
     searches.router,
     backtests.router,
     explanations.router,
+    targeting.router,
     quotes.router,
     usage.router,
     audit.router,

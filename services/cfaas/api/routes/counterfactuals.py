@@ -7,6 +7,7 @@ from fastapi import APIRouter, Response
 from cfaas.api.billing import BilledCall, json_response, paid
 from cfaas.api.callers import Viewer
 from cfaas.api.inputs import document
+from cfaas.runtime.access import in_role
 from cfaas.schemas.answer import Answer
 from cfaas.schemas.question import Question
 from cfaas.usecases import questions
@@ -24,4 +25,7 @@ async def ask(call: BilledCall, question: Annotated[Question, document(Question)
 @router.get("/{answer_id}", response_model=Answer)
 def get_answer(caller: Viewer, answer_id: str) -> Response:
     """An earlier answer, as it was sent. Reading it costs nothing."""
-    return json_response(reply_of(caller.store.ledger.get(answer_id)))
+    record = caller.store.ledger.get(answer_id)
+    if record.header.kind == "effects" or b'"code":"not_a_score"' in (record.reply or b""):
+        in_role(caller, "editor")
+    return json_response(reply_of(record))

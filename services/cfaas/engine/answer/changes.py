@@ -4,6 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
+from cfaas.engine.answer.keyed import KeyedRows
 from cfaas.engine.answer.totals import baseline_values, spread_total
 from cfaas.engine.fitted import Fitted
 from cfaas.engine.formulas import read_formula
@@ -13,7 +16,7 @@ from cfaas.messages import say
 from cfaas.schemas.question import Change, Intervention, Question
 from cfaas_compute.effects.rows import broken_rows, clipped_share, moved_rows, unusable_rows
 from cfaas_compute.scm.counterfactual import Shifter, Stop
-from cfaas_compute.scm.interventions import Action, Scenario
+from cfaas_compute.scm.interventions import Action, Kind, PerRow, Scenario
 from cfaas_compute.scm.selection import Filter, Selection
 
 MOST_CLIPPED = 0.05
@@ -50,6 +53,8 @@ class ChangeReader:
         on, may_clip = self._acted(change, pointer), bool(change.clip)
         if change.set is not None:
             return Action(name, "set", self._allowed(name, change.set, pointer), on)
+        if change.each is not None:
+            return self._for_each(name, change, on, f"{pointer}/each")
         if change.formula is not None:
             formula = read_formula(self.fitted.frame, change.formula, pointer, gives=name)
             return Action(name, "formula", formula, on, may_clip)
@@ -58,16 +63,8 @@ class ChangeReader:
                 "'{name}' is an outcome, and only what is given has a total to set.", name=name
             )
             raise InvalidInput(detail, pointer=pointer)
-        if levels := self.fitted.frame.columns[name].levels:
-            raise InvalidInput(
-                say(
-                    "'{name}' takes levels, such as {level!r}, so it can be set but not shifted or"
-                    " scaled.",
-                    name=name,
-                    level=levels[-1],
-                ),
-                pointer=pointer,
-            )
+        if self.fitted.frame.columns[name].levels:
+            raise self._takes_levels(name, pointer)
         if (
             change.is_total
             and self.fitted.frame.lifetime
@@ -89,6 +86,34 @@ class ChangeReader:
         if change.shift is not None:
             return Action(name, "shift", float(change.shift), on, may_clip)
         return Action(name, "scale", float(change.scale or 0), on, may_clip)
+
+    def _for_each(self, name: str, change: Change, on: Selection, pointer: str) -> Action:
+        entries, frame = change.each or [], self.fitted.frame
+        kind: Kind = "shift" if entries[0].shift is not None else "scale"
+        kind = kind if entries[0].set is None else "set"
+        columns = list(entries[0].key)
+        if any(getattr(one, kind) is None or one.key.keys() != set(columns) for one in entries):
+            detail = say("The entries of 'each' need the same columns and the same kind of change.")
+            raise InvalidInput(detail, pointer=pointer)
+        if kind != "set" and frame.columns[name].levels:
+            raise self._takes_levels(name, pointer)
+        groups = KeyedRows.of(self.fitted, on, columns, change.every)
+        amounts = np.full(len(groups.keys), np.nan)
+        for at, entry in enumerate(entries):
+            place = groups.place(entry.key, f"{pointer}/{at}/key")
+            if not np.isnan(amounts[place]):
+                raise InvalidInput(say("This key is listed twice."), pointer=f"{pointer}/{at}/key")
+            given = getattr(entry, kind)
+            amounts[place] = self._allowed(name, given, pointer) if kind == "set" else given
+        return Action(name, kind, groups.per_row(amounts), on, bool(change.clip))
+
+    def _takes_levels(self, name: str, pointer: str) -> InvalidInput:
+        detail = say(
+            "'{name}' takes levels, such as {level!r}, so it can be set but not shifted or scaled.",
+            name=name,
+            level=self.fitted.frame.columns[name].levels[-1],
+        )
+        return InvalidInput(detail, pointer=pointer)
 
     def _check_changeable(self, name: str, pointer: str) -> None:
         spec = self.fitted.spec
@@ -174,7 +199,8 @@ def can_be_clipped(fitted: Fitted, scenario: Scenario, action: Action) -> bool:
     domain, (slope, offset) = fitted.model.domains[action.name], action.line
     if not domain.is_bounded or action.kind == "set":
         return False
-    if action.kind == "formula" or sum(one.name == action.name for one in scenario.actions) > 1:
+    is_uneven = action.kind == "formula" or isinstance(action.amount, PerRow)
+    if is_uneven or sum(one.name == action.name for one in scenario.actions) > 1:
         return True
     return not all(
         domain.low <= slope * end + offset <= domain.high for end in fitted.ends(action.name)

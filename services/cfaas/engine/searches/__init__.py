@@ -7,7 +7,9 @@ findings = sweep(Grid.read(plan, grid), should_stop)
 from cfaas.engine.searches.contributions import contribute
 from cfaas.engine.searches.exploring import explore, levels_tried
 from cfaas.engine.searches.grid import Grid, most_scenarios
+from cfaas.engine.searches.grouping import GroupedProblem
 from cfaas.engine.searches.optimizing import FEWEST_STEPS, optimize
+from cfaas.engine.searches.planning import optimize_groups
 from cfaas.engine.searches.problem import SearchProblem
 from cfaas.engine.searches.sweeping import sweep
 from cfaas.engine.searches.varying import moving, starting_plan, varied
@@ -15,6 +17,7 @@ from cfaas.engine.searches.varying import moving, starting_plan, varied
 __all__ = [
     "FEWEST_STEPS",
     "Grid",
+    "GroupedProblem",
     "SearchProblem",
     "contribute",
     "explore",
@@ -22,6 +25,7 @@ __all__ = [
     "most_scenarios",
     "moving",
     "optimize",
+    "optimize_groups",
     "starting_plan",
     "sweep",
     "varied",

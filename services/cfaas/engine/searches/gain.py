@@ -1,20 +1,24 @@
 """The best of many noisy settings looks better than it is. This judges it with that in mind."""
 
+from collections.abc import Iterable
 from dataclasses import replace
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
 from cfaas.engine.answer.afterwards import afterwards_sentence
 from cfaas.engine.answer.report import degrees_of_freedom, finding_of
+from cfaas.engine.answer.resolve import ResolvedQuestion
 from cfaas.engine.answer.simulated import estimator_for
 from cfaas.engine.answer.warnings import Cautions
 from cfaas.engine.searches.problem import SearchProblem
-from cfaas.engine.searches.varying import varied
 from cfaas.schemas.answer import Caution, Figures, Finding
 from cfaas.schemas.searches import Gain, Target
 from cfaas_compute.arrays import Floats
 from cfaas_compute.effects.contrast import scenarios_at_once
 from cfaas_compute.scm.counterfactual import Stop
+from cfaas_compute.scm.interventions import Action
 from cfaas_compute.searches.selection import widening
 
 RIVALS = 200
@@ -23,20 +27,39 @@ RIVALS_OF_NUMBERS = 64
 SIMULATED_RIVALS = 12
 
 
+class Rivals(NamedTuple):
+    """The chosen settings, and others that the search might have picked."""
+
+    actions: Iterable[list[Action]]
+    at_once: int
+
+    @classmethod
+    def of(cls, problem: SearchProblem, point: Floats) -> "Rivals":
+        counts = (
+            [SIMULATED_RIVALS] * 2 if problem.moved.is_simulated else [RIVALS, RIVALS_OF_NUMBERS]
+        )
+        points = np.vstack([point, problem.space.survey(*counts)])
+        return cls(map(problem.actions, points), scenarios_at_once())
+
+
 def judge_gain(
-    problem: SearchProblem, point: Floats, finding: Finding, should_stop: Stop
+    problem: SearchProblem,
+    plan: ResolvedQuestion,
+    rivals: Rivals,
+    finding: Finding,
+    should_stop: Stop,
 ) -> tuple[Finding, Gain | None]:
     """Where only the picking makes the gain look sure, the answer takes the wider interval."""
     if finding.interval is None:
         return finding, None
     assert finding.delta is not None and finding.baseline is not None
-    goal, delta, plan = problem.goal, finding.delta, problem.plan
+    goal, delta = problem.goal, finding.delta
     if isinstance(goal, Target):
         side = float(np.sign(goal.target - finding.baseline))
     else:
         side = 1 if goal == "max" else -1
     half = max(finding.interval[1] - delta, delta - finding.interval[0])
-    factor, whole, spread = _widening(problem, point, should_stop), delta, half
+    factor, whole, spread = _widening(problem, rivals, should_stop), delta, half
     if finding.afterwards and problem.rows_afterwards:
         # Adding the half-widths holds whatever the two parts' correlation.
         whole += finding.afterwards.delta
@@ -58,7 +81,6 @@ def judge_gain(
         ),
     ]
     if half < abs(delta) <= half * factor:
-        plan = varied(problem.plan, problem.intervention(point))
         found = {name: getattr(finding, name) for name in Figures.model_fields}
         found["interval"] = delta - half * factor, delta + half * factor
         doubted = finding_of(plan, found, "exact", 0.0, Cautions(plan), finding.baseline_interval)
@@ -68,17 +90,12 @@ def judge_gain(
     return finding.model_copy(update={"warnings": warnings}), gain
 
 
-def _widening(problem: SearchProblem, point: Floats, should_stop: Stop) -> float:
-    plan, base, size = problem.moved, problem.plan.arms[1], scenarios_at_once()
-    counts = [SIMULATED_RIVALS] * 2 if plan.is_simulated else [RIVALS, RIVALS_OF_NUMBERS]
-    points = np.vstack([point, problem.space.survey(*counts)])
-    rivals = [base.plus(problem.actions(one)) for one in points]
-    contrast = replace(plan.contrast, scenarios=size)
+def _widening(problem: SearchProblem, rivals: Rivals, should_stop: Stop) -> float:
+    plan, scenarios = problem.moved, map(problem.plan.arms[1].plus, rivals.actions)
+    contrast = replace(plan.contrast, scenarios=rivals.at_once)
     deviations = [
         plan.aggregation.estimates(found.totals).deviations[0]
-        for start in range(0, len(rivals), size)
-        for found in estimator_for(
-            plan, rivals[start : start + size], should_stop, contrast
-        ).measure("sample")
+        for some in iter(lambda: list(islice(scenarios, rivals.at_once)), [])
+        for found in estimator_for(plan, some, should_stop, contrast).measure("sample")
     ]
     return widening(np.nan_to_num(deviations), degrees_of_freedom(plan))

@@ -49,7 +49,7 @@ class Objective:
         """The stored Jacobians, if they reach."""
         plan = self.problem.moved
         series = plan.fitted.resident.series
-        covered = all(series.covers(name, plan.changed) for name in self._names)
+        covered = all(series.covers(name, plan.changed) for name in self.problem.names)
         return series if covered and plan.question.method != "exact" else self.exact
 
     @cached_property
@@ -79,7 +79,7 @@ class Objective:
             figures = [fetch(one.value) for one in self._evaluate(members, shifter, ())]
             parts.append(np.column_stack(figures)[: len(members)])
         found = np.vstack(parts)
-        if self.simulated.is_needed:
+        if self.problem.is_simulated:
             simulated = np.array([self.simulated.at(point)[0] for point in points])
             found = self._with_simulated(found.T, simulated.T).T
         # With no row to judge, a rule of the spec holds, and one of the search's own does not.
@@ -110,7 +110,7 @@ class Objective:
         rates = np.array([lever.rate for lever in problem.levers])[problem.space.free]
         budget = [] if problem.budget is None else [-problem.spending[0, problem.space.free]]
         slopes = slopes * rates
-        if self.simulated.is_needed:
+        if self.problem.is_simulated:
             slopes = self._with_simulated(
                 slopes, self.simulated.at(point)[1][:, problem.space.free]
             )
@@ -124,7 +124,7 @@ class Objective:
         scenarios = list(map(self.problem.plan.arms[1].plus, members))
         found = predict(self._batch, act(self._batch, scenarios, along=along), shifter)
         margins = list(self._margins(found))
-        self.texts = tuple(text for text, _ in (*margins, *self.simulated.rules))
+        self.texts = tuple(text for text, _ in (*margins, *self.problem.simulated_rules))
         return [self._figure(found), *(margin for _, margin in margins)]
 
     def _figure(self, found: Counterfactual) -> Dual:
@@ -145,19 +145,16 @@ class Objective:
                 yield text, margin
         own = Margins(batch, found.values, chosen, EQUAL_WITHIN)
         for text, rule in problem.own_rules.items():
-            plain = (one for one in clauses(rule) if (text, one) not in self.simulated.rules)
+            plain = (
+                one for one in clauses(rule) if (text, one) not in self.problem.simulated_rules
+            )
             for margin in (its for one in plain for its in own.tightest(one, moved_only=False)):
                 yield text, margin
 
     @cached_property
-    def _names(self) -> list[str]:
-        rules = [*self.problem.spec_rules.values(), *self.problem.own_rules.values()]
-        return sorted({*self.problem.plan.aggregation.names}.union(*(rule.names for rule in rules)))
-
-    @cached_property
     def _batch(self) -> Batch:
         plan = self.problem.moved
-        lagged = plan.fitted.model.max_lag(plan.changed, self._names) > 0
+        lagged = plan.fitted.model.max_lag(plan.changed, self.problem.names) > 0
         last = self.problem.rows_afterwards or plan.chosen
         span = slice(plan.chosen.span.start, last.span.stop)
         return plan.fitted.resident.table.batch(span, scenarios_at_once(), lagged=lagged)

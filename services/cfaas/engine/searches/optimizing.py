@@ -7,11 +7,13 @@ from functools import cached_property
 import numpy as np
 
 from cfaas.engine.searches.budgeting import Budgeting
-from cfaas.engine.searches.gain import judge_gain
+from cfaas.engine.searches.gain import Rivals, judge_gain
 from cfaas.engine.searches.objective import Objective
 from cfaas.engine.searches.problem import SearchProblem
+from cfaas.engine.searches.remarks import add_remarks
+from cfaas.engine.searches.screening import screened
 from cfaas.engine.searches.simulating import SimulatedParts
-from cfaas.engine.searches.varying import answer, varied
+from cfaas.engine.searches.varying import exact_answer, varied
 from cfaas.engine.wording import amount
 from cfaas.messages import template
 from cfaas.schemas.answer import Finding
@@ -27,7 +29,7 @@ CLOSE = 1e-5
 """A figure this near a target, as a share of how far the levers can move it, has reached it."""
 CLOSE_IN_STEPS = 1e-3
 """The same, where settings are whole steps, or the figure is simulated."""
-_UNMET = {
+UNMET = {
     "infeasible": template(
         "No setting in the searched range meets every constraint. The nearest breaks {broken}."
     ),
@@ -39,10 +41,18 @@ _BEST = {
     "max": template("No allowed setting gives more."),
     "min": template("No allowed setting gives less."),
 }
+STOPPED = template(
+    "The search stopped before it settled. These settings are the best that it had found."
+)
 
 
-def optimize(problem: SearchProblem, steps: int, hurry: Stop, should_stop: Stop) -> Optimized:
+def best_sentence(problem: SearchProblem) -> str:
+    return problem.plan.say(_BEST[str(problem.goal)])
+
+
+def optimize(whole: SearchProblem, steps: int, hurry: Stop, should_stop: Stop) -> Optimized:
     """Once `hurry` is true, it finishes with the best so far. The caller fills `interpreted`."""
+    problem = screened(whole)
     objective = Objective(problem, should_stop, SimulatedParts(problem, should_stop))
     search, plan = _Search(problem, objective, hurry), problem.plan
     budgeting = Budgeting(problem, search.objective, should_stop) if problem.is_of_totals else None
@@ -60,19 +70,20 @@ def optimize(problem: SearchProblem, steps: int, hurry: Stop, should_stop: Stop)
     if not solution.feasible:
         pairs = zip([*search.objective.texts, "budget"], solution.margins, strict=False)
         broken = ", ".join(dict.fromkeys(f"'{text}'" for text, room in pairs if room < 0))
-        reply.detail = plan.say(_UNMET[reply.status], broken=broken)
+        reply.detail = plan.say(UNMET[reply.status], broken=broken)
         return reply
     point = solution.point
     chosen = varied(plan, problem.intervention(point))
-    exact = replace(chosen, question=chosen.question.model_copy(update={"method": "exact"}))
-    finding = answer(exact, should_stop)
-    reply.answer, reply.gain = judge_gain(problem, point, finding, should_stop)
+    coded = np.array([lever.coded(its) for lever, its in zip(problem.levers, point, strict=True)])
+    finding, rivals = exact_answer(chosen, should_stop), Rivals.of(whole, coded)
+    reply.answer, reply.gain = judge_gain(problem, chosen, rivals, finding, should_stop)
     reply.settings, reply.intervention = problem.settings(point), chosen.interpreted["intervention"]
     if budgeting:
         reply.channels = budgeting.channels(point, chosen)
         reply.curve = [] if isinstance(problem.goal, Target) else budgeting.curve(point)
     reply.status, reply.detail = search.outcome(solution, finding)
     reply.warnings = [w for w in reply.answer.warnings if w not in finding.warnings]
+    add_remarks(reply, problem, has_groups=False)
     return reply
 
 
@@ -206,12 +217,9 @@ class _Search:
     def outcome(self, solution: Solution, finding: Finding) -> tuple[Status, str]:
         goal, plan = self.problem.goal, self.problem.plan
         if not solution.converged:
-            return "not_converged", plan.say(
-                "The search stopped before it settled. These settings are the best that it had"
-                " found."
-            )
+            return "not_converged", plan.say(STOPPED)
         if not isinstance(goal, Target):
-            return "optimal", plan.say(_BEST[goal])
+            return "optimal", best_sentence(self.problem)
         figure = finding.intervention or 0.0
         near = max(2 * self._close, CLOSE_IN_STEPS * self.objective.spread * self._steps.any())
         if abs(figure - goal.target) <= near:

@@ -16,6 +16,7 @@ from cfaas.schemas.catalog import Level
 from cfaas.schemas.question import Change, Intervention
 from cfaas.schemas.searches import Goal, Optimization, Target
 from cfaas_compute.arrays import Flags, Floats
+from cfaas_compute.scm.constraints import clauses
 from cfaas_compute.scm.formula import Expression
 from cfaas_compute.scm.interventions import Action
 from cfaas_compute.scm.selection import Selection
@@ -80,6 +81,31 @@ class SearchProblem:
             text: self.plan.fitted.constraints[text] for text in constraints_at_stake(self.moved)
         }
 
+    @cached_property
+    def names(self) -> list[str]:
+        """What the figure and the constraints read."""
+        rules = [*self.spec_rules.values(), *self.own_rules.values()]
+        return sorted({*self.plan.aggregation.names}.union(*(rule.names for rule in rules)))
+
+    @cached_property
+    def simulated_rules(self) -> list[tuple[str, Expression]]:
+        """The clauses of the search's own constraints that expected values cannot settle."""
+        each = ((text, one) for text, its in self.own_rules.items() for one in clauses(its))
+        return [(text, clause) for text, clause in each if self._needs_paths(clause)]
+
+    @property
+    def is_simulated(self) -> bool:
+        return self.moved.is_simulated or bool(self.simulated_rules)
+
+    def _needs_paths(self, part: Expression) -> bool:
+        world = self.plan.fitted.stochastic
+        if part.op in ("sum", "mean"):
+            is_bent = world.bends(part) or any(map(world.is_nonlinear, part.names))
+            return is_bent or self.moved.follows_lives
+        if part.op == "name":
+            return world.is_noisy(str(part.value))
+        return any(map(self._needs_paths, part.args))
+
     @property
     def rows_afterwards(self) -> Selection | None:
         """Carry-over counts towards a best setting. A target is one for the window itself."""
@@ -98,7 +124,7 @@ class SearchProblem:
 
     def settings(self, point: Floats) -> dict[str, Level]:
         frame, pairs = self.plan.fitted.frame, zip(self.levers, point.tolist(), strict=True)
-        return {lever.name: frame.level(lever.name, setting + 0.0) for lever, setting in pairs}
+        return {lever.name: frame.level(lever.name, lever.coded(its)) for lever, its in pairs}
 
     def intervention(self, point: Floats) -> Intervention:
         """The search has allowed for bounds, so they may cut its changes short."""

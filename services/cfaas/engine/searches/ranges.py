@@ -32,6 +32,15 @@ class SearchedLever:
     plan: ResolvedQuestion
     name: str
     vary: Vary
+    shortlist: tuple[int, ...] = ()
+    """The levels that are searched, if not all."""
+
+    @property
+    def has_levels(self) -> bool:
+        return self.plan.fitted.model.domains[self.name].levels > 0
+
+    def coded(self, setting: float) -> float:
+        return float(self.shortlist[int(setting)]) if self.shortlist else setting + 0.0
 
     @cached_property
     def baseline(self) -> Floats:
@@ -72,7 +81,7 @@ class SearchedLever:
         return fitted.spec.variables[self.name].step or float(is_whole)
 
     def action(self, setting: float) -> Action:
-        return Action(self.name, self.kind, setting * self.rate, self.plan.chosen)
+        return Action(self.name, self.kind, self.coded(setting) * self.rate, self.plan.chosen)
 
     def settings(self, asked: Optimization, rules: list[Expression]) -> tuple[float, float, float]:
         """The lowest and the highest, and the one that changes least."""
@@ -100,7 +109,7 @@ class SearchedLever:
         self, rules: list[Expression], extrapolate: bool, budget: float | None
     ) -> tuple[float, float]:
         """Of the action, that keep the lever in its range. A `budget` takes the range's place."""
-        low, high = _range(self.plan, self.name, rules, extrapolate)
+        low, high = lever_range(self.plan, self.name, rules, extrapolate)
         if self.kind == "set":
             return low, high
         values = self.baseline[evenly(len(self.baseline), FEW_ROWS)]
@@ -115,7 +124,7 @@ class SearchedLever:
         if extrapolate:
             values = values.mean(keepdims=True)
         ends = np.array([[low], [high]])
-        return _for_most_rows(
+        return for_most_rows(
             ends - values if self.kind == "shift" else np.maximum(ends / values, 0)
         )
 
@@ -139,7 +148,7 @@ class SearchedLever:
         if not (moved := slopes != 0).any():
             return -np.inf, np.inf
         ends = np.array([[stock.low], [stock.high]])
-        return _for_most_rows(low + (ends - first[moved]) / slopes[moved])
+        return for_most_rows(low + (ends - first[moved]) / slopes[moved])
 
     def _unclipped(self) -> tuple[float, float]:
         """The amounts at which no row reaches a bound, which would take from the total."""
@@ -151,14 +160,14 @@ class SearchedLever:
         return float(least.max()), float(most.min())
 
 
-def _for_most_rows(amounts: Floats) -> tuple[float, float]:
+def for_most_rows(amounts: Floats) -> tuple[float, float]:
     """From the amounts [2, rows] at which each row reaches the two ends of a range."""
     least, most = np.sort(amounts, axis=0)
     ends = np.quantile(least, 1 - STRAY_SHARE), np.quantile(most, STRAY_SHARE)
     return float(min(ends)), float(max(ends))
 
 
-def _range(
+def lever_range(
     plan: ResolvedQuestion, lever: str, rules: list[Expression], extrapolate: bool
 ) -> tuple[float, float]:
     """The observed range, within the search's own limits. To `extrapolate`, those replace it."""

@@ -9,9 +9,7 @@ from cfaas.engine.answer.afterwards import plan_afterwards
 from cfaas.engine.answer.resolve import ResolvedQuestion
 from cfaas.engine.searches.problem import SearchProblem
 from cfaas_compute.arrays import Floats
-from cfaas_compute.scm.constraints import clauses
 from cfaas_compute.scm.counterfactual import Stop
-from cfaas_compute.scm.formula import Expression
 from cfaas_compute.scm.interventions import Scenario
 from cfaas_compute.searches.lattice import Lattice
 from cfaas_compute.simulation.chances import margin_of
@@ -29,25 +27,6 @@ class SimulatedParts:
         return self.problem.moved.is_simulated
 
     @cached_property
-    def rules(self) -> list[tuple[str, Expression]]:
-        """The clauses of the search's own constraints that expected values cannot settle."""
-        each = ((text, one) for text, its in self.problem.own_rules.items() for one in clauses(its))
-        return [(text, clause) for text, clause in each if self._needs_paths(clause)]
-
-    def _needs_paths(self, part: Expression) -> bool:
-        plan, world = self.problem.moved, self.problem.plan.fitted.stochastic
-        if part.op in ("sum", "mean"):
-            is_bent = world.bends(part) or any(map(world.is_nonlinear, part.names))
-            return is_bent or plan.follows_lives
-        if part.op == "name":
-            return world.is_noisy(str(part.value))
-        return any(map(self._needs_paths, part.args))
-
-    @property
-    def is_needed(self) -> bool:
-        return self.has_figure or bool(self.rules)
-
-    @cached_property
     def at(self) -> Lattice:
         """The figure, or 0 if the kernels give it, and then each rule's margin."""
         return Lattice(self.problem.space, self._simulate)
@@ -56,7 +35,9 @@ class SimulatedParts:
         plan, arm = self.problem.moved, self.problem.plan.arms[1].plus(self.problem.actions(point))
         plan.simulator.should_stop = self.should_stop
         found = [self._figure(arm) if self.has_figure else 0.0]
-        found += [margin_of(plan.simulator, arm, clause) for _, clause in self.rules]
+        found += [
+            margin_of(plan.simulator, arm, clause) for _, clause in self.problem.simulated_rules
+        ]
         plan.simulator.forget()
         return np.array(found)
 

@@ -79,6 +79,11 @@ def answer(plan: ResolvedQuestion, should_stop: Stop) -> Finding:
     return answer_all([plan], plan.contrast, should_stop)[0]
 
 
+def exact_answer(plan: ResolvedQuestion, should_stop: Stop) -> Finding:
+    exact = plan.question.model_copy(update={"method": "exact"})
+    return answer(replace(plan, question=exact), should_stop)
+
+
 def constraints_at_stake(plan: ResolvedQuestion) -> list[str]:
     """Those of the spec that the intervention can break."""
     lags, changed = plan.fitted.model.lags, plan.arms[1].changed

@@ -1,0 +1,1 @@
+"""Who gains: expected effects by row, doubly robust scores, and rules that assign options."""

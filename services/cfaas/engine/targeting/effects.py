@@ -1,0 +1,265 @@
+"""The expected effect for each row or group: of the table's rows, or of new ones."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from cfaas.engine.answer.keyed import names_each_row
+from cfaas.engine.answer.report import half_widths
+from cfaas.engine.answer.resolve import ResolvedQuestion
+from cfaas.engine.answer.simulated import estimator_for
+from cfaas.engine.answer.warnings import Cautions
+from cfaas.engine.frame import joint_codes
+from cfaas.engine.targeting.expecting import check_expectable, expectation_of, expected_on
+from cfaas.engine.targeting.new_rows import NewRows, wanted_columns
+from cfaas.errors import InvalidInput, suggest
+from cfaas.messages import say
+from cfaas.schemas.answer import Caution
+from cfaas.schemas.question import Question
+from cfaas.schemas.searches import question_of
+from cfaas.schemas.targeting import Effects
+from cfaas_compute.arrays import Floats, Ints
+from cfaas_compute.effects.estimate import Totals
+from cfaas_compute.scm.counterfactual import Stop
+from cfaas_compute.targeting.expectation import Values
+
+ROW = "row"
+"""The key of a new row that has no other: its place, from 0."""
+_OF_THE_TABLE = ("missing_values", "poor_overlap", "extrapolation", "clipped")
+"""Warnings that describe the table's rows, and so say nothing of new ones."""
+
+
+class Scores(NamedTuple):
+    keys: pl.DataFrame
+    figures: pl.DataFrame
+    """`delta`, `delta_low`, `delta_high`, and `guessed` if any cell was unknown."""
+    warnings: list[Caution]
+
+
+@dataclass(frozen=True, eq=False)
+class EffectsPlan:
+    plan: ResolvedQuestion
+    per: list[str] | None
+    new: NewRows | None
+
+    @classmethod
+    def read(
+        cls,
+        asked: Effects,
+        resolve: Callable[[Question], ResolvedQuestion],
+        table: pl.DataFrame | None = None,
+    ) -> "EffectsPlan":
+        """`table` holds new rows that came as a file."""
+        plan = resolve(question_of(asked))
+        if not plan.compared:
+            raise InvalidInput(say("An effect needs an 'intervention'."), pointer="/intervention")
+        check_expectable(plan)
+        if asked.rows:
+            table = _table_of(asked.rows)
+        found = cls(plan, asked.per or None, None if table is None else NewRows(plan, table))
+        if found.new:
+            wanted_columns(plan)
+        found._check_privacy()
+        return found
+
+    @property
+    def rows(self) -> int:
+        """The most that are rolled out."""
+        return self.new.table.height if self.new else self.plan.rows
+
+    @cached_property
+    def columns(self) -> list[str]:
+        """Those of a key. With no name for a row, the table's are known by their causes."""
+        fitted, spec = self.plan.fitted, self.plan.fitted.spec
+        known = (
+            self.new.table.columns
+            if self.new
+            else [*fitted.frame.columns, *filter(None, [spec.time_column])]
+        )
+        for name in self.per or ():
+            if name not in known:
+                detail = say(
+                    "'{name}' is not a column. {hint}", name=name, hint=suggest(name, known)
+                )
+                raise InvalidInput(detail, code="unknown_variable", pointer="/per")
+            if name in spec.named("outcome"):
+                detail = say(
+                    "An effect comes before '{name}', so it is not one for each value of it.",
+                    name=name,
+                )
+                raise InvalidInput(detail, pointer="/per")
+        names = [name for name in known if names_each_row(fitted, name)]
+        if self.per or self.new or names:
+            return list(dict.fromkeys(self.per or names[:1]))
+        keys = [*spec.entities, *filter(None, [spec.time_column])]
+        return (
+            keys
+            if keys and not spec.transactions
+            else [n for n in known if n not in spec.named("outcome")]
+        )
+
+    @cached_property
+    def items(self) -> tuple[Ints, Ints]:
+        """The rows in the order of their items, and where each item starts and the last ends."""
+        rows = np.arange(self.new.table.height) if self.new else self._table_rows
+        if self.per is None and (self.new or not self.columns):
+            return rows, np.arange(len(rows) + 1)
+        codes = joint_codes([self._sortable(name, rows) for name in self.columns], len(rows))
+        if self.new:  # In the order in which they first come.
+            codes = np.unique(codes, return_index=True)[1][codes]
+        order = np.argsort(codes, kind="stable")
+        is_first = np.r_[True, np.diff(codes[order]) != 0, True] | (self.per is None)
+        return rows[order], np.flatnonzero(is_first)
+
+    @property
+    def count(self) -> int:
+        return len(self.items[1]) - 1
+
+    def keys(self, rows: Ints) -> pl.DataFrame:
+        if self.new:
+            given = [self.new.table.get_column(name).gather(rows) for name in self.columns]
+            return pl.DataFrame(given or {ROW: rows})
+        return pl.DataFrame([self._shown(name, rows).alias(name) for name in self.columns])
+
+    @cached_property
+    def _table_rows(self) -> Ints:
+        """An effect needs no recorded outcome, so a row without one has an effect too."""
+        return self.plan.fitted.selector.defined(
+            self.plan.chosen, self.plan.aggregation.names
+        ).indices
+
+    def _sortable(self, name: str, rows: Ints) -> Floats | Ints:
+        if self.new:
+            return self.new.table.get_column(name).alias("").rank("dense").fill_null(0).to_numpy()
+        fitted = self.plan.fitted
+        if name == fitted.spec.time_column:
+            return fitted.factual.panel.step[rows]
+        blank = fitted.selector.missing(name)
+        return np.where(
+            blank.values[rows] if blank else False, np.inf, fitted.factual.values[name][rows]
+        )
+
+    def _shown(self, name: str, rows: Ints) -> pl.Series:
+        frame = self.plan.fitted.frame
+        distinct, place = np.unique(self._sortable(name, rows), return_inverse=True)
+        shown: list[Any]
+        if frame.calendar and name == frame.spec.time_column:
+            shown = [frame.calendar.label(frame.calendar.times[step]) for step in distinct]
+        else:
+            shown = [None if its == np.inf else frame.level(name, its) for its in distinct.tolist()]
+            if not frame.columns[name].levels and not (distinct[distinct < np.inf] % 1).any():
+                shown = [its if its is None or abs(its) > 2**53 else int(its) for its in shown]
+        return pl.Series(shown, strict=False).gather(place)
+
+    def _check_privacy(self) -> None:
+        if (privacy := self.plan.fitted.spec.privacy) is None:
+            return
+        subjects = np.zeros(1, int)
+        if self.per and not (self.new and privacy.subject not in self.new.table.columns):
+            rows, starts = self.items
+            item = np.repeat(np.arange(self.count), np.diff(starts))
+            who = self._sortable(privacy.subject, rows)
+            pairs = joint_codes([item, who[rows] if self.new else who], len(rows))
+            subjects = np.bincount(item[np.unique(pairs, return_index=True)[1]])
+        if subjects.min() < privacy.min_group:
+            detail = say(
+                "An item would cover fewer than {min_group} values of '{subject}', and so cannot be"
+                " shown. Give 'per' columns that make larger groups.",
+                min_group=privacy.min_group,
+                subject=privacy.subject,
+            )
+            raise InvalidInput(detail, code="group_too_small", pointer="/per")
+
+
+def score(
+    asked: EffectsPlan, should_stop: Stop, first: int = 0, limit: int | None = None
+) -> Scores:
+    """Of `limit` items from the `first`, or of all the rest."""
+    plan, (rows, starts) = asked.plan, asked.items
+    starts = starts[first : None if limit is None else first + limit + 1]
+    rows, starts = rows[starts[0] : starts[-1]], starts - starts[0]
+    expectation = expectation_of(plan.fitted, plan.aggregation.names)
+    if asked.new:
+        chunks = asked.new.expected(expectation, rows, should_stop)
+    else:
+        chunks = expected_on(expectation, plan.fitted, plan.arms, rows, should_stop)
+    each = map(plan.aggregation.estimates, _totals(chunks, starts))
+    delta, half = np.hstack([(its.delta, half_widths(plan, its)) for its in each])
+    cautions = Cautions.of(
+        plan, estimator_for(plan, [plan.arms[1]], should_stop).uncertainty, 0, set()
+    )
+    if cautions.unknowable:
+        half = np.maximum(half, 2 * np.abs(delta))
+    ends = [-np.inf, np.inf] if not plan.direction else sorted([0, plan.direction * np.inf])
+    half = half + (np.nan if cautions.unbounded else 0)
+    figures = {"delta": delta, "delta_low": delta - half, "delta_high": delta + half}
+    table = pl.DataFrame({name: its.clip(*ends) + 0.0 for name, its in figures.items()}).fill_nan(
+        None
+    )
+    warnings = [one for one in cautions.found.values() if one.code != "missing_values"]
+    if asked.new:
+        warnings = [one for one in warnings if cautions.unknowable or one.code not in _OF_THE_TABLE]
+        warnings += _about_new_rows(asked.new, asked.columns)
+        if asked.new.unknown:
+            table = table.with_columns(guessed=_guessed(asked.new, rows, starts))
+    return Scores(asked.keys(rows[starts[:-1]]), table, warnings)
+
+
+def _totals(chunks: Iterator[list[Values]], starts: Ints) -> Iterator[dict[str, Totals]]:
+    """Of the items that end in each chunk of rows. The others' sums are carried to the next."""
+    done, carried = 0, dict[tuple[int, str], Floats]()
+    for arms in chunks:
+        stop = done + next(iter(arms[0].values())).shape[1]
+        first, last = starts.searchsorted(done, "right") - 1, starts.searchsorted(stop)
+        ended, sums = int(last - first - (starts[last] > stop)), {}
+        for arm, name, values in (
+            (at, *pair) for at, its in enumerate(arms) for pair in its.items()
+        ):
+            if last - first < stop - done:
+                values = np.add.reduceat(values, np.maximum(starts[first:last] - done, 0), axis=1)
+            if starts[first] < done:
+                values = np.hstack([values[:, :1] + carried[arm, name], values[:, 1:]])
+            sums[arm, name], carried[arm, name] = values[:, :ended].T, values[:, -1:]
+        counts, done = np.diff(starts[first : first + ended + 1]) * 1.0, stop
+        yield {name: Totals(counts, 0 * counts, sums[0, name], sums[1, name]) for name in arms[0]}
+
+
+def _guessed(new: NewRows, rows: Ints, starts: Ints) -> pl.Series:
+    flags = [np.logical_or.reduceat(its[rows], starts[:-1]) for its in new.unknown.values()]
+    _, first, place = np.unique(joint_codes([*np.array(flags, int)], len(flags[0])), True, True)
+    named = (
+        ", ".join(n for n, its in zip(new.unknown, flags, strict=True) if its[at]) for at in first
+    )
+    return pl.Series([its or None for its in named], dtype=pl.String).gather(place)
+
+
+def _about_new_rows(new: NewRows, keys: list[str]) -> Iterator[Caution]:
+    plan = new.plan
+    for name, flags in new.unknown.items():
+        detail = plan.say(
+            "On {count:,} rows, '{name}' is empty or has a level that the table lacks. Their"
+            " effects"
+            " are averaged over the table's values of it, and their intervals allow for that.",
+            count=int(flags.sum()),
+            name=name,
+        )
+        yield Caution(code="missing_values", detail=detail)
+    for name, count in new.outside.items():
+        detail = plan.say(
+            "On {count:,} rows, '{name}' is outside the table's range.", count=count, name=name
+        )
+        yield Caution(code="extrapolation", detail=detail)
+    if unused := [name for name in new.table.columns if name not in (*new.values, *keys)]:
+        detail = plan.say("These columns were not used: {names}.", names=", ".join(unused))
+        yield Caution(code="unused_columns", detail=detail)
+
+
+def _table_of(records: list[dict[str, Any]]) -> pl.DataFrame:
+    names = dict.fromkeys(name for record in records for name in record)
+    return pl.DataFrame(
+        [pl.Series(n, [one.get(n) for one in records], strict=False) for n in names]
+    )

@@ -1,0 +1,122 @@
+"""Expected effects and policies, against the truth of generated tables."""
+
+import numpy as np
+import polars as pl
+import pytest
+from scipy.stats import norm
+
+from benchmarks.asking import ask, fit
+from benchmarks.targeting import effects, policy
+from cfaas import engine
+from cfaas.errors import InvalidInput
+from tests.support import models
+
+SWITCH = {"intervention": {"z": 1}, "versus": {"z": 0}, "outcome": "y"}
+
+
+@pytest.fixture(scope="module")
+def sharp():
+    """Only one corner of three columns gains, and the lever is confounded."""
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-1, 1, (6, 2500)).round(2)
+    z, truth = rng.random(2500) < 0.5 + 0.25 * x[0], 4.0 * (x[1] > 0.2) * (x[2] < 0) - 1
+    y = 2 * x[0] + z * truth + rng.normal(size=2500)
+    spec, table = models.flat("z", **dict(zip("abcdef", x, strict=True)), z=z * 1, y=y)
+    spec["variables"] |= {"id": {"role": "label"}, "high": {"role": "outcome", "formula": "y > 1"}}
+    table = table.with_row_index("id")
+    return engine.load_model(engine.save_model(fit(spec, table))), table, truth
+
+
+def test_rules_find_a_sharp_difference_and_health_names_it(sharp):
+    fitted, _, truth = sharp
+    found = effects(fitted, **SWITCH)
+    assert np.sqrt(np.mean((found["delta"].to_numpy() - truth) ** 2)) < 0.45
+    checks = {check["check"]: check for check in fitted.checks}
+    assert checks["held_out_error"]["families"]["rules"] > 0.5
+    assert set(checks["effect_varies"]["by"]) == {"b", "c"}
+
+
+def test_a_row_has_the_same_effect_in_the_table_and_out_of_it(sharp):
+    fitted, table, _ = sharp
+    inside, backwards = effects(fitted, **SWITCH), table.drop("y", "z").reverse()
+    outside = effects(fitted, backwards, **SWITCH)
+    assert outside["id"].to_list() == backwards["id"].to_list()
+    assert outside.reverse().to_numpy() == pytest.approx(inside.to_numpy())
+
+
+def test_an_unknown_cell_gives_the_mean_effect_and_an_interval_that_holds_both(sharp):
+    known = dict.fromkeys("abcdef", 0.6) | {"c": -0.5}
+    whole, blank = effects(sharp[0], rows=[known, known | {"c": None}], **SWITCH).to_dicts()
+    assert (whole["guessed"], blank["guessed"]) == (None, "c")
+    assert whole["delta_low"] > 2 > blank["delta"] > 0 > -1 > blank["delta_low"]
+    assert blank["delta_high"] > 3
+
+
+def test_a_threshold_has_the_effect_on_its_chance(sharp):
+    fitted, table, truth = sharp
+    usual = 2 * table["a"].to_numpy()
+    found = effects(fitted, **SWITCH | {"outcome": "high"})["delta"].to_numpy()
+    assert np.abs(found - norm.sf(1 - usual - truth) + norm.sf(1 - usual)).mean() < 0.04
+
+
+def test_a_policy_keeps_its_capacity_and_its_gain_is_true(sharp):
+    fitted, table, truth = sharp
+    found = policy(fitted, lever="z", outcome="y", capacity=300, where={"d": {"gt": -0.8}})
+    chosen = np.zeros(len(truth), bool)
+    for rule in found.rules:
+        for name, test in rule.where.items():
+            low = test.get("gte", test.get("gt", -9) + 1e-9)
+            table = table.with_columns(
+                pl.col(name).is_between(low, test.get("lt", 9), "left").alias(f"in {name}")
+            )
+        chosen |= (
+            table.select(pl.all_horizontal(f"in {n}" for n in rule.where)).to_series().to_numpy()
+        )
+    assert 250 < chosen.sum() == sum(rule.rows for rule in found.rules) <= 300
+    inside = table["d"].to_numpy() > -0.8
+    assert found.gain.sure
+    assert found.gain.interval[0] < truth[chosen].sum() / inside.sum() < found.gain.interval[1]
+    posted = ask(
+        fitted, **SWITCH | {"intervention": found.intervention, "where": {"d": {"gt": -0.8}}}
+    )
+    assert posted.delta == pytest.approx(truth[chosen].sum() / inside.sum(), rel=0.15)
+
+
+def test_no_gain_is_claimed_where_all_gain_alike(sharp):
+    found = policy(sharp[0], lever="z", outcome="y", where={"c": {"gt": 0.1}}, goal="min")
+    assert (found.gain.sure, found.gain.over) == (False, 1)
+    assert found.summary.startswith("No rule was shown to beat z = 1 for all.")
+
+
+@pytest.mark.parametrize(
+    ("world", "asked"),
+    [
+        (models.stores, {"outcome": "profit", "intervention": {"price": {"scale": 1.1}}}),
+        (models.stores, {"outcome": "margin", "intervention": {"price": {"shift": 0.5}}}),
+        (models.stores, {"outcome": "units", "intervention": {"coupon": "yes"}, "horizon": 3}),
+        (
+            models.media,
+            {"intervention": {"spend": {"shift": 1}}, "window": {"start": "2023-06-01"}},
+        ),
+    ],
+)
+def test_groups_agree_with_a_question(world, asked, monkeypatch):
+    monkeypatch.setattr("cfaas.engine.targeting.expecting.CHUNK_ROWS", 50)
+    fitted, column = world(), world().spec.entities[0]
+    found, groups = (
+        effects(fitted, per=[column], **asked),
+        ask(fitted, group_by=column, **asked).groups,
+    )
+    assert found[column].to_list() == [group.key[column] for group in groups]
+    assert found["delta"].to_list() == pytest.approx([group.delta for group in groups], rel=0.1)
+    widths = [group.interval[1] - group.delta for group in groups]
+    assert (found["delta_high"] - found["delta"]).to_list() == pytest.approx(
+        widths, rel=0.3, abs=1e-3
+    )
+
+
+def test_what_other_rows_would_decide_is_declined():
+    with pytest.raises(InvalidInput, match="depends on other rows"):
+        effects(models.media(), rows=[{"spend": 1, "rain": 0}], intervention={"spend": 2})
+    with pytest.raises(InvalidInput, match="acts on other rows"):
+        policy(models.media(), lever="spend", options=[2, 8])
