@@ -21,7 +21,7 @@ from cfaas.examples import shelf
 from cfaas.schemas.searches import Optimization
 from cfaas.schemas.targeting import Effects, Policy
 
-WORLDS = 120
+WORLDS = 100
 
 
 def effects(fitted: engine.Fitted, table: pl.DataFrame | None = None, **fields: Any) -> Any:

@@ -27,7 +27,7 @@ FEWEST_INPUTS = 5
 
 
 def rule_fits(
-    validator: CrossValidator, builder: DesignBuilder, rival: FamilyFit, folds: int
+    validator: CrossValidator, builder: DesignBuilder, line: FamilyFit, rival: FamilyFit, folds: int
 ) -> list[FamilyFit]:
     """One for each of the first `folds`, which validates it. None if they do not help."""
     target, link, kept = validator.target, validator.link, validator.basis
@@ -44,10 +44,9 @@ def rule_fits(
         return RuleSearch(gates, validator.features[:, rows], root[rows]), residuals[rows], rows
 
     left_outs = np.unique(target.fold)[:folds].tolist()
-    probe, residuals, _ = search(left_outs[0], rival.regression.held_out)
-    if not probe.finds_any(residuals):
+    probe, residuals, rows = search(left_outs[0], rival.regression.held_out)
+    if not probe.finds_any(target.linearised(link, line.regression.held_out)[1][rows], residuals):
         return []
-    line = validator.fit(builder.linear(warped=link.curve == "log"))
     fixed = np.vstack([validator.features[:1], validator.design(line.family)])
     columns, found = _smooth_columns(builder, gates, rival), list[FamilyFit]()
     for left_out in left_outs:

@@ -103,11 +103,13 @@ class RuleSearch:
         # The risk inflation criterion (Foster and George, 1994), for the rules of one lever.
         self._price = 2 * np.log(max(len(self._open), 2))
 
-    def finds_any(self, residuals: Floats) -> bool:
-        """Whether some rule of one lever and one gate explains the `residuals` beyond chance."""
-        return bool(
-            self._scores(self._parents([]), residuals).max() > self._price * residuals.var()
-        )
+    def finds_any(self, rough: Floats, residuals: Floats) -> bool:
+        """Whether some rule explains `residuals` beyond chance. `rough` ones suggest where."""
+        parents = self._parents([])
+        for parent, scores in zip(parents[:], self._scores(parents, rough), strict=True):
+            parents += [parent | {(int(scores.argmax()), side)} for side in (1, -1)]
+        scores = self._scores(parents, residuals)
+        return bool(scores.max() > 2 * np.log(scores.size) * residuals.var())
 
     def select(
         self, fixed: Floats, residuals: Floats, columns: list[Column]

@@ -59,7 +59,8 @@ def choose_link(problem: RegressionProblem, rows: Ints, links: list[Link]) -> Li
 
 def stack_families(link_fit: LinkFit) -> Ensemble:
     networks = _networks(link_fit.validator, link_fit.builder, link_fit.best)
-    rules = rule_fits(link_fit.validator, link_fit.builder, link_fit.best, NETWORKS)
+    line = _best(link_fit.candidates[:-1])
+    rules = rule_fits(link_fit.validator, link_fit.builder, line, link_fit.best, NETWORKS)
     return _weigh(
         link_fit.validator, link_fit.candidates, [its for its in (networks, rules) if its]
     )

@@ -15,7 +15,7 @@ from cfaas.engine.answer.keyed import names_each_row
 from cfaas.engine.ports import EventWeights
 from cfaas.errors import Conflict, InvalidInput
 from cfaas.memory.reasons import drift_warning
-from cfaas.messages import say
+from cfaas.messages import say, translate
 from cfaas.runtime.workers import Task
 from cfaas.schemas.answer import Caution, Language
 from cfaas.schemas.parsing import load_json
@@ -145,7 +145,7 @@ async def score(
             )
             reply = await _run(order, priced, task, seconds, place)
         notes = [
-            Caution(code="rows_dropped", detail=plan.say("{note}", note=its))
+            Caution(code="rows_dropped", detail=translate(its, plan.language))
             for its in (file.notes if file else ())
         ]
         reply["warnings"] += [one.model_dump() for one in [*notes, *_drift(order, priced)]]
