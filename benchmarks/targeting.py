@@ -21,7 +21,7 @@ from cfaas.examples import shelf
 from cfaas.schemas.searches import Optimization
 from cfaas.schemas.targeting import Effects, Policy
 
-WORLDS = 100
+WORLDS = 60
 
 
 def effects(fitted: engine.Fitted, table: pl.DataFrame | None = None, **fields: Any) -> Any:

@@ -4,6 +4,7 @@ from functools import reduce
 
 import numpy as np
 
+from cfaas.engine.answer.keyed import NOT_A_SCORE, names_each_row
 from cfaas.engine.searches.gain import Rivals, judge_gain
 from cfaas.engine.searches.grouping import GroupedProblem
 from cfaas.engine.searches.optimizing import STOPPED, UNMET, best_sentence
@@ -130,6 +131,9 @@ def _warnings(grouped: GroupedProblem, found: Plan) -> list[Caution]:
             groups=len(grouped.groups.keys),
         )
         warnings.append(Caution(code="at_limit", detail=detail))
+    for name in grouped.asked.per or ():
+        if names_each_row(plan.fitted, name):
+            warnings.append(Caution(code="not_a_score", detail=plan.say(NOT_A_SCORE, name=name)))
     modelled = {node.across for node in plan.fitted.model.spillovers.values()}
     for column in set(grouped.asked.per or ()) & set(plan.fitted.spec.entities) - modelled:
         if names_products(column):

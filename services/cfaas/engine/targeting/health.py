@@ -23,7 +23,7 @@ from cfaas_compute.arrays import Floats, Ints, evenly
 from cfaas_compute.scm.interventions import Action, Scenario
 from cfaas_compute.scm.selection import Selection
 from cfaas_compute.targeting.scores import doubly_robust
-from cfaas_compute.targeting.trees import PolicyTree
+from cfaas_compute.targeting.trees import Leaf, PolicyTree
 
 FEWEST_ROWS, MOST_ROWS = 400, 20_000
 SIGNIFICANCE = 0.05
@@ -44,14 +44,22 @@ def check_variation(fitted: Fitted) -> Iterator[Check]:
 def _check(fitted: Fitted, outcome: str, lever: str, using: list[str], rows: Ints) -> Check:
     scores, sample = _scores(fitted, outcome, lever, rows), sample_of(fitted, rows, True)
     gains, half = np.nan_to_num(scores - scores[0]), sample.halved()
-    features, chance = features_of(fitted, using, rows), 1.0
+    features = features_of(fitted, using, rows)
     tree = PolicyTree(features, gains, sample.weights, half, ~half, DEPTH, FEWEST_IN_A_LEAF)
-    if len(leaves := tree.root.leaves if half.any() else []) > 1:
-        groups = np.array([np.isin(np.arange(len(rows)), leaf.rows) for leaf in leaves])
-        chance = sample.take(~half).chance_of_differences(gains[1:, ~half], groups[:, ~half])
-    by = list(
-        dict.fromkeys(using[at] for leaf in leaves for at in leaf.tests if chance < SIGNIFICANCE)
-    )
+
+    def chance_of(leaves: list[Leaf]) -> float:
+        groups = np.array([np.isin(np.flatnonzero(~half), leaf.rows) for leaf in leaves])
+        return sample.take(~half).chance_of_differences(gains[1:, ~half], groups)
+
+    def confirmed(node: Leaf) -> Iterator[str]:
+        if node.parts and chance_of(list(node.parts)) < SIGNIFICANCE:
+            tests = node.parts[0].tests.items()
+            yield from (using[at] for at, test in tests if node.tests.get(at) != test)
+        for part in node.parts:
+            yield from confirmed(part)
+
+    chance = chance_of(tree.root.leaves) if tree.root.parts else 1.0
+    by = list(dict.fromkeys(confirmed(tree.root))) if chance < SIGNIFICANCE else []
     words = {"lever": lever, "outcome": outcome}
     detail = say(
         "The effect of {lever} on {outcome} was not shown to vary with any condition.", **words
