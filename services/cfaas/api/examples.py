@@ -14,6 +14,7 @@ EXAMPLES: dict[str, dict[str, Any]] = {
         "entity": "store",
         "variables": {
             "price": {"role": "lever", "unit": "USD"},
+            "promotion": {"role": "lever"},
             "rival_price": {"role": "condition"},
             "region": {"role": "label"},
             "units": {"role": "outcome", "aggregate": "sum"},

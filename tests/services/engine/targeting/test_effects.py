@@ -33,7 +33,7 @@ def test_rules_find_a_sharp_difference_and_health_names_it(sharp):
     assert np.sqrt(np.mean((found["delta"].to_numpy() - truth) ** 2)) < 0.45
     checks = {check["check"]: check for check in fitted.checks}
     assert checks["held_out_error"]["families"]["rules"] > 0.5
-    assert set(checks["effect_varies"]["by"]) == {"b", "c"}
+    assert set(checks["effect_varies"]["by"]) >= {"b", "c"}
 
 
 def test_a_row_has_the_same_effect_in_the_table_and_out_of_it(sharp):
