@@ -25,6 +25,8 @@ def test_python_examples_run_in_a_readers_order(signed_in):
     assert len(names["answer"].groups) == 2
     assert names["best"].status == "optimal"
     assert (names["why"].unusual, names["why"].causes[0].name) == (True, "holiday")
+    assert names["policy"].gain.sure
+    assert names["prices"].status == names["careful"].status == "optimal"
     assert names["missed"].causes[0].name == "price"
 
 

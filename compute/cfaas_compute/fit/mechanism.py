@@ -89,7 +89,7 @@ def fit_mechanism(
     families: dict[str, float] = {}
     for candidate, weight in zip(ensemble.candidates, ensemble.weights, strict=True):
         families[candidate.family.name] = families.get(candidate.family.name, 0) + float(weight)
-    plain = [candidate for candidate in ensemble.candidates if candidate.family.name != "network"]
+    plain = [one for one in ensemble.candidates if np.isfinite(one.losses).all()]
     best = min(plain or [link_fit.best], key=lambda candidate: candidate.losses.mean())
     readings = rival_readings(ensemble.validator, best, adjusted.labels)
     rivals = [(best.family.columns, reading.deviation) for reading in readings]

@@ -8,11 +8,12 @@ from functools import partial
 from typing import Any
 
 from cfaas import engine, telemetry
+from cfaas.engine.answer.keyed import shows_rows
 from cfaas.engine.explanations import StoredForecast, period_of
 from cfaas.engine.ports import EventWeights
 from cfaas.language import understand
 from cfaas.memory.retrieval import Memory
-from cfaas.runtime.access import Caller
+from cfaas.runtime.access import Caller, in_role
 from cfaas.runtime.service import Service
 from cfaas.schemas.accounts import Quotation
 from cfaas.schemas.answer import Finding, Language
@@ -150,6 +151,8 @@ def read_within_budget(
 ) -> Priced:
     with telemetry.stage("parse"):
         reading = read_question(order.on.fitted, order.on.memory, asked, forecast)
+    if shows_rows(order.on.fitted, reading.question):
+        in_role(order.call.caller, "editor")
     with telemetry.stage("budget"):
         return reading.within_budget(order.plan)
 

@@ -6,7 +6,7 @@ from cfaas.api.examples import EXAMPLES
 def test_every_route_is_described_and_its_example_works(operator):
     tenant, context = operator.new_tenant(), "/v1/contexts/retail"
     lines = (files("cfaas.examples.retail") / "data.csv").read_bytes().splitlines()
-    tenant.load("retail", EXAMPLES["Spec"], b"\n".join(lines[:209]))
+    tenant.load("retail", EXAMPLES["Spec"], b"\n".join(lines[:521]))
     anchor = tenant.finish(tenant.call("POST", f"{context}/anchors", EXAMPLES["Declaration"]))
     ids = {"name": "retail", "tenant_id": tenant.tenant_id, "anchor_id": anchor["id"]}
     cites = tenant.call("POST", "/v1/counterfactuals", EXAMPLES["Question"]).json()["id"]

@@ -7,18 +7,22 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from cfaas.examples import hospital, marketing, retail, subscriptions
+from cfaas.examples import hospital, marketing, offers, retail, shelf, subscriptions
 from cfaas.schemas.parsing import parse_spec
 from cfaas.tables import read_table
 
 
-@pytest.mark.parametrize("example", [retail, marketing, hospital, subscriptions])
+@pytest.mark.parametrize("example", [retail, marketing, hospital, subscriptions, shelf])
 def test_bundled_table_is_the_generators(example):
     spec = parse_spec((files(example) / "spec.json").read_bytes())
     upload = read_table((files(example) / "data.csv").read_bytes(), spec)
     generated = example.generate().select(spec.columns).sort(*spec.entities, spec.time)
     assert_frame_equal(upload.table, generated, check_dtypes=False)
     assert not upload.report.dropped_columns
+
+
+def test_the_bundled_trial_is_the_generators():
+    assert_frame_equal(pl.read_csv((files(offers) / "data.csv").read_bytes()), offers.generate())
 
 
 def test_regression_finds_the_retail_truth():

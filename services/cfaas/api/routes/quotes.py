@@ -13,13 +13,14 @@ from cfaas.schemas.backtests import Backtest
 from cfaas.schemas.explanations import Explanation
 from cfaas.schemas.question import Question
 from cfaas.schemas.searches import Kind, Search
+from cfaas.schemas.targeting import Effects, Policy
 from cfaas.usecases import questions
 
 router = APIRouter(prefix="/v1/quotes", tags=["credits"])
 
 
-class Quoted(RootModel[Question | Search | Backtest | Explanation]):
-    """A question, a search, a backtest or an explanation."""
+class Quoted(RootModel[Question | Search | Backtest | Explanation | Effects | Policy]):
+    """A question, a search, a backtest, an explanation, effects or a policy."""
 
 
 @router.post("", openapi_extra=document_body(Quoted))

@@ -6,6 +6,7 @@ from itertools import product
 import numpy as np
 
 from cfaas.engine.answer import sentences
+from cfaas.engine.answer.keyed import NOT_A_SCORE, names_each_row
 from cfaas.engine.answer.resolve import ResolvedQuestion
 from cfaas.engine.answer.rivals import unmodelled_spillover
 from cfaas.engine.answer.settling import Move
@@ -52,6 +53,9 @@ class Cautions:
         cautions._guesses()
         cautions._events()
         cautions._unknown_levers()
+        for name in plan.question.group_by or ():
+            if names_each_row(plan.fitted, name):
+                cautions._add("not_a_score", NOT_A_SCORE, name)
         if plan.follow_up:
             cautions._lives(plan.follow_up.past_record(plan.fitted, plan.measured))
         elif not plan.fitted.spec.privacy:

@@ -21,6 +21,7 @@ from cfaas.engine.fit.warm_start import NeedsFullRefit, WarmStart, WarmStartLear
 from cfaas.engine.fitted import Fitted
 from cfaas.engine.hidden import owner
 from cfaas.engine.ports import EventSource
+from cfaas.engine.targeting.health import check_variation
 from cfaas.engine.training_summary import TrainingSummary
 from cfaas.messages import say
 from cfaas.schemas.spec import Spec
@@ -117,6 +118,8 @@ class _Fit:
             checks = recheck_table(learner, earlier.checks)
         else:
             checks = [*check_model(learner, propensities, resident), *trials]
+            draft.checks.extend(checks)  # They name the clusters.
+            checks += check_variation(draft)
         outcomes = spec.outcomes_in_order()
         fitted_events = with_sensitivities(fitted_events, resident.table, outcomes)
         return replace(draft, prefix_sums=prefix_sums, checks=checks, fitted_events=fitted_events)
