@@ -1,7 +1,18 @@
 """Questions as people say them, in English or Chinese."""
 
-from cfaas.language.reading import understand
+from cfaas.language.reading import Request, route, suggestion, understand
 from cfaas.language.rendering import render
+from cfaas.language.restating import restate
 from cfaas.language.vocabulary import Events, NamedAnchor, events_of
 
-__all__ = ["Events", "NamedAnchor", "events_of", "render", "understand"]
+__all__ = [
+    "Events",
+    "NamedAnchor",
+    "Request",
+    "events_of",
+    "render",
+    "restate",
+    "route",
+    "suggestion",
+    "understand",
+]

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from cfaas.language.choices import choose
 from cfaas.language.phrases import Amount, Quantity
 from cfaas.language.statements import DIRECTIONS, WEAK_VERBS, Statement
 from cfaas.language.tokens import Unclear
@@ -34,13 +35,15 @@ def numeric(statement: Statement, amount: Amount, vocabulary: Vocabulary) -> dic
         if sign:
             return {"shift": sign * abs(value)}
         if not is_goal and (amount.marker == "BY" or verb == "CHANGE" or quantity.form == "points"):
-            raise _up_or_down(statement)
+            return {"shift": choose(_up_or_down(statement), [value, -value])}
         return {"set": value}
     if quantity.form == "percent" and is_share and statement.runs("verb", "value", "target"):
-        raise Unclear(statement, say("could be a new value or a step"), ["to", "by", "by points"])
+        doubt = Unclear(statement, say("could be a new value or a step"), ["to", "by", "by points"])
+        value, factor = value_of(quantity, statement, vocabulary), 1 + sign * quantity.value / 100
+        return choose(doubt, [{"shift": sign * value}, {"scale": rounded(factor)}, {"set": value}])
     is_step = quantity.form == "percent" or (quantity.form == "fraction" and amount.marker == "BY")
     if is_step and not (sign or is_goal):
-        raise _up_or_down(statement)
+        sign = choose(_up_or_down(statement), [1, -1])
     return {"scale": _factor(statement, quantity, sign, _SIGNS.get(verb, 0))}
 
 
@@ -141,7 +144,7 @@ def _sign(statement: Statement, quantity: Quantity, vocabulary: Vocabulary) -> i
     held = vocabulary.columns.get(statement.target)
     may_be_value = quantity.form == "plain" and held and (held.low or 0) < 0 > quantity.value
     if may_be_value and statement.amount and statement.amount.marker is None:
-        raise Unclear(statement, say("could be a new value or a step"), ["to", "by"])
+        return choose(Unclear(statement, say("could be a new value or a step"), ["to", "by"]), [0, -1])
     return 1 if quantity.value >= 0 else -1
 
 

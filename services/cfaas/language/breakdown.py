@@ -1,39 +1,54 @@
-"""Reads "in total", "by region" and "per month"."""
+"""Reads "by region" and "per month"."""
 
 from typing import Any
 
-from cfaas.language.periods import Clock, needed
+from cfaas.language.choices import choose, leave_out
+from cfaas.language.periods import Clock, needed, steps_in
 from cfaas.language.statements import Part, Statement
 from cfaas.language.tokens import Token, Unclear, the_one
 from cfaas.messages import say
 
 
 def breakdown(parts: list[Part], changes: list[Statement], clock: Clock | None) -> dict[str, Any]:
-    """A question's `aggregate`, `group_by` and `every`."""
-    aggregates = [(said.kind.lower(), said) for part in parts for said in part.says("SUM", "MEAN")]
+    """A question's `group_by` and `every`. A change that is said to be a rate is marked so."""
     groups = [
         said.value[1]
         for part in parts
         for said in part.says("GROUP")
         if not _is_subject(said, part, changes)
     ]
+    for part in parts:
+        for said in part.says("EACH_ROW"):
+            if not any(change.part is part for change in changes):
+                reason = say("asks for a breakdown by no column of this table")
+                leave_out(Unclear(said, reason))
     buckets = [
         (_bucket(said, needed(clock, said)), said)
         for part in parts
         for said in part.says("BUCKET")
         if not _is_rate(said, part, changes, needed(clock, said))
     ]
-    return {
-        "aggregate": the_one(say("aggregate"), aggregates),
-        "group_by": list(dict.fromkeys(groups)),
-        "every": the_one(say("time bucket"), buckets),
-    }
+    return {"group_by": list(dict.fromkeys(groups)), "every": the_one(say("time bucket"), buckets)}
+
+
+def _nearest(said: Token, part: Part) -> Statement | None:
+    return min(
+        (statement for statement in part.statements if statement.target),
+        key=lambda statement: max(statement.start - said.end, said.start - statement.end),
+        default=None,
+    )
 
 
 def _is_subject(said: Token, part: Part, changes: list[Statement]) -> bool:
-    """Whether "each" means all and asks for no groups, as in "if each store cut its price"."""
+    """Whether it asks for no groups, as in "if each store cut its price" or "$500 per store"."""
     following = next((one for one in part.statements if one.end > said.end), None)
-    return said.value[0] == "EACH" and following in changes
+    meant = following or _nearest(said, part)
+    if said.value[0] == "GROUP" or meant is None or meant not in changes:
+        return False
+    if said.value[0] == "PER" and not (meant.amount and meant.amount.quantity.form == "plain"):
+        return False
+    meant.each = meant.each or 1
+    return True
 
 
 def _is_rate(said: Token, part: Part, changes: list[Statement], clock: Clock) -> bool:
@@ -42,20 +57,22 @@ def _is_rate(said: Token, part: Part, changes: list[Statement], clock: Clock) ->
     is_averaged = any(
         0 <= said.start - mean.end <= 1 or mean.start == said.start for mean in part.says("MEAN")
     )
-    nearest = min(
-        (statement for statement in part.statements if statement.target),
-        key=lambda statement: max(statement.start - said.end, said.start - statement.end),
-        default=None,
-    )
-    change = nearest if nearest in changes else None
+    change = nearest if (nearest := _nearest(said, part)) in changes else None
     if lead == "GROUP" or not (is_averaged or change):
         return False
     is_ratio = change and change.amount and change.amount.quantity.form != "plain"
     may_compound = change and is_ratio and said.start >= change.end  # "Up 1% every week."
     is_routine = change and change.levels and (count, span) == (1, "d")  # "Washed daily."
-    if (clock.is_step(count, span) and not may_compound) or is_routine:
+    steps = steps_in(clock, count, span)
+    if (steps == 1 and not may_compound) or is_routine:
+        if change:
+            change.each = 1
         return True
-    raise Unclear(said, say("could be a rate or a breakdown"), ["by day", "by week", "by month"])
+    doubt = Unclear(said, say("could be a rate or a breakdown"), ["by day", "by week", "by month"])
+    if change and steps and not is_ratio:  # An amount is spread over the steps, and a level is not.
+        change.each = choose(doubt, [1 / steps, 1])
+        return True
+    return choose(doubt, [False, True])
 
 
 def _bucket(said: Token, clock: Clock) -> str:

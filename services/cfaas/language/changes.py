@@ -4,6 +4,8 @@ from dataclasses import replace
 from typing import Any
 
 from cfaas.language import amounts
+from cfaas.language.choices import choose
+from cfaas.language.names import Levers
 from cfaas.language.statements import WEAK_VERBS, Statement
 from cfaas.language.tokens import Unclear, key
 from cfaas.language.units import conversion, value_of
@@ -13,7 +15,7 @@ from cfaas.schemas.catalog import Level
 
 Change = dict[str, Any]
 
-_NOTHING = {"none", "no", "off", "nothing", "无", "否", "没有"}
+_NOTHING = {"none", "no", "off", "nothing", "control", "无", "否", "没有"}
 _OPPOSITES = {"gt": "lte", "gte": "lt", "lt": "gte", "lte": "gt"}
 
 
@@ -23,7 +25,7 @@ def implied_target(statement: Statement, vocabulary: Vocabulary) -> str:
     inputs = spec.named("lever", "condition")
     prices, discounts = vocabulary.called("price"), vocabulary.called("discount")
     units = [quantity.unit for quantity in statement.tests.values() if quantity.unit]
-    fitting = []
+    fitting: list[str] = []
     if statement.is_rebate and statement.amount is None:
         fitting = discounts if statement.denial else []
     elif statement.is_rebate and statement.amount:
@@ -36,10 +38,46 @@ def implied_target(statement: Statement, vocabulary: Vocabulary) -> str:
         fitting = fitting or [name for name in prices if "price" in statement.reference]
     elif units:
         fitting = [name for name in inputs if conversion(units[0], name, vocabulary)]
-        fitting = [name for name in fitting if name in vocabulary.called("age")] or fitting
+        is_years = units[0] == "y"
+        ages = [n for n in vocabulary.called("age") if n in fitting or (is_years and not vocabulary.unit(n))]
+        fitting = ages or fitting
+    elif statement.tests and statement.clause.phrases[0].kind != "OUTCOME":  # "Customers over 60."
+        fitting = [n for n in vocabulary.called("age") if _spans(n, statement, vocabulary)]
+    elif statement.amount and (said := statement.amount.quantity.unit):  # "Juice at $1.99."
+        fitting = [name for name in inputs if conversion(said, name, vocabulary)]
+        if not statement.part.says("MEASURE"):
+            fitting = [name for name in fitting if name in prices] or fitting
+    elif statement.amount and statement.part.says("MEASURE") and vocabulary.spending:
+        fitting = [Levers.of(vocabulary.spending)]  # "Cut all spend by 10%."
+        if len(vocabulary.spending) > 1 and not statement.part.says("ALL"):
+            doubt = Unclear(statement, say("does not say which variable it means"), inputs)
+            return choose(doubt, fitting)
     if len(fitting) != 1:
-        raise Unclear(statement, say("does not say which variable it means"), fitting or inputs)
+        doubt = Unclear(statement, say("does not say which variable it means"), fitting or inputs)
+        return choose(doubt, fitting or (spec.named("lever") if statement.amount else []))
     return fitting[0]
+
+
+def _spans(column: str, statement: Statement, vocabulary: Vocabulary) -> bool:
+    held = vocabulary.columns.get(column)
+    low, high = (held.low or 0, held.high or 0) if held else (0, 0)
+    return all(its.form == "plain" and low <= its.value <= high for its in statement.tests.values())
+
+
+def off_level(column: str, vocabulary: Vocabulary) -> Level | None:
+    """The value that stands for none of it."""
+    if vocabulary.kind(column) == "number":
+        return 0 if can_be_absent(column, vocabulary) else None
+    levels = vocabulary.columns[column].levels
+    if vocabulary.kind(column) == "binary":
+        return levels[0]
+    return next((level for level in levels if key(level) in _NOTHING), None)
+
+
+def can_be_absent(column: str, vocabulary: Vocabulary) -> bool:
+    """Whether "with rain" and "without it" mean something, as they do not of a temperature."""
+    held = vocabulary.columns.get(column)
+    return column in vocabulary.spending or bool(held and not held.levels and held.low == 0)
 
 
 def changes_of(statement: Statement, vocabulary: Vocabulary) -> dict[str, Change]:
@@ -59,10 +97,14 @@ def changes_of(statement: Statement, vocabulary: Vocabulary) -> dict[str, Change
     if statement.reference and statement.reference != column:
         return amounts.relative_to_another(statement, vocabulary)
     if statement.amount is None:
+        held = vocabulary.columns.get(column)
+        if held and (held.low, held.high) == (0, 1) and statement.verb in (None, "OWN_VERB"):
+            doubt = Unclear(statement, say("names no value of {column}", column=column))
+            return {column: {"set": 1 if statement.is_placed else choose(doubt, [1])}}
         examples = [f"{column} up 10%", f"{column} down 10%", f"{column} at a value"]
-        raise Unclear(
-            statement, say("does not say by how much {column} changes", column=column), examples
-        )
+        reason = say("does not say by how much {column} changes", column=column)
+        scales = {"UP": [1.1], "DOWN": [0.9]}.get(statement.verb or "", [1.1, 0.9])
+        return {column: {"scale": choose(Unclear(statement, reason, examples), scales)}}
     return {column: amounts.numeric(statement, statement.amount, vocabulary)}
 
 
@@ -94,6 +136,8 @@ def filter_of(statement: Statement, vocabulary: Vocabulary) -> Any:
     if is_number and statement.amount:
         return among([value_of(statement.amount.quantity, statement, vocabulary)], denied)
     if is_number:
+        if not denied and can_be_absent(column, vocabulary):  # "On rainy days."
+            return {"gt": 0}
         if statement.denial == "EXCEPT" or not denied:
             raise Unclear(
                 statement, say("names no value of {column}", column=column), [f"{column} above 0"]

@@ -24,7 +24,7 @@ def read_parts(clauses: list[Clause], vocabulary: Vocabulary) -> list[Part]:
     for clause in clauses:
         link = clause.link.kind if clause.link else ""
         if not parts or link not in ("WHEN", "WHERE", "VERSUS"):
-            parts.append(Part(link))
+            parts.append(Part(link, clause.link.start if clause.link else 0))
         if link not in ("AND", "VERSUS"):
             mood = _MOODS.get(link)
         is_versus = link == "VERSUS" or (is_versus and (link == "AND" or not statements))

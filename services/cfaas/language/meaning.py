@@ -1,44 +1,72 @@
 """Assembles a query's clauses into the fields of a question."""
 
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
+from cfaas.language.acting import Acting
+from cfaas.language.asking import aggregate_of, outcomes_of
 from cfaas.language.breakdown import breakdown
-from cfaas.language.changes import Change, among, changes_of, filter_of, origin_of
+from cfaas.language.changes import among, filter_of
+from cfaas.language.choices import choose, leave_out
 from cfaas.language.clauses import read_parts
 from cfaas.language.ellipsis import restore
-from cfaas.language.periods import Clock, place
-from cfaas.language.phrases import Clause
+from cfaas.language.marks import take_marks
+from cfaas.language.names import members_of
+from cfaas.language.patterns import Sentence
+from cfaas.language.periods import Clock, place, usual_horizons
+from cfaas.language.phrases import parse
 from cfaas.language.roles import assign
-from cfaas.language.scopes import Limit, as_fields, attach
+from cfaas.language.scopes import Limit
 from cfaas.language.statements import Statement
+from cfaas.language.tagging import tag
 from cfaas.language.tokens import Placed, Token, Unclear, the_one
-from cfaas.language.units import conversion
 from cfaas.language.vocabulary import Vocabulary
 from cfaas.messages import say
 from cfaas.schemas.question import Question
 
 
-class Meaning:
-    """`fields` is what the clauses say. `asked` settles what they may leave unsaid."""
+@dataclass(frozen=True)
+class Setting:
+    """What a sentence is read against. `asked` settles what it may leave unsaid."""
 
-    def __init__(
-        self, clauses: list[Clause], vocabulary: Vocabulary, clock: Clock | None, asked: Question
-    ) -> None:
-        self.clauses, self.vocabulary, self.clock, self.asked = clauses, vocabulary, clock, asked
-        self.parts = read_parts(clauses, vocabulary)
+    vocabulary: Vocabulary
+    clock: Clock | None
+    asked: Question
+    whole: Token
+    past: list[Token]
+    """The words that put the sentence in the past tense."""
+
+
+class Meaning:
+    """`fields` is what the tokens say. They are left as they were, for another reading."""
+
+    def __init__(self, tokens: list[Token], setting: Setting, is_ahead: bool = False) -> None:
+        self.vocabulary, self.clock, self.asked = setting.vocabulary, setting.clock, setting.asked
+        vocabulary, self.is_ahead = self.vocabulary, is_ahead
+        sentence = Sentence([Token(t.kind, t.value, t.start, t.end, t.text) for t in tokens])
+        self.marks = marks = [*take_marks(sentence, vocabulary), *setting.past]
+        self.clauses = parse(tag(sentence.tokens, self.clock.years if self.clock else range(0)))
+        self.parts = read_parts(self.clauses, vocabulary)
         restore([statement for part in self.parts for statement in part.statements], vocabulary)
-        self.roles = assign(self.parts, vocabulary, asked)
+        self.roles = roles = assign(self.parts, vocabulary, self.asked)
         self.limits, horizon = self._scope()
+        named = outcomes_of(roles.outcomes, self.parts, vocabulary, self.asked.outcome)
+        meant = [self.asked.outcome] if self.asked.outcome in vocabulary.spec.variables else named
         fields = {
-            "outcome": self._outcome(),
+            "outcome": next(iter(named), None),
+            "also": named[1:],
             "horizon": horizon,
-            "without": list(dict.fromkeys(self.roles.without)),
-            "ignore": list(dict.fromkeys(self.roles.ignore)),
-            **breakdown(self.parts, self.roles.changes, clock),
+            "without": list(dict.fromkeys(roles.without)),
+            "ignore": list(dict.fromkeys(roles.ignore)),
+            "aggregate": aggregate_of(self.parts, marks, meant or vocabulary.finals, vocabulary),
+            **breakdown(self.parts, roles.changes, self.clock),
         }
         self.fields: dict[str, Any] = {name: value for name, value in fields.items() if value}
-        self._intervene()
+        for statement in roles.changes:
+            self._check_is_a_cause(statement)
+        Acting(self.fields, self.parts, roles.changes, marks, vocabulary).assemble(self.limits)
+        self._read_marks()
         self._check_nouns()
         self._check_purpose()
 
@@ -53,69 +81,32 @@ class Meaning:
             )
             for statement in self.roles.filters
         ]
+        is_ahead = self.is_ahead or bool(self._says("FUTURE", "FORECAST"))
         horizons: list[tuple[int | str, Placed]] = []
         for part in self.parts:
             for said in part.says("MEMBERS"):
                 test = among(said.value.values, said.value.excluded)
                 limits.append(Limit(said.value.column, test, part, said))
+            limits += [Limit(*said.value, part, said) for said in part.says("CALENDAR")]
             for said in part.says("PERIOD"):
-                placed = place(said, self.clock, future=bool(self._says("FUTURE", "FORECAST")))
+                placed = place(said, self.clock, future=is_ahead)
                 if "horizon" in placed:
                     horizons.append((placed["horizon"], said))
                 elif placed:
                     limits.append(Limit(None, placed["window"], part, said))
         return limits, the_one(say("horizon"), horizons)
 
-    def _outcome(self) -> str | None:
-        """By name, or in other words: "how much would we sell?", "how many kWh?"."""
-        vocabulary, outcomes = self.vocabulary, self.vocabulary.spec.named("outcome")
-        named = the_one(say("outcome"), [(said.target, said) for said in self.roles.outcomes])
-        for said in self._says("UNIT", "YIELD"):
-            known = self.asked.outcome or named
-            if said.kind == "UNIT":
-                fitting = [n for n in outcomes if conversion(said.value, n, vocabulary) == 1]
-            else:
-                meant = [n for concept in said.value.split() for n in vocabulary.called(concept)]
-                fitting = [known] if known else [n for n in meant if n in outcomes][:1] or outcomes
-            if known not in fitting:
-                if named or len(fitting) != 1:
-                    raise Unclear(said, say("does not name one outcome"), fitting or outcomes)
-                named = fitting[0]
-        return named
-
-    def _intervene(self) -> None:
-        changes, is_forecast = self.roles.changes, "horizon" in self.fields
-        shared, own = attach(self.limits, self.parts, changes, is_forecast)
-        self.fields |= as_fields(shared)
-        has_plan = is_forecast and any(statement.mood != "ASSUME" for statement in changes)
-        for statement in changes:
-            self._check_is_a_cause(statement)
-            limits = as_fields(shared | own.get(statement.part, {}))
-            scope = {
-                name: limit for name, limit in limits.items() if limit != self.fields.get(name)
-            }
-            side = "versus" if self._is_baseline(statement) else "intervention"
-            for column, change in changes_of(statement, self.vocabulary).items():
-                if statement.mood == "ASSUME" and has_plan and list(change | scope) == ["set"]:
-                    self.fields.setdefault("assume", {})[column] = change["set"]
-                else:
-                    self._add(side, column, change | scope, statement)
-            if origin := origin_of(statement, self.vocabulary):
-                self._add("versus", statement.target, origin | scope, statement)
-
-    def _is_baseline(self, statement: Statement) -> bool:
-        """In "A instead of B and C", C is baseline only if A's side changes its variable too."""
-        if not statement.is_versus or statement.link != "AND" or statement.partner:
-            return statement.is_versus
-        return any(s.target == statement.target and not s.is_versus for s in self.roles.changes)
-
-    def _add(self, side: str, column: str, change: Change, said: Placed) -> None:
-        earlier = self.fields.setdefault(side, {}).setdefault(column, [])
-        if "set" in change and any(_rows(other) == _rows(change) for other in earlier):
-            raise Unclear(
-                said, say("gives {column} a second value for the same rows", column=column)
-            )
-        earlier.append(change)
+    def _read_marks(self) -> None:
+        for mark in self.marks:
+            if mark.kind == "WITHIN":
+                count, span = mark.value
+                is_dated = self.clock is not None and not self.clock.is_step(1, span)
+                self.fields["within"] = f"{count:g}{span}" if is_dated else count
+            elif mark.kind == "OUTLOOK":
+                named = {name for said in mark.value for name in members_of(said)}
+                if named and not named >= set(self.vocabulary.spec.named("lever")):
+                    choose(Unclear(mark, say("can be said only of all the levers")), [None])
+                self.fields["outlook"] = "last_year"
 
     def _check_is_a_cause(self, statement: Statement) -> None:
         """To ask "would profit rise by 5%?" guesses at the answer, and must not set it."""
@@ -136,7 +127,7 @@ class Meaning:
             "ne" in limit.value for limit in self.limits if isinstance(limit.value, dict)
         )
         if unsure := self._says("TOO" if is_excepting else "OTHER"):
-            raise Unclear(unsure[0], say("does not say which rows are meant"))
+            leave_out(Unclear(unsure[0], say("does not say which rows are meant")))
         role, kind = self.vocabulary.role, self.vocabulary.kind
         for clause in self.clauses:
             for one, other in pairwise(clause.phrases):
@@ -155,25 +146,21 @@ class Meaning:
                 for said in part.statements
             )
             if not has_owner and (measures := part.says("MEASURE")):
-                raise Unclear(measures[0], say("names no variable"), self.vocabulary.spec.variables)
+                names = self.vocabulary.spec.variables
+                leave_out(Unclear(measures[0], say("names no variable"), names))
 
     def _check_purpose(self) -> None:
         """A forecast needs its span, and an "if" its change."""
         known = {name for name, value in self.asked if value} | self.fields.keys()
         tenses = self._says("FUTURE", "FORECAST")
-        if self.clock and tenses and known.isdisjoint({"horizon", "window"}):
-            raise Unclear(
-                tenses[0], say("does not say how far ahead"), ["the next 7 days", "未来7天"]
-            )
+        if self.clock and tenses and known.isdisjoint({"horizon", "window", "within"}):
+            doubt = Unclear(tenses[0], say("does not say how far ahead"), [say("the next 7 days")])
+            self.fields["horizon"] = choose(doubt, usual_horizons(self.clock))
         if (
-            known.isdisjoint({"intervention", "without", "ignore", "assume"})
+            known.isdisjoint({"intervention", "without", "ignore", "assume", "outlook"})
             and not self.roles.kept
         ):
             for clause in self.clauses:
                 if clause.link and clause.link.kind in ("IF", "VERSUS"):
                     levers = self.vocabulary.spec.named("lever")
                     raise Unclear(clause.link, say("leads to no change"), levers)
-
-
-def _rows(change: Change) -> tuple[Any, Any]:
-    return change.get("where"), change.get("window")

@@ -74,6 +74,18 @@ def _tenths(whole: str, rest: str | None) -> list[Sense]:
     return [Sense("NUMBER", 10 * number(whole) + units), Sense("PERCENT")]
 
 
+def _clock(hour: str, minutes: str | None, half: str | None) -> list[Sense]:
+    hours = number(hour) + int(minutes or 0) / 60
+    return [Sense("CLOCK", hours % 12 + 12 * (half == "p") if half else hours)]
+
+
+def _chinese_day(week: str | None, day: str) -> list[Sense]:
+    days = ["mon", "tue", "wed", "thu", "fri", "sat", "sun", "sun", "sat sun"]
+    weeks = {"上上": -2, "上": -1, "本": 0, "这": 0, "下": 1, "下下": 2}
+    lead = [Sense("IN_WEEK", weeks[week])] if week else []
+    return [*lead, Sense("WEEKDAY", days["一二三四五六日天末".index(day)])]
+
+
 _THROUGH = Sense("THROUGH")
 _SPELLINGS: list[tuple[str, Callable[..., list[Sense]]]] = [
     (_N, lambda n: [_count(n)]),
@@ -106,10 +118,20 @@ _SPELLINGS: list[tuple[str, Callable[..., list[Sense]]]] = [
     (r"q([1-4])(?![0-9])", lambda quarter: [_date(quarter=quarter)]),
     (rf"第{_N}[天周期]", lambda n: [Sense("DATE", {"step": int(number(n))})]),
     (r"(?<![0-9月日号年])-(?=[0-9$¥€£.])", lambda: [Sense("SIGN", -1.0)]),
+    (r"([0-9]{1,2})(?::([0-9]{2}))? ?([ap])\.?m\b\.?", _clock),
+    (r"([0-9]{1,2}):([0-9]{2})()(?![0-9:])", _clock),
+    (rf"({_SMALL[1:-1]}|两|零)点钟?()()(?!{_DIGIT}|[0-9])", _clock),
+    (r"(上上|下下|[上下本这])?个?(?:周|星期|礼拜)([一二三四五六日天末])(?![共直样半般起律次])", _chinese_day),
+    (
+        r"(?:p([0-9]{2})\b|([0-9]{1,2})(?:st|nd|rd|th) percentile|第?([0-9]{1,2})[%百]?分位数?)",
+        lambda *said: [Sense("QUANTILE", int("".join(filter(None, said))) / 100)],
+    ),
+    (r"(?<=[0-9])(?:m|mil|mio)\b(?!/)", lambda: [Sense("MAGNITUDE", 1e6)]),
+    (r"(?<=[0-9])b\b", lambda: [Sense("MAGNITUDE", 1e9)]),
     (r"x(?=[0-9])", lambda: [Sense("MULTIPLY")]),
 ]
 _PATTERNS = [(re.compile(pattern), read) for pattern, read in _SPELLINGS]
-_OPENS = re.compile(rf"[-.'0-9十百第{''.join(_DIGITS)}]|[qx][0-9]")
+_OPENS = re.compile(rf"[-.'0-9十百第上下本这周星礼{''.join(_DIGITS)}]|[pqx][0-9]|(?<=[0-9])[mb]")
 
 
 def spellings(text: str, start: int) -> Iterator[tuple[int, list[Sense]]]:

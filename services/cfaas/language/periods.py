@@ -2,11 +2,12 @@
 
 import calendar
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, time, timedelta
 from itertools import pairwise
 from typing import Any
 
+from cfaas.language.choices import choose
 from cfaas.language.phrases import Period
 from cfaas.language.tokens import Token, Unclear
 from cfaas.messages import say
@@ -172,7 +173,7 @@ class CalendarClock:
             return _stretch(fields | {"year": self.last.year})
         if len(past) > 1 and not fields.keys() & {"last", "recent"}:
             spans = [f"{_text(start)} to {_text(end, is_end=True)}" for start, end in past[::-1]]
-            raise Unclear(date, say("needs its year"), spans)
+            return choose(Unclear(date, say("needs its year"), spans), past[::-1])
         return past[-1]
 
     def _relative(self, span: str, is_last: bool) -> Stretch:
@@ -294,14 +295,53 @@ def needed(clock: Clock | None, said: Token) -> Clock:
     return clock
 
 
+def usual_horizons(clock: Clock) -> list[int | str]:
+    """What to suggest where a forecast has no span."""
+    span = clock.step[1] if isinstance(clock, CalendarClock) else ""
+    usual: dict[str, list[int | str]] = {"d": ["7d", "30d"], "w": ["4w", "13w"], "mo": ["3mo", "1mo"]}
+    return ["24h", "7d"] if span in ("s", "m", "h") else usual.get(span, [1, 4])
+
+
+def steps_in(clock: Clock, count: float, span: str) -> float | None:
+    """How many of the table's steps a span holds, if that is always the same."""
+    if clock.is_step(count, span):
+        return 1
+    if isinstance(clock, CalendarClock):
+        for sizes in (_SECONDS, _MONTHS):
+            if span in sizes and clock.step[1] in sizes:
+                return count * sizes[span] / (clock.step[0] * sizes[clock.step[1]])
+    return None
+
+
+def earlier(window: dict[str, Any], clock: Clock, span: str | None) -> dict[str, Any]:
+    """The same stretch one `span` before, or with none, the stretch that ends as it starts."""
+    if isinstance(clock, Counter):
+        start, end = window["start"], window.get("end", clock.last)
+        back = clock.length(1, span) * clock.step if span else end - start + clock.step
+        return {"start": start - back, "end": end - back}
+    first, last = datetime.fromisoformat(window["start"]), window.get("end")
+    stop = clock.close
+    if last:
+        stop = datetime.fromisoformat(last) + (_SECOND if "T" in last else timedelta(days=1))
+    count, span = 1, span or "s"
+    if span == "s":
+        months = (stop.year - first.year) * 12 + stop.month - first.month
+        is_months = first == _floor(first, "mo") and stop == _floor(stop, "mo")
+        count, span = (months, "mo") if is_months else (int((stop - first) / _SECOND), "s")
+    ends = _move(first, -count, span), _move(stop, -count, span)
+    return {"start": _text(ends[0]), "end": _text(ends[1], is_end=True)}
+
+
 def place(said: Token, clock: Clock | None, future: bool) -> dict[str, Any]:
     """A period as a question's `window` or `horizon`. `future` is the sentence's tense."""
     period: Period = said.value
     if period.shape == "lasting" and not future:
         length = f"{period.count:g}{period.span}"
-        raise Unclear(
+        doubt = Unclear(
             said, say("could be past or future"), [f"the last {length}", f"the next {length}"]
         )
+        period = replace(period, shape=choose(doubt, ["horizon", "stretch"]))
+        said = replace(said, value=period)
     timeline = needed(clock, said)
     try:
         if period.shape in ("horizon", "lasting"):

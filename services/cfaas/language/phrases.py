@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 import lark
 
+from cfaas.language.choices import leave_out
 from cfaas.language.tokens import Sense, Token, Unclear
 from cfaas.messages import say
 from cfaas.schemas.catalog import Level
@@ -116,6 +117,16 @@ def _quantity(parts: _Parts) -> Sense:
     )
 
 
+def quantity_of(run: list[Token]) -> Quantity:
+    """Of tokens that the grammar has not seen."""
+    figures = _Parts(_Parts(run).all("NUMBER", "TENS", "AND_HALF", "MAGNITUDE"))
+    rest = _Parts(token for token in run if token not in figures)
+    if figures:
+        rest.append(Token(*_number(figures), run[0].start, run[-1].end))
+    quantity: Quantity = _quantity(rest).value
+    return quantity
+
+
 def _amount(parts: _Parts) -> Sense:
     *origin, quantity = (part.value for part in parts.all("QUANTITY"))
     return Sense("AMOUNT", Amount(quantity, parts.kind("TO_VALUE", "BY"), *origin))
@@ -202,6 +213,7 @@ _BUILDERS: dict[str, Callable[[_Parts], Sense]] = {
 }
 _REASONS = {
     "NO_DATES": say("names no exact dates. Give the first and the last"),
+    "OF_IT": say("is a share of something that is not named. Give the change itself"),
     "OR": say("offers a choice. Ask each question on its own"),
     "RANGE": say("is a range of names. List them"),
     "SOME_ROWS": say("does not say which rows. Name them"),
@@ -209,6 +221,8 @@ _REASONS = {
     "VAGUE": say("chooses rows by no exact test. Give a value, as in 'above 30'"),
 }
 """Kinds of token that the grammar has no place for, and why."""
+_SMALL = {"TO", "BY", "FROM", "THAT", "THAN", "GROUP", "PER", "EACH", "APIECE", "LAST", "FIRST"}
+_SMALL |= {"SHOULD", "BEST", "NEED", "WHO", "MOST", "WHICH", "AHEAD", "THROUGH", "SINCE", "LEVERS"}
 _PARSER = lark.Lark(
     (files(__package__) / "grammar.lark").read_text("utf-8"),
     start="question",
@@ -233,11 +247,11 @@ def parse(tokens: list[Token]) -> list[Clause]:
         try:
             parser.feed_token(terminal)
         except lark.UnexpectedToken:
-            raise _misplaced(tokens[max(index - 1, 0) : index + 1]) from None
+            return _without_one(tokens, index)
     try:
         tree = parser.feed_token(lark.Token("$END", ""))
     except lark.UnexpectedToken:
-        raise _misplaced(tokens[-2:]) from None
+        return _without_one(tokens, len(tokens) - 1)
     links = [None, *(_build(link) for link in tree.children[1::2])]
     return [
         Clause(link, [_build(phrase) for phrase in clause.children])
@@ -245,6 +259,13 @@ def parse(tokens: list[Token]) -> list[Clause]:
     ]
 
 
-def _misplaced(tokens: list[Token]) -> Unclear:
-    reason = _REASONS.get(tokens[-1].kind, say("is not understood where it stands"))
-    return Unclear(_Parts(tokens).whole, reason)
+def _without_one(tokens: list[Token], index: int) -> list[Clause]:
+    """A suggestion may do without a small word that has no place. Anything else is refused."""
+    near = range(max(index - 1, 0), index + 1)
+    reason = _REASONS.get(tokens[index].kind, say("is not understood where it stands"))
+    doubt = Unclear(_Parts(tokens[near[0] : index + 1]).whole, reason)
+    spare = [at for at in near if tokens[at].kind in _SMALL]
+    if not spare:
+        raise doubt
+    leave_out(Unclear(tokens[spare[-1]], reason))
+    return parse(tokens[: spare[-1]] + tokens[spare[-1] + 1 :])

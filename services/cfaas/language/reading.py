@@ -1,65 +1,163 @@
-"""A query's way: scan, tag, parse, assemble, and merge into the question."""
+"""A query's way: scan, find its kind, read it in each way that is open, and be sure or refuse."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 from pydantic import ValidationError
 
 from cfaas.errors import InvalidInput
-from cfaas.language.meaning import Meaning
+from cfaas.language.choices import Ranked, choose, ranked
+from cfaas.language.intents import read_intent
+from cfaas.language.meaning import Setting
 from cfaas.language.periods import clock_of
-from cfaas.language.phrases import parse
+from cfaas.language.restating import restate
 from cfaas.language.scanner import scan
-from cfaas.language.tagging import tag
+from cfaas.language.times_of_day import read_calendar
+from cfaas.language.patterns import Sentence
 from cfaas.language.tokens import Token, Unclear, has_han, tidy
 from cfaas.language.vocabulary import Events, events_of, vocabulary_of
-from cfaas.messages import ITEMS, prefer, request_language, say
+from cfaas.messages import ITEMS, prefer, request_language, say, translate
 from cfaas.schemas.answer import Language
 from cfaas.schemas.catalog import Catalog
 from cfaas.schemas.question import Question
+from cfaas.schemas.searches import SCHEMAS
 
 MAX_LENGTH = 2000
 """After tidying, which spells some single characters out as whole words."""
+MOST_SUGGESTIONS = 3
+MOST_RUNS, MOST_CHARACTERS = 12, 3000
+"""A sentence is read at most this often, and a long one less, so that a refusal stays cheap."""
 _NAMED = ("INPUT", "OUTCOME", "LABEL", "LEVEL", "MEMBER", "ANCHOR")
+_PAST = {"did", "was", "were", "has", "have", "had", "了", "过"}
 _NO_ANCHORS = events_of(())
+_KINDS = {schema: kind for kind, schema in SCHEMAS.items()}
+
+Check = Callable[[str, dict[str, Any]], bool]
+"""Whether a request of some kind would be answered."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a sentence calls for: the kind of request, and its body, which has no `query`."""
+
+    kind: str
+    fields: dict[str, Any]
 
 
 def understand(
-    question: Question, catalog: Catalog, anchors: Events = _NO_ANCHORS
+    question: Question, catalog: Catalog, anchors: Events = _NO_ANCHORS, check: Check | None = None
 ) -> tuple[Question, Language]:
     """The question with its query folded into the fields that it left out, and the language.
 
-    Raises InvalidInput, as `unclear_query` with `part` and `candidates`, rather than drop a word.
+    Raises InvalidInput, as `unclear_query` with `part`, `candidates` and `suggestions`, rather
+    than drop a word, guess between readings or answer another kind of question.
     """
     if question.query is None:
         prefer(language := question.language or request_language())
         return question, language
-    query = tidy(question.query)
-    prefer(question.language or ("zh" if has_han(query) else "en"))  # Until its words are known.
-    whole = Token("QUERY", None, 0, len(query))
-    try:
-        if len(query) > MAX_LENGTH:
-            raise Unclear(whole, say("is too long"))
-        vocabulary, clock = vocabulary_of(catalog), clock_of(catalog)
-        tokens = scan(query, vocabulary, anchors)
-        prefer(language := question.language or _language(tokens))
-        clauses = parse(tag(tokens, clock.years if clock else range(0)))
-        said = Meaning(clauses, vocabulary, clock, question).fields
-        given = {name: value for name, value in question if value is not None and name != "query"}
+    reader = _Reader(question, catalog, anchors, _KINDS[type(question)])
+    fields = reader.sure(check).fields
+    return type(question).model_validate(fields), reader.language
+
+
+def route(
+    question: Question, catalog: Catalog, anchors: Events = _NO_ANCHORS, check: Check | None = None
+) -> tuple[Request, Language]:
+    """As `understand`, but the words choose the kind of request."""
+    reader = _Reader(question, catalog, anchors, None)
+    return reader.sure(check), reader.language
+
+
+def suggestion(
+    request: Request, catalog: Catalog, language: Language, left_out: list[str] | None = None
+) -> dict[str, Any]:
+    text = restate(request.kind, request.fields, catalog, language)
+    if left_out:
+        text = say("Leaving out '{words}': {text}", words=ITEMS.join(left_out), text=text)
+    fields = request.fields | ({"language": language} if language != "en" else {})
+    return {"text": translate(text, language), "kind": request.kind, "request": fields}
+
+
+class _Reader:
+    def __init__(self, asked: Question, catalog: Catalog, anchors: Events, kind: str | None):
+        """`kind` is that of the route that was asked, if it has one."""
+        self.asked, self.catalog, self.anchors, self.kind = asked, catalog, anchors, kind
+        self.query = tidy(asked.query or "")
+        self.whole = Token("QUERY", None, 0, len(self.query))
+        self.language: Language = asked.language or ("zh" if has_han(self.query) else "en")
+        self.given = asked.model_dump(
+            mode="json", exclude_unset=True, exclude_none=True, exclude={"query"}
+        )
+
+    def sure(self, check: Check | None) -> Request:
+        found = ranked(self._read, min(MOST_RUNS, 1 + MOST_CHARACTERS // (len(self.query) + 1)))
+        prefer(self.language)
+        if found.doubt is None:
+            return found.readings[0][0]
+        raise self._refusal(found, found.doubt, check)
+
+    def _read(self) -> Request:
+        if len(self.query) > MAX_LENGTH:
+            raise Unclear(self.whole, say("is too long"))
+        vocabulary, clock = vocabulary_of(self.catalog), clock_of(self.catalog)
+        tokens = scan(self.query, vocabulary, self.anchors)
+        self.language = self.asked.language or _language(tokens)
+        past = [Token("PAST", None, t.start, t.end) for t in tokens if t.text in _PAST]
+        sentence = Sentence([token for token in tokens if token.kind != "SKIP"])
+        read_calendar(sentence, clock)
+        setting = Setting(vocabulary, clock, self.asked, self.whole, past)
+        kind, said = read_intent(sentence.tokens, setting)
+        given = self.given
         if not said and not given.keys() & {"intervention", "without", "horizon", "outcome"}:
-            raise Unclear(whole, say("asks nothing"), catalog.spec.variables)
-        return _merge(type(question), said, given, whole), language
-    except Unclear as unclear:
-        part = query[unclear.start : unclear.end]
-        mend = "" if ". " in unclear.reason else say(" Reword it, or use the structured fields.")
-        if unclear.candidates:
-            mend = say(" Candidates: {names}.", names=ITEMS.join(unclear.candidates))
-        raise InvalidInput(
-            say("'{part}' {reason}.{mend}", part=part, reason=unclear.reason, mend=mend),
+            if kind == "counterfactual":
+                raise Unclear(self.whole, say("asks nothing"), self.catalog.spec.variables)
+        if self.kind and kind == "counterfactual":  # Any route takes an outcome and some rows.
+            kind = self.kind
+        elif self.kind and kind != self.kind:
+            reason = say("is a request of the kind '{kind}'. Post it to /v1/questions", kind=kind)
+            choose(Unclear(self.whole, reason), [None])
+            given = {name: its for name, its in given.items() if name in Question.model_fields}
+        is_named = (said | given).keys() & {"outcome", "within"} or len(vocabulary.finals) < 2
+        if not (self.kind or is_named):
+            doubt = Unclear(self.whole, say("does not name one outcome"), vocabulary.finals)
+            said["outcome"] = choose(doubt, vocabulary.finals)
+        return Request(kind, self._merged(kind, said, given))
+
+    def _merged(self, kind: str, said: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
+        if given.keys() & {"window", "horizon"}:  # Each stands in place of the other.
+            said = {name: its for name, its in said.items() if name not in ("window", "horizon")}
+        if "outcome" in given:
+            said = {name: its for name, its in said.items() if name != "also" or given["outcome"] == said["outcome"]}
+        fields = said | given
+        try:
+            if schema := SCHEMAS.get(kind):  # type: ignore[call-overload]
+                schema.model_validate(fields)
+        except ValidationError as error:
+            reason = say("makes no valid question: {error}", error=error.errors()[0]["msg"])
+            raise Unclear(self.whole, reason) from None
+        return fields
+
+    def _refusal(self, found: Ranked[Request], doubt: Unclear, check: Check | None) -> InvalidInput:
+        suggestions: list[dict[str, Any]] = []
+        for request, left_out in found.readings:
+            if len(suggestions) < MOST_SUGGESTIONS and (not check or check(request.kind, request.fields)):
+                words = [self.query[part.start : part.end] for part in left_out]
+                suggestions.append(suggestion(request, self.catalog, self.language, words))
+        part = self.query[doubt.start : doubt.end]
+        mend = "" if ". " in doubt.reason else say(" Reword it, or use the structured fields.")
+        if doubt.candidates:
+            mend = say(" Candidates: {names}.", names=ITEMS.join(doubt.candidates))
+        if suggestions:
+            mend += say(" Did you mean: {text}", text=suggestions[0]["text"])
+        return InvalidInput(
+            say("'{part}' {reason}.{mend}", part=part, reason=doubt.reason, mend=mend),
             code="unclear_query",
             pointer="/query",
             part=part,
-            candidates=unclear.candidates,
-        ) from None
+            candidates=[translate(candidate, self.language) for candidate in doubt.candidates],
+            suggestions=suggestions,
+        )
 
 
 def _language(tokens: list[Token]) -> Language:
@@ -68,16 +166,3 @@ def _language(tokens: list[Token]) -> Language:
     is_english = any(word.isascii() and word.isalpha() for word in words)
     telling = words if is_english else [token.text for token in tokens]
     return "zh" if any(map(has_han, telling)) else "en"
-
-
-def _merge(
-    schema: type[Question], said: dict[str, Any], given: dict[str, Any], whole: Token
-) -> Question:
-    if given.keys() & {"window", "horizon"}:  # Each stands in place of the other.
-        said = {name: value for name, value in said.items() if name not in ("window", "horizon")}
-    try:
-        return schema.model_validate(said | given)
-    except ValidationError as error:
-        raise Unclear(
-            whole, say("makes no valid question: {error}", error=error.errors()[0]["msg"])
-        ) from None

@@ -10,6 +10,7 @@ from cfaas.schemas.answer import Language
 from cfaas.schemas.catalog import Catalog
 from cfaas.schemas.common import Comparison, Where, Window
 from cfaas.schemas.question import Change, Intervention, Question
+from cfaas.schemas.spec import Spec
 
 _FORMULA = re.compile(r"`?(.+?)`?(?: ([-+*]) ([0-9.]+))?")
 _DURATION = re.compile(r"([0-9]+)([a-z]*)")
@@ -118,19 +119,24 @@ class _Speaker:
         return self.say("step", moment) if is_step else str(moment)
 
     def name(self, column: str) -> str:
-        variable = self.catalog.spec.variables.get(column)
-        return self.native([column, *(variable.aliases if variable else [])])
+        return native_name(self.catalog.spec, column, self.language)
 
     def value(self, column: str, value: Any) -> str:
         if not isinstance(value, str):
             return _number(value)
         variable = self.catalog.spec.variables.get(column)
-        return self.native([value, *(variable.levels.get(value, []) if variable else [])])
+        return _native([value, *(variable.levels.get(value, []) if variable else [])], self.language)
 
-    def native(self, names: list[str]) -> str:
-        """The first name in the language's own script."""
-        fitting = (name for name in names if has_han(name) == (self.language == "zh"))
-        return next(fitting, names[0]).replace("_", " ")
+
+def native_name(spec: Spec, column: str, language: Language) -> str:
+    variable = spec.variables.get(column)
+    return _native([column, *(variable.aliases if variable else [])], language)
+
+
+def _native(names: list[str], language: Language) -> str:
+    """The first name in the language's own script."""
+    fitting = (name for name in names if has_han(name) == (language == "zh"))
+    return next(fitting, names[0]).replace("_", " ")
 
 
 def _number(value: float) -> str:

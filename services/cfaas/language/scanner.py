@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from cfaas.language.choices import choose, leave_out
+from cfaas.language.names import Levers
 from cfaas.language.lexicon import ATOM, SYNONYMS, WORDS
 from cfaas.language.numerals import spellings
 from cfaas.language.tokens import HAN, Sense, Token, Unclear, fold, key
@@ -24,7 +26,7 @@ _MEASURES = {"PERCENT", "UNIT", "POINTS", "TIMES", "SPAN"}
 
 def scan(query: str, vocabulary: Vocabulary, events: Events) -> list[Token]:
     """The tokens of a tidied query. Every character belongs to one, or the query is refused."""
-    tokens = _segment(fold(query), vocabulary, events)
+    tokens = _mended(_segment(fold(query), vocabulary, events), query, vocabulary)
     _wake_shy_levels(tokens, query, vocabulary)
     for index, token in enumerate(tokens):
         before = [other for other in tokens[max(index - 3, 0) : index] if other.kind != "SKIP"]
@@ -50,9 +52,53 @@ def scan(query: str, vocabulary: Vocabulary, events: Events) -> list[Token]:
             token.mean(_concept(token, tokens[:index], vocabulary))
         elif token.kind == "SEVERAL":
             token.mean(_choose(token, tokens[max(index - 3, 0) : index + 2]))
-        elif token.kind == "UNKNOWN" or _is_unknown_label(token, query):
+        elif _is_unknown_label(token, query):
             raise _unknown(tokens[index:], query, vocabulary)
-    return tokens
+    return _joined_names(tokens, vocabulary)
+
+
+def _mended(tokens: list[Token], query: str, vocabulary: Vocabulary) -> list[Token]:
+    """Spells families out. An unknown word is taken for a near name, or left out, to suggest."""
+    mended: list[Token] = []
+    reached = 0
+    for index, token in enumerate(tokens):
+        if token.start < reached:
+            continue
+        senses = [Sense("SKIP" if token.kind == "FILLER" else token.kind, token.value)]
+        if token.kind == "FAMILY":
+            column, levels = token.value
+            each = [[Sense("AND"), Sense("MEMBER", (column, level))] for level in levels]
+            senses = [sense for pair in each for sense in pair][1:]
+        elif senses == [("ROWS", "some")] and not vocabulary.is_of_everyone(token.text):
+            leave_out(Unclear(token, say("names rows that this table does not have")))
+        elif token.kind == "UNKNOWN":
+            doubt = _unknown(tokens[index:], query, vocabulary)
+            near = vocabulary.alike(fold(query[doubt.start : doubt.end]))
+            meant, reached = choose(doubt, [*near, None]), doubt.end
+            if meant is None:
+                leave_out(doubt)
+            senses = [meant or Sense("SKIP")]
+        mended += [Token(*sense, token.start, token.end, token.text) for sense in senses]
+    return mended
+
+
+def _joined_names(tokens: list[Token], vocabulary: Vocabulary) -> list[Token]:
+    """Two words of one name are one token, and "marketing" beside no channel is all of them."""
+    kept: list[Token] = []
+    for token in tokens:
+        last = kept[-1] if kept else None
+        if last and token.kind in _NAMES and (last.kind, last.value) == (token.kind, token.value):
+            last.end = token.end
+        else:
+            kept.append(token)
+    for index, token in enumerate(kept):
+        if token.kind == "CHANNELS" and token.value:
+            near = [one for one in kept[max(index - 1, 0) : index + 2] if one.kind == "INPUT"]
+            if near or not vocabulary.spending:
+                token.mean(Sense("MEASURE"))
+            else:
+                token.mean(Sense("INPUT", Levers.of(vocabulary.spending)))
+    return kept
 
 
 def _readings(
@@ -150,8 +196,8 @@ def _concept(token: Token, before: list[Token], vocabulary: Vocabulary) -> Sense
             return Sense("SKIP")  # 竞品降价 is the rival's price.
     names = vocabulary.called(token.value)
     if len(names) != 1:
-        names = names or vocabulary.spec.named("lever", "condition")
-        raise Unclear(token, say("does not say which variable it means"), names)
+        known = names or vocabulary.spec.named("lever", "condition")
+        names = [choose(Unclear(token, say("does not say which variable it means"), known), names)]
     return vocabulary.name_sense(names[0])
 
 
@@ -179,8 +225,12 @@ def _choose(token: Token, neighbours: list[Token]) -> Sense:
     chosen = [sense for sense in senses if sense.kind in _LEVELS and sense.value[0] in beside]
     if len(chosen) == 1 or all(sense.kind == "UNIT" for sense in senses):
         return (chosen or senses)[0]
-    names = [" ".join(map(str, v)) if kind in _LEVELS else v for kind, v in senses]
-    raise Unclear(token, say("has more than one reading"), names)
+    # "Paid" in "paid search" is a part of several names, and its neighbour says which.
+    if len(same := [sense for sense in senses if sense.kind in _NAMES and sense.value in beside]) == 1:
+        return same[0]
+    names = [" ".join(map(str, v)) if kind in (*_LEVELS, "FAMILY") else v for kind, v in senses]
+    options = [sense for sense in senses if sense.kind != "FAMILY"]
+    return choose(Unclear(token, say("has more than one reading"), names), options)
 
 
 def _is_unknown_label(token: Token, query: str) -> bool:

@@ -1,40 +1,54 @@
 """Decides whether a place or time belongs to the whole question or to one change."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from cfaas.language.statements import Part, Statement
+from cfaas.language.times_of_day import TimePart
 from cfaas.language.tokens import Placed, Unclear
 from cfaas.messages import say
 
 
+Column = str | TimePart | None
+
+
 @dataclass
 class Limit:
-    """One column's test, or with no column, a window."""
+    """A test of a column or of a part of the time, or with neither, a window."""
 
-    column: str | None
+    column: Column
     value: Any
     part: Part
     said: Placed
 
 
-Limits = dict[str | None, Any]
+Limits = dict[Column, Any]
 
 
 def as_fields(limits: Limits) -> dict[str, Any]:
-    where = {column: test for column, test in limits.items() if column is not None}
-    return {
-        name: value for name, value in [("where", where), ("window", limits.get(None))] if value
+    fields = {
+        "where": {column: test for column, test in limits.items() if isinstance(column, str)},
+        "when": {part.value: test for part, test in limits.items() if isinstance(part, TimePart)},
+        "window": limits.get(None),
     }
+    return {name: value for name, value in fields.items() if value}
 
 
 def attach(
-    limits: list[Limit], parts: list[Part], changes: list[Statement], is_forecast: bool
+    limits: list[Limit],
+    parts: list[Part],
+    changes: list[Statement],
+    is_forecast: bool,
+    only_acts: Callable[[Limit], bool],
 ) -> tuple[Limits, dict[Part, Limits]]:
-    """The question's limits, and those that a part keeps for its own changes."""
+    """The question's limits, and those that a part keeps for its own changes.
+
+    `only_acts` says whether a limit on all the changes leaves the outcome measured on every row.
+    """
     acting = {change.part: change for change in reversed(changes)}
-    by_column: dict[str | None, list[Limit]] = defaultdict(list)
+    by_column: dict[Column, list[Limit]] = defaultdict(list)
     for limit in limits:
         by_column[limit.column].append(limit)
     shared: Limits = {}
@@ -48,6 +62,9 @@ def attach(
             is_alone = len(held) == 1 and not everywhere and not is_past_of_forecast
             if part in acting and not (is_alone and _covers_all(limit, changes)):
                 own[part][column] = limit.value
+            elif is_alone and changes and only_acts(limit):
+                for one in acting:
+                    own[one][column] = limit.value
             elif shared.setdefault(column, limit.value) != limit.value or is_past_of_forecast:
                 raise Unclear(limit.said, say("conflicts with another part of the question"))
         for change in changes:
@@ -77,16 +94,12 @@ def _owner(
     part: Part, parts: list[Part], acting: dict[Part, Statement], held: dict[Part, Limit]
 ) -> Part:
     """A part that is only scope continues the last list, or else leads to what follows."""
-    if part in acting or _asks(part):
+    if part in acting or part.asks:
         return part
     if held and part.link == "AND":
         return list(held)[-1]
     following = parts[parts.index(part) :]
-    return next((p for p in following if p in acting or _asks(p)), list(held or [part])[-1])
-
-
-def _asks(part: Part) -> bool:
-    return any("OUTCOME" in s.slots for s in part.statements) or bool(part.says("WOULD"))
+    return next((p for p in following if p in acting or p.asks), list(held or [part])[-1])
 
 
 def _joined(one: Limit, other: Limit) -> Limit:

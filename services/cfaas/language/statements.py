@@ -14,8 +14,13 @@ class Part:
     """A clause with its subordinate clauses. Scope said in a part belongs first to that part."""
 
     link: str
+    start: int = 0
     statements: list["Statement"] = field(default_factory=list)
     asides: list[Token] = field(default_factory=list)
+
+    @property
+    def asks(self) -> bool:
+        return any("OUTCOME" in s.slots for s in self.statements) or bool(self.says("WOULD"))
 
     def says(self, *kinds: str) -> list[Token]:
         return [aside for aside in self.asides if aside.kind in kinds]
@@ -47,6 +52,8 @@ class Statement:
     """Beside a noun: "rural customers"."""
     partner: "Statement | None" = None
     """The statement that it shares a verb or value with."""
+    each: float | None = None
+    """With "a week" or "per store": what turns its figure into one row's."""
 
     @property
     def start(self) -> int:

@@ -9,30 +9,12 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from cfaas.language.patterns import pattern
 from cfaas.language.tokens import Token
 
 Test = Callable[[Token, range], bool]
 
 _REACH = 30
-_CLASSES = {
-    "date": "DATE|MONTH|QUARTER|HALF_YEAR|YEARS_AGO|LAST_YEAR|SLASHED|DAY|YEAR|STEP",
-    "opens_quantity": "NUMBER|TENS|FRACTION|SIGN|CURRENCY|REBATE|FACTOR|FACTOR_OF",
-    "ends_quantity": "NUMBER|TENS|FRACTION|MAGNITUDE|PERCENT|POINTS|TIMES|UNIT|FACTOR",
-    "measure": "PERCENT|POINTS|TIMES|UNIT|MAGNITUDE|SPAN",
-    "ratio": "PERCENT|FRACTION|TIMES|FACTOR",
-    "direction": "UP|DOWN",
-    "verb": "UP|DOWN|SET|CHANGE|STOP|MULTIPLY|DIVIDE|MATCH|UNDERCUT|DISCOUNT|FACTOR|OWN_VERB",
-    "joiner": "AND|OR|COMMA",
-    "stop": "END|AND|COMMA|IF|WITH|WHEN|WHERE|ASK|VERSUS",
-    "relative": "LAST|RECENT|NEXT|THIS|FIRST",
-    "noun": "ROWS|LABEL",
-    "range": "TO|DASH|THROUGH",
-}
-
-
-def _pattern(kinds: str) -> str:
-    kinds = re.sub(r"<(\w+)>", lambda name: f"(?:{_CLASSES[name[1]]})", kinds)
-    return re.sub(r"[A-Z_]{2,}", r"(?:\g<0>,)", kinds).replace(" ", "").replace("ANY", r"\w+")
 
 
 @dataclass(frozen=True)
@@ -58,8 +40,8 @@ def _rule(
     before: str = "",
     test: Test | None = None,
 ) -> TagRule:
-    left = re.compile(f",(?:{_pattern(after)})$")
-    return TagRule(frozenset(kinds.split()), becomes, left, re.compile(_pattern(before)), test)
+    left = re.compile(f",(?:{pattern(after)})$")
+    return TagRule(frozenset(kinds.split()), becomes, left, re.compile(pattern(before)), test)
 
 
 def _is_year(token: Token, _: range) -> bool:
@@ -95,7 +77,7 @@ _RULES = [
     _rule("ON", "OWN_VERB", after="INPUT MEASURE? IS?", before="<stop>"),
     # Articles, signs and currencies.
     _rule("ARTICLE", "PER", after="<ends_quantity>", before="SPAN"),
-    _rule("ARTICLE", "NUMBER", before="UNIT|POINTS|MAGNITUDE|PERCENT|SPAN"),
+    _rule("ARTICLE", "NUMBER", before="UNIT (?!NUMBER)|POINTS|MAGNITUDE|PERCENT|SPAN"),
     _rule("ARTICLE", "SKIP"),
     _rule("DASH", "SKIP", after="NUMBER", before="<measure>"),
     _rule("DASH", "SIGN", after="INPUT", before="NUMBER|UNIT"),
@@ -197,8 +179,7 @@ _RULES = [
     _rule("GROUP", "EACH", before="NUMBER SPAN"),
     _rule("GROUP", "SKIP", before="GROUP|EACH|PER|<opens_quantity>|SUM|MEAN|LEVEL"),
     _rule("PER", "MEAN", before="ROWS"),
-    _rule("EACH EVERY", "ALL", before="ROWS|THING"),
-    _rule("EVERY", "ALL", before="LABEL"),
+    _rule("EACH EVERY GROUP", "EACH_ROW", before="ROWS|THING"),
     _rule("EVERY", "EACH"),
     _rule("AND COMMA", "GROUP", after="GROUP (LABEL|INPUT|SPAN)", before="(LABEL|SPAN) (?!MEMBER)"),
     _rule("LABEL", "GROUPED", after="GROUP|PER|EACH"),

@@ -48,7 +48,7 @@ class Unclear(Exception):
         super().__init__(reason)
         self.start, self.end = part.start, part.end
         self.reason = reason
-        self.candidates = [str(candidate) for candidate in candidates][:12]
+        self.candidates = [one if isinstance(one, str) else str(one) for one in candidates][:12]
 
 
 def the_one(noun: str, said: Sequence[tuple[Value, Placed]]) -> Value | None:

@@ -6,7 +6,7 @@ import re
 from cfaas.language.lexicon import WORDS
 from cfaas.language.phrases import Quantity
 from cfaas.language.statements import Statement
-from cfaas.language.tokens import Unclear
+from cfaas.language.tokens import Placed, Unclear
 from cfaas.language.vocabulary import Vocabulary
 from cfaas.messages import say
 
@@ -48,6 +48,8 @@ def whole(column: str, vocabulary: Vocabulary) -> float | None:
     if unit := vocabulary.unit(column):
         return _WHOLES.get(unit)
     held = vocabulary.columns.get(column)
+    if held and held.kind == "binary" and vocabulary.role(column) == "outcome":
+        return 1.0
     if held is None or held.low is None or held.high is None or held.low < 0:
         return None
     if held.high <= 1:
@@ -63,7 +65,10 @@ def _highest(column: str, vocabulary: Vocabulary) -> float:
 
 def value_of(quantity: Quantity, said: Statement, vocabulary: Vocabulary) -> float:
     """A level of the statement's variable, or a distance between two levels."""
-    column = said.target
+    return figure_of(quantity, said.target, said, vocabulary)
+
+
+def figure_of(quantity: Quantity, column: str, said: Placed, vocabulary: Vocabulary) -> float:
     unit, full = vocabulary.unit(column), whole(column, vocabulary)
     if quantity.form in ("percent", "points") and full:
         return rounded(quantity.value * full / 100)

@@ -3,18 +3,22 @@
 import re
 import weakref
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from difflib import get_close_matches
 from typing import Protocol
 
 from cfaas.language.lexicon import CONCEPTS, SYNONYMS, WORDS, Dictionary, conjugations, plurals
+from cfaas.language.names import Levers, is_spending, short_names, split_unit
 from cfaas.language.tokens import HAN, Sense, has_han, key, tidy
 from cfaas.schemas.catalog import Catalog, Level
 
-_VAGUE = {"ROWS", "THING", "MEASURE", "YIELD", "DISCOUNT", "NO_DATES"}
+_VAGUE = {"ROWS", "THING", "MEASURE", "YIELD", "DISCOUNT", "NO_DATES", "FILLER", "SEASON"}
+_VAGUE |= {"DAYPART", "CHANNELS", "ROI", "ACCURACY", "RATE", "USE", "LEVERS", "WEEKDAY", "TRY"}
+_VAGUE |= {"RULES", "ORIGINS", "CAPACITY", "RANK", "BUDGET", "RESPOND", "INDIVIDUAL"}
 """General words, which yield to a context that gives them a meaning of its own."""
-_AFFIXES = re.compile(r"^(is |has |是否)| (pct|percent|rate|depth|level|amount|flag|usd)$")
-"""What a column's name has and speech leaves out."""
+_OURS = {"price", "prices", "cost", "spend", "discount", "promo", "promotion", "sales", "rate"}
+_MOST_IN_FAMILIES = 500
+_MONEY = {"usd", "cny", "eur", "gbp", "money"}
 
 
 class NamedAnchor(Protocol):
@@ -35,6 +39,11 @@ def _is_free(word: str) -> bool:
     return bool(word) and not re.fullmatch(r"[-+\d.,%零一二两三四五六七八九十]+", word)
 
 
+def _is_spare(word: str) -> bool:
+    """Whether a part of a name can take the word, which only an idle word of ours allows."""
+    return word not in WORDS.entries or WORDS.entries[word][0].kind == "FILLER"
+
+
 def _variants(word: str, is_action: bool) -> Iterator[str]:
     yield from plurals(word)
     if " " in word:
@@ -53,21 +62,31 @@ class Vocabulary:
     """A catalog's words, in order of right: as written, inflected, synonyms, parts of names."""
 
     def __init__(self, catalog: Catalog) -> None:
-        self.spec, self.columns = catalog.spec, catalog.columns
+        self.spec, self.columns, self.rows = catalog.spec, catalog.columns, catalog.rows
         self.shy: dict[str, dict[str, Level]] = defaultdict(dict)
         """Levels such as 3, A or none, by word and column. They count only beside their column."""
         self.spellings: set[str] = set()
         names = list(self._names())
         written = [*names, *self._levels({word for word, _ in names})]
-        stems = [(_AFFIXES.sub("", word), sense) for word, sense in names if sense.kind == "INPUT"]
+        stems = [(short, sense) for word, sense in self._names(str) for short in short_names(word)]
         spoken = [*written, *stems]
         synonyms = [(other, sense) for word, sense in spoken for other in _synonyms(word)]
         self._senses: dict[str, list[Sense]] = {}
         self._add(written)
+        self._group_shared_aliases()
+        parts = list(self._parts(stems))
+        alike = [(other, sense) for word, sense in parts for other in _synonyms(word)]
         for tier in (stems, self._inflected(spoken), synonyms, self._inflected(synonyms)):
             self._add((word, sense) for word, sense in tier if _is_free(word))
-        self._add(pair for pair in self._units() if pair[0] not in WORDS.entries)
-        self._add(pair for pair in self._parts(names) if pair[0] not in WORDS.entries)
+        for tier in (self._units(), self._families(), parts, alike, self._inflected(parts)):
+            self._add(pair for pair in tier if _is_spare(pair[0]))
+        numbers = [name for name in self.spec.named("lever") if self.kind(name) == "number"]
+        self.spending = [n for n in numbers if is_spending(self.spec, n, self._is_money(n))]
+        """The levers that "all marketing spend" covers."""
+        outcomes = self.spec.named("outcome")
+        causes = {cause for name in outcomes for cause in self.spec.causes_of(name)}
+        self.finals = [name for name in outcomes if name not in {*causes, self.spec.duration}]
+        """The outcomes that a question may leave unnamed, if there is one."""
         self.words = Dictionary(self._senses)
         self._offered = sorted({word for word, sense in written if not self._is_private(sense)})
 
@@ -88,7 +107,22 @@ class Vocabulary:
 
     def unit(self, column: str) -> str:
         variable = self.spec.variables.get(column)
-        return key(variable.unit) if variable and variable.unit else ""
+        return key(variable.unit) if variable and variable.unit else split_unit(column)[1]
+
+    def _is_money(self, column: str) -> bool:
+        sense = WORDS.entries.get(self.unit(column), [Sense("")])[0]
+        return sense.kind == "UNIT" and sense.value.partition("*")[0] in _MONEY
+
+    def is_of_everyone(self, noun: str) -> bool:
+        """Whether a noun such as "members" is what the rows are, and not a kind among them."""
+        named = " ".join(word for word, _ in self._names())
+        return self.spec.time is None or noun.removesuffix("s") in named
+
+    def alike(self, word: str) -> list[Sense]:
+        """What a slip of the keys may have meant."""
+        near = [name for name in self._offered if name[:1] == word[:1]][:300]
+        found = get_close_matches(word[:50], near, n=2, cutoff=0.75)
+        return [sense for name in found for sense in self._senses[name]]
 
     def called(self, concept: str) -> list[str]:
         """The variables that go by an everyday name, such as price."""
@@ -107,11 +141,33 @@ class Vocabulary:
                 found[word][sense] = None
         self._senses |= {word: list(senses) for word, senses in found.items()}
 
-    def _names(self) -> Iterator[tuple[str, Sense]]:
+    def _group_shared_aliases(self) -> None:
+        """An alias that several levers share names them all."""
+        for word, senses in self._senses.items():
+            names = [sense.value for sense in senses if sense.kind == "INPUT"]
+            if len(names) == len(senses) > 1 and all(self.role(n) == "lever" for n in names):
+                self._senses[word] = [Sense("INPUT", Levers.of(names))]
+
+    def _families(self) -> Iterator[tuple[str, Sense]]:
+        """The first words of labels: "Tropicana" is each product whose name begins so."""
+        for name, column in self.columns.items():
+            is_subject = self.spec.privacy is not None and name == self.spec.privacy.subject
+            if self.role(name) != "label" or is_subject or len(column.levels) > _MOST_IN_FAMILIES:
+                continue
+            families: dict[str, list[Level]] = defaultdict(list)
+            for level in column.levels:
+                words = key(level).split()
+                for count in range(1, len(words)):
+                    families[" ".join(words[:count])].append(level)
+            for word, levels in families.items():
+                if len(word) > 2 and _is_free(word):
+                    yield word, Sense("FAMILY", (name, tuple(levels)))
+
+    def _names(self, spelt: Callable[[str], str] = key) -> Iterator[tuple[str, Sense]]:
         for name in dict.fromkeys([*self.spec.variables, *self.spec.entities]):
             variable = self.spec.variables.get(name)
             for word in [name, *(variable.aliases if variable else [])]:
-                yield key(word), self.name_sense(name)
+                yield spelt(word), self.name_sense(name)
 
     def _levels(self, names: set[str]) -> Iterator[tuple[str, Sense]]:
         for name, column in self.columns.items():
@@ -133,7 +189,8 @@ class Vocabulary:
 
     def _inflected(self, words: list[tuple[str, Sense]]) -> Iterator[tuple[str, Sense]]:
         for word, sense in words:
-            is_switch = sense.kind == "INPUT" and self.kind(sense.value) == "binary"
+            is_switch = sense.kind in ("INPUT", "OUTCOME") and self.kind(sense.value) == "binary"
+            is_switch |= sense.kind == "OUTCOME" and " " not in word
             for variant in _variants(word, is_switch or sense.kind == "LEVEL"):
                 yield variant, sense
 
@@ -147,7 +204,8 @@ class Vocabulary:
         for word, sense in names:
             parts = word.split()
             # "Price" is not short for the competitor's price, though "competitor" is.
-            for part in parts[:1] if self.role(sense.value) == "condition" else parts:
+            is_whole = self.role(sense.value) != "condition"
+            for part in [p for at, p in enumerate(parts) if is_whole or not at or p not in _OURS]:
                 if len(part) > 3 and part.isalpha() and sense.kind != "LABEL":
                     yield from ((form, sense) for form in [part, *plurals(part)])
 

@@ -5,20 +5,28 @@
 
 verbs:
   UP: >-
-    increase | raise | rise | boost | lift | hike | grow | add | bump | bump up | go up | climb |
-    jump | improve | gain | ramp up | scale up | step up | push up | turn up | mark up | expand |
-    surge | warm | dial up | top up
+    raise | grow | add | go up | climb | improve | ramp up | scale up | step up | push up |
+    turn up | mark up | expand | warm | dial up | top up | bump up | up | raise up | beef up |
+    pump up | crank up | soar | shoot up | pick up | lengthen | extend | widen | hire | upgrade |
+    strengthen | lift | rise | increase | hike | bump | jump | spike | surge | gain | boost
   DOWN: >-
-    decrease | reduce | lower | cut | cut back | cut down | drop | fall | slash | trim | decline |
-    shrink | go down | come down | dip | scale back | scale down | bring down | turn down |
-    mark down | subtract | lose | cool | dial down | dial back | pull back | knock | shave
-  SET: set | fix | pin | put | place | become | reach | hit | lock | freeze | mark | turn | push | bring
-  CHANGE: change | adjust | move | shift | switch | swap | alter | vary | differ | convert | transfer |
+    reduce | lower | cut back | cut down | slash | trim | shrink | go down | come down |
+    scale back | scale down | bring down | turn down | mark down | subtract | lose | cool |
+    dial down | dial back | pull back | knock | shave | sink | plunge | tank | crash | collapse |
+    taper | shorten | narrow | ease | slide | slip | plummet | lag | underperform | tumble | save |
+    weaken | curb | drop | dip | decline | fall | cut | decrease | slump
+  SET: >-
+    set | fix | pin | put | place | become | reach | hit | lock | freeze | mark | turn | push |
+    bring | cap | standardize | standardise | run at | hold at
+  CHANGE: >-
+    change | adjust | move | shift | switch | swap | alter | vary | differ | convert | transfer |
     reallocate | redirect
   STOP: >-
     stop | turn off | switch off | shut off | shut down | cut off | cut out | disable | cancel |
     remove | eliminate | pause | halt | scrap | skip | suspend | kill | discontinue | zero out |
-    get rid of | do away with | withdraw | withhold | axe | ditch | avoid | prevent | deactivate
+    get rid of | do away with | withdraw | withhold | axe | ditch | avoid | deactivate | end |
+    pull | quit | cease | drop out | go dark on | shut | waive | abolish | take away | phase out |
+    zero
   CONTRAST: compare
   MULTIPLY: multiply | scale
   DIVIDE: divide
@@ -29,78 +37,162 @@ verbs:
   FACTOR 3: triple | treble
   FACTOR 4: quadruple
   FACTOR 0.5: halve
-  SET + CONCEPT price: charge
-  EFFECT: affect | impact | influence | cost us | lose to | hurt | help | benefit
+  SET + CONCEPT price: charge | price
+  EFFECT: >-
+    affect | influence | hurt | help | bring in | drive | matter | prevent | pay off | impact
   FORECAST: forecast | predict | project
   IGNORE: ignore | disregard | mute
   YIELD sales units revenue: sell
   YIELD profit revenue: earn
   YIELD output: generate | produce
-  MEASURE: spend | invest
   USE: >-
     use | run | send | send out | give | get | receive | see | offer | apply | enable | activate |
     turn on | switch on | launch | roll out | introduce | keep | hold | leave | stay | remain |
-    implement | adopt | feature | start | resume
+    implement | adopt | feature | start | resume | grant | provide | deliver | mail | call |
+    contact | enroll | enrol | assign | schedule | book | operate | open | go with | pick |
+    maintain | carry | continue | buy | pay | hand out | put on | go on | promote
   SKIP: >-
-    happen | pass | enact | occur | take place | make | take | show | tell | estimate | calculate | compute |
-    simulate | look | look like | expect | want | like | know | wonder | try | decide | choose | go |
-    measure | report | check | find out | work out | figure out | say | think | evaluate | assess |
-    display | list | model | consider | need | manage | opt | end up | turn out | respond | react | perform | exist | come
+    happen | enact | occur | take place | make | take | show | tell | calculate | compute |
+    simulate | look | look like | expect | want | like | know | wonder | decide | choose | go |
+    measure | check | find out | work out | figure out | say | think | evaluate | assess |
+    display | list | consider | manage | opt | end up | turn out | perform | exist | come
+  EFFECT + LOST: cost us | lose to | miss out on | lose because of
+  MEASURE spend: spend
+  MEASURE invest: invest | pour | allot
+  FILLER: >-
+    assume to | intend | guess | imagine to | mean | seem | appear | talk | ask | help me | let |
+    give me | give us | show me | tell me | pull up | break out | analyze | analyse | review |
+    understand | get me | land | come in | come out | come to | amount to | stand | do | fare |
+    play out | pan out | work | base | expect to | anticipate | face | experience | handle |
+    serve | log | total up | add up to | result in | lead to | plan | estimate | report | model |
+    view | chart
+  TRY: try | test | sweep | try out
+  PASS: pass | pass on | pass along | pass through
+  REPEAT: repeat | replicate | rerun | copy | reuse
+  WHY: explain | account for | diagnose
+  GOAL max: maximize | maximise | max out
+  GOAL min: minimize | minimise
+  BEST: optimize | optimise | recommend | suggest
+  SPLIT: >-
+    split | allocate | distribute | spread | divide up | divvy up | rebalance | apportion |
+    share out
+  NEED: need | require
+  TARGET: target | prioritize | prioritise | go after | focus on | aim for | achieve | aim at
+  RESPOND: respond | react | benefit
+  RANK: rank | score
+  EXPLORE: explore | scan
+  ROI: contribute | pay back | return | attribute
+  ACCURACY: back test | validate | cross validate | trust | rely on
 
 nouns:
-  UP: uplift | growth | markup | improvement | increment
-  DOWN: reduction | markdown | loss
-  EFFECT: effect | net effect | consequence
+  UP: uplift | growth | markup | improvement
+  DOWN: reduction | markdown | loss | shortfall | slowdown
+  EFFECT: effect | net effect | consequence | treatment effect | causal effect
   FORECAST: prediction | projection | outlook
   MEASURE: >-
-    spending | budget | ad | advert | advertising | investment | expenditure | campaign | setting |
-    angle | rate | probability | chance | status
+    ad | advert | advertising | investment | campaign | angle | status | setting | program |
+    programme | setpoint | set point | price point | depth
   ROWS: >-
     user | customer | client | shopper | buyer | visitor | subscriber | person | patient |
-    participant | individual | household | row | record | case | store | shop | site | location |
-    branch | market | area | region | city | state | country | period | group | segment
+    participant | household | row | record | case | store | shop | site | location | branch |
+    market | area | region | city | state | country | period | group | segment | account | cohort |
+    subgroup | hotel | outlet | clinic | station | restaurant | warehouse | building | facility
   THING: >-
     panel | solar panel | module | array | product | item | plant | farm | system | business |
-    company | weather
-  SKIP: value | level | amount | figure | result | outcome | difference | scenario | number
+    company | weather | sku | brand | chain | network | portfolio | fleet | factory
+  SKIP: value | level | amount | result | outcome | difference | scenario | number
   SPAN h: hour | hr
   SPAN d: day
   SPAN w: week | wk
   SPAN mo: month
   SPAN q: quarter
   SPAN y: year | yr
-  SPAN m: minute | min
+  SPAN m: minute
   POINTS: point | percentage point | percent point | pt | ppt
   POINTS 0.01: basis point | bp
   UNIT usd: dollar | us dollar
   UNIT eur: euro
   UNIT money: buck
-  UNIT money*0.01: cent
+  UNIT money*0.01: cent | penny | pence
   UNIT degree: degree | deg
   UNIT kg: kg | kilogram | kilo
   UNIT kwh: kilowatt hour
   UNIT kw: kilowatt
   UNIT kw*1000: megawatt
+  MEASURE spend: spending | expenditure | ad spend
+  BUDGET: budget
+  RATE: rate | probability | chance | likelihood | odds | proportion | risk
+  CHANNELS: channel | media channel | marketing channel | ad channel | platform | medium
+  LEVERS: lever | knob | driver we control | action | option | control | dial
+  RULES: policy | rule | targeting rule | targeting policy | targeting strategy | decision rule
+  FILLER: >-
+    figure | data | table | history of | thing | stuff | picture | idea | sense | way | time |
+    performance | kind | sort | type | size | overview | summary | analysis | volume | count |
+    total number | approach | strategy | question | case where | situation | basis | outlook for |
+    trend | term
+  WHY: reason | cause | root cause | explanation | factor | driver
+  ROI: >-
+    roi | roas | romi | return on investment | return on ad spend | marginal roi |
+    marginal return | contribution | payback | sensitivity | efficiency | effectiveness |
+    attribution
+  ACCURACY: accuracy | forecast error | error | mape | mae | track record | reliability | backtest
+  ORIGINS: origin | fold | cutoff | cut off point | window | starting point | start date
+  STRIDE: step of | steps of | increment | increments of | interval | intervals of
+  SPLIT: allocation | mix | media mix
+  UNUSUAL: gap | anomaly | swing | miss
+  UNIT mm: mm | millimetre | millimeter
+  UNIT mm*10: cm | centimetre | centimeter
+  UNIT km: km | kilometre | kilometer
+  UNIT kg*1000: tonne
+  UNIT gbp: pound | quid
+  SPAN s: second | sec
+  WEEKDAY mon: monday
+  WEEKDAY tue: tuesday
+  WEEKDAY wed: wednesday
+  WEEKDAY thu: thursday
+  WEEKDAY fri: friday
+  WEEKDAY sat: saturday
+  WEEKDAY sun: sunday
+  WEEKDAY sat sun: weekend
+  WEEKDAY mon tue wed thu fri: weekday
+  DAYPART 6-12: morning
+  DAYPART 12-18: afternoon
+  DAYPART 18-22: evening
+  DAYPART 22-6: night
+  SEASON 3: spring
+  SEASON 6: summer
+  SEASON 9: autumn
+  SEASON 12: winter
+  ROWS some: >-
+    member | student | employee | lead | prospect | guest | applicant | borrower | rider | player |
+    tenant | donor | worker
+  ROI demand: elasticity
 
 words:
   IF: >-
     if | what if | suppose | supposing | imagine | let's say | what about | how about | had we |
-    were we to | should we | in case | provided
+    were we to | in case | provided | say we | say that | lets say | what happens when |
+    in the event that | what would happen when
   ASSUME: assuming | assume | given that
-  WITH: with | w/ | via | thanks to | due to | as a result of
-  WITH + NOT: without | w/o | absent | but for | in the absence of | were it not for | had it not been for
+  WITH: >-
+    with | w/ | via | thanks to | due to | as a result of | because of | given |
+    under the assumption that
+  WITH + NOT: >-
+    without | w/o | absent | but for | in the absence of | were it not for | had it not been for
   IF + NOT: if not for | if it were not for | if it had not been for
   WHEN: when | whenever | while | once
-  WHERE: where | whose | who | in which | for which | on which
-  THAT: that | which
+  WHERE: where | whose | in which | for which | on which
+  THAT: that
   AND: and | & | plus | as well as | along with | together with | combined with | but | then
   OR: or | nor
   COMMA: ', | ; | : | . | ? | ! | … | —'
   VERSUS: >-
     instead of | rather than | versus | vs | vs. | compared to | compared with | as opposed to |
     against | relative to | in place of | in comparison to | in comparison with
-  ASK: what | how | how much | how many | by how much | whether
-  WOULD: would | could | might | may be | may happen | can | 'd
+  ASK: >-
+    what | how | how much | by how much | whether | how about if | whats | hows | how big |
+    how large | how high | how low | how far | where would | where will
+  WOULD: may be | may happen | can
   FUTURE: will | 'll | going to | going forward | in the future | future | from now on
   NOT: no | not | never | nobody | no one | none | neither
   EXCEPT: >-
@@ -110,7 +202,7 @@ words:
   TOO: also | too | as well
   ALL: all | all of | whole | entire | everywhere | across the board
   IN: in | for | among | amongst | during | within | across | throughout | inside
-  "ON": "on"
+  "ON": 'on'
   AT: at
   OVER gt: over
   TO: to | into | onto | up to | → | -> | = | ==
@@ -119,31 +211,36 @@ words:
   FROM: from
   BETWEEN: between
   THROUGH: >-
-    up to and including | until the end of | to the end of | through the end of |
-    through | thru | until | till | up until | up through | as of | ~
+    up to and including | until the end of | to the end of | through the end of | through | thru |
+    until | till | up until | up through | as of | ~
   SINCE: >-
     since the start of | since the beginning of | from the start of | from the beginning of |
-    since | starting | starting in | starting from | starting on | beginning | beginning in | on or after
+    since | starting | starting in | starting from | starting on | beginning | beginning in |
+    on or after
   AFTER: after | following
   BEFORE: before | prior to | earlier than
-  ONWARD: onward | onwards | and later | or later | and after | to date | to now | until now | so far
-  DASH -1: "- | –"
+  ONWARD: >-
+    onward | onwards | and later | or later | and after | to date | to now | until now | so far
+  DASH -1: '- | –'
   SIGN 1: +
   SIGN -1: minus | negative
-  USE: ran | sent | gave | given | got | gotten | saw | seen | kept | held | left
+  USE: ran | sent | gave | got | gotten | saw | seen | kept | held | left | paid | bought
   IS: is | are | was | were | be | been | being
   ARTICLE 1: a | an
-  "OFF": "off"
+  "OFF": 'off'
   SET: frozen | brought | yes | true
-  STOP: "false"
-  UP: up | rose | risen | grew | grown | went up | gone up | upward | upwards | ↑
+  STOP: 'false'
+  UP: rose | risen | grew | grown | went up | gone up | upward | upwards | ↑
   DOWN: >-
-    down | fell | fallen | shrank | shrunk | went down | gone down | came down | brought down | lost |
-    downward | downwards | ↓
+    down | fell | fallen | shrank | shrunk | went down | gone down | came down | brought down |
+    lost | downward | downwards | ↓
   UP adjective: >-
     more | higher | greater | bigger | larger | extra | additional | stronger | steeper | faster |
-    deeper | better
-  DOWN adjective: less | fewer | smaller | weaker | flatter | slower | worse
+    deeper | better | high | strong | big | longer | busier | busy | another | a further |
+    further | incremental | on top | added
+  DOWN adjective: >-
+    less | fewer | smaller | weaker | flatter | slower | worse | low | weak | shorter | slow |
+    soft | quiet
   UP + CONCEPT price: more expensive | pricier | dearer
   DOWN + CONCEPT price: cheaper | less expensive
   UP + CONCEPT temperature: warmer | hotter
@@ -158,32 +255,40 @@ words:
   UNCHANGED: unchanged | constant | the same | as is | as it is | as it was | steady
   MULTIPLY: × | *
   MATCH: the same as | same as | in line with
-  EFFECT: lost to
-  MEASURE: spent
+  EFFECT: drove | driven | brought in | did for | do for | do to | did to | does to
   YIELD sales units revenue: sold
   YIELD profit revenue: money
   CURRENT: >-
     current | actual | original | usual | normal | present | baseline | history | reality | now |
-    existing | recorded | what it was | what it is | what happened | what actually happened |
-    status quo | business as usual | doing nothing | it was | it is
+    existing | recorded | what it was | what it is | what actually happened | status quo |
+    business as usual | doing nothing | it was | it is
   THAN: than
   COMPARE gt: >-
-    above | more than | greater than | higher than | exceeds | exceed | exceeded | exceeding | >
-  COMPARE gte: at least | no less than | not less than | at or above | >= | ≥
-  COMPARE lt: below | under | less than | lower than | fewer than | <
-  COMPARE lte: at most | no more than | not more than | at or below | <= | ≤
-  COMPARE ne: "!= | ≠"
-  OR_SO gte: or more | or above | or higher | or over | and above | and over | or older
+    above | more than | greater than | higher than | exceeds | exceed | exceeded | exceeding | > |
+    longer than | north of | in excess of
+  COMPARE gte: >-
+    at least | no less than | not less than | at or above | >= | ≥ | a minimum of | no lower than |
+    not below
+  COMPARE lt: below | under | less than | lower than | fewer than | < | shorter than
+  COMPARE lte: >-
+    at most | no more than | not more than | at or below | <= | ≤ | up to a maximum of |
+    a maximum of | no higher than | not above | without exceeding | not exceeding
+  COMPARE ne: '!= | ≠'
+  OR_SO gte: >-
+    or more | or above | or higher | or over | and above | and over | or older | and up |
+    and older | or longer | or greater | plus years
   OR_SO lte: or less | or below | or lower | or under | and below | and under | or younger
-  SUM: total | in total | sum | cumulative | combined | summed | altogether
-  MEAN: average | mean | avg | on average
+  SUM: >-
+    total | in total | sum | cumulative | combined | summed | altogether | in all | grand total |
+    all in | aggregate
+  MEAN: average | avg | on average | typical
   GROUP: >-
     for each | broken down by | broken out by | break down by | break it down by | breakdown by |
     split by | grouped by | group by | separately for each
   PER: per | /
   EACH: each
   EVERY: every
-  APIECE: per unit | apiece | per item
+  APIECE: per unit | apiece | per item | a unit | a piece | a pop
   PER + SPAN h: hourly
   PER + SPAN d: daily
   PER + SPAN w: weekly
@@ -199,7 +304,7 @@ words:
   LAST: last | previous
   RECENT: the last | past | this past | recent | most recent | latest | trailing | final
   FIRST: first
-  NEXT: next | coming | upcoming | the following | this coming
+  NEXT: next | coming | upcoming | the following | this coming | over the coming | the coming
   AHEAD: ahead | out
   THIS: this
   NEXT + SPAN d: tomorrow
@@ -207,8 +312,8 @@ words:
   LAST + SPAN d: yesterday
   YEARS_AGO 0: this year | year to date | ytd
   LAST_YEAR: last year
-  ALL_YEAR: all year | all year round | all year long | year round | whole year | entire year | full year
-  NO_DATES: spring | summer | autumn | winter | weekend | weekends | weekdays
+  ALL_YEAR: >-
+    all year | all year round | all year long | year round | whole year | entire year | full year
   SPAN h: h
   SPAN d: d
   SPAN w: w
@@ -234,7 +339,7 @@ words:
   QUARTER 4: fourth quarter | 4th quarter | the last quarter of | final quarter of
   HALF_YEAR 1: h1 | first half | first half of the year
   HALF_YEAR 2: h2 | second half | second half of the year
-  NUMBER 0: zero | nothing | nil
+  NUMBER 0: nothing | nil
   NUMBER 1: one
   NUMBER 2: two
   NUMBER 3: three
@@ -280,15 +385,16 @@ words:
   FACTOR 3: threefold
   FACTOR 10: tenfold
   FACTOR_OF: a factor of
-  TIMES: times | x | fold
-  PERCENT: "% | percent | per cent | percentage | pct"
+  TIMES: times | x
+  PERCENT: '% | percent | per cent | percentage | pct'
   POINTS: pp
   UNIT usd: $ | usd | us$
   UNIT cny: ¥ | yuan | rmb | cny
   UNIT eur: € | eur
   UNIT gbp: £ | gbp
   UNIT degree: °
-  UNIT celsius: c | °c | celsius | degrees c | degree c | deg c | degc | degrees celsius | degree celsius
+  UNIT celsius: >-
+    c | °c | celsius | degrees c | degree c | deg c | degc | degrees celsius | degree celsius
   UNIT fahrenheit: f | °f | fahrenheit | degrees f | degrees fahrenheit
   UNIT kwh: kwh
   UNIT kwh*1000: mwh
@@ -298,22 +404,119 @@ words:
   ROWS: people | those | times when
   SKIP: >-
     the | we | i | me | us | our | my | you | they | them | their | it | its | there | 's | 've |
-    're | ' | has | have | had | having | do | does | did | done | doing |
-    made | took | taken | shown | went | gone |
-    came | struck | took place | taken place | chose | chosen | please | pls | hey | hi | hello | ok | okay | thanks | thank you |
-    curious | quick question | question | boss | team | goes | going | flat | maybe | perhaps |
-    probably | these | otherwise | hypothetically | even | some | somehow | back | just | only | simply | exactly |
-    about | around | roughly | approximately | actually | really | instead | still | already | ever |
-    any | always | everyone | everybody | everything | overall |
-    entirely | completely | at all | all the time | at all times | at the same time | simultaneously |
-    both | different | differently | as | as much | as high | much | so | likely | another | further |
-    equal | equals | old | all else equal | all else being equal | other things equal | freshly |
-    counterfactual | counterfactually | breakdown | separately | respectively | ( | ) | " | “ | ”
+    're | ' | has | have | had | having | does | did | done | doing | made | took | taken | shown |
+    went | gone | came | struck | took place | taken place | chose | chosen | please | pls | hey |
+    hi | hello | ok | okay | thanks | thank you | curious | quick question | boss | team | goes |
+    going | maybe | perhaps | probably | these | otherwise | hypothetically | somehow | back |
+    just | simply | exactly | about | around | roughly | approximately | actually | really |
+    instead | still | already | ever | any | always | entirely | completely | at all |
+    all the time | at all times | at the same time | simultaneously | both | as | as much | much |
+    so | likely | equal | equals | all else equal | all else being equal | other things equal |
+    freshly | counterfactual | counterfactually | breakdown | separately | respectively | ( | ) |
+    " | “ | ”
+  WEEKDAY mon: mon
+  WEEKDAY tue: tue | tues
+  WEEKDAY wed: wed
+  WEEKDAY thu: thu | thurs
+  WEEKDAY fri: fri
+  WEEKDAY sat: sat
+  WEEKDAY sun: sun
+  CLOCK 12: noon | midday
+  CLOCK 0: midnight
+  AGO: ago
+  DAYS_ON 2: day after tomorrow
+  DAYS_ON -2: day before yesterday
+  WOULD would: would | could | might | 'd
+  SHOULD: should | ought to | shall | supposed to
+  NEED: have to | has to | must | necessary | would it take | does it take | will it take
+  ASK + COUNT: how many
+  COUNT: number of | count of | headcount of
+  ASK + RATE: >-
+    what share of | what percentage of | what percent of | what fraction of | what proportion of |
+    what %
+  WHO: who | whom
+  WHICH: which
+  WHY: >-
+    why | how come | what caused | what drove | what's behind | what is behind | what was behind |
+    what's driving | what is driving | what went wrong | what's going on | what is going on |
+    what's up with | what made | what led to | behind | what changed | what explains
+  WHAT_HAPPENED: what happened
+  UNUSUAL: >-
+    unusual | unusually | abnormal | abnormally | weird | odd | strange | suddenly | sharply |
+    so badly | badly | anomalous | unexpectedly
+  JUDGED: good | well | bad | poor | poorly | wrong | close | far off
+  BEST: >-
+    best | optimal | optimum | ideal | sweet spot | optimally | smartest | most efficient |
+    most effective | the right
+  GOAL max: maximizing | maximising | as high as possible | as much as possible
+  GOAL min: as low as possible | as little as possible
+  GOAL max + YIELD profit revenue: most profitable
+  EXTREME max: peak | highest | maximum | max | busiest | largest | biggest | greatest
+  EXTREME min: lowest | minimum | min | smallest | fewest | least | trough
+  QUANTILE 0.5: median
+  MOST: most | strongest | hardest | move the needle
+  TOP: top
+  WORTH: worth | worthwhile | deserve | deserves
+  RESPOND: responsive | response | persuadable | responders
+  INDIVIDUAL: individual | individually | customer level | user level | row level | personalized
+  USING: using | based on | according to
+  CAPACITY: capacity | afford | limit | limited to | capped at | room for
+  KNOWN: knew | known | knowing | had known
+  ROI: >-
+    came from | come from | comes from | coming from | attributable to | sensitive |
+    bang for the buck | bang for our buck | marginal | efficient | pulling its weight |
+    pulling their weight | driven by | paid back | get back | getting back
+  ACCURACY: >-
+    accurate | accurately | reliable | trustworthy | naive | dependable | holdout | out of sample
+  LEVERS: >-
+    what can we do | what could we do | what can i do | what should we do | what should we change |
+    what can we change | what could we change
+  CHANNELS all: >-
+    marketing | media | marketing spend | media spend | marketing budget | media budget |
+    paid media | all spend | all spending | all ad spend | all advertising | all ads |
+    all channels | every channel | all the channels | all our channels
+  PRIOR: the previous period | prior period | period before | the one before | previously
+  PRIOR y: >-
+    year over year | year on year | yoy | a year ago | a year earlier | the year before |
+    prior year | the previous year
+  PRIOR mo: month over month | month on month | the month before | prior month | a month earlier
+  PRIOR w: week over week | week on week | the week before | prior week | a week earlier
+  PRIOR d: the day before | prior day
+  ONLY: only | exclusively | solely | alone
+  OVERALL: >-
+    overall | everyone | everybody | everything | company wide | chain wide | nationwide |
+    as a whole | storewide | sitewide
+  OF_IT: >-
+    of it | of that | of this increase | of the increase | of the rise | of the savings |
+    of the cost increase
+  EFFECT + LOST: lost to | lost because of | lost due to
+  MEASURE spend: spent
+  NOT + CONCEPT rain: dry
+  SEASON 9: the fall
+  THIS + SPAN mo: month to date | mtd
+  THIS + SPAN q: quarter to date | qtd
+  UNIT y: years old | year olds | yo
+  UNIT km/h: km/h | kph | kmh
+  RATE: share of
+  FILLER: >-
+    flat | even | quick | quickly | rough | ballpark | kindly | can you | could you | would you |
+    can i | i'd like to | i would like to | i'd | 'm | am | let's | lets | um | hmm | btw | fyi |
+    honestly | basically | essentially | likely to | expected | estimated | projected to |
+    supposedly | effectively | permanently | straight | right now | currently | here | well then |
+    again | anyway | yet | ahead of time | in order | so that | such that | possible | possibly |
+    your | his | her | such | very | quite | pretty | too much | realistically | historically |
+    typically | generally | usually | in general | in the past | in practice | at the moment |
+    on file | thx | cheers | sorry | wondering | meant | thought | told | knows |
+    the rest unchanged | everything else unchanged | everything else equal |
+    everything else the same | nothing else changes | across the whole period |
+    over the whole period | across the whole history | all time | side by side | looks like |
+    looked like | looking like | shape up | shaping up | our own
+  ROI demand: elastic
 
 # Names for one thing. A spec that uses one gets the others; ~ marks a loose one, which gives none.
 synonyms:
-  price: price | pricing | selling price | unit price
-  discount: discount
+  price: price | pricing | selling price | unit price | prices | ticket price | list price | ~rate
+  discount: discount | markdown
   temperature: temperature | temp | air temperature | temp air | ambient temperature
   sales: sales
   units: units | units sold | unit sales | sales volume | quantity | ~sales | ~volume | ~demand
@@ -323,9 +526,10 @@ synonyms:
   output: >-
     output | generation | production | power | energy | power output | energy output |
     electricity | solar output | solar power | solar generation | power generation | yield
-  competitor price: competitor price | rival price | competitor's price | rival's price | competition
+  competitor price: >-
+    competitor price | rival price | competitor's price | rival's price | competition
   module temperature: module temp | module temperature | panel temperature | cell temperature
-  wind speed: wind speed
+  wind speed: wind speed | wind | windy | winds
   tilt: tilt
   age: age
   income: income
@@ -353,6 +557,34 @@ synonyms:
   outage: outage
   promotion: promotion | promo
   pandemic: pandemic
+  rain: rain | rainfall | precipitation | precip | rained | raining | rains | rainy | wet
+  snow: snow | snowfall | snowed | snowing | snows | snowy
+  humidity: humidity | relative humidity | humid
+  churn: churn | churned | churns | churning | attrition | ~cancellations | ~cancel | ~leave
+  cancellation: cancelled | canceled | cancellations | cancel | ~churn
+  purchase: purchase | purchased | purchases | ~buy | ~bought | ~buyers | ~conversion | ~convert
+  conversion: conversion | converted | convert | conversions
+  renewal: renewal | renewed | renew | renewals
+  retention: retention | retained
+  orders: orders | order count | order volume
+  bookings: bookings | reservations
+  visits: visits | footfall | foot traffic | traffic | ~visitors
+  product: product | sku | item
+  staff: staff | staffing | headcount | staff count
+  coupon: coupon | voucher
+  offer: offer
+  search: search | paid search | sem
+  social: social | social media | paid social
+  radio: radio
+  margin: margin
+  customer: customer | client
+  channel: channel
+  plan: plan
+  tenure: tenure
+  wait: wait | wait time | waiting time
+  occupancy: occupancy
+  direct mail: direct mail
+  newspaper: newspaper | print
 
 # How `render` says a question.
 sentences:

@@ -1,0 +1,53 @@
+"""Finds the kind of request that a sentence calls for, and gives it to that kind's reader."""
+
+from collections.abc import Callable
+from typing import Any
+
+from cfaas.language import deciding, looking_back, targeting
+from cfaas.language.frames import Frame
+from cfaas.language.meaning import Meaning, Setting
+from cfaas.language.patterns import Sentence
+from cfaas.language.sweeps import read_sweep
+from cfaas.language.tokens import Token
+
+Fields = dict[str, Any]
+Reader = Callable[[Frame], tuple[str, Fields] | None]
+
+_READERS: list[Reader] = [
+    looking_back.backtest,
+    looking_back.contribution,
+    targeting.policy,
+    targeting.effects,
+    looking_back.explanation,
+    deciding.exploration,
+    deciding.optimization,
+    read_sweep,
+]
+"""Each gives None unless the sentence has its cue. Another kind's cue is then a word too many."""
+
+
+def read_intent(tokens: list[Token], setting: Setting) -> tuple[str, Fields]:
+    frame = Frame(tokens, setting)
+    for reader in _READERS:
+        if found := reader(frame):
+            return found
+    return "counterfactual", Meaning(_as_question(frame), setting).fields
+
+
+def _as_question(sentence: Sentence) -> list[Token]:
+    """Cues that found no reader have their everyday sense."""
+    for token in sentence.tokens:
+        if token.kind == "WHO":
+            token.kind = "WHERE"
+        elif token.kind == "WHICH":
+            token.kind = "THAT"
+        elif token.kind == "WHAT_HAPPENED":
+            token.kind = "CURRENT"
+        elif token.kind == "SHOULD":
+            token.kind, token.value = "WOULD", "would"
+        elif token.kind == "TARGET":
+            token.kind = "USE"
+        elif token.kind == "BUDGET":
+            token.kind = "MEASURE"
+    sentence.take_all("TRY")
+    return sentence.tokens

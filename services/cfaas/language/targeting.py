@@ -1,0 +1,110 @@
+"""Reads "who should get it?" and "who responds most?"."""
+
+from typing import Any
+
+from cfaas.language.changes import off_level
+from cfaas.language.choices import choose
+from cfaas.language.deciding import take_goal
+from cfaas.language.frames import AHEAD, ROWS, Frame
+from cfaas.language.meaning import Meaning
+from cfaas.language.patterns import joined
+from cfaas.language.phrases import quantity_of
+from cfaas.language.tokens import Token, Unclear
+from cfaas.messages import say
+
+Read = tuple[str, dict[str, Any]] | None
+_WHO = "(WHICH|ASK) (?!LABEL MEMBER)(ROWS|LABEL|THING)|WHO"
+_RANKED = "MOST|BEST|EXTREME|RANK|RESPOND"
+
+
+def _take_who(frame: Frame) -> list[Token]:
+    """ "Who" opens a question only where no noun stands before it."""
+    for token in frame.all("WHO"):
+        if frame.index(token) and frame.tokens[frame.index(token) - 1].kind in ("ROWS", "LABEL"):
+            token.kind = "WHERE"
+    return frame.find(_WHO)
+
+
+def policy(frame: Frame) -> Read:
+    is_asked = _take_who(frame) and frame.all("SHOULD", "TARGET", "GOAL", "WORTH")
+    is_capped = frame.all("TARGET") and frame.find("TOP")
+    if not (is_asked or is_capped or frame.all("RULES")):
+        return None
+    own: dict[str, Any] = {}
+    lead = "(IF|WITH|AND|ASSUME|WOULD|ONLY|USE|TARGET|BUDGET|IN|TO|COMPARE|TOP|SET|CAPACITY|OF|IS)*"
+    caps = "(ONLY|TOP|COMPARE|CAPACITY|BUDGET|WHICH|WITH|USE|TARGET) (USE|TARGET|IN|TO|OF|IS|INPUT)*"
+    said = frame.find("<quantity>", after=f"(?!INPUT|ROWS|IS) ANY {caps}", before="(?!SPAN|NUMBER|OR_SO)")
+    if said:
+        frame.replace(said, [joined(said, "CAPPED")])
+        frame.take(f"{lead} CAPPED (OF? ROWS)?")
+    if run := frame.take("(USING|BY|GROUP|USE) ONLY? (INPUT|LABEL) (<joiner>+ (INPUT|LABEL))*", before="(?!<opens_quantity>|OVER|COMPARE)"):
+        named = [token for token in run if token.kind in ("INPUT", "LABEL")]
+        levers = [token for token in named if frame.vocabulary.role(token.value) == "lever"]
+        frame.tokens += levers
+        if using := [token.value for token in named if token not in levers]:
+            own["using"] = using
+    frame.take(_WHO)
+    options = [token.value for token in frame.all("LEVEL") if frame.vocabulary.role(token.value[0]) == "lever"]
+    frame.tokens = [t for t in frame.tokens if t.kind != "LEVEL" or t.value not in options]
+    lever = _one_lever(frame, [*frame.take_levers(), *(column for column, _ in options)])
+    if options:
+        levels = [off_level(lever, frame.vocabulary)] * (len(options) == 1)
+        own["options"] = [one for one in [*levels, *(level for _, level in options)] if one is not None]
+    take_goal(frame)
+    fields = frame.rest(f"{_RANKED}|TARGET|RULES|USE|WORTH|WHO|OR|RATE|USING|SET", ROWS)
+    if said:
+        own["capacity"] = _capacity(said, fields, frame)
+    return "policy", fields | own | {"lever": lever}
+
+
+def _capacity(said: list[Token], fields: dict[str, Any], frame: Frame) -> int:
+    quantity = quantity_of(said)
+    if quantity.form == "percent" and fields.keys().isdisjoint({"where", "window", "when"}):
+        return int(frame.vocabulary.rows * quantity.value / 100)
+    if quantity.form != "plain" or quantity.unit or quantity.value % 1:
+        raise Unclear(joined(said), say("is not a number of rows"))
+    return int(quantity.value)
+
+
+def _one_lever(frame: Frame, named: list[str]) -> str:
+    levers = list(dict.fromkeys(named)) or frame.vocabulary.spec.named("lever")
+    if len(levers) == 1:
+        return levers[0]
+    levers.sort(key=lambda name: frame.vocabulary.kind(name) == "number")
+    return choose(Unclear(frame.setting.whole, say("does not name one lever"), levers), levers)
+
+
+def effects(frame: Frame) -> Read:
+    who, rank = _take_who(frame), frame.find("(RANK|TOP <quantity>) ALL? (ROWS|LABEL)")
+    each = frame.find("(EACH|EVERY|GROUP|PER) ROWS|INDIVIDUAL") if frame.all("EFFECT", "RESPOND", "ROI", "UP") else []
+    if frame.all("WHY") or not (rank or (who and frame.find(f"{_RANKED}|EFFECT|ROI")) or (each and not frame.all("IF"))):
+        return None
+    own: dict[str, Any] = {}
+    run = who or rank or each
+    frame.replace(run, [])
+    if per := [token.value for token in run if token.kind == "LABEL"]:
+        own["per"] = per
+    if top := frame.take("TOP <quantity>") or (run[:-1] if run[0].kind == "TOP" else []):
+        choose(Unclear(joined(top), say("asks for the top rows, and all are given")), [None])
+    frame.take_all(f"{_RANKED}|ROI|INDIVIDUAL|WHICH|EFFECT|WOULD|ASK|SHOULD")
+    frame.take_all("<direction>", after="START|OUTCOME|ROWS|<place>|BY|IS", before="(?!INPUT|BY|<opens_quantity>|TO <opens_quantity>)")
+    frame.take_all("BY|TO|FROM|<place>", before="(?!<date>|<relative>|MEMBER|CALENDAR|<opens_quantity>|UNIT)")
+    if frame.find("<opens_quantity> (?!SPAN)|LEVEL|STOP"):
+        fields = Meaning(frame.tokens, frame.setting).fields
+    else:
+        lever = _one_lever(frame, frame.take_levers())
+        fields = frame.rest("USE|UP|DOWN|CHANGE|RATE", AHEAD) | _on_and_off(lever, frame)
+    if "intervention" not in fields:
+        raise Unclear(frame.setting.whole, say("leads to no change"), frame.vocabulary.spec.named("lever"))
+    return "effects", fields | own
+
+
+def _on_and_off(lever: str, frame: Frame) -> dict[str, Any]:
+    vocabulary = frame.vocabulary
+    reason = say("does not say by how much {column} changes", column=lever)
+    doubt, off = Unclear(frame.setting.whole, reason), off_level(lever, vocabulary)
+    if vocabulary.kind(lever) == "number" or off is None:
+        return {"intervention": {lever: {"scale": choose(doubt, [1.1, 0.9] * (vocabulary.kind(lever) == "number"))}}}
+    levels = [level for level in vocabulary.columns[lever].levels if level != off]
+    on = levels[0] if len(levels) == 1 else choose(doubt, levels)
+    return {"intervention": {lever: {"set": on}}, "versus": {lever: {"set": off}}}
