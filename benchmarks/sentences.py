@@ -130,10 +130,14 @@ class Table:
             del fields["aggregate"]
         if kind in ("contribution", "exploration"):
             fields.setdefault("levers", spec.named("lever"))
+        if kind == "contribution" and set(fields["levers"]) == set(vocabulary_of(self.catalog).spending):
+            fields["levers"] = spec.named("lever")  # Only these have a return.
         if kind == "exploration":
             fields.setdefault("goal", "max")
         if kind == "counterfactual" and not fields.get("intervention") and "assume" in fields:
             fields["intervention"] = fields.pop("assume")  # Either gives the forecast asked for.
+        if not fields.get("intervention") and "versus" in fields:
+            fields["intervention"] = fields.pop("versus")  # The same two figures, the other way.
         for name in ("intervention", "versus", "grid"):
             fields[name] = {
                 column: [[self.change(one, request) for one in _listed(each)] for each in

@@ -33,13 +33,13 @@ class Acting:
         self.exclusive: list[Limit] = []
         """The limits that "only" puts on the changes."""
 
-    def assemble(self, limits: list[Limit]) -> None:
+    def assemble(self, limits: list[Limit], is_to_come: bool) -> None:
         is_forecast = "horizon" in self.fields
         for only in self._marked("ONLY"):
             self.exclusive += self._restricted(only, limits)
         shared, own = attach(limits, self.parts, self.changes, is_forecast, self._only_acts)
         self.fields |= as_fields(shared)
-        has_plan = is_forecast and any(statement.mood != "ASSUME" for statement in self.changes)
+        has_plan = (is_forecast or is_to_come) and any(statement.mood != "ASSUME" for statement in self.changes)
         for said in self.changes:
             placed = as_fields(shared | own.get(said.part, {}))
             scope = {name: its for name, its in placed.items() if its != self.fields.get(name)}
@@ -47,6 +47,8 @@ class Acting:
                 self._weigh(said, scope)
                 continue
             side = "versus" if self._is_baseline(said) else "intervention"
+            if self._is_the_record(said):
+                continue
             for column, change in self._changes(said, is_forecast or "window" in placed).items():
                 if said.mood == "ASSUME" and has_plan and list(change | scope) == ["set"]:
                     self.fields.setdefault("assume", {})[column] = change["set"]
@@ -88,7 +90,7 @@ class Acting:
     def _only_acts(self, limit: Limit) -> bool:
         if any(limit.said is other.said for other in self.exclusive):
             return True
-        if not isinstance(limit.column, str) or self._is_of_outcome(limit):
+        if limit.column is None or self._is_of_outcome(limit):
             return False
         if limit.column in self.fields.get("group_by", ()):
             is_one = not isinstance(limit.value, list | dict)
@@ -112,10 +114,17 @@ class Acting:
 
     def _is_before_outcome(self, word: Token) -> bool:
         part = self._part_of(word)
-        if part.asks and not any(change.part is part for change in self.changes):
+        is_last = part is self.parts[-1] and not part.statements  # "..., all stores included."
+        if (part.asks or is_last) and not any(change.part is part for change in self.changes):
             return True
         outcomes = (s.slots["OUTCOME"] for s in part.statements if "OUTCOME" in s.slots)
-        return any(0 <= outcome.start - word.end <= 1 for outcome in outcomes)
+        changes = [change for change in self.changes if change.part is part]
+        return any(
+            not any(min(word.end, one.end) <= change.start < max(word.start, one.start) for change in changes)
+            and not any(change.end <= word.start < one.start and word.kind == "ALL" for change in changes)
+            and (word.kind != "ALL" or word.start > one.start or one.start - word.end <= 1)
+            for one in outcomes
+        )
 
     def _changes(self, said: Statement, has_period: bool) -> dict[str, Change]:
         changes = changes_of(said, self.vocabulary)
@@ -143,10 +152,18 @@ class Acting:
         is_bare = not (said.amount or said.denial or said.reference or said.is_versus)
         is_bare &= said.verb in (None, "OWN_VERB") and not (said.levels and said.levels.is_goal)
         is_supposed = any(part.link in ("IF", "ASSUME") for part in self.parts)
+        is_supposed |= any(word.text.endswith("ing") for word in said.slots.values())
         is_supposed |= any(word.value == "would" for word in self._says("WOULD"))
         is_asked = self._says("EFFECT", "YIELD") or self._marked("LOST")
         is_alone = len(self.changes) == 1 and "horizon" not in self.fields
         return bool(is_bare and is_asked and is_alone and not is_supposed)
+
+    def _is_the_record(self, said: Statement) -> bool:
+        """In "did promotions pay, against running none?", the first side is what was done."""
+        is_bare = not (said.has_value or said.denial or said.verb or said.is_versus)
+        has_rival = any(other.is_versus and other.target == said.target for other in self.changes)
+        is_supposed = any(part.link in ("IF", "WITH") for part in self.parts) or self._says("WOULD")
+        return bool(is_bare and has_rival and self._marked("PAST") and not is_supposed)
 
     def _weigh(self, said: Statement, scope: dict[str, Any]) -> None:
         """What was done is the record against none of it. What it does is all against none."""

@@ -9,7 +9,7 @@ from cfaas.language.tokens import Token, Unclear, the_one
 from cfaas.messages import say
 
 
-def breakdown(parts: list[Part], changes: list[Statement], clock: Clock | None) -> dict[str, Any]:
+def breakdown(parts: list[Part], changes: list[Statement], clock: Clock | None, is_peak: bool) -> dict[str, Any]:
     """A question's `group_by` and `every`. A change that is said to be a rate is marked so."""
     groups = [
         said.value[1]
@@ -22,11 +22,14 @@ def breakdown(parts: list[Part], changes: list[Statement], clock: Clock | None) 
             if not any(change.part is part for change in changes):
                 reason = say("asks for a breakdown by no column of this table")
                 leave_out(Unclear(said, reason))
+    for part in parts if clock is None else ():  # With no time, "$50 a month" is only a unit.
+        part.asides = [said for said in part.asides if said.kind != "BUCKET" or said.value[0] != "PER" or not _nearest(said, part)]
     buckets = [
         (_bucket(said, needed(clock, said)), said)
         for part in parts
         for said in part.says("BUCKET")
         if not _is_rate(said, part, changes, needed(clock, said))
+        if not (is_peak and said.value[0] == "PER" and steps_in(needed(clock, said), *said.value[1:]) == 1)
     ]
     return {"group_by": list(dict.fromkeys(groups)), "every": the_one(say("time bucket"), buckets)}
 
@@ -57,12 +60,16 @@ def _is_rate(said: Token, part: Part, changes: list[Statement], clock: Clock) ->
     is_averaged = any(
         0 <= said.start - mean.end <= 1 or mean.start == said.start for mean in part.says("MEAN")
     )
+    is_averaged |= lead == "PER" and bool(part.says("MEAN")) and clock.is_step(count, span)
     change = nearest if (nearest := _nearest(said, part)) in changes else None
+    if lead != "GROUP" and nearest and nearest.tests:  # "Where rent is over $900 a month."
+        return True
     if lead == "GROUP" or not (is_averaged or change):
         return False
     is_ratio = change and change.amount and change.amount.quantity.form != "plain"
     may_compound = change and is_ratio and said.start >= change.end  # "Up 1% every week."
-    is_routine = change and change.levels and (count, span) == (1, "d")  # "Washed daily."
+    # "Washed daily", "at 5pm every day".
+    is_routine = change and not change.amount and (count, span) == (1, "d")
     steps = steps_in(clock, count, span)
     if (steps == 1 and not may_compound) or is_routine:
         if change:

@@ -6,7 +6,7 @@ from typing import Any
 from cfaas.language import amounts
 from cfaas.language.choices import choose
 from cfaas.language.names import Levers
-from cfaas.language.statements import WEAK_VERBS, Statement
+from cfaas.language.statements import DIRECTIONS, WEAK_VERBS, Statement
 from cfaas.language.tokens import Unclear, key
 from cfaas.language.units import conversion, value_of
 from cfaas.language.vocabulary import Vocabulary
@@ -40,13 +40,16 @@ def implied_target(statement: Statement, vocabulary: Vocabulary) -> str:
         fitting = [name for name in inputs if conversion(units[0], name, vocabulary)]
         is_years = units[0] == "y"
         ages = [n for n in vocabulary.called("age") if n in fitting or (is_years and not vocabulary.unit(n))]
-        fitting = ages or fitting
+        is_age = ages and all(its.unit != "y" or its.value >= 16 for its in statement.tests.values())
+        fitting = ages if is_age else [n for n in fitting if n not in ages] or fitting
     elif statement.tests and statement.clause.phrases[0].kind != "OUTCOME":  # "Customers over 60."
         fitting = [n for n in vocabulary.called("age") if _spans(n, statement, vocabulary)]
     elif statement.amount and (said := statement.amount.quantity.unit):  # "Juice at $1.99."
         fitting = [name for name in inputs if conversion(said, name, vocabulary)]
         if not statement.part.says("MEASURE"):
             fitting = [name for name in fitting if name in prices] or fitting
+    elif statement.amount and statement.amount.quantity.form == "plain" and _fits(prices, statement, vocabulary):
+        fitting = prices  # "Iced tea at 1.99."
     elif statement.amount and statement.part.says("MEASURE") and vocabulary.spending:
         fitting = [Levers.of(vocabulary.spending)]  # "Cut all spend by 10%."
         if len(vocabulary.spending) > 1 and not statement.part.says("ALL"):
@@ -56,6 +59,14 @@ def implied_target(statement: Statement, vocabulary: Vocabulary) -> str:
         doubt = Unclear(statement, say("does not say which variable it means"), fitting or inputs)
         return choose(doubt, fitting or (spec.named("lever") if statement.amount else []))
     return fitting[0]
+
+
+def _fits(prices: list[str], statement: Statement, vocabulary: Vocabulary) -> bool:
+    """Whether a figure beside a label has cents, and is one that the only price has had."""
+    held = vocabulary.columns.get(prices[0]) if len(prices) == 1 else None
+    value = statement.amount.quantity.value if statement.amount else 0
+    is_within = held and (held.low or 0) <= value <= (held.high or 0)
+    return bool(is_within and value % 1 and statement.part.says("MEMBERS"))
 
 
 def _spans(column: str, statement: Statement, vocabulary: Vocabulary) -> bool:
@@ -85,8 +96,18 @@ def changes_of(statement: Statement, vocabulary: Vocabulary) -> dict[str, Change
     column = statement.target
     if statement.denial in ("EXCEPT", "IGNORE"):
         raise Unclear(statement, say("names no rows or anchor to leave out"))
+    if statement.verb == "LIMIT" and statement.amount and not statement.reference:
+        bound = value_of(statement.amount.quantity, statement, vocabulary)
+        how = statement.slots["verb"].value or "min"
+        return {column: {"formula": f"{how}({amounts.formula_name(column)}, {bound:.12g})"}}
     if vocabulary.kind(column) != "number":
+        if statement.verb in DIRECTIONS and not (statement.amount or statement.denial):
+            # A thing that is there or not is added or dropped.
+            is_word = statement.slots["direction"].value != "adjective"
+            statement.verb = {"UP": None, "DOWN": "STOP"}[statement.verb] if is_word else statement.verb
         return {column: {"set": _one_level(statement, vocabulary)}}
+    if statement.verb == "STOP" and statement.amount and not statement.denial:
+        statement.verb = "DOWN" if statement.amount.quantity.value else None  # "Pull a third."
     if _is_denied(statement):
         is_bare = statement.verb in (None, "OWN_VERB", "STOP")
         is_bare |= statement.is_rebate and column in vocabulary.called("discount")  # 不打折

@@ -9,7 +9,7 @@ from cfaas.language.tokens import Token, Unclear
 from cfaas.language.vocabulary import Vocabulary
 from cfaas.messages import say
 
-_ARITHMETIC = (*DIRECTIONS, "MULTIPLY", "DIVIDE", "MATCH", "DISCOUNT")
+_ARITHMETIC = (*DIRECTIONS, "MULTIPLY", "DIVIDE", "MATCH", "DISCOUNT", "LIMIT")
 _VERBS = (*_ARITHMETIC, "OWN_VERB", "SET", "CHANGE", "STOP", "UNCHANGED")
 _SUBJECTS = ("INPUT", "OUTCOME", "LEVELS", "ANCHORS")
 _DENIALS = ("NOT", "EXCEPT", "IGNORE")
@@ -79,6 +79,9 @@ class _StatementReader:
         """A binary or a category, which takes no arithmetic."""
         return self.vocabulary.kind(column) != "number"
 
+    def _is_lever(self, column: str) -> bool:
+        return self.vocabulary.role(column) == "lever"
+
     def _stands_alone(self) -> bool:
         """Whether the open statement would mean something if nothing more were said of it."""
         is_outcome = "OUTCOME" in self.open.slots
@@ -104,13 +107,19 @@ class _StatementReader:
         is_unfinished &= not (waiting.denial or waiting.verb == "STOP")
         awaits_subject = "target" not in waiting.slots and bool(waiting.verb or waiting.amount)
         pauses = (is_state and is_unfinished) or (is_adjective and awaits_subject)
-        statement = self._begin() if pauses or not self._takes(phrase) else waiting
+        # In "a 5% cut for profit" the figure is not the outcome's.
+        is_apart = phrase.kind == "OUTCOME" and bool(waiting.amount) and (waiting.is_versus or bool({"IN", "MEAN", "SUM"} & set(before[-2:])) and waiting.verb is None)
+        statement = self._begin() if pauses or is_apart or not self._takes(phrase) else waiting
+        statement.is_versus &= not is_apart
         if pauses:
             self.open = waiting
         if "target" not in statement.slots:
             leading = [kind for kind in before if kind not in ("ALL", *_DENIALS)]
             statement.is_placed = leading[-1:] == ["IN"]
             statement.slots["target"] = phrase
+            # "For people on autopay" names rows, and "put people on autopay" does not.
+            is_qualifier = leading[-3:] == ["IN", "ROWS", "IN"] or leading == ["ROWS", "IN"]
+            statement.describes_rows |= is_qualifier and statement.verb is None and self.mood != "IF"
         statement.slots[phrase.kind] = phrase
         statement.target = column
         statement.describes_rows |= is_adjective
@@ -126,7 +135,7 @@ class _StatementReader:
             is_arithmetic = bool(statement.amount) or statement.verb in DIRECTIONS
             if subject.kind == "OUTCOME":
                 return not statement.is_rebate
-            return not (subject.kind == "LEVELS" and is_arithmetic)
+            return not (subject.kind == "LEVELS" and is_arithmetic and (statement.amount or self.mood == "ASK" or not self._is_lever(column)))
         is_again = subject.kind in statement.slots and (
             statement.has_value or self._is_state(column)
         )
@@ -140,11 +149,15 @@ class _StatementReader:
             not (agrees or verb in WEAK_VERBS or held in WEAK_VERBS)
             or (self.open.amount and held and any(p.kind == "AMOUNT" for p in rest[:1]))
             or self._leads_on(rest, *leads_to)
+            or (held and self.open.slots["verb"].value == "it" if "verb" in self.open.slots else False)
             or (verb in _ARITHMETIC and self._is_state(self.open.target))
             or self.open.tests
+            or (phrase.value == "it" and self.open.slots)
         ):
             self._begin()
         held = self.open.verb
+        if phrase.value == "it":
+            self.open.mood = "IF"
         if held in (None, "OWN_VERB") or (verb not in WEAK_VERBS and held != "DISCOUNT"):
             self.open.verb = verb
         self.open.slots.setdefault("verb", phrase)
@@ -162,7 +175,8 @@ class _StatementReader:
 
     def _value(self, phrase: Token) -> None:
         is_plain = phrase.kind == "AMOUNT" and phrase.value.quantity.form == "plain"
-        if self.open.has_value or (self._is_state(self.open.target) and not is_plain):
+        is_asked = phrase.kind == "TEST" and self.open.verb in DIRECTIONS  # "Lower among over-60s."
+        if self.open.has_value or is_asked or (self._is_state(self.open.target) and not is_plain):
             self._begin()
         if phrase.kind == "AMOUNT":
             self.open.amount = phrase.value

@@ -59,37 +59,56 @@ def exploration(frame: Frame) -> Read:
 
 
 def optimization(frame: Frame) -> Read:
-    is_open = frame.find("(ASK|WHICH) (COUNT|ARTICLE|UP|DOWN)* INPUT") and not frame.all("IF")
+    is_open = frame.find("(ASK|WHICH) (COUNT|ARTICLE|UP|DOWN)* INPUT") and not frame.all("IF") and frame.find("GOAL|EXTREME|MOST|NEED|TARGET|OUTCOME (TO|AT|OF|UP|DOWN)+ <quantity>|<quantity> OUTCOME")
+    if _is_supposed(frame):
+        return None
     is_asked = frame.all("SHOULD") and frame.all("ASK", "WOULD", "WHICH") and not frame.all("IF")
     has_lever = any(frame.vocabulary.role(token.value) == "lever" for token in frame.all("INPUT"))
-    is_peak = has_lever and frame.all("EXTREME", "MOST") and not frame.all("IF") and not frame.find("<opens_quantity> (?!SPAN)")
+    is_peak = has_lever and frame.all("EXTREME", "MOST") and not frame.all("IF") and not frame.find("<opens_quantity> (?!SPAN)", after="(?!COMPARE) ANY")
     if not (frame.all("GOAL", "BEST", "SPLIT", "NEED") or is_open or (is_asked and has_lever) or is_peak):
         return None
     own: dict[str, Any] = {}
     if per := frame.take_groups():
         own["per"] = per
-    if run := frame.take(f"{_KEEPING} NOT? (EACH|EVERY|ALL)? (CHANNELS|LEVERS|INPUT)? WOULD? NOT? (CHANGE (EACH|EVERY|ALL)? (CHANNELS|LEVERS)? BY? COMPARE|(EACH|EVERY|ALL)? (CHANNELS|LEVERS)? IN) BY? NUMBER PERCENT (OF CURRENT)?"):
+    if run := frame.take(f"{_KEEPING} NOT? (EACH|EVERY|ALL)? (CHANNELS|LEVERS|INPUT)? WOULD? NOT? (CHANGE (EACH|EVERY|ALL)? (CHANNELS|LEVERS|INPUT)? BY? NOT? COMPARE|(EACH|EVERY|ALL)? (CHANNELS|LEVERS)? IN) BY? NUMBER PERCENT (OF CURRENT)?"):
         own["max_change"] = rounded(next(t.value for t in run if t.kind == "NUMBER") / 100)
+    relative = _take_relative_bound(frame)
     target = _take_target(frame)
     bounded, rules = _take_constraints(frame)
+    rules += relative
     said = take_goal(frame)
+    loose = frame.take("(COMPARE|CAPACITY TO?) <quantity>|BETWEEN <quantity> AND <quantity>", before="(?!SPAN|BUDGET)") if not frame.all("SPLIT", "BUDGET") else []
     budget, is_shared = _take_budget(frame), bool(frame.all("SPLIT"))
     frame.take_all("(EACH|EVERY|ALL|BETWEEN|IN)+", before="CHANNELS|LEVERS|INPUT (AND|COMMA) INPUT")
     is_all = bool(frame.all("CHANNELS")) or is_shared or budget is not None
     levers = frame.take_levers() or _unnamed(frame, is_all, bounded)
-    moves = frame.take_all("UP|DOWN")
+    if loose:  # "The best discount, no more than 20%."
+        if len(levers) != 1:
+            raise Unclear(joined(loose), say("does not say which variable it means"), levers)
+        rules += _rules(loose, levers[0], False, frame)
+    moves = [move for move in frame.take_all("UP|DOWN") if move.value != "adjective"]
     frame.take_all("CURRENT|SUM" if is_shared else "CURRENT", before="MEASURE|BUDGET|CHANNELS")
     fields = frame.rest(_IDLE, AHEAD, is_ahead=not frame.setting.past)
     goal: Any = {"target": target} if target is not None else goal_for(frame, said, fields)
     if target is not None:
         frame.outcome(fields)
-    if is_all or set(levers) <= set(frame.vocabulary.spec.amounts):
+    if set(levers) <= {*frame.vocabulary.spec.amounts, *frame.vocabulary.spending * is_all}:
         own |= {"vary": "total"} | ({"budget": budget} if budget is not None else {})
         if budget is None and is_shared and "max_change" not in own:
             choose(Unclear(frame.setting.whole, say("does not say how large the budget is")), [None])
+    elif budget is not None:
+        raise Unclear(frame.setting.whole, say("gives a budget to a lever that is no amount"), levers)
     elif moves and all(frame.vocabulary.kind(name) == "number" for name in levers):
         own["vary"] = choose(Unclear(moves[0], say("could be a new value or a step")), ["scale", "set"])
     return "optimization", fields | own | {"levers": levers, "goal": goal} | ({"constraints": rules} if rules else {})
+
+
+def _is_supposed(frame: Frame) -> bool:
+    """Whether it gives a lever's change, and only asks what comes of it: "should we cut it 5%?"."""
+    if frame.all("GOAL", "BEST", "SPLIT") or frame.find("OUTCOME (RATE|TO|AT|OF|UP|DOWN|SET|TARGET|IS|WOULD|NEED)+ <quantity>|<quantity> (IN|OF)? OUTCOME"):
+        return False
+    change = "(INPUT|<direction>) MEASURE? (TO|BY|AT)? <quantity> (?!SPAN|<measure>)|<quantity> <direction>? INPUT"
+    return bool(frame.find(f"{change}|LEVEL|STOP|FACTOR"))
 
 
 def _unnamed(frame: Frame, is_all: bool, bounded: list[str]) -> list[str]:
@@ -127,6 +146,24 @@ def _take_target(frame: Frame) -> float | None:
     return _figure(run, outcome.value, frame)
 
 
+def _take_relative_bound(frame: Frame) -> list[str]:
+    """As in "the price must stay at least 20% above cost"."""
+    run = frame.find(f"{_KEEPING} INPUT (NEED|USE|IS|SHOULD|NOT)* (COMPARE NUMBER PERCENT)? COMPARE INPUT")
+    if not run:
+        return []
+    words = Sentence(run)
+    (name, other), tests = (token.value for token in words.all("INPUT")), words.all("COMPARE")
+    sign = _SIGNS.get(tests[0].value, "")
+    if not sign or (words.all("NOT") and len(tests) > 1):
+        raise Unclear(joined(run), say("is not understood where it stands"))
+    way = 1 if tests[-1].value in ("gt", "gte") else -1
+    factor = "".join(f"{1 + way * share.value / 100:.12g} * " for share in words.all("NUMBER"))
+    is_named_again = sum(token.value == name for token in frame.all("INPUT")) > 1
+    frame.replace(run, [] if is_named_again else words.all("INPUT")[:1])
+    sign = _OPPOSITES[sign] if words.all("NOT") else sign
+    return [f"{formula_name(name)} {sign} {factor}{formula_name(other)}"]
+
+
 def _take_constraints(frame: Frame) -> tuple[list[str], list[str]]:
     """The variables that are bounded, and the bounds: "keeping the price under $5"."""
     bounded: list[str] = []
@@ -156,6 +193,7 @@ def _rules(run: list[Token], name: str, is_denied: bool, frame: Frame) -> list[s
     elif spec.variables[name].role == "outcome":
         term = f"mean({term})"
     signs = [_SIGNS.get(token.value, "") for token in words.all("COMPARE", "OVER", "OR_SO")]
+    signs += ["<="] * len(words.all("CAPACITY"))
     if "" in signs or (is_denied and not signs):
         raise Unclear(joined(run), say("is not understood where it stands"))
     signs = [_OPPOSITES[sign] if is_denied else sign for sign in signs] or [">=", "<="]

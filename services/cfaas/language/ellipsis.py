@@ -28,6 +28,13 @@ def restore(statements: list[Statement], vocabulary: Vocabulary) -> None:
     for one, other in listed:
         _share_forward(one, other)
     for other in statements:
+        if not other.target and "verb" in other.slots and other.slots["verb"].value == "it":
+            earlier = statements[: statements.index(other)]  # "Switch it on."
+            other.target = next((s.target for s in earlier[::-1] if vocabulary.role(s.target) == "lever"), "")
+            for named in earlier:  # The bare name only said what "it" is.
+                is_bare = not (named.has_value or named.denial or named.verb or named.is_placed)
+                if named.target == other.target and is_bare and other.verb == "STOP":
+                    named.part.statements.remove(named)
         is_loose = not (other.target or other.anchors or other.mood == "ASK")
         if is_loose and (named := _last_named(statements, other)):
             _repeat_target(named, other)

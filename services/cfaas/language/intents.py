@@ -6,7 +6,7 @@ from typing import Any
 from cfaas.language import deciding, looking_back, targeting
 from cfaas.language.frames import Frame
 from cfaas.language.meaning import Meaning, Setting
-from cfaas.language.patterns import Sentence
+from cfaas.language.idioms import as_what_if, is_choice, plain
 from cfaas.language.sweeps import read_sweep
 from cfaas.language.tokens import Token
 
@@ -28,26 +28,8 @@ _READERS: list[Reader] = [
 
 def read_intent(tokens: list[Token], setting: Setting) -> tuple[str, Fields]:
     frame = Frame(tokens, setting)
-    for reader in _READERS:
+    plain(frame)
+    for reader in () if is_choice(frame) else _READERS:
         if found := reader(frame):
             return found
-    return "counterfactual", Meaning(_as_question(frame), setting).fields
-
-
-def _as_question(sentence: Sentence) -> list[Token]:
-    """Cues that found no reader have their everyday sense."""
-    for token in sentence.tokens:
-        if token.kind == "WHO":
-            token.kind = "WHERE"
-        elif token.kind == "WHICH":
-            token.kind = "THAT"
-        elif token.kind == "WHAT_HAPPENED":
-            token.kind = "CURRENT"
-        elif token.kind == "SHOULD":
-            token.kind, token.value = "WOULD", "would"
-        elif token.kind == "TARGET":
-            token.kind = "USE"
-        elif token.kind == "BUDGET":
-            token.kind = "MEASURE"
-    sentence.take_all("TRY")
-    return sentence.tokens
+    return "counterfactual", Meaning(as_what_if(frame), setting).fields

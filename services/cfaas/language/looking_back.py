@@ -11,11 +11,11 @@ from cfaas.language.tokens import Token, Unclear
 from cfaas.messages import say
 
 Read = tuple[str, dict[str, Any]] | None
-_MOVED = "WHY|WHAT_HAPPENED|UP|DOWN|CHANGE|EXTREME|UNUSUAL|ROI|USE|MOST|BEST|SET|JUDGED"
+_MOVED = "WHY|BETTER|WHAT_HAPPENED|UP|DOWN|CHANGE|EXTREME|UNUSUAL|ROI|USE|MOST|BEST|SET|JUDGED"
 
 
 def explanation(frame: Frame) -> Read:
-    if not (frame.all("WHY") or frame.find("WHAT_HAPPENED", after="START")):
+    if not (frame.all("WHY") or _is_puzzled(frame)):
         return None
     if forecast := frame.all("FORECAST", "FUTURE"):
         raise Unclear(forecast[0], say("needs the id of the forecast, as 'answer'"))
@@ -33,6 +33,14 @@ def explanation(frame: Frame) -> Read:
     if against := _against(Frame(other, setting), fields):
         fields["against"] = against
     return "explanation", fields
+
+
+def _is_puzzled(frame: Frame) -> bool:
+    """ "What happened?" and "was anything unusual?" ask why, unless something is supposed."""
+    is_asked = frame.find("WHAT_HAPPENED", after="START|COMMA|AND") or frame.find("UNUSUAL")
+    how = [token for token in frame.all("WOULD") if token.value == "how"]  # 怎么涨了
+    is_asked = is_asked or (how and frame.setting.past and frame.all("UP", "DOWN"))
+    return bool(is_asked) and not frame.all("IF", "INPUT", "LEVEL", "ANCHOR")
 
 
 def _take_reference(frame: Frame) -> list[Token]:
@@ -81,7 +89,11 @@ def _against(other: Frame, fields: dict[str, Any]) -> dict[str, Any]:
 
 
 def contribution(frame: Frame) -> Read:
-    if not frame.all("ROI") or frame.all("WHY"):
+    one_more = frame.find("UP MEASURE? NUMBER UNIT|(ARTICLE|NUMBER|EACH|EVERY|NEXT) UP UNIT|UP UNIT (?!NUMBER)")
+    is_marginal = one_more and all(t.value == 1 for t in one_more if t.kind == "NUMBER")
+    if is_marginal and set(frame.vocabulary.spending) & {t.value for t in frame.all("INPUT")}:
+        frame.replace(one_more, [joined(one_more, "ROI")])
+    if not frame.all("ROI") or frame.all("WHY") or frame.find("IF|<quantity> <joiner> <quantity>|<direction> BY? NUMBER PERCENT|NUMBER PERCENT INPUT"):
         return None
     if frame.find("(WHICH|WHO) (ROWS|LABEL)|WHO"):
         return None
@@ -89,7 +101,8 @@ def contribution(frame: Frame) -> Read:
     frame.take_all("(PER|EACH|EVERY|NEXT|LAST) UP? (UNIT|NUMBER UNIT)|UP UNIT")
     frame.take_all("(EACH|EVERY|PER|BY|GROUP|ALL)+", before="CHANNELS|LEVERS|INPUT|MEASURE")
     frame.take_all("(NEXT|LAST) UNIT")
-    levers = frame.take_levers()
+    is_of_channels = bool(frame.all("CHANNELS"))
+    levers = frame.take_levers() or frame.vocabulary.spending * is_of_channels
     if conditions := frame.find("INPUT", before="<stop>|ROI|OUTCOME|ON OUTCOME"):
         raise Unclear(conditions[0], say("is no lever, so it has no return"), frame.vocabulary.spec.named("lever"))
     idle = "ROI|BEST|MOST|EXTREME|UP|DOWN|YIELD|USE|CHANGE|CONTRAST|VERSUS|RATE|RANK|SUM|ALL"
@@ -108,12 +121,13 @@ def backtest(frame: Frame) -> Read:
     if not (cues or is_judged) or frame.all("WHY"):
         return None
     clock, fields = needed(frame.setting.clock, (cues or frame.all("FORECAST"))[0]), dict[str, Any]()
-    if frame.take_all("IF? KNOWN ((?!COMMA|ASK|END) (INPUT|LEVERS|THING|AND|CURRENT|MEASURE|IS))*"):
+    if frame.take_all("IF? WOULD? KNOWN (INPUT|LEVERS|THING|AND|CURRENT|MEASURE|IS)*|(WITH|USING|USE|ASSUME) CURRENT (INPUT|LEVERS|THING|AND|MEASURE)+"):
         fields["known"] = True
     if run := frame.take("<place>? (RECENT|LAST)? (NUMBER|TENS)+ (ORIGINS|TIMES)"):
         fields["origins"] = int(quantity_of([t for t in run if t.kind in ("NUMBER", "TENS")]).value)
     span = "(NUMBER|TENS|ARTICLE)* DASH? SPAN"
-    run = frame.take(f"NEXT {span}|{span} (AHEAD|FORECAST)|PER SPAN")
+    run = frame.take(f"NEXT {span}|{span} (AHEAD|FORECAST)|AHEAD OF? {span}")
+    run = run or frame.take("PER SPAN")
     run = run or frame.take(span, after="(?!RECENT|LAST|THIS|NUMBER|TENS) ANY")
     if run:
         count = [token for token in run if token.kind in ("NUMBER", "TENS")]

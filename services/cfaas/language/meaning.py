@@ -14,7 +14,7 @@ from cfaas.language.ellipsis import restore
 from cfaas.language.marks import take_marks
 from cfaas.language.names import members_of
 from cfaas.language.patterns import Sentence
-from cfaas.language.periods import Clock, place, usual_horizons
+from cfaas.language.periods import CalendarClock, Clock, place, usual_horizons
 from cfaas.language.phrases import parse
 from cfaas.language.roles import assign
 from cfaas.language.scopes import Limit
@@ -60,12 +60,13 @@ class Meaning:
             "without": list(dict.fromkeys(roles.without)),
             "ignore": list(dict.fromkeys(roles.ignore)),
             "aggregate": aggregate_of(self.parts, marks, meant or vocabulary.finals, vocabulary),
-            **breakdown(self.parts, roles.changes, self.clock),
+            **breakdown(self.parts, roles.changes, self.clock, any(m.kind in ("EXTREME", "QUANTILE") for m in marks)),
         }
         self.fields: dict[str, Any] = {name: value for name, value in fields.items() if value}
         for statement in roles.changes:
             self._check_is_a_cause(statement)
-        Acting(self.fields, self.parts, roles.changes, marks, vocabulary).assemble(self.limits)
+        acting = Acting(self.fields, self.parts, roles.changes, marks, vocabulary)
+        acting.assemble(self.limits, any(self._is_to_come(limit) for limit in self.limits))
         self._read_marks()
         self._check_nouns()
         self._check_purpose()
@@ -90,11 +91,19 @@ class Meaning:
             limits += [Limit(*said.value, part, said) for said in part.says("CALENDAR")]
             for said in part.says("PERIOD"):
                 placed = place(said, self.clock, future=is_ahead)
+                if any("all_year" in date.value for date in said.value.dates):
+                    self.marks.append(Token("OVERALL", None, said.start, said.end))
                 if "horizon" in placed:
                     horizons.append((placed["horizon"], said))
                 elif placed:
                     limits.append(Limit(None, placed["window"], part, said))
         return limits, the_one(say("horizon"), horizons)
+
+    def _is_to_come(self, limit: Limit) -> bool:
+        start = limit.value.get("start") if limit.column is None else None
+        if isinstance(self.clock, CalendarClock):
+            return start is not None and start > self.clock.last.isoformat()
+        return bool(self.clock and start is not None and start > self.clock.last)
 
     def _read_marks(self) -> None:
         for mark in self.marks:
@@ -157,10 +166,15 @@ class Meaning:
             doubt = Unclear(tenses[0], say("does not say how far ahead"), [say("the next 7 days")])
             self.fields["horizon"] = choose(doubt, usual_horizons(self.clock))
         if (
-            known.isdisjoint({"intervention", "without", "ignore", "assume", "outlook"})
+            known.isdisjoint({"intervention", "versus", "without", "ignore", "assume", "outlook"})
             and not self.roles.kept
         ):
             for clause in self.clauses:
                 if clause.link and clause.link.kind in ("IF", "VERSUS"):
                     levers = self.vocabulary.spec.named("lever")
                     raise Unclear(clause.link, say("leads to no change"), levers)
+            is_ahead = "horizon" in known or any(map(self._is_to_come, self.limits))
+            verbs = [said.slots["verb"] for said in self.roles.moving if not is_ahead]
+            if moves := [*verbs, *self._says("EFFECT")]:
+                levers = self.vocabulary.spec.named("lever")
+                choose(Unclear(moves[0], say("leads to no change"), levers), [None])

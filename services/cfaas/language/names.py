@@ -13,12 +13,12 @@ _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _AFFIXES = re.compile(
     r"^(is |has |had |got |是否|num |n |no of |number of |avg |average |mean |total |daily |weekly "
     r"|monthly )| (pct|percent|rate|depth|level|amount|flag|count|index|score|sent|on|active|given"
-    r"|offered|used|spend|budget|type)$|(?<=..)(投放|费用|花费|预算|金额|支出|投入|数量|人数|量|数|费|率)$"
+    r"|offered|used|spend|budget|type|status|name|id)$|(?<=..)(投放|费用|花费|预算|金额|支出|投入|数量|人数|量|数|费|率)$"
 )
 """What a column's name has and speech leaves out."""
 _SETTING = re.compile(
     r"price|pricing|fee|rate|fare|cost|wage|salary|pay|charge|discount|bid|rent|premium|limit"
-    r"|threshold|coupon|voucher|bonus|credit|tariff|toll|deposit|\bper\b|价|单|率|薪|折|券|[运月年学]费"
+    r"|threshold|coupon|voucher|bonus|credit|tariff|toll|deposit|\bper\b|价|单|率|薪|折|券|[运月年学会送]费|面额|门槛|补贴"
 )
 _SPENDING = re.compile(r"spend|budget|\bads?\b|advert|marketing|media|投放|广告|预算|推广|营销")
 _UNWANTED = re.compile(
@@ -56,7 +56,7 @@ def split_unit(name: str) -> tuple[str, str]:
     stem, _, last = word.rpartition(" ")
     if stem and last in ("pct", "percent"):
         return stem, ""
-    is_unit = stem and WORDS.entries.get(last, [("",)])[0][0] == "UNIT"
+    is_unit = stem and WORDS.entries.get(last, [("",)])[0][0] in ("UNIT", "SPAN")
     return (stem, last) if is_unit else (word, "")
 
 
@@ -85,6 +85,11 @@ def is_setting(spec: Spec, name: str) -> bool:
     """Whether its name is that of a price or a rate, which has no total."""
     called = _called(spec, name)
     return bool(_SETTING.search(called)) and not _SPENDING.search(called)
+
+
+def is_charged(spec: Spec, name: str) -> bool:
+    """Whether it is what customers pay."""
+    return bool(re.search(r"price|fee|fare|charge|tariff|premium|nightly|adr|[价费]", _called(spec, name))) and is_setting(spec, name)
 
 
 def goals_of(spec: Spec, outcome: str) -> list[str]:

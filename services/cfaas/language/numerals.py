@@ -121,12 +121,13 @@ _SPELLINGS: list[tuple[str, Callable[..., list[Sense]]]] = [
     (r"([0-9]{1,2})(?::([0-9]{2}))? ?([ap])\.?m\b\.?", _clock),
     (r"([0-9]{1,2}):([0-9]{2})()(?![0-9:])", _clock),
     (rf"({_SMALL[1:-1]}|两|零)点钟?()()(?!{_DIGIT}|[0-9])", _clock),
-    (r"(上上|下下|[上下本这])?个?(?:周|星期|礼拜)([一二三四五六日天末])(?![共直样半般起律次])", _chinese_day),
+    (r"(上上|下下|[上下本这])?个?(?:周|星期|礼拜)([一二三四五六日天末])(?![共直样半般起律次天气均])", _chinese_day),
     (
         r"(?:p([0-9]{2})\b|([0-9]{1,2})(?:st|nd|rd|th) percentile|第?([0-9]{1,2})[%百]?分位数?)",
         lambda *said: [Sense("QUANTILE", int("".join(filter(None, said))) / 100)],
     ),
     (r"(?<=[0-9])(?:m|mil|mio)\b(?!/)", lambda: [Sense("MAGNITUDE", 1e6)]),
+    (r"([1-9][05])s\b", lambda age: [_count(age), Sense("UNIT", "y"), Sense("ROWS")]),
     (r"(?<=[0-9])b\b", lambda: [Sense("MAGNITUDE", 1e9)]),
     (r"x(?=[0-9])", lambda: [Sense("MULTIPLY")]),
 ]

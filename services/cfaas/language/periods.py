@@ -65,6 +65,8 @@ class CalendarClock:
     """Where the last row's step ends."""
     step: tuple[int, str]
     date_order: str | None
+    looks_back: bool = False
+    """Whether the sentence is in the past tense."""
 
     @property
     def years(self) -> range:
@@ -95,6 +97,14 @@ class CalendarClock:
             return {}
         window = {"start": start and _text(start), "end": end and _text(end, is_end=True)}
         return {"window": {side: moment for side, moment in window.items() if moment}}
+
+    def coming(self, span: str) -> dict[str, Any] | None:
+        """ "Next month" is the calendar's, unless the table ends where such a period may begin."""
+        start = _floor(self.now, "mo" if span == "q" else span)
+        if start > self.last or steps_in(self, 1, span) == 1:
+            return None
+        first = _move(_floor(self.last, span), 1, span)
+        return {"window": {"start": _text(first), "end": _text(_move(first, 1, span), is_end=True)}}
 
     def _steps_until(self, end: datetime) -> int:
         count, span = self.step
@@ -171,7 +181,8 @@ class CalendarClock:
             return min(option for option in options if option[1] > self.now)
         if "this" in fields:
             return _stretch(fields | {"year": self.last.year})
-        if len(past) > 1 and not fields.keys() & {"last", "recent"}:
+        is_latest = self.looks_back or self.last - past[-1][1] < timedelta(days=183)
+        if len(past) > 1 and not (is_latest or fields.keys() & {"last", "recent"}):
             spans = [f"{_text(start)} to {_text(end, is_end=True)}" for start, end in past[::-1]]
             return choose(Unclear(date, say("needs its year"), spans), past[::-1])
         return past[-1]
@@ -344,6 +355,9 @@ def place(said: Token, clock: Clock | None, future: bool) -> dict[str, Any]:
         said = replace(said, value=period)
     timeline = needed(clock, said)
     try:
+        if period.is_named and period.span in ("w", *_MONTHS) and isinstance(timeline, CalendarClock):
+            if coming := timeline.coming(period.span):
+                return coming
         if period.shape in ("horizon", "lasting"):
             return {"horizon": timeline.length(period.count, period.span)}
         return timeline.place(said, future)

@@ -59,6 +59,8 @@ class Period:
     dates: list[Token] = field(default_factory=list)
     count: float = 1
     span: str = ""
+    is_named: bool = False
+    """ "Next month", and not "the next month" or "the next 3 months"."""
 
 
 @dataclass(frozen=True)
@@ -186,7 +188,8 @@ def _period(shape: str) -> Callable[[_Parts], Sense]:
         if shape in ("bounded", "stretch") and marks:
             said = "THROUGH" if "THROUGH" in marks else marks[-1]
         count, span = parts.value("NUMBER", default=1), parts.value("SPAN", default="")
-        return Sense("PERIOD", Period(said, parts.all("DATE"), count, span))
+        is_named = parts.value("NEXT") == "named" and not parts.kind("NUMBER")
+        return Sense("PERIOD", Period(said, parts.all("DATE"), count, span, is_named))
 
     return read
 
@@ -223,6 +226,10 @@ _REASONS = {
 """Kinds of token that the grammar has no place for, and why."""
 _SMALL = {"TO", "BY", "FROM", "THAT", "THAN", "GROUP", "PER", "EACH", "APIECE", "LAST", "FIRST"}
 _SMALL |= {"SHOULD", "BEST", "NEED", "WHO", "MOST", "WHICH", "AHEAD", "THROUGH", "SINCE", "LEVERS"}
+_MOST_MENDED = 80
+_JOINING = {"TO", "BY", "FROM", "THAT", "APIECE"}
+"""These only join words, and mean nothing unless a value follows."""
+_VALUES = {"NUMBER", "TENS", "CURRENCY", "SIGN", "FRACTION", "LEVEL", "MEMBER", "DATE", "MONTH"}
 _PARSER = lark.Lark(
     (files(__package__) / "grammar.lark").read_text("utf-8"),
     start="question",
@@ -265,7 +272,9 @@ def _without_one(tokens: list[Token], index: int) -> list[Clause]:
     reason = _REASONS.get(tokens[index].kind, say("is not understood where it stands"))
     doubt = Unclear(_Parts(tokens[near[0] : index + 1]).whole, reason)
     spare = [at for at in near if tokens[at].kind in _SMALL]
-    if not spare:
+    if not spare or len(tokens) > _MOST_MENDED:
         raise doubt
-    leave_out(Unclear(tokens[spare[-1]], reason))
+    following = [token.kind for token in tokens[spare[-1] + 1 :][:1]]
+    if tokens[spare[-1]].kind not in _JOINING or set(following) & _VALUES:
+        leave_out(Unclear(tokens[spare[-1]], reason))
     return parse(tokens[: spare[-1]] + tokens[spare[-1] + 1 :])

@@ -1,7 +1,7 @@
 """A query's way: scan, find its kind, read it in each way that is open, and be sure or refuse."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pydantic import ValidationError
@@ -10,7 +10,7 @@ from cfaas.errors import InvalidInput
 from cfaas.language.choices import Ranked, choose, ranked
 from cfaas.language.intents import read_intent
 from cfaas.language.meaning import Setting
-from cfaas.language.periods import clock_of
+from cfaas.language.periods import CalendarClock, clock_of
 from cfaas.language.restating import restate
 from cfaas.language.scanner import scan
 from cfaas.language.times_of_day import read_calendar
@@ -29,7 +29,7 @@ MOST_SUGGESTIONS = 3
 MOST_RUNS, MOST_CHARACTERS = 12, 3000
 """A sentence is read at most this often, and a long one less, so that a refusal stays cheap."""
 _NAMED = ("INPUT", "OUTCOME", "LABEL", "LEVEL", "MEMBER", "ANCHOR")
-_PAST = {"did", "was", "were", "has", "have", "had", "了", "过"}
+_PAST = {"did", "was", "were", "has", "have", "had", "been", "了", "过"}
 _NO_ANCHORS = events_of(())
 _KINDS = {schema: kind for kind, schema in SCHEMAS.items()}
 
@@ -104,6 +104,8 @@ class _Reader:
         tokens = scan(self.query, vocabulary, self.anchors)
         self.language = self.asked.language or _language(tokens)
         past = [Token("PAST", None, t.start, t.end) for t in tokens if t.text in _PAST]
+        if isinstance(clock, CalendarClock):
+            clock = replace(clock, looks_back=bool(past) or any(t.kind == "WHY" for t in tokens))
         sentence = Sentence([token for token in tokens if token.kind != "SKIP"])
         read_calendar(sentence, clock)
         setting = Setting(vocabulary, clock, self.asked, self.whole, past)
@@ -132,7 +134,7 @@ class _Reader:
         fields = said | given
         try:
             if schema := SCHEMAS.get(kind):  # type: ignore[call-overload]
-                schema.model_validate(fields)
+                schema.model_validate({n: its for n, its in fields.items() if n != "per" or n in schema.model_fields})
         except ValidationError as error:
             reason = say("makes no valid question: {error}", error=error.errors()[0]["msg"])
             raise Unclear(self.whole, reason) from None

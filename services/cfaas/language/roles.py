@@ -13,6 +13,8 @@ from cfaas.schemas.question import Question
 @dataclass
 class Roles:
     outcomes: list[Statement] = field(default_factory=list)
+    moving: list[Statement] = field(default_factory=list)
+    """Those that ask how the outcome moves, which takes a change."""
     without: list[str] = field(default_factory=list)
     ignore: list[str] = field(default_factory=list)
     changes: list[Statement] = field(default_factory=list)
@@ -30,12 +32,13 @@ def assign(parts: list[Part], vocabulary: Vocabulary, asked: Question) -> Roles:
             left_out += _anchors(statement, statements, parts)
         elif _is_asking(statement):
             roles.outcomes += [statement] if statement.target else []
+            roles.moving += [statement] if statement.verb in (*DIRECTIONS, "CHANGE") else []
         elif _is_kept(statement, vocabulary, asked):
             roles.kept.append(statement)
         else:
             statement.target = statement.target or implied_target(statement, vocabulary)
             rest.append(statement)
-    acting = [_acts(statement, rest, vocabulary) for statement in rest]
+    acting = [_acts(statement, rest, parts, vocabulary) for statement in rest]
     is_supposed = bool(asked.intervention or asked.without or roles.without) or any(acting)
     for statement, acts in zip(rest, acting, strict=True):
         is_change = not is_supposed if acts is None else acts
@@ -69,7 +72,10 @@ def _is_asking(statement: Statement) -> bool:
     if statement.verb in DIRECTIONS:
         is_about_outcome = statement.target and statement.mood is None
         return bool(statement.mood == "ASK" or is_about_outcome)
-    return statement.verb in WEAK_VERBS and statement.link != "WHERE"
+    is_of_it = not statement.target and statement.slots.get("verb", statement.clause.phrases[0]).value == "it"
+    is_test = statement.link == "WHERE" and statement.slots.get("OUTCOME") in [None, *statement.clause.phrases[:1]]
+    is_order = statement.verb == "SET" and not (statement.target or statement.part.asks or statement.mood == "ASK")
+    return statement.verb in WEAK_VERBS and not (is_test or is_of_it or is_order)
 
 
 def _is_kept(statement: Statement, vocabulary: Vocabulary, asked: Question) -> bool:
@@ -82,7 +88,7 @@ def _is_kept(statement: Statement, vocabulary: Vocabulary, asked: Question) -> b
     return statement.verb == "UNCHANGED" or (is_spelt_out and not statement.describes_rows)
 
 
-def _acts(statement: Statement, others: list[Statement], vocabulary: Vocabulary) -> bool | None:
+def _acts(statement: Statement, others: list[Statement], parts: list[Part], vocabulary: Vocabulary) -> bool | None:
     """Whether it changes rows, or chooses them. None: it chooses them if something else acts."""
     role, mood = vocabulary.role(statement.target), statement.mood
     is_number = vocabulary.kind(statement.target) == "number"
@@ -104,10 +110,14 @@ def _acts(statement: Statement, others: list[Statement], vocabulary: Vocabulary)
     if statement.describes_rows or mood == "WHERE":
         return False
     if mood == "WHEN":
-        return None if role == "lever" else False
+        is_supposed = any(p.says("WOULD", "EFFECT", "FUTURE", "FORECAST") for p in parts)
+        return None if role == "lever" and is_supposed else False
     if is_number or (statement.levels and statement.levels.is_goal):
         return True
     is_crowded = len(neighbours) > 1
+    is_supposed = mood in ("IF", "ASSUME") or any(p.says("WOULD", "EFFECT") for p in parts)
+    if role == "lever" and statement.is_placed and not is_supposed:  # "Sales on promotion."
+        return False
     if role == "lever":
         return None if statement.is_placed and (is_crowded or mood != "IF") else True
     return mood in ("IF", "ASSUME") and not (statement.is_placed or is_crowded)

@@ -1,6 +1,7 @@
 """Cuts a query into words, and settles those that name something of the context."""
 
 import re
+from itertools import takewhile
 from collections.abc import Iterator, Sequence
 
 from cfaas.language.choices import choose, leave_out
@@ -21,6 +22,10 @@ _BEFORE_LEVEL = _VALUE_VERBS | {"NOT", "USE", "TO", "FROM", "VERSUS", "AND", "OR
 _BEFORE_CONCEPT = _VALUE_VERBS | {"TOO", "UP", "DOWN", "FACTOR", "NUMBER", "PERCENT", "UNIT"}
 """What may stand between a variable's name and a word that says it again."""
 _CLAUSE_END = re.compile(rf"[的时且并或]|[^{HAN}a-z0-9 ]| *$| +[^a-z0-9]")
+_VERBS = {"SET", "CHANGE", "STOP", "USE", "EFFECT", "MEASURE", "ROI", "TRY", "TARGET", "NEED"}
+_ENDS_CLAUSE = ("AND", "COMMA", "IF")
+_SUBJECTS = {*_NAMES, *_LEVELS, "SEVERAL", "CONCEPT", "ANCHOR", "CHANNELS"}
+_REPORTS = {"wants", "asks", "asked", "asking", "says", "thinks", "suggests", "suggested", "wonders"}
 _MEASURES = {"PERCENT", "UNIT", "POINTS", "TIMES", "SPAN"}
 
 
@@ -39,6 +44,8 @@ def scan(query: str, vocabulary: Vocabulary, events: Events) -> list[Token]:
         ):
             # "Without the drop" means an anchor, and "did not drop the price" does not.
             token.mean(Sense("ANCHOR", events.entries[token.text]))
+        elif token.kind in _VERBS and index and _is_a_noun(token, tokens[index - 1], vocabulary):
+            token.mean(vocabulary.contested[token.text])
         elif token.kind in _NAMES and previous in ("LAST", "RECENT", "NEXT", "THIS", "NUMBER"):
             # A column may be called month, and "last month" is still a date.
             common = WORDS.entries.get(token.text, _UNKNOWN)[0]
@@ -64,13 +71,17 @@ def _mended(tokens: list[Token], query: str, vocabulary: Vocabulary) -> list[Tok
     for index, token in enumerate(tokens):
         if token.start < reached:
             continue
-        senses = [Sense("SKIP" if token.kind == "FILLER" else token.kind, token.value)]
+        senses = [Sense(*(("SKIP",) if token.kind == "FILLER" else (token.kind, token.value)))]
         if token.kind == "FAMILY":
             column, levels = token.value
             each = [[Sense("AND"), Sense("MEMBER", (column, level))] for level in levels]
             senses = [sense for pair in each for sense in pair][1:]
         elif senses == [("ROWS", "some")] and not vocabulary.is_of_everyone(token.text):
             leave_out(Unclear(token, say("names rows that this table does not have")))
+        elif token.kind == "FILLER" and token.value and _may_be_a_variable(tokens, index):
+            leave_out(Unclear(token, say("names no variable"), vocabulary.spec.variables))
+        elif token.kind == "UNKNOWN" and _is_a_person(tokens, index, query):
+            senses = [Sense("SKIP")]
         elif token.kind == "UNKNOWN":
             doubt = _unknown(tokens[index:], query, vocabulary)
             near = vocabulary.alike(fold(query[doubt.start : doubt.end]))
@@ -80,6 +91,21 @@ def _mended(tokens: list[Token], query: str, vocabulary: Vocabulary) -> list[Tok
             senses = [meant or Sense("SKIP")]
         mended += [Token(*sense, token.start, token.end, token.text) for sense in senses]
     return mended
+
+
+def _may_be_a_variable(tokens: list[Token], index: int) -> bool:
+    """Whether an idle noun has a figure to itself, as in "and cut the size by 5%"."""
+    kinds = set()
+    for side in (reversed(tokens[:index]), tokens[index + 1 :]):
+        kinds |= {one.kind for one in takewhile(lambda t: t.kind not in _ENDS_CLAUSE, side)}
+    return bool(kinds & {"UP", "DOWN", "FACTOR", "STOP"} and kinds & {"PERCENT", "FACTOR", "STOP", "BY"} and kinds.isdisjoint(_SUBJECTS))
+
+
+def _is_a_person(tokens: list[Token], index: int, query: str) -> bool:
+    """Whoever wants to know, as in "Dana asks", is no part of the question."""
+    following = next((one for one in tokens[index + 1 : index + 3] if one.kind != "IS"), None)
+    is_reporting = following is not None and following.text in _REPORTS
+    return is_reporting and index == 0 and query[0].isupper()
 
 
 def _joined_names(tokens: list[Token], vocabulary: Vocabulary) -> list[Token]:
@@ -201,12 +227,20 @@ def _concept(token: Token, before: list[Token], vocabulary: Vocabulary) -> Sense
     return vocabulary.name_sense(names[0])
 
 
+def _is_a_noun(token: Token, before: Token, vocabulary: Vocabulary) -> bool:
+    is_led = before.text in ("the", "our") or before.kind in ("ARTICLE", "NOT", "USE", "OF", "NUMBER")
+    return is_led and token.text in vocabulary.contested
+
+
 def _completes_name(token: Token, before: list[Token]) -> bool:
     """Whether it ends a name said in two pieces: "the competitor cut its price"."""
     owner = next((other for other in reversed(before) if other.kind not in _BEFORE_CONCEPT), None)
     if owner is None or owner.kind != "INPUT" or owner.value == token.value:
         return False
-    word = key(token.value)
+    is_ours = any(other.text in ("our", "we", "我们") for other in before if other.start > owner.start)
+    if is_ours:
+        return False
+    word = "price" if token.text in ("price", "prices") else key(token.value)
     is_split = not any(same in owner.text for same in SYNONYMS.get(word, [word]))
     return is_split and key(owner.value).endswith(f" {word}")
 

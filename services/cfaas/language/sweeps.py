@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from cfaas.language.frames import Frame
+from cfaas.language.idioms import as_what_if
 from cfaas.language.meaning import Meaning
 from cfaas.language.patterns import Sentence, joined
 from cfaas.language.phrases import quantity_of
@@ -14,30 +15,41 @@ from cfaas.messages import say
 MOST_VALUES = 50
 _ITEM = "<quantity>"
 _LIST = f"{_ITEM} ((<joiner>+|VERSUS) {_ITEM}){{2,}}|{_ITEM} OR {_ITEM}"
-_RANGE = f"(FROM|BETWEEN)? {_ITEM} (<range>|AND) {_ITEM} COMMA? (IN|BY|AT|WITH)? (STRIDE {_ITEM}|{_ITEM} STRIDE)"
+_RANGE = f"(FROM|BETWEEN)? {_ITEM} (<range>|AND) {_ITEM} COMMA? (IN|BY|AT|WITH)? (STRIDE OF? {_ITEM}|{_ITEM} STRIDE)"
 
 
 def read_sweep(frame: Frame) -> tuple[str, dict[str, Any]] | None:
     """Each value is read in the list's place, so that it means what it would alone."""
+    for token in frame.find("SPAN", after="<ends_quantity>|IN", before="OF <quantity>|<stop>|OUTCOME"):
+        token.kind = "STRIDE" if token.value == "step" and frame.find("FROM|BETWEEN") else "SPAN"
     if not frame.all("OR", "COMMA", "AND", "VERSUS", "STRIDE"):
         return None
-    pair = f"|{_ITEM} (AND|COMMA) {_ITEM}" if frame.all("CONTRAST", "TRY") else ""
+    pair = f"|{_ITEM} (AND|COMMA) {_ITEM}" if frame.all("TRY") else ""
+    if frame.all("BETTER"):
+        return None
     lists: list[tuple[Token, list[list[Token]]]] = []
     ends = "(?!SPAN|<date>|<measure>|NUMBER|ROWS)"
     begins = "(?!<date>|BETWEEN|LABEL|ROWS|SPAN|NUMBER|UNIT|SIGN) ANY"
     while run := frame.find(_RANGE) or frame.find(_LIST + pair, after=begins, before=ends):
         lists.append((place := joined(run, "VALUES"), _values(run)))
         frame.replace(run, [place])
+    levels = "LEVEL (<joiner>+ LEVEL){2,}" + ("|LEVEL (AND|COMMA|OR) LEVEL" if pair else "")
+    for run in [frame.find(levels)] if frame.all("TRY", "CONTRAST", "EACH", "GROUP", "OR") else []:
+        columns = {token.value[0] for token in run if token.kind == "LEVEL"}
+        if len(columns) == 1 and frame.vocabulary.role(*columns) == "lever":
+            lists.append((place := joined(run, "VALUES"), [[t] for t in run if t.kind == "LEVEL"]))
+            frame.replace(run, [place])
     if not lists:
         return None
     frame.take_all("TRY|CONTRAST|EACH|SHOULD", before="(?!LABEL|SPAN)")
-    frame.take_all("WHICH IS? (BEST|UP)")
+    frame.take_all("WHICH (IS|NUMBER)* (BEST|UP|BETTER)|ROI")
 
     def read(changed: Token | None = None, value: list[Token] | None = None) -> dict[str, Any]:
         words = Sentence(list(frame.tokens))
         for place, values in lists:
             words.replace([place], value if value and place is changed else values[0])
-        return Meaning(words.tokens, frame.setting).fields
+        words.tokens = [replace(token) for token in words.tokens]
+        return Meaning(as_what_if(words), frame.setting).fields
 
     fields, grid = read(), {}
     for place, values in lists:

@@ -74,7 +74,7 @@ _RULES = [
     _rule("USE", "OWN_VERB", before="INPUT|LEVEL"),
     _rule("USE", "OWN_VERB", after="INPUT MEASURE? IS?"),
     _rule("USE", "SKIP"),
-    _rule("ON", "OWN_VERB", after="INPUT MEASURE? IS?", before="<stop>"),
+    _rule("ON", "OWN_VERB", after="INPUT MEASURE? IS?", before="<stop>|IN|<relative>|WOULD"),
     # Articles, signs and currencies.
     _rule("ARTICLE", "PER", after="<ends_quantity>", before="SPAN"),
     _rule("ARTICLE", "NUMBER", before="UNIT (?!NUMBER)|POINTS|MAGNITUDE|PERCENT|SPAN"),
@@ -92,7 +92,7 @@ _RULES = [
     _rule("NUMBER", "DAY", before="OF? MONTH", test=_is_day),
     _rule("NUMBER", "DAY", after="MONTH DAY <range>", before=_BARE, test=_is_day),
     _rule("NUMBER", "DAY", before="(<range>|AND) DAY OF? MONTH", test=_is_day),
-    _rule("NUMBER", "YEAR", after="<date> (OF|COMMA)?", before=_BARE, test=_is_year),
+    _rule("NUMBER", "YEAR", after="(<date>|ALL_YEAR) (OF|COMMA)?", before=_BARE, test=_is_year),
     _rule("NUMBER", "YEAR", before="<date>|<range> DATE", test=_is_year),
     _rule("NUMBER", "YEAR", after="IN|SINCE|THROUGH|BEFORE|AFTER", before=_BARE, test=_is_year),
     _rule("NUMBER", "YEAR", after="FROM|BETWEEN", before=_BARE, test=_is_table_year),
@@ -145,6 +145,7 @@ _RULES = [
     # Comparisons, and changes that are measured from another variable.
     _rule("OVER", "COMPARE", after="(INPUT|ROWS) IS?", before="<opens_quantity>"),
     _rule("OVER", "COMPARE", before="<opens_quantity> (?!SPAN)"),
+    _rule("OVER", "COMPARE", after="ROWS (WITH|WHERE|IN)+", before="<opens_quantity>"),
     _rule("OVER", "IN"),
     _rule("IN", "LASTING", before="NUMBER SPAN (?!AHEAD)"),
     _rule("AND", "UP_TO", after="BETWEEN <opens_quantity>+ <measure>*", before="<opens_quantity>"),
@@ -164,6 +165,7 @@ _RULES = [
     _rule("CURRENT", "ITSELF", after="BEYOND"),
     _rule("CURRENT", "SKIP"),
     _rule("TO", "SKIP", before="OF_ITSELF"),
+    _rule("AND", "UP", after="(TO|AT|IS) INPUT", before="<opens_quantity>", test=_reads("plus")),
     _rule("AND", "THAN", after="INPUT", before="INPUT MATCH"),
     _rule("THAN", "THAN_NAME", before="INPUT"),
     _rule("MATCH", "THAN_NAME", before="INPUT (?!TO|WITH)"),
@@ -181,7 +183,7 @@ _RULES = [
     _rule("PER", "MEAN", before="ROWS"),
     _rule("EACH EVERY GROUP", "EACH_ROW", before="ROWS|THING"),
     _rule("EVERY", "EACH"),
-    _rule("AND COMMA", "GROUP", after="GROUP (LABEL|INPUT|SPAN)", before="(LABEL|SPAN) (?!MEMBER)"),
+    _rule("AND COMMA", "GROUP", after="GROUP (LABEL|INPUT|SPAN)", before="(LABEL|SPAN) (?!MEMBER)|INPUT (END|COMMA|IF|IN)"),
     _rule("LABEL", "GROUPED", after="GROUP|PER|EACH"),
     _rule("WITH THAT", "WHERE", after="<noun>|(IN|ON|ALL) SPAN", before="(?!NOT ANCHOR)"),
     _rule("WHEN", "WHERE", after="(IN|ON|ALL) (<noun>|SPAN)"),
@@ -191,7 +193,7 @@ _RULES = [
     _rule("SPAN", "AT_TIMES", after="COMPARE <opens_quantity>+ (PERCENT|UNIT)"),
     _rule("ROWS", "AT_TIMES", after="COMPARE <opens_quantity>+ <measure>?"),
     # "Larger stores" and 利润下降的门店 choose rows by something that no filter can say.
-    _rule("UP DOWN", "VAGUE", before="(INPUT|OUTCOME)? (ROWS|THING)", test=_means("adjective")),
+    _rule("UP DOWN", "VAGUE", after="(?!ASK|WOULD|<ends_quantity>) ANY", before="(INPUT|OUTCOME)? (ROWS|THING)", test=_means("adjective")),
     _rule("UP DOWN", "VAGUE", after="OUTCOME", before="ROWS|THING"),
     _rule("NUMBER", "SKIP", after="MEMBER (AND|COMMA) MEMBER", before="ROWS", test=_is_word),
     _rule("ROWS", "UNKNOWN_ROWS", before="NUMBER (?!<measure>)", after="IN|ON|AT|EXCEPT"),
@@ -259,6 +261,7 @@ _RULES = [
     _rule("TO", "SKIP", before="<verb>|<stop>|WOULD|YIELD|NOT|THAN_NAME|BEYOND|MEASURE"),
     _rule("BY", "SKIP", before="<stop>|WOULD"),
     _rule("ON AT", "IN"),
+    _rule("AHEAD", "SKIP", after="(?!SPAN) ANY"),
     _rule("DASH", "COMMA", before="(?!NUMBER|CURRENCY|MEMBER)"),
 ]
 

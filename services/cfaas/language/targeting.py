@@ -6,6 +6,7 @@ from cfaas.language.changes import off_level
 from cfaas.language.choices import choose
 from cfaas.language.deciding import take_goal
 from cfaas.language.frames import AHEAD, ROWS, Frame
+from cfaas.language.idioms import as_what_if
 from cfaas.language.meaning import Meaning
 from cfaas.language.patterns import joined
 from cfaas.language.phrases import quantity_of
@@ -13,7 +14,7 @@ from cfaas.language.tokens import Token, Unclear
 from cfaas.messages import say
 
 Read = tuple[str, dict[str, Any]] | None
-_WHO = "(WHICH|ASK) (?!LABEL MEMBER)(ROWS|LABEL|THING)|WHO"
+_WHO = "(WHICH|ASK) OF? (?!LABEL MEMBER)(MEMBER|LEVEL)? (ROWS|LABEL|THING)|WHO"
 _RANKED = "MOST|BEST|EXTREME|RANK|RESPOND"
 
 
@@ -26,24 +27,29 @@ def _take_who(frame: Frame) -> list[Token]:
 
 
 def policy(frame: Frame) -> Read:
-    is_asked = _take_who(frame) and frame.all("SHOULD", "TARGET", "GOAL", "WORTH")
+    who = _take_who(frame) or frame.find("WHEN|WHERE", after="START|COMMA", before="IS? (SHOULD|WORTH)")
+    is_asked = who and frame.find("SHOULD|TARGET|GOAL|WORTH|CAPACITY|WHO USE")
+    is_asked = is_asked and not frame.find("IF? <direction> INPUT BY? NUMBER|NUMBER PERCENT INPUT")
     is_capped = frame.all("TARGET") and frame.find("TOP")
     if not (is_asked or is_capped or frame.all("RULES")):
         return None
     own: dict[str, Any] = {}
+    frame.tokens = [t for t in frame.tokens if not any(t is w and t.kind not in ("MEMBER", "LEVEL") for w in who)]
+    if run := frame.take("(EXTREME|COMPARE|CAPACITY)* (NUMBER DASH? DEPTH+|DEPTH (OF|TO|AT)? NUMBER)"):
+        own["depth"] = int(next(token.value for token in run if token.kind == "NUMBER"))
     lead = "(IF|WITH|AND|ASSUME|WOULD|ONLY|USE|TARGET|BUDGET|IN|TO|COMPARE|TOP|SET|CAPACITY|OF|IS)*"
-    caps = "(ONLY|TOP|COMPARE|CAPACITY|BUDGET|WHICH|WITH|USE|TARGET) (USE|TARGET|IN|TO|OF|IS|INPUT)*"
+    caps = "(ONLY|TOP|COMPARE|CAPACITY|BUDGET|WHICH|WITH|USE|TARGET) (USE|TARGET|IN|TO|OF|IS|INPUT|CHANGE|SET|WOULD|LEVEL)*"
     said = frame.find("<quantity>", after=f"(?!INPUT|ROWS|IS) ANY {caps}", before="(?!SPAN|NUMBER|OR_SO)")
     if said:
         frame.replace(said, [joined(said, "CAPPED")])
         frame.take(f"{lead} CAPPED (OF? ROWS)?")
-    if run := frame.take("(USING|BY|GROUP|USE) ONLY? (INPUT|LABEL) (<joiner>+ (INPUT|LABEL))*", before="(?!<opens_quantity>|OVER|COMPARE)"):
+    if run := frame.take_all("(USING|BY|GROUP|USE) ONLY? (INPUT|LABEL) (<joiner>+ (INPUT|LABEL))*", before="(?!<opens_quantity>|OVER|COMPARE)"):
         named = [token for token in run if token.kind in ("INPUT", "LABEL")]
         levers = [token for token in named if frame.vocabulary.role(token.value) == "lever"]
         frame.tokens += levers
         if using := [token.value for token in named if token not in levers]:
             own["using"] = using
-    frame.take(_WHO)
+    frame.take_all(_WHO)
     options = [token.value for token in frame.all("LEVEL") if frame.vocabulary.role(token.value[0]) == "lever"]
     frame.tokens = [t for t in frame.tokens if t.kind != "LEVEL" or t.value not in options]
     lever = _one_lever(frame, [*frame.take_levers(), *(column for column, _ in options)])
@@ -51,7 +57,7 @@ def policy(frame: Frame) -> Read:
         levels = [off_level(lever, frame.vocabulary)] * (len(options) == 1)
         own["options"] = [one for one in [*levels, *(level for _, level in options)] if one is not None]
     take_goal(frame)
-    fields = frame.rest(f"{_RANKED}|TARGET|RULES|USE|WORTH|WHO|OR|RATE|USING|SET", ROWS)
+    fields = frame.rest(f"{_RANKED}|TARGET|RULES|USE|WORTH|WHO|OR|RATE|USING|SET|CHANGE|CAPACITY|WHERE (?!INPUT)|UP|DOWN", ROWS)
     if said:
         own["capacity"] = _capacity(said, fields, frame)
     return "policy", fields | own | {"lever": lever}
@@ -75,22 +81,27 @@ def _one_lever(frame: Frame, named: list[str]) -> str:
 
 
 def effects(frame: Frame) -> Read:
-    who, rank = _take_who(frame), frame.find("(RANK|TOP <quantity>) ALL? (ROWS|LABEL)")
-    each = frame.find("(EACH|EVERY|GROUP|PER) ROWS|INDIVIDUAL") if frame.all("EFFECT", "RESPOND", "ROI", "UP") else []
+    rank = frame.find("(RANK|TOP NUMBER) (ALL|EACH|EVERY)? (MEMBER|LEVEL)? (ROWS|LABEL)|NUMBER ROWS (?=WHO|WHERE|WITH|MOST|THAT)")
+    who, is_of_people = _take_who(frame), frame.setting.clock is None
+    each = frame.find("(EACH|GROUP|PER) ROWS|INDIVIDUAL") if is_of_people and frame.all("EFFECT", "RESPOND", "ROI") and not frame.all("MEAN") else []
     if frame.all("WHY") or not (rank or (who and frame.find(f"{_RANKED}|EFFECT|ROI")) or (each and not frame.all("IF"))):
         return None
     own: dict[str, Any] = {}
     run = who or rank or each
-    frame.replace(run, [])
+    frame.replace(run, [token for token in run if token.kind in ("MEMBER", "LEVEL")])
     if per := [token.value for token in run if token.kind == "LABEL"]:
         own["per"] = per
-    if top := frame.take("TOP <quantity>") or (run[:-1] if run[0].kind == "TOP" else []):
-        choose(Unclear(joined(top), say("asks for the top rows, and all are given")), [None])
-    frame.take_all(f"{_RANKED}|ROI|INDIVIDUAL|WHICH|EFFECT|WOULD|ASK|SHOULD")
+    if top := [t for t in [*run, *frame.take("TOP NUMBER", before="(?!PERCENT)")] if t.kind == "NUMBER"]:
+        own["limit"] = int(top[0].value)
+    frame.take_all("WHO|WHERE|THAT|WITH", after="START")
+    frame.take_all(f"{_RANKED}|ROI|INDIVIDUAL|WHICH|EFFECT|WOULD|ASK|SHOULD|COUNT|RATE|LOST")
     frame.take_all("<direction>", after="START|OUTCOME|ROWS|<place>|BY|IS", before="(?!INPUT|BY|<opens_quantity>|TO <opens_quantity>)")
     frame.take_all("BY|TO|FROM|<place>", before="(?!<date>|<relative>|MEMBER|CALENDAR|<opens_quantity>|UNIT)")
     if frame.find("<opens_quantity> (?!SPAN)|LEVEL|STOP"):
-        fields = Meaning(frame.tokens, frame.setting).fields
+        for token in frame.all("OUTCOME"):  # It is what is asked for, wherever it stands.
+            frame.replace([token], [])
+            frame.tokens += [joined([token], "ASK"), token]
+        fields = Meaning(as_what_if(frame), frame.setting).fields
     else:
         lever = _one_lever(frame, frame.take_levers())
         fields = frame.rest("USE|UP|DOWN|CHANGE|RATE", AHEAD) | _on_and_off(lever, frame)

@@ -11,6 +11,7 @@ from cfaas.language.vocabulary import Vocabulary
 from cfaas.messages import say
 
 _GENERAL = {"money": {"usd", "cny", "eur", "gbp"}, "degree": {"celsius", "fahrenheit"}}
+_LENGTHS = [{"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}, {"mo": 1, "q": 3, "y": 12}]
 _WHOLES = {
     **dict.fromkeys(["fraction", "ratio", "share", "proportion", "比例"], 1.0),
     **dict.fromkeys(["%", "percent", "pct", "percentage", "百分比"], 100.0),
@@ -39,6 +40,9 @@ def conversion(unit: str, column: str, vocabulary: Vocabulary) -> float | None:
     if not (own := vocabulary.unit(column)):
         return None
     (said, size), (held, own_size) = _measure(unit), _measure(f"={own}")
+    for sizes in _LENGTHS:
+        if said in sizes and held in sizes:
+            return sizes[said] / sizes[held]
     fits = said == held or held in _GENERAL.get(said, ()) or said in _GENERAL.get(held, ())
     return size / own_size if fits else None
 

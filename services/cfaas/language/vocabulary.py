@@ -5,10 +5,11 @@ import weakref
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from difflib import get_close_matches
+from itertools import pairwise
 from typing import Protocol
 
 from cfaas.language.lexicon import CONCEPTS, SYNONYMS, WORDS, Dictionary, conjugations, plurals
-from cfaas.language.names import Levers, is_spending, short_names, split_unit
+from cfaas.language.names import Levers, is_charged, is_spending, short_names, split_unit
 from cfaas.language.tokens import HAN, Sense, has_han, key, tidy
 from cfaas.schemas.catalog import Catalog, Level
 
@@ -16,7 +17,8 @@ _VAGUE = {"ROWS", "THING", "MEASURE", "YIELD", "DISCOUNT", "NO_DATES", "FILLER",
 _VAGUE |= {"DAYPART", "CHANNELS", "ROI", "ACCURACY", "RATE", "USE", "LEVERS", "WEEKDAY", "TRY"}
 _VAGUE |= {"RULES", "ORIGINS", "CAPACITY", "RANK", "BUDGET", "RESPOND", "INDIVIDUAL"}
 """General words, which yield to a context that gives them a meaning of its own."""
-_OURS = {"price", "prices", "cost", "spend", "discount", "promo", "promotion", "sales", "rate"}
+_IDLE = {"FILLER", "THING", "ROWS", "DISCOUNT"}
+_RIVAL = re.compile(r"compet|rival|^comp |market |竞|对手")
 _MOST_IN_FAMILIES = 500
 _MONEY = {"usd", "cny", "eur", "gbp", "money"}
 
@@ -41,7 +43,7 @@ def _is_free(word: str) -> bool:
 
 def _is_spare(word: str) -> bool:
     """Whether a part of a name can take the word, which only an idle word of ours allows."""
-    return word not in WORDS.entries or WORDS.entries[word][0].kind == "FILLER"
+    return word not in WORDS.entries or WORDS.entries[word][0].kind in _IDLE
 
 
 def _variants(word: str, is_action: bool) -> Iterator[str]:
@@ -50,6 +52,7 @@ def _variants(word: str, is_action: bool) -> Iterator[str]:
         yield word.replace(" ", "")
     if is_action:
         yield from conjugations(word)
+        yield from plurals(f"{word.removesuffix('e')}er")
         if len(word) > 5 and word.endswith("ed"):
             yield from conjugations(word[:-2])
 
@@ -74,11 +77,19 @@ class Vocabulary:
         self._senses: dict[str, list[Sense]] = {}
         self._add(written)
         self._group_shared_aliases()
-        parts = list(self._parts(stems))
-        alike = [(other, sense) for word, sense in parts for other in _synonyms(word)]
         for tier in (stems, self._inflected(spoken), synonyms, self._inflected(synonyms)):
             self._add((word, sense) for word, sense in tier if _is_free(word))
-        for tier in (self._units(), self._families(), parts, alike, self._inflected(parts)):
+        nouns = [*stems, *self._parts(stems), *synonyms]
+        self.contested = {form: sense for word, sense in nouns for form in [word, *plurals(word)]}
+        """Short names that may also be verbs, as "push" is. After an article they are names."""
+        self._add(pair for pair in self._units() if _is_spare(pair[0]))
+        # A word that a lever shares with other variables is the lever's: our price, not a rival's.
+        for roles in (("lever",), ("outcome",), ("condition", "label")):
+            parts = [pair for pair in self._parts(stems) if self.role(pair[1].value) in roles]
+            alike = [(other, sense) for word, sense in parts for other in _synonyms(word)]
+            for tier in (parts, self._inflected(parts), alike, self._inflected(alike)):
+                self._add(pair for pair in tier if _is_spare(pair[0]))
+        for tier in (self._families(), self._charged()):
             self._add(pair for pair in tier if _is_spare(pair[0]))
         numbers = [name for name in self.spec.named("lever") if self.kind(name) == "number"]
         self.spending = [n for n in numbers if is_spending(self.spec, n, self._is_money(n))]
@@ -149,19 +160,31 @@ class Vocabulary:
                 self._senses[word] = [Sense("INPUT", Levers.of(names))]
 
     def _families(self) -> Iterator[tuple[str, Sense]]:
-        """The first words of labels: "Tropicana" is each product whose name begins so."""
+        """The first or last words of levels: "Tropicana" is each product that begins so."""
         for name, column in self.columns.items():
             is_subject = self.spec.privacy is not None and name == self.spec.privacy.subject
-            if self.role(name) != "label" or is_subject or len(column.levels) > _MOST_IN_FAMILIES:
+            if self.role(name) == "outcome" or is_subject or len(column.levels) > _MOST_IN_FAMILIES:
                 continue
             families: dict[str, list[Level]] = defaultdict(list)
             for level in column.levels:
                 words = key(level).split()
                 for count in range(1, len(words)):
-                    families[" ".join(words[:count])].append(level)
+                    for part in {" ".join(words[:count]), " ".join(words[count:])}:
+                        families[part].append(level)
             for word, levels in families.items():
-                if len(word) > 2 and _is_free(word):
+                if len(word) < 3 or word in WORDS.entries or not word[0].isalpha():
+                    continue
+                if len(levels) == 1:
+                    yield from ((form, self.level_sense(name, levels[0])) for form in [word, *plurals(word)])
+                elif self.role(name) == "label":
                     yield word, Sense("FAMILY", (name, tuple(levels)))
+
+    def _charged(self) -> Iterator[tuple[str, Sense]]:
+        """Where nothing is called a price, the one fee or fare is."""
+        names = [name for name in self.spec.named("lever") if is_charged(self.spec, name)]
+        if len(names) == 1:
+            words = [*SYNONYMS["price"], *SYNONYMS["fee"]]
+            yield from ((form, self.name_sense(names[0])) for w in words for form in [w, *plurals(w)])
 
     def _names(self, spelt: Callable[[str], str] = key) -> Iterator[tuple[str, Sense]]:
         for name in dict.fromkeys([*self.spec.variables, *self.spec.entities]):
@@ -202,12 +225,14 @@ class Vocabulary:
 
     def _parts(self, names: list[tuple[str, Sense]]) -> Iterator[tuple[str, Sense]]:
         for word, sense in names:
-            parts = word.split()
+            parts = [part for part in word.split() if len(part) > 2 and part.isalpha()]
+            parts += map(" ".join, pairwise(word.split()))
+            if has_han(word):  # Chinese leaves no space, so any head or tail may be a word.
+                parts = [p for cut in range(2, len(word)) for p in (word[:cut], word[-cut:])]
             # "Price" is not short for the competitor's price, though "competitor" is.
-            is_whole = self.role(sense.value) != "condition"
-            for part in [p for at, p in enumerate(parts) if is_whole or not at or p not in _OURS]:
-                if len(part) > 3 and part.isalpha() and sense.kind != "LABEL":
-                    yield from ((form, sense) for form in [part, *plurals(part)])
+            if self.role(sense.value) == "condition" and _RIVAL.search(word):
+                parts = [part for part in parts if _RIVAL.search(f"{part} ")]
+            yield from ((part, sense) for part in parts)
 
     def _is_private(self, sense: Sense) -> bool:
         privacy = self.spec.privacy

@@ -6,27 +6,36 @@
 verbs:
   UP: >-
     raise | grow | add | go up | climb | improve | ramp up | scale up | step up | push up |
-    turn up | mark up | expand | warm | dial up | top up | bump up | up | raise up | beef up |
-    pump up | crank up | soar | shoot up | pick up | lengthen | extend | widen | hire | upgrade |
-    strengthen | lift | rise | increase | hike | bump | jump | spike | surge | gain | boost
+    turn up | expand | warm | dial up | top up | bump up | up | raise up | beef up | pump up |
+    crank up | soar | shoot up | pick up | lengthen | extend | widen | hire | upgrade |
+    strengthen | lift | rise | increase | hike | bump | jump | spike | surge | gain | boost |
+    tack on | throw in | inflate | jack up | nudge up | mark up | build up | double down on |
+    deepen | heat up | warm up | speed up | accelerate | gain back | recover | lift up |
+    outperform | rebound | edge up | tick up | creep up | shot up | improve on
   DOWN: >-
     reduce | lower | cut back | cut down | slash | trim | shrink | go down | come down |
     scale back | scale down | bring down | turn down | mark down | subtract | lose | cool |
     dial down | dial back | pull back | knock | shave | sink | plunge | tank | crash | collapse |
     taper | shorten | narrow | ease | slide | slip | plummet | lag | underperform | tumble | save |
-    weaken | curb | drop | dip | decline | fall | cut | decrease | slump
+    weaken | curb | drop | dip | decline | fall | cut | decrease | slump | knock off | take off |
+    shave off | nudge down | wind down | cool down | slow down | throttle | thin out | downsize |
+    lay off | deflate | erode | lessen | dampen | undershoot | edge down | tick down | drop off |
+    fall off | pare | pare back | rein in | cut back on | pull back on
   SET: >-
     set | fix | pin | put | place | become | reach | hit | lock | freeze | mark | turn | push |
-    bring | cap | standardize | standardise | run at | hold at
+    bring | standardize | standardise | run at | hold at
   CHANGE: >-
     change | adjust | move | shift | switch | swap | alter | vary | differ | convert | transfer |
-    reallocate | redirect
+    reallocate | redirect | migrate | flip | bump over | reassign | divert | redeploy | reprice |
+    revise | tweak | modify | tune | reset | fluctuate | behave
   STOP: >-
     stop | turn off | switch off | shut off | shut down | cut off | cut out | disable | cancel |
     remove | eliminate | pause | halt | scrap | skip | suspend | kill | discontinue | zero out |
     get rid of | do away with | withdraw | withhold | axe | ditch | avoid | deactivate | end |
     pull | quit | cease | drop out | go dark on | shut | waive | abolish | take away | phase out |
-    zero
+    zero | rip out | sunset | retire | ban | forgo | abandon | mothball | strip | strip out |
+    wipe out | turn down to zero | stop running | stop sending | stop offering | stop doing |
+    take out | give up
   CONTRAST: compare
   MULTIPLY: multiply | scale
   DIVIDE: divide
@@ -37,12 +46,13 @@ verbs:
   FACTOR 3: triple | treble
   FACTOR 4: quadruple
   FACTOR 0.5: halve
-  SET + CONCEPT price: charge | price
+  SET + CONCEPT price: charge
   EFFECT: >-
-    affect | influence | hurt | help | bring in | drive | matter | prevent | pay off | impact
+    affect | hurt | help | bring in | drive | matter | prevent | pay off | impact | translate to |
+    translate into | cost me | move the needle on | mean for | gain from
   FORECAST: forecast | predict | project
   IGNORE: ignore | disregard | mute
-  YIELD sales units revenue: sell
+  YIELD sales units revenue: sell | shift out
   YIELD profit revenue: earn
   YIELD output: generate | produce
   USE: >-
@@ -50,22 +60,38 @@ verbs:
     turn on | switch on | launch | roll out | introduce | keep | hold | leave | stay | remain |
     implement | adopt | feature | start | resume | grant | provide | deliver | mail | call |
     contact | enroll | enrol | assign | schedule | book | operate | open | go with | pick |
-    maintain | carry | continue | buy | pay | hand out | put on | go on | promote
-  SKIP: >-
-    happen | enact | occur | take place | make | take | show | tell | calculate | compute |
-    simulate | look | look like | expect | want | like | know | wonder | decide | choose | go |
-    measure | check | find out | work out | figure out | say | think | evaluate | assess |
-    display | list | consider | manage | opt | end up | turn out | perform | exist | come
+    maintain | carry | continue | buy | pay | hand out | put on | go on | promote | sign up for |
+    subscribe to | join | attend | install | deploy | stock | staff up | host | show up | include |
+    extend to | award | assign to | serve up | push out | blast | text | ship | air | place on |
+    put in place | bring back | restore | reinstate | go ahead with | stick with | stick to |
+    opt for | commit to | qualify for | default to
   EFFECT + LOST: cost us | lose to | miss out on | lose because of
   MEASURE spend: spend
   MEASURE invest: invest | pour | allot
   FILLER: >-
-    assume to | intend | guess | imagine to | mean | seem | appear | talk | ask | help me | let |
-    give me | give us | show me | tell me | pull up | break out | analyze | analyse | review |
-    understand | get me | land | come in | come out | come to | amount to | stand | do | fare |
-    play out | pan out | work | base | expect to | anticipate | face | experience | handle |
-    serve | log | total up | add up to | result in | lead to | plan | estimate | report | model |
-    view | chart
+    assume to | intend | imagine to | mean | seem | appear | talk | ask | help me | let | give me |
+    give us | show me | tell me | pull up | break out | analyze | analyse | review | understand |
+    get me | land | come in | come out | come to | amount to | stand | do | fare | play out |
+    pan out | work | expect to | anticipate | face | experience | handle | serve | log | total up |
+    add up to | result in | lead to | plan | estimate | report | model | view | chart | propose |
+    pitch | float | debate | discuss | argue | claim | believe | suspect | reckon | feel | hear |
+    notice | note | mention | remind | remember | request | hope | wish | prefer | insist |
+    plan on | plan to | think about | think of | look at | look into | dig into | dig in |
+    drill into | walk me through | run the numbers | run the numbers on | run me | crunch |
+    figure | quantify | gauge | size up | determine | identify | find | see if | verify | confirm |
+    investigate | examine | inspect | study | summarize | summarise | describe | outline |
+    provide me | share with me | send me | fetch | grab | plot | graph | print | draw | lay out |
+    break down | slice | tabulate | build | create | design | draft | come up with | put together |
+    prepare | write | define | derive | pretend | envision | picture | assume away | bother |
+    care | worry | sit | settle | wind up | shake out | stack up | finish | end with | arrive |
+    go ahead | proceed | begin to | tend | tend to | used to | bring us | book in | record |
+    observe | register | post | clock | rack up | pull in | take in | collect | capture | attract |
+    win | count on | approve | agree | announce | talk about | chat | budget for | brace for |
+    bear | involve | entail | imply | represent | reflect | relate | pertain | happen | enact |
+    occur | take place | make | take | show | tell | calculate | compute | simulate | look |
+    look like | expect | want | like | know | wonder | decide | choose | go | measure | check |
+    find out | work out | figure out | say | think | evaluate | assess | display | consider |
+    manage | opt | end up | turn out | perform | exist | come | sweeten
   TRY: try | test | sweep | try out
   PASS: pass | pass on | pass along | pass through
   REPEAT: repeat | replicate | rerun | copy | reuse
@@ -79,28 +105,35 @@ verbs:
   NEED: need | require
   TARGET: target | prioritize | prioritise | go after | focus on | aim for | achieve | aim at
   RESPOND: respond | react | benefit
-  RANK: rank | score
+  RANK: rank | sort | score | order by
   EXPLORE: explore | scan
   ROI: contribute | pay back | return | attribute
   ACCURACY: back test | validate | cross validate | trust | rely on
+  CAPACITY: cap | limit | restrict | afford
+  FLOOR: floor
 
 nouns:
   UP: uplift | growth | markup | improvement
   DOWN: reduction | markdown | loss | shortfall | slowdown
-  EFFECT: effect | net effect | consequence | treatment effect | causal effect
+  EFFECT: >-
+    effect | net effect | consequence | treatment effect | causal effect | hit to | uplift from |
+    lift from | payoff | benefit of | implication | influence
   FORECAST: prediction | projection | outlook
   MEASURE: >-
     ad | advert | advertising | investment | campaign | angle | status | setting | program |
-    programme | setpoint | set point | price point | depth
+    programme | setpoint | set point | price point
   ROWS: >-
     user | customer | client | shopper | buyer | visitor | subscriber | person | patient |
-    participant | household | row | record | case | store | shop | site | location | branch |
-    market | area | region | city | state | country | period | group | segment | account | cohort |
-    subgroup | hotel | outlet | clinic | station | restaurant | warehouse | building | facility
+    participant | household | row | case | store | shop | site | location | branch | market |
+    area | region | city | state | country | period | group | segment | account | cohort |
+    subgroup | hotel | outlet | clinic | station | restaurant | warehouse | building | facility |
+    folk | guy | anyone | anybody | someone | somebody | consumer | purchaser | recipient |
+    respondent | profile | audience | one of them | zone | district | territory | venue |
+    property | office | department
   THING: >-
     panel | solar panel | module | array | product | item | plant | farm | system | business |
-    company | weather | sku | brand | chain | network | portfolio | fleet | factory
-  SKIP: value | level | amount | result | outcome | difference | scenario | number
+    company | weather | sku | brand | chain | network | portfolio | fleet | factory |
+    weather condition | operation | shop floor
   SPAN h: hour | hr
   SPAN d: day
   SPAN w: week | wk
@@ -125,11 +158,6 @@ nouns:
   CHANNELS: channel | media channel | marketing channel | ad channel | platform | medium
   LEVERS: lever | knob | driver we control | action | option | control | dial
   RULES: policy | rule | targeting rule | targeting policy | targeting strategy | decision rule
-  FILLER: >-
-    figure | data | table | history of | thing | stuff | picture | idea | sense | way | time |
-    performance | kind | sort | type | size | overview | summary | analysis | volume | count |
-    total number | approach | strategy | question | case where | situation | basis | outlook for |
-    trend | term
   WHY: reason | cause | root cause | explanation | factor | driver
   ROI: >-
     roi | roas | romi | return on investment | return on ad spend | marginal roi |
@@ -139,7 +167,7 @@ nouns:
   ORIGINS: origin | fold | cutoff | cut off point | window | starting point | start date
   STRIDE: step of | steps of | increment | increments of | interval | intervals of
   SPLIT: allocation | mix | media mix
-  UNUSUAL: gap | anomaly | swing | miss
+  UNUSUAL: anomaly | outlier
   UNIT mm: mm | millimetre | millimeter
   UNIT mm*10: cm | centimetre | centimeter
   UNIT km: km | kilometre | kilometer
@@ -167,16 +195,39 @@ nouns:
     member | student | employee | lead | prospect | guest | applicant | borrower | rider | player |
     tenant | donor | worker
   ROI demand: elasticity
+  FILLER noun: >-
+    data | table | history of | thing | stuff | idea | sense | way | time | performance | kind |
+    type | size | overview | summary | analysis | count | total number | approach | strategy |
+    question | case where | situation | basis | outlook for | trend | term | boss | manager | cfo |
+    ceo | cmo | coo | vp | director | board | exec | executive | leadership | management |
+    finance | ops | operations | analyst | colleague | stakeholder | meeting | deck | slide deck |
+    presentation | memo | email thread | proposal | suggestion | recommendation | thought |
+    hypothesis | assumption | experiment | simulation | exercise | calculation | projection line |
+    guess | read | take on | answer | detail | insight | info | information | context |
+    background | world | universe | condition | circumstance | respect | regard | purpose | sake |
+    point of view | perspective | matter of | issue | problem | story | deal with | range |
+    lineup | catalog | catalogue | assortment | base | customer base | user base |
+    book of business | dataset | data set | sample | population | history table | grid | matrix |
+    curve | ladder | list | ranking | line | bottom line | top line | upside | downside | damage |
+    net result | delta | variance | movement | magnitude | extent | degree of | tradeoff |
+    trade off | comparison | version | variant | alternative | choice | decision | move on |
+    step change | horizon | lead time | timeframe | time frame | moment | rest | bit | lot |
+    street | road | shelf | market place | tally | stat | statistic | metric | kpi | reading |
+    job | run rate | piece | part | portion | contributor | gap | swing | miss | volume
+  DEPTH: level deep | deep | depth | layer | split deep
+  FILLER: value | level | amount | result | outcome | difference | scenario | number
 
 words:
   IF: >-
     if | what if | suppose | supposing | imagine | let's say | what about | how about | had we |
     were we to | in case | provided | say we | say that | lets say | what happens when |
-    in the event that | what would happen when
+    in the event that | what would happen when | in a world where | in a world with |
+    in a scenario where | in a scenario with | in the scenario where | hypothetically if | as if |
+    assuming that we | what would it look like if | what does it look like if | if only
   ASSUME: assuming | assume | given that
   WITH: >-
     with | w/ | via | thanks to | due to | as a result of | because of | given |
-    under the assumption that
+    under the assumption that | by way of | on account of | owing to | through the use of
   WITH + NOT: >-
     without | w/o | absent | but for | in the absence of | were it not for | had it not been for
   IF + NOT: if not for | if it were not for | if it had not been for
@@ -185,13 +236,17 @@ words:
   THAT: that
   AND: and | & | plus | as well as | along with | together with | combined with | but | then
   OR: or | nor
-  COMMA: ', | ; | : | . | ? | ! | … | —'
+  COMMA: ', | ; | : | . | ? | … | —'
   VERSUS: >-
     instead of | rather than | versus | vs | vs. | compared to | compared with | as opposed to |
-    against | relative to | in place of | in comparison to | in comparison with
+    against | relative to | in place of | in comparison to | in comparison with | v | vs the |
+    as against | as compared to | as compared with | differs from | differ from | different from |
+    differed from | in contrast to | next to | over and above
   ASK: >-
     what | how | how much | by how much | whether | how about if | whats | hows | how big |
-    how large | how high | how low | how far | where would | where will
+    how large | how high | how low | how far | where would | where will | => | what's the hit |
+    how bad is it | how much of a | what kind of | what sort of | what size | to what extent |
+    where does | where do
   WOULD: may be | may happen | can
   FUTURE: will | 'll | going to | going forward | in the future | future | from now on
   NOT: no | not | never | nobody | no one | none | neither
@@ -200,9 +255,12 @@ words:
     outside of | all but | everywhere but | everyone but | non | leaving out | not including
   OTHER: other | remaining | the rest of | elsewhere
   TOO: also | too | as well
-  ALL: all | all of | whole | entire | everywhere | across the board
-  IN: in | for | among | amongst | during | within | across | throughout | inside
-  "ON": 'on'
+  ALL: all | all of | whole | entire | everywhere | across the board | full | complete | the lot
+  IN: >-
+    in | for | among | amongst | during | within | across | throughout | inside | across all of |
+    among the | with respect to | in terms of | regarding | concerning | as for |
+    when it comes to | in the case of | around the
+  "ON": on | upon
   AT: at
   OVER gt: over
   TO: to | into | onto | up to | → | -> | = | ==
@@ -229,18 +287,18 @@ words:
   ARTICLE 1: a | an
   "OFF": 'off'
   SET: frozen | brought | yes | true
-  STOP: 'false'
+  STOP: false | out of service | off the table
   UP: rose | risen | grew | grown | went up | gone up | upward | upwards | ↑
   DOWN: >-
     down | fell | fallen | shrank | shrunk | went down | gone down | came down | brought down |
     lost | downward | downwards | ↓
   UP adjective: >-
     more | higher | greater | bigger | larger | extra | additional | stronger | steeper | faster |
-    deeper | better | high | strong | big | longer | busier | busy | another | a further |
-    further | incremental | on top | added
+    deeper | high | strong | big | longer | busier | busy | another | a further | further |
+    incremental | on top | added | richer | heavier | wider | hotter than usual
   DOWN adjective: >-
     less | fewer | smaller | weaker | flatter | slower | worse | low | weak | shorter | slow |
-    soft | quiet
+    soft | quiet | lighter | leaner | thinner | slimmer | tighter
   UP + CONCEPT price: more expensive | pricier | dearer
   DOWN + CONCEPT price: cheaper | less expensive
   UP + CONCEPT temperature: warmer | hotter
@@ -255,7 +313,9 @@ words:
   UNCHANGED: unchanged | constant | the same | as is | as it is | as it was | steady
   MULTIPLY: × | *
   MATCH: the same as | same as | in line with
-  EFFECT: drove | driven | brought in | did for | do for | do to | did to | does to
+  EFFECT: >-
+    drove | driven | brought in | did for | do for | do to | did to | does to | it does to |
+    that does to | this does to | it do to | that do to | it mean for | that mean for
   YIELD sales units revenue: sold
   YIELD profit revenue: money
   CURRENT: >-
@@ -280,7 +340,8 @@ words:
   OR_SO lte: or less | or below | or lower | or under | and below | and under | or younger
   SUM: >-
     total | in total | sum | cumulative | combined | summed | altogether | in all | grand total |
-    all in | aggregate
+    all in | aggregate | in aggregate | totals | all told | all together | summed up | lump sum |
+    one off | one time
   MEAN: average | avg | on average | typical
   GROUP: >-
     for each | broken down by | broken out by | break down by | break it down by | breakdown by |
@@ -304,16 +365,19 @@ words:
   LAST: last | previous
   RECENT: the last | past | this past | recent | most recent | latest | trailing | final
   FIRST: first
-  NEXT: next | coming | upcoming | the following | this coming | over the coming | the coming
-  AHEAD: ahead | out
+  NEXT: >-
+    coming | upcoming | the following | this coming | over the coming | the coming | the next |
+    over the next
+  AHEAD: ahead | out | in advance | into the future | forward
   THIS: this
   NEXT + SPAN d: tomorrow
-  THIS + SPAN d: today
+  THIS + SPAN d: today | tonight
   LAST + SPAN d: yesterday
   YEARS_AGO 0: this year | year to date | ytd
   LAST_YEAR: last year
   ALL_YEAR: >-
-    all year | all year round | all year long | year round | whole year | entire year | full year
+    all year | all year round | all year long | year round | whole year | entire year | full year |
+    the whole year
   SPAN h: h
   SPAN d: d
   SPAN w: w
@@ -341,7 +405,7 @@ words:
   HALF_YEAR 2: h2 | second half | second half of the year
   NUMBER 0: nothing | nil
   NUMBER 1: one
-  NUMBER 2: two
+  NUMBER 2: two | a couple of | a couple
   NUMBER 3: three
   NUMBER 4: four
   NUMBER 5: five
@@ -351,7 +415,7 @@ words:
   NUMBER 9: nine
   NUMBER 10: ten
   NUMBER 11: eleven
-  NUMBER 12: twelve
+  NUMBER 12: twelve | a dozen
   NUMBER 13: thirteen
   NUMBER 14: fourteen
   NUMBER 15: fifteen
@@ -372,7 +436,7 @@ words:
   MAGNITUDE 1e3: thousand | k | grand
   MAGNITUDE 1e6: million | mn
   MAGNITUDE 1e9: billion | bn
-  FRACTION 0.5: half | a half | one half | half a | half an | half as much
+  FRACTION 0.5: half | a half | one half | half a | half an | half as much | half as many
   TO + FRACTION 0.5: in half
   FRACTION 0.3333333333333333: a third | one third
   FRACTION 0.6666666666666666: two thirds
@@ -381,7 +445,7 @@ words:
   TO + FRACTION 0.75: to three quarters
   FRACTION 0.2: a fifth | one fifth
   FRACTION 0.1: a tenth | one tenth
-  FACTOR 2: twice | twofold
+  FACTOR 2: twice | twofold | twice as much | twice as many | twice as high | 2x
   FACTOR 3: threefold
   FACTOR 10: tenfold
   FACTOR_OF: a factor of
@@ -401,19 +465,18 @@ words:
   UNIT kw: kw
   UNIT kw*1000: mw
   UNIT m/s: m/s | metres per second | meters per second
-  ROWS: people | those | times when
+  ROWS: people | times when
   SKIP: >-
     the | we | i | me | us | our | my | you | they | them | their | it | its | there | 's | 've |
     're | ' | has | have | had | having | does | did | done | doing | made | took | taken | shown |
     went | gone | came | struck | took place | taken place | chose | chosen | please | pls | hey |
-    hi | hello | ok | okay | thanks | thank you | curious | quick question | boss | team | goes |
-    going | maybe | perhaps | probably | these | otherwise | hypothetically | somehow | back |
-    just | simply | exactly | about | around | roughly | approximately | actually | really |
-    instead | still | already | ever | any | always | entirely | completely | at all |
-    all the time | at all times | at the same time | simultaneously | both | as | as much | much |
-    so | likely | equal | equals | all else equal | all else being equal | other things equal |
-    freshly | counterfactual | counterfactually | breakdown | separately | respectively | ( | ) |
-    " | “ | ”
+    hi | hello | ok | okay | thanks | thank you | curious | quick question | team | goes | going |
+    maybe | perhaps | probably | otherwise | hypothetically | somehow | back | just | simply |
+    exactly | about | around | roughly | approximately | actually | really | instead | still |
+    already | ever | any | always | entirely | completely | at all | all the time | at all times |
+    at the same time | simultaneously | both | as | as much | much | so | likely | equal | equals |
+    all else equal | all else being equal | other things equal | freshly | counterfactual |
+    counterfactually | breakdown | separately | respectively | ( | ) | " | “ | ”
   WEEKDAY mon: mon
   WEEKDAY tue: tue | tues
   WEEKDAY wed: wed
@@ -451,8 +514,12 @@ words:
   GOAL max: maximizing | maximising | as high as possible | as much as possible
   GOAL min: as low as possible | as little as possible
   GOAL max + YIELD profit revenue: most profitable
-  EXTREME max: peak | highest | maximum | max | busiest | largest | biggest | greatest
-  EXTREME min: lowest | minimum | min | smallest | fewest | least | trough
+  EXTREME max: >-
+    peak | highest | maximum | max | busiest | largest | biggest | greatest | longest |
+    record high | all time high | at its peak | at peak | at most recorded | heaviest
+  EXTREME min: >-
+    lowest | minimum | smallest | fewest | least | trough | shortest | quietest | slowest |
+    record low | all time low
   QUANTILE 0.5: median
   MOST: most | strongest | hardest | move the needle
   TOP: top
@@ -460,7 +527,7 @@ words:
   RESPOND: responsive | response | persuadable | responders
   INDIVIDUAL: individual | individually | customer level | user level | row level | personalized
   USING: using | based on | according to
-  CAPACITY: capacity | afford | limit | limited to | capped at | room for
+  CAPACITY: capacity | room for
   KNOWN: knew | known | knowing | had known
   ROI: >-
     came from | come from | comes from | coming from | attributable to | sensitive |
@@ -470,7 +537,8 @@ words:
     accurate | accurately | reliable | trustworthy | naive | dependable | holdout | out of sample
   LEVERS: >-
     what can we do | what could we do | what can i do | what should we do | what should we change |
-    what can we change | what could we change
+    what can we change | what could we change | ideas | what are our options |
+    what else can we do | ways | opportunities | quick wins | what moves | what can be done
   CHANNELS all: >-
     marketing | media | marketing spend | media spend | marketing budget | media budget |
     paid media | all spend | all spending | all ad spend | all advertising | all ads |
@@ -485,11 +553,16 @@ words:
   ONLY: only | exclusively | solely | alone
   OVERALL: >-
     overall | everyone | everybody | everything | company wide | chain wide | nationwide |
-    as a whole | storewide | sitewide
+    as a whole | storewide | sitewide | all days included | all included | across the chain |
+    across the company | across the business | across the network | network wide | system wide |
+    systemwide | citywide | city wide | site wide | store wide | group wide | fleet wide |
+    plant wide | companywide | chainwide | the whole base | blended
   OF_IT: >-
     of it | of that | of this increase | of the increase | of the rise | of the savings |
     of the cost increase
-  EFFECT + LOST: lost to | lost because of | lost due to
+  EFFECT + LOST: >-
+    lost to | lost because of | lost due to | giving away | give away | gave away | given away |
+    costing us | leaving on the table
   MEASURE spend: spent
   NOT + CONCEPT rain: dry
   SEASON 9: the fall
@@ -506,28 +579,103 @@ words:
     again | anyway | yet | ahead of time | in order | so that | such that | possible | possibly |
     your | his | her | such | very | quite | pretty | too much | realistically | historically |
     typically | generally | usually | in general | in the past | in practice | at the moment |
-    on file | thx | cheers | sorry | wondering | meant | thought | told | knows |
-    the rest unchanged | everything else unchanged | everything else equal |
-    everything else the same | nothing else changes | across the whole period |
-    over the whole period | across the whole history | all time | side by side | looks like |
-    looked like | looking like | shape up | shaping up | our own
+    on file | thx | cheers | sorry | wondering | meant | told | knows | the rest unchanged |
+    everything else unchanged | everything else equal | everything else the same |
+    nothing else changes | across the whole period | over the whole period |
+    across the whole history | all time | side by side | looks like | looked like | looking like |
+    shape up | shaping up | our own | single | a single | any single | simple | simply put |
+    plain | basic idea | anything | something | many | lots of | a lot | a lot of | away |
+    there's | that's | it's | what's more | all day | all day long | all week | all month |
+    round the clock | around the clock | 24/7 | nonstop | throughout the day | either | whatever |
+    anyhow | besides | meanwhile | however | though | although | yeah | yep | nope | oh | ah |
+    well so | right so | alright | sure | fine | great | cool so | dear | morning all |
+    good morning | fwiw | imo | asap | tbh | plz | ty | q | re | eg | ie | etc | anymore |
+    any more | any longer | afterwards | eventually | ultimately | finally | initially |
+    originally | immediately | directly | purely | merely | mainly | mostly | largely | primarily |
+    chiefly | broadly | precisely | specifically | especially | particularly | notably |
+    seriously | truly | literally | apparently | evidently | presumably | obviously | clearly |
+    definitely | certainly | surely | reasonably | fairly | rather | relatively | comparatively |
+    consistently | uniformly | equally | evenly | fully | totally | wholly | outright |
+    altogether now | automatically | temporarily | ideally speaking | theoretically | in theory |
+    potentially | conceivably | plausibly | hopefully | unfortunately | frankly | briefly |
+    concretely | numerically | financially | materially | meaningfully | noticeably |
+    significantly | substantially | actual numbers | real | true value | exact | approximate |
+    approx | likely outcome | potential | hypothetical | proposed | planned | predicted value |
+    anticipated | resulting | corresponding | respective | associated | related | relevant | key |
+    main | major | primary | principal | underlying | general | usual suspects | interesting |
+    interested | keen | happy | glad | worried | concerned | nervous | unsure | not sure |
+    sure about | able | able to | ready | willing | available | useful | helpful | handy | nice |
+    neat | short version | for me | for us | to me | to us | of ours | ourselves | myself |
+    itself | themselves | him | he | she | mine | ours | theirs | whose job | out of curiosity |
+    just curious | by the way | for reference | for context | for the record | for example |
+    for instance | in other words | in that case | in this case | at this point |
+    at the end of the day | in the end | on the whole | in short | in practice then | in reality |
+    in fact | in particular | in turn | in return | in exchange | as a result | as planned |
+    as expected | as usual | of course | kind of | sort of | more or less | give or take | or so |
+    if possible | if any | if anything | if at all | if so | ever recorded | on record |
+    ever seen | ever had | so far as | no matter what | from here | from there | over there |
+    along | together | apart | aside | sticking | stuck | wound up | found | felt | heard | said |
+    built | drew | won | became of | began | knew that | sat at | stood | paid attention | i mean |
+    you know | i guess | i think | i need | we need to know | i need to know | need to know |
+    need to see | i want | wanna | gonna | gimme | lemme | dunno | ! | # | [ | ] | ‘ | ` | some
   ROI demand: elastic
+  SET + CONCEPT price: priced
+  CONCEPT price + COMPARE gt: >-
+    priced above | priced over | paying over | paying more than | paying above | pay more than |
+    pay over | pays more than | costing more than | costing over
+  CONCEPT price + COMPARE lt: >-
+    priced below | priced under | paying under | paying less than | pay less than |
+    costing less than | costing under
+  CONCEPT temperature + COMPARE lt + NUMBER 0 + UNIT celsius: below freezing | sub zero | subzero
+  CONCEPT temperature + COMPARE gt + NUMBER 0 + UNIT celsius: above freezing
+  WHERE + CONCEPT tenure: >-
+    who have been with us | who've been with us | who have been customers | who've been customers |
+    that have been with us
+  SET + CONCEPT price + NUMBER 0: for free | free of charge
+  THOSE: those | these | that same | the same group
+  NEXT named: next
+  OWN_VERB it: >-
+    turn it on | turning it on | turned it on | switch it on | switching it on | switched it on |
+    enabling it | enable it | enabled it | got it | get it | had it | gave it to them |
+    give it to them | gave them one | got one | add it | added it | adding it
+  STOP it: >-
+    turn it off | turning it off | turned it off | switch it off | switching it off |
+    switched it off | stop it | stopped it | stopping it | remove it | removed it | removing it |
+    drop it | dropped it | kill it | cancel it | took it away | take it away | not running any |
+    not running it | not running them | not having it | not doing it | without it | without them |
+    had none
+  BETTER: >-
+    better | worse off | better off | preferable | beat | beats | wins | more effective |
+    comes out ahead
+  RULES: >-
+    under what conditions | in what conditions | under which conditions | in which situations |
+    in what situations | playbook | rule of thumb
+  FRACTION 0.75: three quarters of | three fourths
+  FRACTION 0.125: an eighth | one eighth
+  DAYPART 7-10: morning rush | morning peak | morning rush hour
+  DAYPART 17-20: evening rush | evening peak | evening rush hour
+  DAYPART 22-6: overnight
+  FREE: free
+  ASK + ACCURACY: how far off | how far out
+  SPAN m: min
 
 # Names for one thing. A spec that uses one gets the others; ~ marks a loose one, which gives none.
 synonyms:
   price: price | pricing | selling price | unit price | prices | ticket price | list price | ~rate
-  discount: discount | markdown
-  temperature: temperature | temp | air temperature | temp air | ambient temperature
+  discount: discount | markdown | discounting
+  temperature: temperature | temp | air temperature | temp air | ambient temperature | heat
   sales: sales
-  units: units | units sold | unit sales | sales volume | quantity | ~sales | ~volume | ~demand
-  revenue: revenue | turnover | ~sales
+  units: >-
+    units | units sold | unit sales | sales volume | quantity | ~sales | ~volume | ~demand | qty
+  revenue: revenue | turnover | ~sales | rev | takings
   profit: profit | ~earnings
   cost: cost
   output: >-
     output | generation | production | power | energy | power output | energy output |
     electricity | solar output | solar power | solar generation | power generation | yield
   competitor price: >-
-    competitor price | rival price | competitor's price | rival's price | competition
+    competitor price | rival price | competitor's price | rival's price | competition |
+    comp price | competitor prices | competitors | competitor | rival | rivals
   module temperature: module temp | module temperature | panel temperature | cell temperature
   wind speed: wind speed | wind | windy | winds
   tilt: tilt
@@ -555,7 +703,7 @@ synonyms:
   hurricane: hurricane
   strike: strike
   outage: outage
-  promotion: promotion | promo
+  promotion: promotion | promo | promos | promotional
   pandemic: pandemic
   rain: rain | rainfall | precipitation | precip | rained | raining | rains | rainy | wet
   snow: snow | snowfall | snowed | snowing | snows | snowy
@@ -563,7 +711,7 @@ synonyms:
   churn: churn | churned | churns | churning | attrition | ~cancellations | ~cancel | ~leave
   cancellation: cancelled | canceled | cancellations | cancel | ~churn
   purchase: purchase | purchased | purchases | ~buy | ~bought | ~buyers | ~conversion | ~convert
-  conversion: conversion | converted | convert | conversions
+  conversion: conversion | converted | convert | conversions | conv | cvr
   renewal: renewal | renewed | renew | renewals
   retention: retention | retained
   orders: orders | order count | order volume
@@ -585,6 +733,14 @@ synonyms:
   occupancy: occupancy
   direct mail: direct mail
   newspaper: newspaper | print
+  fee: fee | charge | fare | bill
+  zone: zone | area | district
+  trips: trips | rides | journeys | ridership | rentals
+  defect: defects | defect rate | scrap | rejects
+  energy: consumption | usage | energy use | load
+  no show: no show | noshow | missed appointments
+  reminder: reminder
+  salary: salary | pay | wage | compensation
 
 # How `render` says a question.
 sentences:

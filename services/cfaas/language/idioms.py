@@ -1,0 +1,118 @@
+"""Rewrites turns of phrase into the plain forms that the grammar reads."""
+
+from cfaas.language.frames import Frame
+from cfaas.language.periods import steps_in
+from cfaas.language.patterns import Sentence, joined
+from cfaas.language.tokens import Token
+
+_OPTION = "((?!COMMA|ASK|WHICH|OUTCOME|WOULD|END|START|OR|VERSUS) ANY)"
+_EVERYDAY = {
+    "WHO": ("WHERE", None),
+    "WHICH": ("THAT", None),
+    "WHAT_HAPPENED": ("CURRENT", None),
+    "SHOULD": ("WOULD", "would"),
+    "TARGET": ("USE", None),
+    "BUDGET": ("MEASURE", None),
+    "RESPOND": ("EFFECT", None),
+    "USING": ("WITH", None),
+    "FLOOR": ("LIMIT", "max"),
+    "CAPACITY": ("LIMIT", "min"),
+}
+"""What the cue of another kind of request means in a what-if."""
+
+
+def plain(sentence: Frame) -> None:
+    """For a sentence of any kind."""
+    _name_rows(sentence)
+    for token in sentence.find("VERSUS", after="START"):
+        token.kind = "CONTRAST" if token.text == "对比" else "VERSUS"
+    clock = sentence.setting.clock
+    for token in sentence.all("SPAN", "FREE"):
+        following = sentence.tokens[sentence.index(token) + 1 :][:1]
+        if token.kind == "FREE":
+            if [sentence.vocabulary.kind(one.value) for one in following if one.kind == "INPUT"] == ["number"]:
+                token.kind, token.value = "NUMBER", 0.0
+        elif token in sentence.find("SPAN", after="(?!<relative>) ANY NUMBER"):
+            if token.value in ("s", "m") and not (clock and (steps_in(clock, 1, "h") or 0) > 1):
+                token.kind = "UNIT"  # "A wait of 3 minutes."
+    if ages := sentence.find("NUMBER <range> NUMBER UNIT", after="(?!BETWEEN|FROM) ANY", before="(?!AMID)"):
+        if ages[-1].value == "y":
+            sentence.replace(ages, [*ages, joined(ages[-1:], "AMID")])
+    for run in iter(lambda: sentence.find("SIGN", after="NUMBER UNIT?", before="(?!NUMBER|UNIT NUMBER)"), []):
+        unit = sentence.take("SPAN|UNIT", after="NUMBER SIGN")  # "2+ years", "65+".
+        sentence.replace(run, [*unit, joined(run, "OR_SO", "gte")] if run[0].value > 0 else [])
+    for token in sentence.all("SIGN"):
+        following = sentence.tokens[sentence.index(token) + 1 :][:3]
+        kinds = [one.kind for one in following]
+        is_join = kinds[:1] and kinds[0] not in ("NUMBER", "UNIT", "TENS", "FRACTION")
+        is_join = is_join or (kinds[1:] in (["PERCENT", "INPUT"],) and sentence.find("ON|OFF|LEVEL", before="SIGN"))
+        if token.value > 0 and is_join:
+            token.kind = "AND"
+    sentence.take_all("OF_IT", after="OUTCOME|MEASURE|COUNT")
+    sentence.take_all("<place>? THOSE (NUMBER? SPAN|ROWS|LABEL|THING|WEEKDAY)?", before="(?!WITH|WHO|WHERE|COMPARE|OVER|IN|ON|THAT|CONCEPT|INPUT|LEVEL|NOT|USE|<opens_quantity>)")
+    for token in sentence.all("THOSE"):
+        token.kind = "ROWS"
+    sentence.take_all("ROWS", after="ROWS|LABEL")
+    sentence.take_all("(THIS|THAT|ARTICLE) (ROWS|THING)", after="OUTCOME <place>|OUTCOME FROM", before="<stop>")
+    sentence.take_all("(EACH|PER|ARTICLE) (ROWS|THING|LABEL)", after="EXTREME ((?!COMMA) ANY)* (IN|ON|AT|FROM)")
+
+
+def _name_rows(sentence: Sentence) -> None:
+    """A level that describes people chooses rows: "move monthly customers onto yearly plans"."""
+    if not sentence.all("LEVEL"):
+        return
+    while run := sentence.find("LEVEL INPUT?", after="(?!USE|NOT) ANY", before="ROWS (?!LEVEL) ((?!END) ANY)* LEVEL") or sentence.find(
+        "(FROM|ON|IN|WITH) ARTICLE? LEVEL INPUT?", after="ROWS", before="TO ARTICLE? LEVEL"
+    ):
+        level = next(token for token in run if token.kind == "LEVEL")
+        rest = [token for token in run if token.kind == "INPUT" and token.value != level.value[0]]
+        sentence.replace(run, [joined([level], "MEMBER", level.value), *rest])
+
+
+def as_what_if(sentence: Sentence) -> list[Token]:
+    """For a sentence in which no other kind of request was found."""
+    _compare_options(sentence)
+    sentence.take_all("TRY|UNUSUAL|JUDGED|NEED|WORTH|INDIVIDUAL")
+    sentence.take_all("<direction> IS? OR (WOULD|IS)? <direction>", before="(?!BY|TO|<opens_quantity>)")
+    sentence.take_all("OR NOT", before="<stop>")
+    sentence.take_all("GROUP|EACH", before="<stop>")
+    sentence.take_all("AND|THAN|COMPARE|VERSUS", before="<stop>", after="<direction>")
+    for token in sentence.find("TOP", before="(?!NUMBER|TENS)"):
+        token.kind, token.value = "EXTREME", "max"
+    if sentence.all("EXTREME"):  # "The busiest hour" is a row.
+        sentence.take_all("ARTICLE? SPAN", after="EXTREME|EXTREME OUTCOME (IN|ON|OF)", before="(?!NUMBER)")
+    for token in sentence.tokens:
+        token.kind, token.value = _EVERYDAY.get(token.kind, (token.kind, token.value))
+    for token in sentence.all("CHANNELS"):
+        token.kind = "MEASURE"
+    return sentence.tokens
+
+
+def is_choice(sentence: Sentence) -> bool:
+    """Whether it asks which of two named options does better."""
+    asks = sentence.find("WHICH (WOULD|IS|USE|YIELD|EFFECT|LEVERS|ON|IN|OUTCOME|NUMBER)* (UP|DOWN|BEST|MOST|JUDGED|BETTER)")
+    two = f"(LEVEL|<ends_quantity>|INPUT) COMMA? (OR|VERSUS|AND) {_OPTION}* (LEVEL|<ends_quantity>)"
+    is_of_three = sentence.find("<quantity> (<joiner>+ <quantity>){2}")
+    return bool(asks and sentence.find(two) and not is_of_three and not sentence.find("WHICH (ROWS|LABEL)"))
+
+
+def _compare_options(sentence: Sentence) -> None:
+    """ "A or B, which is better?" and "is A better than B?" are A against B."""
+    if is_choice(sentence):
+        which = sentence.find("WHICH (LEVERS|NUMBER)?")
+        sentence.replace(which, [joined(which, "ASK"), joined(which, "WOULD", "would")])
+        sentence.take_all("BEST|MOST")
+        if not sentence.all("VERSUS") and len(joins := sentence.all("OR") or sentence.all("AND")) == 1:
+            joins[0].kind = "VERSUS"
+    better = sentence.find("BETTER (<place> OUTCOME)? THAN")
+    if better:
+        sentence.replace(better, [*better[1:-1], joined(better[-1:], "VERSUS")])
+    if sentence.all("BETTER") and len(joins := sentence.all("OR")) == 1 and not sentence.all("VERSUS"):
+        joins[0].kind = "VERSUS"
+    sentence.take_all("BETTER")
+    if run := sentence.find("CONTRAST WITH", after="(?!START) ANY"):
+        sentence.replace(run, [joined(run, "VERSUS")])
+    elif sentence.all("CONTRAST") and not sentence.all("VERSUS", "WITH"):
+        pair = sentence.find("AND|TO|OR", after="CONTRAST ((?!AND|TO) ANY)* (LEVEL INPUT?|<ends_quantity>)", before="INPUT? (LEVEL|<quantity>)")
+        for token in pair:
+            token.kind = "VERSUS"
