@@ -42,6 +42,12 @@ class Settings(BaseSettings):
     gpu_memory_share: float = Field(0.3, gt=0, le=1, description="The most that one may use.")
     fit_cpus: float = Field(0, ge=0, description="What a fit, or a shard of one, asks of Ray.")
     fit_shards: int = Field(1, ge=1, description="Ray tasks that share a large precomputation.")
+    language_model_url: str | None = Field(
+        None, pattern=r"^https?://.+", description="An OpenAI-compatible API, up to its /v1."
+    )
+    language_model: str = Field("default", description="The model's name at that endpoint.")
+    language_model_key: SecretStr | None = None
+    language_model_seconds: float = Field(5, gt=0, le=60, description="How long a refusal waits.")
 
     @property
     def admin_key_file(self) -> Path:

@@ -5,18 +5,22 @@ from typing import Annotated, Any
 
 import typer
 
-from cfaas.cli.display import console, print_json, show_finding
+from cfaas.cli.backtests import show_backtest
+from cfaas.cli.display import console, print_json, show_finding, show_result
+from cfaas.cli.explanations import show_explanation
 from cfaas.cli.options import AsJson, Context, question_fields
-from cfaas.client import Client
+from cfaas.client import Answer, Backtest, Client, Explanation
+from cfaas.client.connection import as_json as json_bytes
+from cfaas.client.questions import result_of
 from cfaas.client.progress import fit_progress
 from cfaas.errors import InvalidInput
 from cfaas.schemas.anchors import Declarations
-from cfaas.schemas.answer import Finding
 from cfaas.schemas.parsing import load_json, parse_spec, validate
-from cfaas.schemas.question import Question
 
 PATIENCE: dict[str, Any] = {"deadline_ms": 30_000}
 """A person would rather wait than get only a direction."""
+_UNRECORDED: dict[str, Any] = {"id": "", "credits": {"charged": 0, "remaining": 0}, "trace_id": ""}
+_UNRECORDED |= {"model_version": 0, "memory_version": 0}
 
 Asked = Annotated[str, typer.Argument(help="Plain language, or a question in JSON.")]
 
@@ -31,20 +35,33 @@ def ask(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Answer a question on a server, or fit --spec and --data here with no server or credits."""
+    """Answer any question on a server, or fit --spec and --data here with no server or credits."""
     fields = question_fields(question)
     context = context or (None if spec or data else fields.get("business_context"))
     if spec and data and not context:
-        finding = _answer_here(fields, spec, data, anchors)
+        kind, reply = _answer_here(fields, spec, data, anchors)
+        if as_json:
+            return print_json(reply)
+        result = result_of(kind, _UNRECORDED | reply)
     elif context and not (spec or data or anchors):
         with Client() as client:
-            finding = client.ask(context, **PATIENCE | fields)
+            result = client.ask(context, **PATIENCE | fields)
     else:
         raise InvalidInput("Give either --context, to ask a server, or both --spec and --data.")
-    if as_json:
-        print_json(finding)
+    return print_json(result) if as_json else _show(result, context)
+
+
+def _show(result: Any, context: str | None) -> None:
+    if isinstance(result, Answer):
+        show_finding(result)
+    elif isinstance(result, Explanation):
+        show_explanation(result, context)
+    elif isinstance(result, Backtest):
+        show_backtest(result)
     else:
-        show_finding(finding)
+        show_result(result)
+    if result.understood:
+        console.print(f"understood: {result.understood}", style="dim")
 
 
 def quote(context: Context, question: Asked, as_json: AsJson = False) -> None:
@@ -58,12 +75,14 @@ def quote(context: Context, question: Asked, as_json: AsJson = False) -> None:
     return print_json(quotation.interpreted)
 
 
-def _answer_here(fields: dict[str, Any], spec: Path, data: Path, anchors: Path | None) -> Finding:
+def _answer_here(fields: dict[str, Any], spec: Path, data: Path, anchors: Path | None) -> tuple[str, dict[str, Any]]:
     from cfaas.memory.offline import fit_remembering
     from cfaas.tables import MAX_BYTES, read_table
-    from cfaas.usecases.questions import answer_here
+    from cfaas.usecases.offline import answer_offline
+    from cfaas.usecases.questions import parse_any
 
-    asked = validate(Question, {"business_context": "local"} | fields)
+    body = json_bytes({"business_context": "local"} | fields)
+    parse_any(body, None)  # A mistake in it is told before the fit.
     described = parse_spec(spec.read_bytes())
     listed = load_json(anchors.read_bytes()) if anchors else []
     declared = validate(Declarations, listed).root
@@ -71,4 +90,4 @@ def _answer_here(fields: dict[str, Any], spec: Path, data: Path, anchors: Path |
         table = read_table(file.read(MAX_BYTES + 1), described).table
     with fit_progress() as report:
         fitted, memory = fit_remembering(described, table, declared, report)
-    return answer_here(fitted, memory, asked)
+    return answer_offline(fitted, memory, body)

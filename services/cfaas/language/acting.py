@@ -155,6 +155,7 @@ class Acting:
         is_supposed |= any(word.text.endswith("ing") for word in said.slots.values())
         is_supposed |= any(word.value == "would" for word in self._says("WOULD"))
         is_asked = self._says("EFFECT", "YIELD") or self._marked("LOST")
+        is_supposed |= not (said.part.link == "WITH" or said.part.says("EFFECT", "YIELD"))
         is_alone = len(self.changes) == 1 and "horizon" not in self.fields
         return bool(is_bare and is_asked and is_alone and not is_supposed)
 
@@ -209,6 +210,8 @@ class Acting:
             raise Unclear(
                 said, say("gives {column} a second value for the same rows", column=column)
             )
+        if "scale" in change and any("scale" in one and _rows(one) == _rows(change) for one in earlier):
+            choose(Unclear(said, say("gives {column} a second value for the same rows", column=column)), [None])
         earlier.append(change)
 
 

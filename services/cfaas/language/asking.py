@@ -4,7 +4,7 @@ from typing import Any
 
 from cfaas.language.choices import choose
 from cfaas.language.statements import Part, Statement
-from cfaas.language.tokens import Token, Unclear, the_one
+from cfaas.language.tokens import Token, Unclear, key, the_one
 from cfaas.language.units import conversion
 from cfaas.language.vocabulary import Vocabulary
 from cfaas.messages import say
@@ -22,6 +22,8 @@ def outcomes_of(
             fitting = [n for n in outcomes if conversion(word.value, n, vocabulary) == 1]
         else:
             meant = [n for concept in word.value.split() for n in vocabulary.called(concept)]
+            meant += [n for n in outcomes if word.value.startswith("sales") and "sold" in key(n)]
+            meant.sort(key=lambda name: "sold" not in key(name))
             fitting = known or [n for n in meant if n in outcomes][:1] or outcomes
         if set(known).isdisjoint(fitting):
             doubt = Unclear(word, say("does not name one outcome"), fitting or outcomes)

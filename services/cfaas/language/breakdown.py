@@ -45,7 +45,10 @@ def _nearest(said: Token, part: Part) -> Statement | None:
 def _is_subject(said: Token, part: Part, changes: list[Statement]) -> bool:
     """Whether it asks for no groups, as in "if each store cut its price" or "$500 per store"."""
     following = next((one for one in part.statements if one.end > said.end), None)
+    before = [one for one in part.statements if one.start < said.start]
     meant = following or _nearest(said, part)
+    if said.value[0] == "PER":
+        meant = before[-1] if before else None
     if said.value[0] == "GROUP" or meant is None or meant not in changes:
         return False
     if said.value[0] == "PER" and not (meant.amount and meant.amount.quantity.form == "plain"):

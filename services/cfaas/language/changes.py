@@ -46,9 +46,11 @@ def implied_target(statement: Statement, vocabulary: Vocabulary) -> str:
         fitting = [n for n in vocabulary.called("age") if _spans(n, statement, vocabulary)]
     elif statement.amount and (said := statement.amount.quantity.unit):  # "Juice at $1.99."
         fitting = [name for name in inputs if conversion(said, name, vocabulary)]
-        if not statement.part.says("MEASURE"):
+        if not statement.part.says("MEASURE") and _fits(prices, statement, vocabulary):
             fitting = [name for name in fitting if name in prices] or fitting
-    elif statement.amount and statement.amount.quantity.form == "plain" and _fits(prices, statement, vocabulary):
+        elif fitting == prices:
+            fitting = []
+    elif statement.amount and statement.amount.quantity.form == "plain" and statement.amount.marker == "TO_VALUE" and not statement.verb and statement.part.says("MEMBERS") and _fits(prices, statement, vocabulary):
         fitting = prices  # "Iced tea at 1.99."
     elif statement.amount and statement.part.says("MEASURE") and vocabulary.spending:
         fitting = [Levers.of(vocabulary.spending)]  # "Cut all spend by 10%."
@@ -62,11 +64,10 @@ def implied_target(statement: Statement, vocabulary: Vocabulary) -> str:
 
 
 def _fits(prices: list[str], statement: Statement, vocabulary: Vocabulary) -> bool:
-    """Whether a figure beside a label has cents, and is one that the only price has had."""
+    """Whether a figure with no variable is near those that the only price has had."""
     held = vocabulary.columns.get(prices[0]) if len(prices) == 1 else None
     value = statement.amount.quantity.value if statement.amount else 0
-    is_within = held and (held.low or 0) <= value <= (held.high or 0)
-    return bool(is_within and value % 1 and statement.part.says("MEMBERS"))
+    return bool(held and value <= 2 * (held.high or 0))
 
 
 def _spans(column: str, statement: Statement, vocabulary: Vocabulary) -> bool:
@@ -106,8 +107,9 @@ def changes_of(statement: Statement, vocabulary: Vocabulary) -> dict[str, Change
             is_word = statement.slots["direction"].value != "adjective"
             statement.verb = {"UP": None, "DOWN": "STOP"}[statement.verb] if is_word else statement.verb
         return {column: {"set": _one_level(statement, vocabulary)}}
-    if statement.verb == "STOP" and statement.amount and not statement.denial:
-        statement.verb = "DOWN" if statement.amount.quantity.value else None  # "Pull a third."
+    is_share = statement.amount and statement.amount.quantity.form in ("percent", "fraction")
+    if statement.verb == "STOP" and is_share and not statement.denial:
+        statement.verb = "DOWN"  # "Remove a third of them."
     if _is_denied(statement):
         is_bare = statement.verb in (None, "OWN_VERB", "STOP")
         is_bare |= statement.is_rebate and column in vocabulary.called("discount")  # 不打折

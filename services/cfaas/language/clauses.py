@@ -152,6 +152,7 @@ class _StatementReader:
             or (held and self.open.slots["verb"].value == "it" if "verb" in self.open.slots else False)
             or (verb in _ARITHMETIC and self._is_state(self.open.target))
             or self.open.tests
+            or (self.open.amount and held and verb in DIRECTIONS and [p.kind for p in rest[:1]] == ["OUTCOME"])
             or (phrase.value == "it" and self.open.slots)
         ):
             self._begin()
@@ -161,6 +162,8 @@ class _StatementReader:
         if held in (None, "OWN_VERB") or (verb not in WEAK_VERBS and held != "DISCOUNT"):
             self.open.verb = verb
         self.open.slots.setdefault("verb", phrase)
+        if verb == "LIMIT":
+            self.open.slots["verb"] = phrase
         if verb in DIRECTIONS:
             self.open.slots.setdefault("direction", phrase)
 

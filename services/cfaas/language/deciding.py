@@ -17,6 +17,8 @@ Read = tuple[str, dict[str, Any]] | None
 _IDLE = "BEST|GOAL|NEED|SPLIT|SET|CHANGE|USE|MOST|TARGET|RANK|MATCH|RATE|JUDGED"
 _SIGNS = {"gt": ">=", "gte": ">=", "lt": "<=", "lte": "<="}
 _OPPOSITES = {">=": "<=", "<=": ">="}
+_HOW_MUCH = ("多少", "多大", "是否", "会不会", "有没有", "是不是")
+_TARGET = "OUTCOME (RATE|TO|AT|OF|UP|DOWN|SET|TARGET|IS|WOULD|NEED)+ <quantity>|<quantity> (IN|OF)? OUTCOME"
 _KEEPING = "(WHEN|WITH|AND|IF|ASSUME)* USE?"
 
 
@@ -44,10 +46,12 @@ def goal_for(frame: Frame, said: str | None, fields: dict[str, Any]) -> str:
 
 
 def exploration(frame: Frame) -> Read:
-    is_open = frame.all("LEVERS") or frame.find("ASK (WOULD|SHOULD)", before="TO? <direction> OUTCOME")
+    way = "TO? (YIELD? <direction> (ON|MEMBER)* OUTCOME|USE OUTCOME RATE? <direction>)"
+    can = [t for t in frame.all("WOULD", "SHOULD") if t.value != "would" and t.text not in _HOW_MUCH]
+    is_open = frame.all("LEVERS") or (can and frame.find(way) and not frame.all("IF", "INPUT", "LEVEL", "ANCHOR", "WHY"))
     has_lever = any(frame.vocabulary.role(token.value) == "lever" for token in frame.all("INPUT"))
     is_tried = frame.all("EXPLORE") or (is_open and not (has_lever and frame.all("GOAL", "BEST")))
-    if not is_tried or frame.all("SPLIT") or frame.find("<opens_quantity> (?!SPAN|<stop>|<date>)"):
+    if not is_tried or frame.all("SPLIT", "LAST_LEVEL") or frame.find("<opens_quantity> (?!SPAN|<stop>|<date>)"):
         return None
     if frame.all("GOAL", "BEST") and frame.find("SET|BEST LEVERS") and not frame.all("EXPLORE", "WHICH"):
         return None
@@ -59,7 +63,8 @@ def exploration(frame: Frame) -> Read:
 
 
 def optimization(frame: Frame) -> Read:
-    is_open = frame.find("(ASK|WHICH) (COUNT|ARTICLE|UP|DOWN)* INPUT") and not frame.all("IF") and frame.find("GOAL|EXTREME|MOST|NEED|TARGET|OUTCOME (TO|AT|OF|UP|DOWN)+ <quantity>|<quantity> OUTCOME")
+    is_open = frame.find("(ASK|WHICH) (COUNT|ARTICLE|UP|DOWN)* INPUT") and not frame.all("IF") and frame.find("GOAL|EXTREME|MOST|NEED|TARGET")
+    is_open = is_open or (frame.find(_TARGET) and not frame.all("IF") and frame.find("(ASK|WHICH) (COUNT|ARTICLE|UP|DOWN)* INPUT|INPUT (NEED|SHOULD|SET|CHANGE|TO|UP|DOWN|MEASURE|USE|IS)* WOULD"))
     if _is_supposed(frame):
         return None
     is_asked = frame.all("SHOULD") and frame.all("ASK", "WOULD", "WHICH") and not frame.all("IF")
@@ -70,34 +75,38 @@ def optimization(frame: Frame) -> Read:
     own: dict[str, Any] = {}
     if per := frame.take_groups():
         own["per"] = per
-    if run := frame.take(f"{_KEEPING} NOT? (EACH|EVERY|ALL)? (CHANNELS|LEVERS|INPUT)? WOULD? NOT? (CHANGE (EACH|EVERY|ALL)? (CHANNELS|LEVERS|INPUT)? BY? NOT? COMPARE|(EACH|EVERY|ALL)? (CHANNELS|LEVERS)? IN) BY? NUMBER PERCENT (OF CURRENT)?"):
-        own["max_change"] = rounded(next(t.value for t in run if t.kind == "NUMBER") / 100)
+    if run := frame.take(f"{_KEEPING} NOT? NUMBER? (EACH|EVERY|ALL)? (CHANNELS|LEVERS|INPUT)? WOULD? NOT? (USE? CHANGE (EACH|EVERY|ALL)? (CHANNELS|LEVERS|INPUT)? BY? NOT? COMPARE|(EACH|EVERY|ALL)? (CHANNELS|LEVERS)? IN) BY? NUMBER PERCENT (OF CURRENT)?"):
+        own["max_change"] = rounded([t.value for t in run if t.kind == "NUMBER"][-1] / 100)
     relative = _take_relative_bound(frame)
     target = _take_target(frame)
     bounded, rules = _take_constraints(frame)
     rules += relative
     said = take_goal(frame)
-    loose = frame.take("(COMPARE|CAPACITY TO?) <quantity>|BETWEEN <quantity> AND <quantity>", before="(?!SPAN|BUDGET)") if not frame.all("SPLIT", "BUDGET") else []
+    loose = frame.take("(NOT (WOULD|NEED|SHOULD)?)? (COMPARE|CAPACITY TO?) <quantity>|BETWEEN <quantity> AND <quantity>", before="(?!SPAN|BUDGET)") if not frame.all("SPLIT", "BUDGET") else []
+    after_loose = [t.value for t in frame.all("INPUT") if loose and 0 <= t.start - loose[-1].end <= 1]
     budget, is_shared = _take_budget(frame), bool(frame.all("SPLIT"))
     frame.take_all("(EACH|EVERY|ALL|BETWEEN|IN)+", before="CHANNELS|LEVERS|INPUT (AND|COMMA) INPUT")
     is_all = bool(frame.all("CHANNELS")) or is_shared or budget is not None
     levers = frame.take_levers() or _unnamed(frame, is_all, bounded)
     if loose:  # "The best discount, no more than 20%."
-        if len(levers) != 1:
+        if len(named := after_loose or levers) != 1:
             raise Unclear(joined(loose), say("does not say which variable it means"), levers)
-        rules += _rules(loose, levers[0], False, frame)
+        rules += _rules(loose, named[0], loose[0].kind == "NOT", frame)
     moves = [move for move in frame.take_all("UP|DOWN") if move.value != "adjective"]
     frame.take_all("CURRENT|SUM" if is_shared else "CURRENT", before="MEASURE|BUDGET|CHANNELS")
+    is_in_percent = bool(frame.take_all("PERCENT", after="ASK")) or any(t.value == "share" for t in frame.all("RATE"))
     fields = frame.rest(_IDLE, AHEAD, is_ahead=not frame.setting.past)
     goal: Any = {"target": target} if target is not None else goal_for(frame, said, fields)
     if target is not None:
         frame.outcome(fields)
     if set(levers) <= {*frame.vocabulary.spec.amounts, *frame.vocabulary.spending * is_all}:
         own |= {"vary": "total"} | ({"budget": budget} if budget is not None else {})
-        if budget is None and is_shared and "max_change" not in own:
+        if budget is None and is_shared:
             choose(Unclear(frame.setting.whole, say("does not say how large the budget is")), [None])
     elif budget is not None:
         raise Unclear(frame.setting.whole, say("gives a budget to a lever that is no amount"), levers)
+    elif is_in_percent:
+        own["vary"] = "scale"
     elif moves and all(frame.vocabulary.kind(name) == "number" for name in levers):
         own["vary"] = choose(Unclear(moves[0], say("could be a new value or a step")), ["scale", "set"])
     return "optimization", fields | own | {"levers": levers, "goal": goal} | ({"constraints": rules} if rules else {})
@@ -105,10 +114,10 @@ def optimization(frame: Frame) -> Read:
 
 def _is_supposed(frame: Frame) -> bool:
     """Whether it gives a lever's change, and only asks what comes of it: "should we cut it 5%?"."""
-    if frame.all("GOAL", "BEST", "SPLIT") or frame.find("OUTCOME (RATE|TO|AT|OF|UP|DOWN|SET|TARGET|IS|WOULD|NEED)+ <quantity>|<quantity> (IN|OF)? OUTCOME"):
+    if frame.all("GOAL", "BEST", "SPLIT") or frame.find(_TARGET):
         return False
     change = "(INPUT|<direction>) MEASURE? (TO|BY|AT)? <quantity> (?!SPAN|<measure>)|<quantity> <direction>? INPUT"
-    return bool(frame.find(f"{change}|LEVEL|STOP|FACTOR"))
+    return bool(frame.find(f"{change}|LEVEL|STOP|FACTOR", after="(?!COMPARE|UNIT|NUMBER|BETWEEN) ANY"))
 
 
 def _unnamed(frame: Frame, is_all: bool, bounded: list[str]) -> list[str]:

@@ -62,6 +62,8 @@ class Frame(Sentence):
         self.take_all("THING|ROWS", after="(?!<place>|MEMBER|INPUT|LEVEL|EACH|EVERY|GROUP|BY|PER) ANY", before="(?!<opens_quantity>|OVER|COMPARE|WITH)")
         self.take_all("<place>|TO|FROM|BY|WITH|THAT|IF|ARTICLE|IS|THIS", before=f"(?!{_LEADS_ON}|BETWEEN)")
         self.take_all("TO|BY", after="(?!<date>|<ends_quantity>|CALENDAR) ANY", before="<relative>|CALENDAR|MEMBER")
+        self.take_all("GROUP|BY|USING", before="(SUM|MEAN)? OUTCOME|<stop>")
+        self.take_all("WHERE|WHEN|DASH", before="(SUM|MEAN)? OUTCOME (?!IS? COMPARE)|<stop>")
         self.take_all("AND|OR|COMMA", before="<stop>|OR")
         self.take_all("AND|OR|COMMA", after="START")
         fields = Meaning(self.tokens, self.setting, is_ahead).fields

@@ -4,6 +4,7 @@ from cfaas.language.frames import Frame
 from cfaas.language.periods import steps_in
 from cfaas.language.patterns import Sentence, joined
 from cfaas.language.tokens import Token
+from cfaas.schemas.catalog import Column
 
 _OPTION = "((?!COMMA|ASK|WHICH|OUTCOME|WOULD|END|START|OR|VERSUS) ANY)"
 _EVERYDAY = {
@@ -49,12 +50,22 @@ def plain(sentence: Frame) -> None:
         if token.value > 0 and is_join:
             token.kind = "AND"
     sentence.take_all("OF_IT", after="OUTCOME|MEASURE|COUNT")
-    sentence.take_all("<place>? THOSE (NUMBER? SPAN|ROWS|LABEL|THING|WEEKDAY)?", before="(?!WITH|WHO|WHERE|COMPARE|OVER|IN|ON|THAT|CONCEPT|INPUT|LEVEL|NOT|USE|<opens_quantity>)")
+    sentence.take_all("<place>? THOSE (NUMBER? (SPAN|ROWS|LABEL|THING|CALENDAR)|NUMBER)?", before="(?!WITH|WHO|WHERE|COMPARE|OVER|IN|ON|THAT|CONCEPT|INPUT|LEVEL|NOT|USE|<opens_quantity>)")
     for token in sentence.all("THOSE"):
         token.kind = "ROWS"
     sentence.take_all("ROWS", after="ROWS|LABEL")
     sentence.take_all("(THIS|THAT|ARTICLE) (ROWS|THING)", after="OUTCOME <place>|OUTCOME FROM", before="<stop>")
-    sentence.take_all("(EACH|PER|ARTICLE) (ROWS|THING|LABEL)", after="EXTREME ((?!COMMA) ANY)* (IN|ON|AT|FROM)")
+    sentence.take_all("(IN|ON|AT|FROM) (ARTICLE|NUMBER)? (ROWS|THING|SPAN)", after="(EXTREME|MOST|TOP) ((?!COMMA) ANY)*", before="<stop>|IN|AT")
+    sentence.take_all("WOULD", after="IF")  # "If we'd known."
+    sentence.take_all("<place>? THAT (SPAN|ROWS|LABEL|THING)", before="<stop>|WOULD")
+    for token in sentence.find("FIRST", before="NUMBER (ROWS|LABEL|<stop>)"):
+        token.kind = "TOP"
+    for token in sentence.find("OUTCOME", before="ROWS OUTCOME"):  # "Converted users' spend."
+        if levels := sentence.vocabulary.columns.get(token.value, Column(kind="number")).levels:
+            token.kind, token.value = "MEMBER", (token.value, levels[-1])
+    if not sentence.all("INPUT", "LEVERS", "CHANNELS", "WHO", "WHICH", "SPLIT", "FORECAST"):
+        for token in sentence.find("BEST|MOST", before="(PER SPAN)? OUTCOME"):
+            token.kind, token.value = "EXTREME", "max"
 
 
 def _name_rows(sentence: Sentence) -> None:
@@ -72,6 +83,9 @@ def _name_rows(sentence: Sentence) -> None:
 def as_what_if(sentence: Sentence) -> list[Token]:
     """For a sentence in which no other kind of request was found."""
     _compare_options(sentence)
+    sentence.take_all("NOT ONLY THOSE? (SPAN|ROWS)?", before="<stop>")
+    for token in sentence.find("WHERE", after="START|COMMA", before="(IS|WOULD|FUTURE)? (MEMBER|SUM|MEAN)* OUTCOME (?!IS? COMPARE)"):
+        token.kind = "ASK" if token.text == "where" else "WHERE"
     sentence.take_all("TRY|UNUSUAL|JUDGED|NEED|WORTH|INDIVIDUAL")
     sentence.take_all("<direction> IS? OR (WOULD|IS)? <direction>", before="(?!BY|TO|<opens_quantity>)")
     sentence.take_all("OR NOT", before="<stop>")
@@ -104,6 +118,9 @@ def _compare_options(sentence: Sentence) -> None:
         sentence.take_all("BEST|MOST")
         if not sentence.all("VERSUS") and len(joins := sentence.all("OR") or sentence.all("AND")) == 1:
             joins[0].kind = "VERSUS"
+    if not sentence.all("IF", "WHERE", "WHEN", "VERSUS"):  # "Dow or BASF for output?"
+        for token in sentence.find("OR", after="START USE? LEVEL", before="LEVEL (?!OR|COMMA LEVEL)"):
+            token.kind = "VERSUS"
     better = sentence.find("BETTER (<place> OUTCOME)? THAN")
     if better:
         sentence.replace(better, [*better[1:-1], joined(better[-1:], "VERSUS")])

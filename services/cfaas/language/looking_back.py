@@ -51,11 +51,11 @@ def _take_reference(frame: Frame) -> list[Token]:
         at = next(at for at, token in enumerate(run) if token.kind == "AND")
         frame.tokens += run[1:at]
         return run[at + 1 :]
-    moved = frame.find("FROM <date>+ TO", after="(UP|DOWN|CHANGE) (<place> OUTCOME)?", before="<date>")
+    moved = frame.find("FROM (<date>|NUMBER)+ TO", after="(UP|DOWN|CHANGE|WHY) (<place>? OUTCOME)?", before="<date>|NUMBER")
     if moved and choose(Unclear(joined(moved), say("could be one period, or two to compare")), [True, False]):
         frame.replace(moved, [])
         return moved[1:-1]
-    ends = "COMMA|END|UP|DOWN|WHY|OUTCOME|ASK|WOULD"
+    ends = "COMMA|DASH WHY|END|UP|DOWN|WHY|OUTCOME|ASK|WOULD"
     run = frame.take(f"(THAN|VERSUS|COMPARE) (?!<quantity> (?!<date>|SPAN|<stop>))((?!{ends}) ANY)+", after="(?!INPUT) ANY (?!IS)")
     return run[1:] or frame.take_all("PRIOR")
 
@@ -89,7 +89,9 @@ def _against(other: Frame, fields: dict[str, Any]) -> dict[str, Any]:
 
 
 def contribution(frame: Frame) -> Read:
-    one_more = frame.find("UP MEASURE? NUMBER UNIT|(ARTICLE|NUMBER|EACH|EVERY|NEXT) UP UNIT|UP UNIT (?!NUMBER)")
+    for token in frame.find("PERCENT", before="CHANGE ((?!COMMA) ANY)* PER PERCENT"):
+        token.kind = "ROI"
+    one_more = frame.find("UP MEASURE? NUMBER UNIT|(ARTICLE|NUMBER|EACH|EVERY|NEXT) UP UNIT|(UP|NEXT) UNIT (?!NUMBER)")
     is_marginal = one_more and all(t.value == 1 for t in one_more if t.kind == "NUMBER")
     if is_marginal and set(frame.vocabulary.spending) & {t.value for t in frame.all("INPUT")}:
         frame.replace(one_more, [joined(one_more, "ROI")])
@@ -105,7 +107,7 @@ def contribution(frame: Frame) -> Read:
     levers = frame.take_levers() or frame.vocabulary.spending * is_of_channels
     if conditions := frame.find("INPUT", before="<stop>|ROI|OUTCOME|ON OUTCOME"):
         raise Unclear(conditions[0], say("is no lever, so it has no return"), frame.vocabulary.spec.named("lever"))
-    idle = "ROI|BEST|MOST|EXTREME|UP|DOWN|YIELD|USE|CHANGE|CONTRAST|VERSUS|RATE|RANK|SUM|ALL"
+    idle = "ROI|BEST|MOST|EXTREME|UP|DOWN|YIELD|USE|CHANGE|CONTRAST|VERSUS|RATE|RANK|SUM|ALL|PER (?!LABEL|SPAN)|OR"
     frame.take_all("PERCENT|UNIT", after="(?!NUMBER|TENS|MAGNITUDE) ANY", before="(?!NUMBER)")
     is_elasticity = any(cue.value for cue in frame.all("ROI"))
     fields = frame.rest(idle, AHEAD)
@@ -117,16 +119,16 @@ def contribution(frame: Frame) -> Read:
 
 def backtest(frame: Frame) -> Read:
     cues = frame.all("ACCURACY")
-    is_judged = frame.all("FORECAST") and frame.find("JUDGED|BEST")
+    is_judged = frame.all("FORECAST") and frame.find("JUDGED|BEST|(VERSUS|WITH|TO|THAN) (CURRENT|WHAT_HAPPENED)")
     if not (cues or is_judged) or frame.all("WHY"):
         return None
     clock, fields = needed(frame.setting.clock, (cues or frame.all("FORECAST"))[0]), dict[str, Any]()
     if frame.take_all("IF? WOULD? KNOWN (INPUT|LEVERS|THING|AND|CURRENT|MEASURE|IS)*|(WITH|USING|USE|ASSUME) CURRENT (INPUT|LEVERS|THING|AND|MEASURE)+"):
         fields["known"] = True
-    if run := frame.take("<place>? (RECENT|LAST)? (NUMBER|TENS)+ (ORIGINS|TIMES)"):
+    if run := frame.take("<place>? (RECENT|LAST)? (NUMBER|TENS)+ (RECENT|LAST|CURRENT)? (ORIGINS|TIMES)"):
         fields["origins"] = int(quantity_of([t for t in run if t.kind in ("NUMBER", "TENS")]).value)
     span = "(NUMBER|TENS|ARTICLE)* DASH? SPAN"
-    run = frame.take(f"NEXT {span}|{span} (AHEAD|FORECAST)|AHEAD OF? {span}")
+    run = frame.take(f"NEXT FORECAST? {span}|{span} (AHEAD|FORECAST)|AHEAD OF? {span}")
     run = run or frame.take("PER SPAN")
     run = run or frame.take(span, after="(?!RECENT|LAST|THIS|NUMBER|TENS) ANY")
     if run:
@@ -139,6 +141,8 @@ def backtest(frame: Frame) -> Read:
     elif not frame.setting.asked.horizon:
         doubt = Unclear(frame.setting.whole, say("does not say how far ahead"))
         fields["horizon"] = choose(doubt, usual_horizons(clock))
-    idle = "ACCURACY|JUDGED|FORECAST|BEST|USE|AHEAD|ORIGINS|UP|DOWN|CURRENT|RATE|CONTRAST|VERSUS|THAN"
+    frame.take_all("MEAN", before="FORECAST? ACCURACY")
+    frame.take_all("NUMBER", after="ACCURACY")
+    idle = "WHAT_HAPPENED|ACCURACY|JUDGED|FORECAST|BEST|USE|AHEAD|ORIGINS|UP|DOWN|CURRENT|RATE|CONTRAST|VERSUS|THAN"
     frame.take_all("IN? RECENT", before="(?!NUMBER|SPAN|TENS)")
     return "backtest", frame.rest(idle, ("outcome", "where", "when", "aggregate")) | fields

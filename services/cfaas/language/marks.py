@@ -26,7 +26,8 @@ class Passing:
 
 
 def take_marks(sentence: Sentence, vocabulary: Vocabulary) -> list[Token]:
-    marks = [*_passing(sentence), *_outlook(sentence)] if sentence.all("PASS", "LAST_YEAR", "YEARS_AGO") else []
+    marks = [*_as_they_are(sentence)] if sentence.all("LAST_LEVEL") else []
+    marks += [*_passing(sentence), *_outlook(sentence)] if sentence.all("PASS", "LAST_YEAR", "YEARS_AGO") else []
     if sentence.all("SUM"):
         totals = sentence.take_all("ARTICLE? SUM OF?", before=f"{_TO_AMOUNT} (<quantity> (?!SPAN)|INPUT)")
         totals += sentence.take_all("SUM", after="<ends_quantity> (<place>? INPUT)? MEASURE?", before="(?!OUTCOME)")
@@ -65,7 +66,15 @@ def _outlook(sentence: Sentence) -> list[Token]:
     return [joined(run, "OUTLOOK", [token.value for token in run if token.kind == "INPUT"])]
 
 
+def _as_they_are(sentence: Sentence) -> list[Token]:
+    """ "If every lever stays at its latest level"."""
+    run = sentence.take("(IF|ASSUME|WITH)? USE? (ALL|EVERY|EACH|OVERALL)* LEVERS? USE? (AT|ON)? LAST_LEVEL")
+    return [joined(run, "AS_THEY_ARE")] if run else []
+
+
 def _passing(sentence: Sentence) -> list[Token]:
+    if sentence.find("PASS ((?!COMMA) ANY)* WITH ARTICLE? <quantity>"):  # Both sizes are given.
+        sentence.take_all("PASS")
     if not (run := sentence.take(f"AND? {_IN_CLAUSE}* PASS {_IN_CLAUSE}*")):
         return []
     clause, share = Sentence(list(run)), 1.0

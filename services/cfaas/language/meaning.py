@@ -111,6 +111,8 @@ class Meaning:
                 count, span = mark.value
                 is_dated = self.clock is not None and not self.clock.is_step(1, span)
                 self.fields["within"] = f"{count:g}{span}" if is_dated else count
+            elif mark.kind == "AS_THEY_ARE":
+                self.fields["outlook"] = "last"
             elif mark.kind == "OUTLOOK":
                 named = {name for said in mark.value for name in members_of(said)}
                 if named and not named >= set(self.vocabulary.spec.named("lever")):

@@ -9,11 +9,11 @@ from cfaas.language.tokens import key
 from cfaas.schemas.spec import Spec
 
 _BRACKETED = re.compile(r"(.+?) ?[(\[]([^()\[\]]+)[)\]]")
-_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _AFFIXES = re.compile(
     r"^(is |has |had |got |是否|num |n |no of |number of |avg |average |mean |total |daily |weekly "
     r"|monthly )| (pct|percent|rate|depth|level|amount|flag|count|index|score|sent|on|active|given"
-    r"|offered|used|spend|budget|type|status|name|id)$|(?<=..)(投放|费用|花费|预算|金额|支出|投入|数量|人数|量|数|费|率)$"
+    r"|offered|used|spend|budget|type|status|name|id|done|incl|included|enabled|yn)$|(?<=..)(投放|费用|花费|预算|金额|支出|投入|数量|人数|量|数|费|率)$"
 )
 """What a column's name has and speech leaves out."""
 _SETTING = re.compile(
@@ -50,7 +50,9 @@ def members_of(name: str) -> tuple[str, ...]:
 
 def split_unit(name: str) -> tuple[str, str]:
     """The words and the unit of `Rainfall(mm)`, `rain_mm` or `MonthlyCharges`."""
-    word = key(_HUMP.sub(" ", name))
+    word = re.sub(r" [-–:/] ", " ", key(_HUMP.sub(" ", name)))
+    if word.endswith("%"):
+        return word.rstrip(" %"), "%"
     if found := _BRACKETED.fullmatch(word):
         return found[1], found[2]
     stem, _, last = word.rpartition(" ")

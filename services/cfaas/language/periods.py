@@ -16,6 +16,8 @@ from cfaas.schemas.catalog import Catalog, Timeline
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 _MONTHS = {"mo": 1, "q": 3, "y": 12}
 _SECOND = timedelta(seconds=1)
+_NEAR = timedelta(days=183)
+"""A date with no year is the one this near to the last row."""
 _STEP_NAMES = {
     "y": "year|yr|年",
     "q": "quarter|季",
@@ -181,10 +183,13 @@ class CalendarClock:
             return min(option for option in options if option[1] > self.now)
         if "this" in fields:
             return _stretch(fields | {"year": self.last.year})
-        is_latest = self.looks_back or self.last - past[-1][1] < timedelta(days=183)
-        if len(past) > 1 and not (is_latest or fields.keys() & {"last", "recent"}):
+        coming = [option for option in options if option[1] > self.now][:1]
+        is_latest = self.looks_back or fields.keys() & {"last", "recent"}
+        since, until = self.last - past[-1][1], (coming or options)[0][0] - self.last
+        if len(past) > 1 and not (is_latest or since < min(_NEAR, abs(until))):
             spans = [f"{_text(start)} to {_text(end, is_end=True)}" for start, end in past[::-1]]
-            return choose(Unclear(date, say("needs its year"), spans), past[::-1])
+            nearest = [*coming, past[-1]] if until < since else [past[-1], *coming]
+            return choose(Unclear(date, say("needs its year"), spans), [*nearest, past[-2]])
         return past[-1]
 
     def _relative(self, span: str, is_last: bool) -> Stretch:

@@ -31,7 +31,7 @@ MOST_RUNS, MOST_CHARACTERS = 12, 3000
 _NAMED = ("INPUT", "OUTCOME", "LABEL", "LEVEL", "MEMBER", "ANCHOR")
 _PAST = {"did", "was", "were", "has", "have", "had", "been", "了", "过"}
 _NO_ANCHORS = events_of(())
-_KINDS = {schema: kind for kind, schema in SCHEMAS.items()}
+KINDS = {schema: kind for kind, schema in SCHEMAS.items()}
 
 Check = Callable[[str, dict[str, Any]], bool]
 """Whether a request of some kind would be answered."""
@@ -56,7 +56,7 @@ def understand(
     if question.query is None:
         prefer(language := question.language or request_language())
         return question, language
-    reader = _Reader(question, catalog, anchors, _KINDS[type(question)])
+    reader = _Reader(question, catalog, anchors, KINDS[type(question)])
     fields = reader.sure(check).fields
     return type(question).model_validate(fields), reader.language
 
@@ -142,7 +142,7 @@ class _Reader:
 
     def _refusal(self, found: Ranked[Request], doubt: Unclear, check: Check | None) -> InvalidInput:
         suggestions: list[dict[str, Any]] = []
-        for request, left_out in found.readings:
+        for request, left_out in found.readings[: 2 * MOST_SUGGESTIONS]:
             if len(suggestions) < MOST_SUGGESTIONS and (not check or check(request.kind, request.fields)):
                 words = [self.query[part.start : part.end] for part in left_out]
                 suggestions.append(suggestion(request, self.catalog, self.language, words))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from cfaas.language.rendering import native_name
-from cfaas.messages import CLAUSES, ITEMS, Language, Message, say, template
+from cfaas.messages import CLAUSES, ITEMS, Language, Message, say, template, translate
 from cfaas.schemas.catalog import Catalog
 
 Fields = Mapping[str, Any]
@@ -76,7 +76,7 @@ _SETTINGS = {
 }
 
 
-def restate(kind: str, fields: Fields, catalog: Catalog, language: Language) -> Message:
+def restate(kind: str, fields: Fields, catalog: Catalog, language: Language) -> str:
     """`fields` is a request as JSON holds it, with each change in its long form."""
     words = _Words(catalog, language)
     levers = fields.get("levers") or ([fields["lever"]] if "lever" in fields else [])
@@ -84,7 +84,7 @@ def restate(kind: str, fields: Fields, catalog: Catalog, language: Language) -> 
     reference = say("what is usual")
     if against := fields.get("against"):
         reference = say("that {rows}", rows=words.rows({**fields, **against}))
-    return say(
+    said = say(
         _ASKS[kind],
         outcome=words.outcome(fields),
         rows=words.rows({**fields, "horizon": None} if is_backtest else fields),
@@ -94,6 +94,7 @@ def restate(kind: str, fields: Fields, catalog: Catalog, language: Language) -> 
         reference=say("its forecast") if fields.get("answer") else reference,
         ahead=_length(fields.get("horizon")),
     )
+    return translate(said, language)
 
 
 def _goal(goal: Any) -> str:

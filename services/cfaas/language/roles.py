@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from cfaas.language.changes import implied_target
+from cfaas.language.choices import choose
 from cfaas.language.statements import DIRECTIONS, WEAK_VERBS, Part, Statement
 from cfaas.language.tokens import Unclear
 from cfaas.language.vocabulary import Vocabulary
@@ -118,6 +119,10 @@ def _acts(statement: Statement, others: list[Statement], parts: list[Part], voca
     is_supposed = mood in ("IF", "ASSUME") or any(p.says("WOULD", "EFFECT") for p in parts)
     if role == "lever" and statement.is_placed and not is_supposed:  # "Sales on promotion."
         return False
+    is_measured = any(part.says("MEAN") for part in parts) and statement.verb is None
+    if role == "lever" and is_measured and not (is_supposed or any(s.is_versus for s in others)):
+        reason = say("could choose the rows that had it, or give it to all rows")
+        return choose(Unclear(statement, reason), [False, True])
     if role == "lever":
         return None if statement.is_placed and (is_crowded or mood != "IF") else True
     return mood in ("IF", "ASSUME") and not (statement.is_placed or is_crowded)

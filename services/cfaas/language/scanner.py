@@ -1,14 +1,15 @@
 """Cuts a query into words, and settles those that name something of the context."""
 
 import re
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from collections.abc import Iterator, Sequence
 
 from cfaas.language.choices import choose, leave_out
 from cfaas.language.names import Levers
 from cfaas.language.lexicon import ATOM, SYNONYMS, WORDS
+from cfaas.language.patterns import Sentence
 from cfaas.language.numerals import spellings
-from cfaas.language.tokens import HAN, Sense, Token, Unclear, fold, key
+from cfaas.language.tokens import HAN, Sense, Token, Unclear, fold, has_han, key
 from cfaas.language.vocabulary import Events, Vocabulary
 from cfaas.messages import say
 
@@ -19,10 +20,12 @@ _LEVELS = ("LEVEL", "MEMBER")
 _VALUE_VERBS = {"SKIP", "IS", "SET", "CHANGE"}
 _BEFORE_LEVEL = _VALUE_VERBS | {"NOT", "USE", "TO", "FROM", "VERSUS", "AND", "OR", "COMMA"}
 """What may stand between a column's name and its level."""
-_BEFORE_CONCEPT = _VALUE_VERBS | {"TOO", "UP", "DOWN", "FACTOR", "NUMBER", "PERCENT", "UNIT"}
+_BEFORE_CONCEPT = _VALUE_VERBS | {"TOO", "UP", "DOWN", "FACTOR", "NUMBER", "PERCENT", "UNIT", "TO", "FUTURE", "WOULD"}
 """What may stand between a variable's name and a word that says it again."""
 _CLAUSE_END = re.compile(rf"[的时且并或]|[^{HAN}a-z0-9 ]| *$| +[^a-z0-9]")
 _VERBS = {"SET", "CHANGE", "STOP", "USE", "EFFECT", "MEASURE", "ROI", "TRY", "TARGET", "NEED"}
+_KEPT = {*_LEVELS, "UP", "DOWN", "NOT", "NUMBER", "PER", "SUM", "MEAN", "EXTREME", "STOP", "RATE"}
+_IDLE = ("FILLER", "SKIP", "USE", "MEASURE", "ROWS", "THING")
 _ENDS_CLAUSE = ("AND", "COMMA", "IF")
 _SUBJECTS = {*_NAMES, *_LEVELS, "SEVERAL", "CONCEPT", "ANCHOR", "CHANNELS"}
 _REPORTS = {"wants", "asks", "asked", "asking", "says", "thinks", "suggests", "suggested", "wonders"}
@@ -31,8 +34,9 @@ _MEASURES = {"PERCENT", "UNIT", "POINTS", "TIMES", "SPAN"}
 
 def scan(query: str, vocabulary: Vocabulary, events: Events) -> list[Token]:
     """The tokens of a tidied query. Every character belongs to one, or the query is refused."""
-    tokens = _mended(_segment(fold(query), vocabulary, events), query, vocabulary)
+    tokens = _mended(segment(fold(query), vocabulary, events), query, vocabulary)
     _wake_shy_levels(tokens, query, vocabulary)
+    _absorb_pieces(tokens, vocabulary)
     for index, token in enumerate(tokens):
         before = [other for other in tokens[max(index - 3, 0) : index] if other.kind != "SKIP"]
         previous = before[-1].kind if before else None
@@ -53,12 +57,12 @@ def scan(query: str, vocabulary: Vocabulary, events: Events) -> list[Token]:
                 token.mean(common)
         elif token.kind == "INPUT" and _is_discounting(token, tokens[index + 1 : index + 5]):
             token.mean(Sense("DISCOUNT"))
-        elif token.kind == "INPUT" and _completes_name(token, tokens[:index]):
+        elif token.kind == "INPUT" and _completes_name(token, tokens[:index], vocabulary):
             token.mean(Sense("SKIP"))
         elif token.kind == "CONCEPT":
             token.mean(_concept(token, tokens[:index], vocabulary))
         elif token.kind == "SEVERAL":
-            token.mean(_choose(token, tokens[max(index - 3, 0) : index + 2]))
+            token.mean(_choose(token, tokens[max(index - 3, 0) : index + 2], vocabulary))
         elif _is_unknown_label(token, query):
             raise _unknown(tokens[index:], query, vocabulary)
     return _joined_names(tokens, vocabulary)
@@ -93,6 +97,16 @@ def _mended(tokens: list[Token], query: str, vocabulary: Vocabulary) -> list[Tok
     return mended
 
 
+def _absorb_pieces(tokens: list[Token], vocabulary: Vocabulary) -> None:
+    """Beside a level or a name, another word of that name is more of it: "Standard rooms"."""
+    for one, other in [*pairwise(tokens), *pairwise(tokens[::-1])]:
+        column = _column(one)
+        is_piece = (other.text, column) in vocabulary.pieces and _column(other) != column
+        is_whole = other.kind in _NAMES and other.text == key(other.value)
+        if is_piece and other.kind not in _KEPT and not is_whole and len(other.text) > 2 - has_han(other.text):
+            other.mean(Sense("SKIP"))
+
+
 def _may_be_a_variable(tokens: list[Token], index: int) -> bool:
     """Whether an idle noun has a figure to itself, as in "and cut the size by 5%"."""
     kinds = set()
@@ -105,7 +119,8 @@ def _is_a_person(tokens: list[Token], index: int, query: str) -> bool:
     """Whoever wants to know, as in "Dana asks", is no part of the question."""
     following = next((one for one in tokens[index + 1 : index + 3] if one.kind != "IS"), None)
     is_reporting = following is not None and following.text in _REPORTS
-    return is_reporting and index == 0 and query[0].isupper()
+    is_first = all(one.kind in ("SKIP", "FILLER") for one in tokens[:index])
+    return is_reporting and is_first and query[tokens[index].start].isupper()
 
 
 def _joined_names(tokens: list[Token], vocabulary: Vocabulary) -> list[Token]:
@@ -117,6 +132,10 @@ def _joined_names(tokens: list[Token], vocabulary: Vocabulary) -> list[Token]:
             last.end = token.end
         else:
             kept.append(token)
+    words = Sentence([token for token in kept if token.kind != "SKIP"])
+    for run in [words.find("ALL NUMBER? (MEASURE|CHANNELS)* CHANNELS")] if words.all("CHANNELS") else []:
+        for token in run:  # "All four ad channels."
+            token.mean(Sense("CHANNELS", "all") if token is run[-1] else Sense("SKIP"))
     for index, token in enumerate(kept):
         if token.kind == "CHANNELS" and token.value:
             near = [one for one in kept[max(index - 1, 0) : index + 2] if one.kind == "INPUT"]
@@ -136,7 +155,11 @@ def _readings(
     yield from spellings(text, start)
     if _means_is_no(text, start):
         yield from _readings(text, start + 1, "否", vocabulary, events)
-    yield from WORDS.at(text, start, atom)
+    for end, senses in WORDS.at(text, start, atom):
+        # An idle word must not swallow a name, as 打电话 would the level 电话.
+        inner = range(start + 1, end - 1) if senses[0].kind in _IDLE and has_han(atom) else ()
+        if not any(text[at:end] in vocabulary.words.entries for at in inner):
+            yield end, senses
     for end, choices in events.at(text, start, atom):
         yield end, [Sense("ANCHOR", choices)]
 
@@ -151,7 +174,7 @@ def _means_is_no(text: str, start: int) -> bool:
     return not has_verb and bool(re.search(r"其中[^,;?]{1,20}$", text[:start]))
 
 
-def _segment(text: str, vocabulary: Vocabulary, events: Events) -> list[Token]:
+def segment(text: str, vocabulary: Vocabulary, events: Events) -> list[Token]:
     """The cut into fewest words, longest first, since Chinese has no spaces to go by."""
     best: dict[int, tuple[int, int, Sequence[Sense]]] = {len(text): (0, 0, ())}
     for atom in reversed(list(ATOM.finditer(text))):
@@ -218,7 +241,8 @@ def _concept(token: Token, before: list[Token], vocabulary: Vocabulary) -> Sense
     subject = next((other for other in reversed(before) if other.kind not in _BEFORE_CONCEPT), None)
     if subject and subject.kind in ("INPUT", "OUTCOME"):
         name = f"{key(subject.value)} {subject.text}"
-        if any(word in name for word in SYNONYMS[token.value]):
+        is_rivals = token.value == "price" and vocabulary.is_rivals(subject.value)
+        if is_rivals or any(word in name for word in SYNONYMS[token.value]):
             return Sense("SKIP")  # 竞品降价 is the rival's price.
     names = vocabulary.called(token.value)
     if len(names) != 1:
@@ -232,7 +256,7 @@ def _is_a_noun(token: Token, before: Token, vocabulary: Vocabulary) -> bool:
     return is_led and token.text in vocabulary.contested
 
 
-def _completes_name(token: Token, before: list[Token]) -> bool:
+def _completes_name(token: Token, before: list[Token], vocabulary: Vocabulary) -> bool:
     """Whether it ends a name said in two pieces: "the competitor cut its price"."""
     owner = next((other for other in reversed(before) if other.kind not in _BEFORE_CONCEPT), None)
     if owner is None or owner.kind != "INPUT" or owner.value == token.value:
@@ -240,6 +264,8 @@ def _completes_name(token: Token, before: list[Token]) -> bool:
     is_ours = any(other.text in ("our", "we", "我们") for other in before if other.start > owner.start)
     if is_ours:
         return False
+    if token.text in SYNONYMS["price"] and vocabulary.is_rivals(owner.value):
+        return True
     word = "price" if token.text in ("price", "prices") else key(token.value)
     is_split = not any(same in owner.text for same in SYNONYMS.get(word, [word]))
     return is_split and key(owner.value).endswith(f" {word}")
@@ -252,7 +278,7 @@ def _is_discounting(token: Token, rest: list[Token]) -> bool:
     return is_verb and following is not None and following.text in ("price", "prices")
 
 
-def _choose(token: Token, neighbours: list[Token]) -> Sense:
+def _choose(token: Token, neighbours: list[Token], vocabulary: Vocabulary) -> Sense:
     """Of a word's meanings, the level whose column is named beside it."""
     senses: list[Sense] = token.value
     beside = {_column(other) for other in neighbours}
@@ -262,6 +288,8 @@ def _choose(token: Token, neighbours: list[Token]) -> Sense:
     # "Paid" in "paid search" is a part of several names, and its neighbour says which.
     if len(same := [sense for sense in senses if sense.kind in _NAMES and sense.value in beside]) == 1:
         return same[0]
+    if {sense.value for sense in senses} == set(vocabulary.spending):  # "Ad spend."
+        return Sense("CHANNELS", "all")
     names = [" ".join(map(str, v)) if kind in (*_LEVELS, "FAMILY") else v for kind, v in senses]
     options = [sense for sense in senses if sense.kind != "FAMILY"]
     return choose(Unclear(token, say("has more than one reading"), names), options)

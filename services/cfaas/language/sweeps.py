@@ -22,14 +22,26 @@ def read_sweep(frame: Frame) -> tuple[str, dict[str, Any]] | None:
     """Each value is read in the list's place, so that it means what it would alone."""
     for token in frame.find("SPAN", after="<ends_quantity>|IN", before="OF <quantity>|<stop>|OUTCOME"):
         token.kind = "STRIDE" if token.value == "step" and frame.find("FROM|BETWEEN") else "SPAN"
+    for token in frame.all("PER"):  # "10/20/30"
+        if token.text == "/" and token in frame.find("PER", after="<ends_quantity>", before="UNIT? NUMBER"):
+            token.kind = "OR"
+    for token in frame.find("INPUT", after="(TRY|CONTRAST) ((?!COMMA) ANY)* (ALL|EACH|EVERY) NUMBER?"):
+        levels = frame.vocabulary.columns[token.value].levels
+        if frame.vocabulary.role(token.value) == "lever" and len(levels) > 1:
+            frame.take("(ALL|EACH|EVERY) NUMBER?", before="INPUT")
+            listed = [one for level in levels for one in (joined([token], "OR"), joined([token], "LEVEL", (token.value, level)))]
+            frame.replace([token], [joined([token], "TRY"), *listed[1:]])
     if not frame.all("OR", "COMMA", "AND", "VERSUS", "STRIDE"):
         return None
+    frame.take_all("ROWS", after="NUMBER", before="<joiner> NUMBER")
     pair = f"|{_ITEM} (AND|COMMA) {_ITEM}" if frame.all("TRY") else ""
     if frame.all("BETTER"):
         return None
     lists: list[tuple[Token, list[list[Token]]]] = []
-    ends = "(?!SPAN|<date>|<measure>|NUMBER|ROWS)"
+    ends = "(?!SPAN|<date>|<measure>|NUMBER)"
     begins = "(?!<date>|BETWEEN|LABEL|ROWS|SPAN|NUMBER|UNIT|SIGN) ANY"
+    if frame.find(_LIST):
+        frame.take_all("BY|MULTIPLY", after="<ends_quantity>", before="(PER SPAN)? INPUT")
     while run := frame.find(_RANGE) or frame.find(_LIST + pair, after=begins, before=ends):
         lists.append((place := joined(run, "VALUES"), _values(run)))
         frame.replace(run, [place])
@@ -42,6 +54,7 @@ def read_sweep(frame: Frame) -> tuple[str, dict[str, Any]] | None:
     if not lists:
         return None
     frame.take_all("TRY|CONTRAST|EACH|SHOULD", before="(?!LABEL|SPAN)")
+    frame.take_all("SPAN", after="START", before="INPUT")  # "Step the oven from..."
     frame.take_all("WHICH (IS|NUMBER)* (BEST|UP|BETTER)|ROI")
 
     def read(changed: Token | None = None, value: list[Token] | None = None) -> dict[str, Any]:
@@ -57,7 +70,7 @@ def read_sweep(frame: Frame) -> tuple[str, dict[str, Any]] | None:
         changes = [reading.get("intervention", {}) for reading in readings]
         moved = {name for one in changes for name in one if one[name] != changes[0].get(name)}
         is_alike = all(one | {"intervention": 0} == fields | {"intervention": 0} for one in readings)
-        if len(moved) != 1 or not is_alike:
+        if len(moved) != 1 or not is_alike or any(one.keys() != changes[0].keys() for one in changes):
             raise Unclear(place, say("offers a choice. Ask each question on its own"))
         grid |= {name: [one[name] for one in changes] for name in moved}
     fixed = {name: its for name, its in fields.pop("intervention").items() if name not in grid}

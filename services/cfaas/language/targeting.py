@@ -28,10 +28,12 @@ def _take_who(frame: Frame) -> list[Token]:
 
 def policy(frame: Frame) -> Read:
     who = _take_who(frame) or frame.find("WHEN|WHERE", after="START|COMMA", before="IS? (SHOULD|WORTH)")
+    frame.take_all("AND (WHEN|WHERE|WHO) (SHOULD)? NOT", before="<stop>")
     is_asked = who and frame.find("SHOULD|TARGET|GOAL|WORTH|CAPACITY|WHO USE")
     is_asked = is_asked and not frame.find("IF? <direction> INPUT BY? NUMBER|NUMBER PERCENT INPUT")
     is_capped = frame.all("TARGET") and frame.find("TOP")
-    if not (is_asked or is_capped or frame.all("RULES")):
+    is_asked = is_asked or (who and frame.find("ONLY? NUMBER CAPACITY"))
+    if not (is_asked or is_capped or frame.find("RULES", after="(?!LEVEL|INPUT|MEMBER|CURRENT) ANY")):
         return None
     own: dict[str, Any] = {}
     frame.tokens = [t for t in frame.tokens if not any(t is w and t.kind not in ("MEMBER", "LEVEL") for w in who)]
@@ -40,6 +42,7 @@ def policy(frame: Frame) -> Read:
     lead = "(IF|WITH|AND|ASSUME|WOULD|ONLY|USE|TARGET|BUDGET|IN|TO|COMPARE|TOP|SET|CAPACITY|OF|IS)*"
     caps = "(ONLY|TOP|COMPARE|CAPACITY|BUDGET|WHICH|WITH|USE|TARGET) (USE|TARGET|IN|TO|OF|IS|INPUT|CHANGE|SET|WOULD|LEVEL)*"
     said = frame.find("<quantity>", after=f"(?!INPUT|ROWS|IS) ANY {caps}", before="(?!SPAN|NUMBER|OR_SO)")
+    said = said or frame.find("NUMBER", before="CAPACITY")
     if said:
         frame.replace(said, [joined(said, "CAPPED")])
         frame.take(f"{lead} CAPPED (OF? ROWS)?")
@@ -83,10 +86,11 @@ def _one_lever(frame: Frame, named: list[str]) -> str:
 def effects(frame: Frame) -> Read:
     rank = frame.find("(RANK|TOP NUMBER) (ALL|EACH|EVERY)? (MEMBER|LEVEL)? (ROWS|LABEL)|NUMBER ROWS (?=WHO|WHERE|WITH|MOST|THAT)")
     who, is_of_people = _take_who(frame), frame.setting.clock is None
-    each = frame.find("(EACH|GROUP|PER) ROWS|INDIVIDUAL") if is_of_people and frame.all("EFFECT", "RESPOND", "ROI") and not frame.all("MEAN") else []
-    if frame.all("WHY") or not (rank or (who and frame.find(f"{_RANKED}|EFFECT|ROI")) or (each and not frame.all("IF"))):
+    each = frame.find("(EACH|GROUP|PER) ROWS") if is_of_people and frame.all("EFFECT", "RESPOND", "ROI") and not frame.all("MEAN") else []
+    each = each or frame.find("INDIVIDUAL ROWS?")
+    if frame.all("WHY") or not (rank or (who and frame.find(f"{_RANKED}|EFFECT|ROI")) or each):
         return None
-    own: dict[str, Any] = {}
+    own: dict[str, Any] = {"per": per} if (per := frame.take_groups()) else {}
     run = who or rank or each
     frame.replace(run, [token for token in run if token.kind in ("MEMBER", "LEVEL")])
     if per := [token.value for token in run if token.kind == "LABEL"]:
@@ -94,10 +98,11 @@ def effects(frame: Frame) -> Read:
     if top := [t for t in [*run, *frame.take("TOP NUMBER", before="(?!PERCENT)")] if t.kind == "NUMBER"]:
         own["limit"] = int(top[0].value)
     frame.take_all("WHO|WHERE|THAT|WITH", after="START")
+    frame.take_all("COMPARE|ROWS|OR_SO", before="END|COMMA")
     frame.take_all(f"{_RANKED}|ROI|INDIVIDUAL|WHICH|EFFECT|WOULD|ASK|SHOULD|COUNT|RATE|LOST")
     frame.take_all("<direction>", after="START|OUTCOME|ROWS|<place>|BY|IS", before="(?!INPUT|BY|<opens_quantity>|TO <opens_quantity>)")
     frame.take_all("BY|TO|FROM|<place>", before="(?!<date>|<relative>|MEMBER|CALENDAR|<opens_quantity>|UNIT)")
-    if frame.find("<opens_quantity> (?!SPAN)|LEVEL|STOP"):
+    if frame.find("<opens_quantity> (?!SPAN)|LEVEL|STOP|ARTICLE UP INPUT"):
         for token in frame.all("OUTCOME"):  # It is what is asked for, wherever it stands.
             frame.replace([token], [])
             frame.tokens += [joined([token], "ASK"), token]

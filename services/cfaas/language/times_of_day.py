@@ -24,6 +24,13 @@ class TimePart(Enum):
 
 def read_calendar(sentence: Sentence, clock: Clock | None) -> None:
     """Puts a CALENDAR or a DATE in place of each such phrase."""
+    is_hourly = isinstance(clock, CalendarClock) and clock.step[1] in ("s", "m", "h")
+    for token in sentence.all("DAYPART") if not is_hourly else ():
+        if token.text.startswith("night") or token.text == "晚":  # A hotel's day.
+            token.kind, token.value = "SPAN", "d"
+    while run := sentence.find("EVERY MONTH (<joiner>+ MONTH)*|MONTHS (<joiner>+ MONTHS)*"):
+        months = [int(token.value) for token in run if token.kind.startswith("MONTH")]
+        _put(sentence, run, TimePart.month, months)
     if not (said := sentence.all(*_CALENDAR)):
         return
     if not isinstance(clock, CalendarClock):

@@ -78,7 +78,8 @@ _REWRITES = [
 ]
 # Without its dash, "June-August" would be two months in place of a range.
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-_MONTH_RANGE = re.compile(rf"(?i)\b({_MONTH})-(?={_MONTH}\b)")
+_DAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*"
+_MONTH_RANGE = re.compile(rf"(?i)\b({_MONTH}|{_DAY})-(?=(?:{_MONTH}|{_DAY})\b)")
 
 
 def tidy(text: str) -> str:

@@ -54,6 +54,8 @@ def whole(column: str, vocabulary: Vocabulary) -> float | None:
     held = vocabulary.columns.get(column)
     if held and held.kind == "binary" and vocabulary.role(column) == "outcome":
         return 1.0
+    if held is None and vocabulary.spec.variables[column].aggregate == "formula":
+        return 1.0  # A ratio of amounts.
     if held is None or held.low is None or held.high is None or held.low < 0:
         return None
     if held.high <= 1:

@@ -17,8 +17,8 @@ _VAGUE = {"ROWS", "THING", "MEASURE", "YIELD", "DISCOUNT", "NO_DATES", "FILLER",
 _VAGUE |= {"DAYPART", "CHANNELS", "ROI", "ACCURACY", "RATE", "USE", "LEVERS", "WEEKDAY", "TRY"}
 _VAGUE |= {"RULES", "ORIGINS", "CAPACITY", "RANK", "BUDGET", "RESPOND", "INDIVIDUAL"}
 """General words, which yield to a context that gives them a meaning of its own."""
-_IDLE = {"FILLER", "THING", "ROWS", "DISCOUNT"}
-_RIVAL = re.compile(r"compet|rival|^comp |market |竞|对手")
+_IDLE = {"FILLER", "THING", "ROWS", "DISCOUNT", "RULES", "CHANNELS", "LEVERS", "ORIGINS", "DEPTH"}
+_RIVAL = re.compile(r"compet|rival|^comp ?(set| )|market |竞|对手")
 _MOST_IN_FAMILIES = 500
 _MONEY = {"usd", "cny", "eur", "gbp", "money"}
 
@@ -61,6 +61,13 @@ def _synonyms(word: str) -> list[str]:
     return SYNONYMS.get(CONCEPTS.get(word, ""), [])
 
 
+def _paraphrases(name: str) -> Iterator[str]:
+    """With one word changed for another of the same meaning: "cancellation policy"."""
+    words = name.split()
+    for at, word in enumerate(words if 1 < len(words) < 4 else ()):
+        yield from (" ".join([*words[:at], same, *words[at + 1 :]]) for same in _synonyms(word))
+
+
 class Vocabulary:
     """A catalog's words, in order of right: as written, inflected, synonyms, parts of names."""
 
@@ -73,24 +80,30 @@ class Vocabulary:
         written = [*names, *self._levels({word for word, _ in names})]
         stems = [(short, sense) for word, sense in self._names(str) for short in short_names(word)]
         spoken = [*written, *stems]
+        parts = list(self._parts(stems))
+        literal, pieces = {part for part, _ in parts}, set(parts)
         synonyms = [(other, sense) for word, sense in spoken for other in _synonyms(word)]
+        synonyms += [(other, sense) for word, sense in stems for other in _paraphrases(word)]
         self._senses: dict[str, list[Sense]] = {}
         self._add(written)
         self._group_shared_aliases()
-        for tier in (stems, self._inflected(spoken), synonyms, self._inflected(synonyms)):
-            self._add((word, sense) for word, sense in tier if _is_free(word))
-        nouns = [*stems, *self._parts(stems), *synonyms]
-        self.contested = {form: sense for word, sense in nouns for form in [word, *plurals(word)]}
-        """Short names that may also be verbs, as "push" is. After an article they are names."""
+        self._add(pair for pair in stems if _is_free(pair[0]))
+        self._add(pair for pair in self._inflected(written) if _is_free(pair[0]))
+        for tier in (self._inflected(stems), synonyms, self._inflected(synonyms)):  # A word of a name outranks these.
+            self._add(pair for pair in tier if _is_free(pair[0]) and (pair[0] not in literal or pair in pieces))
         self._add(pair for pair in self._units() if _is_spare(pair[0]))
-        # A word that a lever shares with other variables is the lever's: our price, not a rival's.
-        for roles in (("lever",), ("outcome",), ("condition", "label")):
-            parts = [pair for pair in self._parts(stems) if self.role(pair[1].value) in roles]
-            alike = [(other, sense) for word, sense in parts for other in _synonyms(word)]
-            for tier in (parts, self._inflected(parts), alike, self._inflected(alike)):
-                self._add(pair for pair in tier if _is_spare(pair[0]))
+        alike = [(other, sense) for word, sense in parts for other in _synonyms(word)]
+        for spare in (parts, list(self._inflected(parts)), alike, list(self._inflected(alike))):
+            # A word that a lever shares with other variables is the lever's: our price.
+            for roles in (("lever",), ("outcome",), ("condition", "label")):
+                self._add(p for p in spare if self.role(p[1].value) in roles and _is_spare(p[0]))
         for tier in (self._families(), self._charged()):
             self._add(pair for pair in tier if _is_spare(pair[0]))
+        nouns = [*stems, *parts, *synonyms]
+        self.contested = {form: sense for word, sense in nouns for form in [word, *plurals(word)]}
+        """Short names that may also be verbs, as "push" is. After an article they are names."""
+        self.pieces = {(form, its.value) for word, its in parts for form in [word, *plurals(word)]}
+        """Each word of a name, with its column."""
         numbers = [name for name in self.spec.named("lever") if self.kind(name) == "number"]
         self.spending = [n for n in numbers if is_spending(self.spec, n, self._is_money(n))]
         """The levers that "all marketing spend" covers."""
@@ -128,6 +141,9 @@ class Vocabulary:
         """Whether a noun such as "members" is what the rows are, and not a kind among them."""
         named = " ".join(word for word, _ in self._names())
         return self.spec.time is None or noun.removesuffix("s") in named
+
+    def is_rivals(self, column: str) -> bool:
+        return self.role(column) == "condition" and bool(_RIVAL.search(key(column)))
 
     def alike(self, word: str) -> list[Sense]:
         """What a slip of the keys may have meant."""
@@ -213,7 +229,7 @@ class Vocabulary:
     def _inflected(self, words: list[tuple[str, Sense]]) -> Iterator[tuple[str, Sense]]:
         for word, sense in words:
             is_switch = sense.kind in ("INPUT", "OUTCOME") and self.kind(sense.value) == "binary"
-            is_switch |= sense.kind == "OUTCOME" and " " not in word
+            is_switch |= sense.kind in ("INPUT", "OUTCOME") and " " not in word
             for variant in _variants(word, is_switch or sense.kind == "LEVEL"):
                 yield variant, sense
 
@@ -225,7 +241,7 @@ class Vocabulary:
 
     def _parts(self, names: list[tuple[str, Sense]]) -> Iterator[tuple[str, Sense]]:
         for word, sense in names:
-            parts = [part for part in word.split() if len(part) > 2 and part.isalpha()]
+            parts = [part for part in word.split() if len(part) > 1 and part.isalpha()]
             parts += map(" ".join, pairwise(word.split()))
             if has_han(word):  # Chinese leaves no space, so any head or tail may be a word.
                 parts = [p for cut in range(2, len(word)) for p in (word[:cut], word[-cut:])]

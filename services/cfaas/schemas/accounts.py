@@ -86,7 +86,9 @@ class Usage(BaseModel):
 class Quotation(BaseModel):
     """What a question would cost. Nothing was run or charged."""
 
+    kind: str = Field("counterfactual", description="The kind of request.")
     interpreted: dict[str, Any]
+    understood: str | None = Field(None, description="The request, said back in a sentence.")
     cost: int = Field(description="The most that can be charged.")
     dimensions: int
     fits: bool = Field(description="Whether the plan allows it.")

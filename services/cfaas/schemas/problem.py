@@ -1,5 +1,7 @@
 """The status and the body of every error."""
 
+from typing import Any, Literal
+
 from pydantic import BaseModel, ConfigDict, Field
 
 from cfaas import errors
@@ -23,6 +25,15 @@ class Fault(BaseModel):
     detail: str
 
 
+class Suggestion(BaseModel):
+    """A reading of words that were not understood for sure."""
+
+    text: str = Field(description="The request, in a sentence in the question's language.")
+    kind: str
+    request: dict[str, Any] = Field(description="Ready to post to the route of that kind.")
+    source: Literal["language_model"] | None = Field(None, description="Absent for the grammar.")
+
+
 class Problem(BaseModel):
     """An RFC 9457 problem. Some codes add fields of their own."""
 
@@ -35,3 +46,4 @@ class Problem(BaseModel):
     detail: str = Field(description="The cause and the mend, for people.")
     trace_id: str
     errors: list[Fault] | None = None
+    suggestions: list[Suggestion] | None = Field(None, description="With `unclear_query`.")

@@ -10,13 +10,15 @@ from typing import Any
 from cfaas import engine, telemetry
 from cfaas.engine.explanations import StoredForecast, period_of
 from cfaas.engine.ports import EventWeights
-from cfaas.language import understand
+from cfaas.errors import InvalidInput
+from cfaas.messages import say
+from cfaas.language import KINDS, restate, route, understand
 from cfaas.memory.retrieval import Memory
 from cfaas.runtime.access import Caller
-from cfaas.runtime.service import Service
+from cfaas.runtime.service import Answering, Service
 from cfaas.schemas.accounts import Quotation
 from cfaas.schemas.answer import Finding, Language
-from cfaas.schemas.parsing import load_json, parse_json
+from cfaas.schemas.parsing import load_json, parse_json, validate
 from cfaas.schemas.question import Question
 from cfaas.schemas.searches import SCHEMAS, Kind, Searched, kind_of
 from cfaas.usecases.billing import Charge, Order, billed
@@ -24,6 +26,7 @@ from cfaas.usecases.citing import cite
 from cfaas.usecases.narrowing import narrower
 from cfaas.usecases.pricing import Priced, in_safe_scope, over_budget, price
 from cfaas.usecases.stored_forecasts import named_forecast
+from cfaas.usecases.suggesting import is_answerable, second_opinion
 from cfaas_budget import Deadline, Plan
 
 QUICK_CELLS = 50_000
@@ -75,6 +78,10 @@ class Reading:
             raise over_budget(priced, plan, self.narrower(priced, plan))
         return priced
 
+    def restated(self, priced: Priced) -> str:
+        kind, catalog = KINDS[type(self.question)], self.fitted.shown_catalog
+        return restate(kind, priced.interpreted, catalog, self.language)
+
     def narrower(self, priced: Priced, plan: Plan) -> dict[str, Any] | None:
         return narrower(self.question, priced, self.resolve, plan)
 
@@ -85,8 +92,36 @@ def read_question(
     question: Question,
     forecast: StoredForecast | None = None,
 ) -> Reading:
-    understood = understand(question, fitted.shown_catalog, memory.words)
+    check = partial(is_answerable, fitted, memory)
+    understood = understand(question, fitted.shown_catalog, memory.words, check)
     return Reading(fitted, memory, *understood, forecast)
+
+
+def parse_any(body: bytes, kind: Kind | None) -> tuple[Kind | None, Question]:
+    """The kind is None if neither the caller nor the fields give it, and so the words must."""
+    evident = kind or kind_of(load_json(body))
+    asked = parse_json(SCHEMAS[evident], body)
+    is_open = kind is None and evident == "counterfactual" and asked.query is not None
+    return None if is_open else evident, asked
+
+
+def route_question(fitted: engine.Fitted, memory: Memory, asked: Question) -> tuple[Kind, Question]:
+    """The request that its words call for."""
+    check = partial(is_answerable, fitted, memory)
+    with telemetry.stage("parse"):
+        request, language = route(asked, fitted.shown_catalog, memory.words, check)
+    for kind, schema in SCHEMAS.items():
+        if kind == request.kind:
+            return kind, validate(schema, request.fields | {"language": language})
+    detail = say("This server does not answer requests of the kind '{kind}'.", kind=request.kind)
+    raise InvalidInput(detail, pointer="/query")
+
+
+async def routed(
+    service: Service, caller: Caller, on: Answering, asked: Question
+) -> tuple[Kind, Question]:
+    async with second_opinion(service, caller, on, asked):
+        return await service.calculate(caller, partial(route_question, on.fitted, on.memory, asked))
 
 
 def quote_question(
@@ -99,7 +134,9 @@ def quote_question(
     reading = read_question(fitted, memory, question, forecast)
     priced = reading.priced(plan)
     return Quotation(
+        kind=KINDS[type(question)],
         interpreted=priced.interpreted,
+        understood=reading.restated(priced),
         cost=priced.quote.cost,
         dimensions=priced.work.dimensions,
         fits=priced.quote.fits,
@@ -118,11 +155,10 @@ def answer_here(fitted: engine.Fitted, memory: Memory, question: Question) -> Fi
 
 
 async def quote(service: Service, caller: Caller, body: bytes, kind: Kind | None) -> Quotation:
-    def parse() -> Question:
-        return parse_json(SCHEMAS[kind or kind_of(load_json(body))], body)
-
-    asked = await service.calculate(caller, parse)
+    kind, asked = await service.calculate(caller, partial(parse_any, body, kind))
     on = await service.answering(caller, asked.business_context)
+    if kind is None:
+        _, asked = await routed(service, caller, on, asked)
     forecast = await named_forecast(caller, on, asked)
     work = partial(quote_question, on.fitted, on.memory, asked, caller.plan, forecast)
     return await service.calculate(caller, work)
@@ -139,7 +175,9 @@ async def ask(order: Order, question: Question) -> Charge:
             return _conclude(order, priced, found)
         return priced
 
-    if isinstance(priced := await order.calculate(begin), Charge):
+    async with second_opinion(order.call.service, order.call.caller, order.on, question):
+        priced = await order.calculate(begin)
+    if isinstance(priced, Charge):
         return priced
     finding = await _estimate(order, priced, deadline)
     return await order.calculate(partial(_conclude, order, priced, finding))
@@ -151,7 +189,9 @@ def read_within_budget(
     with telemetry.stage("parse"):
         reading = read_question(order.on.fitted, order.on.memory, asked, forecast)
     with telemetry.stage("budget"):
-        return reading.within_budget(order.plan)
+        priced = reading.within_budget(order.plan)
+    order.call.understood = reading.restated(priced)
+    return priced
 
 
 def add_citations(

@@ -11,7 +11,10 @@ verbs:
     strengthen | lift | rise | increase | hike | bump | jump | spike | surge | gain | boost |
     tack on | throw in | inflate | jack up | nudge up | mark up | build up | double down on |
     deepen | heat up | warm up | speed up | accelerate | gain back | recover | lift up |
-    outperform | rebound | edge up | tick up | creep up | shot up | improve on
+    outperform | rebound | edge up | tick up | creep up | shot up | improve on | ramp | dial |
+    crank | juice up | bolster | amplify | enlarge | heighten | elevate | escalate | intensify |
+    prolong | stretch | pad | upsize | lift off | soup up | brighten | thicken | swell | balloon |
+    rocket | skyrocket | mushroom | leap
   DOWN: >-
     reduce | lower | cut back | cut down | slash | trim | shrink | go down | come down |
     scale back | scale down | bring down | turn down | mark down | subtract | lose | cool |
@@ -20,7 +23,10 @@ verbs:
     weaken | curb | drop | dip | decline | fall | cut | decrease | slump | knock off | take off |
     shave off | nudge down | wind down | cool down | slow down | throttle | thin out | downsize |
     lay off | deflate | erode | lessen | dampen | undershoot | edge down | tick down | drop off |
-    fall off | pare | pare back | rein in | cut back on | pull back on
+    fall off | pare | pare back | rein in | cut back on | pull back on | worsen | suffer | sag |
+    soften | dwindle | deteriorate | diminish | contract by | retreat | recede | nosedive |
+    crater | dive | chop | prune | squeeze | tighten | clip | dock | lighten | chill | decelerate |
+    stumble | wane
   SET: >-
     set | fix | pin | put | place | become | reach | hit | lock | freeze | mark | turn | push |
     bring | standardize | standardise | run at | hold at
@@ -35,7 +41,8 @@ verbs:
     pull | quit | cease | drop out | go dark on | shut | waive | abolish | take away | phase out |
     zero | rip out | sunset | retire | ban | forgo | abandon | mothball | strip | strip out |
     wipe out | turn down to zero | stop running | stop sending | stop offering | stop doing |
-    take out | give up
+    take out | give up | block | bin | junk | nix | shelve | freeze out | unplug | power down |
+    deprecate | revoke | rescind | forfeit | omit
   CONTRAST: compare
   MULTIPLY: multiply | scale
   DIVIDE: divide
@@ -48,8 +55,9 @@ verbs:
   FACTOR 0.5: halve
   SET + CONCEPT price: charge
   EFFECT: >-
-    affect | hurt | help | bring in | drive | matter | prevent | pay off | impact | translate to |
-    translate into | cost me | move the needle on | mean for | gain from
+    affect | bring in | drive | matter | prevent | pay off | impact | translate to |
+    translate into | cost me | move the needle on | mean for | gain from | help | hurt | harm |
+    dent | erode away | cannibalize | cannibalise
   FORECAST: forecast | predict | project
   IGNORE: ignore | disregard | mute
   YIELD sales units revenue: sell | shift out
@@ -64,38 +72,44 @@ verbs:
     subscribe to | join | attend | install | deploy | stock | staff up | host | show up | include |
     extend to | award | assign to | serve up | push out | blast | text | ship | air | place on |
     put in place | bring back | restore | reinstate | go ahead with | stick with | stick to |
-    opt for | commit to | qualify for | default to
+    opt for | commit to | qualify for | default to | honor | honour | enforce | impose | mandate |
+    institute | trial | pilot | reach out to | follow up with | notify | message | nudge | invite |
+    onboard | train | put through | equip | fit | supply | feed | source from | buy from |
+    order from | rely upon | lean on | wear | take up | redeem | accept | own | visit with |
+    experience with | suffer from | undergo | complete with
   EFFECT + LOST: cost us | lose to | miss out on | lose because of
   MEASURE spend: spend
   MEASURE invest: invest | pour | allot
   FILLER: >-
-    assume to | intend | imagine to | mean | seem | appear | talk | ask | help me | let | give me |
-    give us | show me | tell me | pull up | break out | analyze | analyse | review | understand |
-    get me | land | come in | come out | come to | amount to | stand | do | fare | play out |
-    pan out | work | expect to | anticipate | face | experience | handle | serve | log | total up |
+    assume to | intend | imagine to | seem | appear | talk | help me | let | give me | give us |
+    show me | tell me | pull up | break out | analyze | analyse | review | understand | get me |
+    land | come in | come out | come to | amount to | stand | do | fare | play out | pan out |
+    work | expect to | anticipate | face | experience | handle | serve | log | total up |
     add up to | result in | lead to | plan | estimate | report | model | view | chart | propose |
     pitch | float | debate | discuss | argue | claim | believe | suspect | reckon | feel | hear |
-    notice | note | mention | remind | remember | request | hope | wish | prefer | insist |
-    plan on | plan to | think about | think of | look at | look into | dig into | dig in |
-    drill into | walk me through | run the numbers | run the numbers on | run me | crunch |
-    figure | quantify | gauge | size up | determine | identify | find | see if | verify | confirm |
-    investigate | examine | inspect | study | summarize | summarise | describe | outline |
-    provide me | share with me | send me | fetch | grab | plot | graph | print | draw | lay out |
-    break down | slice | tabulate | build | create | design | draft | come up with | put together |
-    prepare | write | define | derive | pretend | envision | picture | assume away | bother |
-    care | worry | sit | settle | wind up | shake out | stack up | finish | end with | arrive |
-    go ahead | proceed | begin to | tend | tend to | used to | bring us | book in | record |
-    observe | register | post | clock | rack up | pull in | take in | collect | capture | attract |
-    win | count on | approve | agree | announce | talk about | chat | budget for | brace for |
-    bear | involve | entail | imply | represent | reflect | relate | pertain | happen | enact |
-    occur | take place | make | take | show | tell | calculate | compute | simulate | look |
-    look like | expect | want | like | know | wonder | decide | choose | go | measure | check |
-    find out | work out | figure out | say | think | evaluate | assess | display | consider |
-    manage | opt | end up | turn out | perform | exist | come | sweeten
+    notice | note | mention | remind | remember | hope | wish | prefer | insist | plan on |
+    plan to | think about | think of | look at | look into | dig into | dig in | drill into |
+    walk me through | run the numbers | run the numbers on | run me | crunch | figure | quantify |
+    gauge | size up | determine | identify | find | verify | confirm | investigate | examine |
+    inspect | study | summarize | summarise | describe | outline | provide me | share with me |
+    send me | fetch | grab | plot | graph | print | draw | lay out | break down | slice |
+    tabulate | build | create | design | draft | come up with | put together | prepare | write |
+    define | derive | pretend | envision | picture | assume away | bother | care | sit | settle |
+    wind up | shake out | stack up | finish | end with | arrive | go ahead | proceed | begin to |
+    tend | tend to | used to | bring us | book in | observe | register | post | clock | rack up |
+    pull in | take in | collect | capture | attract | win | count on | approve | agree | announce |
+    talk about | chat | budget for | brace for | bear | involve | entail | imply | represent |
+    reflect | relate | pertain | happen | enact | occur | take place | make | take | show | tell |
+    calculate | compute | simulate | look | look like | expect | want | like | know | wonder |
+    decide | choose | go | measure | check | find out | work out | figure out | say | think |
+    evaluate | assess | display | consider | manage | opt | end up | turn out | perform | exist |
+    come | sweeten
   TRY: try | test | sweep | try out
   PASS: pass | pass on | pass along | pass through
   REPEAT: repeat | replicate | rerun | copy | reuse
-  WHY: explain | account for | diagnose
+  WHY: >-
+    explain | account for | diagnose | bridge | decompose | unpack | reconcile |
+    attribute the change in
   GOAL max: maximize | maximise | max out
   GOAL min: minimize | minimise
   BEST: optimize | optimise | recommend | suggest
@@ -117,7 +131,7 @@ nouns:
   DOWN: reduction | markdown | loss | shortfall | slowdown
   EFFECT: >-
     effect | net effect | consequence | treatment effect | causal effect | hit to | uplift from |
-    lift from | payoff | benefit of | implication | influence
+    lift from | payoff | benefit of | implication
   FORECAST: prediction | projection | outlook
   MEASURE: >-
     ad | advert | advertising | investment | campaign | angle | status | setting | program |
@@ -156,7 +170,7 @@ nouns:
   BUDGET: budget
   RATE: rate | probability | chance | likelihood | odds | proportion | risk
   CHANNELS: channel | media channel | marketing channel | ad channel | platform | medium
-  LEVERS: lever | knob | driver we control | action | option | control | dial
+  LEVERS: lever | knob | driver we control | action | option | control
   RULES: policy | rule | targeting rule | targeting policy | targeting strategy | decision rule
   WHY: reason | cause | root cause | explanation | factor | driver
   ROI: >-
@@ -212,8 +226,19 @@ nouns:
     net result | delta | variance | movement | magnitude | extent | degree of | tradeoff |
     trade off | comparison | version | variant | alternative | choice | decision | move on |
     step change | horizon | lead time | timeframe | time frame | moment | rest | bit | lot |
-    street | road | shelf | market place | tally | stat | statistic | metric | kpi | reading |
-    job | run rate | piece | part | portion | contributor | gap | swing | miss | volume
+    street | road | shelf | market place | tally | stat | statistic | metric | kpi | job |
+    run rate | piece | part | portion | contributor | gap | swing | miss | volume | gm | md | cto |
+    cro | head office | hq | owner | founder | partner | investor | auditor | regulator |
+    vendor rep | agency | consultant | planner | controller | supervisor | foreman | engineer |
+    scientist | procurement | purchasing | sales team | marketing team | pricing team |
+    product team | growth team | committee | leadership team | friend | case study | use case |
+    thing to do | method | tactic | initiative | project plan | effort | push back | concern |
+    worry | doubt | hunch | theory | belief | rumor | rumour | news | update | note to self | ask |
+    favor | favour | request | task | goal post | baseline case | base case | benchmark | readout |
+    rundown | recap | snapshot | dashboard | spreadsheet | sheet | export | output table | column |
+    field | variable | input | parameter | combination | combo | configuration | config | setup |
+    set up | package deal | material | ingredient | equipment | machine setting | process |
+    procedure | practice | routine | service level | experience level
   DEPTH: level deep | deep | depth | layer | split deep
   FILLER: value | level | amount | result | outcome | difference | scenario | number
 
@@ -236,7 +261,7 @@ words:
   THAT: that
   AND: and | & | plus | as well as | along with | together with | combined with | but | then
   OR: or | nor
-  COMMA: ', | ; | : | . | ? | … | —'
+  COMMA: ', | ; | : | . | ? | … | — | ! | ...'
   VERSUS: >-
     instead of | rather than | versus | vs | vs. | compared to | compared with | as opposed to |
     against | relative to | in place of | in comparison to | in comparison with | v | vs the |
@@ -246,20 +271,26 @@ words:
     what | how | how much | by how much | whether | how about if | whats | hows | how big |
     how large | how high | how low | how far | where would | where will | => | what's the hit |
     how bad is it | how much of a | what kind of | what sort of | what size | to what extent |
-    where does | where do
+    where does | where do | tell me if | see if | know if | check if | find out if | tell us if
   WOULD: may be | may happen | can
-  FUTURE: will | 'll | going to | going forward | in the future | future | from now on
+  FUTURE: >-
+    will | 'll | going to | going forward | in the future | future | from now on | about to |
+    heading | headed | on track | set to see | on course
   NOT: no | not | never | nobody | no one | none | neither
   EXCEPT: >-
     except | except for | excluding | exclude | other than | apart from | aside from | outside |
-    outside of | all but | everywhere but | everyone but | non | leaving out | not including
+    outside of | all but | everywhere but | everyone but | non | leaving out | not including |
+    barring | save for | with the exception of | leave out | skipping over | not counting | ex |
+    excl | excl.
   OTHER: other | remaining | the rest of | elsewhere
   TOO: also | too | as well
   ALL: all | all of | whole | entire | everywhere | across the board | full | complete | the lot
   IN: >-
     in | for | among | amongst | during | within | across | throughout | inside | across all of |
     among the | with respect to | in terms of | regarding | concerning | as for |
-    when it comes to | in the case of | around the
+    when it comes to | in the case of | around the | over the course of | for the duration of |
+    during all of | spanning | covering | belonging to | located in | based in | living in |
+    situated in | served by
   "ON": on | upon
   AT: at
   OVER gt: over
@@ -270,11 +301,12 @@ words:
   BETWEEN: between
   THROUGH: >-
     up to and including | until the end of | to the end of | through the end of | through | thru |
-    until | till | up until | up through | as of | ~
+    until | till | up until | up through | as of | ~ | by the end of | ending | ending in |
+    ending on | up to the end of
   SINCE: >-
     since the start of | since the beginning of | from the start of | from the beginning of |
     since | starting | starting in | starting from | starting on | beginning | beginning in |
-    on or after
+    on or after | as from | commencing | kicking off
   AFTER: after | following
   BEFORE: before | prior to | earlier than
   ONWARD: >-
@@ -293,12 +325,12 @@ words:
     down | fell | fallen | shrank | shrunk | went down | gone down | came down | brought down |
     lost | downward | downwards | ↓
   UP adjective: >-
-    more | higher | greater | bigger | larger | extra | additional | stronger | steeper | faster |
-    deeper | high | strong | big | longer | busier | busy | another | a further | further |
-    incremental | on top | added | richer | heavier | wider | hotter than usual
+    more | higher | greater | bigger | larger | extra | additional | stronger | steeper | deeper |
+    high | strong | big | longer | busier | busy | another | a further | further | incremental |
+    on top | added | richer | heavier | wider | hotter than usual
   DOWN adjective: >-
-    less | fewer | smaller | weaker | flatter | slower | worse | low | weak | shorter | slow |
-    soft | quiet | lighter | leaner | thinner | slimmer | tighter
+    less | fewer | smaller | weaker | flatter | worse | low | weak | shorter | slow | soft |
+    quiet | lighter | leaner | thinner | slimmer | tighter
   UP + CONCEPT price: more expensive | pricier | dearer
   DOWN + CONCEPT price: cheaper | less expensive
   UP + CONCEPT temperature: warmer | hotter
@@ -315,7 +347,8 @@ words:
   MATCH: the same as | same as | in line with
   EFFECT: >-
     drove | driven | brought in | did for | do for | do to | did to | does to | it does to |
-    that does to | this does to | it do to | that do to | it mean for | that mean for
+    that does to | this does to | it do to | that do to | it mean for | that mean for | influence |
+    influences | influenced | influencing
   YIELD sales units revenue: sold
   YIELD profit revenue: money
   CURRENT: >-
@@ -342,14 +375,16 @@ words:
     total | in total | sum | cumulative | combined | summed | altogether | in all | grand total |
     all in | aggregate | in aggregate | totals | all told | all together | summed up | lump sum |
     one off | one time
-  MEAN: average | avg | on average | typical
+  MEAN: average | avg | on average | typical | mean
   GROUP: >-
     for each | broken down by | broken out by | break down by | break it down by | breakdown by |
     split by | grouped by | group by | separately for each
   PER: per | /
   EACH: each
   EVERY: every
-  APIECE: per unit | apiece | per item | a unit | a piece | a pop
+  APIECE: >-
+    per unit | apiece | per item | a unit | a piece | a pop | per order | per night | per ride |
+    per trip | per visit | per head | a head | per ticket | per seat | a night
   PER + SPAN h: hourly
   PER + SPAN d: daily
   PER + SPAN w: weekly
@@ -363,7 +398,9 @@ words:
   GROUP + SPAN q: quarter by quarter
   GROUP + SPAN y: year by year
   LAST: last | previous
-  RECENT: the last | past | this past | recent | most recent | latest | trailing | final
+  RECENT: >-
+    the last | past | this past | recent | most recent | latest | trailing | final | the past |
+    the previous | the prior | preceding | the preceding | the trailing
   FIRST: first
   NEXT: >-
     coming | upcoming | the following | this coming | over the coming | the coming | the next |
@@ -465,7 +502,7 @@ words:
   UNIT kw: kw
   UNIT kw*1000: mw
   UNIT m/s: m/s | metres per second | meters per second
-  ROWS: people | times when
+  ROWS: people | times when | record | records
   SKIP: >-
     the | we | i | me | us | our | my | you | they | them | their | it | its | there | 's | 've |
     're | ' | has | have | had | having | does | did | done | doing | made | took | taken | shown |
@@ -538,7 +575,9 @@ words:
   LEVERS: >-
     what can we do | what could we do | what can i do | what should we do | what should we change |
     what can we change | what could we change | ideas | what are our options |
-    what else can we do | ways | opportunities | quick wins | what moves | what can be done
+    what else can we do | ways | opportunities | quick wins | what moves | what can be done |
+    anything we can do | different ways | other ways | low hanging fruit | biggest levers |
+    what works | what helps | what would help
   CHANNELS all: >-
     marketing | media | marketing spend | media spend | marketing budget | media budget |
     paid media | all spend | all spending | all ad spend | all advertising | all ads |
@@ -546,11 +585,15 @@ words:
   PRIOR: the previous period | prior period | period before | the one before | previously
   PRIOR y: >-
     year over year | year on year | yoy | a year ago | a year earlier | the year before |
-    prior year | the previous year
+    prior year | the previous year | the same month last year | same month last year |
+    the same week last year | same week last year | the same period last year |
+    same period last year | the same time last year | same time last year | this time last year |
+    the same quarter last year | same quarter last year | same day last year |
+    the same day last year
   PRIOR mo: month over month | month on month | the month before | prior month | a month earlier
   PRIOR w: week over week | week on week | the week before | prior week | a week earlier
   PRIOR d: the day before | prior day
-  ONLY: only | exclusively | solely | alone
+  ONLY: only | exclusively | solely | alone | nowhere else | no one else | nobody else
   OVERALL: >-
     overall | everyone | everybody | everything | company wide | chain wide | nationwide |
     as a whole | storewide | sitewide | all days included | all included | across the chain |
@@ -617,7 +660,31 @@ words:
     along | together | apart | aside | sticking | stuck | wound up | found | felt | heard | said |
     built | drew | won | became of | began | knew that | sat at | stood | paid attention | i mean |
     you know | i guess | i think | i need | we need to know | i need to know | need to know |
-    need to see | i want | wanna | gonna | gimme | lemme | dunno | ! | # | [ | ] | ‘ | ` | some
+    need to see | i want | wanna | gonna | gimme | lemme | dunno | # | [ | ] | ‘ | ` | some |
+    quick one | a quick one | one more thing | one question | one thing | first off |
+    first of all | option a | option b | plan a | plan b | scenario a | scenario b |
+    to make up for it | to compensate | to offset it | to offset that | to offset |
+    in exchange for that | gotten away with | get away with | got away with | across time |
+    over time | we have data for | in the data | in our data | from the data | on the books |
+    on paper | bottom line it | as things stand | as it stands | at present | these days |
+    nowadays | lately then | all else the same | with everything else the same |
+    holding everything else constant | holding all else equal | all other things being equal |
+    ceteris paribus | nothing fancy | no rush | when you get a chance | if you can | if you could |
+    sanity check | gut check | back of the envelope | ball park | thought experiment |
+    for the board | for the deck | for planning | for budgeting | next steps | good idea |
+    a good idea | bad idea | a bad idea | makes sense | make sense | made sense | any good reason |
+    different | various | certain of | hard | easy | tricky | big picture | high level |
+    at a high level | top level | heads up | need help | looking | looking at | looking into |
+    thinking | thinking about | thinking of | toying with | mulling | weighing | weighing up |
+    considering | planning | planning to | tempted to | pushing for | pushing to | pressing for |
+    keeps saying | keeps asking | wants | wants to | want to | wanted to | would like |
+    would love | love to | like to | trying to | hoping to | looking to | aiming to | supposed |
+    meant to | bound to | sure to | happens to be | turned out | ends up | ended up | works out |
+    worked out | adds up | comes to | came to | stands at | get us | gets us | got us |
+    give us back | buy us | buys us | leave us | leaves us | put us | puts us | take us |
+    takes us | net us | nets us | earn us back | means | asking | asked | listing | listed |
+    reading | guessing | requested | requesting | noting | based | answering | updated | lined up |
+    ranging
   ROI demand: elastic
   SET + CONCEPT price: priced
   CONCEPT price + COMPARE gt: >-
@@ -658,6 +725,35 @@ words:
   FREE: free
   ASK + ACCURACY: how far off | how far out
   SPAN m: min
+  MONTHS 1: januarys
+  MONTHS 2: februarys
+  MONTHS 3: marchs
+  MONTHS 4: aprils
+  MONTHS 5: mays
+  MONTHS 6: junes
+  MONTHS 7: julys
+  MONTHS 8: augusts
+  MONTHS 9: septembers
+  MONTHS 10: octobers
+  MONTHS 11: novembers
+  MONTHS 12: decembers
+  ASK + RATE share: what percent | what percentage | by what percent | by what percentage
+  LAST_LEVEL: >-
+    most recent level | most recent levels | latest level | latest levels | last level |
+    last levels | last value | last values | latest values | latest settings | most recent values |
+    most recent settings | where they are now | where it is now | today's levels |
+    today's settings | last observed values | last recorded values
+  UP + CONCEPT speed: faster | quicker
+  DOWN + CONCEPT speed: slower
+  STRIDE + NUMBER 10: tens
+  STRIDE + NUMBER 5: fives
+  STRIDE + NUMBER 2: twos
+  EXPLORE: >-
+    play around | play around with | play with | experiment with | poke at | brainstorm |
+    promising | what's promising
+  SPLIT: divvy
+  ONLY + IN: just on | just in | just for | just at
+  ONLY + TO: just to
 
 # Names for one thing. A spec that uses one gets the others; ~ marks a loose one, which gives none.
 synonyms:
@@ -709,7 +805,7 @@ synonyms:
   snow: snow | snowfall | snowed | snowing | snows | snowy
   humidity: humidity | relative humidity | humid
   churn: churn | churned | churns | churning | attrition | ~cancellations | ~cancel | ~leave
-  cancellation: cancelled | canceled | cancellations | cancel | ~churn
+  cancellation: cancelled | canceled | cancellations | cancel | ~churn | cancellation
   purchase: purchase | purchased | purchases | ~buy | ~bought | ~buyers | ~conversion | ~convert
   conversion: conversion | converted | convert | conversions | conv | cvr
   renewal: renewal | renewed | renew | renewals
@@ -718,7 +814,9 @@ synonyms:
   bookings: bookings | reservations
   visits: visits | footfall | foot traffic | traffic | ~visitors
   product: product | sku | item
-  staff: staff | staffing | headcount | staff count
+  staff: >-
+    staff | staffing | headcount | staff count | crew | crew size | operators | workers |
+    employees | agents | team size | people on shift | nurses | labor | labour
   coupon: coupon | voucher
   offer: offer
   search: search | paid search | sem
@@ -741,6 +839,36 @@ synonyms:
   no show: no show | noshow | missed appointments
   reminder: reminder
   salary: salary | pay | wage | compensation
+  speed: speed | pace | velocity
+  line: line | production line
+  hotel: hotel | property
+  market: market
+  plant: plant | factory
+  warehouse: warehouse | depot | dc | distribution center
+  clinic: clinic
+  hospital: hospital
+  department: department | dept
+  category: category
+  route: route
+  shift: shift
+  segment: segment
+  supplier: supplier | vendor
+  shipping: shipping | delivery fee | postage
+  maintenance: maintenance | servicing
+  sms: sms | text message | texts
+  sessions: sessions
+  leads: leads
+  installs: installs | downloads
+  default: default | defaulted | defaults | delinquency
+  readmission: readmission | readmitted | readmit | readmissions
+  satisfaction: satisfaction | csat
+  interest rate: interest rate | apr | interest
+  subscribers: subscribers | subs
+  overtime: overtime | ot
+  irrigation: irrigation | watering
+  fertilizer: fertilizer | fertiliser
+  attendance: attendance | turnout
+  gender: gender | sex
 
 # How `render` says a question.
 sentences:
