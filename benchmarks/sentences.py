@@ -69,7 +69,9 @@ class Table:
         columns = {}
         for name, column in table["columns"].items():
             kind = table["spec"]["variables"].get(name, {}).get("kind")
-            columns[name] = column | {"kind": kind or ("category" if "levels" in column else "number")}
+            columns[name] = column | {
+                "kind": kind or ("category" if "levels" in column else "number")
+            }
         timeline = table["timeline"] and table["timeline"] | {"max_horizon": 1000}
         catalog = {"spec": table["spec"], "rows": 10_000, "columns": columns, "timeline": timeline}
         return cls(Catalog.model_validate(catalog))
@@ -93,7 +95,9 @@ class Table:
         first = datetime.fromisoformat(start) if start else steps[0]
         stop = steps[past]
         if end:
-            stop = datetime.fromisoformat(end) + timedelta(days=len(end) == 10, seconds=len(end) > 10)
+            stop = datetime.fromisoformat(end) + timedelta(
+                days=len(end) == 10, seconds=len(end) > 10
+            )
         if horizon and not window:
             first = steps[past]
             is_count = isinstance(horizon, int)
@@ -103,7 +107,9 @@ class Table:
             chosen = [
                 step
                 for step in chosen
-                if _passes(_WEEKDAYS[step.weekday()] if part == "weekday" else getattr(step, part), test)
+                if _passes(
+                    _WEEKDAYS[step.weekday()] if part == "weekday" else getattr(step, part), test
+                )
             ]
         return (str(chosen[0]), str(chosen[-1]), len(chosen)) if chosen else ()
 
@@ -130,7 +136,9 @@ class Table:
             del fields["aggregate"]
         if kind in ("contribution", "exploration"):
             fields.setdefault("levers", spec.named("lever"))
-        if kind == "contribution" and set(fields["levers"]) == set(vocabulary_of(self.catalog).spending):
+        if kind == "contribution" and set(fields["levers"]) == set(
+            vocabulary_of(self.catalog).spending
+        ):
             fields["levers"] = spec.named("lever")  # Only these have a return.
         if kind == "exploration":
             fields.setdefault("goal", "max")
@@ -140,16 +148,22 @@ class Table:
             fields["intervention"] = fields.pop("versus")  # The same two figures, the other way.
         for name in ("intervention", "versus", "grid"):
             fields[name] = {
-                column: [[self.change(one, request) for one in _listed(each)] for each in
-                         (changes if name == "grid" else [changes])]
+                column: [
+                    [self.change(one, request) for one in _listed(each)]
+                    for each in (changes if name == "grid" else [changes])
+                ]
                 for column, changes in (fields.get(name) or {}).items()
             }
         if "against" in fields:
             fields["against"] = self.rows(request | fields["against"])
-        fields |= {name: sorted(_listed(fields[name]), key=str) for name in _UNORDERED if name in fields}
+        fields |= {
+            name: sorted(_listed(fields[name]), key=str) for name in _UNORDERED if name in fields
+        }
         rules = fields.pop("constraints", [])
         fields["constraints"] = sorted(rule.replace("=", "").replace(" ", "") for rule in rules)
-        fields["every"] = {"7d": "1w", "12mo": "1y", "1q": "3mo"}.get(fields.get("every", ""), fields.get("every"))
+        fields["every"] = {"7d": "1w", "12mo": "1y", "1q": "3mo"}.get(
+            fields.get("every", ""), fields.get("every")
+        )
         for name in ("business_context", "language", "window", "when", "horizon"):
             fields.pop(name, None)
         return fields | self.rows(request) | {"kind": kind}

@@ -11,8 +11,8 @@ from cfaas.cli.explanations import show_explanation
 from cfaas.cli.options import AsJson, Context, question_fields
 from cfaas.client import Answer, Backtest, Client, Explanation
 from cfaas.client.connection import as_json as json_bytes
-from cfaas.client.questions import result_of
 from cfaas.client.progress import fit_progress
+from cfaas.client.questions import result_of
 from cfaas.errors import InvalidInput
 from cfaas.schemas.anchors import Declarations
 from cfaas.schemas.parsing import load_json, parse_spec, validate
@@ -75,7 +75,9 @@ def quote(context: Context, question: Asked, as_json: AsJson = False) -> None:
     return print_json(quotation.interpreted)
 
 
-def _answer_here(fields: dict[str, Any], spec: Path, data: Path, anchors: Path | None) -> tuple[str, dict[str, Any]]:
+def _answer_here(
+    fields: dict[str, Any], spec: Path, data: Path, anchors: Path | None
+) -> tuple[str, dict[str, Any]]:
     from cfaas.memory.offline import fit_remembering
     from cfaas.tables import MAX_BYTES, read_table
     from cfaas.usecases.offline import answer_offline

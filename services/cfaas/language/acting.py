@@ -1,5 +1,6 @@
 """Assembles `intervention`, `versus` and `assume`, and the rows that each change acts on."""
 
+from itertools import takewhile
 from typing import Any
 
 from cfaas.language.amounts import formula_name
@@ -39,7 +40,9 @@ class Acting:
             self.exclusive += self._restricted(only, limits)
         shared, own = attach(limits, self.parts, self.changes, is_forecast, self._only_acts)
         self.fields |= as_fields(shared)
-        has_plan = (is_forecast or is_to_come) and any(statement.mood != "ASSUME" for statement in self.changes)
+        has_plan = (is_forecast or is_to_come) and any(
+            statement.mood != "ASSUME" for statement in self.changes
+        )
         for said in self.changes:
             placed = as_fields(shared | own.get(said.part, {}))
             scope = {name: its for name, its in placed.items() if its != self.fields.get(name)}
@@ -120,8 +123,13 @@ class Acting:
         outcomes = (s.slots["OUTCOME"] for s in part.statements if "OUTCOME" in s.slots)
         changes = [change for change in self.changes if change.part is part]
         return any(
-            not any(min(word.end, one.end) <= change.start < max(word.start, one.start) for change in changes)
-            and not any(change.end <= word.start < one.start and word.kind == "ALL" for change in changes)
+            not any(
+                min(word.end, one.end) <= change.start < max(word.start, one.start)
+                for change in changes
+            )
+            and not any(
+                change.end <= word.start < one.start and word.kind == "ALL" for change in changes
+            )
             and (word.kind != "ALL" or word.start > one.start or one.start - word.end <= 1)
             for one in outcomes
         )
@@ -141,7 +149,11 @@ class Acting:
     def _withhold(self, said: Statement, column: str, change: Change) -> None:
         """ "Send it only to them" takes it from the others."""
         off = off_level(column, self.vocabulary)
-        if off is None or change.get("set", off) == off or column in self.fields.get("intervention", ()):
+        if (
+            off is None
+            or change.get("set", off) == off
+            or column in self.fields.get("intervention", ())
+        ):
             return
         doubt = Unclear(said, say("does not say what the other rows get"))
         if self.vocabulary.kind(column) != "number" or choose(doubt, [False, True]):
@@ -150,12 +162,21 @@ class Acting:
     def _is_weighed(self, said: Statement) -> bool:
         """Whether it is like "the effect of the offer", which names a thing and no change to it."""
         is_bare = not (said.amount or said.denial or said.reference or said.is_versus)
-        is_bare &= said.verb in (None, "OWN_VERB") and not (said.levels and said.levels.is_goal)
+        is_adding = said.verb == "UP" and said.runs("target", "verb") and self._marked("INQUIRY")
+        is_bare &= bool(said.verb in (None, "OWN_VERB") or is_adding) and not (
+            said.levels and said.levels.is_goal
+        )
         is_supposed = any(part.link in ("IF", "ASSUME") for part in self.parts)
         is_supposed |= any(word.text.endswith("ing") for word in said.slots.values())
         is_supposed |= any(word.value == "would" for word in self._says("WOULD"))
-        is_asked = self._says("EFFECT", "YIELD") or self._marked("LOST")
-        is_supposed |= not (said.part.link == "WITH" or said.part.says("EFFECT", "YIELD"))
+        # "Run it on Sundays: what is the effect?" orders a change, and then asks of it.
+        at = self.parts.index(said.part)
+        clause = [said.part, *takewhile(lambda part: part.link != "COMMA", self.parts[at + 1 :])]
+        if said.part.link == "WITH" and at:
+            clause.append(self.parts[at - 1])
+        is_asked = any(part.says("EFFECT", "YIELD") for part in clause)
+        is_asked |= bool(self._marked("LOST", "INQUIRY")) and said.part.link != "WITH"
+        is_asked |= bool(self._marked("LOST"))
         is_alone = len(self.changes) == 1 and "horizon" not in self.fields
         return bool(is_bare and is_asked and is_alone and not is_supposed)
 
@@ -175,9 +196,13 @@ class Acting:
                 raise Unclear(said, reason, [f"{column} up 10%", f"{column} down 10%"])
             side = "intervention" if self._marked("LOST") else "versus"
             self._add(side, column, {"set": off} | scope, said)
-            is_done = self._marked("PAST", "LOST", "COUNT") or can_be_absent(column, self.vocabulary)
+            is_done = self._marked("PAST", "LOST", "COUNT") or can_be_absent(
+                column, self.vocabulary
+            )
             if said.levels or (not is_done and self.vocabulary.kind(column) != "number"):
-                self._add("intervention", column, changes_of(said, self.vocabulary)[column] | scope, said)
+                self._add(
+                    "intervention", column, changes_of(said, self.vocabulary)[column] | scope, said
+                )
 
     def _pass_on(self, mark: Token) -> None:
         """The price takes a share of another variable's change, in that variable's own unit."""
@@ -189,8 +214,12 @@ class Acting:
             raise Unclear(mark, say("does not say what is passed on, or to which variable"))
         (source, change), share = changes[0], mark.value.share
         passed = {name: change[name] for name in _SCOPE if name in change}
-        if "shift" in change:
-            passed["shift"] = rounded(share * change["shift"])
+        if step := next((how for how in ("shift", "shift_total") if how in change), None):
+            passed[step] = rounded(share * change[step])
+        elif change.get("set") == 0:
+            passed["formula"] = (
+                f"{formula_name(takers[0])} + {formula_name(source)} * {-share:.12g}"
+            )
         elif "scale" in change:
             rise = rounded(share * (change["scale"] - 1))
             passed["formula"] = f"{formula_name(takers[0])} + {formula_name(source)} * {rise:.12g}"
@@ -210,8 +239,15 @@ class Acting:
             raise Unclear(
                 said, say("gives {column} a second value for the same rows", column=column)
             )
-        if "scale" in change and any("scale" in one and _rows(one) == _rows(change) for one in earlier):
-            choose(Unclear(said, say("gives {column} a second value for the same rows", column=column)), [None])
+        if "scale" in change and any(
+            "scale" in one and _rows(one) == _rows(change) for one in earlier
+        ):
+            choose(
+                Unclear(
+                    said, say("gives {column} a second value for the same rows", column=column)
+                ),
+                [None],
+            )
         earlier.append(change)
 
 

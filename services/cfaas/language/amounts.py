@@ -144,7 +144,9 @@ def _sign(statement: Statement, quantity: Quantity, vocabulary: Vocabulary) -> i
     held = vocabulary.columns.get(statement.target)
     may_be_value = quantity.form == "plain" and held and (held.low or 0) < 0 > quantity.value
     if may_be_value and statement.amount and statement.amount.marker is None:
-        return choose(Unclear(statement, say("could be a new value or a step"), ["to", "by"]), [0, -1])
+        return choose(
+            Unclear(statement, say("could be a new value or a step"), ["to", "by"]), [0, -1]
+        )
     return 1 if quantity.value >= 0 else -1
 
 

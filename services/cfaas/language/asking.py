@@ -27,7 +27,9 @@ def outcomes_of(
             fitting = known or [n for n in meant if n in outcomes][:1] or outcomes
         if set(known).isdisjoint(fitting):
             doubt = Unclear(word, say("does not name one outcome"), fitting or outcomes)
-            named = fitting if len(fitting) == 1 and not named else named or [choose(doubt, fitting)]
+            named = (
+                fitting if len(fitting) == 1 and not named else named or [choose(doubt, fitting)]
+            )
             if known:
                 choose(doubt, [None])
     return named

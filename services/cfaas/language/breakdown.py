@@ -9,7 +9,13 @@ from cfaas.language.tokens import Token, Unclear, the_one
 from cfaas.messages import say
 
 
-def breakdown(parts: list[Part], changes: list[Statement], clock: Clock | None, is_peak: bool) -> dict[str, Any]:
+def breakdown(
+    parts: list[Part],
+    changes: list[Statement],
+    clock: Clock | None,
+    is_peak: bool,
+    entities: list[str],
+) -> dict[str, Any]:
     """A question's `group_by` and `every`. A change that is said to be a rate is marked so."""
     groups = [
         said.value[1]
@@ -19,17 +25,26 @@ def breakdown(parts: list[Part], changes: list[Statement], clock: Clock | None, 
     ]
     for part in parts:
         for said in part.says("EACH_ROW"):
-            if not any(change.part is part for change in changes):
+            if (meant := _nearest(said, part)) is not None and meant in changes:
+                meant.each = meant.each or (1 if said.start >= meant.end else None)
+            elif not any(change.part is part for change in changes):
                 reason = say("asks for a breakdown by no column of this table")
-                leave_out(Unclear(said, reason))
+                column = choose(Unclear(said, reason), [*entities, None])
+                groups += [column] if column else []
+                if column is None:
+                    leave_out(Unclear(said, reason))
     for part in parts if clock is None else ():  # With no time, "$50 a month" is only a unit.
-        part.asides = [said for said in part.asides if said.kind != "BUCKET" or said.value[0] != "PER" or not _nearest(said, part)]
+        part.asides = [
+            said
+            for said in part.asides
+            if said.kind != "BUCKET" or said.value[0] != "PER" or not _is_beside_figure(said, part)
+        ]
     buckets = [
         (_bucket(said, needed(clock, said)), said)
         for part in parts
         for said in part.says("BUCKET")
         if not _is_rate(said, part, changes, needed(clock, said))
-        if not (is_peak and said.value[0] == "PER" and steps_in(needed(clock, said), *said.value[1:]) == 1)
+        if not (is_peak and _is_of_steps(said, needed(clock, said)))
     ]
     return {"group_by": list(dict.fromkeys(groups)), "every": the_one(say("time bucket"), buckets)}
 
@@ -39,6 +54,13 @@ def _nearest(said: Token, part: Part) -> Statement | None:
         (statement for statement in part.statements if statement.target),
         key=lambda statement: max(statement.start - said.end, said.start - statement.end),
         default=None,
+    )
+
+
+def _is_beside_figure(said: Token, part: Part) -> bool:
+    nearest = _nearest(said, part)
+    return nearest is not None and bool(
+        nearest.amount or nearest.tests or "OUTCOME" in nearest.slots
     )
 
 
@@ -65,14 +87,18 @@ def _is_rate(said: Token, part: Part, changes: list[Statement], clock: Clock) ->
     )
     is_averaged |= lead == "PER" and bool(part.says("MEAN")) and clock.is_step(count, span)
     change = nearest if (nearest := _nearest(said, part)) in changes else None
-    if lead != "GROUP" and nearest and nearest.tests:  # "Where rent is over $900 a month."
+    if (
+        lead != "GROUP" and nearest and any(its.unit for its in nearest.tests.values())
+    ):  # "Where rent is over $900 a month."
         return True
     if lead == "GROUP" or not (is_averaged or change):
         return False
     is_ratio = change and change.amount and change.amount.quantity.form != "plain"
     may_compound = change and is_ratio and said.start >= change.end  # "Up 1% every week."
     # "Washed daily", "at 5pm every day".
-    is_routine = change and not change.amount and (count, span) == (1, "d")
+    is_routine = (
+        change and (not change.amount or part.says("CALENDAR")) and (count, span) == (1, "d")
+    )
     steps = steps_in(clock, count, span)
     if (steps == 1 and not may_compound) or is_routine:
         if change:
@@ -83,6 +109,15 @@ def _is_rate(said: Token, part: Part, changes: list[Statement], clock: Clock) ->
         change.each = choose(doubt, [1 / steps, 1])
         return True
     return choose(doubt, [False, True])
+
+
+def _is_of_steps(said: Token, clock: Clock) -> bool:
+    """ "Peak daily sales" is the highest row of a daily table. No other table has such rows."""
+    lead, count, span = said.value
+    if lead != "PER" or clock.is_step(count, span):
+        return bool(lead == "PER")
+    reason = say("is not this table's step, and a peak is of single rows")
+    return choose(Unclear(said, reason), [False, True])
 
 
 def _bucket(said: Token, clock: Clock) -> str:

@@ -39,8 +39,14 @@ def implied_target(statement: Statement, vocabulary: Vocabulary) -> str:
     elif units:
         fitting = [name for name in inputs if conversion(units[0], name, vocabulary)]
         is_years = units[0] == "y"
-        ages = [n for n in vocabulary.called("age") if n in fitting or (is_years and not vocabulary.unit(n))]
-        is_age = ages and all(its.unit != "y" or its.value >= 16 for its in statement.tests.values())
+        ages = [
+            n
+            for n in vocabulary.called("age")
+            if n in fitting or (is_years and not vocabulary.unit(n))
+        ]
+        is_age = ages and all(
+            its.unit != "y" or its.value >= 16 for its in statement.tests.values()
+        )
         fitting = ages if is_age else [n for n in fitting if n not in ages] or fitting
     elif statement.tests and statement.clause.phrases[0].kind != "OUTCOME":  # "Customers over 60."
         fitting = [n for n in vocabulary.called("age") if _spans(n, statement, vocabulary)]
@@ -50,7 +56,14 @@ def implied_target(statement: Statement, vocabulary: Vocabulary) -> str:
             fitting = [name for name in fitting if name in prices] or fitting
         elif fitting == prices:
             fitting = []
-    elif statement.amount and statement.amount.quantity.form == "plain" and statement.amount.marker == "TO_VALUE" and not statement.verb and statement.part.says("MEMBERS") and _fits(prices, statement, vocabulary):
+    elif (
+        statement.amount
+        and statement.amount.quantity.form == "plain"
+        and statement.amount.marker == "TO_VALUE"
+        and not statement.verb
+        and statement.part.says("MEMBERS")
+        and _fits(prices, statement, vocabulary)
+    ):
         fitting = prices  # "Iced tea at 1.99."
     elif statement.amount and statement.part.says("MEASURE") and vocabulary.spending:
         fitting = [Levers.of(vocabulary.spending)]  # "Cut all spend by 10%."
@@ -105,7 +118,9 @@ def changes_of(statement: Statement, vocabulary: Vocabulary) -> dict[str, Change
         if statement.verb in DIRECTIONS and not (statement.amount or statement.denial):
             # A thing that is there or not is added or dropped.
             is_word = statement.slots["direction"].value != "adjective"
-            statement.verb = {"UP": None, "DOWN": "STOP"}[statement.verb] if is_word else statement.verb
+            statement.verb = (
+                {"UP": None, "DOWN": "STOP"}[statement.verb] if is_word else statement.verb
+            )
         return {column: {"set": _one_level(statement, vocabulary)}}
     is_share = statement.amount and statement.amount.quantity.form in ("percent", "fraction")
     if statement.verb == "STOP" and is_share and not statement.denial:

@@ -81,6 +81,8 @@ def ranked(read: Callable[[], Result], most_runs: int) -> Ranked[Result]:
             heapq.heappush(waiting, (rank + option, other))
     # An open choice does no harm if all its options come to the same.
     is_sure = len(readings) == 1 and not (is_guessed or waiting)
+    fewest = min((len(left_out) for _, left_out in readings), default=0)
+    readings = [reading for reading in readings if len(reading[1]) == fewest]
     return Ranked(readings, None if is_sure else doubts[0])
 
 

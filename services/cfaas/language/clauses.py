@@ -108,7 +108,14 @@ class _StatementReader:
         awaits_subject = "target" not in waiting.slots and bool(waiting.verb or waiting.amount)
         pauses = (is_state and is_unfinished) or (is_adjective and awaits_subject)
         # In "a 5% cut for profit" the figure is not the outcome's.
-        is_apart = phrase.kind == "OUTCOME" and bool(waiting.amount) and (waiting.is_versus or bool({"IN", "MEAN", "SUM"} & set(before[-2:])) and waiting.verb is None)
+        is_apart = (
+            phrase.kind == "OUTCOME"
+            and bool(waiting.amount)
+            and (
+                waiting.is_versus
+                or (bool({"IN", "MEAN", "SUM"} & set(before[-2:])) and waiting.verb is None)
+            )
+        )
         statement = self._begin() if pauses or is_apart or not self._takes(phrase) else waiting
         statement.is_versus &= not is_apart
         if pauses:
@@ -119,7 +126,9 @@ class _StatementReader:
             statement.slots["target"] = phrase
             # "For people on autopay" names rows, and "put people on autopay" does not.
             is_qualifier = leading[-3:] == ["IN", "ROWS", "IN"] or leading == ["ROWS", "IN"]
-            statement.describes_rows |= is_qualifier and statement.verb is None and self.mood != "IF"
+            statement.describes_rows |= (
+                is_qualifier and statement.verb is None and self.mood != "IF"
+            )
         statement.slots[phrase.kind] = phrase
         statement.target = column
         statement.describes_rows |= is_adjective
@@ -135,7 +144,11 @@ class _StatementReader:
             is_arithmetic = bool(statement.amount) or statement.verb in DIRECTIONS
             if subject.kind == "OUTCOME":
                 return not statement.is_rebate
-            return not (subject.kind == "LEVELS" and is_arithmetic and (statement.amount or self.mood == "ASK" or not self._is_lever(column)))
+            return not (
+                subject.kind == "LEVELS"
+                and is_arithmetic
+                and (statement.amount or self.mood == "ASK" or not self._is_lever(column))
+            )
         is_again = subject.kind in statement.slots and (
             statement.has_value or self._is_state(column)
         )
@@ -143,16 +156,38 @@ class _StatementReader:
 
     def _verb(self, phrase: Token, rest: list[Token]) -> None:
         verb, held = phrase.kind, self.open.verb
-        leads_to = ("INPUT", "LEVELS", "ANCHORS", *(["OUTCOME"] if verb in DIRECTIONS else []))
+        amount = self.open.amount  # "A 10% price" still waits for its "cut".
+        is_waiting = (
+            amount
+            and not held
+            and not amount.marker
+            and amount.quantity.form == "percent"
+            and not amount.quantity.signed
+        )
+        leads_to = (
+            "INPUT",
+            "LEVELS",
+            "ANCHORS",
+            *["OUTCOME"] * (verb in DIRECTIONS and not is_waiting),
+        )
         agrees = {verb, held} <= {"DOWN", "DISCOUNT"} or verb == held
         if (
             not (agrees or verb in WEAK_VERBS or held in WEAK_VERBS)
             or (self.open.amount and held and any(p.kind == "AMOUNT" for p in rest[:1]))
             or self._leads_on(rest, *leads_to)
-            or (held and self.open.slots["verb"].value == "it" if "verb" in self.open.slots else False)
+            or (
+                held and self.open.slots["verb"].value == "it"
+                if "verb" in self.open.slots
+                else False
+            )
             or (verb in _ARITHMETIC and self._is_state(self.open.target))
             or self.open.tests
-            or (self.open.amount and held and verb in DIRECTIONS and [p.kind for p in rest[:1]] == ["OUTCOME"])
+            or (
+                self.open.amount
+                and held
+                and verb in DIRECTIONS
+                and [p.kind for p in rest[:1]] == ["OUTCOME"]
+            )
             or (phrase.value == "it" and self.open.slots)
         ):
             self._begin()

@@ -30,7 +30,9 @@ def restore(statements: list[Statement], vocabulary: Vocabulary) -> None:
     for other in statements:
         if not other.target and "verb" in other.slots and other.slots["verb"].value == "it":
             earlier = statements[: statements.index(other)]  # "Switch it on."
-            other.target = next((s.target for s in earlier[::-1] if vocabulary.role(s.target) == "lever"), "")
+            other.target = next(
+                (s.target for s in earlier[::-1] if vocabulary.role(s.target) == "lever"), ""
+            )
             for named in earlier:  # The bare name only said what "it" is.
                 is_bare = not (named.has_value or named.denial or named.verb or named.is_placed)
                 if named.target == other.target and is_bare and other.verb == "STOP":

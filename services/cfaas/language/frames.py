@@ -14,7 +14,7 @@ from cfaas.messages import say
 
 ROWS = ("outcome", "where", "window", "when", "aggregate")
 AHEAD = (*ROWS, "horizon", "assume", "outlook", "within", "ignore")
-_ASKING = "ASK|WOULD|SHOULD|TRY|COUNT|WHICH|EFFECT|FUTURE|LOST|BUDGET|MEASURE|CHANNELS|LEVERS|TOO|ONLY|OVERALL|JUDGED|BETTER|UNUSUAL|EXPLORE"
+_ASKING = "ASK|WOULD|SHOULD|TRY|COUNT|WHICH|EFFECT|FUTURE|LOST|BUDGET|MEASURE|CHANNELS|LEVERS|TOO|ONLY|OVERALL|JUDGED|BETTER|UNUSUAL|EXPLORE|DIFFERENCE"
 _LEADS_ON = (
     "(ARTICLE|ALL|EACH|EVERY|EXCEPT|NOT|<noun>)* (<date>|<relative>|<opens_quantity>|MEMBER|LEVEL"
     "|INPUT|CALENDAR|SPAN|ALL_YEAR|COMPARE|UNIT|ANCHOR)|LABEL"
@@ -48,7 +48,11 @@ class Frame(Sentence):
         """The columns of "for each store" and "by store and product"."""
         for token in self.all("INPUT"):
             is_kind = self.vocabulary.kind(token.value) != "number"
-            if is_kind and self.vocabulary.role(token.value) != "lever" and token in self.find("INPUT", after=lead):
+            if (
+                is_kind
+                and self.vocabulary.role(token.value) != "lever"
+                and token in self.find("INPUT", after=lead)
+            ):
                 token.kind = "LABEL"
         run = self.take_all(f"({lead})+ LABEL (AND LABEL)*", before="(?!MEMBER)")
         return [token.value for token in run if token.kind == "LABEL"]
@@ -58,10 +62,24 @@ class Frame(Sentence):
         self.take_all(f"{_ASKING}|{idle}")
         for token in self.all("WHO"):
             token.kind = "WHERE"
-        self.take_all("ROWS|THING|LABEL", before="END|COMMA|TO|OUTCOME", after="(?!EACH|EVERY|GROUP|BY|PER|INPUT|LEVEL|MEMBER) ANY")
-        self.take_all("THING|ROWS", after="(?!<place>|MEMBER|INPUT|LEVEL|EACH|EVERY|GROUP|BY|PER) ANY", before="(?!<opens_quantity>|OVER|COMPARE|WITH)")
-        self.take_all("<place>|TO|FROM|BY|WITH|THAT|IF|ARTICLE|IS|THIS", before=f"(?!{_LEADS_ON}|BETWEEN)")
-        self.take_all("TO|BY", after="(?!<date>|<ends_quantity>|CALENDAR) ANY", before="<relative>|CALENDAR|MEMBER")
+        self.take_all(
+            "ROWS|THING|LABEL",
+            before="END|COMMA|TO|OUTCOME",
+            after="(?!EACH|EVERY|GROUP|BY|PER|INPUT|LEVEL|MEMBER) ANY",
+        )
+        self.take_all(
+            "THING|ROWS",
+            after="(?!<place>|MEMBER|INPUT|LEVEL|EACH|EVERY|GROUP|BY|PER) ANY",
+            before="(?!<opens_quantity>|OVER|COMPARE|WITH)",
+        )
+        self.take_all(
+            "<place>|TO|FROM|BY|WITH|THAT|IF|ARTICLE|IS|THIS", before=f"(?!{_LEADS_ON}|BETWEEN)"
+        )
+        self.take_all(
+            "TO|BY",
+            after="(?!<date>|<ends_quantity>|CALENDAR) ANY",
+            before="<relative>|CALENDAR|MEMBER",
+        )
         self.take_all("GROUP|BY|USING", before="(SUM|MEAN)? OUTCOME|<stop>")
         self.take_all("WHERE|WHEN|DASH", before="(SUM|MEAN)? OUTCOME (?!IS? COMPARE)|<stop>")
         self.take_all("AND|OR|COMMA", before="<stop>|OR")

@@ -5,8 +5,8 @@ from typing import Any
 
 from cfaas.language import deciding, looking_back, targeting
 from cfaas.language.frames import Frame
-from cfaas.language.meaning import Meaning, Setting
 from cfaas.language.idioms import as_what_if, is_choice, plain
+from cfaas.language.meaning import Meaning, Setting
 from cfaas.language.sweeps import read_sweep
 from cfaas.language.tokens import Token
 

@@ -20,7 +20,9 @@ def explanation(frame: Frame) -> Read:
     if forecast := frame.all("FORECAST", "FUTURE"):
         raise Unclear(forecast[0], say("needs the id of the forecast, as 'answer'"))
     # The size of the gap is measured, so a figure for it adds nothing.
-    frame.take_all("BY? (<quantity>|FRACTION)", after="<direction>", before="(?!SPAN|<date>|OF <date>)")
+    frame.take_all(
+        "BY? (<quantity>|FRACTION)", after="<direction>", before="(?!SPAN|<date>|OF <date>)"
+    )
     frame.take_all("<quantity>", after="(?!<date>|<place>|<relative>) ANY", before="<direction>")
     other = _take_reference(frame)
     fields = frame.rest(_MOVED, ROWS)
@@ -39,7 +41,7 @@ def _is_puzzled(frame: Frame) -> bool:
     """ "What happened?" and "was anything unusual?" ask why, unless something is supposed."""
     is_asked = frame.find("WHAT_HAPPENED", after="START|COMMA|AND") or frame.find("UNUSUAL")
     how = [token for token in frame.all("WOULD") if token.value == "how"]  # 怎么涨了
-    is_asked = is_asked or (how and frame.setting.past and frame.all("UP", "DOWN"))
+    is_asked = is_asked or (how and frame.setting.is_past and frame.all("UP", "DOWN"))
     return bool(is_asked) and not frame.all("IF", "INPUT", "LEVEL", "ANCHOR")
 
 
@@ -51,19 +53,36 @@ def _take_reference(frame: Frame) -> list[Token]:
         at = next(at for at, token in enumerate(run) if token.kind == "AND")
         frame.tokens += run[1:at]
         return run[at + 1 :]
-    moved = frame.find("FROM (<date>|NUMBER)+ TO", after="(UP|DOWN|CHANGE|WHY) (<place>? OUTCOME)?", before="<date>|NUMBER")
-    if moved and choose(Unclear(joined(moved), say("could be one period, or two to compare")), [True, False]):
+    moved = frame.find(
+        "FROM (<date>|NUMBER)+ TO",
+        after="(UP|DOWN|CHANGE|WHY) (<place>? OUTCOME)?",
+        before="<date>|NUMBER",
+    )
+    if moved and choose(
+        Unclear(joined(moved), say("could be one period, or two to compare")), [True, False]
+    ):
         frame.replace(moved, [])
         return moved[1:-1]
     ends = "COMMA|DASH WHY|END|UP|DOWN|WHY|OUTCOME|ASK|WOULD"
-    run = frame.take(f"(THAN|VERSUS|COMPARE) (?!<quantity> (?!<date>|SPAN|<stop>))((?!{ends}) ANY)+", after="(?!INPUT) ANY (?!IS)")
+    run = frame.take(
+        f"(THAN|VERSUS|COMPARE) (?!<quantity> (?!<date>|SPAN|<stop>))((?!{ends}) ANY)+",
+        after="(?!INPUT) ANY (?!IS)",
+    )
     return run[1:] or frame.take_all("PRIOR")
 
 
 def _against(other: Frame, fields: dict[str, Any]) -> dict[str, Any]:
     clock, window = other.setting.clock, fields.get("window", {})
     other.take_all("CURRENT|UNUSUAL|MEAN")
-    if prior := other.take("<place>? (MATCH|UNCHANGED)? (SPAN|ROWS)? OF? (PRIOR|LAST_YEAR|YEARS_AGO|LAST SPAN|ARTICLE? SPAN BEFORE) (PRIOR|UNCHANGED|MATCH)?", before="END") if "start" in window else []:
+    if (
+        prior := other.take(
+            "<place>? (MATCH|UNCHANGED)? (SPAN|ROWS)? OF? (PRIOR|LAST_YEAR|YEARS_AGO|LAST"
+            " SPAN|ARTICLE? SPAN BEFORE) (PRIOR|UNCHANGED|MATCH)?",
+            before="END",
+        )
+        if "start" in window
+        else []
+    ):
         spans = [token.value for token in prior if token.kind in ("PRIOR", "SPAN") and token.value]
         is_yearly = any(token.kind in ("LAST_YEAR", "YEARS_AGO") for token in prior)
         timeline = needed(clock, prior[0])
@@ -77,12 +96,22 @@ def _against(other: Frame, fields: dict[str, Any]) -> dict[str, Any]:
         if len(chosen) != 1 or isinstance(test := next(iter(chosen.values())), dict):
             raise Unclear(others[0], say("does not say which rows are meant"))
         return other.rest(_MOVED, ("window",)) | {"where": {next(iter(chosen)): {"ne": test}}}
-    if "start" in window and other.find("MONTH|QUARTER|DATE") and not other.find("NUMBER|YEARS_AGO|LAST_YEAR"):
+    if (
+        "start" in window
+        and other.find("MONTH|QUARTER|DATE")
+        and not other.find("NUMBER|YEARS_AGO|LAST_YEAR")
+    ):
         date = other.find("MONTH|QUARTER|DATE")[0]  # "In May 2024 than in April."
         if date.kind != "DATE" or "year" not in date.value:
             year = joined([date], "YEAR", int(str(window["start"])[:4]))
             other.replace([date], [date, year])
     against = other.rest(_MOVED, ("where", "window", "when")) if other.tokens else {}
+    # "Why is A worse than B this month?" says the month of both.
+    for name in [name for name in ("window", "when") if name in against and name not in fields]:
+        if against.keys() & fields.keys():
+            fields[name] = against.pop(name)
+    if "where" in against and "window" in against and "where" not in fields:
+        fields["where"] = against.pop("where")
     if "where" in against:  # Each field replaces the question's, so other filters are repeated.
         against["where"] = fields.get("where", {}) | against["where"]
     return against
@@ -91,27 +120,43 @@ def _against(other: Frame, fields: dict[str, Any]) -> dict[str, Any]:
 def contribution(frame: Frame) -> Read:
     for token in frame.find("PERCENT", before="CHANGE ((?!COMMA) ANY)* PER PERCENT"):
         token.kind = "ROI"
-    one_more = frame.find("UP MEASURE? NUMBER UNIT|(ARTICLE|NUMBER|EACH|EVERY|NEXT) UP UNIT|(UP|NEXT) UNIT (?!NUMBER)")
+    one_more = frame.find(
+        "UP MEASURE? NUMBER UNIT|(ARTICLE|NUMBER|EACH|EVERY|NEXT) UP UNIT|(UP|NEXT) UNIT (?!NUMBER)"
+    )
     is_marginal = one_more and all(t.value == 1 for t in one_more if t.kind == "NUMBER")
     if is_marginal and set(frame.vocabulary.spending) & {t.value for t in frame.all("INPUT")}:
         frame.replace(one_more, [joined(one_more, "ROI")])
-    if not frame.all("ROI") or frame.all("WHY") or frame.find("IF|<quantity> <joiner> <quantity>|<direction> BY? NUMBER PERCENT|NUMBER PERCENT INPUT"):
+    if (
+        not frame.all("ROI")
+        or frame.all("WHY")
+        or frame.find(
+            "IF|<quantity> <joiner> <quantity>|<direction> BY? NUMBER PERCENT|NUMBER PERCENT INPUT"
+        )
+    ):
         return None
     if frame.find("(WHICH|WHO) (ROWS|LABEL)|WHO"):
         return None
     frame.take_all("ARTICLE|NUMBER", before="UP? UNIT", after="PER|EACH|EVERY|ROI|UP|ON|FROM|IN")
-    frame.take_all("(PER|EACH|EVERY|NEXT|LAST) UP? (UNIT|NUMBER UNIT)|UP UNIT")
+    frame.take_all("(PER|EACH|EVERY|NEXT|LAST|GROUP) UP? (UNIT|NUMBER UNIT)|UP UNIT")
     frame.take_all("(EACH|EVERY|PER|BY|GROUP|ALL)+", before="CHANNELS|LEVERS|INPUT|MEASURE")
     frame.take_all("(NEXT|LAST) UNIT")
     is_of_channels = bool(frame.all("CHANNELS"))
     levers = frame.take_levers() or frame.vocabulary.spending * is_of_channels
     if conditions := frame.find("INPUT", before="<stop>|ROI|OUTCOME|ON OUTCOME"):
-        raise Unclear(conditions[0], say("is no lever, so it has no return"), frame.vocabulary.spec.named("lever"))
+        raise Unclear(
+            conditions[0],
+            say("is no lever, so it has no return"),
+            frame.vocabulary.spec.named("lever"),
+        )
     idle = "ROI|BEST|MOST|EXTREME|UP|DOWN|YIELD|USE|CHANGE|CONTRAST|VERSUS|RATE|RANK|SUM|ALL|PER (?!LABEL|SPAN)|OR"
     frame.take_all("PERCENT|UNIT", after="(?!NUMBER|TENS|MAGNITUDE) ANY", before="(?!NUMBER)")
     is_elasticity = any(cue.value for cue in frame.all("ROI"))
     fields = frame.rest(idle, AHEAD)
-    demand = [name for name in frame.vocabulary.called("units") if frame.vocabulary.role(name) == "outcome"]
+    demand = [
+        name
+        for name in frame.vocabulary.called("units")
+        if frame.vocabulary.role(name) == "outcome"
+    ]
     if is_elasticity and len(demand) == 1:  # With no outcome named, it is that of demand.
         fields.setdefault("outcome", demand[0])
     return "contribution", fields | ({"levers": levers} if levers else {})
@@ -119,13 +164,23 @@ def contribution(frame: Frame) -> Read:
 
 def backtest(frame: Frame) -> Read:
     cues = frame.all("ACCURACY")
-    is_judged = frame.all("FORECAST") and frame.find("JUDGED|BEST|(VERSUS|WITH|TO|THAN) (CURRENT|WHAT_HAPPENED)")
+    is_judged = frame.all("FORECAST") and frame.find(
+        "JUDGED|BEST|(VERSUS|WITH|TO|THAN) (CURRENT|WHAT_HAPPENED)"
+    )
     if not (cues or is_judged) or frame.all("WHY"):
         return None
-    clock, fields = needed(frame.setting.clock, (cues or frame.all("FORECAST"))[0]), dict[str, Any]()
-    if frame.take_all("IF? WOULD? KNOWN (INPUT|LEVERS|THING|AND|CURRENT|MEASURE|IS)*|(WITH|USING|USE|ASSUME) CURRENT (INPUT|LEVERS|THING|AND|MEASURE)+"):
+    clock, fields = (
+        needed(frame.setting.clock, (cues or frame.all("FORECAST"))[0]),
+        dict[str, Any](),
+    )
+    if frame.take_all(
+        "IF? WOULD? KNOWN (INPUT|LEVERS|THING|AND|CURRENT|MEASURE|IS)*|(WITH|USING|USE|ASSUME)"
+        " CURRENT (INPUT|LEVERS|THING|AND|MEASURE)+"
+    ):
         fields["known"] = True
-    if run := frame.take("<place>? (RECENT|LAST)? (NUMBER|TENS)+ (RECENT|LAST|CURRENT)? (ORIGINS|TIMES)"):
+    if run := frame.take(
+        "<place>? (RECENT|LAST)? (NUMBER|TENS)+ (RECENT|LAST|CURRENT)? (ORIGINS|TIMES)"
+    ):
         fields["origins"] = int(quantity_of([t for t in run if t.kind in ("NUMBER", "TENS")]).value)
     span = "(NUMBER|TENS|ARTICLE)* DASH? SPAN"
     run = frame.take(f"NEXT FORECAST? {span}|{span} (AHEAD|FORECAST)|AHEAD OF? {span}")

@@ -6,6 +6,7 @@ Each is a mark at its place in the sentence. `meaning.py` gives it its effect, o
 from dataclasses import dataclass
 from typing import Any
 
+from cfaas.language.choices import leave_out
 from cfaas.language.patterns import Sentence, joined
 from cfaas.language.phrases import quantity_of
 from cfaas.language.tokens import Token, Unclear
@@ -26,14 +27,31 @@ class Passing:
 
 
 def take_marks(sentence: Sentence, vocabulary: Vocabulary) -> list[Token]:
+    for token in sentence.take_all("EXTREME", before="INPUT"):
+        leave_out(Unclear(token, say("is not understood where it stands")))
     marks = [*_as_they_are(sentence)] if sentence.all("LAST_LEVEL") else []
-    marks += [*_passing(sentence), *_outlook(sentence)] if sentence.all("PASS", "LAST_YEAR", "YEARS_AGO") else []
+    marks += (
+        [*_passing(sentence), *_outlook(sentence)]
+        if sentence.all("PASS", "LAST_YEAR", "YEARS_AGO")
+        else []
+    )
+    marks += _reinvesting(sentence, vocabulary)
     if sentence.all("SUM"):
-        totals = sentence.take_all("ARTICLE? SUM OF?", before=f"{_TO_AMOUNT} (<quantity> (?!SPAN)|INPUT)")
-        totals += sentence.take_all("SUM", after="<ends_quantity> (<place>? INPUT)? MEASURE?", before="(?!OUTCOME)")
+        totals = sentence.take_all(
+            "ARTICLE? SUM OF?", before=f"{_TO_AMOUNT} (<quantity> (?!SPAN)|INPUT)"
+        )
+        totals += sentence.take_all(
+            "SUM", after="<ends_quantity> (<place>? INPUT)? MEASURE?", before="(?!OUTCOME)"
+        )
         marks += [joined([word], "TOTAL") for word in totals if word.kind == "SUM"]
     if vocabulary.spec.ending and (run := _within(sentence)):
-        marks.append(joined(run, "WITHIN", (run[1].value, run[2].value) if run[1].kind == "NUMBER" else (1, run[-1].value)))
+        marks.append(
+            joined(
+                run,
+                "WITHIN",
+                (run[1].value, run[2].value) if run[1].kind == "NUMBER" else (1, run[-1].value),
+            )
+        )
     marks += sentence.all(*_MARKS)
     sentence.tokens = [token for token in sentence.tokens if token.kind not in _MARKS]
     return marks
@@ -66,9 +84,28 @@ def _outlook(sentence: Sentence) -> list[Token]:
     return [joined(run, "OUTLOOK", [token.value for token in run if token.kind == "INPUT"])]
 
 
+def _reinvesting(sentence: Sentence, vocabulary: Vocabulary) -> list[Token]:
+    """ "Cut TV by a fifth and put it into search"."""
+    if len({t.value for t in sentence.all("INPUT")} & set(vocabulary.spending)) != 2:
+        return []
+    verbs = (
+        "(USE|SET|CHANGE|MEASURE|BUDGET|ALL|OVERALL|OF_IT|THAT|SAVED|OWN_VERB|UP (?=BUDGET|SAVED))"
+    )
+    run = sentence.take(
+        f"<joiner>+ {verbs}+ (TO|IN|ON) INPUT MEASURE?", before="END|COMMA|ASK|WOULD|IN"
+    )
+    return (
+        [joined(run, "PASS", Passing(-1, [t.value for t in run if t.kind == "INPUT"]))]
+        if run
+        else []
+    )
+
+
 def _as_they_are(sentence: Sentence) -> list[Token]:
     """ "If every lever stays at its latest level"."""
-    run = sentence.take("(IF|ASSUME|WITH)? USE? (ALL|EVERY|EACH|OVERALL)* LEVERS? USE? (AT|ON)? LAST_LEVEL")
+    run = sentence.take(
+        "(IF|ASSUME|WITH)? USE? (ALL|EVERY|EACH|OVERALL)* LEVERS? USE? (AT|ON)? LAST_LEVEL"
+    )
     return [joined(run, "AS_THEY_ARE")] if run else []
 
 

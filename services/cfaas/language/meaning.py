@@ -1,6 +1,6 @@
 """Assembles a query's clauses into the fields of a question."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
@@ -34,8 +34,9 @@ class Setting:
     clock: Clock | None
     asked: Question
     whole: Token
-    past: list[Token]
-    """The words that put the sentence in the past tense."""
+    is_past: bool
+    moods: list[Token]
+    """Marks for the tense, and for the "does" and "did" of a question about what is so."""
 
 
 class Meaning:
@@ -45,7 +46,7 @@ class Meaning:
         self.vocabulary, self.clock, self.asked = setting.vocabulary, setting.clock, setting.asked
         vocabulary, self.is_ahead = self.vocabulary, is_ahead
         sentence = Sentence([Token(t.kind, t.value, t.start, t.end, t.text) for t in tokens])
-        self.marks = marks = [*take_marks(sentence, vocabulary), *setting.past]
+        self.marks = marks = [*take_marks(sentence, vocabulary), *setting.moods]
         self.clauses = parse(tag(sentence.tokens, self.clock.years if self.clock else range(0)))
         self.parts = read_parts(self.clauses, vocabulary)
         restore([statement for part in self.parts for statement in part.statements], vocabulary)
@@ -60,7 +61,13 @@ class Meaning:
             "without": list(dict.fromkeys(roles.without)),
             "ignore": list(dict.fromkeys(roles.ignore)),
             "aggregate": aggregate_of(self.parts, marks, meant or vocabulary.finals, vocabulary),
-            **breakdown(self.parts, roles.changes, self.clock, any(m.kind in ("EXTREME", "QUANTILE") for m in marks)),
+            **breakdown(
+                self.parts,
+                roles.changes,
+                self.clock,
+                any(m.kind in ("EXTREME", "QUANTILE") for m in marks),
+                vocabulary.spec.entities,
+            ),
         }
         self.fields: dict[str, Any] = {name: value for name, value in fields.items() if value}
         for statement in roles.changes:
@@ -83,6 +90,10 @@ class Meaning:
             for statement in self.roles.filters
         ]
         is_ahead = self.is_ahead or bool(self._says("FUTURE", "FORECAST"))
+        clock, is_supposed = self.clock, bool(self.roles.changes or self._says("WOULD"))
+        is_supposed |= any(mark.kind == "EXPECTING" for mark in self.marks)
+        if isinstance(clock, CalendarClock) and not is_supposed:
+            clock = replace(clock, looks_back=True)
         horizons: list[tuple[int | str, Placed]] = []
         for part in self.parts:
             for said in part.says("MEMBERS"):
@@ -90,9 +101,11 @@ class Meaning:
                 limits.append(Limit(said.value.column, test, part, said))
             limits += [Limit(*said.value, part, said) for said in part.says("CALENDAR")]
             for said in part.says("PERIOD"):
-                placed = place(said, self.clock, future=is_ahead)
+                placed = place(said, clock, future=is_ahead)
                 if any("all_year" in date.value for date in said.value.dates):
                     self.marks.append(Token("OVERALL", None, said.start, said.end))
+                if not placed and len(self._says("PERIOD")) > 1:
+                    choose(Unclear(said, say("needs its year")), [None])
                 if "horizon" in placed:
                     horizons.append((placed["horizon"], said))
                 elif placed:

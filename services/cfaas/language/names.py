@@ -80,7 +80,9 @@ def is_spending(spec: Spec, name: str, is_money: bool) -> bool:
     if spec.variables[name].aggregate == "mean":
         return False
     is_declared = spec.variables[name].aggregate == "sum"
-    return bool(_SPENDING.search(called) or (is_money and (is_declared or not is_setting(spec, name))))
+    return bool(
+        _SPENDING.search(called) or (is_money and (is_declared or not is_setting(spec, name)))
+    )
 
 
 def is_setting(spec: Spec, name: str) -> bool:
@@ -91,7 +93,9 @@ def is_setting(spec: Spec, name: str) -> bool:
 
 def is_charged(spec: Spec, name: str) -> bool:
     """Whether it is what customers pay."""
-    return bool(re.search(r"price|fee|fare|charge|tariff|premium|nightly|adr|[价费]", _called(spec, name))) and is_setting(spec, name)
+    return bool(
+        re.search(r"price|fee|fare|charge|tariff|premium|nightly|adr|[价费]", _called(spec, name))
+    ) and is_setting(spec, name)
 
 
 def goals_of(spec: Spec, outcome: str) -> list[str]:

@@ -16,7 +16,7 @@ from cfaas.schemas.catalog import Catalog, Timeline
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 _MONTHS = {"mo": 1, "q": 3, "y": 12}
 _SECOND = timedelta(seconds=1)
-_NEAR = timedelta(days=183)
+_NEAR = timedelta(days=130)
 """A date with no year is the one this near to the last row."""
 _STEP_NAMES = {
     "y": "year|yr|年",
@@ -68,7 +68,7 @@ class CalendarClock:
     step: tuple[int, str]
     date_order: str | None
     looks_back: bool = False
-    """Whether the sentence is in the past tense."""
+    """Whether the sentence is of what has been, so that "in March" is the latest March."""
 
     @property
     def years(self) -> range:
@@ -186,7 +186,9 @@ class CalendarClock:
         coming = [option for option in options if option[1] > self.now][:1]
         is_latest = self.looks_back or fields.keys() & {"last", "recent"}
         since, until = self.last - past[-1][1], (coming or options)[0][0] - self.last
-        if len(past) > 1 and not (is_latest or since < min(_NEAR, abs(until))):
+        if len(past) > 1 and not is_latest and coming and timedelta() < until < min(since, _NEAR):
+            return coming[0]
+        if len(past) > 1 and not (is_latest or since < _NEAR):
             spans = [f"{_text(start)} to {_text(end, is_end=True)}" for start, end in past[::-1]]
             nearest = [*coming, past[-1]] if until < since else [past[-1], *coming]
             return choose(Unclear(date, say("needs its year"), spans), [*nearest, past[-2]])
@@ -314,8 +316,17 @@ def needed(clock: Clock | None, said: Token) -> Clock:
 def usual_horizons(clock: Clock) -> list[int | str]:
     """What to suggest where a forecast has no span."""
     span = clock.step[1] if isinstance(clock, CalendarClock) else ""
-    usual: dict[str, list[int | str]] = {"d": ["7d", "30d"], "w": ["4w", "13w"], "mo": ["3mo", "1mo"]}
+    usual: dict[str, list[int | str]] = {
+        "d": ["7d", "30d"],
+        "w": ["4w", "13w"],
+        "mo": ["3mo", "1mo"],
+    }
     return ["24h", "7d"] if span in ("s", "m", "h") else usual.get(span, [1, 4])
+
+
+def end_of(clock: CalendarClock, span: str) -> datetime:
+    """The last day of the week, month, quarter or year that holds the last row."""
+    return _move(_move(_floor(clock.last, span), 1, span), -1, "d")
 
 
 def steps_in(clock: Clock, count: float, span: str) -> float | None:
@@ -360,7 +371,11 @@ def place(said: Token, clock: Clock | None, future: bool) -> dict[str, Any]:
         said = replace(said, value=period)
     timeline = needed(clock, said)
     try:
-        if period.is_named and period.span in ("w", *_MONTHS) and isinstance(timeline, CalendarClock):
+        if (
+            period.is_named
+            and period.span in ("w", *_MONTHS)
+            and isinstance(timeline, CalendarClock)
+        ):
             if coming := timeline.coming(period.span):
                 return coming
         if period.shape in ("horizon", "lasting"):

@@ -225,7 +225,19 @@ _REASONS = {
 }
 """Kinds of token that the grammar has no place for, and why."""
 _SMALL = {"TO", "BY", "FROM", "THAT", "THAN", "GROUP", "PER", "EACH", "APIECE", "LAST", "FIRST"}
-_SMALL |= {"SHOULD", "BEST", "NEED", "WHO", "MOST", "WHICH", "AHEAD", "THROUGH", "SINCE", "LEVERS", "FREE"}
+_SMALL |= {
+    "SHOULD",
+    "BEST",
+    "NEED",
+    "WHO",
+    "MOST",
+    "WHICH",
+    "AHEAD",
+    "THROUGH",
+    "SINCE",
+    "LEVERS",
+    "FREE",
+}
 _MOST_MENDED = 80
 _JOINING = {"TO", "BY", "FROM", "THAT", "APIECE"}
 """These only join words, and mean nothing unless a value follows."""

@@ -10,11 +10,11 @@ from cfaas.errors import InvalidInput
 from cfaas.language.choices import Ranked, choose, ranked
 from cfaas.language.intents import read_intent
 from cfaas.language.meaning import Setting
+from cfaas.language.patterns import Sentence, joined
 from cfaas.language.periods import CalendarClock, clock_of
 from cfaas.language.restating import restate
 from cfaas.language.scanner import scan
 from cfaas.language.times_of_day import read_calendar
-from cfaas.language.patterns import Sentence
 from cfaas.language.tokens import Token, Unclear, has_han, tidy
 from cfaas.language.vocabulary import Events, events_of, vocabulary_of
 from cfaas.messages import ITEMS, prefer, request_language, say, translate
@@ -29,7 +29,13 @@ MOST_SUGGESTIONS = 3
 MOST_RUNS, MOST_CHARACTERS = 12, 3000
 """A sentence is read at most this often, and a long one less, so that a refusal stays cheap."""
 _NAMED = ("INPUT", "OUTCOME", "LABEL", "LEVEL", "MEMBER", "ANCHOR")
-_PAST = {"did", "was", "were", "has", "have", "had", "been", "了", "过"}
+_MOODS = {
+    "PAST": {"did", "was", "were", "has", "have", "had", "been", "了", "过"},
+    "INQUIRY": {"does", "did"},
+    "EXPECTING": {"expect", "expected", "expecting", "anticipate", "预计", "预估", "预期"},
+}
+"""Words that are skipped, and still tell of the sentence as a whole."""
+_ONLY_ROWS = {"business_context", "language", "deadline_ms", "where", "when"}
 _NO_ANCHORS = events_of(())
 KINDS = {schema: kind for kind, schema in SCHEMAS.items()}
 
@@ -103,12 +109,15 @@ class _Reader:
         vocabulary, clock = vocabulary_of(self.catalog), clock_of(self.catalog)
         tokens = scan(self.query, vocabulary, self.anchors)
         self.language = self.asked.language or _language(tokens)
-        past = [Token("PAST", None, t.start, t.end) for t in tokens if t.text in _PAST]
+        moods = [
+            joined([t], mood) for t in tokens for mood, words in _MOODS.items() if t.text in words
+        ]
+        past = any(mood.kind == "PAST" for mood in moods)
         if isinstance(clock, CalendarClock):
-            clock = replace(clock, looks_back=bool(past) or any(t.kind == "WHY" for t in tokens))
+            clock = replace(clock, looks_back=past or any(t.kind == "WHY" for t in tokens))
         sentence = Sentence([token for token in tokens if token.kind != "SKIP"])
         read_calendar(sentence, clock)
-        setting = Setting(vocabulary, clock, self.asked, self.whole, past)
+        setting = Setting(vocabulary, clock, self.asked, self.whole, past, moods)
         kind, said = read_intent(sentence.tokens, setting)
         given = self.given
         if not said and not given.keys() & {"intervention", "without", "horizon", "outcome"}:
@@ -120,6 +129,8 @@ class _Reader:
             reason = say("is a request of the kind '{kind}'. Post it to /v1/questions", kind=kind)
             choose(Unclear(self.whole, reason), [None])
             given = {name: its for name, its in given.items() if name in Question.model_fields}
+        if not self.kind and kind == "counterfactual" and (said | given).keys() <= _ONLY_ROWS:
+            choose(Unclear(self.whole, say("asks nothing"), vocabulary.finals), [None])
         is_named = (said | given).keys() & {"outcome", "within"} or len(vocabulary.finals) < 2
         if not (self.kind or is_named):
             doubt = Unclear(self.whole, say("does not name one outcome"), vocabulary.finals)
@@ -130,11 +141,17 @@ class _Reader:
         if given.keys() & {"window", "horizon"}:  # Each stands in place of the other.
             said = {name: its for name, its in said.items() if name not in ("window", "horizon")}
         if "outcome" in given:
-            said = {name: its for name, its in said.items() if name != "also" or given["outcome"] == said["outcome"]}
+            said = {
+                name: its
+                for name, its in said.items()
+                if name != "also" or given["outcome"] == said["outcome"]
+            }
         fields = said | given
         try:
             if schema := SCHEMAS.get(kind):  # type: ignore[call-overload]
-                schema.model_validate({n: its for n, its in fields.items() if n != "per" or n in schema.model_fields})
+                schema.model_validate(
+                    {n: its for n, its in fields.items() if n != "per" or n in schema.model_fields}
+                )
         except ValidationError as error:
             reason = say("makes no valid question: {error}", error=error.errors()[0]["msg"])
             raise Unclear(self.whole, reason) from None
@@ -143,7 +160,9 @@ class _Reader:
     def _refusal(self, found: Ranked[Request], doubt: Unclear, check: Check | None) -> InvalidInput:
         suggestions: list[dict[str, Any]] = []
         for request, left_out in found.readings[: 2 * MOST_SUGGESTIONS]:
-            if len(suggestions) < MOST_SUGGESTIONS and (not check or check(request.kind, request.fields)):
+            if len(suggestions) < MOST_SUGGESTIONS and (
+                not check or check(request.kind, request.fields)
+            ):
                 words = [self.query[part.start : part.end] for part in left_out]
                 suggestions.append(suggestion(request, self.catalog, self.language, words))
         part = self.query[doubt.start : doubt.end]

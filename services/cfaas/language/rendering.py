@@ -6,6 +6,7 @@ from typing import Any
 
 from cfaas.language.lexicon import FILES
 from cfaas.language.tokens import has_han
+from cfaas.language.vocabulary import vocabulary_of
 from cfaas.schemas.answer import Language
 from cfaas.schemas.catalog import Catalog
 from cfaas.schemas.common import Comparison, Where, Window
@@ -65,10 +66,21 @@ class _Speaker:
 
     def intervention(self, intervention: Intervention | None) -> list[str]:
         return [
-            " ".join([self.change(column, change), *self.scope(change.where, change.window)])
+            " ".join(
+                [
+                    self.change(column, change),
+                    *self.each(column, change),
+                    *self.scope(change.where, change.window),
+                ]
+            )
             for column, changes in (intervention or {}).items()
             for change in changes
         ]
+
+    def each(self, column: str, change: Change) -> list[str]:
+        """A figure for an amount could otherwise be its total."""
+        is_amount = column in (*self.catalog.spec.amounts, *vocabulary_of(self.catalog).spending)
+        return [self.say("each")] if is_amount and (change.set or change.shift) else []
 
     def change(self, column: str, change: Change) -> str:
         name = self.name(column)
@@ -125,7 +137,9 @@ class _Speaker:
         if not isinstance(value, str):
             return _number(value)
         variable = self.catalog.spec.variables.get(column)
-        return _native([value, *(variable.levels.get(value, []) if variable else [])], self.language)
+        return _native(
+            [value, *(variable.levels.get(value, []) if variable else [])], self.language
+        )
 
 
 def native_name(spec: Spec, column: str, language: Language) -> str:

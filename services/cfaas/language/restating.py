@@ -118,7 +118,11 @@ class _Words:
     language: Language
 
     def name(self, column: str) -> str:
-        return native_name(self.catalog.spec, column, self.language) if self.language != "en" else column
+        return (
+            native_name(self.catalog.spec, column, self.language)
+            if self.language != "en"
+            else column
+        )
 
     def listed(self, values: Iterable[str]) -> Message:
         said = list(values)
@@ -126,14 +130,20 @@ class _Words:
         return ITEMS.join([*said[:MOST_LISTED], *more])
 
     def value(self, value: Any) -> str:
-        return self.listed(map(_figure, value)) if isinstance(value, list | dict) else _figure(value)
+        return (
+            self.listed(map(_figure, value)) if isinstance(value, list | dict) else _figure(value)
+        )
 
     def outcome(self, fields: Fields) -> str:
         named = [fields["outcome"]] if fields.get("outcome") else []
-        outcome = self.listed(map(self.name, [*named, *fields.get("also", ())])) or say("the outcome")
+        outcome = self.listed(map(self.name, [*named, *fields.get("also", ())])) or say(
+            "the outcome"
+        )
         aggregate = fields.get("aggregate")
         if isinstance(aggregate, Mapping):
-            return say("the {level:g} quantile of {outcome}", level=aggregate["quantile"], outcome=outcome)
+            return say(
+                "the {level:g} quantile of {outcome}", level=aggregate["quantile"], outcome=outcome
+            )
         return say(_AGGREGATES[aggregate], outcome=outcome) if aggregate else outcome
 
     def rows(self, fields: Fields) -> str:
@@ -153,7 +163,9 @@ class _Words:
 
     def _tests(self, fields: Fields) -> Message:
         tested = [(self.name(name), test) for name, test in (fields.get("where") or {}).items()]
-        tested += [(say(_TIME_PARTS[part]), test) for part, test in (fields.get("when") or {}).items()]
+        tested += [
+            (say(_TIME_PARTS[part]), test) for part, test in (fields.get("when") or {}).items()
+        ]
         return say(" and ").join(
             say(_TESTS[how], name=name, value=self.value(value))
             for name, test in tested
@@ -164,14 +176,19 @@ class _Words:
         if changes := self._changes(fields.get("intervention")):
             yield say("if {changes}", changes=changes)
         for name, values in (fields.get("grid") or {}).items():
-            yield say("trying in turn: {changes}", changes=self.listed(self._change(name, one) for one in values))
+            yield say(
+                "trying in turn: {changes}",
+                changes=self.listed(self._change(name, one) for one in values),
+            )
         if changes := self._changes(fields.get("versus")):
             yield say("against a baseline where {changes}", changes=changes)
         for field, text in _ASIDES.items():
             if value := fields.get(field):
                 is_table = field == "assume" and isinstance(value, list)
                 yield say(text, value=self.value(value[0] if is_table else value))
-        yield from (say(text) for (field, value), text in _SETTINGS.items() if fields.get(field) == value)
+        yield from (
+            say(text) for (field, value), text in _SETTINGS.items() if fields.get(field) == value
+        )
 
     def _changes(self, intervention: Fields | None) -> Message:
         return self.listed(self._change(name, its) for name, its in (intervention or {}).items())
@@ -189,5 +206,7 @@ class _Words:
         if tests := self._tests(given):
             said = say("{change} (only where {tests})", change=said, tests=tests)
         if given.get("window") and self.catalog.timeline:
-            said = say("{change} (only {period})", change=said, period=self._period(given["window"]))
+            said = say(
+                "{change} (only {period})", change=said, period=self._period(given["window"])
+            )
         return said

@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 
 from cfaas.language.changes import implied_target
 from cfaas.language.choices import choose
+from cfaas.language.phrases import Amount
 from cfaas.language.statements import DIRECTIONS, WEAK_VERBS, Part, Statement
-from cfaas.language.tokens import Unclear
+from cfaas.language.tokens import Token, Unclear
 from cfaas.language.vocabulary import Vocabulary
 from cfaas.messages import say
 from cfaas.schemas.question import Question
@@ -73,9 +74,17 @@ def _is_asking(statement: Statement) -> bool:
     if statement.verb in DIRECTIONS:
         is_about_outcome = statement.target and statement.mood is None
         return bool(statement.mood == "ASK" or is_about_outcome)
-    is_of_it = not statement.target and statement.slots.get("verb", statement.clause.phrases[0]).value == "it"
-    is_test = statement.link == "WHERE" and statement.slots.get("OUTCOME") in [None, *statement.clause.phrases[:1]]
-    is_order = statement.verb == "SET" and not (statement.target or statement.part.asks or statement.mood == "ASK")
+    is_of_it = (
+        not statement.target
+        and statement.slots.get("verb", statement.clause.phrases[0]).value == "it"
+    )
+    is_test = statement.link == "WHERE" and statement.slots.get("OUTCOME") in [
+        None,
+        *statement.clause.phrases[:1],
+    ]
+    is_order = statement.verb == "SET" and not (
+        statement.target or statement.part.asks or statement.mood == "ASK"
+    )
     return statement.verb in WEAK_VERBS and not (is_test or is_of_it or is_order)
 
 
@@ -89,12 +98,21 @@ def _is_kept(statement: Statement, vocabulary: Vocabulary, asked: Question) -> b
     return statement.verb == "UNCHANGED" or (is_spelt_out and not statement.describes_rows)
 
 
-def _acts(statement: Statement, others: list[Statement], parts: list[Part], vocabulary: Vocabulary) -> bool | None:
+def _acts(
+    statement: Statement, others: list[Statement], parts: list[Part], vocabulary: Vocabulary
+) -> bool | None:
     """Whether it changes rows, or chooses them. None: it chooses them if something else acts."""
     role, mood = vocabulary.role(statement.target), statement.mood
     is_number = vocabulary.kind(statement.target) == "number"
     if statement.tests and mood == "IF" and role == "lever" and not statement.describes_rows:
-        raise Unclear(statement, say("is a range, and a change needs one value"))
+        return _limits(statement)
+    if (
+        role == "outcome"
+        and statement.denial
+        and mood not in ("WHERE", "WHEN", "IF")
+        and not statement.describes_rows
+    ):
+        raise Unclear(statement, say("is not understood where it stands"))
     if statement.tests or role == "label" or statement.denial == "EXCEPT":
         return False
     neighbours = [other for other in others if other.clause is statement.clause]
@@ -120,12 +138,34 @@ def _acts(statement: Statement, others: list[Statement], parts: list[Part], voca
     if role == "lever" and statement.is_placed and not is_supposed:  # "Sales on promotion."
         return False
     is_measured = any(part.says("MEAN") for part in parts) and statement.verb is None
-    if role == "lever" and is_measured and not (is_supposed or any(s.is_versus for s in others)):
+    is_open = statement.link != "IF" and not any(p.says("WOULD", "EFFECT") for p in parts)
+    if role == "lever" and is_measured and is_open and not any(s.is_versus for s in others):
         reason = say("could choose the rows that had it, or give it to all rows")
         return choose(Unclear(statement, reason), [False, True])
     if role == "lever":
         return None if statement.is_placed and (is_crowded or mood != "IF") else True
     return mood in ("IF", "ASSUME") and not (statement.is_placed or is_crowded)
+
+
+def _limits(statement: Statement) -> bool:
+    """Makes a floor of "if it never went below 4". "If it were above 4" may not mean one."""
+    doubt = Unclear(statement, say("is a range, and a change needs one value"))
+    (how, bound), *others = statement.tests.items()
+    if others or how == "ne":
+        raise doubt
+    if not statement.denial and how in ("gt", "lt"):
+        choose(doubt, [None])
+    is_floor = how.startswith("g") != bool(statement.denial)
+    statement.slots["verb"] = Token(
+        "LIMIT", "max" if is_floor else "min", statement.start, statement.end
+    )
+    statement.verb, statement.amount, statement.tests, statement.denial = (
+        "LIMIT",
+        Amount(bound, None),
+        {},
+        None,
+    )
+    return True
 
 
 def _is_active(statement: Statement) -> bool:

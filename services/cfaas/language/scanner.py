@@ -1,14 +1,14 @@
 """Cuts a query into words, and settles those that name something of the context."""
 
 import re
-from itertools import pairwise, takewhile
 from collections.abc import Iterator, Sequence
+from itertools import pairwise, takewhile
 
 from cfaas.language.choices import choose, leave_out
-from cfaas.language.names import Levers
 from cfaas.language.lexicon import ATOM, SYNONYMS, WORDS
-from cfaas.language.patterns import Sentence
+from cfaas.language.names import Levers
 from cfaas.language.numerals import spellings
+from cfaas.language.patterns import Sentence
 from cfaas.language.tokens import HAN, Sense, Token, Unclear, fold, has_han, key
 from cfaas.language.vocabulary import Events, Vocabulary
 from cfaas.messages import say
@@ -20,7 +20,18 @@ _LEVELS = ("LEVEL", "MEMBER")
 _VALUE_VERBS = {"SKIP", "IS", "SET", "CHANGE"}
 _BEFORE_LEVEL = _VALUE_VERBS | {"NOT", "USE", "TO", "FROM", "VERSUS", "AND", "OR", "COMMA"}
 """What may stand between a column's name and its level."""
-_BEFORE_CONCEPT = _VALUE_VERBS | {"TOO", "UP", "DOWN", "FACTOR", "NUMBER", "PERCENT", "UNIT", "TO", "FUTURE", "WOULD"}
+_BEFORE_CONCEPT = _VALUE_VERBS | {
+    "TOO",
+    "UP",
+    "DOWN",
+    "FACTOR",
+    "NUMBER",
+    "PERCENT",
+    "UNIT",
+    "TO",
+    "FUTURE",
+    "WOULD",
+}
 """What may stand between a variable's name and a word that says it again."""
 _CLAUSE_END = re.compile(rf"[的时且并或]|[^{HAN}a-z0-9 ]| *$| +[^a-z0-9]")
 _VERBS = {"SET", "CHANGE", "STOP", "USE", "EFFECT", "MEASURE", "ROI", "TRY", "TARGET", "NEED"}
@@ -28,7 +39,17 @@ _KEPT = {*_LEVELS, "UP", "DOWN", "NOT", "NUMBER", "PER", "SUM", "MEAN", "EXTREME
 _IDLE = ("FILLER", "SKIP", "USE", "MEASURE", "ROWS", "THING")
 _ENDS_CLAUSE = ("AND", "COMMA", "IF")
 _SUBJECTS = {*_NAMES, *_LEVELS, "SEVERAL", "CONCEPT", "ANCHOR", "CHANNELS"}
-_REPORTS = {"wants", "asks", "asked", "asking", "says", "thinks", "suggests", "suggested", "wonders"}
+_REPORTS = {
+    "wants",
+    "asks",
+    "asked",
+    "asking",
+    "says",
+    "thinks",
+    "suggests",
+    "suggested",
+    "wonders",
+}
 _MEASURES = {"PERCENT", "UNIT", "POINTS", "TIMES", "SPAN"}
 
 
@@ -37,6 +58,7 @@ def scan(query: str, vocabulary: Vocabulary, events: Events) -> list[Token]:
     tokens = _mended(segment(fold(query), vocabulary, events), query, vocabulary)
     _wake_shy_levels(tokens, query, vocabulary)
     _absorb_pieces(tokens, vocabulary)
+    _wake_verbs(tokens, vocabulary)
     for index, token in enumerate(tokens):
         before = [other for other in tokens[max(index - 3, 0) : index] if other.kind != "SKIP"]
         previous = before[-1].kind if before else None
@@ -97,13 +119,27 @@ def _mended(tokens: list[Token], query: str, vocabulary: Vocabulary) -> list[Tok
     return mended
 
 
+def _wake_verbs(tokens: list[Token], vocabulary: Vocabulary) -> None:
+    """ "If we had called them" speaks of the lever `welcome_call`, if nothing else does."""
+    named = {_column(token) for token in tokens}
+    for token in tokens:
+        lever = vocabulary.doings.get(token.text) if token.kind == "USE" else None
+        if lever and lever not in named:
+            token.mean(Sense("INPUT", lever))
+
+
 def _absorb_pieces(tokens: list[Token], vocabulary: Vocabulary) -> None:
     """Beside a level or a name, another word of that name is more of it: "Standard rooms"."""
     for one, other in [*pairwise(tokens), *pairwise(tokens[::-1])]:
         column = _column(one)
         is_piece = (other.text, column) in vocabulary.pieces and _column(other) != column
         is_whole = other.kind in _NAMES and other.text == key(other.value)
-        if is_piece and other.kind not in _KEPT and not is_whole and len(other.text) > 2 - has_han(other.text):
+        if (
+            is_piece
+            and other.kind not in _KEPT
+            and not is_whole
+            and len(other.text) > 2 - has_han(other.text)
+        ):
             other.mean(Sense("SKIP"))
 
 
@@ -112,7 +148,11 @@ def _may_be_a_variable(tokens: list[Token], index: int) -> bool:
     kinds = set()
     for side in (reversed(tokens[:index]), tokens[index + 1 :]):
         kinds |= {one.kind for one in takewhile(lambda t: t.kind not in _ENDS_CLAUSE, side)}
-    return bool(kinds & {"UP", "DOWN", "FACTOR", "STOP"} and kinds & {"PERCENT", "FACTOR", "STOP", "BY"} and kinds.isdisjoint(_SUBJECTS))
+    return bool(
+        kinds & {"UP", "DOWN", "FACTOR", "STOP"}
+        and kinds & {"PERCENT", "FACTOR", "STOP", "BY"}
+        and kinds.isdisjoint(_SUBJECTS)
+    )
 
 
 def _is_a_person(tokens: list[Token], index: int, query: str) -> bool:
@@ -133,13 +173,22 @@ def _joined_names(tokens: list[Token], vocabulary: Vocabulary) -> list[Token]:
         else:
             kept.append(token)
     words = Sentence([token for token in kept if token.kind != "SKIP"])
-    for run in [words.find("ALL NUMBER? (MEASURE|CHANNELS)* CHANNELS")] if words.all("CHANNELS") else []:
+    for run in (
+        [words.find("ALL NUMBER? (MEASURE|CHANNELS)* CHANNELS")] if words.all("CHANNELS") else []
+    ):
         for token in run:  # "All four ad channels."
             token.mean(Sense("CHANNELS", "all") if token is run[-1] else Sense("SKIP"))
-    for index, token in enumerate(kept):
+    for token in kept:
         if token.kind == "CHANNELS" and token.value:
-            near = [one for one in kept[max(index - 1, 0) : index + 2] if one.kind == "INPUT"]
-            if near or not vocabulary.spending:
+            is_named = any(
+                one.kind == "INPUT"
+                and one.value in vocabulary.spending
+                and not isinstance(one.value, Levers)
+                for one in kept
+            )
+            if (
+                is_named and not token.text.startswith(("all", "every", "所有", "全部"))
+            ) or not vocabulary.spending:
                 token.mean(Sense("MEASURE"))
             else:
                 token.mean(Sense("INPUT", Levers.of(vocabulary.spending)))
@@ -252,7 +301,13 @@ def _concept(token: Token, before: list[Token], vocabulary: Vocabulary) -> Sense
 
 
 def _is_a_noun(token: Token, before: Token, vocabulary: Vocabulary) -> bool:
-    is_led = before.text in ("the", "our") or before.kind in ("ARTICLE", "NOT", "USE", "OF", "NUMBER")
+    is_led = before.text in ("the", "our") or before.kind in (
+        "ARTICLE",
+        "NOT",
+        "USE",
+        "OF",
+        "NUMBER",
+    )
     return is_led and token.text in vocabulary.contested
 
 
@@ -261,7 +316,9 @@ def _completes_name(token: Token, before: list[Token], vocabulary: Vocabulary) -
     owner = next((other for other in reversed(before) if other.kind not in _BEFORE_CONCEPT), None)
     if owner is None or owner.kind != "INPUT" or owner.value == token.value:
         return False
-    is_ours = any(other.text in ("our", "we", "我们") for other in before if other.start > owner.start)
+    is_ours = any(
+        other.text in ("our", "we", "我们") for other in before if other.start > owner.start
+    )
     if is_ours:
         return False
     if token.text in SYNONYMS["price"] and vocabulary.is_rivals(owner.value):
@@ -286,7 +343,10 @@ def _choose(token: Token, neighbours: list[Token], vocabulary: Vocabulary) -> Se
     if len(chosen) == 1 or all(sense.kind == "UNIT" for sense in senses):
         return (chosen or senses)[0]
     # "Paid" in "paid search" is a part of several names, and its neighbour says which.
-    if len(same := [sense for sense in senses if sense.kind in _NAMES and sense.value in beside]) == 1:
+    if (
+        len(same := [sense for sense in senses if sense.kind in _NAMES and sense.value in beside])
+        == 1
+    ):
         return same[0]
     if {sense.value for sense in senses} == set(vocabulary.spending):  # "Ad spend."
         return Sense("CHANNELS", "all")

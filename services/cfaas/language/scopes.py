@@ -10,7 +10,6 @@ from cfaas.language.times_of_day import TimePart
 from cfaas.language.tokens import Placed, Unclear
 from cfaas.messages import say
 
-
 Column = str | TimePart | None
 
 

@@ -6,12 +6,12 @@ from typing import Any
 
 from cfaas.language.choices import choose
 from cfaas.language.patterns import Sentence, joined
-from cfaas.language.periods import CalendarClock, Clock
+from cfaas.language.periods import CalendarClock, Clock, end_of
 from cfaas.language.tokens import Token, Unclear
 from cfaas.messages import say
 
 WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
-_CALENDAR = ("WEEKDAY", "CLOCK", "DAYPART", "SEASON", "AGO", "DAYS_ON")
+_CALENDAR = ("WEEKDAY", "CLOCK", "DAYPART", "SEASON", "AGO", "DAYS_ON", "REST_OF")
 
 
 class TimePart(Enum):
@@ -37,14 +37,18 @@ def read_calendar(sentence: Sentence, clock: Clock | None) -> None:
         raise Unclear(said[0], say("speaks of the calendar, and this table has no dates"))
     _dates(sentence, clock)
     days = "WEEKDAY ((<joiner>+|<range>) ON? WEEKDAY)*|WEEKDAY+"
-    while run := sentence.find(f"EXCEPT? (ON|EVERY|EACH|FROM)? (WEEKDAY+ (?!<joiner>|<range>)|{days})"):
+    while run := sentence.find(
+        f"EXCEPT? (ON|EVERY|EACH|FROM)? (WEEKDAY+ (?!<joiner>|<range>)|{days})"
+    ):
         _put(sentence, run, TimePart.weekday, _weekdays(run))
     hours = "(BETWEEN|FROM) DAYPART? (NUMBER|CLOCK) AND|FROM? DAYPART? (NUMBER|CLOCK) <range>"
     while run := sentence.find(f"DAYPART? ({hours}) DAYPART? CLOCK AMID?"):
         _put(sentence, run, TimePart.hour, _between(run))
     while run := sentence.find("(AFTER|BEFORE|AT)? DAYPART? CLOCK (LATER|EARLIER)?"):
         hour, kinds = _hours(run)[0], {token.kind for token in run}
-        side = "gte" if kinds & {"AFTER", "LATER"} else "lt" if kinds & {"BEFORE", "EARLIER"} else ""
+        side = (
+            "gte" if kinds & {"AFTER", "LATER"} else "lt" if kinds & {"BEFORE", "EARLIER"} else ""
+        )
         _put(sentence, run, TimePart.hour, {side: hour} if side else hour)
     for token in sentence.all("DAYPART"):
         first, stop = map(int, token.value.split("-"))
@@ -71,18 +75,35 @@ def _dates(sentence: Sentence, clock: CalendarClock) -> None:
 
     def put(run: list[Token], *offsets: float) -> None:
         days = [today + timedelta(days=offset) for offset in offsets]
-        dates = [joined(run, "DATE", {"year": d.year, "month": d.month, "day": d.day}) for d in days]
+        dates = [
+            joined(run, "DATE", {"year": d.year, "month": d.month, "day": d.day}) for d in days
+        ]
         through = [joined(run, "THROUGH"), dates[-1]] if len(dates) > 1 else []
         sentence.replace(run, [dates[0], *through])
 
     for token in sentence.all("DAYS_ON"):
         put([token], token.value)
+    for token in sentence.all("REST_OF"):
+        sentence.replace([token], [joined([token], "FUTURE"), joined([token], "THROUGH"), token])
+        put([token], (end_of(clock, token.value).date() - today.date()).days)
+    for token in sentence.find("WEEKDAY", after="ON", before="<stop>|WOULD"):
+        is_one_day = not token.text.endswith("s") and " " not in token.value
+        if is_one_day and not sentence.find("<date>|<relative>|IN NUMBER (?!PERCENT|UNIT)"):
+            doubt = Unclear(token, say("could be one day, or that day of every week"))
+            lead = "LAST" if clock.looks_back else choose(doubt, ["NEXT", None, "LAST"])
+            sentence.replace([token], [joined([token], lead), token] if lead else [token])
     while run := sentence.find("NUMBER SPAN AGO"):
         if run[1].value != "d" or run[0].value > 10_000:
             raise Unclear(joined(run), say("names no exact dates. Give the first and the last"))
         put(run, -run[0].value)
-    while run := sentence.find("(LAST|RECENT|NEXT|THIS|IN_WEEK) WEEKDAY"):
+    while run := sentence.find(
+        "(LAST|RECENT|NEXT|THIS|IN_WEEK) WEEKDAY ((<range>|AND) IN_WEEK? WEEKDAY)?"
+    ):
         lead, days = run[0], _days(run[1])
+        if len(run) > 2:
+            days = list(range(days[0], days[0] + (_days(run[-1])[-1] - days[0]) % 7 + 1))
+            if run[2].kind == "AND" and len(days) > 2:
+                raise Unclear(joined(run), say("leaves a gap, and a question has one window"))
         if lead.kind == "IN_WEEK":  # 上周六 is the Saturday of the week before this one.
             first = days[0] - today.weekday() + 7 * lead.value
         elif lead.kind in ("LAST", "RECENT"):

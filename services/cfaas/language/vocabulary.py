@@ -89,8 +89,16 @@ class Vocabulary:
         self._group_shared_aliases()
         self._add(pair for pair in stems if _is_free(pair[0]))
         self._add(pair for pair in self._inflected(written) if _is_free(pair[0]))
-        for tier in (self._inflected(stems), synonyms, self._inflected(synonyms)):  # A word of a name outranks these.
-            self._add(pair for pair in tier if _is_free(pair[0]) and (pair[0] not in literal or pair in pieces))
+        for tier in (
+            self._inflected(stems),
+            synonyms,
+            self._inflected(synonyms),
+        ):  # A word of a name outranks these.
+            self._add(
+                pair
+                for pair in tier
+                if _is_free(pair[0]) and (pair[0] not in literal or pair in pieces)
+            )
         self._add(pair for pair in self._units() if _is_spare(pair[0]))
         alike = [(other, sense) for word, sense in parts for other in _synonyms(word)]
         for spare in (parts, list(self._inflected(parts)), alike, list(self._inflected(alike))):
@@ -102,6 +110,14 @@ class Vocabulary:
         nouns = [*stems, *parts, *synonyms]
         self.contested = {form: sense for word, sense in nouns for form in [word, *plurals(word)]}
         """Short names that may also be verbs, as "push" is. After an article they are names."""
+        switches = [(word, its.value) for word, its in parts if self.kind(its.value) == "binary"]
+        self.doings = {
+            form: name
+            for word, name in switches
+            if self.role(name) == "lever"
+            for form in conjugations(word)
+        }
+        """The verbs that a switch's name holds."""
         self.pieces = {(form, its.value) for word, its in parts for form in [word, *plurals(word)]}
         """Each word of a name, with its column."""
         numbers = [name for name in self.spec.named("lever") if self.kind(name) == "number"]
@@ -147,9 +163,10 @@ class Vocabulary:
 
     def alike(self, word: str) -> list[Sense]:
         """What a slip of the keys may have meant."""
-        near = [name for name in self._offered if name[:1] == word[:1]][:300]
+        names = [name for name in self.contested if name in self._senses]
+        near = [name for name in dict.fromkeys([*names, *self._offered]) if name[:1] == word[:1]][:300]
         found = get_close_matches(word[:50], near, n=2, cutoff=0.75)
-        return [sense for name in found for sense in self._senses[name]]
+        return list(dict.fromkeys(sense for name in found for sense in self._senses[name]))
 
     def called(self, concept: str) -> list[str]:
         """The variables that go by an everyday name, such as price."""
@@ -191,16 +208,21 @@ class Vocabulary:
                 if len(word) < 3 or word in WORDS.entries or not word[0].isalpha():
                     continue
                 if len(levels) == 1:
-                    yield from ((form, self.level_sense(name, levels[0])) for form in [word, *plurals(word)])
+                    yield from (
+                        (form, self.level_sense(name, levels[0])) for form in [word, *plurals(word)]
+                    )
                 elif self.role(name) == "label":
-                    yield word, Sense("FAMILY", (name, tuple(levels)))
+                    family = Sense("FAMILY", (name, tuple(levels)))
+                    yield from ((form, family) for form in [word, *plurals(word)])
 
     def _charged(self) -> Iterator[tuple[str, Sense]]:
         """Where nothing is called a price, the one fee or fare is."""
         names = [name for name in self.spec.named("lever") if is_charged(self.spec, name)]
         if len(names) == 1:
             words = [*SYNONYMS["price"], *SYNONYMS["fee"]]
-            yield from ((form, self.name_sense(names[0])) for w in words for form in [w, *plurals(w)])
+            yield from (
+                (form, self.name_sense(names[0])) for w in words for form in [w, *plurals(w)]
+            )
 
     def _names(self, spelt: Callable[[str], str] = key) -> Iterator[tuple[str, Sense]]:
         for name in dict.fromkeys([*self.spec.variables, *self.spec.entities]):
@@ -220,7 +242,11 @@ class Vocabulary:
                 if column.kind == "binary" and written not in aliases:
                     others = aliases.get("yes" if level == column.levels[-1] else "no", [])
                 for word, spelling in [(written, level), *((key(o), o) for o in others)]:
-                    if _is_free(word) and word not in names:
+                    # "Annual" is a plan, where there is no time to break down by.
+                    is_spare = (
+                        self.spec.time is None and WORDS.entries.get(word, [("",)])[0][0] == "PER"
+                    )
+                    if (_is_free(word) or is_spare) and word not in names:
                         yield word, self.level_sense(name, level)
                     else:
                         self.shy[word][name] = level

@@ -11,9 +11,9 @@ from cfaas import engine, telemetry
 from cfaas.engine.explanations import StoredForecast, period_of
 from cfaas.engine.ports import EventWeights
 from cfaas.errors import InvalidInput
-from cfaas.messages import say
 from cfaas.language import KINDS, restate, route, understand
 from cfaas.memory.retrieval import Memory
+from cfaas.messages import say
 from cfaas.runtime.access import Caller
 from cfaas.runtime.service import Answering, Service
 from cfaas.schemas.accounts import Quotation

@@ -33,7 +33,7 @@ verbs:
   CHANGE: >-
     change | adjust | move | shift | switch | swap | alter | vary | differ | convert | transfer |
     reallocate | redirect | migrate | flip | bump over | reassign | divert | redeploy | reprice |
-    revise | tweak | modify | tune | reset | fluctuate | behave
+    revise | tweak | modify | tune | reset | fluctuate | behave | replace | exchange
   STOP: >-
     stop | turn off | switch off | shut off | shut down | cut off | cut out | disable | cancel |
     remove | eliminate | pause | halt | scrap | skip | suspend | kill | discontinue | zero out |
@@ -76,7 +76,8 @@ verbs:
     institute | trial | pilot | reach out to | follow up with | notify | message | nudge | invite |
     onboard | train | put through | equip | fit | supply | feed | source from | buy from |
     order from | rely upon | lean on | wear | take up | redeem | accept | own | visit with |
-    experience with | suffer from | undergo | complete with
+    experience with | suffer from | undergo | complete with | add on | release | sign | force |
+    select | switch everyone
   EFFECT + LOST: cost us | lose to | miss out on | lose because of
   MEASURE spend: spend
   MEASURE invest: invest | pour | allot
@@ -94,16 +95,20 @@ verbs:
     inspect | study | summarize | summarise | describe | outline | provide me | share with me |
     send me | fetch | grab | plot | graph | print | draw | lay out | break down | slice |
     tabulate | build | create | design | draft | come up with | put together | prepare | write |
-    define | derive | pretend | envision | picture | assume away | bother | care | sit | settle |
-    wind up | shake out | stack up | finish | end with | arrive | go ahead | proceed | begin to |
-    tend | tend to | used to | bring us | book in | observe | register | post | clock | rack up |
+    define | derive | pretend | envision | picture | bother | care | sit | settle | wind up |
+    shake out | stack up | finish | end with | arrive | go ahead | proceed | begin to | tend |
+    tend to | used to | bring us | book in | observe | register | post | clock | rack up |
     pull in | take in | collect | capture | attract | win | count on | approve | agree | announce |
     talk about | chat | budget for | brace for | bear | involve | entail | imply | represent |
     reflect | relate | pertain | happen | enact | occur | take place | make | take | show | tell |
     calculate | compute | simulate | look | look like | expect | want | like | know | wonder |
     decide | choose | go | measure | check | find out | work out | figure out | say | think |
     evaluate | assess | display | consider | manage | opt | end up | turn out | perform | exist |
-    come | sweeten
+    come | sweeten | love | enjoy | appreciate | realize | realise | learn | discover | prove |
+    speak | comment | watch | listen | forget | bet | judge | attempt | ensure | make sure | seek |
+    assume away | develop | evolve | progress | unfold | manage to | contain | refer | connect |
+    deal | play | act | function | allow | let us | admit | promise | blame | live | break |
+    reside
   TRY: try | test | sweep | try out
   PASS: pass | pass on | pass along | pass through
   REPEAT: repeat | replicate | rerun | copy | reuse
@@ -121,7 +126,7 @@ verbs:
   RESPOND: respond | react | benefit
   RANK: rank | sort | score | order by
   EXPLORE: explore | scan
-  ROI: contribute | pay back | return | attribute
+  ROI: contribute | pay back | return | attribute | credit to
   ACCURACY: back test | validate | cross validate | trust | rely on
   CAPACITY: cap | limit | restrict | afford
   FLOOR: floor
@@ -134,8 +139,8 @@ nouns:
     lift from | payoff | benefit of | implication
   FORECAST: prediction | projection | outlook
   MEASURE: >-
-    ad | advert | advertising | investment | campaign | angle | status | setting | program |
-    programme | setpoint | set point | price point
+    investment | campaign | angle | status | setting | program | programme | setpoint | set point |
+    price point | ad | advert
   ROWS: >-
     user | customer | client | shopper | buyer | visitor | subscriber | person | patient |
     participant | household | row | case | store | shop | site | location | branch | market |
@@ -166,7 +171,7 @@ nouns:
   UNIT kwh: kilowatt hour
   UNIT kw: kilowatt
   UNIT kw*1000: megawatt
-  MEASURE spend: spending | expenditure | ad spend
+  MEASURE spend: spending | expenditure
   BUDGET: budget
   RATE: rate | probability | chance | likelihood | odds | proportion | risk
   CHANNELS: channel | media channel | marketing channel | ad channel | platform | medium
@@ -238,9 +243,16 @@ nouns:
     rundown | recap | snapshot | dashboard | spreadsheet | sheet | export | output table | column |
     field | variable | input | parameter | combination | combo | configuration | config | setup |
     set up | package deal | material | ingredient | equipment | machine setting | process |
-    procedure | practice | routine | service level | experience level
+    procedure | practice | routine | service level | experience level | fact | mind | advice |
+    opinion | evidence | proof | truth | solution | direction | path | concept | example |
+    instance | subject | topic | aspect | element | possibility | advantage | relationship | link |
+    connection | trouble | challenge | argument | discussion | conversation | decision maker |
+    chief | head of sales | leader | president | organization | organisation | firm | corporation |
+    industry | activity | behavior | behaviour | reaction | shape | pattern | structure | form |
+    position | standing | success | total effect size | ballpark figure | rough idea |
+    expectation | visibility | clarity
   DEPTH: level deep | deep | depth | layer | split deep
-  FILLER: value | level | amount | result | outcome | difference | scenario | number
+  FILLER: value | level | amount | result | outcome | scenario | number
 
 words:
   IF: >-
@@ -276,13 +288,15 @@ words:
   FUTURE: >-
     will | 'll | going to | going forward | in the future | future | from now on | about to |
     heading | headed | on track | set to see | on course
-  NOT: no | not | never | nobody | no one | none | neither
+  NOT: >-
+    no | not | never | nobody | no one | none | neither | dont | didnt | doesnt | hadnt | wasnt |
+    werent | wouldnt | cannot | cant
   EXCEPT: >-
     except | except for | excluding | exclude | other than | apart from | aside from | outside |
     outside of | all but | everywhere but | everyone but | non | leaving out | not including |
     barring | save for | with the exception of | leave out | skipping over | not counting | ex |
     excl | excl.
-  OTHER: other | remaining | the rest of | elsewhere
+  OTHER: other | remaining | the rest of | elsewhere | everyone else | everybody else | else
   TOO: also | too | as well
   ALL: all | all of | whole | entire | everywhere | across the board | full | complete | the lot
   IN: >-
@@ -310,14 +324,15 @@ words:
   AFTER: after | following
   BEFORE: before | prior to | earlier than
   ONWARD: >-
-    onward | onwards | and later | or later | and after | to date | to now | until now | so far
+    onward | onwards | and later | or later | and after | to date | to now | until now | so far |
+    and beyond
   DASH -1: '- | –'
   SIGN 1: +
   SIGN -1: minus | negative
   USE: ran | sent | gave | got | gotten | saw | seen | kept | held | left | paid | bought
   IS: is | are | was | were | be | been | being
   ARTICLE 1: a | an
-  "OFF": 'off'
+  "OFF": off | out of
   SET: frozen | brought | yes | true
   STOP: false | out of service | off the table
   UP: rose | risen | grew | grown | went up | gone up | upward | upwards | ↑
@@ -342,15 +357,17 @@ words:
   CONCEPT age + COMPARE gt: older than
   CONCEPT age + COMPARE lt: younger than
   CONCEPT age: aged
-  UNCHANGED: unchanged | constant | the same | as is | as it is | as it was | steady
+  UNCHANGED: >-
+    unchanged | constant | the same | as is | as it is | as it was | steady | where they are |
+    where it is | as they are | as they were | where they were | untouched
   MULTIPLY: × | *
-  MATCH: the same as | same as | in line with
+  MATCH: the same as | same as | in line with | equal to | identical to | level with | on par with
   EFFECT: >-
     drove | driven | brought in | did for | do for | do to | did to | does to | it does to |
     that does to | this does to | it do to | that do to | it mean for | that mean for | influence |
-    influences | influenced | influencing
+    influences | influenced | influencing | damage to | the damage
   YIELD sales units revenue: sold
-  YIELD profit revenue: money
+  YIELD profit revenue: money | profitable
   CURRENT: >-
     current | actual | original | usual | normal | present | baseline | history | reality | now |
     existing | recorded | what it was | what it is | what actually happened | status quo |
@@ -482,7 +499,7 @@ words:
   TO + FRACTION 0.75: to three quarters
   FRACTION 0.2: a fifth | one fifth
   FRACTION 0.1: a tenth | one tenth
-  FACTOR 2: twice | twofold | twice as much | twice as many | twice as high | 2x
+  FACTOR 2: twice | twofold | twice as much | twice as many | twice as high
   FACTOR 3: threefold
   FACTOR 10: tenfold
   FACTOR_OF: a factor of
@@ -533,7 +550,7 @@ words:
   COUNT: number of | count of | headcount of
   ASK + RATE: >-
     what share of | what percentage of | what percent of | what fraction of | what proportion of |
-    what %
+    what % | what share | what fraction | what proportion
   WHO: who | whom
   WHICH: which
   WHY: >-
@@ -544,7 +561,9 @@ words:
   UNUSUAL: >-
     unusual | unusually | abnormal | abnormally | weird | odd | strange | suddenly | sharply |
     so badly | badly | anomalous | unexpectedly
-  JUDGED: good | well | bad | poor | poorly | wrong | close | far off
+  JUDGED: >-
+    good | well | bad | poor | poorly | wrong | close | far off | performed | fared | held up |
+    hold up
   BEST: >-
     best | optimal | optimum | ideal | sweet spot | optimally | smartest | most efficient |
     most effective | the right
@@ -569,7 +588,8 @@ words:
   ROI: >-
     came from | come from | comes from | coming from | attributable to | sensitive |
     bang for the buck | bang for our buck | marginal | efficient | pulling its weight |
-    pulling their weight | driven by | paid back | get back | getting back
+    pulling their weight | driven by | paid back | get back | getting back | paying for itself |
+    pay for itself | pays for itself
   ACCURACY: >-
     accurate | accurately | reliable | trustworthy | naive | dependable | holdout | out of sample
   LEVERS: >-
@@ -581,7 +601,8 @@ words:
   CHANNELS all: >-
     marketing | media | marketing spend | media spend | marketing budget | media budget |
     paid media | all spend | all spending | all ad spend | all advertising | all ads |
-    all channels | every channel | all the channels | all our channels
+    all channels | every channel | all the channels | all our channels | advertising | ads |
+    ad spend | ad spending | ad budget | advertising spend | advertising budget
   PRIOR: the previous period | prior period | period before | the one before | previously
   PRIOR y: >-
     year over year | year on year | yoy | a year ago | a year earlier | the year before |
@@ -608,7 +629,7 @@ words:
     costing us | leaving on the table
   MEASURE spend: spent
   NOT + CONCEPT rain: dry
-  SEASON 9: the fall
+  SEASON 9: in the fall | during the fall
   THIS + SPAN mo: month to date | mtd
   THIS + SPAN q: quarter to date | qtd
   UNIT y: years old | year olds | yo
@@ -684,7 +705,18 @@ words:
     give us back | buy us | buys us | leave us | leaves us | put us | puts us | take us |
     takes us | net us | nets us | earn us back | means | asking | asked | listing | listed |
     reading | guessing | requested | requesting | noting | based | answering | updated | lined up |
-    ranging
+    ranging | enough | almost | nearly | often | soon | clear | important | serious | difficult |
+    significant | absolutely | indeed | therefore | thus | hence | highly | extremely | easily |
+    properly | slightly off topic | kinda | lol | wow | damn | awesome | excellent | perfect |
+    reasonable | sensible | appropriate | proper | correct | fair | safe | smart | obvious |
+    honest | aware | afraid | surprised | excited | specific | particular | existing data |
+    anywhere | somewhere | forever | toward | towards | welcome | yourself | plenty | dont worry |
+    despite that | ultimately speaking | historical | observed | past data | kept it elsewhere |
+    keep it elsewhere | keeping it elsewhere | leave the rest alone | leaving the rest alone |
+    left the rest alone | leave the others alone | leave everyone else alone |
+    everyone else unchanged | others unchanged | the others unchanged | the rest stay the same |
+    everyone else stays the same | keep everything else the same | is she right | is he right |
+    is that right | are they right | true or false | am i right | is that true | any idea
   ROI demand: elastic
   SET + CONCEPT price: priced
   CONCEPT price + COMPARE gt: >-
@@ -754,6 +786,22 @@ words:
   SPLIT: divvy
   ONLY + IN: just on | just in | just for | just at
   ONLY + TO: just to
+  REST_OF y: >-
+    the rest of the year | rest of the year | the rest of this year | rest of year |
+    the remainder of the year | through the end of the year | until the end of the year |
+    through year end | to year end | by year end | until year end | by the end of the year
+  REST_OF q: >-
+    the rest of the quarter | the rest of this quarter | the remainder of the quarter |
+    through the end of the quarter | until the end of the quarter
+  REST_OF mo: >-
+    the rest of the month | the rest of this month | the remainder of the month |
+    through the end of the month | until the end of the month | through month end
+  REST_OF w: the rest of the week | the rest of this week | until the end of the week
+  SAVED: the savings | the saving | the money saved | that money | the freed budget | the proceeds
+  BOTH_WAYS: >-
+    with and without | with vs without | with versus without | with or without | with vs. without
+  DIFFERENCE: difference | differences
+  THAN + CURRENT: than forecast | than expected | than planned | than predicted
 
 # Names for one thing. A spec that uses one gets the others; ~ marks a loose one, which gives none.
 synonyms:
@@ -877,6 +925,7 @@ sentences:
   sum: total {}
   mean: average {}
   if: if {}
+  each: in each row
   versus: compared with {}
   without: there were no {}
   ignore: ignoring {}
