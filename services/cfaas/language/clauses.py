@@ -121,7 +121,7 @@ class _StatementReader:
         if pauses:
             self.open = waiting
         if "target" not in statement.slots:
-            leading = [kind for kind in before if kind not in ("ALL", *_DENIALS)]
+            leading = [kind for kind in before if kind not in ("ALL", "MEMBERS", *_DENIALS)]
             statement.is_placed = leading[-1:] == ["IN"]
             statement.slots["target"] = phrase
             # "For people on autopay" names rows, and "put people on autopay" does not.

@@ -24,7 +24,8 @@ _KEEPING = "(WHEN|WITH|AND|IF|ASSUME)* USE?"
 
 def take_goal(frame: Frame) -> str | None:
     """The direction that the words give: "maximise", "the lowest", "to cut"."""
-    said = frame.take_all("GOAL|EXTREME")
+    said = frame.take_all("GOAL")  # In "minimise the peak load", the peak is what is measured.
+    said += frame.take_all("EXTREME", before="(?!OUTCOME)" if said else "")
     ways = [token.value for token in said]
     moved = frame.take_all("<direction>", before="(SUM|MEAN|MEMBER|IN)* OUTCOME")
     moved += frame.take_all(
@@ -109,12 +110,22 @@ def optimization(frame: Frame) -> Read:
         and not frame.find("<opens_quantity> (?!SPAN)", after="(?!COMPARE) ANY")
     )
     if not (
-        frame.all("GOAL", "BEST", "SPLIT", "NEED") or is_open or (is_asked and has_lever) or is_peak
+        frame.all("GOAL", "BEST", "SPLIT")
+        or (frame.all("NEED") and (has_lever or frame.find(_TARGET)))
+        or is_open
+        or (is_asked and has_lever)
+        or is_peak
     ):
         return None
     own: dict[str, Any] = {}
+    for token in frame.find("IN|BETWEEN", before="LABEL") if frame.all("SPLIT") else ():
+        token.kind = "GROUP"  # "Split it among the regions."
+    frame.take_all("AMID", after="LABEL")
     if per := frame.take_groups():
         own["per"] = per
+    for token in frame.take("LABEL", after="(?!MEMBER) ANY", before="(?!IS? MEMBER)"):
+        doubt = Unclear(token, say("could be one setting for all, or one for each"))
+        own |= choose(doubt, [{"per": [*per, token.value]}, {}])
     is_within = any(token.text == "within" for token in frame.all("IN"))
     while run := frame.find("COMPARE <quantity> (ON|IN|TO) INPUT"):  # "At least $5,000 on TV."
         frame.replace(run, [run[-1], *run[:-2]])
@@ -181,7 +192,9 @@ def optimization(frame: Frame) -> Read:
 
 def _is_supposed(frame: Frame) -> bool:
     """Whether it gives a lever's change, and only asks what comes of it: "should we cut it 5%?"."""
-    if frame.all("GOAL", "BEST", "SPLIT") or frame.find(_TARGET):
+    if frame.all("GOAL", "BEST") or frame.find(_TARGET):
+        return False
+    if frame.all("SPLIT") and not frame.find("SPLIT (OVER|IN) (<relative>|<date>|NUMBER)"):
         return False
     change = "(INPUT|<direction>) MEASURE? (TO|BY|AT)? <quantity> (?!SPAN|<measure>)|<quantity> <direction>? INPUT"
     return bool(

@@ -38,6 +38,9 @@ def plain(sentence: Frame) -> None:
         elif token in sentence.find("SPAN", after="(?!<relative>) ANY NUMBER"):
             if token.value in ("s", "m") and not (clock and (steps_in(clock, 1, "h") or 0) > 1):
                 token.kind = "UNIT"  # "A wait of 3 minutes."
+    for token in sentence.find("FRACTION", before="MAGNITUDE"):  # "Half a million."
+        token.kind = "NUMBER"
+    sentence.take_all("<direction>", after="(WHEN|WHERE) INPUT", before="COMPARE <quantity>")
     for token in sentence.find("IN", before="NUMBER UNIT"):
         if token.text == "within":
             token.kind, token.value = "COMPARE", "lte"
@@ -136,7 +139,7 @@ def as_what_if(sentence: Sentence) -> list[Token]:
         before="(IS|WOULD|FUTURE)? (MEMBER|SUM|MEAN)* OUTCOME (?!IS? COMPARE)",
     ):
         token.kind = "ASK" if token.text == "where" else "WHERE"
-    sentence.take_all("TRY|UNUSUAL|JUDGED|NEED|WORTH|INDIVIDUAL")
+    sentence.take_all("TRY|SPLIT (?=OVER|IN)|UNUSUAL|JUDGED|NEED|WORTH|INDIVIDUAL")
     sentence.take_all(
         "<direction> IS? OR (WOULD|IS)? <direction>", before="(?!BY|TO|<opens_quantity>)"
     )

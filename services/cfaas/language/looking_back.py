@@ -178,6 +178,11 @@ def backtest(frame: Frame) -> Read:
         " CURRENT (INPUT|LEVERS|THING|AND|MEASURE)+"
     ):
         fields["known"] = True
+    elif run := frame.take(
+        "(USING|USE|WITH) (INPUT|LEVERS|THING|MEASURE) (INPUT|LEVERS|THING|MEASURE|AND|THAT)*"
+    ):
+        doubt = Unclear(joined(run), say("is not understood where it stands"))
+        fields["known"] = choose(doubt, [True, False])
     if run := frame.take(
         "<place>? (RECENT|LAST)? (NUMBER|TENS)+ (RECENT|LAST|CURRENT)? (ORIGINS|TIMES)"
     ):

@@ -126,16 +126,17 @@ _SPELLINGS: list[tuple[str, Callable[..., list[Sense]]]] = [
         _chinese_day,
     ),
     (
-        r"(?:p([0-9]{2})\b|([0-9]{1,2})(?:st|nd|rd|th) percentile|第?([0-9]{1,2})[%百]?分位数?)",
+        r"(?:p([0-9]{2})(?![0-9a-z])|([0-9]{1,2})(?:st|nd|rd|th) percentile|第?([0-9]{1,2})[%百]?分位数?)",
         lambda *said: [Sense("QUANTILE", int("".join(filter(None, said))) / 100)],
     ),
     (r"(?<=[0-9])(?:m|mil|mio)\b(?!/)", lambda: [Sense("MAGNITUDE", 1e6)]),
     (r"([1-9][05])s\b", lambda age: [_count(age), Sense("UNIT", "y"), Sense("ROWS")]),
+    (r"(?<=[0-9])p\b", lambda: [Sense("UNIT", "money*0.01")]),
     (r"(?<=[0-9])b\b", lambda: [Sense("MAGNITUDE", 1e9)]),
     (r"x(?=[0-9])", lambda: [Sense("MULTIPLY")]),
 ]
 _PATTERNS = [(re.compile(pattern), read) for pattern, read in _SPELLINGS]
-_OPENS = re.compile(rf"[-.'0-9十百第上下本这周星礼{''.join(_DIGITS)}]|[pqx][0-9]|(?<=[0-9])[mb]")
+_OPENS = re.compile(rf"[-.'0-9十百第上下本这周星礼{''.join(_DIGITS)}]|[pqx][0-9]|(?<=[0-9])[mbp]")
 
 
 def spellings(text: str, start: int) -> Iterator[tuple[int, list[Sense]]]:

@@ -102,7 +102,8 @@ class CalendarClock:
 
     def coming(self, span: str) -> dict[str, Any] | None:
         """ "Next month" is the calendar's, unless the table ends where such a period may begin."""
-        start = _floor(self.now, "mo" if span == "q" else span)
+        # A weekly table may keep a retail calendar, whose quarters start in any month.
+        start = _floor(self.now, "mo" if (span, self.step[1]) == ("q", "w") else span)
         if start > self.last or steps_in(self, 1, span) == 1:
             return None
         first = _move(_floor(self.last, span), 1, span)

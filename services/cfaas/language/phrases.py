@@ -204,7 +204,7 @@ _BUILDERS: dict[str, Callable[[_Parts], Sense]] = {
     "members": _levels,
     "anchor": _anchor,
     "anchors": lambda parts: Sense("ANCHORS", [n for p in parts.all("ANCHOR") for n in p.value]),
-    "group": lambda parts: Sense("GROUP", (parts[0].kind, parts[1].value)),
+    "group": lambda parts: Sense("GROUP", (parts[0].value or parts[0].kind, parts[1].value)),
     "bucket": lambda parts: Sense(
         "BUCKET", (parts[0].kind, parts.value("NUMBER", default=1), parts[-1].value)
     ),

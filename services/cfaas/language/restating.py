@@ -11,6 +11,7 @@ from cfaas.schemas.catalog import Catalog
 Fields = Mapping[str, Any]
 
 MOST_LISTED = 8
+_BOTH = Message.of({"en": " and ", "zh": "且"})
 _TESTS = {
     "is": template("{name} is {value}"),
     "ne": template("{name} is not {value}"),
@@ -166,7 +167,7 @@ class _Words:
         tested += [
             (say(_TIME_PARTS[part]), test) for part, test in (fields.get("when") or {}).items()
         ]
-        return say(" and ").join(
+        return _BOTH.join(
             say(_TESTS[how], name=name, value=self.value(value))
             for name, test in tested
             for how, value in (test.items() if isinstance(test, Mapping) else [("is", test)])

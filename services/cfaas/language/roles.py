@@ -137,8 +137,10 @@ def _acts(
     is_supposed = mood in ("IF", "ASSUME") or any(p.says("WOULD", "EFFECT") for p in parts)
     if role == "lever" and statement.is_placed and not is_supposed:  # "Sales on promotion."
         return False
-    is_measured = any(part.says("MEAN") for part in parts) and statement.verb is None
-    is_open = statement.link != "IF" and not any(p.says("WOULD", "EFFECT") for p in parts)
+    is_measured = any(part.says("MEAN", "SUM") for part in parts) and statement.verb is None
+    is_open = statement.link != "IF" and not any(
+        p.says("WOULD", "EFFECT", "FORECAST", "FUTURE") for p in parts
+    )
     if role == "lever" and is_measured and is_open and not any(s.is_versus for s in others):
         reason = say("could choose the rows that had it, or give it to all rows")
         return choose(Unclear(statement, reason), [False, True])

@@ -106,7 +106,9 @@ def _mended(tokens: list[Token], query: str, vocabulary: Vocabulary) -> list[Tok
             leave_out(Unclear(token, say("names rows that this table does not have")))
         elif token.kind == "FILLER" and token.value and _may_be_a_variable(tokens, index):
             leave_out(Unclear(token, say("names no variable"), vocabulary.spec.variables))
-        elif token.kind == "UNKNOWN" and _is_a_person(tokens, index, query):
+        elif (
+            token.kind == "UNKNOWN" and _spells_out(token, tokens[index + 1 :][:1], vocabulary)
+        ) or (token.kind == "UNKNOWN" and _is_a_person(tokens, index, query)):
             senses = [Sense("SKIP")]
         elif token.kind == "UNKNOWN":
             doubt = _unknown(tokens[index:], query, vocabulary)
@@ -125,7 +127,9 @@ def _wake_verbs(tokens: list[Token], vocabulary: Vocabulary) -> None:
     for token in tokens:
         lever = vocabulary.doings.get(token.text) if token.kind == "USE" else None
         if lever and lever not in named:
-            token.mean(Sense("INPUT", lever))
+            doubt = Unclear(token, say("may not mean {value}", value=lever))
+            if named.isdisjoint(vocabulary.spec.named("lever")) or choose(doubt, [False, True]):
+                token.mean(Sense("INPUT", lever))
 
 
 def _absorb_pieces(tokens: list[Token], vocabulary: Vocabulary) -> None:
@@ -152,6 +156,14 @@ def _may_be_a_variable(tokens: list[Token], index: int) -> bool:
         kinds & {"UP", "DOWN", "FACTOR", "STOP"}
         and kinds & {"PERCENT", "FACTOR", "STOP", "BY"}
         and kinds.isdisjoint(_SUBJECTS)
+    )
+
+
+def _spells_out(token: Token, following: list[Token], vocabulary: Vocabulary) -> bool:
+    """Whether it is a word that the next name cuts short: "electricity cost" for `elec_cost`."""
+    columns = {_column(one) for one in following}
+    return any(
+        (token.text[:cut], column) in vocabulary.pieces for column in columns for cut in (3, 4, 5)
     )
 
 
@@ -307,6 +319,7 @@ def _is_a_noun(token: Token, before: Token, vocabulary: Vocabulary) -> bool:
         "USE",
         "OF",
         "NUMBER",
+        "COUNT",
     )
     return is_led and token.text in vocabulary.contested
 

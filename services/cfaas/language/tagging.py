@@ -190,6 +190,9 @@ _RULES = [
     # Groups and lists.
     _rule("EACH", "SKIP", after="MEMBER ROWS?", before="<verb>"),
     _rule("BY", "GROUP", before="LABEL|SPAN|INPUT (?!<opens_quantity>|<verb>)"),
+    _rule("BY", "GROUP", before="ROWS|THING"),
+    _rule("GROUP", "TO", before="INPUT NUMBER (TIMES|PERCENT)"),
+    _rule("EACH", "SKIP", before="UNIT|<direction>"),
     _rule("GROUP", "EACH", before="NUMBER SPAN"),
     _rule("GROUP", "SKIP", before="GROUP|EACH|PER|<opens_quantity>|SUM|MEAN|LEVEL"),
     _rule("PER", "EACH", after="INPUT MEASURE?|INPUT ANY? ANY? <ends_quantity>", before="ROWS"),

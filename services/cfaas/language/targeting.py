@@ -14,7 +14,9 @@ from cfaas.language.tokens import Token, Unclear
 from cfaas.messages import say
 
 Read = tuple[str, dict[str, Any]] | None
-_WHO = "(WHICH|ASK) OF? (?!LABEL MEMBER)(MEMBER|LEVEL)? (ROWS|LABEL|THING)|WHICH INPUT ROWS|WHO"
+_WHO = "(WHICH|ASK) OF? (?!LABEL MEMBER)(MEMBER|LEVEL)? (ROWS|LABEL|THING) ((AND|PER) LABEL)*|WHICH INPUT ROWS|WHO"
+_MOST_IN_RULES = 50
+"""A column with more levels names the rows themselves, and makes no rule."""
 _RANKED = "MOST|BEST|EXTREME|RANK|RESPOND"
 
 
@@ -40,7 +42,10 @@ def policy(frame: Frame) -> Read:
     ):
         return None
     own: dict[str, Any] = {}
-    if by := [token.value for token in who if token.kind == "INPUT"]:  # "Which age groups?"
+    named = [token.value for token in who if token.kind in ("INPUT", "LABEL")]
+    if by := [
+        name for name in named if len(frame.vocabulary.columns[name].levels) <= _MOST_IN_RULES
+    ]:  # "Which age groups?"
         own["using"] = by
     frame.tokens = [
         t
@@ -111,7 +116,8 @@ def _one_lever(frame: Frame, named: list[str]) -> str:
 
 def effects(frame: Frame) -> Read:
     rank = frame.find(
-        "(RANK|TOP NUMBER) (ALL|EACH|EVERY)? (MEMBER|LEVEL)? (ROWS|LABEL)|NUMBER ROWS"
+        "(RANK|TOP NUMBER) (ALL|EACH|EVERY)? (MEMBER|LEVEL)? (ROWS|LABEL) ((AND|PER)"
+        " LABEL)*|NUMBER ROWS"
         " (?=WHO|WHERE|WITH|MOST|THAT)"
     )
     who, is_of_people = _take_who(frame), frame.setting.clock is None

@@ -164,7 +164,9 @@ class Vocabulary:
     def alike(self, word: str) -> list[Sense]:
         """What a slip of the keys may have meant."""
         names = [name for name in self.contested if name in self._senses]
-        near = [name for name in dict.fromkeys([*names, *self._offered]) if name[:1] == word[:1]][:300]
+        near = [name for name in dict.fromkeys([*names, *self._offered]) if name[:1] == word[:1]][
+            :300
+        ]
         found = get_close_matches(word[:50], near, n=2, cutoff=0.75)
         return list(dict.fromkeys(sense for name in found for sense in self._senses[name]))
 

@@ -26,14 +26,14 @@ verbs:
     fall off | pare | pare back | rein in | cut back on | pull back on | worsen | suffer | sag |
     soften | dwindle | deteriorate | diminish | contract by | retreat | recede | nosedive |
     crater | dive | chop | prune | squeeze | tighten | clip | dock | lighten | chill | decelerate |
-    stumble | wane
+    stumble | wane | dim
   SET: >-
     set | fix | pin | put | place | become | reach | hit | lock | freeze | mark | turn | push |
     bring | standardize | standardise | run at | hold at
   CHANGE: >-
     change | adjust | move | shift | switch | swap | alter | vary | differ | convert | transfer |
     reallocate | redirect | migrate | flip | bump over | reassign | divert | redeploy | reprice |
-    revise | tweak | modify | tune | reset | fluctuate | behave | replace | exchange
+    revise | tweak | modify | tune | reset | fluctuate | behave | replace | exchange | downgrade
   STOP: >-
     stop | turn off | switch off | shut off | shut down | cut off | cut out | disable | cancel |
     remove | eliminate | pause | halt | scrap | skip | suspend | kill | discontinue | zero out |
@@ -78,7 +78,7 @@ verbs:
     order from | rely upon | lean on | wear | take up | redeem | accept | own | visit with |
     experience with | suffer from | undergo | complete with | add on | release | sign | force |
     select | switch everyone
-  EFFECT + LOST: cost us | lose to | miss out on | lose because of
+  EFFECT + LOST: cost us | lose to | miss out on | lose because of | miss
   MEASURE spend: spend
   MEASURE invest: invest | pour | allot
   FILLER: >-
@@ -87,9 +87,9 @@ verbs:
     land | come in | come out | come to | amount to | stand | do | fare | play out | pan out |
     work | expect to | anticipate | face | experience | handle | serve | log | total up |
     add up to | result in | lead to | plan | estimate | report | model | view | chart | propose |
-    pitch | float | debate | discuss | argue | claim | believe | suspect | reckon | feel | hear |
-    notice | note | mention | remind | remember | hope | wish | prefer | insist | plan on |
-    plan to | think about | think of | look at | look into | dig into | dig in | drill into |
+    pitch | float | debate | discuss | argue | believe | suspect | reckon | feel | hear | notice |
+    note | mention | remind | remember | hope | wish | prefer | insist | plan on | plan to |
+    think about | think of | look at | look into | dig into | dig in | drill into |
     walk me through | run the numbers | run the numbers on | run me | crunch | figure | quantify |
     gauge | size up | determine | identify | find | verify | confirm | investigate | examine |
     inspect | study | summarize | summarise | describe | outline | provide me | share with me |
@@ -130,6 +130,7 @@ verbs:
   ACCURACY: back test | validate | cross validate | trust | rely on
   CAPACITY: cap | limit | restrict | afford
   FLOOR: floor
+  SPLIT + IN: divide among | divide between
 
 nouns:
   UP: uplift | growth | markup | improvement
@@ -176,7 +177,9 @@ nouns:
   RATE: rate | probability | chance | likelihood | odds | proportion | risk
   CHANNELS: channel | media channel | marketing channel | ad channel | platform | medium
   LEVERS: lever | knob | driver we control | action | option | control
-  RULES: policy | rule | targeting rule | targeting policy | targeting strategy | decision rule
+  RULES: >-
+    policy | rule | targeting rule | targeting policy | targeting strategy | decision rule |
+    decision tree
   WHY: reason | cause | root cause | explanation | factor | driver
   ROI: >-
     roi | roas | romi | return on investment | return on ad spend | marginal roi |
@@ -212,7 +215,10 @@ nouns:
   SEASON 12: winter
   ROWS some: >-
     member | student | employee | lead | prospect | guest | applicant | borrower | rider | player |
-    tenant | donor | worker
+    tenant | donor | worker | shipment | order | parcel | delivery | package | load | route |
+    trip | ride | flight | loan | claim | ticket | transaction | booking | appointment | visit |
+    session | listing | vehicle | batch | invoice | application | policyholder | household member |
+    pupil | resident | passenger | caller | field plot | animal | job run
   ROI demand: elasticity
   FILLER noun: >-
     data | table | history of | thing | stuff | idea | sense | way | time | performance | kind |
@@ -232,14 +238,14 @@ nouns:
     trade off | comparison | version | variant | alternative | choice | decision | move on |
     step change | horizon | lead time | timeframe | time frame | moment | rest | bit | lot |
     street | road | shelf | market place | tally | stat | statistic | metric | kpi | job |
-    run rate | piece | part | portion | contributor | gap | swing | miss | volume | gm | md | cto |
-    cro | head office | hq | owner | founder | partner | investor | auditor | regulator |
-    vendor rep | agency | consultant | planner | controller | supervisor | foreman | engineer |
-    scientist | procurement | purchasing | sales team | marketing team | pricing team |
-    product team | growth team | committee | leadership team | friend | case study | use case |
-    thing to do | method | tactic | initiative | project plan | effort | push back | concern |
-    worry | doubt | hunch | theory | belief | rumor | rumour | news | update | note to self | ask |
-    favor | favour | request | task | goal post | baseline case | base case | benchmark | readout |
+    run rate | piece | part | portion | contributor | gap | swing | volume | gm | md | cto | cro |
+    head office | hq | owner | founder | partner | investor | auditor | regulator | vendor rep |
+    agency | consultant | planner | controller | supervisor | foreman | engineer | scientist |
+    procurement | purchasing | sales team | marketing team | pricing team | product team |
+    growth team | committee | leadership team | friend | case study | use case | thing to do |
+    method | tactic | initiative | project plan | effort | push back | concern | worry | doubt |
+    hunch | theory | belief | rumor | rumour | news | update | note to self | ask | favor |
+    favour | request | task | goal post | baseline case | base case | benchmark | readout |
     rundown | recap | snapshot | dashboard | spreadsheet | sheet | export | output table | column |
     field | variable | input | parameter | combination | combo | configuration | config | setup |
     set up | package deal | material | ingredient | equipment | machine setting | process |
@@ -250,9 +256,9 @@ nouns:
     chief | head of sales | leader | president | organization | organisation | firm | corporation |
     industry | activity | behavior | behaviour | reaction | shape | pattern | structure | form |
     position | standing | success | total effect size | ballpark figure | rough idea |
-    expectation | visibility | clarity
+    expectation | visibility | clarity | length
   DEPTH: level deep | deep | depth | layer | split deep
-  FILLER: value | level | amount | result | outcome | scenario | number
+  FILLER: value | level | amount | result | outcome | scenario
 
 words:
   IF: >-
@@ -304,7 +310,7 @@ words:
     among the | with respect to | in terms of | regarding | concerning | as for |
     when it comes to | in the case of | around the | over the course of | for the duration of |
     during all of | spanning | covering | belonging to | located in | based in | living in |
-    situated in | served by
+    situated in | served by | all through | through all of | wrt
   "ON": on | upon
   AT: at
   OVER gt: over
@@ -320,7 +326,8 @@ words:
   SINCE: >-
     since the start of | since the beginning of | from the start of | from the beginning of |
     since | starting | starting in | starting from | starting on | beginning | beginning in |
-    on or after | as from | commencing | kicking off
+    on or after | as from | commencing | kicking off | started in | start in | starts in |
+    began in | begins in | kicked in | started on | started from
   AFTER: after | following
   BEFORE: before | prior to | earlier than
   ONWARD: >-
@@ -394,8 +401,8 @@ words:
     one off | one time
   MEAN: average | avg | on average | typical | mean
   GROUP: >-
-    for each | broken down by | broken out by | break down by | break it down by | breakdown by |
-    split by | grouped by | group by | separately for each
+    broken down by | broken out by | break down by | break it down by | breakdown by | split by |
+    grouped by | group by | separately for each
   PER: per | /
   EACH: each
   EVERY: every
@@ -547,7 +554,7 @@ words:
   SHOULD: should | ought to | shall | supposed to
   NEED: have to | has to | must | necessary | would it take | does it take | will it take
   ASK + COUNT: how many
-  COUNT: number of | count of | headcount of
+  COUNT: number of | count of | headcount of | number
   ASK + RATE: >-
     what share of | what percentage of | what percent of | what fraction of | what proportion of |
     what % | what share | what fraction | what proportion
@@ -556,11 +563,13 @@ words:
   WHY: >-
     why | how come | what caused | what drove | what's behind | what is behind | what was behind |
     what's driving | what is driving | what went wrong | what's going on | what is going on |
-    what's up with | what made | what led to | behind | what changed | what explains
+    what's up with | what made | what led to | behind | what changed | what explains |
+    what was going on
   WHAT_HAPPENED: what happened
   UNUSUAL: >-
     unusual | unusually | abnormal | abnormally | weird | odd | strange | suddenly | sharply |
-    so badly | badly | anomalous | unexpectedly
+    so badly | badly | anomalous | unexpectedly | through the roof | off the charts |
+    out of whack
   JUDGED: >-
     good | well | bad | poor | poorly | wrong | close | far off | performed | fared | held up |
     hold up
@@ -575,7 +584,7 @@ words:
     record high | all time high | at its peak | at peak | at most recorded | heaviest
   EXTREME min: >-
     lowest | minimum | smallest | fewest | least | trough | shortest | quietest | slowest |
-    record low | all time low
+    record low | all time low | cheapest
   QUANTILE 0.5: median
   MOST: most | strongest | hardest | move the needle
   TOP: top
@@ -620,7 +629,8 @@ words:
     as a whole | storewide | sitewide | all days included | all included | across the chain |
     across the company | across the business | across the network | network wide | system wide |
     systemwide | citywide | city wide | site wide | store wide | group wide | fleet wide |
-    plant wide | companywide | chainwide | the whole base | blended
+    plant wide | companywide | chainwide | the whole base | blended | global | globally |
+    national | nationally | worldwide | campus wide | portfolio wide | org wide | combined total
   OF_IT: >-
     of it | of that | of this increase | of the increase | of the rise | of the savings |
     of the cost increase
@@ -703,9 +713,9 @@ words:
     meant to | bound to | sure to | happens to be | turned out | ends up | ended up | works out |
     worked out | adds up | comes to | came to | stands at | get us | gets us | got us |
     give us back | buy us | buys us | leave us | leaves us | put us | puts us | take us |
-    takes us | net us | nets us | earn us back | means | asking | asked | listing | listed |
-    reading | guessing | requested | requesting | noting | based | answering | updated | lined up |
-    ranging | enough | almost | nearly | often | soon | clear | important | serious | difficult |
+    takes us | net us | nets us | earn us back | means | asking | asked | listed | reading |
+    guessing | requested | requesting | noting | based | answering | updated | lined up | ranging |
+    enough | almost | nearly | often | soon | clear | important | serious | difficult |
     significant | absolutely | indeed | therefore | thus | hence | highly | extremely | easily |
     properly | slightly off topic | kinda | lol | wow | damn | awesome | excellent | perfect |
     reasonable | sensible | appropriate | proper | correct | fair | safe | smart | obvious |
@@ -716,7 +726,8 @@ words:
     left the rest alone | leave the others alone | leave everyone else alone |
     everyone else unchanged | others unchanged | the others unchanged | the rest stay the same |
     everyone else stays the same | keep everything else the same | is she right | is he right |
-    is that right | are they right | true or false | am i right | is that true | any idea
+    is that right | are they right | true or false | am i right | is that true | any idea |
+    sat on | sat in | humour me | humor me
   ROI demand: elastic
   SET + CONCEPT price: priced
   CONCEPT price + COMPARE gt: >-
@@ -802,6 +813,9 @@ words:
     with and without | with vs without | with versus without | with or without | with vs. without
   DIFFERENCE: difference | differences
   THAN + CURRENT: than forecast | than expected | than planned | than predicted
+  GROUP EACH: for each
+  CONCEPT weight + COMPARE gt: heavier than
+  CONCEPT weight + COMPARE lt: lighter than
 
 # Names for one thing. A spec that uses one gets the others; ~ marks a loose one, which gives none.
 synonyms:
@@ -813,7 +827,7 @@ synonyms:
     units | units sold | unit sales | sales volume | quantity | ~sales | ~volume | ~demand | qty
   revenue: revenue | turnover | ~sales | rev | takings
   profit: profit | ~earnings
-  cost: cost
+  cost: cost | ~bill
   output: >-
     output | generation | production | power | energy | power output | energy output |
     electricity | solar output | solar power | solar generation | power generation | yield
@@ -832,7 +846,7 @@ synonyms:
   holiday: holiday
   workday: workingday | working day | workday
   store: store | shop
-  region: region
+  region: region | geo | geography
   city: city
   state: state
   country: country
@@ -871,7 +885,7 @@ synonyms:
   social: social | social media | paid social
   radio: radio
   margin: margin
-  customer: customer | client
+  customer: customer | client | cust
   channel: channel
   plan: plan
   tenure: tenure
@@ -879,7 +893,7 @@ synonyms:
   occupancy: occupancy
   direct mail: direct mail
   newspaper: newspaper | print
-  fee: fee | charge | fare | bill
+  fee: fee | charge | fare | ~bill
   zone: zone | area | district
   trips: trips | rides | journeys | ridership | rentals
   defect: defects | defect rate | scrap | rejects
@@ -917,6 +931,10 @@ synonyms:
   fertilizer: fertilizer | fertiliser
   attendance: attendance | turnout
   gender: gender | sex
+  weight: weight
+  building: building
+  lighting: lighting | lights
+  late: late | lateness
 
 # How `render` says a question.
 sentences:
