@@ -79,7 +79,8 @@ class Table:
     @cached_property
     def steps(self) -> tuple[list[datetime], int]:
         """With two years of future, and how many of them are past."""
-        assert (timeline := self.catalog.timeline)
+        timeline = self.catalog.timeline
+        assert timeline is not None
         first, last = (datetime.fromisoformat(str(end)) for end in (timeline.first, timeline.last))
         steps, end = [first], last + timedelta(days=740)
         while steps[-1] < end:
@@ -140,6 +141,8 @@ class Table:
             vocabulary_of(self.catalog).spending
         ):
             fields["levers"] = spec.named("lever")  # Only these have a return.
+        if kind == "policy":
+            fields.pop("goal", None)  # The labels were written before a policy had one.
         if kind == "exploration":
             fields.setdefault("goal", "max")
         if kind == "counterfactual" and not fields.get("intervention") and "assume" in fields:

@@ -6,10 +6,18 @@ from typing import Annotated, Any
 import typer
 
 from cfaas.cli.backtests import show_backtest
-from cfaas.cli.display import console, print_json, show_finding, show_result
+from cfaas.cli.display import (
+    console,
+    print_json,
+    show_finding,
+    show_result,
+    show_rows,
+    show_warnings,
+)
 from cfaas.cli.explanations import show_explanation
 from cfaas.cli.options import AsJson, Context, question_fields
-from cfaas.client import Answer, Backtest, Client, Explanation
+from cfaas.cli.targeting import SHOWN
+from cfaas.client import Answer, Backtest, Client, Effects, Explanation, Policy
 from cfaas.client.connection import as_json as json_bytes
 from cfaas.client.progress import fit_progress
 from cfaas.client.questions import result_of
@@ -58,6 +66,14 @@ def _show(result: Any, context: str | None) -> None:
         show_explanation(result, context)
     elif isinstance(result, Backtest):
         show_backtest(result)
+    elif isinstance(result, Effects | Policy):
+        console.print(result.summary, style="bold")
+        show_rows(result.records()[: SHOWN if isinstance(result, Effects) else None])
+        if isinstance(result, Policy):
+            console.print(f"All other rows get {result.default}.")
+        elif result.count > SHOWN:
+            console.print(f"These are the first {SHOWN}. 'cfaas effects --out' writes them all.")
+        show_warnings(result.warnings)
     else:
         show_result(result)
     if result.understood:

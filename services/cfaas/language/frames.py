@@ -5,16 +5,23 @@ The rest must be an outcome and some rows, which the grammar reads as it would i
 
 from typing import Any
 
-from cfaas.language.choices import choose, leave_out
+from cfaas.language.choices import choose
 from cfaas.language.meaning import Meaning, Setting
 from cfaas.language.names import members_of
 from cfaas.language.patterns import Sentence
 from cfaas.language.tokens import Token, Unclear
 from cfaas.messages import say
+from cfaas.schemas.searches import Kind
+
+Read = tuple[Kind, dict[str, Any]] | None
+"""A kind of request and its fields. None if the sentence is of another kind."""
 
 ROWS = ("outcome", "where", "window", "when", "aggregate")
 AHEAD = (*ROWS, "horizon", "assume", "outlook", "within", "ignore")
-_ASKING = "ASK|WOULD|SHOULD|TRY|COUNT|WHICH|EFFECT|FUTURE|LOST|BUDGET|MEASURE|CHANNELS|LEVERS|TOO|ONLY|OVERALL|JUDGED|BETTER|UNUSUAL|EXPLORE|DIFFERENCE"
+_ASKING = (
+    "ASK|WOULD|SHOULD|TRY|COUNT|WHICH|EFFECT|FUTURE|LOST|BUDGET|MEASURE|CHANNELS|LEVERS|TOO"
+    "|ONLY|OVERALL|JUDGED|BETTER|UNUSUAL|EXPLORE|DIFFERENCE"
+)
 _LEADS_ON = (
     "(ARTICLE|ALL|EACH|EVERY|EXCEPT|NOT|<noun>)* (<date>|<relative>|<opens_quantity>|MEMBER|LEVEL"
     "|INPUT|CALENDAR|SPAN|ALL_YEAR|COMPARE|UNIT|ANCHOR)|LABEL"
@@ -102,7 +109,3 @@ class Frame(Sentence):
             doubt = Unclear(self.setting.whole, say("does not name one outcome"), finals)
             fields["outcome"] = choose(doubt, finals)
         return str(fields.get("outcome") or finals[0])
-
-    def leave_out(self, kinds: str, reason: str) -> None:
-        for token in self.take_all(kinds):
-            leave_out(Unclear(token, reason))

@@ -63,11 +63,12 @@ def plain(sentence: Frame) -> None:
             token.kind, token.value = "EXTREME", "max"
     for token in sentence.find("THAN", after="AND ((?!COMMA) ANY)+", before="COMMA"):
         token.kind = "COMPARED"
-    if ages := sentence.find(
-        "NUMBER <range> NUMBER UNIT", after="(?!BETWEEN|FROM) ANY", before="(?!AMID)"
-    ):
-        if ages[-1].value == "y":
-            sentence.replace(ages, [*ages, joined(ages[-1:], "AMID")])
+    if (
+        ages := sentence.find(
+            "NUMBER <range> NUMBER UNIT", after="(?!BETWEEN|FROM) ANY", before="(?!AMID)"
+        )
+    ) and ages[-1].value == "y":
+        sentence.replace(ages, [*ages, joined(ages[-1:], "AMID")])
     for run in iter(
         lambda: sentence.find("SIGN", after="NUMBER UNIT?", before="(?!NUMBER|UNIT NUMBER)"), []
     ):

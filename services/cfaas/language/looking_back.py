@@ -3,14 +3,13 @@
 from typing import Any
 
 from cfaas.language.choices import choose
-from cfaas.language.frames import AHEAD, ROWS, Frame
+from cfaas.language.frames import AHEAD, ROWS, Frame, Read
 from cfaas.language.patterns import joined
 from cfaas.language.periods import CalendarClock, earlier, needed, usual_horizons
 from cfaas.language.phrases import quantity_of
 from cfaas.language.tokens import Token, Unclear
 from cfaas.messages import say
 
-Read = tuple[str, dict[str, Any]] | None
 _MOVED = "WHY|BETTER|WHAT_HAPPENED|UP|DOWN|CHANGE|EXTREME|UNUSUAL|ROI|USE|MOST|BEST|SET|JUDGED"
 
 
@@ -148,7 +147,10 @@ def contribution(frame: Frame) -> Read:
             say("is no lever, so it has no return"),
             frame.vocabulary.spec.named("lever"),
         )
-    idle = "ROI|BEST|MOST|EXTREME|UP|DOWN|YIELD|USE|CHANGE|CONTRAST|VERSUS|RATE|RANK|SUM|ALL|PER (?!LABEL|SPAN)|OR"
+    idle = (
+        "ROI|BEST|MOST|EXTREME|UP|DOWN|YIELD|USE|CHANGE|CONTRAST|VERSUS|RATE|RANK|SUM|ALL|PER"
+        " (?!LABEL|SPAN)|OR"
+    )
     frame.take_all("PERCENT|UNIT", after="(?!NUMBER|TENS|MAGNITUDE) ANY", before="(?!NUMBER)")
     is_elasticity = any(cue.value for cue in frame.all("ROI"))
     fields = frame.rest(idle, AHEAD)
@@ -203,6 +205,9 @@ def backtest(frame: Frame) -> Read:
         fields["horizon"] = choose(doubt, usual_horizons(clock))
     frame.take_all("MEAN", before="FORECAST? ACCURACY")
     frame.take_all("NUMBER", after="ACCURACY")
-    idle = "WHAT_HAPPENED|ACCURACY|JUDGED|FORECAST|BEST|USE|AHEAD|ORIGINS|UP|DOWN|CURRENT|RATE|CONTRAST|VERSUS|THAN"
+    idle = (
+        "WHAT_HAPPENED|ACCURACY|JUDGED|FORECAST|BEST|USE|AHEAD|ORIGINS|UP|DOWN|CURRENT|RATE"
+        "|CONTRAST|VERSUS|THAN"
+    )
     frame.take_all("IN? RECENT", before="(?!NUMBER|SPAN|TENS)")
     return "backtest", frame.rest(idle, ("outcome", "where", "when", "aggregate")) | fields

@@ -126,7 +126,10 @@ _SPELLINGS: list[tuple[str, Callable[..., list[Sense]]]] = [
         _chinese_day,
     ),
     (
-        r"(?:p([0-9]{2})(?![0-9a-z])|([0-9]{1,2})(?:st|nd|rd|th) percentile|第?([0-9]{1,2})[%百]?分位数?)",
+        (
+            r"(?:p([0-9]{2})(?![0-9a-z])|([0-9]{1,2})(?:st|nd|rd|th) percentile"
+            r"|第?([0-9]{1,2})[%百]?分位数?)"
+        ),
         lambda *said: [Sense("QUANTILE", int("".join(filter(None, said))) / 100)],
     ),
     (r"(?<=[0-9])(?:m|mil|mio)\b(?!/)", lambda: [Sense("MAGNITUDE", 1e6)]),

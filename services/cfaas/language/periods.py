@@ -376,9 +376,8 @@ def place(said: Token, clock: Clock | None, future: bool) -> dict[str, Any]:
             period.is_named
             and period.span in ("w", *_MONTHS)
             and isinstance(timeline, CalendarClock)
-        ):
-            if coming := timeline.coming(period.span):
-                return coming
+        ) and (coming := timeline.coming(period.span)):
+            return coming
         if period.shape in ("horizon", "lasting"):
             return {"horizon": timeline.length(period.count, period.span)}
         return timeline.place(said, future)

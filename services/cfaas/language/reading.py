@@ -21,7 +21,7 @@ from cfaas.messages import ITEMS, prefer, request_language, say, translate
 from cfaas.schemas.answer import Language
 from cfaas.schemas.catalog import Catalog
 from cfaas.schemas.question import Question
-from cfaas.schemas.searches import SCHEMAS
+from cfaas.schemas.searches import SCHEMAS, Kind
 
 MAX_LENGTH = 2000
 """After tidying, which spells some single characters out as whole words."""
@@ -39,7 +39,7 @@ _ONLY_ROWS = {"business_context", "language", "deadline_ms", "where", "when"}
 _NO_ANCHORS = events_of(())
 KINDS = {schema: kind for kind, schema in SCHEMAS.items()}
 
-Check = Callable[[str, dict[str, Any]], bool]
+Check = Callable[[Kind, dict[str, Any]], bool]
 """Whether a request of some kind would be answered."""
 
 
@@ -47,7 +47,7 @@ Check = Callable[[str, dict[str, Any]], bool]
 class Request:
     """What a sentence calls for: the kind of request, and its body, which has no `query`."""
 
-    kind: str
+    kind: Kind
     fields: dict[str, Any]
 
 
@@ -86,7 +86,7 @@ def suggestion(
 
 
 class _Reader:
-    def __init__(self, asked: Question, catalog: Catalog, anchors: Events, kind: str | None):
+    def __init__(self, asked: Question, catalog: Catalog, anchors: Events, kind: Kind | None):
         """`kind` is that of the route that was asked, if it has one."""
         self.asked, self.catalog, self.anchors, self.kind = asked, catalog, anchors, kind
         self.query = tidy(asked.query or "")
@@ -137,7 +137,7 @@ class _Reader:
             said["outcome"] = choose(doubt, vocabulary.finals)
         return Request(kind, self._merged(kind, said, given))
 
-    def _merged(self, kind: str, said: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
+    def _merged(self, kind: Kind, said: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
         if given.keys() & {"window", "horizon"}:  # Each stands in place of the other.
             said = {name: its for name, its in said.items() if name not in ("window", "horizon")}
         if "outcome" in given:
@@ -148,10 +148,7 @@ class _Reader:
             }
         fields = said | given
         try:
-            if schema := SCHEMAS.get(kind):  # type: ignore[call-overload]
-                schema.model_validate(
-                    {n: its for n, its in fields.items() if n != "per" or n in schema.model_fields}
-                )
+            SCHEMAS[kind].model_validate(fields)
         except ValidationError as error:
             reason = say("makes no valid question: {error}", error=error.errors()[0]["msg"])
             raise Unclear(self.whole, reason) from None

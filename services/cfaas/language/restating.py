@@ -1,4 +1,4 @@
-"""Says a request back in one sentence: what is changed, in total or for each row, where and when."""
+"""Says a request back in a sentence: what changes, in total or for each row, where and when."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -47,7 +47,7 @@ _ASKS = {
     "exploration": template("Which of {levers} does most to make {outcome} {goal}, {rows}{rest}?"),
     "sweep": template("What is {outcome} in each scenario, {rows}{rest}?"),
     "effects": template("Whose {outcome} changes, and by how much, {rows}{rest}?"),
-    "policy": template("Who should get {levers}, judged by {outcome}, {rows}{rest}?"),
+    "policy": template("Who should get {levers} to make {outcome} {goal}, {rows}{rest}?"),
     "explanation": template("Why does {outcome}, {rows}, differ from {reference}{rest}?"),
     "backtest": template("How well was {outcome} forecast {ahead} ahead, {rows}{rest}?"),
 }

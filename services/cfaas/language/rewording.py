@@ -53,7 +53,7 @@ class _Reworded(BaseModel):
 def prompt(query: str, catalog: Catalog) -> dict[str, Any]:
     """A chat completion's `messages` and `response_format`. They hold no value from any row."""
     spec = catalog.spec
-    columns = dict.fromkeys(spec.entities, {"role": "label"}) | {
+    columns = {name: {"role": "label"} for name in spec.entities} | {
         name: its.model_dump(include={"role", "unit", "aliases"}, exclude_defaults=True)
         for name, its in spec.variables.items()
     }

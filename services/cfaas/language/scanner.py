@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import pairwise, takewhile
+from itertools import pairwise
 
-from cfaas.language.choices import choose, leave_out
+from cfaas.language.choices import choose
 from cfaas.language.lexicon import ATOM, SYNONYMS, WORDS
+from cfaas.language.mending import LEVELS, NAMES, column_of, mend, unknown
 from cfaas.language.names import Levers
 from cfaas.language.numerals import spellings
 from cfaas.language.patterns import Sentence
@@ -15,8 +16,6 @@ from cfaas.messages import say
 
 _UNKNOWN = (Sense("UNKNOWN"),)
 _COST_OF_UNKNOWN = 1000
-_NAMES = ("INPUT", "OUTCOME", "LABEL")
-_LEVELS = ("LEVEL", "MEMBER")
 _VALUE_VERBS = {"SKIP", "IS", "SET", "CHANGE"}
 _BEFORE_LEVEL = _VALUE_VERBS | {"NOT", "USE", "TO", "FROM", "VERSUS", "AND", "OR", "COMMA"}
 """What may stand between a column's name and its level."""
@@ -35,27 +34,14 @@ _BEFORE_CONCEPT = _VALUE_VERBS | {
 """What may stand between a variable's name and a word that says it again."""
 _CLAUSE_END = re.compile(rf"[的时且并或]|[^{HAN}a-z0-9 ]| *$| +[^a-z0-9]")
 _VERBS = {"SET", "CHANGE", "STOP", "USE", "EFFECT", "MEASURE", "ROI", "TRY", "TARGET", "NEED"}
-_KEPT = {*_LEVELS, "UP", "DOWN", "NOT", "NUMBER", "PER", "SUM", "MEAN", "EXTREME", "STOP", "RATE"}
+_KEPT = {*LEVELS, "UP", "DOWN", "NOT", "NUMBER", "PER", "SUM", "MEAN", "EXTREME", "STOP", "RATE"}
 _IDLE = ("FILLER", "SKIP", "USE", "MEASURE", "ROWS", "THING")
-_ENDS_CLAUSE = ("AND", "COMMA", "IF")
-_SUBJECTS = {*_NAMES, *_LEVELS, "SEVERAL", "CONCEPT", "ANCHOR", "CHANNELS"}
-_REPORTS = {
-    "wants",
-    "asks",
-    "asked",
-    "asking",
-    "says",
-    "thinks",
-    "suggests",
-    "suggested",
-    "wonders",
-}
 _MEASURES = {"PERCENT", "UNIT", "POINTS", "TIMES", "SPAN"}
 
 
 def scan(query: str, vocabulary: Vocabulary, events: Events) -> list[Token]:
     """The tokens of a tidied query. Every character belongs to one, or the query is refused."""
-    tokens = _mended(segment(fold(query), vocabulary, events), query, vocabulary)
+    tokens = mend(segment(fold(query), vocabulary, events), query, vocabulary)
     _wake_shy_levels(tokens, query, vocabulary)
     _absorb_pieces(tokens, vocabulary)
     _wake_verbs(tokens, vocabulary)
@@ -66,13 +52,13 @@ def scan(query: str, vocabulary: Vocabulary, events: Events) -> list[Token]:
         if (
             previous == "NOT"
             and token.text in events.entries
-            and not (has_object or token.kind in _NAMES)
+            and not (has_object or token.kind in NAMES)
         ):
             # "Without the drop" means an anchor, and "did not drop the price" does not.
             token.mean(Sense("ANCHOR", events.entries[token.text]))
         elif token.kind in _VERBS and index and _is_a_noun(token, tokens[index - 1], vocabulary):
             token.mean(vocabulary.contested[token.text])
-        elif token.kind in _NAMES and previous in ("LAST", "RECENT", "NEXT", "THIS", "NUMBER"):
+        elif token.kind in NAMES and previous in ("LAST", "RECENT", "NEXT", "THIS", "NUMBER"):
             # A column may be called month, and "last month" is still a date.
             common = WORDS.entries.get(token.text, _UNKNOWN)[0]
             if common.kind == "SPAN":
@@ -86,44 +72,13 @@ def scan(query: str, vocabulary: Vocabulary, events: Events) -> list[Token]:
         elif token.kind == "SEVERAL":
             token.mean(_choose(token, tokens[max(index - 3, 0) : index + 2], vocabulary))
         elif _is_unknown_label(token, query):
-            raise _unknown(tokens[index:], query, vocabulary)
+            raise unknown(tokens[index:], query, vocabulary)
     return _joined_names(tokens, vocabulary)
-
-
-def _mended(tokens: list[Token], query: str, vocabulary: Vocabulary) -> list[Token]:
-    """Spells families out. An unknown word is taken for a near name, or left out, to suggest."""
-    mended: list[Token] = []
-    reached = 0
-    for index, token in enumerate(tokens):
-        if token.start < reached:
-            continue
-        senses = [Sense(*(("SKIP",) if token.kind == "FILLER" else (token.kind, token.value)))]
-        if token.kind == "FAMILY":
-            column, levels = token.value
-            each = [[Sense("AND"), Sense("MEMBER", (column, level))] for level in levels]
-            senses = [sense for pair in each for sense in pair][1:]
-        elif senses == [("ROWS", "some")] and not vocabulary.is_of_everyone(token.text):
-            leave_out(Unclear(token, say("names rows that this table does not have")))
-        elif token.kind == "FILLER" and token.value and _may_be_a_variable(tokens, index):
-            leave_out(Unclear(token, say("names no variable"), vocabulary.spec.variables))
-        elif (
-            token.kind == "UNKNOWN" and _spells_out(token, tokens[index + 1 :][:1], vocabulary)
-        ) or (token.kind == "UNKNOWN" and _is_a_person(tokens, index, query)):
-            senses = [Sense("SKIP")]
-        elif token.kind == "UNKNOWN":
-            doubt = _unknown(tokens[index:], query, vocabulary)
-            near = vocabulary.alike(fold(query[doubt.start : doubt.end]))
-            meant, reached = choose(doubt, [*near, None]), doubt.end
-            if meant is None:
-                leave_out(doubt)
-            senses = [meant or Sense("SKIP")]
-        mended += [Token(*sense, token.start, token.end, token.text) for sense in senses]
-    return mended
 
 
 def _wake_verbs(tokens: list[Token], vocabulary: Vocabulary) -> None:
     """ "If we had called them" speaks of the lever `welcome_call`, if nothing else does."""
-    named = {_column(token) for token in tokens}
+    named = {column_of(token) for token in tokens}
     for token in tokens:
         lever = vocabulary.doings.get(token.text) if token.kind == "USE" else None
         if lever and lever not in named:
@@ -135,9 +90,9 @@ def _wake_verbs(tokens: list[Token], vocabulary: Vocabulary) -> None:
 def _absorb_pieces(tokens: list[Token], vocabulary: Vocabulary) -> None:
     """Beside a level or a name, another word of that name is more of it: "Standard rooms"."""
     for one, other in [*pairwise(tokens), *pairwise(tokens[::-1])]:
-        column = _column(one)
-        is_piece = (other.text, column) in vocabulary.pieces and _column(other) != column
-        is_whole = other.kind in _NAMES and other.text == key(other.value)
+        column = column_of(one)
+        is_piece = (other.text, column) in vocabulary.pieces and column_of(other) != column
+        is_whole = other.kind in NAMES and other.text == key(other.value)
         if (
             is_piece
             and other.kind not in _KEPT
@@ -147,40 +102,12 @@ def _absorb_pieces(tokens: list[Token], vocabulary: Vocabulary) -> None:
             other.mean(Sense("SKIP"))
 
 
-def _may_be_a_variable(tokens: list[Token], index: int) -> bool:
-    """Whether an idle noun has a figure to itself, as in "and cut the size by 5%"."""
-    kinds = set()
-    for side in (reversed(tokens[:index]), tokens[index + 1 :]):
-        kinds |= {one.kind for one in takewhile(lambda t: t.kind not in _ENDS_CLAUSE, side)}
-    return bool(
-        kinds & {"UP", "DOWN", "FACTOR", "STOP"}
-        and kinds & {"PERCENT", "FACTOR", "STOP", "BY"}
-        and kinds.isdisjoint(_SUBJECTS)
-    )
-
-
-def _spells_out(token: Token, following: list[Token], vocabulary: Vocabulary) -> bool:
-    """Whether it is a word that the next name cuts short: "electricity cost" for `elec_cost`."""
-    columns = {_column(one) for one in following}
-    return any(
-        (token.text[:cut], column) in vocabulary.pieces for column in columns for cut in (3, 4, 5)
-    )
-
-
-def _is_a_person(tokens: list[Token], index: int, query: str) -> bool:
-    """Whoever wants to know, as in "Dana asks", is no part of the question."""
-    following = next((one for one in tokens[index + 1 : index + 3] if one.kind != "IS"), None)
-    is_reporting = following is not None and following.text in _REPORTS
-    is_first = all(one.kind in ("SKIP", "FILLER") for one in tokens[:index])
-    return is_reporting and is_first and query[tokens[index].start].isupper()
-
-
 def _joined_names(tokens: list[Token], vocabulary: Vocabulary) -> list[Token]:
     """Two words of one name are one token, and "marketing" beside no channel is all of them."""
     kept: list[Token] = []
     for token in tokens:
         last = kept[-1] if kept else None
-        if last and token.kind in _NAMES and (last.kind, last.value) == (token.kind, token.value):
+        if last and token.kind in NAMES and (last.kind, last.value) == (token.kind, token.value):
             last.end = token.end
         else:
             kept.append(token)
@@ -265,12 +192,6 @@ def _following(tokens: list[Token], index: int) -> list[Token]:
     ][:1]
 
 
-def _column(token: Token) -> str | None:
-    if token.kind in _LEVELS:
-        return str(token.value[0])
-    return token.value if token.kind in _NAMES else None
-
-
 def _wake_shy_levels(tokens: list[Token], query: str, vocabulary: Vocabulary) -> None:
     """Reads "store 3", "mens email" and "in the US" as levels."""
     for index, token in enumerate(tokens):
@@ -279,9 +200,9 @@ def _wake_shy_levels(tokens: list[Token], query: str, vocabulary: Vocabulary) ->
         if not owners or (token.kind == "NUMBER" and after and after[0].kind in _MEASURES):
             continue
         leading = reversed(tokens[max(index - 6, 0) : index])
-        passed = _BEFORE_LEVEL - {"AND", "COMMA"} if token.kind in _NAMES else _BEFORE_LEVEL
+        passed = _BEFORE_LEVEL - {"AND", "COMMA"} if token.kind in NAMES else _BEFORE_LEVEL
         before = next((other for other in leading if other.kind not in passed), None)
-        beside = [_column(other) for other in [*([before] if before else []), *after]]
+        beside = [column_of(other) for other in [*([before] if before else []), *after]]
         written = query[token.start : token.end]
         is_proper = written in vocabulary.spellings and written != token.text
         is_proper &= token.start > 0 or written[1:] != token.text[1:] or not query[1:2].isascii()
@@ -290,7 +211,7 @@ def _wake_shy_levels(tokens: list[Token], query: str, vocabulary: Vocabulary) ->
         if token.kind in ("ARTICLE", "IN", "ON", "OR", "AT") and not is_proper:
             # These words stand beside names all the time, so they must follow their own column's.
             columns = columns if index and tokens[index - 1].value in columns else []
-        if not columns and (is_place or (is_proper and token.kind not in _NAMES)):
+        if not columns and (is_place or (is_proper and token.kind not in NAMES)):
             columns = list(owners)
         senses = [vocabulary.level_sense(column, owners[column]) for column in columns]
         if senses:
@@ -351,19 +272,19 @@ def _is_discounting(token: Token, rest: list[Token]) -> bool:
 def _choose(token: Token, neighbours: list[Token], vocabulary: Vocabulary) -> Sense:
     """Of a word's meanings, the level whose column is named beside it."""
     senses: list[Sense] = token.value
-    beside = {_column(other) for other in neighbours}
-    chosen = [sense for sense in senses if sense.kind in _LEVELS and sense.value[0] in beside]
+    beside = {column_of(other) for other in neighbours}
+    chosen = [sense for sense in senses if sense.kind in LEVELS and sense.value[0] in beside]
     if len(chosen) == 1 or all(sense.kind == "UNIT" for sense in senses):
         return (chosen or senses)[0]
     # "Paid" in "paid search" is a part of several names, and its neighbour says which.
     if (
-        len(same := [sense for sense in senses if sense.kind in _NAMES and sense.value in beside])
+        len(same := [sense for sense in senses if sense.kind in NAMES and sense.value in beside])
         == 1
     ):
         return same[0]
     if {sense.value for sense in senses} == set(vocabulary.spending):  # "Ad spend."
         return Sense("CHANNELS", "all")
-    names = [" ".join(map(str, v)) if kind in (*_LEVELS, "FAMILY") else v for kind, v in senses]
+    names = [" ".join(map(str, v)) if kind in (*LEVELS, "FAMILY") else v for kind, v in senses]
     options = [sense for sense in senses if sense.kind != "FAMILY"]
     return choose(Unclear(token, say("has more than one reading"), names), options)
 
@@ -375,15 +296,3 @@ def _is_unknown_label(token: Token, query: str) -> bool:
         re.search(r"(^|[.?!:] )$", query[: token.start]) and query[token.end :][:1] == " "
     )
     return is_capital and not opens_sentence and not query.isupper()
-
-
-def _unknown(rest: list[Token], query: str, vocabulary: Vocabulary) -> Unclear:
-    start, end = rest[0].start, rest[0].end
-    for token in rest[1:]:
-        if token.kind != "UNKNOWN":
-            break
-        end = token.end
-    tail = re.compile(rf"(?<![{HAN}])[^\W{HAN}]*").match(query, end)
-    end = tail.end() if tail else end
-    part = Token("UNKNOWN", None, start, end)
-    return Unclear(part, say("is not understood"), vocabulary.nearest(fold(query[start:end])))

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from cfaas.language.frames import Frame
+from cfaas.language.frames import Frame, Read
 from cfaas.language.idioms import as_what_if
 from cfaas.language.meaning import Meaning
 from cfaas.language.patterns import Sentence, joined
@@ -15,10 +15,13 @@ from cfaas.messages import say
 MOST_VALUES = 50
 _ITEM = "<quantity>"
 _LIST = f"{_ITEM} ((<joiner>+|VERSUS) {_ITEM}){{2,}}|{_ITEM} OR {_ITEM}"
-_RANGE = f"(FROM|BETWEEN)? {_ITEM} TRY? (<range>|AND) {_ITEM} COMMA? (BY {_ITEM}|(IN|BY|AT|WITH)? ((STRIDE|EACH) OF? {_ITEM} STRIDE?|{_ITEM} STRIDE))"
+_RANGE = (
+    f"(FROM|BETWEEN)? {_ITEM} TRY? (<range>|AND) {_ITEM} COMMA? (BY {_ITEM}|(IN|BY|AT|WITH)?"
+    f" ((STRIDE|EACH) OF? {_ITEM} STRIDE?|{_ITEM} STRIDE))"
+)
 
 
-def read_sweep(frame: Frame) -> tuple[str, dict[str, Any]] | None:
+def read_sweep(frame: Frame) -> Read:
     """Each value is read in the list's place, so that it means what it would alone."""
     for token in frame.find(
         "SPAN", after="<ends_quantity>|IN", before="OF <quantity>|<stop>|OUTCOME"

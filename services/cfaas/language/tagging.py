@@ -105,7 +105,10 @@ _RULES = [
     _rule(
         "NUMBER",
         "YEAR",
-        after="<ends_quantity> OFF|START|COMMA|IF|ASK|WOULD|OUTCOME|MEMBER|ANCHOR|ON|OVER|SPAN|SUM|MEAN|(ALL|SPAN) OF?",
+        after=(
+            "<ends_quantity> OFF|START|COMMA|IF|ASK|WOULD|OUTCOME|MEMBER|ANCHOR|ON|OVER|SPAN"
+            "|SUM|MEAN|(ALL|SPAN) OF?"
+        ),
         before="(?!<measure>|<direction>|ON)",
         test=_is_table_year,
     ),

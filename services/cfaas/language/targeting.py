@@ -4,8 +4,8 @@ from typing import Any
 
 from cfaas.language.changes import off_level
 from cfaas.language.choices import choose
-from cfaas.language.deciding import take_goal
-from cfaas.language.frames import AHEAD, ROWS, Frame
+from cfaas.language.deciding import goal_for, take_goal
+from cfaas.language.frames import AHEAD, ROWS, Frame, Read
 from cfaas.language.idioms import as_what_if
 from cfaas.language.meaning import Meaning
 from cfaas.language.patterns import Sentence, joined
@@ -13,8 +13,10 @@ from cfaas.language.phrases import quantity_of
 from cfaas.language.tokens import Token, Unclear
 from cfaas.messages import say
 
-Read = tuple[str, dict[str, Any]] | None
-_WHO = "(WHICH|ASK) OF? (?!LABEL MEMBER)(MEMBER|LEVEL)? (ROWS|LABEL|THING) ((AND|PER) LABEL)*|WHICH INPUT ROWS|WHO"
+_WHO = (
+    "(WHICH|ASK) OF? (?!LABEL MEMBER)(MEMBER|LEVEL)? (ROWS|LABEL|THING) ((AND|PER) LABEL)*"
+    "|WHICH INPUT ROWS|WHO"
+)
 _MOST_IN_RULES = 50
 """A column with more levels names the rows themselves, and makes no rule."""
 _RANKED = "MOST|BEST|EXTREME|RANK|RESPOND"
@@ -57,7 +59,10 @@ def policy(frame: Frame) -> Read:
     ):
         own["depth"] = int(next(token.value for token in run if token.kind == "NUMBER"))
     lead = "(IF|WITH|AND|ASSUME|WOULD|ONLY|USE|TARGET|BUDGET|IN|TO|COMPARE|TOP|SET|CAPACITY|OF|IS)*"
-    caps = "(ONLY|TOP|COMPARE|CAPACITY|BUDGET|WHICH|WITH|USE|TARGET) (USE|TARGET|IN|TO|OF|IS|INPUT|CHANGE|SET|WOULD|LEVEL)*"
+    caps = (
+        "(ONLY|TOP|COMPARE|CAPACITY|BUDGET|WHICH|WITH|USE|TARGET) (USE|TARGET|IN|TO|OF|IS"
+        "|INPUT|CHANGE|SET|WOULD|LEVEL)*"
+    )
     said = frame.find(
         "<quantity>", after=f"(?!INPUT|ROWS|IS) ANY {caps}", before="(?!SPAN|NUMBER|OR_SO)"
     )
@@ -87,14 +92,18 @@ def policy(frame: Frame) -> Read:
         own["options"] = [
             one for one in [*levels, *(level for _, level in options)] if one is not None
         ]
-    take_goal(frame)
+    way = take_goal(frame)
     fields = frame.rest(
-        f"{_RANKED}|TARGET|RULES|USE|WORTH|WHO|OR|RATE|USING|SET|CHANGE|CAPACITY|WHERE (?!INPUT)|UP|DOWN",
+        (
+            f"{_RANKED}|TARGET|RULES|USE|WORTH|WHO|OR|RATE|USING|SET|CHANGE|CAPACITY|WHERE"
+            " (?!INPUT)|UP|DOWN"
+        ),
         ROWS,
     )
     if said:
         own["capacity"] = _capacity(said, fields, frame)
-    return "policy", fields | own | {"lever": lever}
+    own |= {"lever": lever, "goal": goal_for(frame, way, fields)}
+    return "policy", fields | own
 
 
 def _capacity(said: list[Token], fields: dict[str, Any], frame: Frame) -> int:
@@ -142,7 +151,8 @@ def effects(frame: Frame) -> Read:
     if top := [
         t for t in [*run, *frame.take("TOP NUMBER", before="(?!PERCENT)")] if t.kind == "NUMBER"
     ]:
-        own["limit"] = int(top[0].value)
+        reason = say("asks for the top rows, and effects come for all rows, to be sorted")
+        choose(Unclear(top[0], reason), [None])
     frame.take_all("WHO|WHERE|THAT|WITH", after="START")
     frame.take_all("COMPARE|ROWS|OR_SO", before="END|COMMA")
     frame.take_all(f"{_RANKED}|ROI|INDIVIDUAL|WHICH|EFFECT|WOULD|ASK|SHOULD|COUNT|RATE|LOST")

@@ -10,10 +10,8 @@ from typing import Any
 from cfaas import engine, telemetry
 from cfaas.engine.explanations import StoredForecast, period_of
 from cfaas.engine.ports import EventWeights
-from cfaas.errors import InvalidInput
 from cfaas.language import KINDS, restate, route, understand
 from cfaas.memory.retrieval import Memory
-from cfaas.messages import say
 from cfaas.runtime.access import Caller
 from cfaas.runtime.service import Answering, Service
 from cfaas.schemas.accounts import Quotation
@@ -110,11 +108,7 @@ def route_question(fitted: engine.Fitted, memory: Memory, asked: Question) -> tu
     check = partial(is_answerable, fitted, memory)
     with telemetry.stage("parse"):
         request, language = route(asked, fitted.shown_catalog, memory.words, check)
-    for kind, schema in SCHEMAS.items():
-        if kind == request.kind:
-            return kind, validate(schema, request.fields | {"language": language})
-    detail = say("This server does not answer requests of the kind '{kind}'.", kind=request.kind)
-    raise InvalidInput(detail, pointer="/query")
+    return request.kind, validate(SCHEMAS[request.kind], request.fields | {"language": language})
 
 
 async def routed(

@@ -1,6 +1,7 @@
 from collections import Counter
 
 from benchmarks.language import grade, questions
+from benchmarks.sentences import graded
 from cfaas.language.tokens import has_han
 
 
@@ -15,6 +16,13 @@ def test_nine_in_ten_labelled_questions_are_understood_and_none_is_misread(known
     assert counts["understood"] >= 0.9 * (counts["understood"] + counts["refused"])
     assert len(rows) >= 200
     assert sum(has_han(row["query"]) for row in rows) >= len(rows) / 2
+
+
+def test_the_blind_sets_are_read_no_worse_than_when_they_were_last_mended():
+    counts = Counter(result for name in ("set1", "set2", "set3") for _, result, _ in graded(name))
+    assert counts["understood"] >= 435
+    assert counts["rightly refused"] == 42
+    assert counts["misread"] <= 14  # Labels that differ from the manual, such as for "last week".
 
 
 def test_the_scorer_catches_a_dropped_qualifier_and_a_wrong_number(known):

@@ -65,6 +65,14 @@ def test_what_is_open_is_asked_with_its_readings_ranked(table, query, meant):
     assert all(has_han(one["text"]) == has_han(query) for one in offered)
 
 
+@pytest.mark.parametrize(
+    ("query", "goal"),
+    [("Who should get the call?", "max"), ("Who should get the call to minimise renewals?", "min")],
+)
+def test_a_policy_takes_its_goal_from_the_words_or_the_outcome(query, goal):
+    assert read(TABLES["gyms"], query).fields["goal"] == goal
+
+
 def test_a_suggestion_says_which_words_it_leaves_out():
     (offered,) = refusal_of(TABLES["gyms"], "cut the fee 10% for wealthy members")["suggestions"]
     assert offered["text"].startswith("Leaving out 'wealthy'")
