@@ -25,8 +25,8 @@ def breakdown(
     ]
     for part in parts:
         for said in part.says("EACH_ROW"):
-            if (meant := _nearest(said, part)) is not None and meant in changes:
-                meant.each = meant.each or (1 if said.start >= meant.end else None)
+            if before := [one for one in changes if one.part is part and one.end <= said.start]:
+                before[-1].each = before[-1].each or 1
             elif not any(change.part is part for change in changes):
                 reason = say("asks for a breakdown by no column of this table")
                 column = choose(Unclear(said, reason), [*entities, None])

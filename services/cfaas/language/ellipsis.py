@@ -33,10 +33,10 @@ def restore(statements: list[Statement], vocabulary: Vocabulary) -> None:
             other.target = next(
                 (s.target for s in earlier[::-1] if vocabulary.role(s.target) == "lever"), ""
             )
-            for named in earlier:  # The bare name only said what "it" is.
-                is_bare = not (named.has_value or named.denial or named.verb or named.is_placed)
-                if named.target == other.target and is_bare and other.verb == "STOP":
-                    named.part.statements.remove(named)
+            for one in earlier:  # The bare name only said what "it" is.
+                is_bare = not (one.has_value or one.denial or one.verb or one.is_placed)
+                if one.target == other.target and is_bare and other.verb == "STOP":
+                    one.part.statements = [s for s in one.part.statements if s is not one]
         is_loose = not (other.target or other.anchors or other.mood == "ASK")
         if is_loose and (named := _last_named(statements, other)):
             _repeat_target(named, other)

@@ -28,16 +28,11 @@ def plain(sentence: Frame) -> None:
     for token in sentence.find("VERSUS", after="START"):
         token.kind = "CONTRAST" if token.text == "对比" else "VERSUS"
     clock = sentence.setting.clock
-    for token in sentence.all("SPAN", "FREE"):
-        following = sentence.tokens[sentence.index(token) + 1 :][:1]
-        if token.kind == "FREE":
-            if [
-                sentence.vocabulary.kind(one.value) for one in following if one.kind == "INPUT"
-            ] == ["number"]:
-                token.kind, token.value = "NUMBER", 0.0
-        elif token in sentence.find("SPAN", after="(?!<relative>) ANY NUMBER"):
-            if token.value in ("s", "m") and not (clock and (steps_in(clock, 1, "h") or 0) > 1):
-                token.kind = "UNIT"  # "A wait of 3 minutes."
+    if (run := sentence.find("FREE INPUT")) and sentence.vocabulary.kind(run[1].value) == "number":
+        run[0].kind, run[0].value = "NUMBER", 0.0
+    for token in sentence.find("SPAN", after="(?!<relative>) ANY NUMBER"):
+        if token.value in ("s", "m") and not (clock and (steps_in(clock, 1, "h") or 0) > 1):
+            token.kind = "UNIT"  # "A wait of 3 minutes."
     for token in sentence.find("FRACTION", before="MAGNITUDE"):  # "Half a million."
         token.kind = "NUMBER"
     sentence.take_all("<direction>", after="(WHEN|WHERE) INPUT", before="COMPARE <quantity>")
@@ -77,11 +72,11 @@ def plain(sentence: Frame) -> None:
     for token in sentence.all("SIGN"):
         following = sentence.tokens[sentence.index(token) + 1 :][:3]
         kinds = [one.kind for one in following]
-        is_join = kinds[:1] and kinds[0] not in ("NUMBER", "UNIT", "TENS", "FRACTION")
-        is_join = is_join or (
-            kinds[1:] in (["PERCENT", "INPUT"],) and sentence.find("ON|OFF|LEVEL", before="SIGN")
+        is_before_word = kinds and kinds[0] not in ("NUMBER", "UNIT", "TENS", "FRACTION")
+        is_listed = kinds[1:] == ["PERCENT", "INPUT"] and sentence.find(
+            "ON|OFF|LEVEL", before="SIGN"
         )
-        if token.value > 0 and is_join:
+        if token.value > 0 and (is_before_word or is_listed):
             token.kind = "AND"
     sentence.take_all("OF_IT", after="OUTCOME|MEASURE|COUNT")
     sentence.take_all(

@@ -40,8 +40,8 @@ def _is_puzzled(frame: Frame) -> bool:
     """ "What happened?" and "was anything unusual?" ask why, unless something is supposed."""
     is_asked = frame.find("WHAT_HAPPENED", after="START|COMMA|AND") or frame.find("UNUSUAL")
     how = [token for token in frame.all("WOULD") if token.value == "how"]  # 怎么涨了
-    is_asked = is_asked or (how and frame.setting.is_past and frame.all("UP", "DOWN"))
-    return bool(is_asked) and not frame.all("IF", "INPUT", "LEVEL", "ANCHOR")
+    has_moved = how and frame.setting.is_past and frame.all("UP", "DOWN")
+    return bool(is_asked or has_moved) and not frame.all("IF", "INPUT", "LEVEL", "ANCHOR")
 
 
 def _take_reference(frame: Frame) -> list[Token]:
@@ -57,9 +57,8 @@ def _take_reference(frame: Frame) -> list[Token]:
         after="(UP|DOWN|CHANGE|WHY) (<place>? OUTCOME)?",
         before="<date>|NUMBER",
     )
-    if moved and choose(
-        Unclear(joined(moved), say("could be one period, or two to compare")), [True, False]
-    ):
+    reason = say("could be one period, or two to compare")
+    if moved and choose(Unclear(joined(moved), reason), ["two", "one"]) == "two":
         frame.replace(moved, [])
         return moved[1:-1]
     ends = "COMMA|DASH WHY|END|UP|DOWN|WHY|OUTCOME|ASK|WOULD"

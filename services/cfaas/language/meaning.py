@@ -99,7 +99,9 @@ class Meaning:
             for said in part.says("MEMBERS"):
                 test = among(said.value.values, said.value.excluded)
                 limits.append(Limit(said.value.column, test, part, said))
-            limits += [Limit(*said.value, part, said) for said in part.says("CALENDAR")]
+            limits += [
+                Limit(said.value[0], said.value[1], part, said) for said in part.says("CALENDAR")
+            ]
             for said in part.says("PERIOD"):
                 placed = place(said, clock, future=is_ahead)
                 if any("all_year" in date.value for date in said.value.dates):

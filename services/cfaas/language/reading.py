@@ -120,9 +120,9 @@ class _Reader:
         setting = Setting(vocabulary, clock, self.asked, self.whole, past, moods)
         kind, said = read_intent(sentence.tokens, setting)
         given = self.given
-        if not said and not given.keys() & {"intervention", "without", "horizon", "outcome"}:
-            if kind == "counterfactual":
-                raise Unclear(self.whole, say("asks nothing"), self.catalog.spec.variables)
+        is_given = given.keys() & {"intervention", "without", "horizon", "outcome"}
+        if kind == "counterfactual" and not (said or is_given):
+            raise Unclear(self.whole, say("asks nothing"), self.catalog.spec.variables)
         if self.kind and kind == "counterfactual":  # Any route takes an outcome and some rows.
             kind = self.kind
         elif self.kind and kind != self.kind:

@@ -149,7 +149,9 @@ class _Words:
 
     def rows(self, fields: Fields) -> str:
         whose = self._tests(fields)
-        said = [say("for rows where {tests}", tests=whose) if whose else say("for all rows")]
+        said: list[str] = [
+            say("for rows where {tests}", tests=whose) if whose else say("for all rows")
+        ]
         if horizon := fields.get("horizon"):
             said.append(say("over the next {length}", length=_length(horizon)))
         elif self.catalog.timeline:

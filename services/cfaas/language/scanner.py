@@ -143,11 +143,11 @@ def _readings(
     yield from spellings(text, start)
     if _means_is_no(text, start):
         yield from _readings(text, start + 1, "否", vocabulary, events)
-    for end, senses in WORDS.at(text, start, atom):
+    for end, meant in WORDS.at(text, start, atom):
         # An idle word must not swallow a name, as 打电话 would the level 电话.
-        inner = range(start + 1, end - 1) if senses[0].kind in _IDLE and has_han(atom) else ()
+        inner = range(start + 1, end - 1) if meant[0].kind in _IDLE and has_han(atom) else ()
         if not any(text[at:end] in vocabulary.words.entries for at in inner):
-            yield end, senses
+            yield end, meant
     for end, choices in events.at(text, start, atom):
         yield end, [Sense("ANCHOR", choices)]
 

@@ -58,9 +58,9 @@ def read_sweep(frame: Frame) -> Read:
     while run := frame.find(_RANGE) or frame.find(_LIST + pair, after=begins, before=ends):
         lists.append((place := joined(run, "VALUES"), _values(run)))
         frame.replace(run, [place])
-    levels = "LEVEL (<joiner>+ LEVEL){2,}" + ("|LEVEL (AND|COMMA|OR) LEVEL" if pair else "")
+    several = "LEVEL (<joiner>+ LEVEL){2,}" + ("|LEVEL (AND|COMMA|OR) LEVEL" if pair else "")
     for run in (
-        [frame.find(levels)]
+        [frame.find(several)]
         if frame.all("TRY", "CONTRAST", "EACH", "GROUP", "OR") and not frame.all("WHERE", "WHEN")
         else []
     ):
@@ -82,7 +82,7 @@ def read_sweep(frame: Frame) -> Read:
         words.tokens = [replace(token) for token in words.tokens]
         return Meaning(as_what_if(words), frame.setting).fields
 
-    fields, grid = read(), {}
+    fields, grid = read(), dict[str, Any]()
     for place, values in lists:
         readings = [fields, *(read(place, value) for value in values[1:])]
         changes = [reading.get("intervention", {}) for reading in readings]

@@ -35,10 +35,10 @@ def policy(frame: Frame) -> Read:
         "WHEN|WHERE", after="START|COMMA", before="IS? (SHOULD|WORTH)"
     )
     frame.take_all("AND (WHEN|WHERE|WHO) (SHOULD)? NOT", before="<stop>")
-    is_asked = who and frame.find("SHOULD|TARGET|GOAL|WORTH|CAPACITY|WHO USE")
-    is_asked = is_asked and not frame.find("IF? <direction> INPUT BY? NUMBER|NUMBER PERCENT INPUT")
+    cue = frame.find("SHOULD|TARGET|GOAL|WORTH|CAPACITY|WHO USE")
+    change = frame.find("IF? <direction> INPUT BY? NUMBER|NUMBER PERCENT INPUT")
+    is_asked = who and cue and not change
     is_capped = frame.all("TARGET") and frame.find("TOP")
-    is_asked = is_asked or (who and frame.find("ONLY? NUMBER CAPACITY"))
     if not (
         is_asked or is_capped or frame.find("RULES", after="(?!LEVEL|INPUT|MEMBER|CURRENT) ANY")
     ):

@@ -90,8 +90,8 @@ def _dates(sentence: Sentence, clock: CalendarClock) -> None:
         is_one_day = not token.text.endswith("s") and " " not in token.value
         if is_one_day and not sentence.find("<date>|<relative>|IN NUMBER (?!PERCENT|UNIT)"):
             doubt = Unclear(token, say("could be one day, or that day of every week"))
-            lead = "LAST" if clock.looks_back else choose(doubt, ["NEXT", None, "LAST"])
-            sentence.replace([token], [joined([token], lead), token] if lead else [token])
+            way = "LAST" if clock.looks_back else choose(doubt, ["NEXT", None, "LAST"])
+            sentence.replace([token], [joined([token], way), token] if way else [token])
     while run := sentence.find("NUMBER SPAN AGO"):
         if run[1].value != "d" or run[0].value > 10_000:
             raise Unclear(joined(run), say("names no exact dates. Give the first and the last"))

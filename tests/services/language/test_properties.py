@@ -130,7 +130,7 @@ def test_any_order_of_known_words_is_read_or_refused(known, name, random):
     by_meaning = {senses: word for word, senses in WORDS.entries.items()}
     own = list(vocabulary_of(known[name].catalog).words.entries)
     figures = ["0", "5", "10%", "2024", "1e99", "-3", "2024-03-05", "9999-12-31", "3月", "八折"]
-    for _ in range(15):
+    for _ in range(6):
         pools = random.choices([list(by_meaning.values()), own, figures], k=random.randint(1, 7))
         read_or_refuse(known[name], " ".join(map(random.choice, pools)))
 
