@@ -85,7 +85,10 @@ def _is_rate(said: Token, part: Part, changes: list[Statement], clock: Clock) ->
     is_averaged = any(
         0 <= said.start - mean.end <= 1 or mean.start == said.start for mean in part.says("MEAN")
     )
-    is_averaged |= lead == "PER" and bool(part.says("MEAN")) and clock.is_step(count, span)
+    outcomes = [one.slots["OUTCOME"] for one in part.statements if "OUTCOME" in one.slots]
+    if lead == "PER" and part.says("MEAN"):
+        is_beside = any(0 <= said.start - outcome.end <= 1 for outcome in outcomes)
+        is_averaged |= is_beside and clock.is_step(count, span)  # "Average trips per hour."
     change = nearest if (nearest := _nearest(said, part)) in changes else None
     if (
         lead != "GROUP" and nearest and any(its.unit for its in nearest.tests.values())
