@@ -37,7 +37,10 @@ async def complete(settings: Settings, prompt: dict[str, Any]) -> str | None:
 
 
 async def _post(settings: Settings, prompt: dict[str, Any]) -> bytes:
-    url, key = f"{str(settings.language_model_url).rstrip('/')}/chat/completions", settings.language_model_key
+    url, key = (
+        f"{str(settings.language_model_url).rstrip('/')}/chat/completions",
+        settings.language_model_key,
+    )
     headers = {"Authorization": f"Bearer {key.get_secret_value()}"} if key else {}
     body = prompt | {"model": settings.language_model, "temperature": 0, "max_tokens": MOST_TOKENS}
     received = b""

@@ -10,6 +10,7 @@ from cfaas.usecases.backtests import Backtesting
 from cfaas.usecases.explanations import Explaining, nameable
 from cfaas.usecases.questions import answer_here, parse_any, read_question, route_question
 from cfaas.usecases.searches import Searching
+from cfaas.usecases.targeting import Ruling, Scoring
 from cfaas_budget import Plan
 
 _UNLIMITED = Plan(question_credits=10**12)
@@ -32,7 +33,15 @@ def answer_offline(
             reply = Backtesting(said, language)(fitted, _never)
         elif kind == "explanation":
             names = nameable(memory, priced.resolved, None)
-            reply = Explaining(said, language, weights, names)(fitted, _never).model_dump(mode="json")
+            reply = Explaining(said, language, weights, names)(fitted, _never).model_dump(
+                mode="json"
+            )
+        elif kind == "policy":
+            reply = Ruling(said, language, weights)(fitted, _never).model_dump(mode="json")
+            reply["interpreted"] = said
+        elif kind == "effects":
+            scoring = Scoring(said, language, weights, None, 0, said.get("limit"), is_file=False)
+            reply = scoring(fitted, _never) | {"interpreted": said, "next_cursor": None}
         else:
             schema: Any = SCHEMAS[kind]
             task = Searching(schema, Searched(interpreted=said), language, weights, priced.work)

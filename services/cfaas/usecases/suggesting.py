@@ -16,18 +16,19 @@ from cfaas.runtime.access import Caller
 from cfaas.runtime.language_model import complete
 from cfaas.runtime.service import Answering, Service
 from cfaas.schemas.question import Question
-from cfaas.schemas.searches import SCHEMAS
+from cfaas.schemas.searches import SCHEMAS, Kind
 from cfaas.usecases.pricing import price
 from cfaas_budget import Plan
 
 
-def is_answerable(fitted: engine.Fitted, memory: Memory, kind: str, fields: dict[str, Any]) -> bool:
+def is_answerable(
+    fitted: engine.Fitted, memory: Memory, kind: Kind, fields: dict[str, Any]
+) -> bool:
     def resolve(question: Question) -> engine.ResolvedQuestion:
         return engine.resolve(fitted, question, memory=memory.event_weights(question))
 
-    schema = next((schema for name, schema in SCHEMAS.items() if name == kind), None)
     try:
-        return bool(schema and price(schema.model_validate(fields), resolve, Plan()))
+        return bool(price(SCHEMAS[kind].model_validate(fields), resolve, Plan()))
     except (InvalidInput, ValidationError):
         return False
 
@@ -45,8 +46,7 @@ async def second_opinion(
         catalog, language = on.fitted.shown_catalog, request_language()
         with telemetry.stage("reword"):
             reply = await complete(service.settings, rewording.prompt(asked.query or "", catalog))
-        request = reply and await service.calculate(caller, partial(_read, reply, on, asked))
-        if request:
+        if reply and (request := await service.calculate(caller, partial(_read, reply, on, asked))):
             offered = suggestion(request, catalog, language)
             own = refusal.extra["suggestions"]
             if all(one["request"] != offered["request"] for one in own):
@@ -56,7 +56,9 @@ async def second_opinion(
 
 
 def _read(reply: str, on: Answering, asked: Question) -> Request | None:
-    plain = Question.model_validate(asked.model_dump(include=set(Question.model_fields), exclude_unset=True))
+    plain = Question.model_validate(
+        asked.model_dump(include=set(Question.model_fields), exclude_unset=True)
+    )
     plain = plain.model_copy(update={"language": request_language()})
     request = rewording.checked(reply, plain, on.fitted.shown_catalog, on.memory.words)
     if request and not asked.language:

@@ -8,6 +8,7 @@ from threading import Thread
 import pytest
 from pydantic import SecretStr
 
+from cfaas.client.questions import result_of
 from tests.support import shop
 from tests.support.api import ok, refused
 
@@ -24,6 +25,7 @@ def put(tenant, query, route="questions", headers=None, **params):
         ("Why were units so low last Saturday?", "explanation", "explanations", "gap"),
         ("What is the price elasticity?", "contribution", "contributions", "items"),
         ("What price maximizes units?", "optimization", "optimizations", "settings"),
+        ("Which regions gain most from a $1 price cut?", "effects", "effects", "items"),
     ],
 )
 def test_a_sentence_gets_the_reply_of_its_route(tenant, query, kind, route, figure):
@@ -31,12 +33,17 @@ def test_a_sentence_gets_the_reply_of_its_route(tenant, query, kind, route, figu
     result = reply["result"]
     direct = ok(tenant.call("POST", f"/v1/{route}", result["interpreted"]))
 
+    assert result_of(**reply).records()
     assert reply["kind"] == quoted["kind"] == kind
     assert result[figure] == direct[figure]
     assert result["understood"] == direct["understood"] == quoted["understood"]
     assert 0 < result["credits"]["charged"] <= quoted["cost"]
     entry = next(e for e in tenant.get("/v1/audit")["items"] if e["answer_id"] == result["id"])
     assert (entry["kind"], entry["query"]) == (kind, query)
+
+
+def test_words_do_not_get_a_viewer_what_only_an_editor_may_see(tenant):
+    refused(put(tenant.new_key("viewer"), "Which regions gain most from a $1 price cut?"), 403)
 
 
 def test_a_retry_gets_the_first_reply_and_is_charged_once(tenant):

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
-from cfaas.api.billing import BilledCall, paid
+from cfaas.api.billing import BilledCall, json_response, receipt_headers
 from cfaas.api.openapi import document_body
 from cfaas.schemas.questions import Routed, Worded
 from cfaas.schemas.searches import Kind
@@ -20,4 +20,4 @@ async def answer(
 ) -> Response:
     """Take a sentence to the route that it calls for. It is charged and recorded as there."""
     called, receipt = await routing.answer(call, kind)
-    return paid(receipt, {"kind": called, "result": receipt.reply})
+    return json_response({"kind": called, "result": receipt.reply}, receipt_headers(receipt))
