@@ -36,6 +36,7 @@ ROUTES = {
     "POST /v1/specs": ("editor", shop.table()),
     "POST /v1/quotes": ("viewer", shop.question()),
     "POST /v1/counterfactuals": ("viewer", shop.question()),
+    "POST /v1/questions": ("viewer", {"business_context": "shop", "query": "price up 5%"}),
     "POST /v1/explorations": ("viewer", SEARCH),
     "POST /v1/contributions": ("viewer", SEARCH),
     "POST /v1/sweeps": ("viewer", {"business_context": "shop", "grid": {"price": [4, 5]}}),

@@ -7,7 +7,7 @@ import typer
 from cfaas.cli.display import console, print_json, show_rows, show_warnings
 from cfaas.cli.options import AsJson, Context, question_fields
 from cfaas.cli.searches import About
-from cfaas.client import Client
+from cfaas.client import Backtest, Client
 
 
 def backtest(
@@ -27,6 +27,10 @@ def backtest(
         result = client.backtest(context, origins=origins, known=known, **fields)
     if as_json:
         return print_json(result)
+    return show_backtest(result)
+
+
+def show_backtest(result: Backtest) -> None:
     console.print(result.summary, style="bold")
     show_rows(result.records())
     return show_warnings(result.warnings)

@@ -34,12 +34,16 @@ def why(
         found = client.explain(context, **fields)
     if as_json:
         return print_json(found)
+    return show_explanation(found, context)
+
+
+def show_explanation(found: Explanation, context: str | None) -> None:
     console.print(found.summary, style="bold")
     console.print(_waterfall(found))
     for segment in found.segments:
         named = ", ".join(f"{name} {value}" for name, value in segment.where.items())
         console.print(f"where: {named} has {cell_text(segment.delta)} ({segment.share:.0%}).")
-    for cause in (one for one in found.causes if one.reason == "remembered_event"):
+    for cause in (one for one in found.causes if context and one.reason == "remembered_event"):
         console.print(f"to mute {cause.name}: cfaas anchors change {context} {cause.anchor} --mute")
     return show_warnings(found.warnings)
 

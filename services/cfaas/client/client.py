@@ -3,7 +3,7 @@
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, Unpack
+from typing import Any, Literal, Unpack, overload
 from urllib.parse import quote
 
 from cfaas.client.backtests import Backtest
@@ -11,6 +11,7 @@ from cfaas.client.connection import PARQUET, Connection, Form, as_json
 from cfaas.client.explanations import Explanation
 from cfaas.client.inputs import Fields, File, Moment, Table, planned, table_bytes
 from cfaas.client.progress import fit_progress
+from cfaas.client.questions import result_of
 from cfaas.client.results import Answer, Contributions, Exploration, Optimization, Sweep
 from cfaas.client.targeting import Effects, Policy
 from cfaas.errors import InvalidInput, JobFailed
@@ -105,9 +106,18 @@ class Client(Connection):
         """With its table, models, memory and stored answers."""
         self.request("DELETE", context_path(context))
 
-    def ask(self, context: str, query: str | None = None, **fields: Unpack[Fields]) -> Answer:
-        """`query` is English or Chinese. It fills the fields that are left out."""
-        return Answer(**self._put_to("counterfactuals", context, query, fields))
+    @overload
+    def ask(self, context: str, query: None = None, **fields: Unpack[Fields]) -> Answer: ...
+    @overload
+    def ask(self, context: str, query: str, **fields: Unpack[Fields]) -> Any: ...
+    def ask(self, context: str, query: str | None = None, **fields: Unpack[Fields]) -> Any:
+        """`query` is English or Chinese. It fills the fields that are left out.
+
+        The result is of the kind that its words call for: an `Explanation` for "why", and so on.
+        """
+        if query is None:
+            return Answer(**self._put_to("counterfactuals", context, query, fields))
+        return result_of(**self._put_to("questions", context, query, fields))
 
     def quote(self, context: str, query: str | None = None, **fields: Unpack[Fields]) -> Quotation:
         """How a question is understood and what it would cost. It is not run or charged."""

@@ -2,11 +2,12 @@
 
 import calendar
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, time, timedelta
 from itertools import pairwise
 from typing import Any
 
+from cfaas.language.choices import choose
 from cfaas.language.phrases import Period
 from cfaas.language.tokens import Token, Unclear
 from cfaas.messages import say
@@ -15,6 +16,8 @@ from cfaas.schemas.catalog import Catalog, Timeline
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 _MONTHS = {"mo": 1, "q": 3, "y": 12}
 _SECOND = timedelta(seconds=1)
+_NEAR = timedelta(days=130)
+"""A date with no year is the one this near to the last row."""
 _STEP_NAMES = {
     "y": "year|yr|年",
     "q": "quarter|季",
@@ -64,6 +67,8 @@ class CalendarClock:
     """Where the last row's step ends."""
     step: tuple[int, str]
     date_order: str | None
+    looks_back: bool = False
+    """Whether the sentence is of what has been, so that "in March" is the latest March."""
 
     @property
     def years(self) -> range:
@@ -94,6 +99,15 @@ class CalendarClock:
             return {}
         window = {"start": start and _text(start), "end": end and _text(end, is_end=True)}
         return {"window": {side: moment for side, moment in window.items() if moment}}
+
+    def coming(self, span: str) -> dict[str, Any] | None:
+        """ "Next month" is the calendar's, unless the table ends where such a period may begin."""
+        # A weekly table may keep a retail calendar, whose quarters start in any month.
+        start = _floor(self.now, "mo" if (span, self.step[1]) == ("q", "w") else span)
+        if start > self.last or steps_in(self, 1, span) == 1:
+            return None
+        first = _move(_floor(self.last, span), 1, span)
+        return {"window": {"start": _text(first), "end": _text(_move(first, 1, span), is_end=True)}}
 
     def _steps_until(self, end: datetime) -> int:
         count, span = self.step
@@ -170,9 +184,15 @@ class CalendarClock:
             return min(option for option in options if option[1] > self.now)
         if "this" in fields:
             return _stretch(fields | {"year": self.last.year})
-        if len(past) > 1 and not fields.keys() & {"last", "recent"}:
+        coming = [option for option in options if option[1] > self.now][:1]
+        is_latest = self.looks_back or fields.keys() & {"last", "recent"}
+        since, until = self.last - past[-1][1], (coming or options)[0][0] - self.last
+        if len(past) > 1 and not is_latest and coming and timedelta() < until < min(since, _NEAR):
+            return coming[0]
+        if len(past) > 1 and not (is_latest or since < _NEAR):
             spans = [f"{_text(start)} to {_text(end, is_end=True)}" for start, end in past[::-1]]
-            raise Unclear(date, say("needs its year"), spans)
+            nearest = [*coming, past[-1]] if until < since else [past[-1], *coming]
+            return choose(Unclear(date, say("needs its year"), spans), [*nearest, past[-2]])
         return past[-1]
 
     def _relative(self, span: str, is_last: bool) -> Stretch:
@@ -294,16 +314,70 @@ def needed(clock: Clock | None, said: Token) -> Clock:
     return clock
 
 
+def usual_horizons(clock: Clock) -> list[int | str]:
+    """What to suggest where a forecast has no span."""
+    span = clock.step[1] if isinstance(clock, CalendarClock) else ""
+    usual: dict[str, list[int | str]] = {
+        "d": ["7d", "30d"],
+        "w": ["4w", "13w"],
+        "mo": ["3mo", "1mo"],
+    }
+    return ["24h", "7d"] if span in ("s", "m", "h") else usual.get(span, [1, 4])
+
+
+def end_of(clock: CalendarClock, span: str) -> datetime:
+    """The last day of the week, month, quarter or year that holds the last row."""
+    return _move(_move(_floor(clock.last, span), 1, span), -1, "d")
+
+
+def steps_in(clock: Clock, count: float, span: str) -> float | None:
+    """How many of the table's steps a span holds, if that is always the same."""
+    if clock.is_step(count, span):
+        return 1
+    if isinstance(clock, CalendarClock):
+        for sizes in (_SECONDS, _MONTHS):
+            if span in sizes and clock.step[1] in sizes:
+                return count * sizes[span] / (clock.step[0] * sizes[clock.step[1]])
+    return None
+
+
+def earlier(window: dict[str, Any], clock: Clock, span: str | None) -> dict[str, Any]:
+    """The same stretch one `span` before, or with none, the stretch that ends as it starts."""
+    if isinstance(clock, Counter):
+        start, end = window["start"], window.get("end", clock.last)
+        back = clock.length(1, span) * clock.step if span else end - start + clock.step
+        return {"start": start - back, "end": end - back}
+    first, last = datetime.fromisoformat(window["start"]), window.get("end")
+    stop = clock.close
+    if last:
+        stop = datetime.fromisoformat(last) + (_SECOND if "T" in last else timedelta(days=1))
+    count, span = 1, span or "s"
+    if span == "s":
+        months = (stop.year - first.year) * 12 + stop.month - first.month
+        is_months = first == _floor(first, "mo") and stop == _floor(stop, "mo")
+        count, span = (months, "mo") if is_months else (int((stop - first) / _SECOND), "s")
+    ends = _move(first, -count, span), _move(stop, -count, span)
+    return {"start": _text(ends[0]), "end": _text(ends[1], is_end=True)}
+
+
 def place(said: Token, clock: Clock | None, future: bool) -> dict[str, Any]:
     """A period as a question's `window` or `horizon`. `future` is the sentence's tense."""
     period: Period = said.value
     if period.shape == "lasting" and not future:
         length = f"{period.count:g}{period.span}"
-        raise Unclear(
+        doubt = Unclear(
             said, say("could be past or future"), [f"the last {length}", f"the next {length}"]
         )
+        period = replace(period, shape=choose(doubt, ["horizon", "stretch"]))
+        said = replace(said, value=period)
     timeline = needed(clock, said)
     try:
+        if (
+            period.is_named
+            and period.span in ("w", *_MONTHS)
+            and isinstance(timeline, CalendarClock)
+        ) and (coming := timeline.coming(period.span)):
+            return coming
         if period.shape in ("horizon", "lasting"):
             return {"horizon": timeline.length(period.count, period.span)}
         return timeline.place(said, future)

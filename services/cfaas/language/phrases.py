@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 import lark
 
+from cfaas.language.choices import leave_out
 from cfaas.language.tokens import Sense, Token, Unclear
 from cfaas.messages import say
 from cfaas.schemas.catalog import Level
@@ -58,6 +59,8 @@ class Period:
     dates: list[Token] = field(default_factory=list)
     count: float = 1
     span: str = ""
+    is_named: bool = False
+    """ "Next month", and not "the next month" or "the next 3 months"."""
 
 
 @dataclass(frozen=True)
@@ -114,6 +117,16 @@ def _quantity(parts: _Parts) -> Sense:
     return Sense(
         "QUANTITY", Quantity(value, form, next(iter(units), None), bool(parts.kind("SIGN")))
     )
+
+
+def quantity_of(run: list[Token]) -> Quantity:
+    """Of tokens that the grammar has not seen."""
+    figures = _Parts(_Parts(run).all("NUMBER", "TENS", "AND_HALF", "MAGNITUDE"))
+    rest = _Parts(token for token in run if token not in figures)
+    if figures:
+        rest.append(Token(*_number(figures), run[0].start, run[-1].end))
+    quantity: Quantity = _quantity(rest).value
+    return quantity
 
 
 def _amount(parts: _Parts) -> Sense:
@@ -175,7 +188,8 @@ def _period(shape: str) -> Callable[[_Parts], Sense]:
         if shape in ("bounded", "stretch") and marks:
             said = "THROUGH" if "THROUGH" in marks else marks[-1]
         count, span = parts.value("NUMBER", default=1), parts.value("SPAN", default="")
-        return Sense("PERIOD", Period(said, parts.all("DATE"), count, span))
+        is_named = parts.value("NEXT") == "named" and not parts.kind("NUMBER")
+        return Sense("PERIOD", Period(said, parts.all("DATE"), count, span, is_named))
 
     return read
 
@@ -190,7 +204,7 @@ _BUILDERS: dict[str, Callable[[_Parts], Sense]] = {
     "members": _levels,
     "anchor": _anchor,
     "anchors": lambda parts: Sense("ANCHORS", [n for p in parts.all("ANCHOR") for n in p.value]),
-    "group": lambda parts: Sense("GROUP", (parts[0].kind, parts[1].value)),
+    "group": lambda parts: Sense("GROUP", (parts[0].value or parts[0].kind, parts[1].value)),
     "bucket": lambda parts: Sense(
         "BUCKET", (parts[0].kind, parts.value("NUMBER", default=1), parts[-1].value)
     ),
@@ -202,6 +216,7 @@ _BUILDERS: dict[str, Callable[[_Parts], Sense]] = {
 }
 _REASONS = {
     "NO_DATES": say("names no exact dates. Give the first and the last"),
+    "OF_IT": say("is a share of something that is not named. Give the change itself"),
     "OR": say("offers a choice. Ask each question on its own"),
     "RANGE": say("is a range of names. List them"),
     "SOME_ROWS": say("does not say which rows. Name them"),
@@ -209,6 +224,24 @@ _REASONS = {
     "VAGUE": say("chooses rows by no exact test. Give a value, as in 'above 30'"),
 }
 """Kinds of token that the grammar has no place for, and why."""
+_SMALL = {"TO", "BY", "FROM", "THAT", "THAN", "GROUP", "PER", "EACH", "APIECE", "LAST", "FIRST"}
+_SMALL |= {
+    "SHOULD",
+    "BEST",
+    "NEED",
+    "WHO",
+    "MOST",
+    "WHICH",
+    "AHEAD",
+    "THROUGH",
+    "SINCE",
+    "LEVERS",
+    "FREE",
+}
+_MOST_MENDED = 80
+_JOINING = {"TO", "BY", "FROM", "THAT", "APIECE"}
+"""These only join words, and mean nothing unless a value follows."""
+_VALUES = {"NUMBER", "TENS", "CURRENCY", "SIGN", "FRACTION", "LEVEL", "MEMBER", "DATE", "MONTH"}
 _PARSER = lark.Lark(
     (files(__package__) / "grammar.lark").read_text("utf-8"),
     start="question",
@@ -233,11 +266,11 @@ def parse(tokens: list[Token]) -> list[Clause]:
         try:
             parser.feed_token(terminal)
         except lark.UnexpectedToken:
-            raise _misplaced(tokens[max(index - 1, 0) : index + 1]) from None
+            return _without_one(tokens, index)
     try:
         tree = parser.feed_token(lark.Token("$END", ""))
     except lark.UnexpectedToken:
-        raise _misplaced(tokens[-2:]) from None
+        return _without_one(tokens, len(tokens) - 1)
     links = [None, *(_build(link) for link in tree.children[1::2])]
     return [
         Clause(link, [_build(phrase) for phrase in clause.children])
@@ -245,6 +278,15 @@ def parse(tokens: list[Token]) -> list[Clause]:
     ]
 
 
-def _misplaced(tokens: list[Token]) -> Unclear:
-    reason = _REASONS.get(tokens[-1].kind, say("is not understood where it stands"))
-    return Unclear(_Parts(tokens).whole, reason)
+def _without_one(tokens: list[Token], index: int) -> list[Clause]:
+    """A suggestion may do without a small word that has no place. Anything else is refused."""
+    near = range(max(index - 1, 0), index + 1)
+    reason = _REASONS.get(tokens[index].kind, say("is not understood where it stands"))
+    doubt = Unclear(_Parts(tokens[near[0] : index + 1]).whole, reason)
+    spare = [at for at in near if tokens[at].kind in _SMALL]
+    if not spare or len(tokens) > _MOST_MENDED:
+        raise doubt
+    following = [token.kind for token in tokens[spare[-1] + 1 :][:1]]
+    if tokens[spare[-1]].kind not in _JOINING or set(following) & _VALUES:
+        leave_out(Unclear(tokens[spare[-1]], reason))
+    return parse(tokens[: spare[-1]] + tokens[spare[-1] + 1 :])

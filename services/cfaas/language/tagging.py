@@ -9,30 +9,12 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from cfaas.language.patterns import pattern
 from cfaas.language.tokens import Token
 
 Test = Callable[[Token, range], bool]
 
 _REACH = 30
-_CLASSES = {
-    "date": "DATE|MONTH|QUARTER|HALF_YEAR|YEARS_AGO|LAST_YEAR|SLASHED|DAY|YEAR|STEP",
-    "opens_quantity": "NUMBER|TENS|FRACTION|SIGN|CURRENCY|REBATE|FACTOR|FACTOR_OF",
-    "ends_quantity": "NUMBER|TENS|FRACTION|MAGNITUDE|PERCENT|POINTS|TIMES|UNIT|FACTOR",
-    "measure": "PERCENT|POINTS|TIMES|UNIT|MAGNITUDE|SPAN",
-    "ratio": "PERCENT|FRACTION|TIMES|FACTOR",
-    "direction": "UP|DOWN",
-    "verb": "UP|DOWN|SET|CHANGE|STOP|MULTIPLY|DIVIDE|MATCH|UNDERCUT|DISCOUNT|FACTOR|OWN_VERB",
-    "joiner": "AND|OR|COMMA",
-    "stop": "END|AND|COMMA|IF|WITH|WHEN|WHERE|ASK|VERSUS",
-    "relative": "LAST|RECENT|NEXT|THIS|FIRST",
-    "noun": "ROWS|LABEL",
-    "range": "TO|DASH|THROUGH",
-}
-
-
-def _pattern(kinds: str) -> str:
-    kinds = re.sub(r"<(\w+)>", lambda name: f"(?:{_CLASSES[name[1]]})", kinds)
-    return re.sub(r"[A-Z_]{2,}", r"(?:\g<0>,)", kinds).replace(" ", "").replace("ANY", r"\w+")
 
 
 @dataclass(frozen=True)
@@ -58,8 +40,8 @@ def _rule(
     before: str = "",
     test: Test | None = None,
 ) -> TagRule:
-    left = re.compile(f",(?:{_pattern(after)})$")
-    return TagRule(frozenset(kinds.split()), becomes, left, re.compile(_pattern(before)), test)
+    left = re.compile(f",(?:{pattern(after)})$")
+    return TagRule(frozenset(kinds.split()), becomes, left, re.compile(pattern(before)), test)
 
 
 def _is_year(token: Token, _: range) -> bool:
@@ -92,10 +74,16 @@ _RULES = [
     _rule("USE", "OWN_VERB", before="INPUT|LEVEL"),
     _rule("USE", "OWN_VERB", after="INPUT MEASURE? IS?"),
     _rule("USE", "SKIP"),
-    _rule("ON", "OWN_VERB", after="INPUT MEASURE? IS?", before="<stop>"),
+    _rule("ON", "OWN_VERB", after="INPUT MEASURE? IS?", before="<stop>|IN|<relative>|WOULD"),
     # Articles, signs and currencies.
     _rule("ARTICLE", "PER", after="<ends_quantity>", before="SPAN"),
-    _rule("ARTICLE", "NUMBER", before="UNIT|POINTS|MAGNITUDE|PERCENT|SPAN"),
+    _rule("ARTICLE", "NUMBER", before="UNIT (?!NUMBER)|POINTS|MAGNITUDE|PERCENT|SPAN"),
+    _rule(
+        "ARTICLE",
+        "NUMBER",
+        before="UP INPUT (?!OF|BY|<opens_quantity>|UNIT)",
+        after="(?!<ends_quantity>) ANY",
+    ),
     _rule("ARTICLE", "SKIP"),
     _rule("DASH", "SKIP", after="NUMBER", before="<measure>"),
     _rule("DASH", "SIGN", after="INPUT", before="NUMBER|UNIT"),
@@ -110,14 +98,17 @@ _RULES = [
     _rule("NUMBER", "DAY", before="OF? MONTH", test=_is_day),
     _rule("NUMBER", "DAY", after="MONTH DAY <range>", before=_BARE, test=_is_day),
     _rule("NUMBER", "DAY", before="(<range>|AND) DAY OF? MONTH", test=_is_day),
-    _rule("NUMBER", "YEAR", after="<date> (OF|COMMA)?", before=_BARE, test=_is_year),
+    _rule("NUMBER", "YEAR", after="(<date>|ALL_YEAR) (OF|COMMA)?", before=_BARE, test=_is_year),
     _rule("NUMBER", "YEAR", before="<date>|<range> DATE", test=_is_year),
     _rule("NUMBER", "YEAR", after="IN|SINCE|THROUGH|BEFORE|AFTER", before=_BARE, test=_is_year),
     _rule("NUMBER", "YEAR", after="FROM|BETWEEN", before=_BARE, test=_is_table_year),
     _rule(
         "NUMBER",
         "YEAR",
-        after="START|COMMA|IF|ASK|WOULD|OUTCOME|MEMBER|ANCHOR|ON|OVER|SPAN|SUM|MEAN|(ALL|SPAN) OF?",
+        after=(
+            "<ends_quantity> OFF|START|COMMA|IF|ASK|WOULD|OUTCOME|MEMBER|ANCHOR|ON|OVER|SPAN"
+            "|SUM|MEAN|(ALL|SPAN) OF?"
+        ),
         before="(?!<measure>|<direction>|ON)",
         test=_is_table_year,
     ),
@@ -141,6 +132,12 @@ _RULES = [
     _rule("SPAN", "SKIP", after="IN", before="OF MONTH", test=_means("mo")),
     _rule("OF", "SKIP", before="<date>"),
     _rule("COMMA", "SKIP", after="DAY|DATE", before="YEAR"),
+    _rule(
+        "TO",
+        "SKIP",
+        after="(?!<date>|NUMBER) ANY",
+        before="(LAST|NEXT|THIS)? (<date>|SPAN)+ (SUM|MEAN|MEMBER)* OUTCOME",
+    ),
     _rule("TO DASH", "THROUGH", before="(LAST|NEXT)? <date>"),
     _rule("AND", "THROUGH", after="BETWEEN <date>+", before="<date>"),
     _rule("AND OR", "ALSO_DATE", after="<date>", before="IN? <date>"),
@@ -163,6 +160,7 @@ _RULES = [
     # Comparisons, and changes that are measured from another variable.
     _rule("OVER", "COMPARE", after="(INPUT|ROWS) IS?", before="<opens_quantity>"),
     _rule("OVER", "COMPARE", before="<opens_quantity> (?!SPAN)"),
+    _rule("OVER", "COMPARE", after="ROWS (WITH|WHERE|IN)+", before="<opens_quantity>"),
     _rule("OVER", "IN"),
     _rule("IN", "LASTING", before="NUMBER SPAN (?!AHEAD)"),
     _rule("AND", "UP_TO", after="BETWEEN <opens_quantity>+ <measure>*", before="<opens_quantity>"),
@@ -182,25 +180,34 @@ _RULES = [
     _rule("CURRENT", "ITSELF", after="BEYOND"),
     _rule("CURRENT", "SKIP"),
     _rule("TO", "SKIP", before="OF_ITSELF"),
+    _rule("AND", "UP", after="(TO|AT|IS) INPUT", before="<opens_quantity>", test=_reads("plus")),
     _rule("AND", "THAN", after="INPUT", before="INPUT MATCH"),
     _rule("THAN", "THAN_NAME", before="INPUT"),
     _rule("MATCH", "THAN_NAME", before="INPUT (?!TO|WITH)"),
     _rule("UNDERCUT", "BEYOND", before="INPUT"),
     _rule("WITH", "TO", after="MATCH INPUT", before="INPUT"),
-    _rule("THAN", "VERSUS", before="LEVEL"),
+    _rule("THAN", "VERSUS", before="OWN_VERB? LEVEL"),
     _rule("WITH", "VERSUS", after="CONTRAST (INPUT|LEVEL|<opens_quantity>) ANY? ANY? ANY?"),
     _rule("CONTRAST", "SKIP"),
     _rule("PERCENT", "SKIP", after="(?!NUMBER|TENS|AND_HALF|MAGNITUDE|FRACTION) ANY"),
     # Groups and lists.
     _rule("EACH", "SKIP", after="MEMBER ROWS?", before="<verb>"),
     _rule("BY", "GROUP", before="LABEL|SPAN|INPUT (?!<opens_quantity>|<verb>)"),
+    _rule("BY", "GROUP", before="ROWS|THING"),
+    _rule("GROUP", "TO", before="INPUT NUMBER (TIMES|PERCENT)"),
+    _rule("EACH", "SKIP", before="UNIT|<direction>"),
     _rule("GROUP", "EACH", before="NUMBER SPAN"),
     _rule("GROUP", "SKIP", before="GROUP|EACH|PER|<opens_quantity>|SUM|MEAN|LEVEL"),
+    _rule("PER", "EACH", after="INPUT MEASURE?|INPUT ANY? ANY? <ends_quantity>", before="ROWS"),
     _rule("PER", "MEAN", before="ROWS"),
-    _rule("EACH EVERY", "ALL", before="ROWS|THING"),
-    _rule("EVERY", "ALL", before="LABEL"),
+    _rule("EACH EVERY GROUP", "EACH_ROW", before="ROWS|THING"),
     _rule("EVERY", "EACH"),
-    _rule("AND COMMA", "GROUP", after="GROUP (LABEL|INPUT|SPAN)", before="(LABEL|SPAN) (?!MEMBER)"),
+    _rule(
+        "AND COMMA",
+        "GROUP",
+        after="GROUP (LABEL|INPUT|SPAN)",
+        before="(LABEL|SPAN) (?!MEMBER)|INPUT (END|COMMA|IF|IN)",
+    ),
     _rule("LABEL", "GROUPED", after="GROUP|PER|EACH"),
     _rule("WITH THAT", "WHERE", after="<noun>|(IN|ON|ALL) SPAN", before="(?!NOT ANCHOR)"),
     _rule("WHEN", "WHERE", after="(IN|ON|ALL) (<noun>|SPAN)"),
@@ -210,7 +217,13 @@ _RULES = [
     _rule("SPAN", "AT_TIMES", after="COMPARE <opens_quantity>+ (PERCENT|UNIT)"),
     _rule("ROWS", "AT_TIMES", after="COMPARE <opens_quantity>+ <measure>?"),
     # "Larger stores" and 利润下降的门店 choose rows by something that no filter can say.
-    _rule("UP DOWN", "VAGUE", before="(INPUT|OUTCOME)? (ROWS|THING)", test=_means("adjective")),
+    _rule(
+        "UP DOWN",
+        "VAGUE",
+        after="(?!ASK|WOULD|<ends_quantity>) ANY",
+        before="(INPUT|OUTCOME)? (ROWS|THING)",
+        test=_means("adjective"),
+    ),
     _rule("UP DOWN", "VAGUE", after="OUTCOME", before="ROWS|THING"),
     _rule("NUMBER", "SKIP", after="MEMBER (AND|COMMA) MEMBER", before="ROWS", test=_is_word),
     _rule("ROWS", "UNKNOWN_ROWS", before="NUMBER (?!<measure>)", after="IN|ON|AT|EXCEPT"),
@@ -235,6 +248,7 @@ _RULES = [
     _rule("IN ON AT", "SKIP", after="EXCEPT"),
     _rule("ASIDE", "SKIP", after="EXCEPT (LEVEL|INPUT)"),
     # Prepositions.
+    _rule("OFF", "DOWN", after="<ends_quantity>", before="(YEAR|NUMBER)? INPUT"),
     _rule("OFF", "DISCOUNT", after="<ends_quantity>"),
     _rule("OFF", "STOP"),
     _rule("IS", "TO", before="SIGN NUMBER (?!PERCENT|POINTS)"),
@@ -253,12 +267,19 @@ _RULES = [
         after="OUTCOME <verb>?",
         before="<opens_quantity>+ <measure>* (INPUT|DISCOUNT)",
     ),
+    _rule("AT", "WITH", after="OUTCOME", before="CURRENCY"),
+    _rule("AT", "SKIP", after="INPUT", before="SIGN NUMBER PERCENT"),
+    _rule(
+        "IN", "TO", after="CHANGE <opens_quantity>+ <measure>*", before="INPUT", test=_reads("给")
+    ),
+    _rule("TO", "WITH", after="EFFECT", before="<opens_quantity>|<direction>"),
     _rule("AT", "TO", before="<opens_quantity>"),
     _rule("OF", "SKIP", after="<direction> (IN|TO|ON) INPUT MEASURE?"),
     _rule("OF", "TO", after="INPUT MEASURE?", before="<opens_quantity>"),
     _rule("OF", "WITH", after="(EFFECT|ON) (SUM|MEAN)? OUTCOME?", before="(?!MEMBER)"),
     _rule("OF", "SHARE_OF", after="<ratio>", before="INPUT|ALL? (ROWS|THING|MEMBER)"),
     _rule("OF", "SKIP"),
+    _rule("ROWS", "SKIP", after="INPUT (<verb>|TO|BY|MEASURE)* NUMBER"),
     _rule("ROWS THING", "SOME_ROWS", after="NUMBER|PERCENT|FRACTION"),
     _rule("ROWS THING", "SOME_ROWS", after="FACTOR", before="(?!INPUT)"),
     _rule("ON TO", "ASK", before="(SUM|MEAN|MEMBER)* OUTCOME"),
@@ -278,6 +299,7 @@ _RULES = [
     _rule("TO", "SKIP", before="<verb>|<stop>|WOULD|YIELD|NOT|THAN_NAME|BEYOND|MEASURE"),
     _rule("BY", "SKIP", before="<stop>|WOULD"),
     _rule("ON AT", "IN"),
+    _rule("AHEAD", "SKIP", after="(?!SPAN) ANY"),
     _rule("DASH", "COMMA", before="(?!NUMBER|CURRENCY|MEMBER)"),
 ]
 

@@ -48,7 +48,7 @@ class Unclear(Exception):
         super().__init__(reason)
         self.start, self.end = part.start, part.end
         self.reason = reason
-        self.candidates = [str(candidate) for candidate in candidates][:12]
+        self.candidates = [one if isinstance(one, str) else str(one) for one in candidates][:12]
 
 
 def the_one(noun: str, said: Sequence[tuple[Value, Placed]]) -> Value | None:
@@ -69,15 +69,19 @@ _REWRITES = [
         (r"[’‘]", "'"),
         (r"[−‐‑]", "-"),
         (r"⁄", "/"),
+        (r"(?i)\bwon't\b", "would not"),
+        (r"(?i)\bcan't\b", "can not"),
         (r"(?i)n't\b", " not"),
         (r"(?<=[^\W\d])-(?=[^\W\d])(?<![月日号年度]-)", " "),
+        (r"(?i)\b(over|under|top)-(?=[0-9])", r"\1 "),
         (r"[\s_\u200b\ufeff]+", " "),
         (rf"(?<=[{HAN}]) | (?=[{HAN}])", ""),
     ]
 ]
 # Without its dash, "June-August" would be two months in place of a range.
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-_MONTH_RANGE = re.compile(rf"(?i)\b({_MONTH})-(?={_MONTH}\b)")
+_DAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*"
+_MONTH_RANGE = re.compile(rf"(?i)\b({_MONTH}|{_DAY})-(?=(?:{_MONTH}|{_DAY})\b)")
 
 
 def tidy(text: str) -> str:

@@ -6,11 +6,12 @@ import re
 from cfaas.language.lexicon import WORDS
 from cfaas.language.phrases import Quantity
 from cfaas.language.statements import Statement
-from cfaas.language.tokens import Unclear
+from cfaas.language.tokens import Placed, Unclear
 from cfaas.language.vocabulary import Vocabulary
 from cfaas.messages import say
 
 _GENERAL = {"money": {"usd", "cny", "eur", "gbp"}, "degree": {"celsius", "fahrenheit"}}
+_LENGTHS = [{"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}, {"mo": 1, "q": 3, "y": 12}]
 _WHOLES = {
     **dict.fromkeys(["fraction", "ratio", "share", "proportion", "比例"], 1.0),
     **dict.fromkeys(["%", "percent", "pct", "percentage", "百分比"], 100.0),
@@ -39,6 +40,9 @@ def conversion(unit: str, column: str, vocabulary: Vocabulary) -> float | None:
     if not (own := vocabulary.unit(column)):
         return None
     (said, size), (held, own_size) = _measure(unit), _measure(f"={own}")
+    for sizes in _LENGTHS:
+        if said in sizes and held in sizes:
+            return sizes[said] / sizes[held]
     fits = said == held or held in _GENERAL.get(said, ()) or said in _GENERAL.get(held, ())
     return size / own_size if fits else None
 
@@ -48,6 +52,10 @@ def whole(column: str, vocabulary: Vocabulary) -> float | None:
     if unit := vocabulary.unit(column):
         return _WHOLES.get(unit)
     held = vocabulary.columns.get(column)
+    if held and held.kind == "binary" and vocabulary.role(column) == "outcome":
+        return 1.0
+    if held is None and vocabulary.spec.variables[column].aggregate == "formula":
+        return 1.0  # A ratio of amounts.
     if held is None or held.low is None or held.high is None or held.low < 0:
         return None
     if held.high <= 1:
@@ -63,7 +71,10 @@ def _highest(column: str, vocabulary: Vocabulary) -> float:
 
 def value_of(quantity: Quantity, said: Statement, vocabulary: Vocabulary) -> float:
     """A level of the statement's variable, or a distance between two levels."""
-    column = said.target
+    return figure_of(quantity, said.target, said, vocabulary)
+
+
+def figure_of(quantity: Quantity, column: str, said: Placed, vocabulary: Vocabulary) -> float:
     unit, full = vocabulary.unit(column), whole(column, vocabulary)
     if quantity.form in ("percent", "points") and full:
         return rounded(quantity.value * full / 100)

@@ -174,6 +174,7 @@ class Credits(BaseModel):
 class Answer(Finding):
     """A finding that was charged and recorded."""
 
+    understood: str | None = Field(None, description="The request, said back in a sentence.")
     id: str
     credits: Credits
     model_version: int

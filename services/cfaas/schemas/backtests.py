@@ -85,6 +85,7 @@ class Backtested(BaseModel):
 class BacktestReply(Backtested):
     """Forecasts from past origins, and their errors."""
 
+    understood: str | None = Field(None, description="The request, said back in a sentence.")
     id: str
     credits: Credits
     model_version: int

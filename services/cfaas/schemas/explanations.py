@@ -104,6 +104,7 @@ class Explained(BaseModel):
 class ExplanationReply(Explained):
     """A gap, and its causes."""
 
+    understood: str | None = Field(None, description="The request, said back in a sentence.")
     id: str
     credits: Credits
     model_version: int

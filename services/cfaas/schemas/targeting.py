@@ -131,6 +131,7 @@ class Targeted(BaseModel):
 class Recorded(BaseModel):
     """A reply that is charged and recorded as one."""
 
+    understood: str | None = Field(None, description="The request, said back in a sentence.")
     id: str
     credits: Credits
     model_version: int

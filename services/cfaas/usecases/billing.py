@@ -36,6 +36,8 @@ class Call:
     idempotency_key: str | None = None
     context_name: str | None = None
     context: Context | None = None
+    understood: str | None = None
+    """The request as it was read, said back in a sentence."""
     arrived: float = field(default_factory=time.perf_counter)
 
 
@@ -150,6 +152,7 @@ async def _try(call: Call, kind: str, work: Work[Asked], asked: Asked) -> Receip
 async def _settle(order: Order, charge: Charge) -> Receipt:
     call, context = order.call, order.on.context
     reply: Reply = charge.reply | {
+        "understood": call.understood,
         "id": new_id("ans"),
         "model_version": context.model_version,
         "memory_version": context.memory_version,

@@ -47,7 +47,7 @@ async def explain(order: Order, asked: Explanation) -> Charge:
         priced = await order.calculate(partial(read_within_budget, order, asked, forecast))
         await order.afford(priced.quote.cost)
         resolved = priced.resolved
-        names = await order.calculate(partial(_nameable, memory, resolved, forecast))
+        names = await order.calculate(partial(nameable, memory, resolved, forecast))
         task = Explaining(priced.interpreted, resolved.language, resolved.memory, names, forecast)
         try:
             with telemetry.stage("explain"):
@@ -62,7 +62,7 @@ async def explain(order: Order, asked: Explanation) -> Charge:
     return Charge(priced.quote.cost, found.model_dump(mode="json"))
 
 
-def _nameable(
+def nameable(
     memory: Memory, plan: engine.ResolvedQuestion, forecast: StoredForecast | None
 ) -> dict[str, str]:
     """The anchors that are believed and not muted, however old, and those that a forecast cited."""
