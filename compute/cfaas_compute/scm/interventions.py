@@ -56,6 +56,13 @@ class Action:
     """Whether its author accepts that bounds cut it short."""
 
     @property
+    def settles(self) -> bool:
+        """Whether the variable's own course no longer counts, where it is acted on."""
+        if isinstance(self.amount, Expression):
+            return self.name not in self.amount.names
+        return self.kind == "set"
+
+    @property
     def line(self) -> tuple[float, float]:
         """(a, b) in x' = a·x + b, where x is the variable or what a formula or an array gives."""
         if not isinstance(self.amount, float):
@@ -255,7 +262,7 @@ def _apply(
     if domain.is_bounded:
         found.clipped.append((name, values.aux[0]))
         found.asked.append(values.aux[1])
-    if action.kind == "set" and action.on.span.stop > table.history:
+    if action.settles and action.on.span.stop > table.history:
         settled = found.settled.get(name)
         found.settled[name] = acted if settled is None else any_of([acted, settled])
     if before and before.acted is not None:

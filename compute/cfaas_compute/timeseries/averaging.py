@@ -6,7 +6,8 @@ import numpy as np
 
 from cfaas_compute.arrays import Floats
 from cfaas_compute.scm.factual import Averaged, response_on
-from cfaas_compute.scm.model import CausalModel, DistributedLag
+from cfaas_compute.scm.formula import evaluate
+from cfaas_compute.scm.model import CausalModel, DistributedLag, Domain, Formula
 from cfaas_compute.scm.terms import Observations
 from cfaas_compute.timeseries.courses import Paths
 
@@ -22,10 +23,11 @@ def average(
     at_means: Floats,
     forecast: Floats,
     upstream: Mapping[str, Averaged],
-) -> Averaged:
+) -> tuple[Averaged, dict[str, Floats]]:
     """For each input X in turn, the gap E f(X) - f(E X) of Jensen's inequality, and Var f(X).
 
-    `at_means` is f(E X) on the `future` rows, and `forecast` is what they hold.
+    `at_means` is f(E X) on the `future` rows, and `forecast` is what they hold. Also, for each X,
+    the outcome's swing f(X) - E f(X) on its paths [path, rows].
     """
     mechanism, rows = model.mechanisms[name], slice(0, len(forecast))
     link, domain = mechanism.link, model.domains[name]
@@ -34,12 +36,14 @@ def average(
     sources = {_source(model, one) for one in mechanism.inputs}
     gaps: dict[str, Floats] = {}
     shares: dict[str, float] = {}
+    swings: dict[str, Floats] = {}
     for source in sorted(sources.intersection(paths)):
         worlds = (_with(model, future, source, values) for values in paths[source].values)
         means = link.mean(predictor + np.array([response_on(mechanism, w, rows) for w in worlds]))
         means, chances = means.clip(domain.low, domain.high), paths[source].chances
         mean = (chances * means).sum(axis=0)
-        variance = float((chances * (means - mean) ** 2).sum())
+        swings[source] = means - mean
+        variance = float((chances * swings[source] ** 2).sum())
         roots = {} if source in model.nodes else {source: 1.0}
         for root, share in (upstream[source].shares if source in upstream else roots).items():
             shares[root] = shares.get(root, 0) + share * variance
@@ -48,7 +52,22 @@ def average(
             gaps[source] = gap
     total = sum(shares.values())
     shares = {root: share / total for root, share in shares.items() if share}
-    return Averaged(gaps, forecast - at_means - sum(gaps.values()), shares)
+    return Averaged(gaps, forecast - at_means - sum(gaps.values()), shares), swings
+
+
+def formula_swing(
+    formula: Formula, domain: Domain, future: Mapping[str, Floats], swings: Mapping[str, Floats]
+) -> Floats:
+    """[path, rows]: g(inputs + their swings) - g(inputs), or 0 where either has no value."""
+
+    def value(inputs: Mapping[str, Floats]) -> Floats:
+        return np.clip(evaluate(formula.expression, inputs, np), domain.low, domain.high)
+
+    with np.errstate(all="ignore"):
+        moves = value({name: its + swings.get(name, 0) for name, its in future.items()}) - value(
+            future
+        )
+    return np.where(np.isfinite(moves), moves, 0)
 
 
 def _source(model: CausalModel, name: str) -> str:

@@ -6,6 +6,7 @@ question about the future is then a change to these rows.
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from cfaas_compute.scm.model import DistributedLag, Formula, Mechanism, Spillove
 from cfaas_compute.scm.panel import CELLS_FOR_A_ROW, Panel
 from cfaas_compute.scm.terms import Observations
 from cfaas_compute.timeseries import courses
-from cfaas_compute.timeseries.averaging import average
+from cfaas_compute.timeseries.averaging import NEGLIGIBLE, average, formula_swing
 from cfaas_compute.timeseries.baseline import Baseline, fit_baseline
 from cfaas_compute.timeseries.direct import WINDOWS, Replay
 from cfaas_compute.timeseries.errors import PastErrors
@@ -45,6 +46,8 @@ class Forecast:
     """Of the outcomes that have events, to forecast again when memory changes."""
     detected: dict[str, Floats]
     """[steps, series]: what detected events added to each outcome's history."""
+    formula_gaps: dict[str, dict[str, Floats]]
+    """[future rows]: E g(inputs) - g(E inputs), by formula g and by the root that moves them."""
 
     def move(self, factual: Factual, name: str, past: int, added: Floats) -> Floats:
         """How the future rows move when `added` more of every row is put down to events."""
@@ -93,12 +96,14 @@ class Forecaster:
         step = np.repeat(last + 1 + np.arange(self.horizon, dtype=grid.step.dtype), len(units))
         unit = np.tile(units, self.horizon)
         self.grid = Panel(np.r_[grid.step, step], np.r_[grid.unit, unit], grid.units)
-        self.forecast = Forecast(self.recent.start, periods, {}, {}, {}, {}, {})
+        self.forecast = Forecast(self.recent.start, periods, {}, {}, {}, {}, {}, {})
         self.values: dict[str, Floats] = {}
         self.responses: dict[str, Floats] = {}
         self.predictors: dict[str, Floats] = {}
         self._averaged: dict[str, Averaged] = {}
         self._paths: dict[str, courses.Paths] = {}
+        # By variable and root: its departure on each of the root's paths.
+        self._swings: dict[str, dict[str, Floats]] = {}
         # History as it would have been with the last settings, where that differs.
         self._held: dict[str, Floats] = {}
         self._root_errors: dict[str, Floats] = {}
@@ -132,6 +137,8 @@ class Forecaster:
                 self._spill(name, node)
             elif isinstance(node, Formula):
                 self._formula(name, node)
+                if given is None:
+                    self._covary(name, node)
             else:
                 self._mechanism(name, node, events.get(name), is_given=given is not None)
         parts = self.values, self.responses, self.predictors, self._averaged
@@ -269,9 +276,28 @@ class Forecaster:
         grid = self.grid
         panel = replace(grid, step=grid.step[self.rows :], unit=grid.unit[self.rows :])
         future = Observations(panel, {one: its[self.rows :] for one, its in self.values.items()})
-        self._averaged[name] = average(
+        self._averaged[name], swings = average(
             self.model, name, future, self._paths, at_means, ahead, self._averaged
         )
+        self._swings[name] = {root: swings[root] for root in swings.keys() & self._in_formulas}
+
+    @cached_property
+    def _in_formulas(self) -> set[str]:
+        formulas = (its for its in self.model.nodes.values() if isinstance(its, Formula))
+        return {name for its in formulas for name in its.inputs} - self.model.nodes.keys()
+
+    def _covary(self, name: str, formula: Formula) -> None:
+        future, gaps = {one: self.values[one][self.rows :] for one in formula.inputs}, {}
+        size, self._swings[name] = np.abs(np.nan_to_num(self.values[name][self.rows :])).sum(), {}
+        for root in sorted(self._in_formulas & self._paths.keys() & self.model.lags[name].keys()):
+            swings = {one: self._swings.get(one, {}).get(root, np.zeros(1)) for one in future}
+            swings[root] = self._paths[root].values - self.values[root][self.rows :]
+            swing = formula_swing(formula, self.model.domains[name], future, swings)
+            self._swings[name][root], gap = swing, (self._paths[root].chances * swing).sum(axis=0)
+            if np.abs(gap).sum() > NEGLIGIBLE * size:
+                gaps[root] = gap
+        if gaps:
+            self.forecast.formula_gaps[name] = gaps
 
     def _with_last_settings(self) -> Observations:
         return Observations(self.past.panel, self.past.values | self._held)

@@ -18,7 +18,7 @@ from cfaas.engine.fitted import Fitted
 from cfaas.schemas.answer import Also, Finding, Method, Verdict
 from cfaas_compute.device import limit_programs
 from cfaas_compute.effects.contrast import Contrast, scenarios_at_once
-from cfaas_compute.effects.estimate import EffectEstimator, Measurement, Route, Totals
+from cfaas_compute.effects.estimate import Measurement, Route, Totals
 from cfaas_compute.effects.warmup import warm_up
 from cfaas_compute.scm.counterfactual import Stop
 
@@ -62,15 +62,15 @@ def direction(fitted: Fitted, plan: ResolvedQuestion, most_cells: int) -> Findin
     verdict: Verdict = "cannot_tell"
     cautions = Cautions(plan)
     rough = replace(plan, question=plan.question.model_copy(update={"method": "auto"}))
-    estimator = EffectEstimator(plan.contrast, [plan.arms[1]])
     if plan.cells <= most_cells and (routes := _approximations([rough])):
+        estimator = estimator_for(plan, [plan.arms[1]])
         (found,) = estimator.measure(routes[0])
         estimates = plan.aggregation.estimates(found.totals)
         delta, doubt = estimates.delta[0], half_widths(plan, estimates)[0]
         if abs(delta) > doubt + _error(plan, found, estimates) and not plan.outcome_constraints:
             verdict = "increase" if delta > 0 else "decrease"
         cautions = Cautions.of(plan, estimator.uncertainty, 0, found.clipped)
-    if not (plan.arms[0].changed or plan.is_simulated):
+    if not (plan.arms[0].changed or plan.is_simulated or plan.has_formula_gaps):
         rows, still = np.array([float(plan.measured.count)]), np.zeros((1, 1))
         totals = {
             n: Totals(rows, np.array([its]), still, still)

@@ -125,6 +125,12 @@ class ResolvedQuestion:
             return True
         return bool(self.changed or self.is_forecast) and world.is_nonlinear(self.outcome)
 
+    @property
+    def has_formula_gaps(self) -> bool:
+        """Whether it sums a formula on future rows, whose inputs move together there."""
+        forecast = self.is_forecast and self.fitted.forecast
+        return bool(forecast and forecast.formula_gaps.keys() & self.aggregation.names)
+
     @cached_property
     def simulator(self) -> Simulator:
         fitted, world, lifetime = self.fitted, self.fitted.stochastic, self.fitted.frame.lifetime

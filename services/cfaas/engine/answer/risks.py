@@ -3,8 +3,9 @@
 import numpy as np
 from scipy.special import stdtrit
 
+from cfaas.engine.answer.covarying import WHOLE
 from cfaas.engine.answer.resolve import ResolvedQuestion
-from cfaas.engine.answer.simulated import WHOLE, SimulatedEstimator
+from cfaas.engine.answer.simulated import SimulatedEstimator
 from cfaas.engine.hidden import LOST, hidden, owner
 from cfaas.engine.privacy import has_tails
 from cfaas.engine.wording import amount, number

@@ -104,7 +104,10 @@ RECORDS: dict[str, tuple[type, str]] = {
     ),
     "main_effect_sums": (prefix_sums.MainEffectSums, "axis moves draws errors clipped"),
     # Forecasts
-    "forecast": (forecast.Forecast, "recent periods sources chances errors baselines detected"),
+    "forecast": (
+        forecast.Forecast,
+        "recent periods sources chances errors baselines detected formula_gaps",
+    ),
     "averaged": (factual.Averaged, "gaps rest shares"),
     "past_errors": (errors.PastErrors, "origins cycle usual given sizes"),
     "baseline": (baseline.Baseline, "direct remainder gain divisor output weight"),

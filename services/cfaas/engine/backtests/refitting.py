@@ -38,6 +38,13 @@ class Refitted:
     bare: "Refitted | None" = None
     """The same mechanisms with no memory, if that gives another forecast."""
 
+    def expected(self, name: str, rows: Ints) -> Floats:
+        """On rows of the whole table that lie in its future."""
+        places = self.places[rows]
+        gaps = self.forecast.formula_gaps.get(name, {}).values() if self.forecast else ()
+        added = sum(its[places - self.frame.rows] for its in gaps)
+        return np.asarray(self.factual.values[name][places] + added)
+
 
 class _Remembered(NoMemory):
     def __init__(self, declared: Sequence[Event], experience: Floats) -> None:

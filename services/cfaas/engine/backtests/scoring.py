@@ -100,7 +100,7 @@ def _scored(plan: BacktestPlan, then: Refitted, rows: Ints) -> Ints:
 def _origin(plan: BacktestPlan, origin: int, then: Refitted, rows: Ints) -> Origin:
     fitted, calendar, names = plan.past.fitted, plan.calendar, plan.aggregation.names
     values = {
-        "forecast": {name: then.factual.values[name][then.places[rows]] for name in names},
+        "forecast": {name: then.expected(name, rows) for name in names},
         "actual": {name: fitted.factual.values[name][rows] for name in names},
         "naive": {name: _naive(plan, origin, name, rows) for name in names},
     }

@@ -1,5 +1,6 @@
 from datetime import date, datetime, timedelta
 from functools import partial
+from importlib.resources import files
 
 import numpy as np
 import polars as pl
@@ -7,6 +8,8 @@ import pytest
 
 from benchmarks.asking import ask, fit
 from cfaas.errors import InvalidInput
+from cfaas.examples import shelf
+from cfaas.schemas.parsing import load_json
 from tests.support.models import CARRY, KEPT, media
 
 DAYS = 40
@@ -162,3 +165,16 @@ def test_when_chooses_rows_by_the_calendar_and_also_adds_outcomes(shops):
     for wrong in ({"weekday": "funday"}, {"hour": 3}, {"month": 13}):
         with pytest.raises(InvalidInput):
             asked(when=wrong)
+
+
+def test_a_formula_allows_for_a_price_that_moves_with_the_units():
+    table, cost = shelf.generate(), shelf.demand()[0]
+    fitted = fit(load_json((files(shelf) / "spec.json").read_bytes()), table)
+    prices = cost * np.linspace(1.15, 2, 1001)[:, None]
+    profits = 13 * (shelf.expected_units(prices) * (prices - cost)).sum(axis=1)
+    steady = {"price": {"formula": "cost * 1.575"}}
+    found = ask(fitted, horizon=13, intervention=steady, group_by=["product"])
+    assert found.baseline == pytest.approx(profits.mean(), rel=0.03)
+    assert found.intervention == pytest.approx(profits[500], rel=0.03)
+    assert found.delta > 0
+    assert sum(one.baseline for one in found.groups) == pytest.approx(found.baseline)
