@@ -20,6 +20,19 @@ os.environ.setdefault(
 use_compile_cache(Path(__file__).parents[1] / ".pytest_cache" / "compiled")
 
 
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_make_scheduler(config, log):
+    """One worker runs all that starts Ray, which gives a node only 30 seconds to come up."""
+    from xdist.scheduler import LoadFileScheduling
+
+    class RayTogether(LoadFileScheduling):
+        def _split_scope(self, nodeid):
+            starts_ray = nodeid.startswith(("tests/cluster/", "tests/e2e/"))
+            return "ray" if starts_ray else super()._split_scope(nodeid)
+
+    return RayTogether(config, log)
+
+
 @pytest.fixture(scope="session")
 def service(tmp_path_factory):
     from cfaas.runtime.service import Service

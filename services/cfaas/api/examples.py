@@ -26,7 +26,7 @@ EXAMPLES: dict[str, dict[str, Any]] = {
     "Feedback": {"answer": "ans_…", "useful": True},
     "Question": _QUESTION,
     "Quoted": _RETAIL | {"query": "What if prices were 5% higher in the north?"},
-    "Worded": _RETAIL | {"query": "What price maximizes profit in the north?"},
+    "Worded": _RETAIL | {"query": "What price maximizes units in the north?"},
     "Exploration": _RETAIL | {"levers": ["price"]},
     "Sweep": _RETAIL | {"grid": {"price": [7, 8, {"scale": 0.9}]}},
     "Optimization": _RETAIL | {"levers": ["price"], "goal": {"target": 400_000}},

@@ -27,6 +27,7 @@ _CHANGES = {
     "set_total": template("{name} is {value} in total"),
     "shift_total": template("{name} changes by {value} in total"),
     "formula": template("{name} is {value} in each row"),
+    "each": template("{name} has its own setting in each of {value} groups"),
 }
 _AGGREGATES = {
     "sum": template("total {outcome}"),
@@ -201,9 +202,10 @@ class _Words:
             return say(", and then ").join(self._change(name, one) for one in change)
         given = change if isinstance(change, Mapping) else {"set": change}
         how = next(how for how in _CHANGES if given.get(how) is not None)
-        value = _figure(given[how], "+" if how.startswith("shift") else "")
+        amount = len(given[how]) if how == "each" else given[how]
+        value = _figure(amount, "+" if how.startswith("shift") else "")
         variable = self.catalog.spec.variables.get(name)
-        if variable and variable.unit and how not in ("scale", "formula"):
+        if variable and variable.unit and how not in ("scale", "formula", "each"):
             value += f" {variable.unit}"
         said = say(_CHANGES[how], name=self.name(name), value=value)
         if tests := self._tests(given):
