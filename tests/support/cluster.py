@@ -100,8 +100,14 @@ class Cluster(ExitStack):
 
         application = eventually(settled, 300, pause=0.3)
         assert application["status"] == "RUNNING", application
+        eventually(self._has_healthy_proxies, 300, pause=0.3)
         for node in self.workers:
             eventually(node.is_ready, pause=0.3)
+
+    def _has_healthy_proxies(self):
+        """A proxy answers before Serve has passed it, and Serve may yet start it again."""
+        proxies = (self._status() or {}).get("proxies", {})
+        return all(proxies.get(node.id, {}).get("status") == "HEALTHY" for node in self.workers)
 
     def _status(self):
         with suppress(httpx.TransportError):
@@ -147,6 +153,9 @@ class Cluster(ExitStack):
             "HOME": str(self.home),
             "RAY_TMPDIR": str(self.home),
             **{name: os.environ[name] for name in SPEEDING},
+            # Three nodes share two cores, where a check that is merely slow would end a proxy.
+            "RAY_SERVE_PROXY_READY_CHECK_TIMEOUT_S": "120",
+            "RAY_SERVE_PROXY_HEALTH_CHECK_TIMEOUT_S": "120",
             "RAY_AUTH_MODE": "token",
             "RAY_AUTH_TOKEN": self.token,
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
