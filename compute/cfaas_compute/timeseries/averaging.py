@@ -61,7 +61,7 @@ def formula_swing(
     """[path, rows]: g(inputs + their swings) - g(inputs), or 0 where either has no value."""
 
     def value(inputs: Mapping[str, Floats]) -> Floats:
-        return np.clip(evaluate(formula.expression, inputs, np), domain.low, domain.high)
+        return np.asarray(evaluate(formula.expression, inputs, np)).clip(domain.low, domain.high)
 
     with np.errstate(all="ignore"):
         moves = value({name: its + swings.get(name, 0) for name, its in future.items()}) - value(

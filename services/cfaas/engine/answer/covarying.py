@@ -57,7 +57,7 @@ class CovaryingEstimator(EffectEstimator):
             for root, its in self._gaps.get(name, {}).items():
                 gaps += its[self._ahead - self._past] * ~self._settled(arm, root)
             sums = np.bincount(by.codes(self._ahead), gaps, by.size)
-            return (sums if codes is None else sums[codes])[:, None]
+            return np.asarray(sums if codes is None else sums[codes], float)[:, None]
 
         return {
             name: replace(
