@@ -23,10 +23,13 @@ def test_python_examples_run_in_a_readers_order(signed_in):
         for code in blocks(page, "python"):
             exec(compile(code, page.name, "exec"), names)
     assert len(names["answer"].groups) == 2
-    assert names["best"].status == "optimal"
+    assert names["best"].status == names["plan"].status == "optimal"
     assert (names["why"].unusual, names["why"].causes[0].name) == (True, "holiday")
     assert names["policy"].gain.sure
     assert names["prices"].status == names["careful"].status == "optimal"
+    coming = names["coming"]
+    assert (coming.status, len(coming.plan), coming.answer.rows) == ("optimal", 12, 12 * 8)
+    assert coming.answer.assumed["price"].source == "usual"
     assert names["missed"].causes[0].name == "price"
 
 

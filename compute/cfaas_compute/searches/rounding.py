@@ -35,6 +35,15 @@ def on_steps(figures: Figures, space: Space, steps: Floats, point: Floats) -> Fl
     current = best(
         snapped(np.array([np.round(exact), np.floor(exact + 1e-9), np.ceil(exact - 1e-9)]))
     )
+    # Each lever that is rounded into its range may take up to a step from a shared limit.
+    single = np.eye(len(point))[stepped]
+    for _ in range(len(point)):
+        if not (figures(current[None])[0, 1:] < 0).any():
+            break
+        repairs = np.array([0 * point, *single, *-single])
+        earlier, current = current, best(snapped(np.round(current / size) + repairs))
+        if (current == earlier).all():
+            break
     coarse = np.eye(len(point))[steps > FINE * (space.high - space.low)]
     moves = np.array([0 * point, *coarse, *-coarse, *(a - b for a, b in permutations(coarse, 2))])
     for _ in range(ROUNDS if len(coarse) else 0):
