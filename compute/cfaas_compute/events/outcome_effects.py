@@ -53,21 +53,34 @@ class EffectScale:
         return panel.tracks(rows, int(panel.step[-1]) + 1).ar_filter(self.ar_coefficients, effects)
 
 
-def read_history(
-    factual: Factual, name: str, known: Flags, series: Ints
-) -> tuple[EffectScale, Floats, Cells]:
-    """An outcome [steps, series] as it would have been with each series' usual inputs."""
-    panel, mechanism, count = factual.panel, factual.model.mechanisms[name], int(series.max()) + 1
-    expected, column = (
-        expected_mean(factual, name, known, panel, factual.responses[name]),
-        series[panel.unit],
-    )
+def effect_scale(
+    factual: Factual, name: str, known: Flags, series: Ints, expected: Floats
+) -> EffectScale:
+    mechanism, count = factual.model.mechanisms[name], int(series.max()) + 1
+    column = series[factual.panel.unit]
     rows = np.bincount(column, known, count)
     usual = np.bincount(column, expected * known, count) / np.maximum(rows, 1)
     grows = mechanism.link.curve == "log" or mechanism.proportional
     usual, floor = np.where(rows > 0, usual, expected.mean()), mechanism.link.origin
-    scale = EffectScale(series, usual, floor if grows else None, mechanism.ar_coefficients, known)
+    return EffectScale(series, usual, floor if grows else None, mechanism.ar_coefficients, known)
 
+
+def without_own_lags(residuals: Floats, ar_coefficients: Floats) -> Floats:
+    """[steps, series]: e[t] - Σ_k ar_coefficients[k] · e[t - 1 - k], with gaps bridged."""
+    if not (lags := len(ar_coefficients)):
+        return residuals
+    earlier = np.pad(interpolate(residuals), ((lags, 0), (0, 0)), "edge")
+    carried = (kept * earlier[lags - lag : -lag] for lag, kept in enumerate(ar_coefficients, 1))
+    return np.asarray(residuals - sum(carried))
+
+
+def read_history(
+    factual: Factual, name: str, known: Flags, series: Ints
+) -> tuple[EffectScale, Floats, Cells]:
+    """An outcome [steps, series] as it would have been with each series' usual inputs."""
+    panel, count = factual.panel, int(series.max()) + 1
+    expected = expected_mean(factual, name, known, panel, factual.responses[name])
+    scale, column = effect_scale(factual, name, known, series, expected), series[panel.unit]
     steps = int(panel.step[-1]) + 1
     cell = panel.step.astype(np.int64) * count + column
     values = factual.values[name]
@@ -76,12 +89,9 @@ def read_history(
         for part in (values - expected, scale.gain(panel.unit, expected), values, 1.0)
     )
     left /= np.where(gain > FAINT * seen, gain, np.nan)
-    lags = len(mechanism.ar_coefficients)
-    earlier = np.pad(interpolate(left), ((lags, 0), (0, 0)), "edge")
-    for lag, kept in enumerate(mechanism.ar_coefficients, 1):
-        left -= kept * earlier[lags - lag : -lag]
+    left = without_own_lags(left, scale.ar_coefficients)
     seen[seen == 0] = np.nan
-    return scale, left + usual, Cells(gain / seen, recorded / seen)
+    return scale, left + scale.usual, Cells(gain / seen, recorded / seen)
 
 
 @dataclass(frozen=True, eq=False)

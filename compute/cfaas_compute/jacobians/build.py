@@ -25,7 +25,7 @@ from cfaas_compute.parallel import ParallelMap
 from cfaas_compute.scm.counterfactual import Shifter
 from cfaas_compute.scm.exact import Exact
 from cfaas_compute.scm.factual import Factual
-from cfaas_compute.scm.resident import DeviceTable
+from cfaas_compute.scm.resident import FEW_ROWS, DeviceTable
 
 Axes = dict[str, Axis]
 
@@ -105,13 +105,19 @@ def expand(
 
 
 def extend_expansion(
-    factual: Factual, name: str, earlier: Expansion, places: Ints, parallel: ParallelMap
+    factual: Factual,
+    name: str,
+    earlier: Expansion,
+    places: Ints,
+    parallel: ParallelMap = map,
+    stop: int | None = None,
 ) -> Expansion:
-    """The same series on more rows. The `earlier` rows of history are now at `places`."""
-    new = np.setdiff1d(np.arange(factual.rows), places, assume_unique=True)
+    """The same series on more rows, up to `stop`. The `earlier` rows are now at `places`, or -1."""
+    kept = np.flatnonzero(places >= 0)
+    new = np.setdiff1d(np.arange(stop or factual.rows), places[kept], assume_unique=True)
     terms = _fill(factual, name, [term.axes for term in earlier.terms], new, parallel)
     for term, known in zip(terms, earlier.terms, strict=True):
-        term.coefficients[:, places] = known.coefficients[:, : len(places)]
+        term.coefficients[:, places[kept]] = known.coefficients[:, kept]
     return replace(earlier, terms=terms)
 
 
@@ -121,7 +127,8 @@ def _fill(
     """Each of the `wanted` series, with room for every row, and filled in on `rows`."""
     capacity = capacity_for(factual.rows)
     tables = [padded(np.zeros((_terms(axes), 0), np.float32), capacity) for axes in wanted]
-    size = min(capacity, piece_rows())
+    is_few = len(rows) <= FEW_ROWS and capacity > PROBE_ROWS
+    size = FEW_ROWS if is_few else min(capacity, piece_rows())
     pieces = [rows[at : at + size] for at in range(0, len(rows), size) if wanted]
     work = partial(_piece, factual, name, wanted, size)
     for piece, parts in zip(pieces, parallel(work, pieces), strict=True):
@@ -132,7 +139,8 @@ def _fill(
 
 def _piece(factual: Factual, name: str, wanted: list[Axes], size: int, rows: Ints) -> list[Floats]:
     # Every piece has the same size, and so the same kernels.
-    batch = DeviceTable(factual.take(np.resize(rows, size))).batch(slice(0, size))
+    table = DeviceTable(factual.take(np.resize(rows, size)))
+    batch = table.picked(np.arange(size)) if size == FEW_ROWS else table.batch(slice(0, size))
     interpolator = Interpolator(batch, name, _shifter(factual, name))
     return [fetch(interpolator.coefficients(axes))[: _terms(axes), : len(rows)] for axes in wanted]
 

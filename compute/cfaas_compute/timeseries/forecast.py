@@ -58,21 +58,44 @@ class Forecast:
         return np.where(is_asleep, 0.0, added[past:] + np.nan_to_num(after - before).ravel())
 
 
+@dataclass(frozen=True, eq=False)
+class UnitLevels:
+    """[unit]: a mechanism's mean response in history, and the level that it departs from."""
+
+    response: Floats
+    predictor: Floats
+
+    @classmethod
+    def of(cls, past: Factual, name: str, known: Flags, units: int) -> "UnitLevels":
+        rows = len(known)
+        panel = replace(past.panel, step=past.panel.step[:rows], unit=past.panel.unit[:rows])
+        counts = np.bincount(panel.unit, known, units)
+
+        def unit_means(values: Floats) -> Floats:
+            means = np.bincount(panel.unit, values * known, units) / np.maximum(counts, 1)
+            return np.where(counts > 0, means, values.mean())
+
+        response = past.responses[name][:rows]
+        usual = unit_means(response)
+        departure = _carried(past.model.mechanisms[name], panel, response - usual[panel.unit])
+        return cls(usual, unit_means(past.linear_predictors[name][:rows] - departure))
+
+    def mean(self, mechanism: Mechanism, grid: Panel, response: Floats) -> Floats:
+        departure = _carried(mechanism, grid, response - self.response[grid.unit])
+        return mechanism.link.mean(departure + self.predictor[grid.unit])
+
+
+def _carried(mechanism: Mechanism, grid: Panel, departure: Floats) -> Floats:
+    if not mechanism.max_lag:
+        return departure
+    tracks = grid.tracks(np.arange(len(departure)), mechanism.max_lag)
+    return tracks.ar_filter(mechanism.ar_coefficients, departure)
+
+
 def expected_mean(past: Factual, name: str, known: Flags, grid: Panel, response: Floats) -> Floats:
     """On every row of `grid`: the `response`, AR-filtered, about its unit's recorded level."""
-    rows, mechanism = len(known), past.model.mechanisms[name]
-    unit, predictor = past.panel.unit[:rows], past.linear_predictors[name][:rows]
-
-    def unit_means(values: Floats) -> Floats:
-        counts = np.bincount(unit, known, grid.units)
-        means = np.bincount(unit, values[:rows] * known, grid.units) / np.maximum(counts, 1)
-        return np.asarray(np.where(counts > 0, means, values[:rows].mean())[grid.unit])
-
-    departure: Floats = response - unit_means(response)
-    if mechanism.max_lag:
-        tracks = grid.tracks(np.arange(len(departure)), mechanism.max_lag)
-        departure = tracks.ar_filter(mechanism.ar_coefficients, departure)
-    return mechanism.link.mean(departure + unit_means(predictor - departure[:rows]))
+    levels = UnitLevels.of(past, name, known, grid.units)
+    return levels.mean(past.model.mechanisms[name], grid, response)
 
 
 class Forecaster:
@@ -309,9 +332,7 @@ class Forecaster:
         shift, link = 0 * expected, mechanism.link
         response = response_on(mechanism, self._with_last_settings(), slice(0, self.rows))
         shift[: self.rows] = response - self.past.responses[name]
-        if mechanism.max_lag:
-            tracks = self.grid.tracks(np.arange(len(shift)), mechanism.max_lag)
-            shift = tracks.ar_filter(mechanism.ar_coefficients, shift)
+        shift = _carried(mechanism, self.grid, shift)
         held = np.where(shift == 0, expected, link.mean(link.score(expected) + shift))
         self._held[name] = self.past.values[name] + (held - expected)[: self.rows]
         return held

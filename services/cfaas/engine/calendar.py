@@ -217,6 +217,14 @@ def _wall_clock(times: Ints, zone: str | None) -> Ints:
     return _as_series(times, zone).dt.replace_time_zone(None).to_physical().to_numpy()
 
 
+def instants_of(column: pl.Series) -> Ints:
+    """A time column as a calendar's `times` are."""
+    column = column.alias("")
+    if column.dtype == pl.Date:
+        column = column.cast(pl.Datetime("us"))
+    return column.to_physical().cast(pl.Int64).to_numpy()
+
+
 def read_calendar(column: pl.Series, most_ahead: int) -> tuple[Calendar, Ints]:
     """The calendar of a time column, and each row's step."""
     column = column.alias("")  # Polars takes some names for patterns.
@@ -224,9 +232,7 @@ def read_calendar(column: pl.Series, most_ahead: int) -> tuple[Calendar, Ints]:
         "whole" if column.dtype.is_integer() else "date" if column.dtype == pl.Date else "time"
     )
     zone = column.dtype.time_zone if isinstance(column.dtype, pl.Datetime) else None
-    if unit == "date":
-        column = column.cast(pl.Datetime("us"))
-    instants = column.to_physical().cast(pl.Int64).to_numpy()
+    instants = instants_of(column)
     distinct = np.unique(instants)
     ahead = min(max(2 * len(distinct), 60), most_ahead)
     times, step = (unit != "whole" and _monthly(distinct, zone, ahead)) or _even(

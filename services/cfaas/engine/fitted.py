@@ -64,6 +64,8 @@ class Fitted:
     fitted_events: FittedEvents
     # For the next fit.
     training: TrainingSummary | None = None
+    expanded_rows: int | None = None
+    """If only the first rows have series: how many. The far future of a live model has none."""
 
     @classmethod
     def bare(cls, frame: Frame, factual: Factual) -> "Fitted":

@@ -55,6 +55,8 @@ class Frame:
     """An outcome that seems to end something, and the column that names it, in no known order."""
     shortening: tuple[str, ...] = ()
     """The levers that go with how long an entity's rows last, where no outcome ends them."""
+    periods: tuple[float, ...] | None = None
+    """Where the time counts whole numbers: the cycles that the fit found in it."""
 
     @cached_property
     def steps_in_a_year(self) -> float:

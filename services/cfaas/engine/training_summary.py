@@ -52,7 +52,7 @@ class TrainingSummary:
             and now.declared == self.declared
             and len(now.periods) == len(self.periods)
             and all(map(_about_equal, now.periods, self.periods))
-            and all(_inside(now.ranges[name], *ends) for name, ends in self.ranges.items())
+            and all(inside(now.ranges[name], *ends) for name, ends in self.ranges.items())
             and all(
                 (now.variation[name] <= MOST_VARIATION * learned).all()
                 for name, learned in self.variation.items()
@@ -64,6 +64,6 @@ def _about_equal(one: float, other: float) -> bool:
     return math.isclose(one, other, rel_tol=0.01)
 
 
-def _inside(ends: tuple[float, float], low: float, high: float) -> bool:
+def inside(ends: tuple[float, float], low: float, high: float) -> bool:
     margin = MARGIN * (high - low)
     return low - margin <= ends[0] and ends[1] <= high + margin

@@ -51,7 +51,7 @@ def typed_table(
         typed |= spelled
     else:
         typed[time] = read_times(columns[time], spec.read, stored.get(time), entities)
-    for cells in entity_cells if _has_keys(spec) else []:
+    for cells in entity_cells if has_keys(spec) else []:
         if typed[cells.name].dtype == pl.String and not _is_subject(cells.name, spec):
             rest = keys_of(pl.DataFrame(typed), spec).drop(str(spec.entities.index(cells.name)))
             known = spec.variables.get(cells.name, _LABEL).levels
@@ -98,7 +98,7 @@ def keys_of(table: pl.DataFrame, spec: Spec) -> pl.DataFrame:
     return pl.DataFrame({str(index): table.get_column(name) for index, name in enumerate(names)})
 
 
-def _has_keys(spec: Spec) -> bool:
+def has_keys(spec: Spec) -> bool:
     return spec.time is not None and not spec.transactions
 
 
@@ -123,7 +123,7 @@ def _read_column(
         values = read_numbers(cells, marks, variable)
     else:
         # An entity's spellings are merged once its times are known.
-        merge = not (is_subject or (is_entity and _has_keys(spec)))
+        merge = not (is_subject or (is_entity and has_keys(spec)))
         values = _read_names(cells, variable, marks, like, merge=merge)
     if values.dtype.is_numeric() and spec.read.missing:
         codes = pl.Series(spec.read.missing).cast(pl.Float64, strict=False).drop_nulls()

@@ -35,7 +35,7 @@ def json_lines_sheet(text: str) -> Sheet:
         text = _STRING_OR_CONSTANT.sub(lambda m: f'"{m[1]}"' if m[1] else m[0], text)
     data = text.encode()
     names: dict[str, None] = {}
-    for record in islice(_records(data), _KEY_LINES):
+    for record in islice(json_records(data), _KEY_LINES):
         names |= dict.fromkeys(record)
         check_width(len(names))
 
@@ -45,13 +45,13 @@ def json_lines_sheet(text: str) -> Sheet:
         try:
             return columns_of(pl.read_ndjson(data, schema=schema), 1)
         except pl.exceptions.ComputeError:
-            deque(_records(data), maxlen=0)  # Names the line, which Polars does not.
+            deque(json_records(data), maxlen=0)  # Names the line, which Polars does not.
             raise
 
     return Sheet("json lines", [list(names)], load, ".")
 
 
-def _records(data: bytes) -> Iterator[dict[str, object]]:
+def json_records(data: bytes) -> Iterator[dict[str, object]]:
     for number, line in enumerate(io.BytesIO(data), 1):
         try:
             record = json.loads(line) if line.strip() else {}

@@ -57,7 +57,7 @@ def append_rows(old: pl.DataFrame, new: pl.DataFrame, spec: Spec) -> pl.DataFram
             )
     both = pl.DataFrame(
         {
-            name: _joined(name, values_of(old, name), values_of(new, name), spec)
+            name: joined_column(name, values_of(old, name), values_of(new, name), spec)
             for name in spec.columns
         }
     )
@@ -119,7 +119,7 @@ def _parts_of(table: pl.DataFrame, spec: Spec) -> list[Cells]:
     return [cells for cells in columns_of(table, 1) if cells.name in spec.time_parts]
 
 
-def _joined(name: str, old: pl.Series, new: pl.Series, spec: Spec) -> pl.Series:
+def joined_column(name: str, old: pl.Series, new: pl.Series, spec: Spec) -> pl.Series:
     """One column of both tables, with the new values spelled as the old ones are."""
     if old.count() == 0 or new.count() == 0:
         dtype = new.dtype if new.count() else old.dtype

@@ -53,10 +53,13 @@ class Innovations:
     errors: Floats
     sigma: Floats
     filters: tuple[ExponentialSmoother, ...]
+    pattern: Floats  # the fixed seasons, which run on past the last step
+    cycle: int  # the steps of the shortest one that has a value for each phase
+    floor: Floats  # [series]: the least sigma
 
 
 def fit_innovations(
-    recorded: Floats, periods: tuple[float, ...], known: Floats | None = None
+    recorded: Floats, periods: tuple[float, ...], known: Floats | None = None, horizon: int = 0
 ) -> Innovations:
     """Filter each series of `recorded` [steps, series] with the smoother of least robust sigma.
 
@@ -67,7 +70,8 @@ def fit_innovations(
     periods = periods or _frequent_season(values[-FITTED_STEPS:])
     cleaned = _without_outliers(values, periods)
     seasons = fit_seasons(cleaned[-FITTED_STEPS:], periods)
-    adjusted = values - seasons.pattern(cleaned)
+    pattern = seasons.pattern(cleaned, horizon)
+    adjusted = values - pattern[: len(values)]
     cycle = min((int(period) for period in seasons.periods if is_table(period)), default=1)
     smoothers: tuple[ExponentialSmoother, ...] = FILTERS
     if cycle > 1:
@@ -80,12 +84,13 @@ def fit_innovations(
     errors[np.isnan(values)] = np.nan
     errors -= quantile_seen(errors, 0.5)
     rounding = 1e-6 * np.abs(np.nan_to_num(values)).max(axis=0) + 1e-150
-    sigma = np.maximum(_local_sigma(errors, cycle), np.maximum(rounding, sigma_floor))
+    floor = np.maximum(rounding, sigma_floor)
+    sigma = np.maximum(_local_sigma(errors, cycle), floor)
     filters = tuple(smoothers[index] for index in choice)
-    if known is None:
-        return Innovations(adjusted, errors, sigma, filters)
-    signatures = np.hstack([one.whiten(known[:, [column]]) for column, one in enumerate(filters)])
-    return Innovations(adjusted + known, errors + signatures, sigma, filters)
+    if known is not None:
+        adjusted += known
+        errors += np.hstack([one.whiten(known[:, [column]]) for column, one in enumerate(filters)])
+    return Innovations(adjusted, errors, sigma, filters, pattern, cycle, floor)
 
 
 def _frequent_season(values: Floats) -> tuple[float, ...]:
@@ -112,19 +117,29 @@ def _choose_filters(
     return choice
 
 
+def phase_sigma(errors: Floats, cycle: int) -> Floats:
+    """[phase, series]: the robust sigma, raised in clearly rougher phases."""
+    sigma = np.tile(robust_sigma(errors), (cycle, 1))
+    if cycle == 1:
+        return sigma
+    by_phase = robust_sigma(fold(errors, cycle))
+    uneven = by_phase.max(axis=0) > PHASE_ALLOWANCE**2 * quantile_seen(by_phase, 0.25)
+    return np.where(uneven, np.maximum(sigma, by_phase), sigma)
+
+
+def roughness(errors: Floats, sigma: Floats, *, causal: bool = False) -> Floats:
+    """[steps, series]: what a rough stretch multiplies sigma by. `causal` reads no later step."""
+    size = np.nan_to_num(np.abs(errors) / (sigma + 1e-150), nan=0.7)
+    origin = LOCAL_STEPS // 2 if causal else 0
+    local = [ndimage.percentile_filter(its, 68, LOCAL_STEPS, origin=origin) for its in size.T]
+    excess = np.maximum(1, np.column_stack(local) / LOCAL_ALLOWANCE)
+    return np.asarray(excess * np.minimum(excess, LOCAL_CAUTION))
+
+
 def _local_sigma(errors: Floats, cycle: int) -> Floats:
     """[steps, series]: the robust sigma, raised in clearly rougher phases and stretches."""
-    sigma = np.tile(robust_sigma(errors), (len(errors), 1))
-    if cycle > 1:
-        by_phase = robust_sigma(fold(errors, cycle))
-        uneven = by_phase.max(axis=0) > PHASE_ALLOWANCE**2 * quantile_seen(by_phase, 0.25)
-        rough = by_phase[np.arange(len(errors)) % cycle]
-        sigma = np.where(uneven, np.maximum(sigma, rough), sigma)
-    size = np.nan_to_num(np.abs(errors) / (sigma + 1e-150), nan=0.7)
-    for series, column in enumerate(size.T):
-        local = ndimage.percentile_filter(column, 68, LOCAL_STEPS)
-        excess = np.maximum(1, local / LOCAL_ALLOWANCE)
-        sigma[:, series] *= excess * np.minimum(excess, LOCAL_CAUTION)
+    sigma = phase_sigma(errors, cycle)[np.arange(len(errors)) % cycle]
+    sigma *= roughness(errors, sigma)
     # Sparse counts have a long tail on one side, where a large error means less.
     high, low = quantile_seen(errors, TAIL), quantile_seen(errors, 1 - TAIL)
     skew = (high + low) / (high - low + 1e-150) * np.sign(np.nan_to_num(errors))

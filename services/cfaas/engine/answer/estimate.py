@@ -86,7 +86,7 @@ def _approximations(plans: Sequence[ResolvedQuestion]) -> list[Route]:
     plan = plans[0]
     needed = {*plan.aggregation.names}
     needed.update(*(plan.fitted.constraints[text].names for text in plan.outcome_constraints))
-    covered = all(plan.fitted.resident.series.covers(name, plan.changed) for name in needed)
+    covered = plan.has_series(needed, plan.changed)
     if plan.question.method == "exact" or plan.is_simulated or not covered:
         return []
     return ["prefix sums", "series"] if all(one.presummed for one in plans) else ["series"]

@@ -1,5 +1,6 @@
 """Check a question against a model, and work out what answering it takes."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -252,6 +253,16 @@ class ResolvedQuestion:
         reach = min(int(grid.step[min(acted, len(grid.step)) - 1]), last) + max_lag
         rows = self.fitted.selector.defined(Selection(grid.between(last + 1, reach)), names)
         return rows if rows.count else None
+
+    def has_series(self, names: Collection[str], changed: set[str]) -> bool:
+        """Whether the stored Jacobians carry these changes to these names, on all its rows."""
+        fitted = self.fitted
+        if fitted.expanded_rows is not None:
+            lags = fitted.model.max_lag(changed, [*names])
+            last = int(fitted.factual.panel.step[self.chosen.span.stop - 1]) + lags
+            if fitted.factual.panel.between(0, last).stop > fitted.expanded_rows:
+                return False
+        return all(fitted.resident.series.covers(name, changed) for name in names)
 
     @cached_property
     def outcome_constraints(self) -> list[str]:

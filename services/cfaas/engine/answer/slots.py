@@ -83,7 +83,7 @@ def _by_level(
         scenario = Scenario((*baseline.stages, actions), baseline.additive_shifts)
         resident, exact = fitted.resident, Exact(fitted.model, with_draws=not plan.max_lag)
         # With lags the whole table is rolled out, which only the series do quickly.
-        is_quick = plan.max_lag and resident.series.covers(plan.outcome, scenario.changed)
+        is_quick = plan.max_lag and plan.has_series([plan.outcome], scenario.changed)
         shifter = resident.series if is_quick else exact
         return values_on(resident.table, shifter, scenario, plan.outcome, rows)
 

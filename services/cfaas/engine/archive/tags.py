@@ -37,13 +37,13 @@ RECORDS: dict[str, tuple[type, str]] = {
         Fitted,
         "frame factual expansions prefix_sums importance forecast noises propensities"
         " collinear_inputs"
-        " doubts weak_instruments ties checks events=fitted_events training",
+        " doubts weak_instruments ties checks events=fitted_events training expanded_rows",
     ),
     # The table
     "frame": (
         Frame,
         "spec columns calendar rows missing scheduled continuing caps lifetime unordered_end"
-        " shortening",
+        " shortening periods",
     ),
     "lives": (stochastic.Lives, "outcome level entity step clocks"),
     "durations": (stochastic.Durations, "outcome duration period edges"),

@@ -51,19 +51,10 @@ def _history(fitted: Fitted) -> Factual:
 
 
 def _learner(fitted: Fitted) -> Learner:
-    """The table as its fit first read it, which gives the same seasons."""
-
     def make() -> Learner:
         frame, history = fitted.frame, _history(fitted)
-        values = {name: history.values[name] for name in frame.columns}
-        for name in frame.missing.keys() & values.keys() & fitted.model.mechanisms.keys():
-            known, its = frame.known(name), values[name]
-            blank = its[known].mean()
-            values[name] = np.where(
-                known, its, blank > 0.5 if frame.columns[name].levels else blank
-            )
-        learner = Learner(frame, history.panel, values)
-        learner.values = history.values | values
+        learner = Learner(frame, history.panel, {n: history.values[n] for n in frame.columns})
+        learner.values = history.values
         return learner
 
     return fitted.event_runtime.keep("learner", make)

@@ -15,10 +15,7 @@ from cfaas_compute.timeseries.forecast import Forecast
 
 
 def fit_noises(learner: Learner, factual: Factual, forecast: Forecast | None) -> dict[str, Noise]:
-    frame, panel, found = learner.frame, factual.panel, {}
-    groups: list[Ints] = [slots[panel.step] for slots in learner.slots.values()]
-    groups += [panel.unit] * (1 < panel.units < frame.rows / 2)
-    groups += [quantile_codes(factual.values[frame.spec.weight])] if frame.spec.weight else []
+    frame, groups, found = learner.frame, spread_groups(learner, factual), {}
     for name, learned in learner.learned.items():
         if factual.model.domains[name].levels:
             continue
@@ -28,6 +25,15 @@ def fit_noises(learner: Learner, factual: Factual, forecast: Forecast | None) ->
             noise = replace(noise, growth=growth_of(factual, name, rows, forecast))
         found[name] = noise
     return found
+
+
+def spread_groups(learner: Learner, factual: Factual) -> list[Ints]:
+    """Codes for every row, of the groups that may have spreads of their own."""
+    frame, panel = learner.frame, factual.panel
+    groups: list[Ints] = [slots[panel.step] for slots in learner.slots.values()]
+    groups += [panel.unit] * (1 < panel.units < frame.rows / 2)
+    groups += [quantile_codes(factual.values[frame.spec.weight])] if frame.spec.weight else []
+    return groups
 
 
 def _caps(learner: Learner, name: str) -> Floats:

@@ -113,12 +113,17 @@ class Learner:
             return []
         if calendar.unit != "whole":
             return list(calendar.seasons().values())
-        # Whole numbers name no cycle, so look for one in the first recorded outcome.
+        step, periods = np.arange(len(calendar.times)), self.frame.periods
+        return [
+            Season(step % p / p, p) for p in (self._found_periods() if periods is None else periods)
+        ]
+
+    def _found_periods(self) -> tuple[float, ...]:
+        """Whole numbers name no cycle, so one is looked for in the first recorded outcome."""
         name = next(name for name in self.frame.spec.named("outcome") if name in self.frame.columns)
         counts = np.bincount(self.grid.step)
         means = np.bincount(self.grid.step, self.values[name]) / np.where(counts, counts, np.nan)
-        step = np.arange(len(calendar.times))
-        return [Season(step % p / p, p) for p in fit_seasons(means[:, None], ()).periods]
+        return fit_seasons(means[:, None], ()).periods
 
     @cached_property
     def cycles(self) -> Cycles:
@@ -281,28 +286,36 @@ class Learner:
         variable = self.frame.spec.variables[name]
         formula = Formula(read_formula(self.frame, text, f"/variables/{name}/formula"))
         low, high = (-np.inf if variable.min is None else variable.min), variable.max
-        missing = self._evaluate(name, formula, Domain(low, np.inf if high is None else high))
-        if missing.all():
-            raise InvalidInput(say("The formula of '{name}' has a value on no row.", name=name))
-        ends = self.values[name][~missing].min(), self.values[name][~missing].max()
-        self.frame.columns[name] = Column(
-            kind="number", low=ends[0], high=ends[1], missing=int(missing.sum())
-        )
+        self._evaluate(name, formula, Domain(low, np.inf if high is None else high))
+        self.describe_formula(name)
         if not variable.aggregate and (ratio := split_ratio(name, formula.expression)):
             for side, expression in ratio[1].items():
                 if side not in self.values:
                     self._evaluate(side, Formula(expression), Domain())
 
-    def _evaluate(self, name: str, formula: Formula, domain: Domain) -> Flags:
-        """Add a formula's node and values. Returns the rows on which it has no recorded value."""
+    def describe_formula(self, name: str) -> None:
+        """Give it a column, as though the table had it."""
+        if not len(values := self.values[name][self.frame.known(name)]):
+            raise InvalidInput(say("The formula of '{name}' has a value on no row.", name=name))
+        self.frame.columns[name] = Column(
+            kind="number",
+            low=values.min(),
+            high=values.max(),
+            missing=self.frame.rows - len(values),
+        )
+
+    def _evaluate(self, name: str, formula: Formula, domain: Domain) -> None:
         values = formula_values(formula, domain, self.observations)
         self.values[name], self.nodes[name], self.domains[name] = values, formula, domain
-        missing: Flags = np.isnan(values)
+        self.note_missing(name, formula)
+
+    def note_missing(self, name: str, formula: Formula) -> None:
+        """Mark the rows on which a formula has no recorded value."""
+        missing: Flags = np.isnan(self.values[name])
         for source in formula.inputs:
             missing |= ~self.frame.known(source)
         if missing.any():
             self.frame.missing[name] = missing
-        return missing
 
     def _domain(self, name: str) -> Domain:
         column, variable = self.frame.columns[name], self.frame.spec.variables.get(name)

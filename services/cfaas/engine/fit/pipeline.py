@@ -93,7 +93,7 @@ class _Fit:
         report(0.55, "Forecasting")
         factual, forecast = add_future(learner, fitted_events)
         draft = Fitted(
-            frame=learner.frame,
+            frame=replace(learner.frame, periods=tuple(its.period for its in learner.seasons)),
             factual=factual,
             expansions=self._expansions(factual),
             prefix_sums=(),

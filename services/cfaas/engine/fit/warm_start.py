@@ -32,19 +32,16 @@ class WarmStart:
     @classmethod
     def of(cls, earlier: Fitted, learner: Learner, now: TrainingSummary) -> "WarmStart | None":
         """None unless every earlier row is still there, and the new ones could teach little."""
-        if not (earlier.training and _same_terms(earlier, learner)):
+        if not (earlier.training and same_terms(earlier, learner)):
             return None
         if not earlier.training.serves(now):
             return None
-        names, factual = sorted(learner.frame.columns), earlier.factual
-        before = _keys(earlier.frame, factual.panel, factual.values, names)
-        after = _keys(learner.frame, learner.grid, learner.values, names).with_row_index()
-        places = before.join(after, on=before.columns, how="left", maintain_order="left")["index"]
-        if places.null_count() or len(places) == learner.frame.rows:
+        places = places_in(earlier, learner)
+        if (places < 0).any() or len(places) == learner.frame.rows:
             return None
-        found = cls(earlier, places.cast(pl.Int64).to_numpy())
+        found = cls(earlier, places)
         # With lags, a row that fills a gap changes the rows after it.
-        has_lags = any(node.max_lag for node in factual.model.nodes.values())
+        has_lags = any(node.max_lag for node in earlier.model.nodes.values())
         return None if has_lags and found.unmoved < len(places) else found
 
     @property
@@ -101,7 +98,7 @@ class WarmStartLearner(Learner):
         return Input(name, values, self.input(node.source).is_lever)
 
 
-def _same_terms(earlier: Fitted, learner: Learner) -> bool:
+def same_terms(earlier: Fitted, learner: Learner) -> bool:
     """Whether the spec, the entities, and each variable's levels and floor are as they were."""
     frame, factual = learner.frame, earlier.factual
     # These are learned from all the rows at once.
@@ -116,6 +113,15 @@ def _same_terms(earlier: Fitted, learner: Learner) -> bool:
         and factual.model.domains[name].low in (learner.domains[name].low, -np.inf)
         for name in frame.columns.keys() - frame.spec.labels
     )
+
+
+def places_in(earlier: Fitted, learner: Learner) -> Ints:
+    """Where each of the earlier rows of history is now, or -1 if it is gone or has changed."""
+    names, factual = sorted(learner.frame.columns), earlier.factual
+    before = _keys(earlier.frame, factual.panel, factual.values, names)
+    after = _keys(learner.frame, learner.grid, learner.values, names).with_row_index()
+    places = before.join(after, on=before.columns, how="left", maintain_order="left")["index"]
+    return places.cast(pl.Int64).fill_null(-1).to_numpy()
 
 
 def _keys(frame: Frame, grid: Panel, values: dict[str, Floats], names: list[str]) -> pl.DataFrame:

@@ -49,7 +49,7 @@ class Objective:
         """The stored Jacobians, if they reach."""
         plan = self.problem.moved
         series = plan.fitted.resident.series
-        covered = all(series.covers(name, plan.changed) for name in self.problem.names)
+        covered = plan.has_series(self.problem.names, plan.changed)
         return series if covered and plan.question.method != "exact" else self.exact
 
     @cached_property

@@ -98,7 +98,7 @@ class NewRows:
                     name=name,
                 )
                 raise InvalidInput(detail, code="missing_column", pointer="/rows")
-            found[name] = _coded(frame, name, self.table.get_column(name).alias(""))
+            found[name] = coded(frame, name, self.table.get_column(name).alias(""))
         return found
 
     @cached_property
@@ -213,7 +213,8 @@ def _averaged(plain: Floats, each: Floats | None, doubted: Ints) -> Floats:
     return found
 
 
-def _coded(frame: Frame, name: str, cells: pl.Series) -> Floats:
+def coded(frame: Frame, name: str, cells: pl.Series) -> Floats:
+    """As the model's arrays hold them, with NaN for an empty cell or an unknown level."""
     variable, levels = frame.spec.variables.get(name), frame.columns[name].levels
     fill = variable.fill if variable else None
     if not levels:

@@ -64,7 +64,7 @@ class Detector:
             return []
         tau = frame.calendar.steps_in(frame.spec.memory.tau) or float(MemorySettings().tau)
         each, searched = [], np.unique(self.series[self.singled]).tolist()
-        if may_single_out(self.learner, name):
+        if may_single_out(frame, name):
             found = detect_events(history[:, searched], periods, tau)
             each = [replace(one, series=searched[one.series]) for one in found]
         return each + detect_common(history, each, periods, tau)

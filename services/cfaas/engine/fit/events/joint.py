@@ -72,7 +72,7 @@ def fit_jointly(start: Callable[[], Learner], memory: EventSource, report: Repor
 
     report(0.6, say("Looking for events"))
     watched = [name for name in learner.learned if name not in frame.spec.followers]
-    alone = [name for name in watched if may_single_out(learner, owner(name))]
+    alone = [name for name in watched if may_single_out(frame, owner(name))]
     series, singled = single_out(learner, alone, series)
     series = resolving(series, (one.place.series for one in declared))
     traces = {name: Trace.of(learner, name, declared, series) for name in watched}

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from cfaas.engine.fit.learner import Learner
-from cfaas.engine.frame import joint_codes
+from cfaas.engine.frame import Frame, joint_codes
 from cfaas_compute.arrays import Flags, Ints
 from cfaas_compute.events.detect.screening import screen
 from cfaas_compute.timeseries.forecast import expected_mean
@@ -15,11 +15,11 @@ FEWEST_FOR_CHANCES = 20
 """A yes-or-no outcome shows events only in its mean over this many entities."""
 
 
-def may_single_out(learner: Learner, outcome: str) -> bool:
+def may_single_out(frame: Frame, outcome: str) -> bool:
     """Whether an event may be sought in one entity."""
-    spec = learner.frame.spec
+    spec = frame.spec
     is_private = spec.privacy is not None and spec.privacy.subject in spec.entities
-    return not (is_private or learner.frame.columns[outcome].levels)
+    return not (is_private or frame.columns[outcome].levels)
 
 
 def single_out(learner: Learner, names: Iterable[str], series: Ints) -> tuple[Ints, Flags]:
