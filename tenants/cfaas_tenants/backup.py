@@ -1,44 +1,87 @@
 """A SQLite store and its objects as one zip file, made and put back while servers use them."""
 
+import json
 import shutil
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
+from typing import NamedTuple
 from zipfile import ZipFile
 
 from sqlalchemy import func, insert, select, update
 
 from cfaas_tenants.database import Database
-from cfaas_tenants.errors import Missing, StoreError
+from cfaas_tenants.errors import Damaged, Missing, StoreError, StoreUnavailable
 from cfaas_tenants.objects import LocalObjects, Objects
-from cfaas_tenants.schema import contexts, erasures, keys, tenants
+from cfaas_tenants.schema import (
+    contexts,
+    erasures,
+    jobs,
+    keys,
+    model_versions,
+    previous_versions,
+    table_versions,
+    tenants,
+)
 from cfaas_tenants.sealing import Keyring
-from cfaas_tenants.shelf import KEY, named_objects
+from cfaas_tenants.shelf import KEY, named_objects, verified
 from cfaas_tenants.store import Store
 
 DATABASE, OBJECTS, REPLACED = "cfaas.sqlite", "objects", "replaced.sqlite"
+LEFT_OUT = "left-out.json"
 ATTEMPTS = 10
 LEAP = 1_000
 """More than a version can advance while a restore is under way."""
 
 
-def pack(database: Path, objects: Objects, archive: ZipFile, scratch: Path) -> None:
-    """A fit that ends meanwhile deletes older objects, and then a later moment is taken."""
-    snapshot, packed = scratch / DATABASE, set[str]()
+class LeftOut(NamedTuple):
+    """An object that a backup could not save."""
+
+    key: str
+    tenant_id: str
+    context: str
+    kind: str
+    version: int
+    is_data: bool
+    """Whether it is its context's current table, which nothing else can replace."""
+    cause: str
+
+
+def pack(database: Path, objects: Objects, archive: ZipFile, scratch: Path) -> list[LeftOut]:
+    """A fit that ends meanwhile deletes older objects, and then a later moment is taken.
+
+    An object that the later moment still names, and that still cannot be read, is left out.
+    """
+    snapshot, packed, failed = scratch / DATABASE, set[str](), set[str]()
     for _ in range(ATTEMPTS):
         _copy(database, snapshot)
-        try:
-            for key in sorted(_named(snapshot) - packed):
-                archive.writestr(f"{OBJECTS}/{key}", objects.get(key))
+        left_out = []
+        for key, size in _sizes(snapshot).items():
+            if key in packed:
+                continue
+            try:
+                archive.writestr(f"{OBJECTS}/{key}", _whole(objects, key, size))
                 packed.add(key)
-        except Missing:
-            continue
-        return archive.write(snapshot, DATABASE)
-    raise StoreError(f"The database names the object {key}, which is missing.")
+            except (Missing, Damaged, StoreUnavailable) as fault:
+                left_out.append(_left_out(snapshot, key, fault))
+        if failed.issuperset(one.key for one in left_out):
+            break
+        failed.update(one.key for one in left_out)
+    archive.write(snapshot, DATABASE)
+    archive.writestr(LEFT_OUT, json.dumps([one._asdict() for one in left_out], indent=1))
+    return left_out
 
 
-def staged(archive: ZipFile, scratch: Path, keyring: Keyring) -> Store:
-    """The backup as a store in `scratch`, on the latest schema. Refuses one that cannot serve."""
+def left_out_of(archive: ZipFile) -> list[LeftOut]:
+    listed = json.loads(archive.read(LEFT_OUT)) if LEFT_OUT in archive.namelist() else []
+    return [LeftOut(**one) for one in listed]
+
+
+def staged(archive: ZipFile, scratch: Path, keyring: Keyring, at_hand: Objects) -> Store:
+    """The backup as a store in `scratch`, on the latest schema. Refuses one that cannot serve.
+
+    What the backup left out is taken from the objects `at_hand`, if they have it whole.
+    """
     snapshot = scratch / DATABASE
     with archive.open(DATABASE) as packed, snapshot.open("wb") as file:
         shutil.copyfileobj(packed, file)
@@ -46,10 +89,23 @@ def staged(archive: ZipFile, scratch: Path, keyring: Keyring) -> Store:
         keyring.adopt(connection)
         if not all(map(KEY.fullmatch, named_objects(connection))):
             raise StoreError("The backup names an object that no store would hold.")
-    objects = LocalObjects(scratch / OBJECTS)
-    for key in _named(snapshot):
-        objects.put(key, archive.read(f"{OBJECTS}/{key}"))
+        # A worker that still has one of these has read the store that is being replaced.
+        running = update(jobs).filter_by(state="running")
+        connection.execute(running.values(lease=None, leased_until=0))
+    objects, absent = LocalObjects(scratch / OBJECTS), {one.key for one in left_out_of(archive)}
+    for key, size in _sizes(snapshot).items():
+        if key not in absent:
+            objects.put(key, verified(key, archive.read(f"{OBJECTS}/{key}")))
+            continue
+        with suppress(Missing, Damaged):
+            objects.put(key, _whole(at_hand, key, size))
     return Store(Database(snapshot), objects, keyring)
+
+
+def still_lacking(archive: ZipFile, scratch: Path) -> list[LeftOut]:
+    """What the staged store names and does not have."""
+    lacking = _named(scratch / DATABASE).difference(LocalObjects(scratch / OBJECTS).under(""))
+    return [one for one in left_out_of(archive) if one.key in lacking]
 
 
 def copied(database: Path, scratch: Path, keyring: Keyring) -> Store:
@@ -82,38 +138,91 @@ def carry_over(scratch: Path) -> None:
 def install(scratch: Path, database: Path, objects: Objects) -> None:
     """Replace a store by the staged one. Until the transaction that does so, it is as it was."""
     snapshot, source = scratch / DATABASE, LocalObjects(scratch / OBJECTS)
-    named, replaced = _named(snapshot), _named(database) if database.exists() else set()
-    _put_missing(source, objects, named)
+    named = _named(snapshot)
+    held = named.intersection(source.under(""))
+
+    def put_back_what_servers_deleted() -> None:
+        for key in held.difference(objects.under("")):
+            objects.put(key, source.get(key))
+
+    for key in held:
+        _put_unless_there(objects, key, source.get(key))
+    if is_damaged(database):
+        for suffix in ("", "-wal", "-shm"):
+            Path(f"{database}{suffix}").unlink(missing_ok=True)
+    put_back_what_servers_deleted()
+    replaced = set[str]()
     if database.exists():
         _outrun(database, snapshot)
+        replaced = _named(database)
     _copy(snapshot, database)
-    _put_missing(source, objects, named)  # A server may have swept them up before the copy.
+    # From here on no server deletes them, because a deletion asks the database first.
+    put_back_what_servers_deleted()
     for key in replaced - named:
         objects.delete(key)
 
 
-def _put_missing(source: Objects, objects: Objects, keys: set[str]) -> None:
-    for key in keys:
-        data = source.get(key)
-        try:
-            if objects.get(key) == data:
-                continue
-        except Missing:
-            pass
-        objects.put(key, data)
+def is_damaged(database: Path) -> bool:
+    """True only if SQLite says so. A database that is locked or on a full disk is not damaged."""
+    if not database.exists():
+        return False
+    try:
+        with closing(sqlite3.connect(database)) as opened:
+            return bool(opened.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok")
+    except sqlite3.DatabaseError as error:
+        if error.sqlite_errorcode & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            return True
+        raise StoreError(f"The database could not be checked: {error}.") from error
+
+
+def _put_unless_there(objects: Objects, key: str, data: bytes) -> None:
+    with suppress(Missing, Damaged):
+        if objects.get(key) == data:
+            return
+    objects.put(key, data)
 
 
 def _outrun(live: Path, snapshot: Path) -> None:
-    """Move past every version that a replica may remember, so that none is trusted again."""
+    """Move past every version that a replica or an ETag may remember, so none is trusted again."""
+    revisions = (contexts.c.revision, model_versions.c.revision, previous_versions.c.revision)
     with (
         closing(Database(live)) as old,
         closing(Database(snapshot)) as new,
         old.read() as reading,
         new.write() as writing,
     ):
-        for version in (tenants.c.revision, contexts.c.memory_version):
-            leap = (reading.scalar(select(func.max(version))) or 0) + LEAP
-            writing.execute(update(version.table).values({version.name: version + leap}))
+        for together in [(tenants.c.revision,), (contexts.c.memory_version,), revisions]:
+            leap = (reading.scalar(select(func.max(together[0]))) or 0) + LEAP
+            for version in together:
+                writing.execute(update(version.table).values({version.name: version + leap}))
+
+
+def _whole(objects: Objects, key: str, size: int | None) -> bytes:
+    data = verified(key, objects.get(key))
+    if size not in (None, len(data)):
+        raise Damaged(f"The object {key} has the wrong size.")
+    return data
+
+
+def _sizes(database: Path) -> dict[str, int | None]:
+    """Each named object, with its size if that is recorded."""
+    with closing(Database(database)) as opened, opened.read() as connection:
+        sizes = {
+            key: size
+            for versions in (table_versions, model_versions)
+            for key, size in connection.execute(select(*versions.c["object", "size"]))
+        }
+        return {key: sizes.get(key) for key in sorted(named_objects(connection))}
+
+
+def _left_out(database: Path, key: str, fault: StoreError) -> LeftOut:
+    tenant_id, context_id, name = key.split("/")
+    kind, version, _ = name.split("-", 2)
+    with closing(Database(database)) as opened, opened.read() as connection:
+        context = connection.execute(select(contexts).filter_by(id=context_id)).one()
+    is_data = kind == "table" and int(version) == context.table_version
+    cause = {Missing: "It is missing.", Damaged: "It is damaged."}.get(type(fault), f"{fault}.")
+    return LeftOut(key, tenant_id, context.name, kind, int(version), is_data, cause)
 
 
 def _named(database: Path) -> set[str]:

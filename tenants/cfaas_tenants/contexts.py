@@ -14,9 +14,10 @@ from cfaas_tenants.anchors import Anchors, MemoryChange
 from cfaas_tenants.audit import Audit
 from cfaas_tenants.database import Database, Query, page, select_as
 from cfaas_tenants.erasures import Erasure, Erasures
-from cfaas_tenants.errors import Missing, QuotaExceeded, Stale
+from cfaas_tenants.errors import Damaged, Missing, QuotaExceeded, Stale
 from cfaas_tenants.ids import new_id
 from cfaas_tenants.jobs import Lease, enqueue, finish, restart
+from cfaas_tenants.previous import erase_previous, keep_previous, not_previous
 from cfaas_tenants.schema import contexts, model_versions, table_versions
 from cfaas_tenants.scrubbing import Instructions
 from cfaas_tenants.shelf import Shelf
@@ -98,6 +99,9 @@ class Contexts:
                 self._require_room(connection, change.max_bytes)
                 sizes = {"rows": table.rows, "bytes": len(table.data)}
                 record("table.stored", change={"version": context.table_version + 1} | sizes)
+            if change.rolls_back:
+                record("context.rolled_back", change={"parts": list(change.rolls_back)})
+            keep_previous(connection, context, change)
             if change.withdraw and context.table_version:
                 self._withdraw(connection, context.id)
             for memory in filter(None, change.memory):
@@ -119,6 +123,7 @@ class Contexts:
         with self._revise(context, erased.kept, spec=erased.spec or context.spec) as connection:
             older = table_versions.c.version <= context.table_version
             connection.execute(delete(table_versions).filter_by(context_id=context.id).where(older))
+            erase_previous(connection, context.id)
             self._withdraw(connection, context.id)
             job = enqueue(connection, self._tenant_id, context.id, erased.traceparent)
             trail = self._audit.trail(connection)
@@ -196,7 +201,10 @@ class Contexts:
         return next(iter(self._database.rows(Model, query)), None)
 
     def read(self, version: Table | Model) -> bytes:
-        return self._shelf.get(version.object)
+        """Raises `Missing` or `Damaged`. An object without a checksum at least has a size."""
+        if len(data := self._shelf.get(version.object)) != version.size:
+            raise Damaged(f"The object {version.object} has the wrong size.")
+        return data
 
     def stage_model(self, context: Context, data: bytes, format_number: int) -> Model:
         """Store a model fitted on `context`. No question sees it until it is published."""
@@ -324,18 +332,20 @@ def _drop_unfitted(connection: Connection, context: Context) -> list[str]:
     version = table_versions.c.version
     unfitted = delete(table_versions).filter_by(context_id=context.id)
     unfitted = unfitted.where(version < context.table_version, version.not_in(fitted))
+    unfitted = unfitted.where(not_previous(context.id))
     return list(connection.scalars(unfitted.returning(table_versions.c.object)))
 
 
 def _drop_outdated(connection: Connection, model: Model, oldest_model: int) -> list[str]:
     """Forget the tables and models that `model` replaces."""
-    oldest_kept = [(table_versions, model.table_version), (model_versions, oldest_model)]
+    tables = (table_versions.c.version < model.table_version) & not_previous(model.context_id)
+    outdated = [(table_versions, tables), (model_versions, model_versions.c.version < oldest_model)]
     return [
         key
-        for versions, oldest in oldest_kept
+        for versions, is_outdated in outdated
         for key in connection.scalars(
             delete(versions)
-            .where(versions.c.context_id == model.context_id, versions.c.version < oldest)
+            .where(versions.c.context_id == model.context_id, is_outdated)
             .returning(versions.c.object)
         )
     ]

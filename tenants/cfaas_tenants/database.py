@@ -23,6 +23,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.exc import (
     ArgumentError,
+    DatabaseError,
     DataError,
     InterfaceError,
     InternalError,
@@ -31,6 +32,7 @@ from sqlalchemy.exc import (
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 from cfaas_tenants.errors import Missing, StoreError, StoreUnavailable
+from cfaas_tenants.objects import require_room
 from cfaas_tenants.purging import purge_postgres, purge_sqlite
 from cfaas_tenants.schema import tenants
 
@@ -47,11 +49,15 @@ _SYNCHRONOUS = {True: "FULL", False: "NORMAL"}
 
 
 class Database:
-    """A pool of connections to a SQLite file, or to the PostgreSQL database at a URL."""
+    """A pool of connections to a SQLite file, or to the PostgreSQL database at a URL.
 
-    def __init__(self, location: Path | str) -> None:
+    PostgreSQL's connections keep no state between transactions, so a pooler may share them.
+    """
+
+    def __init__(self, location: Path | str, pool_size: int = 1, pool_overflow: int = 1) -> None:
+        self._folder = location.parent if isinstance(location, Path) else None
         self._sqlite = isinstance(location, Path)
-        self._engine = _engine(location)
+        self._engine = _engine(location, pool_size, pool_overflow)
         self._writer = threading.Lock()
 
     @contextmanager
@@ -66,6 +72,10 @@ class Database:
             if "NUL (0x00)" not in str(error):
                 raise
             raise Missing("No name or id holds the character NUL.") from None
+        except DatabaseError as error:
+            if type(error.orig) is not sqlite3.DatabaseError:
+                raise
+            raise StoreUnavailable(f"The database is damaged: {error.orig}") from error
 
     @contextmanager
     def snapshot(self) -> Iterator[Connection]:
@@ -125,6 +135,13 @@ class Database:
                 return purge_sqlite(connection, self._turn)
             return purge_postgres(connection)
 
+    def require_writable(self, connection: Connection) -> None:
+        if self._folder:
+            require_room(self._folder)
+        elif connection.exec_driver_sql("SHOW transaction_read_only").scalar() == "on":
+            # Hosted databases turn read-only when their disk fills.
+            raise StoreUnavailable("The database is read-only.")
+
     def close(self) -> None:
         self._engine.dispose()
 
@@ -142,7 +159,7 @@ def page(query: Query, by: ColumnElement[str], after: str | None, limit: int) ->
     return query.where(by > (after or "")).order_by(by).limit(limit)
 
 
-def _engine(location: Path | str) -> Engine:
+def _engine(location: Path | str, pool_size: int, pool_overflow: int) -> Engine:
     if isinstance(location, Path):
         url = URL.create("sqlite", database=str(location))
         engine = create_engine(url, max_overflow=40, hide_parameters=True)
@@ -156,7 +173,16 @@ def _engine(location: Path | str) -> Engine:
     if url.get_backend_name() not in ("postgres", "postgresql"):
         raise refusal
     url = url.set(drivername="postgresql+psycopg", query=_PATIENCE | dict(url.query))
-    return create_engine(url, max_overflow=10, pool_timeout=10, hide_parameters=True)
+    return create_engine(
+        url,
+        pool_size=pool_size,
+        max_overflow=pool_overflow,
+        pool_timeout=10,
+        pool_pre_ping=True,
+        hide_parameters=True,
+        # Behind a pooler, the next transaction may be on a connection that never prepared it.
+        connect_args={"prepare_threshold": None},
+    )
 
 
 def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:

@@ -15,6 +15,10 @@ class Missing(StoreError):
     """No such thing belongs to this tenant."""
 
 
+class Damaged(StoreError):
+    """A stored object is not as it was written."""
+
+
 class Stale(StoreError):
     """What the caller read has changed since. Nothing was written."""
 

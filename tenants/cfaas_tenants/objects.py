@@ -1,12 +1,17 @@
 """Immutable blobs: tables and models. Keys are made of ids, never of users' text."""
 
+import errno
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Protocol
 
-from cfaas_tenants.errors import Missing, StoreUnavailable
+from cfaas_tenants.errors import Damaged, Missing, StoreUnavailable
+
+PROBE_BYTES = 2**20
+"""A disk with less room than this is full."""
 
 
 class Objects(Protocol):
@@ -51,6 +56,10 @@ class LocalObjects:
                 return (self._root / key).read_bytes()
             except FileNotFoundError:
                 raise Missing("The stored table or model no longer exists.") from None
+            except OSError as error:
+                if error.errno == errno.EIO:
+                    raise Damaged(f"The disk cannot read the object {key}.") from error
+                raise
 
     def delete(self, key: str) -> None:
         with _disk():
@@ -70,6 +79,15 @@ class LocalObjects:
                 for folder, _, names in os.walk(self._root / prefix, onerror=unless_gone)
                 for name in names
             ]
+
+    def require_writable(self) -> None:
+        require_room(self._root if self._root.exists() else self._root.parent)
+
+
+def require_room(folder: Path) -> None:
+    """It writes, because a count of free blocks misses quotas, inodes and read-only mounts."""
+    with _disk(), TemporaryFile(dir=folder) as probe:
+        probe.write(bytes(PROBE_BYTES))
 
 
 def _sync(folder: Path) -> None:

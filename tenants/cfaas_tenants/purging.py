@@ -6,12 +6,21 @@ Records are many, and sealed. Only the tables that hold keys or plain text are w
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 
-from sqlalchemy import Connection
-from sqlalchemy.exc import OperationalError
+from sqlalchemy import Connection, inspect
+from sqlalchemy.exc import DBAPIError
 
 from cfaas_tenants.errors import Obstructed
 
-TABLES = ("tenants", "keys", "contexts", "jobs", "anchor_revisions", "memory_notes", "erasures")
+TABLES = (
+    "tenants",
+    "keys",
+    "contexts",
+    "previous_versions",
+    "jobs",
+    "anchor_revisions",
+    "memory_notes",
+    "erasures",
+)
 REWRITTEN_ROWS = 20_000
 """Writers wait while SQLite rewrites a table, so in a longer one deleted rows are only zeroed."""
 PATIENCE_MS = 50
@@ -62,27 +71,32 @@ def purge_sqlite(connection: Connection, turn: Callable[[], AbstractContextManag
 
 
 def purge_postgres(connection: Connection) -> str:
-    """VACUUM reports no error when it keeps dead rows, or skips a table that is not the role's."""
-    from psycopg.errors import LockNotAvailable
+    """CLUSTER rewrites a table as VACUUM FULL does, but inside a transaction.
 
-    run = connection.execution_options(isolation_level="AUTOCOMMIT").exec_driver_sql
-    connection.detach()
-    if run(_OLDER_TRANSACTIONS).scalar_one():
-        raise Obstructed(_STILL_SEEN)
-    run(f"SET lock_timeout = {PATIENCE_MS}")
-    try:
-        for table in TABLES:
-            file = f"SELECT pg_relation_filenode('{table}')"
-            before = run(file).scalar_one()
-            run(f'VACUUM FULL "{table}"')
-            if run(file).scalar_one() == before:
+    So its time limit can be local to that, and never reaches another client of a pooler. It
+    reports no error when it keeps dead rows.
+    """
+    from psycopg.errors import InsufficientPrivilege, LockNotAvailable
+
+    run = connection.exec_driver_sql
+    with connection.begin():
+        if run(_OLDER_TRANSACTIONS).scalar_one():
+            raise Obstructed(_STILL_SEEN)
+        indexes = {table: inspect(connection).get_pk_constraint(table)["name"] for table in TABLES}
+    for table, index in indexes.items():
+        try:
+            with connection.begin():
+                run(f"SET LOCAL lock_timeout = {PATIENCE_MS}")
+                run(f'CLUSTER "{table}" USING "{index}"')
+        except DBAPIError as error:
+            if isinstance(error.orig, LockNotAvailable):
+                raise Obstructed(_STILL_SEEN) from None
+            if isinstance(error.orig, InsufficientPrivilege):
                 raise Obstructed(
-                    f"The database role may not vacuum the table '{table}'. Make it the owner of"
+                    f"The database role may not rewrite the table '{table}'. Make it the owner of"
                     " the tables, and the erasure goes on."
-                )
-    except OperationalError as error:
-        if isinstance(error.orig, LockNotAvailable):
-            raise Obstructed(_STILL_SEEN) from None
-        raise
+                ) from None
+            raise
+    connection.execution_options(isolation_level="AUTOCOMMIT")
     run("VACUUM (SKIP_LOCKED) records")
     return "vacuumed"

@@ -1,16 +1,18 @@
-"""One tenant's objects, under `tenant/context/kind-version-id`."""
+"""One tenant's objects, under `tenant/context/kind-version-id`. The id ends in their SHA-256."""
 
+import hashlib
 import re
 
 from sqlalchemy import Connection, select
 
 from cfaas_tenants.database import Database
-from cfaas_tenants.errors import Missing
+from cfaas_tenants.errors import Damaged, Missing
 from cfaas_tenants.ids import age_of, new_id
 from cfaas_tenants.objects import Objects
 from cfaas_tenants.schema import contexts, model_versions, table_versions
 
 KEY = re.compile(r"(?P<tenant>\w+)/(?P<context>\w+)/(?P<kind>table|model)-(?P<version>\d+)-\w+")
+_CHECKSUM = re.compile(r"_([0-9a-f]{64})$")
 YOUNG_SECONDS = 600
 
 
@@ -19,18 +21,20 @@ class Shelf:
         self._database, self._objects, self._tenant_id = database, objects, tenant_id
 
     def put(self, context_id: str, kind: str, version: int, data: bytes) -> str:
-        key = f"{self._tenant_id}/{context_id}/{kind}-{version}-{new_id('obj')}"
+        name = f"{kind}-{version}-{new_id('obj')}_{hashlib.sha256(data).hexdigest()}"
+        key = f"{self._tenant_id}/{context_id}/{name}"
         self._objects.put(key, data)
         return key
 
     def get(self, key: str) -> bytes:
-        return self._objects.get(self._own(key))
+        """Raises `Missing` or `Damaged`."""
+        return verified(key, self._objects.get(self._own(key)))
 
     def holds(self, key: str) -> bool:
         return key in self._objects.under(self._own(key).rpartition("/")[0])
 
     def delete(self, key: str) -> None:
-        self._objects.delete(self._own(key))
+        self._delete_unnamed(self._own(key))
 
     def sweep(self, context_id: str | None = None, *, spare_young: bool = False) -> None:
         """Delete the objects that no version names and none ever will, such as a crash leaves.
@@ -55,6 +59,12 @@ class Shelf:
             if versions is None and spare_young and age_of(parts["context"]) < YOUNG_SECONDS:
                 continue
             if versions is None or int(parts["version"]) <= versions[parts["kind"]]:
+                self._delete_unnamed(key)
+
+    def _delete_unnamed(self, key: str) -> None:
+        """A restore may name it again. That takes SQLite's lock too, so it cannot come between."""
+        with self._database.write(flush=False) as connection:
+            if key not in named_objects(connection, self._tenant_id, key.split("/")[1]):
                 self._objects.delete(key)
 
     def _own(self, key: str) -> str:
@@ -63,9 +73,23 @@ class Shelf:
         return key
 
 
-def named_objects(connection: Connection, tenant_id: str | None = None) -> set[str]:
-    """The objects of one tenant's versions, or of everyone's."""
-    owner = {"tenant_id": tenant_id} if tenant_id else {}
+def has_checksum(key: str) -> bool:
+    """The objects of release 0.1 have none."""
+    return bool(_CHECKSUM.search(key))
+
+
+def verified(key: str, data: bytes) -> bytes:
+    if (checksum := _CHECKSUM.search(key)) and checksum[1] != hashlib.sha256(data).hexdigest():
+        raise Damaged(f"The object {key} fails its checksum.")
+    return data
+
+
+def named_objects(
+    connection: Connection, tenant_id: str | None = None, context_id: str | None = None
+) -> set[str]:
+    """The objects of one context's versions, of one tenant's, or of everyone's."""
+    owners = {"tenant_id": tenant_id, "context_id": context_id}
+    owner = {column: value for column, value in owners.items() if value}
     return {
         key
         for versions in (table_versions, model_versions)

@@ -21,7 +21,8 @@ from cfaas_tenants.jobs import JobQueue, Jobs
 from cfaas_tenants.keys import Key, Keys, digest
 from cfaas_tenants.leases import Leases
 from cfaas_tenants.ledger import Ledger
-from cfaas_tenants.objects import Objects
+from cfaas_tenants.objects import LocalObjects, Objects
+from cfaas_tenants.previous import PreviousVersions
 from cfaas_tenants.schema import contexts, erasures, keys, model_versions, tenants
 from cfaas_tenants.sealing import Keyring
 from cfaas_tenants.shelf import Shelf
@@ -82,6 +83,7 @@ class TenantStore:
         self.contexts = Contexts(
             database, self.shelf, self.audit, self.erasures, self.anchors, tenant_id
         )
+        self.previous = PreviousVersions(database, self.shelf, tenant_id)
         self.jobs = Jobs(database, self.audit, tenant_id)
         self.ledger = Ledger(database, keyring, committer, tenant_id)
         self._database = database
@@ -227,9 +229,12 @@ class Store:
             self._keyring.adopt(connection)
 
     def ping(self) -> None:
-        """Raises `StoreUnavailable` unless the database answers."""
+        """Raises `StoreUnavailable` unless the database answers, and there is room to write."""
         with self._database.read() as connection:
             connection.execute(select(tenants.c.id).limit(1))
+            self._database.require_writable(connection)
+        if isinstance(self._objects, LocalObjects):
+            self._objects.require_writable()
 
     def close(self) -> None:
         self._committer.close()

@@ -1,13 +1,15 @@
 """A context, the versions of its table and model, and the changes that make new ones."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
 
 from cfaas_tenants.anchors import MemoryChange, Rider
 
 UNREADABLE = 0
+
+Part = Literal["spec", "table"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +61,19 @@ class Model:
         return self.format != UNREADABLE
 
 
+@dataclass(frozen=True, slots=True)
+class Previous:
+    """A part of a context as it was until `replaced_at`."""
+
+    part: Part
+    body: dict[str, Any]
+    """The spec, or what was noted about the table."""
+    table_version: int | None
+    revision: int
+    """The context's last revision that had it."""
+    replaced_at: float
+
+
 class NewTable(NamedTuple):
     data: bytes
     rows: int
@@ -74,6 +89,9 @@ class ContextChange:
     withdraw: bool = False
     """Whether no earlier model may answer until the next one does."""
     memory: Sequence[MemoryChange] = ()
+    keeps: Mapping[Part, dict[str, Any]] = field(default_factory=dict)
+    """The parts that it replaces and that a rollback may bring back, each with its `body`."""
+    rolls_back: Sequence[Part] = ()
     max_contexts: float = math.inf
     max_bytes: float = math.inf
     traceparent: str | None = None

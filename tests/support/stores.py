@@ -9,16 +9,17 @@ import secrets
 import shutil
 import subprocess
 import tempfile
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
 import psycopg
 import pytest
+from sqlalchemy import make_url
 
 from cfaas_tenants import S3Objects, StoreUnavailable
 from tests.support.api import eventually
-from tests.support.programs import free_ports, program
+from tests.support.programs import free_port, free_ports, program, running
 
 MASTER_KEY = "a-master-key-for-tests-and-nothing-else"
 PASSWORD = "the-stores-password"
@@ -33,11 +34,11 @@ class Postgres:
     def __init__(self, folder):
         (self.port,), self.data = free_ports(1), folder / "data"
         # PostgreSQL refuses to run as root.
-        self._user = "nobody" if os.geteuid() == 0 else None
-        self._options = {"user": self._user, "cwd": folder, "stdout": subprocess.DEVNULL}
+        self.user = "nobody" if os.geteuid() == 0 else None
+        self._options = {"user": self.user, "cwd": folder, "stdout": subprocess.DEVNULL}
         (folder / "password").write_text(PASSWORD)
-        if self._user:
-            shutil.chown(folder, self._user)
+        if self.user:
+            shutil.chown(folder, self.user)
         login = ["--username=cfaas", "--pwfile=password", "--auth=scram-sha-256"]
         command = [
             postgres_program("initdb"),
@@ -69,6 +70,42 @@ class Postgres:
     def _control(self, *arguments):
         command = [postgres_program("pg_ctl"), "--pgdata=data", "--wait", *arguments]
         subprocess.run(command, check=True, **self._options)
+
+
+@contextmanager
+def pgbouncer(postgres, url, connections):
+    """The URL of the same database behind PgBouncer in transaction mode."""
+    port = free_port()
+    command = [shutil.which("pgbouncer", path="/usr/sbin") or program("pgbouncer"), "pgbouncer.ini"]
+    pooled = make_url(url).set(port=port).render_as_string(hide_password=False)
+    settings = {
+        "listen_addr": "127.0.0.1",
+        "listen_port": port,
+        "unix_socket_dir": "",
+        "auth_type": "scram-sha-256",
+        "auth_file": "users",
+        "pool_mode": "transaction",
+        "default_pool_size": connections,
+        "server_round_robin": 1,
+    }
+
+    def ready():
+        assert process.poll() is None, (folder / "log").read_text()
+        with suppress(psycopg.OperationalError), psycopg.connect(pooled):
+            return True
+
+    with tempfile.TemporaryDirectory(prefix="cfaas-pool-") as name:
+        folder = Path(name)
+        lines = ["[databases]", f"* = host=127.0.0.1 port={postgres.port}", "[pgbouncer]"]
+        lines += [f"{key} = {value}" for key, value in settings.items()]
+        (folder / "pgbouncer.ini").write_text("\n".join([*lines, ""]))
+        (folder / "users").write_text(f'"cfaas" "{PASSWORD}"\n')
+        if postgres.user:
+            for path in (folder, *folder.iterdir()):
+                shutil.chown(path, postgres.user)
+        with running(command, folder / "log", cwd=folder, user=postgres.user) as process:
+            eventually(ready)
+            yield pooled
 
 
 class Seaweed:

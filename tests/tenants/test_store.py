@@ -7,7 +7,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 from sqlalchemy import text
 
-from cfaas_tenants import Missing, QuotaExceeded, Stale, StoreError, StoreUnavailable
+from cfaas_tenants import Damaged, Missing, QuotaExceeded, Stale, StoreError, StoreUnavailable
 from cfaas_tenants.schema import metadata
 from cfaas_tenants.shelf import KEY
 from tests.support.accounts import Account
@@ -91,6 +91,18 @@ def test_users_text_stays_text(store, objects):
     for look_up in (account.store.jobs.get, account.store.ledger.get, account.store.keys.revoke):
         with pytest.raises(Missing):
             look_up("a\0b")
+
+
+@pytest.mark.parametrize("kind", ["table", "model"])
+def test_an_object_that_has_changed_is_never_returned(store, objects, kind):
+    account = Account(store)
+    shelf = account.store.shelf
+    key = shelf.put(account.context.id, kind, 1, b"as written")
+    assert shelf.get(key) == b"as written"
+    for changed in (b"as wrItten", b"as writ", b""):
+        objects.put(key, changed)
+        with pytest.raises(Damaged):
+            shelf.get(key)
 
 
 def test_a_prefix_is_whole_names(objects):

@@ -11,9 +11,10 @@ from cfaas.cli.options import AsJson, Context, Sure, Wait, confirm
 from cfaas.client import Client
 from cfaas.client.client import context_path
 from cfaas.errors import InvalidInput
+from cfaas.schemas.contexts import Part
 from cfaas.schemas.report import Accepted
 
-app = typer.Typer(help="List, show and delete business contexts.", no_args_is_help=True)
+app = typer.Typer(help="List, show, roll back and delete business contexts.", no_args_is_help=True)
 
 
 def load(
@@ -84,6 +85,24 @@ def show(context: Context, as_json: AsJson = False) -> None:
         print_json(described)
     else:
         print(yaml.safe_dump(described, allow_unicode=True, sort_keys=False), end="")
+
+
+@app.command()
+def rollback(
+    context: Context,
+    spec: Annotated[bool, typer.Option("--spec", help="Put back the previous spec.")] = False,
+    table: Annotated[bool, typer.Option("--table", help="Put back the previous table.")] = False,
+    wait: Wait = True,
+    as_json: AsJson = False,
+) -> None:
+    """Undo the last change to its spec or table. A second rollback undoes the first."""
+    asked: dict[Part, bool] = {"spec": spec, "table": table}
+    with Client() as client:
+        now = client.roll_back(context, *(part for part in asked if asked[part]), wait=wait)
+    if as_json:
+        return print_json(now.model_dump(mode="json", exclude_unset=True))
+    fit = f" The fit is {now.job}" if now.job and not wait else ""
+    return console.print(f"'{context}' is rolled back, and has {now.status.rows:,} rows.{fit}")
 
 
 @app.command()

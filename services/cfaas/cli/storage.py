@@ -1,5 +1,6 @@
 """Commands that work on the store itself, whether or not a server is using it."""
 
+import sys
 from contextlib import closing
 from pathlib import Path
 from typing import Annotated
@@ -50,11 +51,17 @@ def rotate_key(data_dir: DataDir = None) -> None:
 def backup(
     file: Annotated[Path, typer.Argument(help="The zip file to write.")], data_dir: DataDir = None
 ) -> None:
-    """Write the whole store to one file, as it is at one moment. The server may be running."""
-    from cfaas.usecases.backups import back_up
+    """Write the whole store to one file, as it is at one moment. The server may be running.
 
-    back_up(load_settings(data_dir=data_dir), file)
+    What cannot be read is named and left out. It exits with 1 if that is a current table.
+    """
+    from cfaas.usecases.backups import back_up, describe_loss
+
+    left_out = back_up(load_settings(data_dir=data_dir), file)
     print(f"Wrote {file} ({file.stat().st_size:,} bytes). Guard it as you do the data folder.")
+    for lost in left_out:
+        print(describe_loss(lost), file=sys.stderr)
+    raise typer.Exit(int(any(lost.is_data for lost in left_out)))
 
 
 def restore(

@@ -5,9 +5,38 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+from cfaas.schemas.common import Document
 from cfaas.schemas.review import MemoryHealth
 from cfaas.schemas.spec import Spec
 from cfaas.schemas.worded import Worded
+
+Part = Literal["spec", "table"]
+
+
+class ContextRollback(Document):
+    """Which parts of a context go back to their previous version."""
+
+    parts: list[Part] | None = Field(
+        None, min_length=1, max_length=2, description="Left out, those of the last change."
+    )
+
+
+class PreviousSpec(BaseModel):
+    replaced_at: datetime
+    expires_at: datetime
+
+
+class PreviousTable(PreviousSpec):
+    version: int
+    rows: int
+
+
+class RollbackStatus(BaseModel):
+    """What a rollback can bring back."""
+
+    parts: list[Part] = Field(description="Those of the last change, which go back by default.")
+    spec: PreviousSpec | None
+    table: PreviousTable | None
 
 
 class ContextStatus(BaseModel):
@@ -21,6 +50,7 @@ class ContextStatus(BaseModel):
     current: bool = Field(description="Whether the model was fitted on this spec and table.")
     notice: Worded | None = Field(description="Why it was not, and what to do.")
     updated_at: datetime
+    rollback: RollbackStatus | None = Field(None, description="Null if there is no way back.")
 
 
 class ContextInfo(Spec):

@@ -17,6 +17,7 @@ from threading import Thread
 import psutil
 
 from cfaas import telemetry
+from cfaas.errors import CfaasError, Unavailable
 from cfaas.runtime.storage import open_store
 from cfaas.serving import SERVE_LOGGING
 from cfaas.serving.devices import require_gpus
@@ -40,6 +41,14 @@ _QUIET = {
     "RAY_SERVE_USE_GRPC_BY_DEFAULT": "1",
     "RAY_SERVE_FREEZE_GC_ON_STARTUP": "1",
 }
+# A busy machine outlasts Ray's own limits. The operator's values win.
+_PATIENT = {
+    "RAY_raylet_start_wait_time_s": "60",
+    "RAY_gcs_server_port_wait_time_s": "120",
+    "RAY_agent_register_timeout_ms": "120000",
+}
+START_ATTEMPTS = 3
+"""No setting raises the 15 s after which a raylet gives up on its agent, and ends."""
 _LONGEST_TEMP_PATH = 22
 """Ray's socket paths add about 80 characters, and may have 107."""
 
@@ -67,7 +76,8 @@ def embedded(settings: Settings) -> Iterator[str]:
         _quieten(Path(scratch))
         serving = False
         try:
-            _start(settings, address, scratch)
+            with _plainly():
+                _start(settings, address, scratch)
             serving = True
             yield address.url
         finally:
@@ -83,8 +93,25 @@ def _quieten(home: Path) -> None:
         HOME=str(home),
         RAY_AUTH_TOKEN=secrets.token_hex(32),
     )
+    for name, value in _PATIENT.items():
+        os.environ.setdefault(name, value)
     # Serve calls deprecated parts of Ray.
     os.environ.setdefault("PYTHONWARNINGS", "ignore:This API is deprecated")
+
+
+@contextmanager
+def _plainly() -> Iterator[None]:
+    """Ray reports a slow start in exceptions of many kinds, `Exception` itself among them."""
+    try:
+        yield
+    except CfaasError:
+        raise
+    except Exception as fault:
+        cause = (str(fault).strip().splitlines() or [type(fault).__name__])[-1]
+        raise Unavailable(
+            "Ray did not start. The machine may be too busy, or short of memory; try again when"
+            f" it is quieter. Ray said: {cause}"
+        ) from None
 
 
 def _start(settings: Settings, address: Address, scratch: str) -> None:
@@ -94,16 +121,7 @@ def _start(settings: Settings, address: Address, scratch: str) -> None:
     # It takes as long to import as Ray does to start.
     Thread(target=import_module, args=["cfaas.serving.deployments"], daemon=True).start()
     logging.getLogger("ray.serve").setLevel(logging.WARNING)
-    ray.init(
-        address="local",
-        _node_ip_address="127.0.0.1",
-        include_dashboard=False,
-        num_gpus=None if settings.estimator_gpus else 0,
-        resources={"TPU": 0},
-        object_store_memory=256 * 2**20,  # Tables and models travel through the store instead.
-        _temp_dir=f"{scratch}/r",  # Ray opens this folder to all, so it lies in one that is closed.
-        logging_level=logging.ERROR,
-    )
+    _start_node(settings, scratch)
     _exit_on_signals()  # Ray has installed a handler of its own.
     require_gpus(settings, ray.cluster_resources().get("GPU", 0))
     serve.start(proxy_location="Disabled", logging_config=SERVE_LOGGING)
@@ -117,11 +135,37 @@ def _start(settings: Settings, address: Address, scratch: str) -> None:
     )
 
 
+def _start_node(settings: Settings, scratch: str) -> None:
+    import ray
+
+    ours = _children()
+    for attempt in range(1, START_ATTEMPTS + 1):
+        try:
+            ray.init(
+                address="local",
+                _node_ip_address="127.0.0.1",
+                include_dashboard=False,
+                num_gpus=None if settings.estimator_gpus else 0,
+                resources={"TPU": 0},
+                object_store_memory=256 * 2**20,  # Tables and models travel through the store.
+                _temp_dir=f"{scratch}/r",  # Ray opens it to all, so it lies in a closed folder.
+                logging_level=logging.ERROR,
+            )
+        except Exception:
+            if attempt == START_ATTEMPTS:
+                raise
+            print("Ray is slow to start. Trying again.", file=sys.stderr, flush=True)
+            ray.shutdown()
+            _end(_children() - ours)
+        else:
+            return
+
+
 def _stop(*, drain: bool) -> None:
     for number in _STOP_SIGNALS:
         signal.signal(number, signal.SIG_IGN)
     # Listed first, because a process whose parent has ended is no longer found among ours.
-    children = set(psutil.Process().children(recursive=True))
+    children = _children()
     try:
         import ray
         from ray import serve
@@ -131,13 +175,21 @@ def _stop(*, drain: bool) -> None:
             if drain:
                 # Gateways finish their requests and hand back their jobs.
                 serve.shutdown()  # type: ignore[no-untyped-call]
-                children.update(psutil.Process().children(recursive=True))
+                children.update(_children())
             ray.shutdown()
     finally:
-        for child in children:
-            with suppress(psutil.NoSuchProcess):
-                child.kill()
-        psutil.wait_procs(children, timeout=3)
+        _end(children)
+
+
+def _children() -> set[psutil.Process]:
+    return set(psutil.Process().children(recursive=True))
+
+
+def _end(children: set[psutil.Process]) -> None:
+    for child in children:
+        with suppress(psutil.NoSuchProcess):
+            child.kill()
+    psutil.wait_procs(children, timeout=3)
 
 
 def _exit_on_signals() -> None:

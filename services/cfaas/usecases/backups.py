@@ -10,12 +10,13 @@ from cfaas.errors import Conflict, InvalidInput
 from cfaas.runtime.storage import existing_store, open_objects, sqlite_file
 from cfaas.settings import Settings, make_private, new_secret, save_secrets
 from cfaas.usecases.reapplying import reapply
-from cfaas_tenants import Keyring, Store, StoreError, backup
+from cfaas_tenants import Damaged, Keyring, Store, StoreError, backup
+from cfaas_tenants.backup import LeftOut
 
 MASTER_KEY, ADMIN_KEY = "master.key", "admin.key"
 
 
-def back_up(settings: Settings, target: Path) -> None:
+def back_up(settings: Settings, target: Path) -> list[LeftOut]:
     """Keys that the server generated go into the file. Those that it was given do not."""
     _require_embedded(settings)
     existing_store(settings).close()
@@ -25,7 +26,8 @@ def back_up(settings: Settings, target: Path) -> None:
         (draft := Path(scratch, "draft.zip")).touch(mode=0o600)
         before = _lines(settings.generated_master_key_file)
         with ZipFile(draft, "w") as archive:
-            backup.pack(sqlite_file(settings), open_objects(settings), archive, Path(scratch))
+            objects = open_objects(settings)
+            left_out = backup.pack(sqlite_file(settings), objects, archive, Path(scratch))
             # A rotation may have fallen on either side of the snapshot.
             masters = dict.fromkeys(_lines(settings.generated_master_key_file) + before)
             archive.writestr(MASTER_KEY, "\n".join(masters))
@@ -33,10 +35,20 @@ def back_up(settings: Settings, target: Path) -> None:
         with draft.open("rb") as file:
             os.fsync(file.fileno())
         draft.replace(target)
+    return left_out
+
+
+def describe_loss(lost: LeftOut) -> str:
+    mend = "Upload the table again." if lost.is_data else ""
+    mend = "It is fitted again when needed." if lost.kind == "model" else mend
+    return (
+        f"Left out: {lost.kind} {lost.version} of the context {lost.context!r} of the tenant"
+        f" {lost.tenant_id} ({lost.key}). {lost.cause} {mend}"
+    ).strip()
 
 
 def restore(settings: Settings, source: Path, *, replace: bool) -> list[str]:
-    """Returns what people must know of the revocations and erasures since the backup."""
+    """Returns what people must know: of what the backup lacks, and of what has happened since."""
     _require_embedded(settings)
     if sqlite_file(settings).exists() and not replace:
         raise Conflict(
@@ -48,7 +60,7 @@ def restore(settings: Settings, source: Path, *, replace: bool) -> list[str]:
             if damaged := archive.testzip():
                 raise BadZipFile(damaged)
             return _restore(settings, archive)
-    except (BadZipFile, KeyError):
+    except (BadZipFile, KeyError, Damaged):
         raise InvalidInput(f"{source} is damaged, or 'cfaas backup' did not write it.") from None
 
 
@@ -77,10 +89,11 @@ def _restore(settings: Settings, archive: ZipFile) -> list[str]:
     if admins and not settings.admin_key_file.exists():
         save_secrets(settings.admin_key_file, *admins)
     with TemporaryDirectory(prefix=".restore-", dir=settings.data_dir) as scratch:
-        keyring = Keyring(settings.master_keys)
-        with closing(backup.staged(archive, Path(scratch), keyring)) as restored:
+        keyring, objects = Keyring(settings.master_keys), open_objects(settings)
+        with closing(backup.staged(archive, Path(scratch), keyring, objects)) as restored:
             told = _catch_up(restored, sqlite_file(settings), Path(scratch), keyring)
-        backup.install(Path(scratch), sqlite_file(settings), open_objects(settings))
+        told += map(describe_loss, backup.still_lacking(archive, Path(scratch)))
+        backup.install(Path(scratch), sqlite_file(settings), objects)
     make_private(settings.data_dir)
     return told
 
@@ -89,14 +102,22 @@ def _catch_up(restored: Store, database: Path, scratch: Path, keyring: Keyring) 
     unknown = "so revocations and erasures since the backup cannot be known. Repeat them."
     if not database.exists():
         return [f"There was no store here, {unknown}"]
+    is_damaged = backup.is_damaged(database)
+    restart = ["The database was damaged. Restart any server that uses it."] if is_damaged else []
+    unreadable = [f"The store that was here cannot be read, {unknown}", *restart]
     try:
         replaced = backup.copied(database, scratch, keyring)
     except StoreError:
-        return [f"The store that was here cannot be read, {unknown}"]
-    with closing(replaced):
-        told = reapply(replaced, restored)
-    backup.carry_over(scratch)
-    return told
+        return unreadable
+    try:
+        with closing(replaced):
+            told = reapply(replaced, restored)
+        backup.carry_over(scratch)
+    except StoreError:
+        if not is_damaged:
+            raise
+        return unreadable
+    return told + restart
 
 
 def _require_embedded(settings: Settings) -> None:

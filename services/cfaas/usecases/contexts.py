@@ -1,13 +1,14 @@
 """A context's spec and table. Each change that needs a refit queues one in the same commit."""
 
 import asyncio
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from io import BytesIO
-from typing import IO
+from typing import IO, Any
 
 from cfaas import telemetry
-from cfaas.errors import Conflict
+from cfaas.errors import Conflict, InvalidInput
 from cfaas.memory.reasons import drift_warning
 from cfaas.messages import say
 from cfaas.runtime.access import Caller
@@ -17,16 +18,22 @@ from cfaas.runtime.memory_store import noted_upload, notes_of, outdated_by
 from cfaas.runtime.retrying import on_conflict
 from cfaas.runtime.sandbox import Sandbox
 from cfaas.runtime.service import Service
-from cfaas.runtime.storage import stored_bytes
+from cfaas.runtime.storage import intact_bytes, stored_bytes
 from cfaas.runtime.table_work import Preparation, lacking
+from cfaas.schemas.common import is_blank
 from cfaas.schemas.contexts import ContextInfo, JobInfo
 from cfaas.schemas.draft import Draft, DraftHints
 from cfaas.schemas.parsing import parse_spec
 from cfaas.schemas.report import Accepted
 from cfaas.schemas.spec import Spec
 from cfaas.tables import draft_spec
-from cfaas.usecases.preconditions import check_match, etag
+from cfaas.usecases.preconditions import check_match, check_none_match, etag
 from cfaas_tenants import Context, ContextChange, Erasure, Job, TenantStore
+from cfaas_tenants.previous import KEPT_SECONDS
+from cfaas_tenants.versions import Part, Previous
+
+TABLE_NOTES = {"drift", "redefined", "conventions", "data_at"}
+"""What memory notes about the current table."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +56,7 @@ def describe_context(store: TenantStore, context: Context) -> ContextInfo:
         "current": current,
         "notice": None if current else model_notice(context, job),
         "updated_at": context.updated_at,
+        "rollback": _describe_previous(store, context),
     }
     pending = job.id if job and job.finished_at is None else None
     return ContextInfo.model_validate(
@@ -56,15 +64,29 @@ def describe_context(store: TenantStore, context: Context) -> ContextInfo:
     )
 
 
+def last_changed(previous: Mapping[Part, Previous]) -> list[Part]:
+    last = max((one.revision for one in previous.values()), default=0)
+    return sorted(part for part, one in previous.items() if one.revision == last)
+
+
 def describe_job(job: Job) -> JobInfo:
     return JobInfo.model_validate(asdict(job) | {"error": error_of(job)})
 
 
 def context_to_change(
-    store: TenantStore, name: str, if_match: str | None, *, may_create: bool = False
+    store: TenantStore,
+    name: str,
+    if_match: str | None,
+    if_none_match: str | None = None,
+    *,
+    may_create: bool = False,
 ) -> Context:
     context = store.contexts.find(name) if may_create else find_context(store, name)
-    check_match(if_match, etag(context.id, context.revision) if context else None)
+    current = etag(context.id, context.revision) if context else None
+    check_match(if_match, current)
+    check_none_match(if_none_match, current)
+    if context is None and is_blank(name):
+        raise InvalidInput(say("A name must not be blank."))
     return context or store.contexts.blank(name)
 
 
@@ -74,17 +96,25 @@ async def draft(service: Service, caller: Caller, table: IO[bytes], hints: Draft
 
 
 async def put_spec(
-    service: Service, caller: Caller, name: str, text: bytes, if_match: str | None
+    service: Service,
+    caller: Caller,
+    name: str,
+    text: bytes,
+    if_match: str | None,
+    if_none_match: str | None = None,
 ) -> ContextInfo:
     """Create the context or replace its spec. A table that still suits it is fitted again."""
     store, sandbox = caller.store, service.sandbox
 
     @on_conflict
     def write() -> ContextInfo:
-        context, job = context_to_change(store, name, if_match, may_create=True), None
-        change = _respecified(caller, context, spec := _parsed(sandbox, text))
+        context, job = (
+            context_to_change(store, name, if_match, if_none_match, may_create=True),
+            None,
+        )
+        change = respecified(caller, context, spec := _parsed(sandbox, text))
         if change.spec is not None or _was_given_up(store, context):
-            stored = stored_bytes(store, context)
+            stored = intact_bytes(store, context)
             lacks = sandbox.run(partial(lacking, spec), BytesIO(stored)) if stored else []
             job = store.contexts.revise(context, replace(change, lacks=lacks))
         described = describe_context(store, find_context(store, name))
@@ -102,19 +132,22 @@ async def put_table(
     append: bool = False,
     accept_drift: bool = False,
     if_match: str | None = None,
+    if_none_match: str | None = None,
 ) -> Accepted:
     """Replace the table, or add rows to it. A spec that comes with it is stored with it, or not."""
     store, sandbox = caller.store, service.sandbox
 
     @on_conflict
     def write() -> Accepted:
-        context = context_to_change(store, name, if_match, may_create=upload.spec is not None)
+        may_create = upload.spec is not None
+        context = context_to_change(store, name, if_match, if_none_match, may_create=may_create)
         spec = (
             Spec.model_validate(context.spec)
             if upload.spec is None
             else _parsed(sandbox, upload.spec)
         )
-        change, stored = _respecified(caller, context, spec), stored_bytes(store, context)
+        change = respecified(caller, context, spec)
+        stored = (stored_bytes if append else intact_bytes)(store, context)
         notes = notes_of(store, context, *change.memory)
         preparation = Preparation(
             spec=spec,
@@ -129,6 +162,12 @@ async def put_table(
         prepared = sandbox.run(preparation, upload.table, beside=len(stored or b""))
         drifted, noted = noted_upload(notes, prepared.inspection, prepared.report, append)
         change = replace(change, table=prepared.table, memory=[*change.memory, noted])
+        if stored and stored != prepared.table.data:
+            change = keeping_table(store, context, change)
+        elif context.table_version and not stored:
+            prepared.report.notes.append(
+                say("The stored table was damaged or missing, so this was not compared with it.")
+            )
         job = store.contexts.revise(context, change)
         return Accepted(job=job, report=prepared.report, warnings=[*map(drift_warning, drifted)])
 
@@ -162,7 +201,7 @@ def _parsed(sandbox: Sandbox, text: bytes) -> Spec:
     return sandbox.run(parse_spec, BytesIO(text))
 
 
-def _respecified(caller: Caller, context: Context, spec: Spec) -> ContextChange:
+def respecified(caller: Caller, context: Context, spec: Spec) -> ContextChange:
     """The change that gives the context this spec. It holds no spec if that is the same."""
     plan, earlier = caller.plan, Spec.model_validate(context.spec) if context.revision else None
     change = ContextChange(
@@ -174,9 +213,28 @@ def _respecified(caller: Caller, context: Context, spec: Spec) -> ContextChange:
         change = replace(change, spec=spec.model_dump(mode="json", exclude_unset=True))
     if earlier and earlier != spec:
         stale = outdated_by(caller.store, context, spec)
-        change = replace(change, memory=[stale], withdraw=_hides_more(spec, earlier))
+        withdraw = _hides_more(spec, earlier)
+        change = replace(change, memory=[stale], withdraw=withdraw, keeps={"spec": context.spec})
     # A model that was held back for want of columns does not answer again when they come.
     return replace(change, withdraw=change.withdraw or bool(context.lacks))
+
+
+def keeping_table(store: TenantStore, context: Context, change: ContextChange) -> ContextChange:
+    """The same change, after which a rollback can bring back the context's present table."""
+    noted = notes_of(store, context).model_dump(mode="json", include=TABLE_NOTES)
+    return replace(change, keeps={**change.keeps, "table": noted})
+
+
+def _describe_previous(store: TenantStore, context: Context) -> dict[str, Any] | None:
+    if not (previous := store.previous.of(context)):
+        return None
+    rows = {table.version: table.rows for table in store.contexts.tables(context)}
+    described: dict[str, Any] = {"parts": last_changed(previous), "spec": None, "table": None}
+    for part, one in previous.items():
+        times = {"replaced_at": one.replaced_at, "expires_at": one.replaced_at + KEPT_SECONDS}
+        version = one.table_version or 0
+        described[part] = times | {"version": version, "rows": rows.get(version, 0)}
+    return described
 
 
 def _was_given_up(store: TenantStore, context: Context) -> bool:

@@ -1,10 +1,12 @@
 from datetime import date
+from urllib.parse import quote
 
 import pytest
 import yaml
 
 from cfaas import engine
 from cfaas.errors import InvalidInput
+from cfaas_tenants import ContextChange
 from tests.support import shop
 from tests.support.api import ok, refused
 
@@ -37,6 +39,76 @@ def test_a_spec_in_yaml_under_a_chinese_name_reads_back_and_can_be_sent_again(op
 )
 def test_a_bad_spec_is_refused_with_its_cause(operator, spec, cause):
     assert cause in refused(operator.new_tenant().call("PUT", SHOP, spec), 422)["detail"]
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        *(f'!!{tag} ""' for tag in ("int", "float", "bool", "timestamp", "set", "omap", "pairs")),
+        *("!!int 0x", "!!binary é", "!!binary /w==", "!!timestamp {=: x}", "2024-13-45"),
+        *("1" + ":1" * 400 + ".0", "9" * 5000, "{[1]: 2}", "{<<: 1}", "*nothing", "!!set {a}"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_yaml_that_cannot_be_built_is_refused(operator, value):
+    tenant = operator.new_tenant()
+    for document in ("a: {}", "variables: {}", "variables: {{x: {{role: lever, min: {} }} }}"):
+        refused(tenant.call("PUT", SHOP, document.format(value).encode()), 422)
+
+
+def test_if_none_match_creates_and_never_replaces(operator):
+    tenant, new = operator.new_tenant(), {"If-None-Match": "*"}
+    ok(tenant.call("PUT", SHOP, shop.SPEC, new))
+    before, other = tenant.get(SHOP), shop.SPEC | {"constraints": []}
+    refused(tenant.call("PUT", SHOP, other, new), 412, "precondition_failed")
+    refused(tenant.upload_form(other, shop.table(), headers=new), 412, "precondition_failed")
+    assert tenant.get(SHOP) == before
+    tenant.finish(tenant.upload_form(shop.SPEC, shop.table(), "another", new))
+
+
+def test_if_none_match_holds_when_the_name_is_taken_during_the_upload(
+    operator, service, monkeypatch
+):
+    tenant, run = operator.new_tenant(), service.sandbox.run
+    contexts = service.store.tenant(tenant.tenant_id).contexts
+
+    def overtaken(*work, **options):
+        if not contexts.find("shop"):
+            contexts.revise(contexts.blank("shop"), ContextChange(shop.SPEC))
+        return run(*work, **options)
+
+    monkeypatch.setattr(service.sandbox, "run", overtaken)
+    refused(tenant.upload_form(shop.SPEC, shop.table(), headers={"If-None-Match": "*"}), 412)
+    assert tenant.get(SHOP)["status"]["rows"] == 0
+
+
+def test_a_refused_form_changes_nothing_and_creates_nothing(operator, tenant, service):
+    def stored():
+        files = service.settings.data_dir.glob(f"objects/{tenant.tenant_id}/*/*")
+        return tenant.get("/v1/contexts")["items"], sorted(files)
+
+    before, other = stored(), shop.SPEC | {"constraints": []}
+    bad_cell = shop.table().replace(b"2024-01-05", b"someday")
+    for name in ("shop", "new"):
+        refused(tenant.upload_form(other, bad_cell, name), 422, "bad_cell")
+        refused(tenant.upload_form({"variables": {}}, shop.table(200), name), 422)
+    operator.change_plan(tenant, max_bytes=1)  # This one is refused inside the transaction.
+    for name in ("shop", "new"):
+        refused(tenant.upload_form(other, shop.table(200), name), 422, "quota_exceeded")
+    assert stored() == before
+
+
+@pytest.mark.parametrize("name", [" ", "\u3000\xa0", "\u200b"])
+def test_a_blank_name_is_refused(operator, tenant, name):
+    for reply in [
+        tenant.call("PUT", f"/v1/contexts/{quote(name)}", shop.SPEC),
+        tenant.upload_form(shop.SPEC, shop.table(), quote(name)),
+        tenant.call("POST", "/v1/keys", {"name": name, "role": "viewer"}),
+        tenant.call("POST", f"{SHOP}/anchors", {"name": name, "start": "2024-03-01"}),
+        operator.call("POST", "/v1/tenants", {"name": name}),
+        operator.call("PATCH", f"/v1/tenants/{tenant.tenant_id}", {"name": name}),
+    ]:
+        assert "blank" in refused(reply, 422)["detail"]
 
 
 def test_a_context_without_a_table_has_no_model(operator):

@@ -1,17 +1,18 @@
 """Business contexts and their specs."""
 
 from functools import partial
+from typing import Annotated
 
 from fastapi import APIRouter, Response
 
 from cfaas.api.callers import CurrentService, Editor, Viewer
-from cfaas.api.inputs import Body, ContextName, IfMatch, PageWanted
+from cfaas.api.inputs import Body, ContextName, IfMatch, IfNoneMatch, PageWanted, document
 from cfaas.api.openapi import document_body
 from cfaas.runtime.lookup import find_context
-from cfaas.schemas.contexts import ContextInfo
+from cfaas.schemas.contexts import ContextInfo, ContextRollback
 from cfaas.schemas.pages import Page
 from cfaas.schemas.spec import Spec
-from cfaas.usecases import contexts
+from cfaas.usecases import contexts, rollback
 
 router = APIRouter(prefix="/v1/contexts", tags=["contexts"])
 
@@ -44,9 +45,25 @@ async def put_context(
     text: Body,
     response: Response,
     if_match: IfMatch = None,
+    if_none_match: IfNoneMatch = None,
 ) -> ContextInfo:
     """Create the context or replace its spec. A stored table that still suits it is refitted."""
-    context = await contexts.put_spec(service, caller, name, text, if_match)
+    context = await contexts.put_spec(service, caller, name, text, if_match, if_none_match)
+    response.headers["ETag"] = context.status.etag
+    return context
+
+
+@router.post("/{name}/rollback", response_model_exclude_unset=True)
+async def roll_back_context(
+    caller: Editor,
+    service: CurrentService,
+    name: ContextName,
+    wanted: Annotated[ContextRollback, document(ContextRollback)],
+    response: Response,
+    if_match: IfMatch = None,
+) -> ContextInfo:
+    """Put back the previous spec, table or both, and refit. A second rollback undoes the first."""
+    context = await rollback.roll_back(service, caller, name, wanted, if_match)
     response.headers["ETag"] = context.status.etag
     return context
 

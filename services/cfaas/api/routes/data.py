@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request
 
 from cfaas.api.callers import CurrentService, Editor
-from cfaas.api.inputs import ContextName, IfMatch, TableUpload
+from cfaas.api.inputs import ContextName, IfMatch, IfNoneMatch, TableUpload
 from cfaas.api.openapi import UPLOAD_BODY
 from cfaas.schemas.report import Accepted
 from cfaas.usecases.contexts import put_table
@@ -25,6 +25,7 @@ async def upload(
     request: Request,
     accept_drift: AcceptDrift = False,
     if_match: IfMatch = None,
+    if_none_match: IfNoneMatch = None,
 ) -> Accepted:
     """PUT replaces the table. POST adds rows; one of the same entity and time is replaced.
 
@@ -32,5 +33,12 @@ async def upload(
     """
     append = request.method == "POST"
     return await put_table(
-        service, caller, name, sent, append=append, accept_drift=accept_drift, if_match=if_match
+        service,
+        caller,
+        name,
+        sent,
+        append=append,
+        accept_drift=accept_drift,
+        if_match=if_match,
+        if_none_match=if_none_match,
     )

@@ -22,7 +22,7 @@ async def alive() -> dict[str, str]:
 
 @router.get("/readyz")
 async def ready(service: CurrentService) -> dict[str, str]:
-    """The store answers, and nothing has stalled. Estimators need not answer: Jacobians go on."""
+    """The store answers and has room, and nothing has stalled. Estimators need not answer."""
     try:
         service.check_health()
         await asyncio.wait_for(asyncio.to_thread(service.store.ping), READY_SECONDS)
