@@ -24,6 +24,8 @@ class Settings(BaseSettings):
     data_dir: Path = Path("cfaas-data")
     admin_key: SecretStr | None = None
     database_url: SecretStr | None = None
+    database_pool_size: int = Field(4, ge=1, description="Connections that each process keeps.")
+    database_pool_overflow: int = Field(2, ge=0, description="More that it may open for a while.")
     objects_url: str | None = Field(None, pattern=r"^s3://.+")
     s3_endpoint: str | None = Field(None, pattern=r"^https?://.+")
     s3_region: str | None = None

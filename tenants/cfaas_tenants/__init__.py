@@ -7,6 +7,7 @@ from cfaas_tenants.database import Database
 from cfaas_tenants.erasures import Erasure
 from cfaas_tenants.errors import (
     BrokenTrail,
+    Damaged,
     Missing,
     Overtaken,
     QuotaExceeded,
@@ -32,6 +33,7 @@ __all__ = [
     "BrokenTrail",
     "Context",
     "ContextChange",
+    "Damaged",
     "Database",
     "Debit",
     "ErasedRows",

@@ -105,6 +105,18 @@ model_versions = Table(
     Column("format", Integer, nullable=False, server_default="1"),
 )
 
+previous_versions = Table(
+    "previous_versions",
+    metadata,
+    _owner("context", primary_key=True),
+    Column("part", Text, primary_key=True),
+    _owner("tenant"),
+    Column("body", JSON, nullable=False),
+    Column("table_version", Integer),
+    Column("revision", Integer, nullable=False),
+    Column("replaced_at", Double, nullable=False),
+)
+
 jobs = Table(
     "jobs",
     metadata,

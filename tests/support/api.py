@@ -1,5 +1,6 @@
 """A key's view of a service, in process or over a socket."""
 
+import json
 import time
 from dataclasses import dataclass
 
@@ -80,6 +81,11 @@ class Api:
     def upload(self, table, name="shop", method="PUT", **query):
         headers = {"Content-Type": "text/csv"}
         return self.call(method, f"/v1/contexts/{name}/data", table, headers, **query)
+
+    def upload_form(self, spec, table, name="shop", headers=None):
+        headers = {"Authorization": f"Bearer {self.key}", **(headers or {})}
+        parts = {"spec": json.dumps(spec).encode(), "table": table}
+        return self.http.put(f"/v1/contexts/{name}/data", files=parts, headers=headers)
 
     def load(self, name="shop", spec=shop.SPEC, table=None):
         self.finish(self.call("PUT", f"/v1/contexts/{name}", spec))

@@ -56,6 +56,7 @@ ROUTES = {
     f"POST {CONTEXT}/anchors": ("editor", EVENT | {"name": "another", "start": "2024-04-01"}),
     f"PUT {CONTEXT}/data": ("editor", shop.table()),
     f"POST {CONTEXT}/data": ("editor", shop.table()),
+    f"POST {CONTEXT}/rollback": ("editor", {"parts": ["spec"]}),
     "GET /v1/keys": ("admin", None),
     "POST /v1/keys": ("admin", {"name": "new", "role": "viewer"}),
     "GET /v1/audit": ("admin", None),
@@ -79,7 +80,9 @@ class Owner:
     """A tenant that has one of everything."""
 
     def __init__(self, operator):
-        self.api = api = operator.new_tenant().load()
+        self.api = api = operator.new_tenant()
+        ok(api.call("PUT", "/v1/contexts/shop", shop.SPEC | {"constraints": []}))
+        api.load()
         api.load("trial", TRIAL, (files(offers) / "data.csv").read_bytes())
         self.keys = {role: api.new_key(role) for role in ROLES} | {"operator": operator}
         ok(api.call("PUT", "/v1/contexts/gone", shop.SPEC))

@@ -23,6 +23,7 @@ EXAMPLES: dict[str, dict[str, Any]] = {
     "Declaration": {"name": "roadworks", "start": "2024-05-06", "where": {"store": "Harbour"}},
     "Correction": {"end": "2024-05-20", "shape": "spike", "why": "The road opened again."},
     "Rollback": {"version": 1},
+    "ContextRollback": {"parts": ["table"]},
     "Feedback": {"answer": "ans_…", "useful": True},
     "Question": _QUESTION,
     "Quoted": _RETAIL | {"query": "What if prices were 5% higher in the north?"},

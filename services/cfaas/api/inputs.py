@@ -32,6 +32,7 @@ SMALL_BYTES = 4096
 
 ContextName = Annotated[str, Path(max_length=200, pattern=r"^[^\x00-\x1f\x7f]+$")]
 IfMatch = Annotated[str | None, Header(description="Write only if this is still the `ETag`.")]
+IfNoneMatch = Annotated[str | None, Header(description="`*`: write only if there is none yet.")]
 PageWanted = Annotated[Paging, Query()]
 
 

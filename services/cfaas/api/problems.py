@@ -1,5 +1,6 @@
 """Every error as an RFC 9457 problem."""
 
+import errno
 import json
 import logging
 from http import HTTPStatus
@@ -65,7 +66,7 @@ def as_refusal(error: Exception) -> CfaasError:
             return errors.Throttled(say("Too many of your requests are waiting."), retry_after=1)
         case LanesFull():
             return errors.Unavailable(say("The service is overloaded. Try again."), retry_after=1)
-        case StoreUnavailable():
+        case StoreUnavailable() | OSError(errno=errno.ENOSPC | errno.EDQUOT):
             log.error("%s", error)
             detail = say("The store cannot be used just now. Try again.")
             return errors.Unavailable(detail, code="store_unavailable", retry_after=2)

@@ -17,7 +17,7 @@ from cfaas.client.targeting import Effects, Policy
 from cfaas.errors import InvalidInput, JobFailed
 from cfaas.schemas.accounts import Quotation, Usage
 from cfaas.schemas.anchors import AnchorInfo, ChangedAnchor
-from cfaas.schemas.contexts import ContextInfo, JobInfo
+from cfaas.schemas.contexts import ContextInfo, JobInfo, Part
 from cfaas.schemas.report import Accepted
 
 Goal = Literal["max", "min"] | Mapping[str, float]
@@ -85,6 +85,11 @@ class Client(Connection):
         """
         path, body = context_path(context, "data"), table_bytes(table)
         return Accepted(**self._write("POST", path, body, wait, accept_drift=accept_drift or None))
+
+    def roll_back(self, context: str, *parts: Part, wait: bool = True) -> ContextInfo:
+        """Put back the previous "spec", "table" or both. By default it undoes the last change."""
+        path, body = context_path(context, "rollback"), {"parts": parts or None}
+        return ContextInfo(**self._write("POST", path, body, wait))
 
     def cancel(self, job: str) -> JobInfo:
         return JobInfo(**self.request("DELETE", f"/v1/jobs/{job}"))

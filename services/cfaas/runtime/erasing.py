@@ -18,7 +18,7 @@ from cfaas.memory.subjects import Subject
 from cfaas.messages import say
 from cfaas.runtime.memory_store import forget_derived
 from cfaas.runtime.redaction import redactor
-from cfaas.runtime.storage import encode_table
+from cfaas.runtime.storage import encode_table, stored_table, table_bytes
 from cfaas.runtime.turns import turn_at
 from cfaas.schemas.common import Comparison, Where
 from cfaas.schemas.levels import spelling
@@ -96,13 +96,20 @@ def _split(
     store: TenantStore, context: Context, matching: Callable[[pl.DataFrame], Flags]
 ) -> tuple[pl.DataFrame, list[pl.DataFrame]]:
     """The rows that stay, and those that go: of the current table, then of each earlier one."""
-    versions = store.contexts.tables(context)
-    current, *earlier = (pl.read_parquet(store.contexts.read(one)) for one in versions)
+    current = stored_table(store, context)
+    assert current is not None
     matched = matching(current)
     erased = [current.filter(matched)]
-    for table in earlier:  # The model that answers may still rest on one.
-        with suppress(InvalidInput):
-            erased.append(table.filter(matching(table)))
+    # The model that answers may still rest on an earlier one, and a rollback may bring one back.
+    for earlier in store.contexts.tables(context):
+        if earlier.version >= context.table_version:
+            continue
+        if data := table_bytes(store, context, earlier):
+            with suppress(InvalidInput):
+                table = pl.read_parquet(data)
+                erased.append(table.filter(matching(table)))
+                continue
+        store.previous.forget_table(context, earlier.version)  # It may hold the rows unseen.
     return current.filter(np.logical_not(matched)), erased
 
 

@@ -13,7 +13,7 @@ from cfaas.schemas.spec import Spec
 from cfaas.tables import conform
 from cfaas_budget import Deadline
 from cfaas_compute.parallel import ParallelMap
-from cfaas_tenants import Context, Lease, Missing, Model, Store, TenantStore
+from cfaas_tenants import Context, Damaged, Lease, Missing, Model, Store, TenantStore
 
 FIT_SHARE = 0.9
 """The fit's share of a job's progress. The rest is compiling and publishing."""
@@ -71,5 +71,5 @@ def _model_of(tenant: TenantStore, context: Context | None) -> engine.Fitted | N
         return None
     try:
         return engine.load_model(tenant.contexts.read(model))
-    except (Missing, Unreadable):
+    except (Missing, Damaged, Unreadable):
         return None  # It was withdrawn or damaged.

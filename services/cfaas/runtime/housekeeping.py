@@ -48,6 +48,7 @@ def tidy(store: Store, audit_days: float) -> None:
         tenant.shelf.sweep()
     for tenant in store.each_tenant():
         try:
+            tenant.previous.expire(time.time())
             tenant.shelf.sweep(spare_young=True)
             tenant.audit.expire(time.time() - audit_days * 86_400)
             tenant.audit.recount()

@@ -12,8 +12,9 @@ from typing import Protocol, TypeVar
 from cfaas import engine
 from cfaas.runtime.fit_job import fit_context
 from cfaas.runtime.models import ModelCache
+from cfaas.runtime.refitting import refit
 from cfaas_budget import Deadline, Lanes
-from cfaas_tenants import Lease, Model, Store
+from cfaas_tenants import Damaged, Lease, Missing, Model, Stale, Store
 
 Result = TypeVar("Result")
 
@@ -42,7 +43,13 @@ def on_stored(
     store: Store, model: Model, task: Task[Result], should_stop: Callable[[], bool] = bool
 ) -> Result:
     """Run `task` on a model that is read from the store, and never put on a device."""
-    return task(engine.load_model(store.tenant(model.tenant_id).contexts.read(model)), should_stop)
+    tenant = store.tenant(model.tenant_id)
+    try:
+        fitted = engine.load_model(tenant.contexts.read(model))
+    except (Missing, Damaged) as fault:
+        refit(tenant, model, type(fault).__name__)
+        raise Stale from None
+    return task(fitted, should_stop)
 
 
 class Workers(Protocol):

@@ -5,11 +5,13 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, StringConstraints
 
-from cfaas.schemas.common import Document
+from cfaas.schemas.common import Document, NotBlank
 from cfaas_budget import Plan
 
 KeyRole = Literal["viewer", "editor", "admin"]
-Label = Annotated[str, StringConstraints(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]*$")]
+Label = Annotated[
+    str, StringConstraints(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]*$"), NotBlank
+]
 Count = Annotated[int, Field(ge=0, le=10**15)]
 
 

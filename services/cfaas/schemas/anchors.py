@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field, RootModel, StrictBool, StrictInt, model_validator
 
 from cfaas.messages import say
-from cfaas.schemas.common import Document, Moment, Name, Text, Where
+from cfaas.schemas.common import Document, Moment, Name, NotBlank, Text, Where
 from cfaas.schemas.events import Child, Effect, Trigger
 from cfaas.schemas.memory import Shape, Weight
 from cfaas.schemas.pages import Page, Paging
@@ -31,7 +31,7 @@ class _Statement(Document):
 class Declaration(_Statement):
     """An event, past or future, that a person vouches for."""
 
-    name: Name
+    name: Annotated[Name, NotBlank]
     start: Moment
 
 
@@ -41,7 +41,7 @@ Declarations = RootModel[list[Declaration]]
 class Correction(_Statement):
     """The fields to change. Null clears one."""
 
-    name: Name | None = None
+    name: Annotated[Name, NotBlank] | None = None
     start: Moment | None = None
     confirmed: StrictBool = Field(False, description="Vouch for a detected anchor.")
 

@@ -4,6 +4,7 @@ from datetime import date
 from typing import Annotated, Any
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -28,6 +29,17 @@ def _dates_as_text(value: Any) -> Any:
     return value.isoformat() if isinstance(value, date) else value
 
 
+def is_blank(text: str) -> bool:
+    return not any(letter.isprintable() and not letter.isspace() for letter in text)
+
+
+def _not_blank(text: str) -> str:
+    if is_blank(text):
+        raise ValueError(say("A name must not be blank."))
+    return text
+
+
+NotBlank = AfterValidator(_not_blank)
 Name = Annotated[str, StringConstraints(min_length=1, max_length=200)]
 Text = Annotated[str, StringConstraints(max_length=1000)]
 Number = Annotated[float, Field(strict=True, ge=-1e30, le=1e30)]

@@ -95,7 +95,9 @@ def load_json_or_yaml(text: bytes) -> Any:
         pass
     try:
         return yaml.safe_load(text)
-    except (yaml.YAMLError, ValueError, LookupError, AttributeError, RecursionError) as error:
+    except MemoryError:
+        raise
+    except Exception as error:  # A tag's constructor lets through whatever its value provokes.
         cause = " ".join(str(error).split())[:300]
         raise InvalidInput(
             say("This is neither JSON nor YAML: {cause}", cause=cause), code="invalid_json"

@@ -17,7 +17,7 @@ from cfaas import telemetry
 from cfaas.api import create_app
 from cfaas.runtime.monitoring import Monitor, report_cache
 from cfaas.runtime.service import Service
-from cfaas.runtime.storage import open_store
+from cfaas.runtime.storage import existing_store
 from cfaas.runtime.workers import LocalWorkers, Task
 from cfaas.serving import SERVE_LOGGING
 from cfaas.serving.devices import claim_device, keep_off_gpus
@@ -53,10 +53,11 @@ class Gateway:
     ) -> None:
         self._listener: Listener | None = None
         settings = configured()
+        store = existing_store(settings)
         keep_off_gpus()
         _start_telemetry("gateway")
         workers = RayWorkers(settings, estimators)
-        self._service = Service(settings, open_store(settings), workers)
+        self._service = Service(settings, store, workers)
         if telemetry.exporters("metrics"):
             self._monitor = asyncio.create_task(Monitor(self._service).run())
         self._app = create_app(self._service)
@@ -88,8 +89,9 @@ class Estimator:
     async def __init__(self, configured: Configured) -> None:  # type: ignore[misc]
         os.nice(ESTIMATOR_NICENESS)  # First, because threads inherit it when they start.
         settings = configured()
+        store = existing_store(settings)
         _start_telemetry("estimator")
-        self._workers = LocalWorkers(open_store(settings), claim_device(settings))
+        self._workers = LocalWorkers(store, claim_device(settings))
         report_cache(self._workers.models)
         _freeze()
         await self._workers.models.preload()

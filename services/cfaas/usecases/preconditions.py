@@ -18,3 +18,11 @@ def check_match(if_match: str | None, current: str | None) -> None:
         raise PreconditionFailed(
             say("It has changed since you read it. Read it again, then retry.")
         )
+
+
+def check_none_match(if_none_match: str | None, current: str | None) -> None:
+    if if_none_match is None or current is None:
+        return
+    unwanted = {tag.strip().removeprefix("W/").strip('"') for tag in if_none_match.split(",")}
+    if unwanted & {"*", current.strip('"')}:
+        raise PreconditionFailed(say("That name is already taken. Choose another."))
