@@ -3,7 +3,14 @@
 from cfaas_budget.deadline import Deadline
 from cfaas_budget.lanes import Lanes, LanesFull, QueuePlace
 from cfaas_budget.plan import Plan
-from cfaas_budget.quote import Quote, Work, affordable_dimensions, affordable_rollouts, quote
+from cfaas_budget.quote import (
+    Quote,
+    Work,
+    affordable_dimensions,
+    affordable_rollouts,
+    quote,
+    streaming_cost,
+)
 
 __all__ = [
     "Deadline",
@@ -16,4 +23,5 @@ __all__ = [
     "affordable_dimensions",
     "affordable_rollouts",
     "quote",
+    "streaming_cost",
 ]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from cfaas_budget.plan import Plan
 
 CELLS_PER_CREDIT = 1_000_000
+STREAMED_ROWS_PER_CREDIT = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +33,10 @@ def quote(work: Work, plan: Plan) -> Quote:
     cells = work.rows * work.scenarios * work.steps
     cost = plan.dimension_credits * max(work.dimensions, 1) + cells // CELLS_PER_CREDIT
     return Quote(cost, cost <= plan.question_credits and work.scenarios <= plan.max_scenarios)
+
+
+def streaming_cost(rows: int) -> int:
+    return -(-rows // STREAMED_ROWS_PER_CREDIT)
 
 
 def affordable_rollouts(work: Work, plan: Plan) -> int:

@@ -122,8 +122,13 @@ def is_cpu() -> bool:
 
 
 def capacity_for(rows: int) -> int:
-    unit = 1 << max((rows - 1).bit_length() - 4, 0)
-    return next((size for size in CAPACITIES if size >= rows), -(-rows // unit) * unit)
+    return next((size for size in CAPACITIES if size >= rows), rounded_up(rows))
+
+
+def rounded_up(size: int) -> int:
+    """By at most an eighth."""
+    unit = 1 << max((size - 1).bit_length() - 4, 0)
+    return -(-size // unit) * unit
 
 
 def padded(values: NDArray[Any], size: int, fill: float = 0) -> NDArray[Any]:

@@ -38,6 +38,7 @@ class Settings(BaseSettings):
     gateways: int = Field(1, ge=1, le=64)
     estimators: int = Field(1, ge=1, le=64)
     max_fits: int = Field(2, ge=1, description="Fit jobs under way at once, over all tenants.")
+    refit_seconds: float = Field(3600, gt=0, description="The longest that streamed rows wait.")
     model_cache_bytes: int = Field(2 * 2**30, ge=0, description="For each replica.")
     table_memory_bytes: int = Field(8 * 2**30, gt=0, description="For reading one file.")
     estimator_gpus: float = Field(0, ge=0, le=1, description="Each Estimator's share of a GPU.")

@@ -1,6 +1,7 @@
 """What is stored, always under a tenant."""
 
 from cfaas_tenants.account import Debit, Shortfall
+from cfaas_tenants.alerts import StoredAlert
 from cfaas_tenants.anchors import MemoryChange, Revision, Rider
 from cfaas_tenants.audit import Actor, Verified
 from cfaas_tenants.database import Database
@@ -24,12 +25,14 @@ from cfaas_tenants.s3 import S3Objects
 from cfaas_tenants.scrubbing import Redact
 from cfaas_tenants.sealing import Keyring
 from cfaas_tenants.store import Store, Tenant, TenantStore
+from cfaas_tenants.streams import Arrival
 from cfaas_tenants.trail import REFUSAL, Record
 from cfaas_tenants.versions import Context, ContextChange, ErasedRows, Model, NewTable, Table
 
 __all__ = [
     "REFUSAL",
     "Actor",
+    "Arrival",
     "BrokenTrail",
     "Context",
     "ContextChange",
@@ -62,6 +65,7 @@ __all__ = [
     "Store",
     "StoreError",
     "StoreUnavailable",
+    "StoredAlert",
     "Table",
     "Tenant",
     "TenantStore",

@@ -13,8 +13,8 @@ from cfaas_tenants.database import Database, Query, page, select_as
 from cfaas_tenants.erasures import Erasure, Erasures
 from cfaas_tenants.errors import Missing, Overtaken
 from cfaas_tenants.jobs import enqueue
+from cfaas_tenants.schema import alerts, contexts, memory_notes
 from cfaas_tenants.schema import anchor_revisions as revisions
-from cfaas_tenants.schema import contexts, memory_notes
 from cfaas_tenants.scrubbing import Instructions
 
 _CURRENT = revisions.c.replaced_at.is_(None)
@@ -126,6 +126,7 @@ class Anchors:
             erased = connection.scalars(own.returning(revisions.c.revision))
             if max(erased, default=0) != anchor.revision:
                 raise Overtaken
+            connection.execute(delete(alerts).filter_by(anchor_id=anchor.id, **owners))
             _set_notes(connection, owners, notes)
             job = enqueue(connection, self._tenant_id, context_id, traceparent) if refit else None
             instructions = Instructions(json.dumps(mentions), [])

@@ -18,7 +18,7 @@ from cfaas_tenants.errors import Damaged, Missing, QuotaExceeded, Stale
 from cfaas_tenants.ids import new_id
 from cfaas_tenants.jobs import Lease, enqueue, finish, restart
 from cfaas_tenants.previous import erase_previous, keep_previous, not_previous
-from cfaas_tenants.schema import contexts, model_versions, table_versions
+from cfaas_tenants.schema import alerts, contexts, model_versions, segments, table_versions
 from cfaas_tenants.scrubbing import Instructions
 from cfaas_tenants.shelf import Shelf
 from cfaas_tenants.trail import CONTEXT_DELETED, ROWS_ERASED
@@ -96,7 +96,7 @@ class Contexts:
             elif change.spec is not None:
                 record("context.changed", change={"spec": change.spec})
             if table := change.table:
-                self._require_room(connection, change.max_bytes)
+                require_room(connection, self._tenant_id, change.max_bytes)
                 sizes = {"rows": table.rows, "bytes": len(table.data)}
                 record("table.stored", change={"version": context.table_version + 1} | sizes)
             if change.rolls_back:
@@ -117,6 +117,14 @@ class Contexts:
             self._shelf.delete(key)
         return job
 
+    def compact(self, context: Context, table: NewTable) -> None:
+        """Store the table with the context's streamed rows in it. That is no revision."""
+        unchanged = {"revision": context.revision, "updated_at": context.updated_at}
+        with self._revise(context, table, **unchanged) as connection:
+            outdated = _drop_unfitted(connection, context)
+        for key in outdated:
+            self._shelf.delete(key)
+
     def erase_rows(self, context: Context, erased: ErasedRows) -> Erasure:
         """Keep only the rows that are left, withdraw every model and change the context's key."""
         own = update(contexts).filter_by(tenant_id=self._tenant_id, id=context.id)
@@ -124,6 +132,8 @@ class Contexts:
             older = table_versions.c.version <= context.table_version
             connection.execute(delete(table_versions).filter_by(context_id=context.id).where(older))
             erase_previous(connection, context.id)
+            _drop_segments(connection, context.id, context.data_version)
+            connection.execute(delete(alerts).filter_by(context_id=context.id))
             self._withdraw(connection, context.id)
             job = enqueue(connection, self._tenant_id, context.id, erased.traceparent)
             trail = self._audit.trail(connection)
@@ -218,6 +228,7 @@ class Contexts:
             table_version=context.table_version,
             created_at=time.time(),
             format=format_number,
+            data_version=context.data_version,
         )
 
     def discard(self, staged: Model) -> None:
@@ -244,6 +255,10 @@ class Contexts:
             )
             if memory:
                 self._anchors.apply(connection, model.context_id, memory)
+            fitted_on = select(table_versions.c.data_version).filter_by(
+                context_id=model.context_id, version=model.table_version
+            )
+            _drop_segments(connection, model.context_id, connection.scalar(fitted_on) or 0)
             outdated = _drop_outdated(connection, model, model.version - (not alone))
             change = {"version": model.version, "table": model.table_version, "job": lease.job.id}
             self._audit.record(connection, "model.published", model.context_id, change)
@@ -256,20 +271,6 @@ class Contexts:
 
     def _version(self, query: Query, context: Context, version: int) -> Query:
         return query.filter_by(tenant_id=self._tenant_id, context_id=context.id, version=version)
-
-    def _require_room(self, connection: Connection, quota: float) -> None:
-        """Only current tables count, so that a full tenant can still replace one."""
-        current = (contexts.c.id == table_versions.c.context_id) & (
-            contexts.c.table_version == table_versions.c.version
-        )
-        query = select(func.sum(table_versions.c.size)).join(contexts, current)
-        size = int(connection.scalar(query.where(contexts.c.tenant_id == self._tenant_id)) or 0)
-        if size > quota:
-            raise QuotaExceeded(
-                "The tables would take {size:,} bytes; the plan allows {quota:,}. Delete a"
-                " context, or ask for a higher 'max_bytes'.",
-                {"size": size, "quota": quota},
-            )
 
     def _insert(self, connection: Connection, context: Context, quota: float) -> None:
         if connection.execute(self._own.where(contexts.c.name == context.name)).first():
@@ -312,6 +313,7 @@ class Contexts:
         revise = (
             update(contexts)
             .filter_by(tenant_id=self._tenant_id, id=context.id, revision=context.revision)
+            .filter_by(table_version=context.table_version)
             .values(revision=context.revision + 1, table_version=version, updated_at=time.time())
         )
         with self._unless_refused(key), self._database.write_for(self._tenant_id) as connection:
@@ -320,10 +322,43 @@ class Contexts:
             if not connection.execute(revise.values(**values) if values else revise).rowcount:
                 raise Stale
             if table and key:
-                stored = asdict(Table(version, key, len(table.data), table.rows, time.time()))
+                stored = asdict(
+                    Table(
+                        version, key, len(table.data), table.rows, time.time(), context.data_version
+                    )
+                )
                 owners = {"tenant_id": self._tenant_id, "context_id": context.id}
                 connection.execute(insert(table_versions).values(stored | owners))
             yield connection
+
+
+def require_room(connection: Connection, tenant_id: str, quota: float) -> None:
+    """Only current tables and streamed rows count, so that a full tenant can still replace one."""
+    current = (contexts.c.id == table_versions.c.context_id) & (
+        contexts.c.table_version == table_versions.c.version
+    )
+    tables = select(func.sum(table_versions.c.size)).join(contexts, current)
+    streamed = (
+        select(func.sum(segments.c.size))
+        .join_from(segments, contexts)
+        .join(table_versions, current)
+    )
+    streamed = streamed.where(segments.c.version > table_versions.c.data_version)
+    sizes = (
+        connection.scalar(its.where(contexts.c.tenant_id == tenant_id))
+        for its in (tables, streamed)
+    )
+    if (size := sum(int(one or 0) for one in sizes)) > quota:
+        raise QuotaExceeded(
+            "The tables would take {size:,} bytes; the plan allows {quota:,}. Delete a"
+            " context, or ask for a higher 'max_bytes'.",
+            {"size": size, "quota": quota},
+        )
+
+
+def _drop_segments(connection: Connection, context_id: str, last: int) -> None:
+    own = delete(segments).filter_by(context_id=context_id)
+    connection.execute(own.where(segments.c.version <= last))
 
 
 def _drop_unfitted(connection: Connection, context: Context) -> list[str]:

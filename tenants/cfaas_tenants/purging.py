@@ -16,6 +16,8 @@ TABLES = (
     "keys",
     "contexts",
     "previous_versions",
+    "segments",
+    "alerts",
     "jobs",
     "anchor_revisions",
     "memory_notes",

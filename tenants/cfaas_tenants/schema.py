@@ -76,6 +76,7 @@ contexts = Table(
     Column("created_at", Double, nullable=False),
     Column("updated_at", Double, nullable=False),
     Column("lacks", JSON, nullable=False, server_default="[]"),
+    Column("data_version", BigInteger, nullable=False, server_default="0"),
     Index("contexts_by_name", "tenant_id", "name", unique=True),
 )
 
@@ -89,6 +90,7 @@ table_versions = Table(
     Column("size", BigInteger, nullable=False),
     Column("rows", BigInteger, nullable=False),
     Column("created_at", Double, nullable=False),
+    Column("data_version", BigInteger, nullable=False, server_default="0"),
 )
 
 model_versions = Table(
@@ -103,6 +105,30 @@ model_versions = Table(
     Column("table_version", Integer, nullable=False),
     Column("created_at", Double, nullable=False),
     Column("format", Integer, nullable=False, server_default="1"),
+    Column("data_version", BigInteger, nullable=False, server_default="0"),
+)
+
+segments = Table(
+    "segments",
+    metadata,
+    _owner("context", primary_key=True),
+    Column("version", BigInteger, primary_key=True),
+    _owner("tenant"),
+    Column("rows", BigInteger, nullable=False),
+    Column("size", BigInteger, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("data", LargeBinary, nullable=False),
+)
+
+alerts = Table(
+    "alerts",
+    metadata,
+    _owner("context", primary_key=True),
+    Column("id", Text, primary_key=True),
+    _owner("tenant"),
+    Column("anchor_id", Text),
+    Column("body", JSON, nullable=False),
+    Column("raised_at", Double, nullable=False),
 )
 
 previous_versions = Table(

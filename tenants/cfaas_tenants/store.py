@@ -1,5 +1,6 @@
 """The way in: the operator's view of tenants, and a handle bound to each one."""
 
+import math
 import os
 import time
 from collections.abc import Callable, Collection, Iterator
@@ -7,8 +8,9 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, fields, replace
 from typing import Any
 
-from sqlalchemy import bindparam, delete, insert, select, update
+from sqlalchemy import bindparam, case, delete, func, insert, select, update
 
+from cfaas_tenants.alerts import Alerts
 from cfaas_tenants.anchors import Anchors
 from cfaas_tenants.audit import Actor, Audit
 from cfaas_tenants.committing import Committer
@@ -23,9 +25,10 @@ from cfaas_tenants.leases import Leases
 from cfaas_tenants.ledger import Ledger
 from cfaas_tenants.objects import LocalObjects, Objects
 from cfaas_tenants.previous import PreviousVersions
-from cfaas_tenants.schema import contexts, erasures, keys, model_versions, tenants
+from cfaas_tenants.schema import contexts, erasures, keys, model_versions, segments, tenants
 from cfaas_tenants.sealing import Keyring
 from cfaas_tenants.shelf import Shelf
+from cfaas_tenants.streams import Streams
 from cfaas_tenants.trail import sealed_start
 from cfaas_tenants.versions import UNREADABLE, Model
 
@@ -84,6 +87,8 @@ class TenantStore:
             database, self.shelf, self.audit, self.erasures, self.anchors, tenant_id
         )
         self.previous = PreviousVersions(database, self.shelf, tenant_id)
+        self.alerts = Alerts(database, self.anchors, tenant_id)
+        self.streams = Streams(database, keyring, self.shelf, self.alerts, tenant_id)
         self.jobs = Jobs(database, self.audit, tenant_id)
         self.ledger = Ledger(database, keyring, committer, tenant_id)
         self._database = database
@@ -192,20 +197,47 @@ class Store:
         return self._database.rows(Model, query.order_by(model_versions.c.created_at))
 
     def withdrawn(self, models: Collection[Model]) -> set[str]:
-        """The objects of those `models` that are neither stored nor waiting to be published."""
+        """The objects of those `models` that are neither stored nor waiting to be published.
+
+        The same version with fewer or more streamed rows counts as stored.
+        """
+        stored = model_versions.c["object", "version", "data_version"]
         query = (
-            select(contexts.c.id, contexts.c.model_version, model_versions.c.object)
+            select(contexts.c.id, contexts.c.model_version, *stored)
             .outerjoin_from(contexts, model_versions)
             .where(contexts.c.id.in_({model.context_id for model in models}))
         )
         with self._database.read() as connection:
             rows = connection.execute(query).all()
-        stored, following = {row.object for row in rows}, {(row[0], row[1] + 1) for row in rows}
+        objects, following = {row.object for row in rows}, {(row[0], row[1] + 1) for row in rows}
+        streamed = {(row.id, row.version): row.data_version for row in rows}
         return {
-            model.object
-            for model in models
-            if model.object not in stored and (model.context_id, model.version) not in following
+            one.object
+            for one in models
+            if one.object not in objects and (one.context_id, one.version) not in following
+            if streamed.get((one.context_id, one.version), one.data_version) == one.data_version
         }
+
+    def revisions(self, context_ids: Collection[str]) -> dict[str, int]:
+        query = select(contexts.c.id, contexts.c.revision).where(contexts.c.id.in_(context_ids))
+        with self._database.read() as connection:
+            return {row.id: row.revision for row in connection.execute(query)}
+
+    def behind(self, since: float) -> list[tuple[str, str]]:
+        """Tenants and contexts with streamed rows that answers lack, or from before `since`."""
+        answered = (
+            select(model_versions.c.data_version)
+            .filter_by(context_id=contexts.c.id, version=contexts.c.model_version)
+            .correlate(contexts)
+            .scalar_subquery()
+        )
+        is_late = contexts.c.data_version > func.coalesce(answered, 0)
+        oldest = select(segments.c.created_at).filter_by(context_id=contexts.c.id)
+        oldest = oldest.order_by(segments.c.version).limit(1)
+        query = select(contexts.c.tenant_id, contexts.c.id).where(contexts.c.data_version > 0)
+        query = query.where(oldest.scalar_subquery() < case((is_late, math.inf), else_=since))
+        with self._database.read() as connection:
+            return [(row.tenant_id, row.id) for row in connection.execute(query)]
 
     def rotate_master_key(self) -> int:
         """Move every tenant under the newest master key, and count them."""

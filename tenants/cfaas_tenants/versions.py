@@ -29,6 +29,8 @@ class Context:
     updated_at: float
     lacks: list[str]
     """The columns that the spec names, and that the table does not have."""
+    data_version: int = 0
+    """Counts batches of streamed rows."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +40,8 @@ class Table:
     size: int
     rows: int
     created_at: float
+    data_version: int
+    """The last batch of streamed rows that it holds, or has replaced."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +58,8 @@ class Model:
     created_at: float
     format: int
     """The number of its stored format, or `UNREADABLE`."""
+    data_version: int = 0
+    """The last batch of streamed rows that it answers with."""
 
     @property
     def readable(self) -> bool:

@@ -17,6 +17,7 @@ CONTEXT = "/v1/contexts/{name}"
 ANCHOR = CONTEXT + "/anchors/{anchor_id}"
 SEARCH = {"business_context": "shop", "levers": ["price"]}
 TRIAL = json.loads((files(offers) / "spec.json").read_text())
+ROW = b'{"day": "2024-01-01", "region": "north", "price": 5, "ads": 5, "temp": 9, "units": 89}'
 EVENT = {"name": "the fair", "start": "2024-03-01", "shape": "spike"}
 
 # Each route's least role, and a body that it accepts. Routes that destroy come last.
@@ -57,6 +58,8 @@ ROUTES = {
     f"PUT {CONTEXT}/data": ("editor", shop.table()),
     f"POST {CONTEXT}/data": ("editor", shop.table()),
     f"POST {CONTEXT}/rollback": ("editor", {"parts": ["spec"]}),
+    f"POST {CONTEXT}/stream": ("editor", ROW),
+    f"GET {CONTEXT}/alerts": ("viewer", None),
     "GET /v1/keys": ("admin", None),
     "POST /v1/keys": ("admin", {"name": "new", "role": "viewer"}),
     "GET /v1/audit": ("admin", None),

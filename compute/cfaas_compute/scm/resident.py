@@ -21,6 +21,7 @@ from cfaas_compute.device import (
     kernel,
     padded,
     put,
+    rounded_up,
     zeros,
 )
 from cfaas_compute.scm.factual import Factual
@@ -135,7 +136,8 @@ class DeviceTable:
     def tracks(self) -> tuple[Ints, Ints]:
         """Every row's `TimeLayout`, on the host."""
         tracks = self.factual.panel.tracks(np.arange(self.factual.rows), self.max_lag)
-        rows = np.full(tracks.shape[::-1], -1, np.int32)
+        # Rounded up, so that a table with a few more steps needs no new kernels.
+        rows = np.full((rounded_up(tracks.shape[1]), tracks.shape[0]), -1, np.int32)
         rows[tracks.place, tracks.track] = np.arange(self.factual.rows)
         return rows, (tracks.place * tracks.shape[0] + tracks.track).astype(np.int32)
 

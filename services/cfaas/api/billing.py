@@ -13,7 +13,7 @@ from cfaas.api.inputs import read_body
 from cfaas.usecases.billing import Call, Receipt, Reply
 from cfaas_budget import Plan
 
-_IdempotencyKey = Annotated[
+IdempotencyKey = Annotated[
     str | None,
     Header(
         alias="Idempotency-Key",
@@ -24,7 +24,7 @@ _IdempotencyKey = Annotated[
 
 
 async def _call(
-    request: Request, caller: Viewer, key: _IdempotencyKey = None
+    request: Request, caller: Viewer, key: IdempotencyKey = None
 ) -> AsyncIterator[Call]:
     """A caller who hangs up ends the work, and is not charged."""
     call = Call(await service_of(request), caller, await read_body(request), key or None)

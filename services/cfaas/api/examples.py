@@ -5,6 +5,11 @@ from typing import Any
 _RETAIL = {"business_context": "retail"}
 _QUESTION = _RETAIL | {"intervention": {"price": {"scale": 1.05}}, "where": {"region": "north"}}
 
+STREAMED_ROWS = (
+    '{"week": "2024-12-30", "store": "Harbour", "price": 7.99, "promotion": "none",'
+    ' "rival_price": 8.78, "region": "north", "units": 602}\n'
+)
+
 EXAMPLES: dict[str, dict[str, Any]] = {
     "NewTenant": {"name": "pricing team", "plan": {"credits": 50_000}},
     "TenantChange": {"plan": {"deadline_ms": 500}},

@@ -6,7 +6,7 @@ from fastapi import APIRouter, FastAPI
 from fastapi.routing import APIRoute
 from pydantic import BaseModel
 
-from cfaas.api.examples import EXAMPLES
+from cfaas.api.examples import EXAMPLES, STREAMED_ROWS
 from cfaas.api.inputs import DocumentReader
 from cfaas.schemas.problem import Problem
 
@@ -47,6 +47,10 @@ _TABLES = {kind: {"schema": FILE} for kind in ("text/csv", "application/octet-st
 TABLE_BODY: dict[str, Any] = {"requestBody": {"required": True, "content": _TABLES}}
 UPLOAD_BODY: dict[str, Any] = {
     "requestBody": {"required": True, "content": _TABLES | form_of("table", "spec")}
+}
+_ROWS = {"schema": {"type": "string"}, "example": STREAMED_ROWS}
+ROWS_BODY: dict[str, Any] = {
+    "requestBody": {"required": True, "content": {"application/x-ndjson": _ROWS}}
 }
 
 PROBLEMS: dict[int | str, dict[str, Any]] = {

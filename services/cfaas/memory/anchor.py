@@ -33,6 +33,8 @@ class Anchor(AnchorInfo):
     """By answer: whether it was useful."""
     renewed: int | str | None = None
     """The table's last time when it last proved useful."""
+    data_version: int = 0
+    """Of the streamed rows in which it was first seen."""
 
     def changed(self, **fields: Any) -> "Anchor":
         return self.model_copy(update=fields)

@@ -1,6 +1,6 @@
 """Where events lie in a table's time and among its entities."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from cfaas.engine.calendar import Calendar
 from cfaas.engine.ports import Event, Locate
@@ -9,6 +9,9 @@ from cfaas.memory.anchor import Anchor
 from cfaas.memory.footprints import Footprint
 from cfaas.schemas.memory import Shape as Kind
 from cfaas_compute.events.shapes import Shape
+
+MISDATED = 2
+"""The steps by which hindsight may move the start of a provisional anchor."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,11 @@ class EventLocator:
         return Footprint(Shape(kind, place.first, last, half_life or 1), series, event.outcome)
 
     def of(self, anchor: Anchor) -> Footprint | None:
-        return self.of_event(anchor.claim, anchor.shape, anchor.half_life)
+        found = self.of_event(anchor.claim, anchor.shape, anchor.half_life)
+        if not (found and anchor.provisional):
+            return found
+        start = found.shape.start
+        return replace(found, shape=Shape("spike", start - MISDATED, start + MISDATED))
 
     def steps_in(self, span: int | str) -> float | None:
         """None for a duration on a table that counts whole numbers."""

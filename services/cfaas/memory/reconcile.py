@@ -14,6 +14,8 @@ from cfaas.memory.footprints import Footprints
 from cfaas.memory.locator import EventLocator, precedes_table
 from cfaas.memory.tombstones import Tombstones
 from cfaas.schemas.spec import Spec
+from cfaas_compute.events.detect.matching_pursuit import LONGEST_SPIKE
+from cfaas_compute.events.shapes import Shape
 
 MATERIAL = 0.01
 """A measurement that moves by less than this share is not worth a revision."""
@@ -46,14 +48,22 @@ def reconcile(
     tombstones: Tombstones,
     type_weights: Mapping[str, float],
     drifting: Collection[str] = (),
+    data_version: int = 0,
 ) -> list[Anchor]:
-    """The revisions to write. `spec` is the context's now, which may be newer than the fit's."""
+    """The revisions to write. `spec` is the context's now, which may be newer than the fit's.
+
+    The fit read the streamed rows up to `data_version`, and cannot judge what later ones showed.
+    """
     before = {anchor.id: anchor for anchor in anchors}
     measured = _measured(before, fit, tombstones)
     meanings = Meanings(fit.spec)
     after = [meanings.stamped(anchor) for anchor in measured.values()]
-    unseen = (anchor for anchor in anchors if anchor.id not in measured)
-    after += [_unmeasured(anchor, fit, meanings, drifting) for anchor in unseen]
+    for anchor in anchors:
+        if anchor.id not in measured and not (
+            anchor.provisional and anchor.data_version > data_version
+        ):
+            judged = _judged(anchor, measured, fit.locator) if anchor.provisional else anchor
+            after.append(_unmeasured(judged, fit, meanings, drifting))
     after = resolve_conflicts(_superseded(after, measured, fit.locator), fit.locator)
     recurring = {
         anchor.type
@@ -97,7 +107,7 @@ def _anchor_of(
         return None
     fields: dict[str, Any] = {name: getattr(event, name) for name in (*PLACE, "half_life")}
     fields |= {name: part for name, part in detection if name != "name"}
-    fields |= {"effects": {}, "reverses": None, "reversed_on": None}
+    fields |= {"effects": {}, "reverses": None, "reversed_on": None, "provisional": False}
     words = {"name": detection.name, "type": event.type}
     if known is None:
         return Anchor(id=event.id, origin="detected", why="Detected.", **words, **fields)
@@ -134,6 +144,23 @@ def _with_measurement(anchor: Anchor, measured: Measured) -> Anchor:
         confidence=min(confidence, event.detection.confidence) if event.detection else confidence,
         reversed_on=event.reversal.start if event.reversal else None,
     )
+
+
+def _judged(anchor: Anchor, measured: Mapping[str, Anchor], locator: EventLocator) -> Anchor:
+    """A provisional anchor that the fit did not take over. It may be part of another event."""
+    footprint, anchor = locator.of(anchor), anchor.changed(provisional=False)
+    for other in measured.values() if footprint and not anchor.tended else ():
+        its = locator.of(other)
+        if its and footprint and its.covers(footprint) and _is_part(footprint.shape, its.shape):
+            why = "It is a part of another event."
+            return anchor.changed(state="superseded", superseded_by=other.id, why=why)
+    return anchor
+
+
+def _is_part(seen: Shape, whole: Shape) -> bool:
+    """Its start, its course while that is not yet the new normal, or its end."""
+    last = whole.core.stop + LONGEST_SPIKE if whole.last is None else whole.last + 1
+    return seen.overlaps(Shape("spike", whole.core.start, last))
 
 
 def _unmeasured(

@@ -16,6 +16,7 @@ from cfaas import engine, telemetry
 from cfaas.errors import InvalidInput
 from cfaas.memory.subjects import Subject
 from cfaas.messages import say
+from cfaas.runtime.backlog import compacted
 from cfaas.runtime.memory_store import forget_derived
 from cfaas.runtime.redaction import redactor
 from cfaas.runtime.storage import encode_table, stored_table, table_bytes
@@ -68,13 +69,13 @@ class Fingerprint(BaseModel):
 
 def erase_where(store: TenantStore, context: Context, where: Where) -> Erasure | None:
     """None if no row matches, and then nothing has changed."""
-    spec = Spec.model_validate(context.spec)
+    spec, context = Spec.model_validate(context.spec), compacted(store, context)
     kept, erased = _split(store, context, lambda table: engine.matching_rows(spec, table, where))
     return _erase(store, context, kept, erased, Fingerprint.of(where, erased))
 
 
 def erase_again(store: TenantStore, context: Context, fingerprint: Fingerprint) -> Erasure | None:
-    spec = Spec.model_validate(context.spec)
+    spec, context = Spec.model_validate(context.spec), compacted(store, context)
 
     def matching(table: pl.DataFrame) -> Flags:
         for name in set(fingerprint.columns).difference(table.columns):

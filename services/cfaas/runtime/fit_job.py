@@ -1,11 +1,15 @@
 """A fit job's work: from a context's latest spec and table to a staged model."""
 
+from contextlib import suppress
+from dataclasses import replace
+
 import polars as pl
 
 from cfaas import engine, telemetry
 from cfaas.engine.archive import Unreadable
-from cfaas.errors import Conflict
+from cfaas.errors import CfaasError, Conflict
 from cfaas.messages import say
+from cfaas.runtime.backlog import compacted, extended
 from cfaas.runtime.memory_store import event_source_for
 from cfaas.runtime.retrying import on_conflict
 from cfaas.runtime.storage import stored_table
@@ -13,7 +17,7 @@ from cfaas.schemas.spec import Spec
 from cfaas.tables import conform
 from cfaas_budget import Deadline
 from cfaas_compute.parallel import ParallelMap
-from cfaas_tenants import Context, Damaged, Lease, Missing, Model, Store, TenantStore
+from cfaas_tenants import Context, Damaged, Lease, Missing, Model, Stale, Store, TenantStore
 
 FIT_SHARE = 0.9
 """The fit's share of a job's progress. The rest is compiling and publishing."""
@@ -48,12 +52,18 @@ def fit_context(store: Store, lease: Lease, shards: ParallelMap = map) -> Model:
             parallel=parallel,
             earlier=_model_of(tenant, context),
         )
+        # So that answers do not lose, for a moment, the rows that were streamed meanwhile.
+        with suppress(Stale, CfaasError):
+            now = tenant.contexts.get(context.id)
+            is_behind = now.revision == context.revision and now.data_version > context.data_version
+            if is_behind and (found := extended(tenant, now, fitted)):
+                fitted, context = found, replace(context, data_version=now.data_version)
         return tenant.contexts.stage_model(context, engine.save_model(fitted), engine.MODEL_FORMAT)
 
 
 @on_conflict
 def _latest(tenant: TenantStore, context_id: str) -> tuple[Context, pl.DataFrame]:
-    context = tenant.contexts.get(context_id)
+    context = compacted(tenant, tenant.contexts.get(context_id))
     if (table := stored_table(tenant, context)) is None:
         raise Conflict(say("'{name}' has no table to fit.", name=context.name), code="no_table")
     return context, table

@@ -89,7 +89,9 @@ def publish_model(store: TenantStore, model: Model, fitted: Fitted, lease: Lease
     spec, type_weights = Spec.model_validate(context.spec), learn_type_weights(anchors)
     tombstones = Tombstones(context.id, fitted.spec.entities, notes.tombstones)
     fit, drifting = FitResult.of(fitted), [alarm.field for alarm in notes.drift]
-    revised = reconcile(anchors, fit, spec, tombstones, type_weights, drifting) if fit else []
+    tables = {table.version: table.data_version for table in store.contexts.tables(context)}
+    read = tables.get(model.table_version, 0)
+    revised = reconcile(anchors, fit, spec, tombstones, type_weights, drifting, read) if fit else []
     learned: dict[str, Any] = {} if type_weights == notes.tastes else {"tastes": type_weights}
     if (earnings := Earnings.of(fitted.fitted_events.gating, anchors)) != notes.earnings:
         learned["earnings"] = earnings.model_dump()

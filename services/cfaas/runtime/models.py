@@ -101,6 +101,9 @@ class ModelCache:
         self.drop(
             lambda old: old.context_id == model.context_id and old.version < model.version - 1
         )
+        # With streamed rows, likewise the last extension.
+        same = [old for old, _ in self.entries() if _same_version(old, model)]
+        self.drop(set(sorted(same, key=lambda old: old.data_version)[:-1]).__contains__)
         room = self._max_bytes - fitted.nbytes
         while self._held and sum(held.nbytes for _, held in self._held.values()) > room:
             self._held.popitem(last=False)
@@ -120,8 +123,20 @@ class ModelCache:
             if refit(tenant, model, type(fault).__name__):
                 raise Stale from None
             raise
-        if self._prepare:
+        # An extension of the same size needs the same kernels.
+        held = (its for old, its in self.entries() if _same_version(old, model))
+        if self._prepare and _sizes(fitted) not in map(_sizes, held):
             self._prepare(fitted)
         # Both grow with the rows, so they are worked out here and not on the event loop.
         _ = fitted.nbytes, fitted.shown_catalog
         return fitted
+
+
+def _same_version(one: Model, other: Model) -> bool:
+    return (one.context_id, one.version) == (other.context_id, other.version)
+
+
+def _sizes(fitted: Fitted) -> tuple[object, ...]:
+    table = fitted.resident.table
+    tracks = table.tracks[0].shape if table.max_lag else None
+    return table.capacity, table.future_size, table.sizes, tracks

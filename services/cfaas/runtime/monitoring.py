@@ -48,7 +48,7 @@ class Monitor:
         self._memories.refresh(time.time())
 
     def _queues(self) -> Iterator[Reading]:
-        names = "estimates", "searches", "calculations", "errands", "chores"
+        names = "estimates", "searches", "calculations", "errands", "chores", "streams"
         return _labelled("queue", {name: getattr(self._service, name).held for name in names})
 
     def _checks(self) -> Iterator[Reading]:

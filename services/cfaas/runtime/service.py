@@ -20,6 +20,7 @@ from cfaas.runtime.lookup import current_model
 from cfaas.runtime.memory_cache import MemoryCache
 from cfaas.runtime.models import ModelCache
 from cfaas.runtime.refitting import after_refit
+from cfaas.runtime.refreshing import Refresher
 from cfaas.runtime.retrying import on_conflict
 from cfaas.runtime.sandbox import Sandbox
 from cfaas.runtime.storage import open_store
@@ -58,10 +59,15 @@ class Service:
         self.auth_throttle = AuthThrottle(settings.admin_key)
         self.sandbox = Sandbox(settings.table_memory_bytes)
         self.jobs = JobRunner(store, workers, self.models, settings.max_fits)
+        self.refresher = Refresher(
+            store, workers, self.models, settings.refit_seconds, self.jobs.wake
+        )
         self.attendant = Attendant(store)
         self.calculations = Lanes(running=1, waiting=256, total=2048, shared=4)
         self.errands = Lanes(running=1, waiting=64, total=512)
         self.uploads = Lanes(running=0, waiting=32, total=2048)
+        self.streams = Lanes(running=4, waiting=64, total=1024)
+        self.polls = Lanes(running=0, waiting=64, total=1024)
         self.chores = Lanes(
             running=1,
             waiting=32,
@@ -113,6 +119,7 @@ class Service:
     async def _work_unasked(self) -> None:
         async with asyncio.TaskGroup() as background:
             background.create_task(self.jobs.run())
+            background.create_task(self.refresher.run())
             background.create_task(keep_house(self.store, self.settings.audit_days))
 
     def check_health(self) -> None:

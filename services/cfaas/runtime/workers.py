@@ -10,11 +10,13 @@ from threading import Event
 from typing import Protocol, TypeVar
 
 from cfaas import engine
+from cfaas.runtime.backlog import guard_backlog, stage_extension
 from cfaas.runtime.fit_job import fit_context
+from cfaas.runtime.ingesting import Batch, Ingester
 from cfaas.runtime.models import ModelCache
 from cfaas.runtime.refitting import refit
 from cfaas_budget import Deadline, Lanes
-from cfaas_tenants import Damaged, Lease, Missing, Model, Stale, Store
+from cfaas_tenants import Damaged, Lease, Missing, Model, Record, Stale, Store
 
 Result = TypeVar("Result")
 
@@ -68,6 +70,15 @@ class Workers(Protocol):
     async def run(self, model: Model, task: Task[Result], seconds: float) -> Result:
         """Run `task` on an Estimator. It stops after `seconds`, or when this is cancelled."""
 
+    async def ingest(self, batch: Batch) -> Record:
+        """Commit streamed rows, on the Estimator that holds their context's state."""
+
+    async def extend(self, model: Model) -> Model | None:
+        """Stage the model with the rows that were streamed since. None if that needs a fit."""
+
+    async def guard(self, model: Model) -> bool:
+        """Whether those rows have begun to drift."""
+
 
 class LocalWorkers:
     """The work done in this process's threads. It is also the inside of an Estimator."""
@@ -75,6 +86,7 @@ class LocalWorkers:
     def __init__(self, store: Store, cache_bytes: int) -> None:
         self._store = store
         self.models = ModelCache(store, cache_bytes, prepare=partial(engine.warm, searches=True))
+        self.ingester = Ingester(store, self.models, cache_bytes)
         # More threads than one tenant may hold, so that another's work never waits for a thread.
         self._threads = ThreadPoolExecutor(4 + (os.cpu_count() or 1), "estimate")
         # Counted here, so that more Gateways do not give a tenant more of an Estimator.
@@ -119,3 +131,14 @@ class LocalWorkers:
                 return await asyncio.get_running_loop().run_in_executor(self._threads, work)
         finally:
             abandoned.set()
+
+    async def ingest(self, batch: Batch) -> Record:
+        return await self.ingester.ingest(batch)
+
+    async def extend(self, model: Model) -> Model | None:
+        tenant, fitted = self._store.tenant(model.tenant_id), await self.models.get(model)
+        return await asyncio.to_thread(stage_extension, tenant, model, fitted)
+
+    async def guard(self, model: Model) -> bool:
+        tenant = self._store.tenant(model.tenant_id)
+        return await asyncio.to_thread(guard_backlog, tenant, model.context_id)

@@ -94,6 +94,7 @@ class AnchorInfo(BaseModel):
     pinned: bool = False
     weight: float = 1
     confirmed: bool = Field(False, description="A person has vouched for it.")
+    provisional: bool = Field(False, description="It was seen in streamed rows, and in no fit yet.")
 
     confidence: float = Field(1, description="That it had an effect; 1 until it is measured.")
     effect: float | None = Field(None, description="The surest of `effects`.")

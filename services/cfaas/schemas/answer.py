@@ -179,4 +179,5 @@ class Answer(Finding):
     credits: Credits
     model_version: int
     memory_version: int
+    data_version: int = 0
     trace_id: str

@@ -90,4 +90,5 @@ class BacktestReply(Backtested):
     credits: Credits
     model_version: int
     memory_version: int
+    data_version: int = 0
     trace_id: str

@@ -47,6 +47,9 @@ class ContextStatus(BaseModel):
     table_version: int
     model_version: int
     memory_version: int
+    streamed_rows: int = Field(0, description="Those that `rows` does not count yet.")
+    data_version: int = Field(0, description="It counts batches of streamed rows.")
+    answering_data_version: int = Field(0, description="The last batch that answers include.")
     current: bool = Field(description="Whether the model was fitted on this spec and table.")
     notice: Worded | None = Field(description="Why it was not, and what to do.")
     updated_at: datetime

@@ -109,4 +109,5 @@ class ExplanationReply(Explained):
     credits: Credits
     model_version: int
     memory_version: int
+    data_version: int = 0
     trace_id: str

@@ -136,6 +136,7 @@ class Recorded(BaseModel):
     credits: Credits
     model_version: int
     memory_version: int
+    data_version: int = 0
     trace_id: str
 
 

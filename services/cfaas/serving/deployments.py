@@ -15,6 +15,7 @@ from starlette.types import ASGIApp
 
 from cfaas import telemetry
 from cfaas.api import create_app
+from cfaas.runtime.ingesting import Batch
 from cfaas.runtime.monitoring import Monitor, report_cache
 from cfaas.runtime.service import Service
 from cfaas.runtime.storage import existing_store
@@ -120,6 +121,19 @@ class Estimator:
     async def run(self, model: Model, task: Task[Any], seconds: float, parent: str | None) -> Any:
         with telemetry.stage("estimator.run", parent, SpanKind.SERVER):
             return await relayed(self._workers.run(model, task, seconds))
+
+    async def ingest(self, batch: Batch, parent: str | None) -> Any:
+        with telemetry.stage("estimator.ingest", parent, SpanKind.SERVER):
+            await self._attract(batch.partition)
+            return await relayed(self._workers.ingest(batch))
+
+    async def extend(self, model: Model, parent: str | None) -> Any:
+        with telemetry.stage("estimator.extend", parent, SpanKind.SERVER):
+            return await relayed(self._workers.extend(model))
+
+    async def guard(self, model: Model, parent: str | None) -> Any:
+        with telemetry.stage("estimator.guard", parent, SpanKind.SERVER):
+            return await relayed(self._workers.guard(model))
 
     @serve.multiplexed(max_num_models_per_replica=1_000)  # type: ignore[untyped-decorator]
     async def _attract(self, model_id: str) -> str:

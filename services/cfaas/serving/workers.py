@@ -15,13 +15,14 @@ from ray.serve.handle import DeploymentHandle
 from cfaas import telemetry
 from cfaas.errors import CfaasError
 from cfaas.runtime.fit_job import fit_context
+from cfaas.runtime.ingesting import Batch
 from cfaas.runtime.storage import open_store
 from cfaas.runtime.workers import Cold, Task, WorkerLost, on_stored
 from cfaas.serving.devices import keep_off_gpus
 from cfaas.serving.shards import GIVING_WAY, Shards
 from cfaas.settings import Settings
 from cfaas_compute.parallel import ParallelMap
-from cfaas_tenants import Lease, Model, Store, StoreError
+from cfaas_tenants import Lease, Model, Record, Store, StoreError
 
 Result = TypeVar("Result")
 
@@ -74,6 +75,20 @@ class RayWorkers:
     async def run(self, model: Model, task: Task[Result], seconds: float) -> Result:
         arguments = model, task, seconds, telemetry.traceparent()
         return cast(Result, await self._call("run", model.object, *arguments))
+
+    async def ingest(self, batch: Batch) -> Record:
+        return cast(
+            Record, await self._call("ingest", batch.partition, batch, telemetry.traceparent())
+        )
+
+    async def extend(self, model: Model) -> Model | None:
+        staged: Model | None = await self._call(
+            "extend", model.object, model, telemetry.traceparent()
+        )
+        return staged
+
+    async def guard(self, model: Model) -> bool:
+        return bool(await self._call("guard", model.object, model, telemetry.traceparent()))
 
     async def _call(self, method: str, model_id: str, *arguments: Any) -> Any:
         handle = self._estimators.options(method_name=method, multiplexed_model_id=model_id)

@@ -33,30 +33,32 @@ class BatchReader:
 
     @classmethod
     def of(cls, table: pl.DataFrame, spec: Spec, conventions: Conventions) -> "BatchReader":
-        rows = set(range(min(table.height, 1)))
+        rows = {0}
         for name in spec.columns:
             values = values_of(table, name)
-            rows.update(values.is_not_null().arg_true().head(1))
-            if (firsts := values.arg_unique()).len() <= MAX_LEVELS and (
-                firsts.len() <= 3 or not values.dtype.is_float() and name != spec.time_column
-            ):
+            rows.add(values.arg_min() or 0)  # A 0 shows that an empty cell does not mean none.
+            has_levels = not values.dtype.is_float() and name != spec.time_column
+            if len(firsts := values.arg_unique()) <= (MAX_LEVELS if has_levels else 3):
                 rows.update(firsts)
+        # Among so few rows, a stray empty cell would look like a habit.
+        sample = table[sorted(rows)].fill_null(strategy="forward").fill_null(strategy="backward")
         plain = spec.read.model_copy(
             update={"wide": False, "variable_column": None, "sheet": None, "header_row": None}
         )
         spec = spec.model_copy(update={"read": plain.model_copy(update={"encoding": "utf-8"})})
-        return cls(spec, conform(table[sorted(rows)], spec)[spec.table_columns], conventions)
+        return cls(spec, conform(sample, spec)[spec.table_columns], conventions)
 
     def read(self, data: bytes) -> pl.DataFrame:
         """A refusal has the `line` of the first bad row, where one row is at fault."""
-        lines = [at for at, record in enumerate(json_records(data), 1) if record]
-        if not lines:
-            raise unreadable(say("The body has no rows. Send one JSON object a line."))
+        lines: list[int] = []
         try:
+            lines = [at for at, record in enumerate(json_records(data), 1) if record]
+            if not lines:
+                raise unreadable(say("The body has no rows. Send one JSON object a line."))
             return self._read(re.sub(rb"(?m)^\s*(\{\s*\}\s*)?\n", b"", data), len(lines))
         except InvalidInput as refusal:
             if row := refusal.extra.get("row"):
-                refusal.extra["line"] = lines[min(row, len(lines)) - 1]
+                refusal.extra["line"] = lines[row - 1] if row <= len(lines) else row
             raise
 
     def _read(self, data: bytes, count: int) -> pl.DataFrame:

@@ -31,6 +31,8 @@ job_seconds = _meter.create_histogram(
 credits = _meter.create_counter("cfaas.credits", "{credit}", "Credits charged.")
 warnings = _meter.create_counter("cfaas.warnings", "{warning}", "Warnings in answers, by code.")
 refusals = _meter.create_counter("cfaas.refusals", "{request}", "Problem replies, by code.")
+streamed_rows = _meter.create_counter("cfaas.streamed.rows", "{row}", "Streamed rows stored.")
+alerts = _meter.create_counter("cfaas.alerts", "{alert}", "Alerts raised, by kind.")
 compilations = _meter.create_counter(
     "cfaas.compilations", "{program}", "Programs that JAX compiled or read from its cache."
 )

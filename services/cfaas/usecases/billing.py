@@ -156,6 +156,7 @@ async def _settle(order: Order, charge: Charge) -> Receipt:
         "id": new_id("ans"),
         "model_version": context.model_version,
         "memory_version": context.memory_version,
+        "data_version": order.on.model.data_version,
         "trace_id": telemetry.trace_id(),
     }
     with telemetry.stage("audit") as span:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from io import BytesIO
@@ -12,6 +13,7 @@ from cfaas.errors import Conflict, InvalidInput
 from cfaas.memory.reasons import drift_warning
 from cfaas.messages import say
 from cfaas.runtime.access import Caller
+from cfaas.runtime.backlog import compacted
 from cfaas.runtime.erasing import finish_erasure
 from cfaas.runtime.lookup import error_of, find_context, model_notice
 from cfaas.runtime.memory_store import noted_upload, notes_of, outdated_by
@@ -53,6 +55,9 @@ def describe_context(store: TenantStore, context: Context) -> ContextInfo:
         "table_version": context.table_version,
         "model_version": context.model_version,
         "memory_version": context.memory_version,
+        "streamed_rows": store.streams.backlog(context).rows,
+        "data_version": context.data_version,
+        "answering_data_version": model.data_version if model else 0,
         "current": current,
         "notice": None if current else model_notice(context, job),
         "updated_at": context.updated_at,
@@ -114,6 +119,7 @@ async def put_spec(
         )
         change = respecified(caller, context, spec := _parsed(sandbox, text))
         if change.spec is not None or _was_given_up(store, context):
+            context = compacted(store, context)
             stored = intact_bytes(store, context)
             lacks = sandbox.run(partial(lacking, spec), BytesIO(stored)) if stored else []
             job = store.contexts.revise(context, replace(change, lacks=lacks))
@@ -147,6 +153,8 @@ async def put_table(
             else _parsed(sandbox, upload.spec)
         )
         change = respecified(caller, context, spec)
+        with suppress(*([] if append else [InvalidInput])):  # A new table must always get in.
+            context = compacted(store, context)
         stored = (stored_bytes if append else intact_bytes)(store, context)
         notes = notes_of(store, context, *change.memory)
         preparation = Preparation(

@@ -7,6 +7,7 @@ from io import BytesIO
 from cfaas.errors import Conflict
 from cfaas.messages import say
 from cfaas.runtime.access import Caller
+from cfaas.runtime.backlog import compacted
 from cfaas.runtime.lookup import find_context
 from cfaas.runtime.memory_store import change_of, notes_of
 from cfaas.runtime.retrying import on_conflict
@@ -34,7 +35,7 @@ async def roll_back(
 
     @on_conflict
     def write() -> ContextInfo:
-        context = context_to_change(store, name, if_match)
+        context = compacted(store, context_to_change(store, name, if_match))
         previous = store.previous.of(context)
         parts = sorted(set(wanted.parts or last_changed(previous)))
         if not parts or not previous.keys() >= set(parts):

@@ -60,7 +60,7 @@ def test_single_rows_join_as_an_upload_would(layout):
 
 def test_a_row_that_would_spoil_the_table_is_refused():
     _, _, reader = reader_of({"time": "t"}, [record(at, t=at) for at in range(30)])
-    for spoiled in ({"y": "lots"}, {"on": None}, {"t": "2024-01-01"}, {"t": None}):
+    for spoiled in ({"y": "lots"}, {"t": "2024-01-01"}, {"t": None}):
         with pytest.raises(InvalidInput):
             reader.read(lines([record(30, t=30) | spoiled]))
     assert reader.read(lines([record(30, t=30, y=None)]))["y"].dtype == pl.Float64

@@ -34,7 +34,8 @@ class WarmStart:
         """None unless every earlier row is still there, and the new ones could teach little."""
         if not (earlier.training and same_terms(earlier, learner)):
             return None
-        if not earlier.training.serves(now):
+        # A model that was only extended has rows that its mechanisms were never tested on.
+        if earlier.expanded_rows is not None or not earlier.training.serves(now):
             return None
         places = places_in(earlier, learner)
         if (places < 0).any() or len(places) == learner.frame.rows:

@@ -20,7 +20,7 @@ RESIDUAL, GAIN = "residual", "gain"
 
 @dataclass(frozen=True, eq=False)
 class Residuals:
-    """A residual is sized for its entity's usual inputs, and its gain takes it back to the row's."""
+    """A residual is sized for its entity's usual inputs. Its gain takes it back to the row's."""
 
     fitted: Fitted
 

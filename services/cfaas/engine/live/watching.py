@@ -16,7 +16,7 @@ from cfaas.engine.live.rows import Coder, Rows
 from cfaas_compute.arrays import Floats, Ints
 from cfaas_compute.events import Candidate
 from cfaas_compute.events.detect import online
-from cfaas_compute.events.detect.common_shocks import EVERY_SERIES, FEWEST_SERIES
+from cfaas_compute.events.detect.common_shocks import EVERY_SERIES, FEWEST_SERIES, LEVEL_STEPS
 from cfaas_compute.events.outcome_effects import without_own_lags
 from cfaas_compute.fit.screening import group_means
 from cfaas_compute.timeseries.seasons import FITTED_STEPS
@@ -25,8 +25,6 @@ CALIBRATED_CELLS = 500_000
 """Series are calibrated when their first row comes, this many steps of them at a time."""
 COMPLETE = 0.9
 """The latest step is scored once it has this share of its usual rows."""
-WINSORISED = 3.0
-"""In the mean of all entities each one counts for at most this many of its own deviations."""
 _NEW = hidden("", "new")
 
 
@@ -56,7 +54,6 @@ class Watch:
     recorded: Rows
     streamed: Rows
     _series: dict[tuple[str, int], _Series | None] = field(default_factory=dict)
-    _deviations: dict[str, Floats] = field(default_factory=dict)
 
     @classmethod
     def of(cls, fitted: Fitted) -> "Watch":
@@ -104,7 +101,8 @@ class Watch:
         found = self._scan(name, np.unique(new.panel.unit), new) if each else []
         is_binary = bool(frame.columns[owner(name)].levels)
         if units >= (FEWEST_FOR_CHANCES if is_binary else FEWEST_SERIES if each else 2):
-            found = self._scan(name, None, new) + found
+            common = self._scan(name, None, new)
+            found = [one for one in common if not each or self._moves_most(name, one)] + found
         groups: list[list[Candidate]] = []
         for one in found:
             like = (
@@ -120,9 +118,9 @@ class Watch:
             own = [one for one in group if one.series != EVERY_SERIES]
             touched = np.unique([one.series for one in own]).astype(int)
             is_common = group[0].series == EVERY_SERIES or len(touched) == units
-            # The mean of all is winsorised, so the entities' own sizes are truer if most have one.
-            sized = own if 2 * len(touched) >= units or not is_common else group[:1]
-            size = fmean(self._size(name, one) for one in sized)
+            size = fmean(
+                self._size(name, one) for one in (group[:1] if len(own) < len(group) else own)
+            )
             yield Sighting(owner(name), group[0], None if is_common else touched, size)
 
     def _scan(self, name: str, units: Ints | None, new: Rows) -> list[Candidate]:
@@ -173,9 +171,6 @@ class Watch:
         cell = rows.panel.step.astype(np.int64) - first
         if units is not None:
             cell, count = cell * len(units) + units.searchsorted(rows.panel.unit), len(units)
-        elif may_single_out(self.fitted.frame, owner(name)):
-            limit = WINSORISED * self._deviation(name)[rows.panel.unit]
-            residuals = residuals.clip(-limit, limit)
         seen, cells = ~np.isnan(residuals), (last + 1 - first) * count
         sums, counts = (
             np.bincount(cell[seen], its, cells).reshape(-1, count)
@@ -184,16 +179,17 @@ class Watch:
         lags = self.fitted.model.mechanisms[name].ar_coefficients
         return without_own_lags(sums / np.where(counts, counts, np.nan), lags), counts * 1.0
 
-    def _deviation(self, name: str) -> Floats:
-        if name not in self._deviations:
-            residuals, panel = (
-                self.recorded.values[hidden(owner(name), RESIDUAL)],
-                self.recorded.panel,
-            )
-            seen = ~np.isnan(residuals)
-            squares = group_means(residuals[seen] ** 2, panel.unit[seen], panel.units)
-            self._deviations[name] = np.sqrt(squares)
-        return self._deviations[name]
+    def _moves_most(self, name: str, one: Candidate) -> bool:
+        """Whether the median entity has half of an event in their mean, which a few could cause."""
+        start, key = one.shape.start, hidden(owner(name), RESIDUAL)
+        stop = one.shape.within(start, start + online.LOOK_BACK).stop
+        levels = []
+        for rows in (self.between(start - LEVEL_STEPS, start - 1), self.between(start, stop - 1)):
+            rows = rows.take(~np.isnan(rows.values[key]))
+            means = group_means(rows.values[key], rows.panel.unit, rows.panel.units)
+            levels.append(np.where(np.isin(np.arange(len(means)), rows.panel.unit), means, np.nan))
+        moves = (moves := levels[1] - levels[0])[~np.isnan(moves)]
+        return len(moves) > 0 and bool((moves.mean() - np.median(moves)) / one.effect < 0.5)
 
     def _size(self, name: str, one: Candidate) -> float:
         units = None if one.series == EVERY_SERIES else np.array([one.series])
