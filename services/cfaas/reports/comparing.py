@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
 from cfaas.messages import say
-from cfaas.reports.layout import Cell, Column, Row, Table, Value, decimals, written
+from cfaas.reports.layout import Cell, Column, Row, Table, Value, decimals, numbers_in, written
 from cfaas.reports.tabulating import Result, tables_of, warnings_of
 from cfaas.schemas.scenarios import Difference
 from cfaas.schemas.searches import Kind
@@ -27,9 +27,10 @@ class _Place(NamedTuple):
 
 def differences(kind: Kind, before: Result, after: Result) -> list[Difference]:
     old, new = _places(kind, before), _places(kind, after)
+    places = new | {key: its for key, its in old.items() if key not in new}
     pairs = (
-        (place, *(its[key].cell if key in its else _NOTHING for its in (old, new)))
-        for key, place in (new | {key: its for key, its in old.items() if key not in new}).items()
+        (place, old[key].cell if key in old else _NOTHING, place.cell if key in new else _NOTHING)
+        for key, place in places.items()
     )
     changed = [pair for pair in pairs if not _is_same(*pair[1:])]
     verdicts = [pair for pair in changed if pair[0].column.kind == "verdict"]
@@ -70,8 +71,7 @@ def _difference(place: _Place, old: Cell, new: Cell) -> Difference:
         row=written(place.row.label),
         table=place.table.title,
     )
-    numbers = [its for cell in (old, new) for its in (cell.value, *(cell.interval or ()))]
-    places = decimals([its for its in numbers if not isinstance(its, str | None)])
+    places = decimals(numbers_in([old, new]))
     # A small move needs more digits to be seen.
     places = next((n for n in range(places, places + 7) if _said(old, n) != _said(new, n)), places)
     values = {"name": name, "old": _said(old, places), "new": _said(new, places)}

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import NamedTuple
 
-from cfaas.reports.layout import COLOURS, Cell, Table, written
+from cfaas.reports.layout import COLOURS, Cell, Table, numbers_in, round_ticks, written
 
 WIDTH, MARGIN, BAR_STEP, LINES_HEIGHT = 720, 36, 24, 240
 LABELS_WIDTH, AXIS_WIDTH = 230, 84
@@ -39,12 +39,7 @@ class _Axis:
     """A linear scale whose ends are round numbers."""
 
     def __init__(self, values: list[float], start: float, end: float) -> None:
-        low, high = min(values, default=0), max(values, default=0)
-        rough = (max(high - low, 1e-6 * abs(high)) or 1) / 5
-        power = 10.0 ** math.floor(math.log10(rough))
-        step = next(its * power for its in (1, 2, 5, 10, 20) if its * power >= rough)
-        first = math.floor(low / step)
-        self._ticks = [at * step for at in range(first, max(math.ceil(high / step), first + 1) + 1)]
+        self._ticks, step = round_ticks(values)
         self._places, self._start, self._end = max(-math.floor(math.log10(step)), 0), start, end
 
     def __call__(self, value: float) -> float:
@@ -68,7 +63,7 @@ def drawing_of(table: Table) -> Drawing:
 
 def _bars(table: Table, cells: list[Cell]) -> Drawing:
     bottom = BAR_STEP * len(cells) + 4
-    drawing, x = Drawing(bottom + 22), _Axis([0, *_numbers(cells)], LABELS_WIDTH, WIDTH - MARGIN)
+    drawing, x = Drawing(bottom + 22), _Axis([0, *numbers_in(cells)], LABELS_WIDTH, WIDTH - MARGIN)
     for at, text in x.ticks():
         drawing.lines.append(Line("grid", [(at, 0), (at, bottom)]))
         drawing.labels.append(Label(at, bottom + 14, text, "middle"))
@@ -86,7 +81,7 @@ def _bars(table: Table, cells: list[Cell]) -> Drawing:
 
 def _lines(table: Table, columns: list[list[Cell]]) -> Drawing:
     drawing, right = Drawing(LINES_HEIGHT + 40), WIDTH - MARGIN
-    y = _Axis([its for cells in columns for its in _numbers(cells)], LINES_HEIGHT, 8)
+    y = _Axis([its for cells in columns for its in numbers_in(cells)], LINES_HEIGHT, 8)
     for at, text in y.ticks():
         drawing.lines.append(Line("grid", [(AXIS_WIDTH, at), (right, at)]))
         drawing.labels.append(Label(AXIS_WIDTH - 8, at + 4, text, "end"))
@@ -117,8 +112,3 @@ def _lines(table: Table, columns: list[list[Cell]]) -> Drawing:
             if len(cells) <= 40 or len(points) == 1:
                 drawing.lines += [Line("dot", [point, point], colour) for point in points]
     return drawing
-
-
-def _numbers(cells: list[Cell]) -> list[float]:
-    found = (its for cell in cells for its in (cell.value, *(cell.interval or ())))
-    return [its for its in found if not isinstance(its, str | None)]

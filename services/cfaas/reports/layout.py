@@ -131,3 +131,19 @@ def text_width(text: str) -> int:
     if text.isascii():
         return len(text)
     return sum(1 + (unicodedata.east_asian_width(letter) in "WF") for letter in text)
+
+
+def numbers_in(cells: list[Cell]) -> list[float]:
+    """Their figures, and the ends of their intervals."""
+    found = (its for cell in cells for its in (cell.value, *(cell.interval or ())))
+    return [its for its in found if not isinstance(its, str | None)]
+
+
+def round_ticks(values: list[float]) -> tuple[list[float], float]:
+    """About five round numbers that span the values, and the step between them."""
+    low, high = min(values, default=0), max(values, default=0)
+    rough = (max(high - low, 1e-6 * abs(high)) or 1) / 5
+    power = 10.0 ** math.floor(math.log10(rough))
+    step = next(its * power for its in (1, 2, 5, 10, 20) if its * power >= rough)
+    first = math.floor(low / step)
+    return [at * step for at in range(first, max(math.ceil(high / step), first + 1) + 1)], step

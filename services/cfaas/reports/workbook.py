@@ -7,6 +7,7 @@ from io import BytesIO
 from typing import Any
 
 from xlsxwriter import Workbook
+from xlsxwriter.utility import quote_sheetname, xl_range_abs
 
 from cfaas.messages import Language, say
 from cfaas.reports.chapters import Passage, Report
@@ -17,12 +18,16 @@ from cfaas.reports.layout import (
     decimals,
     decimals_of,
     in_language,
+    numbers_in,
+    round_ticks,
     text_width,
 )
 
 LABEL_WIDTH, FIGURE_WIDTH, FIGURE_COLUMNS = 34, 13, 9
 """Widths are in characters."""
 LINE_POINTS, ROW_PIXELS, CHART_PIXELS = 15, 20, 900
+HIDDEN = 26
+"""The first of the hidden columns, which hold the lengths of error bars."""
 PARAGRAPH = 1500
 """In characters. A row cannot be made high enough for more."""
 
@@ -66,6 +71,7 @@ class _Sheet:
         self._sheet.fit_to_pages(1, 0)
         self._sheet.set_column(0, 0, LABEL_WIDTH)
         self._sheet.set_column(1, 20, FIGURE_WIDTH)
+        self._sheet.set_column(HIDDEN, HIDDEN + 9, None, None, {"hidden": True})
 
     def paragraph(self, text: str, **style: Any) -> None:
         text, scale = self._said(text), style.get("font_size", 11) / 11
@@ -177,31 +183,42 @@ class _Sheet:
                 marker = {"type": "circle" if len(rows) <= 40 else "none", "size": 4} | fill
                 series |= {"line": {"color": colour, "width": 1.5}, "marker": marker}
             if table.has_intervals(at):
-                series["y_error_bars"] = _error_bars([row.cells[at] for row in rows], is_bars)
+                line = {"color": "#161B2E" if is_bars else colour}
+                series["y_error_bars"] = self._error_bars(table, header, at) | {"line": line}
             chart.add_series(series)
         chart.set_title({"none": True})
         chart.set_legend({"none": True} if is_bars else {"position": "bottom"})
         labels = {"label_position": "low", "major_gridlines": {"visible": False}}
-        figures = {"label_position": "low", "major_gridlines": _GRID, "num_format": "General"}
+        figures: dict[str, Any] = {"major_gridlines": _GRID, "num_format": "General"}
+        chart.show_hidden_data()
+        # Left to itself, an axis cuts error bars off, and may start near the shortest bar.
+        drawn = numbers_in([row.cells[at] for row in rows for at in table.chart.columns])
+        ticks, step = round_ticks([0, *drawn] if is_bars else drawn)
+        figures |= {"min": ticks[0], "max": ticks[-1], "major_unit": step}
         if is_bars:
             chart.set_y_axis(labels | {"reverse": True, "interval_unit": 1})
             chart.set_x_axis(figures | {"label_position": "high"})
         else:
-            chart.set_x_axis(labels | {"name": [sheet, header, 0]})
-            chart.set_y_axis(figures)
+            spacing = {"interval_unit": math.ceil(len(rows) / 7)}
+            chart.set_x_axis(labels | spacing | {"name": [sheet, header, 0]})
+            chart.set_y_axis(figures | {"label_position": "low"})
         return chart
 
-
-def _error_bars(cells: list[Cell], is_bars: bool) -> dict[str, Any]:
-    reaches = [
-        (cell.value - cell.interval[0], cell.interval[1] - cell.value)
-        if cell.interval and not isinstance(cell.value, str | None)
-        else (0, 0)
-        for cell in cells
-    ]
-    minus, plus = map(list, zip(*reaches, strict=True))
-    line = {"color": "#161B2E" if is_bars else "#A5A1F2"}
-    return {"type": "custom", "minus_values": minus, "plus_values": plus, "line": line}
+    def _error_bars(self, table: Table, header: int, at: int) -> dict[str, Any]:
+        """They are distances from a figure, which Calc reads only from cells."""
+        bars: dict[str, Any] = {"type": "custom"}
+        cells = [row.cells[at] for row in table.charted]
+        for side, name in enumerate(("minus", "plus")):
+            column, reaches = HIDDEN + 2 * at + side, []
+            for cell in cells:
+                value, ends = cell.value, cell.interval
+                reach = ends[side] - value if ends and not isinstance(value, str | None) else 0
+                reaches.append(reach if side else -reach)
+            self._sheet.write_column(header + 1, column, reaches)
+            place = xl_range_abs(header + 1, column, header + len(cells), column)
+            bars[f"{name}_values"] = f"={quote_sheetname(self._sheet.name)}!{place}"
+            bars[f"{name}_data"] = reaches
+        return bars
 
 
 def _aligned(align: str, column: int) -> dict[str, Any]:

@@ -44,7 +44,7 @@ async def save(call: Call, name: str, given: NewScenario) -> Ran:
     context = await asyncio.to_thread(find_context, store, name)
     quota = caller.plan.max_saved_scenarios, caller.plan.max_saved_bytes
     key = call.idempotency_key
-    if not (key and await asyncio.to_thread(store.ledger.earlier, key)):
+    if key is None or await asyncio.to_thread(store.ledger.earlier, key) is None:
         await asyncio.to_thread(store.scenarios.require_room, *quota)
     with _pointing_into_request():
         request = _of_context(given.request, name)

@@ -92,8 +92,8 @@ def figures_of(scenario):
         case "optimization":
             parts = [result["answer"], *result["curve"]] if result["answer"] else []
         case "contribution":
-            ads = result["items"][1]
-            return [ads["roi"], *ads["roi_interval"], result["items"][0]["elasticity"]]
+            ads, price = result["items"]
+            return [ads["roi"], *ads["roi_interval"], price["elasticity"]]
         case "backtest":
             return [result["error"], result["naive_error"], *result["origins"][0]["interval"]]
         case "explanation":
@@ -112,12 +112,14 @@ def sentences_of(scenario):
 
 
 def test_a_spreadsheet_program_reads_every_figure_chart_and_text_back(team, tmp_path):
-    names = {(context, language) for context in team[1] for language in ("en", "zh")}
-    for context, language in names:
+    for context, language in [("shop", "en"), ("trial", "zh")]:
         workbook = report(team, context, "xlsx", language=language)
         (tmp_path / f"{context}-{language}.xlsx").write_bytes(workbook)
         with ZipFile(BytesIO(workbook)) as archive:
             assert not [name for name in archive.namelist() if "media" in name]
+            charts = [archive.read(its) for its in archive.namelist() if "charts/chart" in its]
+        if context == "shop":  # The second shows four effects that are all near -6.
+            assert re.search(rb'<c:max val="0(.0)?"/>', charts[1])
     profile = f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}"
     books = [tmp_path / "shop-en.xlsx", tmp_path / "trial-zh.xlsx"]
     command = [program("soffice"), profile, "--headless", "--convert-to", "fods", *books]
@@ -141,6 +143,8 @@ def test_a_spreadsheet_program_reads_every_figure_chart_and_text_back(team, tmp_
                 assert {"=1+1", "<i>", "=takings (<b>)"} <= set(texts)
             series = sheet.findall(".//{*}chart//{*}series")
             assert bool(series) == (scenario["name"] != "infeasible")
+            if scenario["kind"] == "sweep":
+                assert b"error-upper-range" in ElementTree.tostring(sheet)
             for one in series:
                 (cells,) = [
                     its for name, its in one.items() if name.endswith("values-cell-range-address")
@@ -208,7 +212,10 @@ def test_a_report_is_free_audited_and_named(team):
 def test_a_moved_figure_is_found_in_every_kind_and_a_long_list_is_counted(team):
     def doubled(part):
         if isinstance(part, dict):
-            return {k: its if k in ("interpreted", "budget") else doubled(its) for k, its in part.items()}
+            return {
+                k: its if k in ("interpreted", "budget") else doubled(its)
+                for k, its in part.items()
+            }
         if isinstance(part, list):
             return list(map(doubled, part))
         return 2 * part if isinstance(part, float) else part
