@@ -18,6 +18,8 @@ class Plan:
     max_rows: int = 5_000_000
     max_bytes: int = 20 * 2**30
     max_audit_bytes: int = 50 * 2**30
+    max_saved_scenarios: int = 1_000
+    max_saved_bytes: int = 128 * 2**20
     max_fit_seconds: float = 3_600
 
     def refilled(self, balance: float, seconds: float) -> float:

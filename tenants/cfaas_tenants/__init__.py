@@ -20,6 +20,7 @@ from cfaas_tenants.keys import Key
 from cfaas_tenants.leases import Leases
 from cfaas_tenants.objects import LocalObjects, Objects
 from cfaas_tenants.s3 import S3Objects
+from cfaas_tenants.scenarios import Definition, NewResult, Scenario, Snapshot
 from cfaas_tenants.scrubbing import Redact
 from cfaas_tenants.sealing import Keyring
 from cfaas_tenants.store import Store, Tenant, TenantStore
@@ -34,6 +35,7 @@ __all__ = [
     "ContextChange",
     "Database",
     "Debit",
+    "Definition",
     "ErasedRows",
     "Erasure",
     "Job",
@@ -46,6 +48,7 @@ __all__ = [
     "MemoryChange",
     "Missing",
     "Model",
+    "NewResult",
     "NewTable",
     "Objects",
     "Overtaken",
@@ -55,7 +58,9 @@ __all__ = [
     "Revision",
     "Rider",
     "S3Objects",
+    "Scenario",
     "Shortfall",
+    "Snapshot",
     "Stale",
     "Store",
     "StoreError",

@@ -118,6 +118,7 @@ class Anchors:
         *,
         refit: bool,
         traceparent: str | None = None,
+        also: Rider | None = None,
     ) -> Erasure:
         """Remove its every revision, and begin to take `mentions` of it out of the records."""
         with self._database.write_for(self._tenant_id) as connection:
@@ -128,6 +129,8 @@ class Anchors:
                 raise Overtaken
             _set_notes(connection, owners, notes)
             job = enqueue(connection, self._tenant_id, context_id, traceparent) if refit else None
+            if also:
+                also(connection)
             instructions = Instructions(json.dumps(mentions), [])
             erasure = self._erasures.begin(
                 connection, "mentions", instructions, anchor.id, context_id=context_id, job_id=job

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -83,6 +83,7 @@ class Audit:
         newest_first: bool = False,
         since: float | None = None,
         until: float | None = None,
+        kinds: Collection[str] = (),
         **equal: str | None,
     ) -> tuple[list[Record], bool]:
         """Records whose header has the `equal` fields, and whether there are more."""
@@ -90,6 +91,7 @@ class Audit:
         tests = [records.c[name] == value for name, value in equal.items() if value is not None]
         tests += [] if since is None else [time_of >= since]
         tests += [] if until is None else [time_of <= until]
+        tests += [records.c.kind.in_(list(kinds))] if kinds else []
         found: list[Record] = []
         with self._database.read() as connection:
             trail, room = self.trail(connection), PAGE_BYTES

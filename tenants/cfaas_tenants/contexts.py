@@ -127,8 +127,8 @@ class Contexts:
                 trail.key.new_context_secret(context.id),
             )
             connection.execute(own.values(secret=new))
-            if erased.also:
-                erased.also(connection)
+            for rider in erased.also:
+                rider(connection)
             erasure = self._erasures.begin(
                 connection,
                 "rows",

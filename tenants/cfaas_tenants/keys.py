@@ -46,10 +46,12 @@ class Keys:
         query = select_as(Key, keys).where(self._live)
         return self._database.rows(Key, page(query, keys.c.id, after, limit))
 
+    def find(self, key_id: str) -> Key | None:
+        query = select_as(Key, keys).where(self._live).filter_by(id=key_id)
+        return next(iter(self._database.rows(Key, query)), None)
+
     def is_live(self, key_id: str) -> bool:
-        return bool(
-            self._database.rows(Key, select_as(Key, keys).where(self._live).filter_by(id=key_id))
-        )
+        return self.find(key_id) is not None
 
     def revoke(self, key_id: str) -> None:
         revoke = update(keys).where(self._live, keys.c.id == key_id).values(revoked_at=time.time())

@@ -5,6 +5,7 @@ from typing import Any
 from sqlalchemy import (
     JSON,
     BigInteger,
+    Boolean,
     Column,
     Double,
     ForeignKey,
@@ -151,6 +152,30 @@ memory_notes = Table(
     Column("name", Text, primary_key=True),
     _owner("tenant"),
     Column("body", JSON, nullable=False),
+)
+
+# The last three columns are sealed under the context's key, and `size` is their length.
+scenarios = Table(
+    "scenarios",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _owner("tenant"),
+    _owner("context"),
+    Column("key_id", Text, nullable=False),
+    Column("first_answer_id", Text, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("language", Text, nullable=False),
+    Column("watch", Boolean, nullable=False),
+    Column("shows_rows", Boolean, nullable=False),
+    Column("revision", Integer, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("updated_at", Double, nullable=False),
+    Column("size", BigInteger, nullable=False),
+    Column("definition", LargeBinary, nullable=False),
+    Column("pinned", LargeBinary),
+    Column("latest", LargeBinary),
+    Index("scenarios_by_context", "context_id", "id"),
+    Index("scenarios_by_tenant", "tenant_id"),
 )
 
 # One row is a ledger entry, a stored answer, an audit entry and an idempotency reply. It

@@ -22,6 +22,7 @@ from cfaas_tenants.keys import Key, Keys, digest
 from cfaas_tenants.leases import Leases
 from cfaas_tenants.ledger import Ledger
 from cfaas_tenants.objects import Objects
+from cfaas_tenants.scenarios import Scenarios
 from cfaas_tenants.schema import contexts, erasures, keys, model_versions, tenants
 from cfaas_tenants.sealing import Keyring
 from cfaas_tenants.shelf import Shelf
@@ -83,6 +84,7 @@ class TenantStore:
             database, self.shelf, self.audit, self.erasures, self.anchors, tenant_id
         )
         self.jobs = Jobs(database, self.audit, tenant_id)
+        self.scenarios = Scenarios(database, self.audit, tenant_id)
         self.ledger = Ledger(database, keyring, committer, tenant_id)
         self._database = database
 

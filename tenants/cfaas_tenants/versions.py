@@ -87,6 +87,6 @@ class ErasedRows:
     """What the audit trail must no longer mention: JSON, for the `Redactor`."""
     fingerprint: Any = None
     spec: dict[str, Any] | None = None
-    also: Rider | None = None
-    """It removes, in the same transaction, whatever else derives from the rows."""
+    also: Sequence[Rider] = ()
+    """They remove, in the same transaction, whatever else derives from the rows."""
     traceparent: str | None = None

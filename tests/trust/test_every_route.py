@@ -15,6 +15,8 @@ ROLES = ["viewer", "editor", "admin"]
 OPEN = {"GET /healthz", "GET /readyz"}
 CONTEXT = "/v1/contexts/{name}"
 ANCHOR = CONTEXT + "/anchors/{anchor_id}"
+SCENARIO = CONTEXT + "/scenarios/{scenario_id}"
+SAVED = {"name": "dearer", "request": shop.question()}
 SEARCH = {"business_context": "shop", "levers": ["price"]}
 TRIAL = json.loads((files(offers) / "spec.json").read_text())
 EVENT = {"name": "the fair", "start": "2024-03-01", "shape": "spike"}
@@ -49,6 +51,20 @@ ROUTES = {
     "POST /v1/effects": ("editor", shop.question()),
     "GET /v1/effects/{scores_id}": ("editor", None),
     "POST /v1/policies": ("viewer", {"business_context": "trial", "lever": "offer"}),
+    f"GET {CONTEXT}/questions": ("viewer", None),
+    f"GET {CONTEXT}/scenarios": ("viewer", None),
+    f"GET {SCENARIO}": ("viewer", None),
+    f"POST {SCENARIO}/run": ("viewer", None),
+    "POST /v1/reports": (
+        "viewer",
+        lambda ids: {
+            "business_context": "shop",
+            "scenarios": [ids["scenario_id"]],
+            "format": "html",
+        },
+    ),
+    f"POST {CONTEXT}/scenarios": ("editor", SAVED),
+    f"PATCH {SCENARIO}": ("editor", {"watch": True}),
     f"PUT {CONTEXT}": ("editor", shop.SPEC),
     f"POST {ANCHOR}/feedback": ("editor", lambda ids: {"answer": ids["answer_id"], "useful": True}),
     f"PATCH {ANCHOR}": ("editor", {"pinned": True}),
@@ -68,6 +84,7 @@ ROUTES = {
     "GET /v1/tenants/{tenant_id}/erasures": ("operator", None),
     "DELETE /v1/jobs/{job_id}": ("editor", None),
     "DELETE /v1/keys/{key_id}": ("admin", None),
+    f"DELETE {SCENARIO}": ("editor", None),
     f"DELETE {ANCHOR}": ("editor", None),
     f"POST {CONTEXT}/erasures": ("admin", {"where": {"region": "west"}}),
     f"DELETE {CONTEXT}": ("editor", None),
@@ -91,6 +108,7 @@ class Owner:
             "erasure_id": receipt.rpartition("/")[2],
             "anchor_id": anchor["id"],
             "scores_id": ok(api.call("POST", "/v1/effects", shop.question()))["id"],
+            "scenario_id": ok(api.call("POST", "/v1/contexts/shop/scenarios", SAVED))["id"],
             "job_id": anchor["job"],
             "answer_id": api.ask(without=[anchor["id"]])["id"],
         }
@@ -133,7 +151,7 @@ def test_each_route_serves_its_roles_and_nobody_else(operator):
             refused(owner.keys[role].call(*request), 403)
         if least == "operator":
             refused(stranger.call(*request), 403)
-        elif re.search(r"{\w+_id}", route):
+        elif re.search(r"{\w+_id}|reports", route):
             refused(stranger.call(*request), 404)
             refused(namesake.call(*request), 404)
         else:

@@ -37,5 +37,8 @@ EXAMPLES: dict[str, dict[str, Any]] = {
     "Effects": _RETAIL
     | {"intervention": {"promotion": "flyer"}, "versus": {"promotion": "none"}, "per": ["store"]},
     "Policy": _RETAIL | {"lever": "promotion", "options": ["none", "flyer"], "capacity": 300},
+    "NewScenario": {"name": "5% more in the north", "kind": "counterfactual", "request": _QUESTION},
+    "ScenarioChange": {"note": "For the March review.", "watch": True},
+    "NewReport": _RETAIL | {"scenarios": ["scn_…"], "format": "xlsx"},
     "NewErasure": {"where": {"store": "Harbour"}},
 }

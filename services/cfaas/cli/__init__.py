@@ -16,6 +16,7 @@ from cfaas.cli import (
     health,
     init,
     migrate,
+    scenarios,
     searches,
     serve,
     storage,
@@ -49,12 +50,14 @@ for command in (
     targeting.policy,
     backtests.backtest,
     explanations.why,
+    scenarios.report,
     health.health,
     accounts.usage,
 ):
     app.command(rich_help_panel=ON_A_SERVER)(command)
 app.add_typer(contexts.app, name="contexts", rich_help_panel=ON_A_SERVER)
 app.add_typer(anchors.app, name="anchors", rich_help_panel=ON_A_SERVER)
+app.add_typer(scenarios.app, name="scenarios", rich_help_panel=ON_A_SERVER)
 app.add_typer(accounts.keys, name="keys", rich_help_panel=ON_A_SERVER)
 app.add_typer(accounts.tenants, name="tenants", rich_help_panel=ON_A_SERVER)
 

@@ -56,10 +56,10 @@ def ask(
             result = client.ask(context, **PATIENCE | fields)
     else:
         raise InvalidInput("Give either --context, to ask a server, or both --spec and --data.")
-    return print_json(result) if as_json else _show(result, context)
+    return print_json(result) if as_json else show_any(result, context)
 
 
-def _show(result: Any, context: str | None) -> None:
+def show_any(result: Any, context: str | None) -> None:
     if isinstance(result, Answer):
         show_finding(result)
     elif isinstance(result, Explanation):

@@ -9,7 +9,7 @@ import yaml
 from cfaas.cli.display import console, print_json, show_rows, show_warnings
 from cfaas.cli.options import AsJson, Context, Sure, Wait, confirm
 from cfaas.client import Client
-from cfaas.client.client import context_path
+from cfaas.client.connection import context_path
 from cfaas.errors import InvalidInput
 from cfaas.schemas.report import Accepted
 

@@ -7,7 +7,7 @@ from rich.text import Text
 from cfaas.cli.display import console, print_json
 from cfaas.cli.options import AsJson, Context
 from cfaas.client import Client
-from cfaas.client.client import context_path
+from cfaas.client.connection import context_path
 from cfaas.schemas.contexts import ContextHealth
 
 _COLOURS = {"green": "green", "amber": "yellow", "red": "bold red"}

@@ -4,6 +4,7 @@ from cfaas.client.backtests import Backtest
 from cfaas.client.client import Client
 from cfaas.client.explanations import Explanation
 from cfaas.client.results import Answer, Contributions, Exploration, Optimization, Sweep
+from cfaas.client.scenarios import Scenario
 from cfaas.client.targeting import Effects, Policy
 
 __all__ = [
@@ -16,5 +17,6 @@ __all__ = [
     "Exploration",
     "Optimization",
     "Policy",
+    "Scenario",
     "Sweep",
 ]

@@ -4,17 +4,17 @@ import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, Unpack, overload
-from urllib.parse import quote
 
 from cfaas.client.backtests import Backtest
-from cfaas.client.connection import PARQUET, Connection, Form, as_json
+from cfaas.client.connection import PARQUET, Form, as_json, context_path
 from cfaas.client.explanations import Explanation
 from cfaas.client.inputs import Fields, File, Moment, Table, planned, table_bytes
 from cfaas.client.progress import fit_progress
 from cfaas.client.questions import result_of
 from cfaas.client.results import Answer, Contributions, Exploration, Optimization, Sweep
+from cfaas.client.scenarios import ScenarioMethods
 from cfaas.client.targeting import Effects, Policy
-from cfaas.errors import InvalidInput, JobFailed
+from cfaas.errors import JobFailed
 from cfaas.schemas.accounts import Quotation, Usage
 from cfaas.schemas.anchors import AnchorInfo, ChangedAnchor
 from cfaas.schemas.contexts import ContextInfo, JobInfo
@@ -23,14 +23,6 @@ from cfaas.schemas.report import Accepted
 Goal = Literal["max", "min"] | Mapping[str, float]
 
 POLL_SECONDS = 0.2
-
-
-def context_path(context: str, *parts: str) -> str:
-    """A route inside a context, whose name may hold any character but a slash."""
-    for name in (context, *parts):
-        if not name.strip(".") or "/" in name:
-            raise InvalidInput(f"'{name}' cannot be a name: it has a slash, or nothing but dots.")
-    return "/".join(["/v1/contexts", *(quote(name, safe="") for name in (context, *parts))])
 
 
 def _question(context: str, query: str | None, fields: Mapping[str, Any]) -> dict[str, Any]:
@@ -42,7 +34,7 @@ def _listed(names: str | Sequence[str] | None) -> Sequence[str] | None:
     return [names] if isinstance(names, str) else names
 
 
-class Client(Connection):
+class Client(ScenarioMethods):
     """One key's view of a server. A method that starts a fit waits for it, unless `wait=False`."""
 
     def draft_spec(

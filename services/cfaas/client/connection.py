@@ -7,6 +7,7 @@ import uuid
 from collections.abc import Iterator, Mapping
 from itertools import count
 from typing import Any, NamedTuple, Self
+from urllib.parse import quote
 
 import httpx
 from pydantic_core import to_json
@@ -139,6 +140,14 @@ class Connection:
         refusal.extra = problem.model_dump(exclude={"code", "detail"}, exclude_none=True)
         refusal.pointer = problem.errors[0].pointer if problem.errors else None
         raise refusal
+
+
+def context_path(context: str, *parts: str) -> str:
+    """A route inside a context, whose name may hold any character but a slash."""
+    for name in (context, *parts):
+        if not name.strip(".") or "/" in name:
+            raise InvalidInput(f"'{name}' cannot be a name: it has a slash, or nothing but dots.")
+    return "/".join(["/v1/contexts", *(quote(name, safe="") for name in (context, *parts))])
 
 
 def _address(url: str) -> str:

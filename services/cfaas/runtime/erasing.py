@@ -18,6 +18,7 @@ from cfaas.memory.subjects import Subject
 from cfaas.messages import say
 from cfaas.runtime.memory_store import forget_derived
 from cfaas.runtime.redaction import redactor
+from cfaas.runtime.scenario_erasing import without_subject
 from cfaas.runtime.storage import encode_table
 from cfaas.runtime.turns import turn_at
 from cfaas.schemas.common import Comparison, Where
@@ -121,13 +122,14 @@ def _erase(
     ids = {*spec.entities, *spec.labels, *fingerprint.hashes}
     naming = {n: its for n, its in vanished.items() if n in ids or kept.schema.get(n) == pl.String}
     cased = _told_apart_by_case(naming, kept)
+    subject = Subject(naming, cased)
     rows = ErasedRows(
         kept=NewTable(encode_table(kept), kept.height),
         count=erased[0].height,
         subject=json.dumps({"values": naming, "cased": cased}),
         fingerprint=fingerprint.stored,
         spec=spec_without(context.spec, Subject(vanished, cased)),
-        also=forget_derived(store, context, Subject(naming, cased)),
+        also=[forget_derived(store, context, subject), without_subject(store, context.id, subject)],
         traceparent=telemetry.traceparent(),
     )
     return store.contexts.erase_rows(context, rows)

@@ -37,7 +37,7 @@ def redactor(scope: str, subject: Any) -> Redact:
     rule: Redact = (
         partial(_without_figures, Subject(**subject))
         if scope == "rows"
-        else _DeletedAnchor(subject).redact
+        else DeletedAnchor(subject).redact
     )
 
     def redact(record: Record) -> tuple[bytes, bytes] | None:
@@ -60,7 +60,7 @@ def _without_figures(subject: Subject, record: Record) -> tuple[bytes, bytes] | 
     return record.request or b"", to_json({"code": refusal["code"]}) if refusal else b""
 
 
-class _DeletedAnchor:
+class DeletedAnchor:
     def __init__(self, id_and_names: Sequence[str]) -> None:
         self._id, longest_first = id_and_names[0], sorted(id_and_names, key=len, reverse=True)
         named = "|".join(map(re.escape, longest_first))
@@ -73,26 +73,24 @@ class _DeletedAnchor:
         listed = (
             [asked.get(key) for key in ("without", "ignore")] if isinstance(asked, dict) else []
         )
-        is_named = self._cleaned(listed) != listed or record.header.kind == REFUSAL
+        is_named = self.cleaned(listed) != listed or record.header.kind == REFUSAL
         if not (is_named or self._id.encode() in b"".join(stored)):
             return stored
         # A change to the anchor itself lists it first, beside what a person told memory.
         is_change = record.header.kind.startswith("anchor.")
         if is_change and any(map(self._is_it, request.get("anchors", [])[:1])):
             request.pop("given", None)
-        request, reply = self._cleaned(request), self._cleaned(reply)
+        request, reply = self.cleaned(request), self.cleaned(reply)
         return stored[0] and to_json(request), stored[1] and to_json(reply)
 
     def _is_it(self, part: Any) -> bool:
         return isinstance(part, dict) and self._id in (part.get("id"), part.get("anchor"))
 
-    def _cleaned(self, part: Any) -> Any:
+    def cleaned(self, part: Any) -> Any:
         if isinstance(part, dict):
-            return {
-                key: its if key in _OF_ROWS else self._cleaned(its) for key, its in part.items()
-            }
+            return {key: its if key in _OF_ROWS else self.cleaned(its) for key, its in part.items()}
         if isinstance(part, list):
-            return [self._cleaned(one) for one in part if not self._is_it(one)]
+            return [self.cleaned(one) for one in part if not self._is_it(one)]
         return self._names.sub(DELETED, part) if isinstance(part, str) else part
 
 

@@ -27,6 +27,8 @@ class PlanChange(Document):
     max_rows: Count | None = Field(None, description="For each table.")
     max_bytes: Count | None = Field(None, description="For all tables together, as stored.")
     max_audit_bytes: Count | None = Field(None, description="For the trail and stored answers.")
+    max_saved_scenarios: Count | None = None
+    max_saved_bytes: Count | None = Field(None, description="For saved scenarios' results.")
     max_fit_seconds: Annotated[float, Field(gt=0, le=1e7)] | None = None
 
     def given(self) -> dict[str, Any]:

@@ -31,6 +31,7 @@ from cfaas.runtime.memory_store import (
 )
 from cfaas.runtime.redaction import redactor
 from cfaas.runtime.retrying import on_conflict
+from cfaas.runtime.scenario_erasing import without_anchor
 from cfaas.runtime.service import Service
 from cfaas.schemas.anchors import (
     AnchorFilter,
@@ -126,13 +127,15 @@ def erase_anchor(
     is_claim = versions[0].origin == "declared"
     if is_claim and locator and editing.lies_over_detections(versions[-1], others + heirs, locator):
         stone = stone.model_copy(update={"times": []})
+    mentions = mentions_of(versions, others, spec)
     return store.anchors.erase(
         context.id,
         revisions[-1],
-        mentions_of(versions, others, spec),
+        mentions,
         {new_id(TOMBSTONE): stone.model_dump()},
         refit=bool(context.table_version),
         traceparent=telemetry.traceparent(),
+        also=without_anchor(store, context.id, mentions),
     )
 
 

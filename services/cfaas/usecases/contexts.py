@@ -23,7 +23,7 @@ from cfaas.schemas.contexts import ContextInfo, JobInfo
 from cfaas.schemas.draft import Draft, DraftHints
 from cfaas.schemas.parsing import parse_spec
 from cfaas.schemas.report import Accepted
-from cfaas.schemas.spec import Spec
+from cfaas.schemas.spec import Privacy, Spec
 from cfaas.tables import draft_spec
 from cfaas.usecases.preconditions import check_match, etag
 from cfaas_tenants import Context, ContextChange, Erasure, Job, TenantStore
@@ -174,7 +174,7 @@ def _respecified(caller: Caller, context: Context, spec: Spec) -> ContextChange:
         change = replace(change, spec=spec.model_dump(mode="json", exclude_unset=True))
     if earlier and earlier != spec:
         stale = outdated_by(caller.store, context, spec)
-        change = replace(change, memory=[stale], withdraw=_hides_more(spec, earlier))
+        change = replace(change, memory=[stale], withdraw=hides_more(spec.privacy, earlier.privacy))
     # A model that was held back for want of columns does not answer again when they come.
     return replace(change, withdraw=change.withdraw or bool(context.lacks))
 
@@ -184,7 +184,6 @@ def _was_given_up(store: TenantStore, context: Context) -> bool:
     return job is not None and job.state == "failed"
 
 
-def _hides_more(spec: Spec, earlier: Spec) -> bool:
+def hides_more(new: Privacy | None, old: Privacy | None) -> bool:
     """Then the earlier spec's model may not go on answering."""
-    new, old = spec.privacy, earlier.privacy
     return bool(new and (not old or new.subject != old.subject or new.min_group > old.min_group))

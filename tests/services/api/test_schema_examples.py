@@ -10,6 +10,8 @@ def test_every_route_is_described_and_its_example_works(operator):
     anchor = tenant.finish(tenant.call("POST", f"{context}/anchors", EXAMPLES["Declaration"]))
     ids = {"name": "retail", "tenant_id": tenant.tenant_id, "anchor_id": anchor["id"]}
     cites = tenant.call("POST", "/v1/counterfactuals", EXAMPLES["Question"]).json()["id"]
+    saved = tenant.call("POST", f"{context}/scenarios", EXAMPLES["NewScenario"]).json()
+    ids["scenario_id"] = saved["id"]
 
     sent = 0
     for path, operations in operator.http.get("/openapi.json").json()["paths"].items():
@@ -20,6 +22,10 @@ def test_every_route_is_described_and_its_example_works(operator):
                 body = content["application/json"]["example"]
                 caller = operator if path.startswith("/v1/tenants") else tenant
                 body |= {"answer": cites} if "answer" in body else {}
-                caller.finish(caller.call(method, path.format(**ids), body))
+                body |= {"scenarios": [saved["id"]]} if "scenarios" in body else {}
+                reply = caller.call(method, path.format(**ids), body)
+                assert reply.is_success, reply.text
+                if "json" in reply.headers["content-type"]:
+                    caller.finish(reply)
                 sent += 1
     assert sent == len(EXAMPLES)
