@@ -22,6 +22,7 @@ from cfaas_tenants.keys import Key
 from cfaas_tenants.leases import Leases
 from cfaas_tenants.objects import LocalObjects, Objects
 from cfaas_tenants.s3 import S3Objects
+from cfaas_tenants.scenarios import Definition, NewResult, Scenario, Snapshot
 from cfaas_tenants.scrubbing import Redact
 from cfaas_tenants.sealing import Keyring
 from cfaas_tenants.store import Store, Tenant, TenantStore
@@ -39,6 +40,7 @@ __all__ = [
     "Damaged",
     "Database",
     "Debit",
+    "Definition",
     "ErasedRows",
     "Erasure",
     "Job",
@@ -51,6 +53,7 @@ __all__ = [
     "MemoryChange",
     "Missing",
     "Model",
+    "NewResult",
     "NewTable",
     "Objects",
     "Overtaken",
@@ -60,7 +63,9 @@ __all__ = [
     "Revision",
     "Rider",
     "S3Objects",
+    "Scenario",
     "Shortfall",
+    "Snapshot",
     "Stale",
     "Store",
     "StoreError",

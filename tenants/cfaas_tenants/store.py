@@ -25,6 +25,7 @@ from cfaas_tenants.leases import Leases
 from cfaas_tenants.ledger import Ledger
 from cfaas_tenants.objects import LocalObjects, Objects
 from cfaas_tenants.previous import PreviousVersions
+from cfaas_tenants.scenarios import Scenarios
 from cfaas_tenants.schema import contexts, erasures, keys, model_versions, segments, tenants
 from cfaas_tenants.sealing import Keyring
 from cfaas_tenants.shelf import Shelf
@@ -90,6 +91,7 @@ class TenantStore:
         self.alerts = Alerts(database, self.anchors, tenant_id)
         self.streams = Streams(database, keyring, self.shelf, self.alerts, tenant_id)
         self.jobs = Jobs(database, self.audit, tenant_id)
+        self.scenarios = Scenarios(database, self.audit, tenant_id)
         self.ledger = Ledger(database, keyring, committer, tenant_id)
         self._database = database
 
