@@ -1,16 +1,21 @@
 """Requests to a server: keys, typed errors, and retries that never do anything twice."""
 
+import math
 import os
 import random
 import time
 import uuid
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
 from itertools import count
 from typing import Any, NamedTuple, Self
 
 import httpx
 from pydantic_core import to_json
 
+from cfaas.client.loopback import direct_to_loopback
 from cfaas.errors import CfaasError, InvalidInput, Throttled, Unauthorized, Unavailable
 from cfaas.schemas.problem import STATUSES, Problem
 
@@ -20,6 +25,8 @@ FIRST_PAUSE_SECONDS = 0.25
 LONGEST_PAUSE_SECONDS = 30
 
 _KINDS = {status: kind for kind, status in STATUSES.items()} | {502: Unavailable, 504: Unavailable}
+# Ray's HAProxy turns its own 502, 503 and 504 into a plain 500. The service's 500 is a problem.
+_PROXY_KINDS = _KINDS | {500: Unavailable}
 _NOTHING_DONE = {"overloaded", "credits_exhausted", "unreachable"}
 
 
@@ -54,6 +61,7 @@ class Connection:
             headers={"Authorization": f"Bearer {key}"},
             timeout=httpx.Timeout(timeout, connect=10),
             transport=transport,
+            mounts=direct_to_loopback(url),
         )
 
     def request(self, method: str, path: str, body: Any = None, **query: Any) -> Any:
@@ -116,8 +124,14 @@ class Connection:
         return self._http.base_url.copy_with(userinfo=b"")
 
     def _foreign(self, reply: httpx.Response) -> CfaasError:
+        if reply.next_request:
+            # Never followed, since the key and the table would go wherever it points.
+            target = reply.next_request.url.copy_with(userinfo=b"", query=None, fragment=None)
+            detail = f"{self._server} redirects to {target}. Give the server's own address."
+            return CfaasError(detail, code="foreign_reply", location=str(target))
         detail = f"{self._server} replied {reply.status_code}, but not as cfaas does."
-        return _kind(reply)(detail, code="foreign_reply")
+        kind = _PROXY_KINDS.get(reply.status_code, CfaasError)
+        return kind(detail, code="foreign_reply", **_retry_after(reply))
 
     def _send(self, request: httpx.Request) -> httpx.Response:
         server = self._server
@@ -135,8 +149,9 @@ class Connection:
             problem = Problem.model_validate_json(reply.content)
         except ValueError:
             raise self._foreign(reply) from None
-        refusal = _kind(reply)(problem.detail, code=problem.code)
-        refusal.extra = problem.model_dump(exclude={"code", "detail"}, exclude_none=True)
+        kind = _KINDS.get(reply.status_code, CfaasError)
+        refusal = kind(problem.detail, code=problem.code, **_retry_after(reply))
+        refusal.extra |= problem.model_dump(exclude={"code", "detail"}, exclude_none=True)
         refusal.pointer = problem.errors[0].pointer if problem.errors else None
         raise refusal
 
@@ -150,8 +165,16 @@ def _address(url: str) -> str:
     raise InvalidInput(f"'{url}' is not a server's address, as {DEFAULT_URL} is.")
 
 
-def _kind(reply: httpx.Response) -> type[CfaasError]:
-    return _KINDS.get(reply.status_code, CfaasError)
+def _retry_after(reply: httpx.Response) -> dict[str, Any]:
+    """The header as an error's field, in seconds. It may be a date, and is ignored if malformed."""
+    text = reply.headers.get("Retry-After", "")
+    with suppress(ValueError, OverflowError):
+        if text.isdecimal():
+            return {"retry_after": int(text)}
+        then = parsedate_to_datetime(text)
+        wait = then.replace(tzinfo=then.tzinfo or UTC) - datetime.now(UTC)
+        return {"retry_after": max(math.ceil(wait.total_seconds()), 0)}
+    return {}
 
 
 def _pause(error: CfaasError, attempt: int) -> float | None:
