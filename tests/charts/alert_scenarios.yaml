@@ -1,14 +1,12 @@
 rule_files: [../../charts/cfaas/monitoring/alerts.yaml]
 tests:
-  - name: one in 2,000 is late, and many are refused
+  - name: one in 2,000 is late
     interval: 1m
     input_series:
-      - series: http_server_request_duration_seconds_count{job="cfaas",http_route="/v1/counterfactuals",http_response_status_code="200"}
-        values: 0+2000x90
-      - series: http_server_request_duration_seconds_bucket{job="cfaas",http_route="/v1/counterfactuals",http_response_status_code="200",le="0.2"}
+      - series: cfaas_questions_total{job="cfaas",result="timely"}
         values: 0+1999x90
-      - series: http_server_request_duration_seconds_count{job="cfaas",http_route="/v1/counterfactuals",http_response_status_code="429"}
-        values: 0+900x90
+      - series: cfaas_questions_total{job="cfaas",result="late"}
+        values: 0+1x90
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing",alertname!="CfaasSilent"})
         eval_time: 80m
@@ -16,10 +14,10 @@ tests:
   - name: 1% are late
     interval: 1m
     input_series:
-      - series: http_server_request_duration_seconds_count{job="cfaas",http_route="/v1/counterfactuals",http_response_status_code="200"}
-        values: 0+1000x90
-      - series: http_server_request_duration_seconds_bucket{job="cfaas",http_route="/v1/counterfactuals",http_response_status_code="200",le="0.2"}
+      - series: cfaas_questions_total{job="cfaas",result="timely"}
         values: 0+990x90
+      - series: cfaas_questions_total{job="cfaas",result="late"}
+        values: 0+10x90
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing",alertname!="CfaasSilent"})
         eval_time: 80m
@@ -28,9 +26,9 @@ tests:
   - name: all fail at once
     interval: 1m
     input_series:
-      - series: http_server_request_duration_seconds_count{job="cfaas",http_route="/v1/counterfactuals",http_response_status_code="503"}
-        values: 0+100x90
-      - series: http_server_request_duration_seconds_bucket{job="cfaas",http_route="/v1/counterfactuals",http_response_status_code="503",le="0.2"}
+      - series: cfaas_questions_total{job="cfaas",result="timely"}
+        values: 0+0x90
+      - series: cfaas_questions_total{job="cfaas",result="failed"}
         values: 0+100x90
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing",alertname!="CfaasSilent"})
@@ -57,11 +55,11 @@ tests:
   - name: degraded answers and failing fits
     interval: 1m
     input_series:
-      - series: cfaas_answer_duration_seconds_count{job="cfaas",degraded="true"}
+      - series: cfaas_answers_total{job="cfaas",degraded="true"}
         values: 0+10x90
-      - series: cfaas_answer_duration_seconds_count{job="cfaas",degraded="false"}
+      - series: cfaas_answers_total{job="cfaas",degraded="false"}
         values: 0+90x90
-      - series: cfaas_job_duration_seconds_count{job="cfaas",ending="failed"}
+      - series: cfaas_job_attempts_total{job="cfaas",ending="failed"}
         values: 0+1x90
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing",alertname!="CfaasSilent"})
@@ -69,3 +67,40 @@ tests:
         exp_samples:
           - {labels: '{alertname="CfaasAnswersDegraded"}', value: 1}
           - {labels: '{alertname="CfaasJobsFailing"}', value: 1}
+  - name: a new replica's first failed fit
+    interval: 1m
+    input_series:
+      - series: cfaas_job_attempts_total{job="cfaas",ending="failed"}
+        values: _x75 0 0 1 1 1 1
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing",alertname!="CfaasSilent"})
+        eval_time: 80m
+        exp_samples:
+          - {labels: '{alertname="CfaasJobsFailing"}', value: 1}
+  - name: the proxy finds no Gateway for 5% of requests
+    interval: 1m
+    input_series:
+      - series: haproxy_backend_http_requests_total{job="cfaas"}
+        values: 0+100x90
+      - series: haproxy_backend_connection_errors_total{job="cfaas"}
+        values: 0+5x90
+      - series: haproxy_backend_response_errors_total{job="cfaas"}
+        values: 0+0x90
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing",alertname!="CfaasSilent"})
+        eval_time: 80m
+        exp_samples:
+          - {labels: '{alertname="CfaasProxyErrors"}', value: 1}
+  - name: one Gateway dies with requests under way
+    interval: 1m
+    input_series:
+      - series: haproxy_backend_http_requests_total{job="cfaas"}
+        values: 0+100x90
+      - series: haproxy_backend_connection_errors_total{job="cfaas"}
+        values: 0+0x90
+      - series: haproxy_backend_response_errors_total{job="cfaas"}
+        values: 0+0x78 20+0x11
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing",alertname!="CfaasSilent"})
+        eval_time: 80m
+        exp_samples: []

@@ -5,36 +5,20 @@ groups:
     rules:
       - record: job:cfaas_late_or_failed:ratio_rate5m
         expr: |
-          1 - (
-            sum by (job) (rate(http_server_request_duration_seconds_bucket{job="cfaas",http_route="/v1/counterfactuals",http_response_status_code=~"2..",le="0.2"}[5m]))
-            or 0 * sum by (job) (rate(http_server_request_duration_seconds_count{job="cfaas"}[5m]))
-          ) / (
-            sum by (job) (rate(http_server_request_duration_seconds_count{job="cfaas",http_route="/v1/counterfactuals",http_response_status_code!~"4.."}[5m])) > 0
-          )
+          sum by (job) (rate(cfaas_questions_total{job="cfaas",result!="timely"}[5m]))
+          / (sum by (job) (rate(cfaas_questions_total{job="cfaas"}[5m])) > 0)
       - record: job:cfaas_late_or_failed:ratio_rate30m
         expr: |
-          1 - (
-            sum by (job) (rate(http_server_request_duration_seconds_bucket{job="cfaas",http_route="/v1/counterfactuals",http_response_status_code=~"2..",le="0.2"}[30m]))
-            or 0 * sum by (job) (rate(http_server_request_duration_seconds_count{job="cfaas"}[30m]))
-          ) / (
-            sum by (job) (rate(http_server_request_duration_seconds_count{job="cfaas",http_route="/v1/counterfactuals",http_response_status_code!~"4.."}[30m])) > 0
-          )
+          sum by (job) (rate(cfaas_questions_total{job="cfaas",result!="timely"}[30m]))
+          / (sum by (job) (rate(cfaas_questions_total{job="cfaas"}[30m])) > 0)
       - record: job:cfaas_late_or_failed:ratio_rate1h
         expr: |
-          1 - (
-            sum by (job) (rate(http_server_request_duration_seconds_bucket{job="cfaas",http_route="/v1/counterfactuals",http_response_status_code=~"2..",le="0.2"}[1h]))
-            or 0 * sum by (job) (rate(http_server_request_duration_seconds_count{job="cfaas"}[1h]))
-          ) / (
-            sum by (job) (rate(http_server_request_duration_seconds_count{job="cfaas",http_route="/v1/counterfactuals",http_response_status_code!~"4.."}[1h])) > 0
-          )
+          sum by (job) (rate(cfaas_questions_total{job="cfaas",result!="timely"}[1h]))
+          / (sum by (job) (rate(cfaas_questions_total{job="cfaas"}[1h])) > 0)
       - record: job:cfaas_late_or_failed:ratio_rate6h
         expr: |
-          1 - (
-            sum by (job) (rate(http_server_request_duration_seconds_bucket{job="cfaas",http_route="/v1/counterfactuals",http_response_status_code=~"2..",le="0.2"}[6h]))
-            or 0 * sum by (job) (rate(http_server_request_duration_seconds_count{job="cfaas"}[6h]))
-          ) / (
-            sum by (job) (rate(http_server_request_duration_seconds_count{job="cfaas",http_route="/v1/counterfactuals",http_response_status_code!~"4.."}[6h])) > 0
-          )
+          sum by (job) (rate(cfaas_questions_total{job="cfaas",result!="timely"}[6h]))
+          / (sum by (job) (rate(cfaas_questions_total{job="cfaas"}[6h])) > 0)
       - alert: CfaasObjectiveFastBurn
         expr: |
           job:cfaas_late_or_failed:ratio_rate1h{job="cfaas"} > 14.4 * 0.001
@@ -62,10 +46,21 @@ groups:
         annotations:
           summary: No Gateway is reporting.
           runbook_url: docs/runbooks.md#no-gateway-is-reporting
+      # These requests get HAProxy's plain 500, so no Gateway counts them. Retries hide a short burst.
+      - alert: CfaasProxyErrors
+        expr: |
+          sum by (job) (increase(haproxy_backend_connection_errors_total{job="cfaas"}[2m]))
+          + sum by (job) (increase(haproxy_backend_response_errors_total{job="cfaas"}[2m]))
+          > 14.4 * 0.001 * sum by (job) (increase(haproxy_backend_http_requests_total{job="cfaas"}[2m]))
+        for: 3m
+        labels: {severity: critical}
+        annotations:
+          summary: Ray's proxy is failing requests that no Gateway answers.
+          runbook_url: docs/runbooks.md#the-proxy-fails-requests
       - alert: CfaasAnswersDegraded
         expr: |
-          sum by (job) (rate(cfaas_answer_duration_seconds_count{job="cfaas",degraded="true"}[10m]))
-          / sum by (job) (rate(cfaas_answer_duration_seconds_count{job="cfaas"}[10m])) > 0.05
+          sum by (job) (rate(cfaas_answers_total{job="cfaas",degraded="true"}[10m]))
+          / sum by (job) (rate(cfaas_answers_total{job="cfaas"}[10m])) > 0.05
         for: 10m
         labels: {severity: warning}
         annotations:
@@ -79,7 +74,7 @@ groups:
           summary: The queue of fits has not emptied for half an hour.
           runbook_url: docs/runbooks.md#fits-wait-or-fail
       - alert: CfaasJobsFailing
-        expr: sum by (job) (increase(cfaas_job_duration_seconds_count{job="cfaas",ending=~"failed|interrupted"}[30m])) > 1
+        expr: sum by (job) (increase(cfaas_job_attempts_total{job="cfaas",ending=~"failed|interrupted"}[30m])) > 0
         for: 0m
         labels: {severity: warning}
         annotations:

@@ -12,6 +12,7 @@ from opentelemetry import metrics, trace
 
 from cfaas.errors import InvalidInput
 from cfaas.telemetry.logs import log_as_json
+from cfaas.telemetry.metrics import start_at_zero
 
 FLUSH_SECONDS = 1
 _KNOWN = {"traces": ("otlp", "console"), "metrics": ("otlp", "console", "prometheus")}
@@ -81,6 +82,7 @@ def _export_metrics(role: str, names: list[str], reports: Path) -> None:
     for name in set(names) - {"prometheus"}:
         readers.append(PeriodicExportingMetricReader(_exporter("metrics", name)))
     metrics.set_meter_provider(MeterProvider(readers, _resource(role), shutdown_on_exit=False))
+    start_at_zero()
     if endpoint:
         endpoint.start()
 

@@ -6,7 +6,9 @@ from opentelemetry.metrics import CallbackOptions, Observation, get_meter
 
 _meter = get_meter("cfaas")
 
-# 0.2 s is the objective, so it must be an edge.
+OBJECTIVE_SECONDS = 0.2
+JOB_ENDINGS = ("done", "dropped", "interrupted", "refused", "failed")
+# The objective must be an edge.
 _REPLY_SECONDS = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.2, 0.5, 1, 2.5, 10]
 _JOB_SECONDS = [1, 3, 10, 30, 100, 300, 1000, 3000]
 
@@ -34,6 +36,28 @@ refusals = _meter.create_counter("cfaas.refusals", "{request}", "Problem replies
 compilations = _meter.create_counter(
     "cfaas.compilations", "{program}", "Programs that JAX compiled or read from its cache."
 )
+
+# Alerts read these three, because a counter can start at 0 and a histogram cannot.
+questions = _meter.create_counter(
+    "cfaas.questions", "{request}", "Questions that count towards the objective, by result."
+)
+answers = _meter.create_counter(
+    "cfaas.answers", "{answer}", "Charged answers, by whether they were degraded."
+)
+job_attempts = _meter.create_counter(
+    "cfaas.job.attempts", "{attempt}", "Attempts at jobs, by how they ended."
+)
+
+
+def start_at_zero() -> None:
+    """Prometheus sees no increase in a series' first sample, and would miss the first failure."""
+    for result in ("timely", "late", "failed"):
+        questions.add(0, {"result": result})
+    for degraded in ("true", "false"):
+        answers.add(0, {"degraded": degraded})
+    for ending in JOB_ENDINGS:
+        job_attempts.add(0, {"ending": ending})
+
 
 Reading = tuple[float, dict[str, str]]
 Reader = Callable[[], Iterable[Reading]]

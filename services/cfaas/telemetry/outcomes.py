@@ -1,4 +1,4 @@
-"""How a request ended, on its span and in the metrics."""
+"""How a request or a job ended, on its span and in the metrics."""
 
 from typing import Any
 
@@ -15,6 +15,7 @@ def answered(record: Record, context: Context, reply: dict[str, Any], seconds: f
     degraded = method == "direction" or "degraded" in codes
     attributes = {"kind": record.header.kind, "method": method, "degraded": str(degraded).lower()}
     metrics.answer_seconds.record(seconds, attributes)
+    metrics.answers.add(1, {"degraded": attributes["degraded"]})
     metrics.credits.add(record.header.charged, {"kind": record.header.kind})
     for code in codes:
         metrics.warnings.add(1, {"code": code})
@@ -32,6 +33,22 @@ def answered(record: Record, context: Context, reply: dict[str, Any], seconds: f
                 "cfaas.warnings": sorted(codes),
             }
         )
+
+
+def replied(attributes: dict[str, Any], seconds: float) -> None:
+    """`attributes` are those of OpenTelemetry's conventions for an HTTP server."""
+    metrics.request_seconds.record(seconds, attributes)
+    route = attributes["http.request.method"], attributes["http.route"]
+    status = attributes["http.response.status_code"]
+    if route == ("POST", "/v1/counterfactuals") and not 400 <= status < 500:
+        pace = "timely" if seconds <= metrics.OBJECTIVE_SECONDS else "late"
+        metrics.questions.add(1, {"result": "failed" if status >= 500 else pace})
+
+
+def attempted(attributes: dict[str, str], seconds: float) -> None:
+    """`attributes` are the job's `kind` and `ending`."""
+    metrics.job_seconds.record(seconds, attributes)
+    metrics.job_attempts.add(1, {"ending": attributes["ending"]})
 
 
 def refused(code: str, status: int) -> None:
