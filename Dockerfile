@@ -1,7 +1,9 @@
 # docker build --target cpu  -t cfaas:0.1.0 .
 # docker build --target cuda -t cfaas:0.1.0-cuda .
 
-FROM python:3.11-slim-bookworm AS packages
+ARG BASE=python:3.11-slim-bookworm
+
+FROM $BASE AS packages
 RUN python -m venv /opt/cfaas && pip install --no-cache-dir uv
 ENV VIRTUAL_ENV=/opt/cfaas UV_COMPILE_BYTECODE=1 UV_NO_CACHE=1
 WORKDIR /source
@@ -16,12 +18,13 @@ RUN uv pip install --no-deps .
 
 FROM packages AS cuda-packages
 # CUDA's libraries come as wheels, so the node needs only NVIDIA's driver.
-RUN uv pip install "jax[cuda12]" --constraints requirements.lock
+COPY requirements-cuda.lock ./
+RUN uv pip install --no-deps --requirements requirements-cuda.lock && uv pip check
 
-FROM python:3.11-slim-bookworm AS base
+FROM $BASE AS base
 # KubeRay's probes run wget. Without the file in its home, Ray probes cloud metadata addresses.
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends wget \
+    && apt-get install --yes --no-install-recommends ca-certificates wget \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --create-home cfaas \
     && echo '{}' > /home/cfaas/ray_bootstrap_config.yaml \
@@ -33,7 +36,8 @@ EXPOSE 8000
 CMD ["cfaas", "serve", "--host", "0.0.0.0"]
 
 FROM base AS cuda
-ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility
+# GKE mounts the driver's libraries there, and tells the loader nothing.
+ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility LD_LIBRARY_PATH=/usr/local/nvidia/lib64
 COPY --from=cuda-packages /opt/cfaas /opt/cfaas
 
 FROM base AS cpu

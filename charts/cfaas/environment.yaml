@@ -3,6 +3,8 @@
 # Requests go from HAProxy straight to a Gateway. Serve's Python proxy costs more than an answer.
 RAY_SERVE_ENABLE_HA_PROXY: "1"
 RAY_SERVE_THROUGHPUT_OPTIMIZED: "1"
+# Serve's Uvicorn would believe X-Forwarded-For from loopback. CFAAS_TRUSTED_PROXIES alone decides.
+FORWARDED_ALLOW_IPS: ""
 # Replicas' JSON logs reach the container's output, and not a file inside it.
 RAY_LOG_TO_STDERR: "1"
 RAY_BACKEND_LOG_LEVEL: warning

@@ -12,7 +12,8 @@ image:
   # Names of Secrets.
   pullSecrets: []
 
-# The chart creates no Secret. Each of these must exist before it is installed.
+# The chart creates no Secret. Each of these must exist before it is installed. After a change
+# to one, `helm upgrade` replaces the pods.
 adminKey:
   # The operator's key, which creates tenants.
   secret: cfaas
@@ -25,6 +26,10 @@ database:
   # A URL such as postgresql://user:password@host/cfaas
   secret: cfaas
   key: database-url
+  # Connections that each Gateway, Estimator and fit keeps, and those that it may add when busy.
+  # The defaults come to at most (8 + 4 + 2) × 5 = 70.
+  poolSize: 3
+  poolOverflow: 2
 objects:
   # Where tables and models are kept.
   url: s3://cfaas
@@ -34,6 +39,39 @@ objects:
   # It has the keys `access-key-id` and `secret-access-key`. Leave it empty to use the service
   # account's identity.
   secret: cfaas
+
+# An authority to trust beside the public ones, for the database, the object store, Redis, the
+# collector and the identity provider. The database then needs TLS and a certificate for its name,
+# unless its URL gives an `sslmode`.
+privateCA:
+  # A ConfigMap that holds its certificate, as PEM.
+  configMap: ""
+  key: ca.crt
+
+# Networks whose X-Forwarded-For is believed. Give the pods' own, which holds Ray's proxies, and
+# that of the ingress. It needs `networkPolicy.clients`.
+trustedProxies: []
+# Origins, such as https://app.example.com, whose pages may call the API.
+corsOrigins: []
+
+# Sign-in through OpenID Connect. Each value that is left empty has the service's default.
+oidc:
+  # Such as https://login.example.com. Empty means that only keys are accepted.
+  issuer: ""
+  clientId: ""
+  # The Secret that holds the client's secret. Empty for a public client.
+  secret: ""
+  key: oidc-client-secret
+  # Of bearer tokens. Default: the client's id.
+  audience: ""
+  scopes: []
+  # The claims that give a person's name, tenant and role.
+  nameClaim: ""
+  tenantClaim: ""
+  roleClaim: ""
+  # Such as {claim: groups, value: analysts, tenant: ten_0123, role: viewer}
+  grants: []
+  sessionHours: 8
 
 # Gateways take every request, and answer from Jacobians.
 gateways:
@@ -68,6 +106,13 @@ fits:
 
 # Bytes of models that each replica keeps in memory.
 modelCacheBytes: 1073741824
+
+# Each pod's room for uploads under way, compiled kernels and logs. Past it, the pod is evicted.
+tmpSize: 10Gi
+
+# The longest that a stopping worker pod waits for its replicas to move. Each stops 45 s before the
+# end at the latest, so the rest is the time in which its successor must start.
+workerDrainSeconds: 240
 
 # The head runs Ray's control plane, and no replica or fit.
 head:
@@ -192,7 +237,8 @@ telemetry:
     # Send metrics as well as traces.
     metrics: false
   prometheus:
-    # Each worker pod serves its replicas' metrics on this port.
+    # Each worker pod serves its replicas' metrics on this port, and its proxy's on 9101. Ray's own
+    # metrics then need no token.
     enabled: true
     port: 9464
     # These two need the Prometheus Operator's definitions.

@@ -53,11 +53,7 @@ def test_switches_of_the_ray_cluster(default, production):
 def test_the_serve_config_is_rays_and_scales_each_deployment_alone(production):
     from ray.serve.schema import ServeDeploySchema
 
-    from cfaas.settings import Settings
-
     (application,) = ServeDeploySchema.model_validate(production.serve).applications
-    assert Settings(**application.args).estimator_gpus == 0.25
-    assert set(application.args) <= set(Settings.model_fields)
     scaling = {d.name: d.autoscaling_config for d in application.deployments}
     assert [scaling[name]["min_replicas"] for name in ("Gateway", "Estimator")] == [3, 2]
 
@@ -90,7 +86,7 @@ def test_nothing_in_it_blocks_an_upgrade(production):
 
 def test_secrets_are_only_referred_to(default):
     environment = default.environment()
-    secret = {name for name in environment if re.search("KEY|DATABASE", name)}
+    secret = {name for name in environment if re.search("KEY|DATABASE_URL", name)}
     assert len(secret) == 5
     assert all(environment[name]["name"] == "cfaas" for name in secret)
     by_identity = Rendered({"objects": {"secret": ""}}).environment()
@@ -98,11 +94,48 @@ def test_secrets_are_only_referred_to(default):
     assert "CFAAS_S3_ACCESS_KEY_ID" not in by_identity
 
 
-def test_every_variable_of_ours_is_a_setting(production):
+def test_every_variable_of_ours_is_a_setting_with_a_valid_value(monkeypatch):
     from cfaas.settings import Settings
 
-    ours = {name for name in production.environment() if name.startswith("CFAAS_")}
-    assert ours <= {f"CFAAS_{name.upper()}" for name in Settings.model_fields}
+    origins = ["https://a.example.com", "https://b.example.com"]
+    grant = {"claim": "groups", "value": "analysts, north", "tenant": "ten_01", "role": "viewer"}
+    oidc = {"issuer": "https://login.example.com", "clientId": "cfaas", "secret": "sso"}
+    values = {"corsOrigins": origins, "oidc": oidc | {"grants": [grant], "roleClaim": "rank"}}
+    environment = Rendered(values, example="production").environment()
+    ours = {name: value for name, value in environment.items() if name.startswith("CFAAS_")}
+    assert set(ours) <= {f"CFAAS_{name.upper()}" for name in Settings.model_fields}
+    assert ours["CFAAS_OIDC_CLIENT_SECRET"] == {"name": "sso", "key": "oidc-client-secret"}
+    for name, value in ours.items():
+        monkeypatch.setenv(name, value if isinstance(value, str) else "a secret")
+    settings = Settings()
+    assert (settings.estimator_gpus, settings.max_fits, settings.fit_shards) == (0.25, 8, 8)
+    assert (settings.model_cache_bytes, settings.database_pool_size) == (2**30, 3)
+    assert (settings.cors_origins, settings.trusted_proxies) == (origins, ["10.244.0.0/16"])
+    assert (settings.oidc_role_claim, settings.oidc_name_claim) == ("rank", "email")
+    assert [dict(each) for each in settings.oidc_grants] == [grant]
+
+
+def test_the_stated_numbers_of_connections_are_true(default, production):
+    def connections(chart, replicas):
+        variables = chart.environment()
+        pools = sum(d["autoscaling_config"][replicas] for d in chart.deployments.values())
+        each = sum(int(variables[f"CFAAS_DATABASE_POOL_{end}"]) for end in ("SIZE", "OVERFLOW"))
+        return (pools + int(variables["CFAAS_MAX_FITS"])) * each
+
+    # PostgreSQL allows 100, and keeps 3 of them for superusers.
+    assert connections(default, "max_replicas") + connections(default, "min_replicas") <= 97
+    most, least = connections(production, "max_replicas"), connections(production, "min_replicas")
+    said = f"= {most} connections to the database, and an upgrade adds {least}."
+    assert said in (CHART / "examples" / "production.yaml").read_text()
+
+
+def test_every_pods_scratch_space_is_bounded():
+    """The kubelet holds a pod's limit against all its emptyDirs, and so against KubeRay's own."""
+    chart = Rendered({"tmpSize": "3Gi"}, example="production")
+    for pod in (*chart.ray_pods(), chart.kinds["Job"]["spec"]["template"], chart.kinds["Pod"]):
+        assert pod["spec"]["volumes"] == [{"name": "tmp", "emptyDir": {"sizeLimit": "3Gi"}}]
+    for pod in chart.ray_pods():
+        assert pod["spec"]["containers"][0]["resources"]["limits"]["ephemeral-storage"] == "3Gi"
 
 
 def test_telemetry_switches(default, production):
@@ -111,10 +144,13 @@ def test_telemetry_switches(default, production):
     assert production.environment()["OTEL_EXPORTER_OTLP_PROTOCOL"] == "grpc"
     otlp = {"otlp": {"endpoint": "http://c", "metrics": True}, "prometheus": {"enabled": False}}
     assert Rendered({"telemetry": otlp}).environment()["OTEL_METRICS_EXPORTER"] == "otlp"
-    (endpoint,) = production.kinds["PodMonitor"]["spec"]["podMetricsEndpoints"]
-    assert endpoint["port"] in {port["name"] for port in production.container()["ports"]}
+    endpoints = production.kinds["PodMonitor"]["spec"]["podMetricsEndpoints"]
+    ports = {port["name"]: port["containerPort"] for port in production.container()["ports"]}
+    scraped = [{"port": ports[endpoint["port"]]} for endpoint in endpoints]
+    assert production.kinds["NetworkPolicy"]["spec"]["ingress"][-1]["ports"] == scraped
     rule = production.kinds["PrometheusRule"]["spec"]["groups"][0]["rules"][-1]
-    assert f'job="{endpoint["relabelings"][0]["replacement"]}"' in rule["expr"]
+    for endpoint in endpoints:
+        assert f'job="{endpoint["relabelings"][0]["replacement"]}"' in rule["expr"]
     assert rule["annotations"]["runbook_url"].startswith("https://git.example.com/")
 
 
@@ -166,6 +202,9 @@ def test_it_names_the_ray_that_the_image_holds(default):
         ({"disruptionBudget": {"minAvailable": 2}}, "block every drain"),
         ({"ingress": {"enabled": True}}, "needs a host"),
         ({"ingress": {"enabled": True, "host": "cfaas.example.com"}}, "plain HTTP"),
+        ({"trustedProxies": ["10.244.0.0/16"]}, "could claim any address"),
+        ({"oidc": {"issuer": "https://login.example.com"}}, "needs a clientId"),
+        ({"workerDrainSeconds": 45}, "workerDrainSeconds"),
         ({"gcsFaultTolerance": {"enabled": True}}, "needs a redisAddress"),
     ],
 )

@@ -1,4 +1,4 @@
-"""The chart's Serve config on two worker nodes. The last two tests change the cluster."""
+"""The chart's Serve config on two worker nodes. The last three tests change the cluster."""
 
 import itertools
 import json
@@ -19,12 +19,16 @@ from tests.support.programs import free_port, program, running
 
 FIGURES = ("baseline", "intervention", "delta", "interval", "method", "model_version")
 TRACE, CALLER = "4bf92f3577b34da6a3ce929d0e0e4736", "00f067aa0ba902b7"
+UPLOAD = TRACE[::-1]
 
 
 @pytest.fixture(scope="module")
 def shopkeepers(cluster):
     """One tenant, through each worker node."""
-    tenant = cluster.workers[0].operator.new_tenant(credits=10**6, refill_per_second=0).load()
+    tenant = cluster.workers[0].operator.new_tenant(credits=10**6, refill_per_second=0)
+    ok(tenant.call("PUT", "/v1/contexts/shop", shop.SPEC))
+    headers = {"traceparent": f"00-{UPLOAD}-{CALLER}-01", "Content-Type": "text/csv"}
+    tenant.finish(tenant.call("PUT", "/v1/contexts/shop/data", shop.table(), headers))
     return [replace(tenant, http=node.operator.http) for node in cluster.workers]
 
 
@@ -87,10 +91,7 @@ def test_a_large_sweep_is_split_over_both_nodes(shopkeepers, collector):
 
 
 def test_a_fits_trace_links_to_the_upload_that_caused_it(shopkeepers, collector):
-    tenant, cause = shopkeepers[1], TRACE[::-1]
-    headers = {"traceparent": f"00-{cause}-{CALLER}-01", "Content-Type": "text/csv"}
-    tenant.finish(tenant.call("PUT", "/v1/contexts/shop/data", shop.table(), headers))
-    (job,) = eventually(lambda: [span for span in collector.spans if cause in span.links], 30)
+    (job,) = eventually(lambda: [span for span in collector.spans if UPLOAD in span.links], 30)
     eventually(lambda: "fit" in {span.role for span in collector.trace(job.trace)}, 30)
 
 
@@ -100,12 +101,12 @@ def test_prometheus_has_every_metric_that_is_named_and_sums_over_replicas(
     texts = [
         (CHART / "monitoring" / name).read_text() for name in ("alerts.yaml", "dashboard.json")
     ]
-    named = set(re.findall(r"(?<![\w:])((?:cfaas|http_server)_\w+)\{", "".join(texts)))
+    named = set(re.findall(r"(?<![\w:])((?:cfaas|haproxy)_\w+)\{", "".join(texts)))
     assert len(named) > 12
     shopkeepers[0].ask(intervention={"price": 19})
     shopkeepers[0].post(shop.question(outcome="nothing"))
 
-    targets = [f"127.0.0.1:{node.metrics_port}" for node in cluster.workers]
+    targets = [f"127.0.0.1:{port}" for node in cluster.workers for port in node.metrics_ports]
     job = {"job_name": "cfaas", "scrape_interval": "1s", "static_configs": [{"targets": targets}]}
     (tmp_path / "config").write_text(yaml.safe_dump({"scrape_configs": [job]}))
     address = f"127.0.0.1:{free_port()}"
@@ -134,6 +135,26 @@ def test_prometheus_has_every_metric_that_is_named_and_sums_over_replicas(
             tenant.ask()
         eventually(lambda: charged() == before + 10 * 20, 30, pause=0.5)
     assert "cfaas.answer.duration" in collector.metrics
+
+
+def test_allowing_more_estimators_restarts_no_replica(cluster, values, shopkeepers):
+    def processes():
+        names = "Gateway", "Estimator"
+        return {
+            one.pid for node in cluster.workers for name in names for one in node.replicas(name)
+        }
+
+    def applied():
+        gateway = cluster.application().get("deployments", {}).get("Gateway")
+        return gateway and gateway["deployment_config"]["user_config"] == {"estimators": 3}
+
+    before = processes()
+    more = {"estimators": values["estimators"] | {"maxReplicas": 3}}
+    cluster.deploy(Rendered(values | more).serve)
+    eventually(applied, pause=0.3)
+    cluster.wait_until_running()
+    assert processes() == before
+    assert shopkeepers[0].ask(method="exact")["method"] == "exact"
 
 
 def test_killing_a_node_under_load_loses_no_write_and_no_credit(cluster, shopkeepers):
@@ -180,15 +201,13 @@ def test_killing_a_node_under_load_loses_no_write_and_no_credit(cluster, shopkee
     eventually(lambda: survivor.post(exact).json().get("method") == "exact")
 
 
-def test_estimators_share_a_gpu_and_refuse_to_run_without_it(cluster, values):
-    """The new node has one GPU in Ray's books, and none in fact."""
+def test_estimators_share_a_gpu_and_refuse_to_run_without_it(cluster, values, shopkeepers):
+    """The new node has one GPU in Ray's books, and none in fact. The old Estimator must stay."""
     estimators = {"gpus": 0.5, "minReplicas": 3, "maxReplicas": 3}
     groups = {"gpu": {"enabled": True}}
     chart = Rendered(values | {"estimators": estimators, "workerGroups": groups})
     gpu = cluster.start_worker(chart.groups["gpu"])
-    # An update would replace the Estimators one at a time.
-    cluster.deploy(chart.serve | {"applications": []})
-    eventually(lambda: not cluster.application())
+    old = cluster.workers[0].replicas("Estimator")
     cluster.deploy(chart.serve)
     placed = set()
 
@@ -199,3 +218,5 @@ def test_estimators_share_a_gpu_and_refuse_to_run_without_it(cluster, values):
     eventually(refused, 180, pause=0.3)
     assert max(placed) == (2, 0)
     assert {gateways for _, gateways in placed} == {0}
+    assert cluster.workers[0].replicas("Estimator") == old != []
+    assert shopkeepers[0].ask()["delta"] == pytest.approx(shop.PRICE, rel=0.05)

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from copy import deepcopy
 from pathlib import Path
 
 import yaml
@@ -10,6 +11,7 @@ from tests.support.programs import program
 
 ROOT = Path(__file__).parents[2]
 CHART = ROOT / "charts" / "cfaas"
+LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 def helm(*arguments, values=None):
@@ -17,12 +19,26 @@ def helm(*arguments, values=None):
     return subprocess.run(command, input=json.dumps(values or {}), capture_output=True, text=True)
 
 
+def hashed(cluster):
+    """What KubeRay 1.7 compares to decide on a new cluster. No other change reaches the old one.
+
+    See GenerateHashWithoutReplicasAndWorkersToDelete, and its pull requests 2172 and 4569.
+    """
+    cluster = deepcopy(cluster)
+    for group in (cluster["headGroupSpec"], *cluster["workerGroupSpecs"]):
+        for name in ("replicas", "minReplicas", "maxReplicas"):
+            group.pop(name, None)
+        for name in ("tolerations", "schedulingGates"):
+            group["template"]["spec"].pop(name, None)
+    return cluster
+
+
 class Rendered:
     def __init__(self, values=None, example=None, release="cfaas"):
         flags = [f"--values={CHART}/examples/{example}.yaml"] if example else []
         run = helm("template", release, CHART, *flags, values=values)
         assert run.returncode == 0, run.stderr
-        self.objects = [item for item in yaml.safe_load_all(run.stdout) if item]
+        self.objects = [item for item in yaml.load_all(run.stdout, LOADER) if item]
         self.kinds = {item["kind"]: item for item in self.objects}
         self.service = self.kinds["RayService"]["spec"]
         self.cluster = self.service["rayClusterConfig"]

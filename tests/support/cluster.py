@@ -37,7 +37,8 @@ class Node:
     process: psutil.Process
     operator: Api
     """Through this node's HAProxy."""
-    metrics_port: int
+    metrics_ports: tuple[int, int]
+    """The replicas' and HAProxy's."""
 
     def is_ready(self):
         with suppress(httpx.TransportError):
@@ -135,7 +136,8 @@ class Cluster(ExitStack):
 
         node_id, pid = eventually(started)[0].split()
         self._count += 1
-        return Node(node_id, psutil.Process(int(pid)), Api(_client(serve), ADMIN_KEY), metrics)
+        operator = Api(_client(serve), ADMIN_KEY)
+        return Node(node_id, psutil.Process(int(pid)), operator, (metrics, exporter))
 
     def _environment(self, container):
         given = {

@@ -5,5 +5,7 @@ fits: {max: 1, shards: 1}
 head: {memory: 3Gi}
 workerGroups:
   cpu: {minReplicas: 1, maxReplicas: 1}
+# No other pod could take its replicas, so there is nothing to wait for.
+workerDrainSeconds: 60
 autoscaling: {enabled: false}
 disruptionBudget: {enabled: false}

@@ -56,7 +56,23 @@ imagePullSecrets:
   {{- end }}
 {{- end }}
 volumes:
-  - {name: tmp, emptyDir: {}}
+  - {name: tmp, emptyDir: {sizeLimit: {{ .Values.tmpSize | quote }}}}
+{{- with .Values.privateCA.configMap }}
+  - name: private-ca
+    configMap:
+      name: {{ . | quote }}
+      items: [{key: {{ $.Values.privateCA.key | quote }}, path: ca.crt}]
+{{- /* Each library reads one file of authorities, so it must hold the public ones too. */}}
+initContainers:
+  - name: certificates
+    image: {{ include "cfaas.image" $ | quote }}
+    {{- include "cfaas.containerBasics" $ | nindent 4 }}
+      - {name: private-ca, mountPath: /private-ca, readOnly: true}
+    command: [sh, -c, "cat /etc/ssl/certs/ca-certificates.crt /private-ca/ca.crt > /tmp/certificates.pem"]
+    resources:
+      requests: {cpu: 10m, memory: 32Mi}
+      limits: {memory: 32Mi}
+{{- end }}
 {{- end }}
 
 {{- define "cfaas.containerBasics" -}}
@@ -66,7 +82,13 @@ volumeMounts:
   - {name: tmp, mountPath: /tmp}
 {{- end }}
 
-{{/* Values that a cluster would accept, and then wait on for ever. */}}
+{{/* The most that one cluster opens: each replica and each fit has a pool. */}}
+{{- define "cfaas.connections" -}}
+{{- $pools := add .Values.gateways.maxReplicas .Values.estimators.maxReplicas .Values.fits.max -}}
+{{ mul $pools (add .Values.database.poolSize .Values.database.poolOverflow) }}
+{{- end }}
+
+{{/* Values that a cluster would accept, and then wait on for ever or be unsafe with. */}}
 {{- define "cfaas.check" -}}
 {{- $gpus := 0 }}{{ $widest := 0 }}{{ $pods := 0 }}{{ $cpus := 0 }}{{ $standing := 0 -}}
 {{- range $name, $group := .Values.workerGroups }}{{ if $group.enabled -}}
@@ -100,5 +122,8 @@ volumeMounts:
 {{- end -}}
 {{- if and .Values.disruptionBudget.enabled (le (int64 $standing) (int64 .Values.disruptionBudget.minAvailable)) -}}
   {{- fail "disruptionBudget.minAvailable would block every drain. Lower it, or add worker pods." -}}
+{{- end -}}
+{{- if and .Values.trustedProxies (not (and .Values.networkPolicy.enabled .Values.networkPolicy.clients)) -}}
+  {{- fail "Ray's proxy passes X-Forwarded-For on unchecked, so a direct caller could claim any address. With trustedProxies, limit networkPolicy.clients to your ingress." -}}
 {{- end -}}
 {{- end }}

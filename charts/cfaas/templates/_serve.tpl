@@ -1,4 +1,7 @@
-{{/* A change here is applied to the running cluster. It holds no secret. */}}
+{{/*
+A change here is applied to the running cluster. It holds no secret, and no `args`: Serve would
+restart every replica for those. Settings are the pods' variables, which start a new cluster.
+*/}}
 {{- define "cfaas.serveConfig" -}}
 {{- $estimators := .Values.estimators -}}
 proxy_location: EveryNode
@@ -8,16 +11,9 @@ applications:
   - name: cfaas
     import_path: cfaas.serving.cluster:build
     route_prefix: /
-    args:
-      estimators: {{ $estimators.maxReplicas }}
-      estimator_gpus: {{ $estimators.gpus }}
-      gpu_memory_share: {{ $estimators.gpuMemoryShare }}
-      max_fits: {{ .Values.fits.max }}
-      fit_cpus: {{ .Values.fits.cpus }}
-      fit_shards: {{ .Values.fits.shards }}
-      model_cache_bytes: {{ int64 .Values.modelCacheBytes }}
     deployments:
       - name: Gateway
+        user_config: {estimators: {{ $estimators.maxReplicas }}}
         {{- include "cfaas.scaling" .Values.gateways | nindent 8 }}
         ray_actor_options: {num_cpus: {{ .Values.gateways.cpus }}, num_gpus: 0}
       - name: Estimator

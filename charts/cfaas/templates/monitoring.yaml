@@ -13,11 +13,16 @@ spec:
     matchLabels:
       {{- include "cfaas.selector" . | nindent 6 }}
   podMetricsEndpoints:
-    - port: cfaas-metrics
+    {{- range $port := list "cfaas-metrics" "proxy-metrics" }}
+    - port: {{ $port }}
       interval: 15s
+      {{- if eq $port "proxy-metrics" }}
+      params: {scope: [backend]}
+      {{- end }}
       relabelings:
         # The alerts and the dashboard tell services apart by `job`.
-        - {targetLabel: job, replacement: {{ .Release.Namespace }}/{{ include "cfaas.name" . }}}
+        - {targetLabel: job, replacement: {{ $.Release.Namespace }}/{{ include "cfaas.name" $ }}}
+    {{- end }}
 {{- end }}
 {{- if $prometheus.alerts }}
 ---

@@ -20,7 +20,7 @@ spec:
     - ports: [{port: 8265}, {port: 8000}]
       from: {{ toJson $policy.operator }}
     {{- if and .Values.telemetry.prometheus.enabled $policy.scrapers }}
-    - ports: [{port: {{ .Values.telemetry.prometheus.port }}}]
+    - ports: [{port: {{ .Values.telemetry.prometheus.port }}}, {port: 9101}]
       from: {{ toJson $policy.scrapers }}
     {{- end }}
   {{- with $policy.egress }}

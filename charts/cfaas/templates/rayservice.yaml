@@ -1,4 +1,5 @@
 {{- include "cfaas.check" . -}}
+{{- $secrets := include "cfaas.secrets" . -}}
 apiVersion: ray.io/v1
 kind: RayService
 metadata:
@@ -41,7 +42,7 @@ spec:
     headGroupSpec:
       rayStartParams: {num-cpus: "0", num-gpus: "0", dashboard-host: "0.0.0.0"}
       template:
-        {{- include "cfaas.pod" (dict "root" . "group" .Values.head "role" "head") | nindent 8 }}
+        {{- include "cfaas.pod" (dict "root" . "group" .Values.head "role" "head" "secrets" $secrets) | nindent 8 }}
     workerGroupSpecs:
       {{- range $name, $group := .Values.workerGroups }}{{ if $group.enabled }}
       {{- $role := ternary "cpu" "gpu" (empty $group.gpus) }}
@@ -53,5 +54,5 @@ spec:
           num-cpus: "{{ if $group.gpus }}0{{ else }}{{ $group.cpus }}{{ end }}"
           num-gpus: "{{ $group.gpus | default 0 }}"
         template:
-          {{- include "cfaas.pod" (dict "root" $ "group" $group "role" $role) | nindent 10 }}
+          {{- include "cfaas.pod" (dict "root" $ "group" $group "role" $role "secrets" $secrets) | nindent 10 }}
       {{- end }}{{ end }}

@@ -41,6 +41,8 @@ _REPLICA: dict[str, Any] = {
     "health_check_period_s": 2,
     "health_check_timeout_s": 15,
     "max_constructor_retry_count": 3,
+    # At Serve's default of 0, an update stops each replica before its successor starts.
+    "max_surge_percent": 25,
     "logging_config": SERVE_LOGGING,
 }
 
@@ -65,6 +67,10 @@ class Gateway:
         await workers.greet()
         if address:
             self._listener = Listener(self._app, address)
+
+    async def reconfigure(self, user_config: dict[str, int]) -> None:
+        """Serve applies a `user_config` to running replicas, but restarts them for new `args`."""
+        self._service.expect_estimators(user_config["estimators"])
 
     async def offer(self, model: Model, parent: str | None) -> None:
         with telemetry.stage("gateway.offer", parent, SpanKind.SERVER):
