@@ -73,7 +73,7 @@ class Observed:
                 "http.response.status_code": status,
             }
             span.set_attributes(attributes)
-            telemetry.metrics.request_seconds.record(time.perf_counter() - arrived, attributes)
+            telemetry.replied(attributes, time.perf_counter() - arrived)
             if status >= 500:
                 span.set_status(StatusCode.ERROR)
         return None

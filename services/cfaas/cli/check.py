@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import httpx
 import typer
 
+from cfaas.client.loopback import direct_to_loopback
 from cfaas.errors import CfaasError, InvalidInput
 from cfaas.settings import load_settings
 
@@ -62,7 +63,8 @@ def _table() -> str:
 
 
 def _client(url: str, key: str) -> httpx.Client:
-    return httpx.Client(base_url=url, headers={"Authorization": f"Bearer {key}"}, timeout=120)
+    headers = {"Authorization": f"Bearer {key}"}
+    return httpx.Client(base_url=url, headers=headers, timeout=120, mounts=direct_to_loopback(url))
 
 
 def _body(reply: httpx.Response) -> Any:

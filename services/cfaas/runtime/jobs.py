@@ -60,7 +60,7 @@ class JobRunner:
             span.set_attribute("cfaas.ending", ending)
             log.info("Job %s of %s: %s", job.id, job.context_id, ending)
         attributes = {"kind": job.kind, "ending": ending}
-        telemetry.metrics.job_seconds.record(time.perf_counter() - started, attributes)
+        telemetry.attempted(attributes, time.perf_counter() - started)
 
     async def _attend(self, lease: Lease) -> str:
         """Returns how the attempt ended."""

@@ -7,6 +7,7 @@ from typing import Any
 
 import httpx
 
+from cfaas.client.loopback import direct_to_loopback
 from cfaas.settings import Settings
 
 MOST_AT_ONCE = 4
@@ -45,7 +46,9 @@ async def _post(settings: Settings, prompt: dict[str, Any]) -> bytes:
     body = prompt | {"model": settings.language_model, "temperature": 0, "max_tokens": MOST_TOKENS}
     received = b""
     # Making a client reads the certificates, which is too slow for the event loop.
-    client = await asyncio.to_thread(httpx.AsyncClient, timeout=None)
+    client = await asyncio.to_thread(
+        httpx.AsyncClient, timeout=None, mounts=direct_to_loopback(url)
+    )
     async with client, client.stream("POST", url, json=body, headers=headers) as reply:
         reply.raise_for_status()
         async for chunk in reply.aiter_bytes():

@@ -69,14 +69,7 @@ class Service:
             shared=8,
             across=partial(turn_at, store.leases, "chore"),
         )
-        self.estimates = Lanes(running=2 * settings.estimators, waiting=64, total=512)
-        self.searches = Lanes(
-            running=1,
-            waiting=16,
-            total=128,
-            shared=2 * settings.estimators,
-            across=partial(turn_at, store.leases, "search"),
-        )
+        self.expect_estimators(settings.estimators)
         self.backtests = Lanes(
             running=1,
             waiting=4,
@@ -85,6 +78,18 @@ class Service:
             across=partial(turn_at, store.leases, "backtest"),
         )
         self._runner: asyncio.Task[None] | None = None
+
+    def expect_estimators(self, count: int) -> None:
+        """Size the queues for at most this many. Work that is already in line keeps its place."""
+        self.settings.estimators = count
+        self.estimates = Lanes(running=2 * count, waiting=64, total=512)
+        self.searches = Lanes(
+            running=1,
+            waiting=16,
+            total=128,
+            shared=2 * count,
+            across=partial(turn_at, self.store.leases, "search"),
+        )
 
     @classmethod
     def in_process(cls, settings: Settings) -> "Service":
