@@ -48,6 +48,7 @@ _STANDING = (
     .join_from(contexts, keys, contexts.c.tenant_id == keys.c.tenant_id)
     .where(contexts.c.tenant_id == bindparam("tenant"), contexts.c.id == bindparam("context"))
     .where(keys.c.id == bindparam("key"), keys.c.revoked_at.is_(None))
+    .where(keys.c.expires_at.is_(None) | (keys.c.expires_at > bindparam("now")))
 )
 _ERASABLE = select(contexts.c.secret, contexts.c.table_version).filter_by(
     tenant_id=bindparam("tenant"), id=bindparam("context")
@@ -131,7 +132,8 @@ class Account:
         trail, context = self._trail, debit.context
         if (subject := (debit.key_id, context.id)) not in self._standings:
             names = {"tenant": trail.tenant_id, "key": debit.key_id, "context": context.id}
-            self._standings[subject] = trail.connection.execute(_STANDING, names).first()
+            found = trail.connection.execute(_STANDING, names | {"now": self._now})
+            self._standings[subject] = found.first()
         standing = self._standings[subject]
         expected = (debit.tenant_revision, context.model_version, context.memory_version)
         if standing is None or (trail.revision, *standing[:2]) != expected:

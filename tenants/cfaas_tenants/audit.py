@@ -3,11 +3,11 @@
 import hashlib
 import json
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, delete, func, select, update
+from sqlalchemy import ColumnElement, Connection, delete, func, select, tuple_, update
 
 from cfaas_tenants.database import Database
 from cfaas_tenants.errors import BrokenTrail
@@ -30,13 +30,15 @@ from cfaas_tenants.trail import (
 )
 
 BATCH = 1_000
+FETCH = 25
+"""The payloads that a page reads at once. Stored effects may be large."""
 PAGE_BYTES = 32 * 2**20
 """A page ends early once its payloads hold this much."""
 
 
 @dataclass(frozen=True, slots=True)
 class Actor:
-    """Who acts through a tenant's handle: a key's id, `operator` or `system`."""
+    """Who acts through a tenant's handle: a key's or person's id, `operator` or `system`."""
 
     key_id: str = "system"
     trace_id: str = ""
@@ -75,6 +77,11 @@ class Audit:
         trail.append(header, text, b"", trail.context_secret(header.context_id))
         trail.save()
 
+    def length(self) -> int:
+        """The position of the latest record."""
+        with self._database.read() as connection:
+            return self.trail(connection).length
+
     def page(
         self,
         after: str | None,
@@ -83,29 +90,34 @@ class Audit:
         newest_first: bool = False,
         since: float | None = None,
         until: float | None = None,
+        key_ids: Collection[str] | None = None,
+        through: int | None = None,
         **equal: str | None,
     ) -> tuple[list[Record], bool]:
-        """Records whose header has the `equal` fields, and whether there are more."""
-        position, time_of = records.c.position, records.c.created_at
+        """Records whose header has the `equal` fields, and whether there are more.
+
+        The whole trail comes in the chain's order. A search comes in its index's, which is that of
+        time. The two differ only where a clock has stepped back, or replicas' clocks disagree.
+        """
         tests = [records.c[name] == value for name, value in equal.items() if value is not None]
-        tests += [] if since is None else [time_of >= since]
-        tests += [] if until is None else [time_of <= until]
-        found: list[Record] = []
+        by_time = bool(tests) or (since, until, key_ids) != (None, None, None)
+        order = [records.c.created_at, records.c.position] if by_time else [records.c.position]
+        # The sum keeps a planner from walking the chain for this bound, in place of an index.
+        tests += [] if through is None else [records.c.position + 0 <= through]
+        own = select(*order).where(records.c.tenant_id == self._tenant_id)
         with self._database.read() as connection:
-            trail, room = self.trail(connection), PAGE_BYTES
-            if after:
-                own = select(position).filter_by(tenant_id=self._tenant_id, id=after)
-                cursor = connection.scalar(own) or 0  # It may have expired.
-                tests.append(position < cursor if newest_first else position > cursor)
-            order = position.desc() if newest_first else position
-            query = STORED.where(*tests).order_by(order).limit(limit + 1)
-            with connection.execute(query, {"tenant": self._tenant_id}) as rows:
-                for row in rows:
-                    if len(found) == limit or room < 0:
-                        return found, True
-                    found.append(trail.opened(row))
-                    room -= len(row.payload or b"")
-        return found, False
+            cursor = connection.execute(own.where(records.c.id == after)).first() if after else None
+            if after and not cursor and newest_first:
+                return [], False  # It has expired, and so has all before it.
+            tests += _bounds(order, since, until, tuple(cursor or ()), newest_first)
+            sorting = [column.desc() if newest_first else column for column in order]
+            searches = [own.where(*tests).order_by(*sorting).limit(limit + 1)]
+            if key_ids is not None:  # No index is in order over several, so each is searched alone.
+                searches = [searches[0].where(records.c.key_id == key_id) for key_id in key_ids]
+            places = [tuple(row) for search in searches for row in connection.execute(search)]
+            positions = [place[-1] for place in sorted(places, reverse=newest_first)]
+            found, is_cut = self._opened(connection, positions[:limit])
+        return found, is_cut or len(positions) > limit
 
     def verify(self) -> Verified:
         """Raises `BrokenTrail` at the first record that was changed, added, moved or removed."""
@@ -148,6 +160,20 @@ class Audit:
             with self._database.write() as connection:
                 size = tenants.c.audit_bytes + change
                 connection.execute(update(tenants).where(own).values(audit_bytes=size))
+
+    def _opened(self, connection: Connection, positions: list[int]) -> tuple[list[Record], bool]:
+        """Those records in that order, and whether `PAGE_BYTES` cut them short."""
+        trail, room, found = self.trail(connection), PAGE_BYTES, list[Record]()
+        for start in range(0, len(positions), FETCH):
+            batch = positions[start : start + FETCH]
+            query = STORED.where(records.c.position.in_(batch))
+            rows = connection.execute(query, {"tenant": self._tenant_id}).all()
+            for row in sorted(rows, key=lambda row: batch.index(row.position)):
+                if room < 0:
+                    return found, True
+                found.append(trail.opened(row))
+                room -= len(row.payload or b"")
+        return found, False
 
     def _expire_batch(self, before: float) -> int:
         with self._database.write_for(self._tenant_id) as connection:
@@ -196,6 +222,26 @@ class Audit:
         )
         last: dict[str, int] = {row[0]: row[1] for row in connection.execute(query)}
         return last | {"": max(last.values(), default=0)}
+
+
+def _bounds(
+    order: Sequence[ColumnElement[Any]],
+    since: float | None,
+    until: float | None,
+    cursor: tuple[Any, ...],
+    newest_first: bool,
+) -> list[ColumnElement[bool]]:
+    """One bound on each side, since a planner that is given two may start from the looser."""
+    tests = []
+    if cursor and newest_first and (until is None or cursor[0] <= until):
+        tests.append(tuple_(*order) < cursor)
+    elif until is not None:
+        tests.append(records.c.created_at <= until)
+    if cursor and not newest_first and (since is None or cursor[0] >= since):
+        tests.append(tuple_(*order) > cursor)
+    elif since is not None:
+        tests.append(records.c.created_at >= since)
+    return tests
 
 
 def _intact(trail: Trail, row: Any, voided: dict[str, int], scrubbing: bool) -> bool:

@@ -65,7 +65,7 @@ STORED = (
 )
 """A tenant's records, as `Trail.opened` takes them."""
 
-RECORD_BYTES = 300
+RECORD_BYTES = 900
 """About what a record's header and indexes take, beside its payload."""
 
 _TENANT = select(

@@ -6,6 +6,8 @@ from importlib.metadata import version
 
 from fastapi import FastAPI, Request, Response
 from starlette.exceptions import HTTPException
+from starlette.middleware.cors import CORSMiddleware
+from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
 from cfaas.api import openapi
 from cfaas.api.billing import rate_limit
@@ -48,6 +50,17 @@ def create_app(service: Service) -> FastAPI:
         openapi.describe_documents(router)
         app.include_router(router)
     app.add_middleware(Observed)
+    if origins := service.settings.cors_origins:
+        # No cookie is ever read, so a page gains only what its own key allows.
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=origins,
+            allow_methods=["*"],
+            allow_headers=["*"],
+            expose_headers=["*"],
+        )
+    if proxies := service.settings.trusted_proxies:
+        app.add_middleware(ProxyHeadersMiddleware, trusted_hosts=proxies)
     openapi.complete(app)
     return app
 

@@ -61,9 +61,11 @@ def json_response(
 
 
 def rate_limit(plan: Plan, balance: int) -> dict[str, str]:
-    """The bucket's size and balance. `w` and `t` are the seconds to fill it, if it refills."""
+    """The bucket's size and balance. If it refills, `w` is the seconds to fill it from empty, and
+    `t` the most seconds until it holds another credit.
+    """
     policy, state = f'"credits";q={plan.credits}', f'"credits";r={balance}'
     if window := plan.seconds_until(0, plan.credits):
         policy += f";w={math.ceil(window)}"
-        state += f";t={math.ceil(plan.seconds_until(balance, plan.credits) or 0)}"
+        state += f";t={math.ceil(plan.seconds_until(balance, balance + 1) or 0)}"
     return {"RateLimit-Policy": policy, "RateLimit": state}

@@ -1,6 +1,5 @@
 """Who is calling. A route names one of these first, so that nothing is read before the key is."""
 
-import asyncio
 from typing import Annotated, Any
 
 from fastapi import Depends, Request
@@ -10,6 +9,7 @@ from cfaas import telemetry
 from cfaas.runtime.access import Caller, Operator, as_operator, in_role, require_audit_room
 from cfaas.runtime.service import Service
 from cfaas.schemas.accounts import KeyRole
+from cfaas.usecases.signing_in import authenticate
 
 _Bearer = Annotated[
     HTTPAuthorizationCredentials | None, Depends(HTTPBearer(scheme_name="key", auto_error=False))
@@ -21,11 +21,16 @@ async def service_of(request: Request) -> Service:
     return service
 
 
+def address_of(request: Request) -> str:
+    """The caller's own, behind any trusted proxies."""
+    return request.client.host if request.client else ""
+
+
 async def _identify(request: Request, bearer: _Bearer) -> Caller | Operator:
     service, secret = await service_of(request), bearer.credentials.strip() if bearer else ""
-    address = request.client.host if request.client else ""
+    address, tenant_id = address_of(request), request.headers.get("cfaas-tenant") or None
     with telemetry.stage("authenticate") as span, service.auth_throttle.attempt(address, secret):
-        request.state.who = who = await asyncio.to_thread(service.identify, secret)
+        request.state.who = who = await authenticate(service, secret, tenant_id)
         if isinstance(who, Caller):
             span.set_attribute("cfaas.tenant", who.store.id)
     return who

@@ -82,5 +82,7 @@ class Observed:
         try:
             await self._app(scope, exchange.receive, exchange.send)
         except Exception as fault:  # Here, so that the reply has its trace's id.
-            if exchange.status is None:
-                await problem_response(fault)(scope, exchange.receive, exchange.send)
+            problem = problem_response(fault)
+            if exchange.status is not None:
+                raise  # The server breaks the connection, so that a cut file does not look whole.
+            await problem(scope, exchange.receive, exchange.send)

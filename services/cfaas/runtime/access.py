@@ -13,7 +13,8 @@ from cfaas.schemas.accounts import KeyRole
 from cfaas_budget import Plan
 from cfaas_tenants import Actor, Key, Store, Tenant, TenantStore
 
-_ROLES = get_args(KeyRole)
+ROLES = get_args(KeyRole)
+"""From the lowest."""
 
 
 class UnknownKey(Unauthorized):
@@ -26,16 +27,19 @@ class Operator:
 
 @dataclass(frozen=True, slots=True)
 class Caller:
-    """A tenant's key, with the only handle through which its requests reach storage."""
+    """A tenant's key or person, with the only handle through which its requests reach storage."""
 
     key: Key
     plan: Plan
     tenant: Tenant
     store: TenantStore
+    session_id: str | None = None
+    """If a person came with a session. `key.id` is then the person's."""
 
     def renewed(self) -> "Caller":
         """With the plan as it is now."""
-        if not self.store.keys.is_live(self.key.id):
+        _require_unexpired(self.key)
+        if not self.store.keys.is_live(self.session_id or self.key.id):
             raise Unauthorized(say("The key is wrong or has been revoked."))
         tenant = self.store.get()
         return replace(self, plan=Plan(**tenant.plan), tenant=tenant)
@@ -50,8 +54,19 @@ def identify(store: Store, admin_key: SecretStr | None, secret: str) -> Caller |
         refusal = Unauthorized if store.was_issued(secret) else UnknownKey
         raise refusal(say("The key is wrong or has been revoked."))
     key, tenant = found
+    _require_unexpired(key)
+    session_id = None
+    if key.person_id:
+        session_id, key = key.id, replace(key, id=key.person_id)
     handle = store.tenant(tenant.id, Actor(key.id, telemetry.trace_id()))
-    return Caller(key, Plan(**tenant.plan), tenant, handle)
+    return Caller(key, Plan(**tenant.plan), tenant, handle, session_id)
+
+
+def _require_unexpired(key: Key) -> None:
+    if key.expired and key.person_id:
+        raise Unauthorized(say("The session has expired. Sign in again."))
+    if key.expired:
+        raise Unauthorized(say("The key has expired. Ask an admin for a new one."))
 
 
 def is_operators(admin_key: SecretStr | None, secret: str) -> bool:
@@ -71,7 +86,7 @@ def in_role(who: Caller | Operator, role: KeyRole) -> Caller:
                 " /v1/tenants gives."
             )
         )
-    if _ROLES.index(who.key.role) < _ROLES.index(role):
+    if ROLES.index(who.key.role) < ROLES.index(role):
         raise Forbidden(
             say(
                 "This needs a key with the role '{role}'; yours has '{held}'.",

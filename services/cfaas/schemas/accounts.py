@@ -1,16 +1,36 @@
 """Tenants, their plans, keys and usage."""
 
-from datetime import datetime
+import re
+from datetime import UTC, datetime, timedelta
+from functools import partial
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field, StringConstraints
+from pydantic import (
+    AwareDatetime,
+    BaseModel,
+    BeforeValidator,
+    Field,
+    StringConstraints,
+    field_validator,
+)
 
+from cfaas.messages import say
 from cfaas.schemas.common import Document
 from cfaas_budget import Plan
 
 KeyRole = Literal["viewer", "editor", "admin"]
 Label = Annotated[str, StringConstraints(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]*$")]
 Count = Annotated[int, Field(ge=0, le=10**15)]
+
+
+def _day_at(time: str, given: Any) -> Any:
+    is_day = isinstance(given, str) and re.fullmatch(r"\d{4}-\d\d-\d\d", given)
+    return f"{given}T{time}Z" if is_day else given
+
+
+# A time with its zone, or a date, which stands for that whole day in UTC.
+Start = Annotated[AwareDatetime, BeforeValidator(partial(_day_at, "00:00:00"))]
+End = Annotated[AwareDatetime, BeforeValidator(partial(_day_at, "23:59:59.999999"))]
 
 
 class PlanChange(Document):
@@ -58,6 +78,16 @@ class CreatedTenant(TenantInfo):
 class NewKey(Document):
     name: Label
     role: KeyRole
+    expires_at: End | None = Field(
+        None, description="A time with its zone, or the last day in UTC. Left out, it never does."
+    )
+
+    @field_validator("expires_at")
+    @classmethod
+    def _lies_ahead(cls, moment: datetime | None) -> datetime | None:
+        if moment and not timedelta() < moment - datetime.now(UTC) <= timedelta(days=36_525):
+            raise ValueError(say("Give a time in the next 100 years, or leave it out."))
+        return moment
 
 
 class KeyInfo(BaseModel):
@@ -65,6 +95,8 @@ class KeyInfo(BaseModel):
     name: str
     role: KeyRole
     created_at: datetime
+    expires_at: datetime | None
+    expired: bool
 
 
 class CreatedKey(KeyInfo):
@@ -75,6 +107,8 @@ class Usage(BaseModel):
     tenant: str
     name: str
     role: KeyRole = Field(description="The role of the key that asked.")
+    person: str = Field(description="The name of the person or key that asked.")
+    session: bool = Field(description="Whether that was a session of single sign-on.")
     balance: int
     plan: Plan
     spent: int = Field(description="All credits ever charged.")

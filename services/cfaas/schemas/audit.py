@@ -3,8 +3,9 @@
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import AwareDatetime, BaseModel, Field
+from pydantic import BaseModel, Field
 
+from cfaas.schemas.accounts import End, Start
 from cfaas.schemas.common import Document, Where
 from cfaas.schemas.pages import Paging
 from cfaas.schemas.worded import Worded
@@ -17,11 +18,12 @@ class AuditFilter(Paging):
 
     context: Word | None = Field(None, description="A context's name.")
     context_id: Word | None = Field(None, description="It also finds a deleted context's entries.")
+    person: Word | None = Field(None, description="A person's whole name, or a key's.")
     kind: Word | None = None
     key_id: Word | None = None
     trace_id: Word | None = None
-    since: AwareDatetime | None = None
-    until: AwareDatetime | None = None
+    since: Start | None = Field(None, description="A time with its zone, or the first day in UTC.")
+    until: End | None = Field(None, description="A time with its zone, or the last day in UTC.")
     order: Literal["newest", "oldest"] = "newest"
 
 
@@ -32,7 +34,8 @@ class AuditEntry(BaseModel):
     position: int = Field(description="Its place in the tenant's chain, from 1.")
     at: datetime
     kind: str = Field(description="A kind of question, `refusal`, or a change: `key.revoked`.")
-    key_id: str = Field(description="Who: a key's id, `operator` or `system`.")
+    key_id: str = Field(description="Who: a key's or a person's id, `operator` or `system`.")
+    person: str = Field(description="Their name, which a revoked key keeps.")
     context: str | None = Field(description="The context's name, while it exists.")
     context_id: str | None
     answer_id: str | None
@@ -41,6 +44,7 @@ class AuditEntry(BaseModel):
     erased: bool = Field(description="Whether an erasure has emptied it.")
     redacted: bool = Field(description="Whether an erasure has taken a part of it.")
     query: Any = None
+    question: str | None = Field(None, description="What was asked, in at most 200 characters.")
     intervention: Any = Field(None, description="As it was interpreted, or else as it was sent.")
     request: Any = Field(None, description="The body as it was sent, or what was changed.")
     result: Any = Field(None, description="The answer, or the refusal's code and detail.")

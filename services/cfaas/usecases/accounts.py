@@ -4,6 +4,8 @@ import asyncio
 import time
 from dataclasses import asdict, replace
 
+from cfaas.errors import Conflict
+from cfaas.messages import say
 from cfaas.runtime.access import Caller, operator_acting
 from cfaas.runtime.erasing import finish_erasure
 from cfaas.runtime.service import Service
@@ -19,7 +21,7 @@ from cfaas.schemas.accounts import (
 )
 from cfaas.usecases.preconditions import check_match, etag
 from cfaas_budget import Plan
-from cfaas_tenants import Erasure, Key, Store, Tenant, TenantStore
+from cfaas_tenants import Erasure, Key, LastAdminKey, Store, Tenant, TenantStore
 
 
 def create_tenant(store: Store, new: NewTenant) -> CreatedTenant:
@@ -58,13 +60,25 @@ def describe_tenant(tenant: Tenant) -> TenantInfo:
     return TenantInfo.model_validate(asdict(tenant))
 
 
-def create_key(caller: Caller, new: NewKey) -> CreatedKey:
-    key, secret = caller.store.keys.create(new.name, new.role)
-    return CreatedKey.model_validate(asdict(key) | {"api_key": secret})
+def create_key(store: TenantStore, new: NewKey) -> CreatedKey:
+    expires_at = new.expires_at.timestamp() if new.expires_at else None
+    key, secret = store.keys.create(new.name, new.role, expires_at)
+    return CreatedKey(**dict(describe_key(key)), api_key=secret)
+
+
+def revoke_key(caller: Caller, key_id: str) -> None:
+    try:
+        caller.store.keys.revoke(key_id, keep_an_admin=True)
+    except LastAdminKey:
+        detail = say(
+            "No other admin key lasts as long as this one, so the tenant would be locked out."
+            " First create an admin key that does not expire."
+        )
+        raise Conflict(detail, code="last_admin_key") from None
 
 
 def describe_key(key: Key) -> KeyInfo:
-    return KeyInfo.model_validate(asdict(key))
+    return KeyInfo.model_validate(asdict(key) | {"expired": key.expired})
 
 
 def usage(caller: Caller) -> Usage:
@@ -72,6 +86,8 @@ def usage(caller: Caller) -> Usage:
     now = {
         "tenant": tenant.id,
         "role": caller.key.role,
+        "person": caller.key.name,
+        "session": caller.session_id is not None,
         "balance": int(_balance(tenant, time.time())),
     }
     return Usage.model_validate(asdict(tenant) | now)

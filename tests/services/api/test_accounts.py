@@ -1,7 +1,11 @@
 import re
+import time
+from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
 
 import pytest
 
+from tests.services.cli.test_commands import run
 from tests.support import shop
 from tests.support.api import Api, ok, refused
 
@@ -80,3 +84,50 @@ def test_lists_come_a_page_at_a_time(operator):
 def test_a_bad_plan_is_refused(operator, plan):
     problem = refused(operator.call("POST", "/v1/tenants", {"name": "a", "plan": plan}), 422)
     assert problem["errors"][0]["pointer"] == f"/plan/{next(iter(plan))}"
+
+
+def admin_key(tenant, days=None):
+    ends = days and (datetime.now(UTC) + timedelta(days)).isoformat()
+    return ok(tenant.call("POST", "/v1/keys", {"name": "a", "role": "admin", "expires_at": ends}))
+
+
+def test_the_last_admin_key_stays_even_beside_one_that_expires(operator):
+    tenant = operator.new_tenant()
+    first = f"/v1/keys/{tenant.get('/v1/keys')['items'][0]['id']}"
+    tenant.new_key("editor")
+    refused(tenant.call("DELETE", first), 409, "last_admin_key")
+    passing = admin_key(tenant, days=30)
+    refused(tenant.call("DELETE", first), 409, "last_admin_key")
+    ok(tenant.call("DELETE", f"/v1/keys/{passing['id']}"))
+    second = admin_key(tenant)
+    ok(tenant.call("DELETE", first))
+    last = Api(operator.http, second["api_key"])
+    refused(last.call("DELETE", f"/v1/keys/{second['id']}"), 409, "last_admin_key")
+
+
+def test_the_operator_gives_a_tenant_a_key_in_its_sight(signed_in, operator, monkeypatch):
+    monkeypatch.setenv("CFAAS_ADMIN_KEY", operator.key)
+    made = run("tenants", "key", signed_in.tenant_id, "rescue", "--expires=2099-01-31")
+    entry = Api(operator.http, made.stdout.strip()).get("/v1/audit")["items"][0]
+    assert (entry["kind"], entry["person"]) == ("key.created", "operator")
+    assert (entry["request"]["name"], entry["request"]["role"]) == ("rescue", "admin")
+    assert entry["request"]["expires_at"].startswith("2099-01-31T23:59:59")
+    assert "2099-01-31" in run("keys", "list").stdout
+    refused(operator.call("POST", "/v1/tenants/ten_0/keys", {"name": "a", "role": "admin"}), 404)
+
+
+def test_a_key_stops_when_it_expires(operator, monkeypatch):
+    tenant = operator.new_tenant()
+    passing = Api(operator.http, admin_key(tenant, days=1)["api_key"])
+    assert [key["expired"] for key in passing.get("/v1/keys")["items"]] == [False, False]
+    later = SimpleNamespace(time=lambda: time.time() + 86_401)
+    monkeypatch.setattr("cfaas_tenants.keys.time", later)
+    assert "expired" in refused(passing.call("GET", "/v1/usage"), 401)["detail"]
+    assert [key["expired"] for key in tenant.get("/v1/keys")["items"]] == [False, True]
+
+
+@pytest.mark.parametrize("ends", ["2020-01-01", "9999-12-31", "2099-01-01T00:00:00", "soon", 30])
+def test_a_bad_expiry_is_refused(operator, ends):
+    new = {"name": "a", "role": "viewer", "expires_at": ends}
+    problem = refused(operator.new_tenant().call("POST", "/v1/keys", new), 422)
+    assert problem["errors"][0]["pointer"] == "/expires_at"

@@ -41,6 +41,7 @@ def test_an_empty_bucket_refuses_until_the_plan_changes(operator, tenant, method
     reply = tenant.post(shop.question(method=method))
     assert 900 < int(reply.headers["Retry-After"]) <= 1000
     assert reply.headers["RateLimit-Policy"] == '"credits";q=30;w=3000'
+    assert reply.headers["RateLimit"] == '"credits";r=10;t=100'
 
     operator.change_plan(tenant, credits=100)
     assert tenant.ask(method=method)["credits"]["remaining"] == 60

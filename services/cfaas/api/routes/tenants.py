@@ -7,7 +7,14 @@ from fastapi import APIRouter, Response
 from cfaas.api.callers import OPERATOR_ONLY, CurrentService
 from cfaas.api.inputs import IfMatch, PageWanted, document
 from cfaas.runtime.access import operator_acting
-from cfaas.schemas.accounts import CreatedTenant, NewTenant, TenantChange, TenantInfo
+from cfaas.schemas.accounts import (
+    CreatedKey,
+    CreatedTenant,
+    NewKey,
+    NewTenant,
+    TenantChange,
+    TenantInfo,
+)
 from cfaas.schemas.audit import ErasureReceipt
 from cfaas.schemas.pages import Page
 from cfaas.usecases import accounts, erasing
@@ -56,6 +63,14 @@ async def delete_tenant(
     """Erase the tenant and all that it keeps. `Location` is the list of its receipts."""
     await accounts.delete_tenant(service, tenant_id, if_match)
     response.headers["Location"] = f"/v1/tenants/{tenant_id}/erasures"
+
+
+@router.post("/{tenant_id}/keys", status_code=201)
+def create_tenant_key(
+    service: CurrentService, tenant_id: str, new: Annotated[NewKey, document(NewKey)]
+) -> CreatedKey:
+    """For a tenant that has lost its keys. Its audit trail shows that the operator made this."""
+    return accounts.create_key(service.store.tenant(tenant_id, operator_acting()), new)
 
 
 @router.get("/{tenant_id}/erasures")
