@@ -14,6 +14,7 @@ RUNS = {
     "neighbours": [],
     "soak": [],
     "device": [],
+    "audit": [],
     "explanations": ["--peer"],
 }
 

@@ -1,19 +1,60 @@
 """A server's settings: `CFAAS_*` variables, which command-line flags override."""
 
+import json
 import os
 import secrets
 import sys
 from contextlib import suppress
+from ipaddress import ip_network
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
 
-from pydantic import Field, SecretStr, ValidationError
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    Field,
+    SecretStr,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from cfaas.errors import InvalidInput
 
 MIN_MASTER_KEY = 32
 OWN_FILES = ("cfaas.sqlite*", "objects", "compiled", "admin.key*", "master.key*", ".restore-*")
+
+
+def protected_url(url: str) -> str:
+    parts = urlsplit(url)
+    is_local = parts.scheme == "http" and parts.hostname in ("localhost", "127.0.0.1", "::1")
+    if not (is_local or (parts.scheme == "https" and parts.hostname)):
+        raise ValueError("it must be an https address, unless it is on loopback")
+    return url
+
+
+def _split(given: Any) -> Any:
+    return given.replace(",", " ").split() if isinstance(given, str) else given
+
+
+def _loaded(given: Any) -> Any:
+    return json.loads(given) if isinstance(given, str) else given
+
+
+_Network = Annotated[str, AfterValidator(lambda text: str(ip_network(text)))]
+_Origin = Annotated[str, Field(pattern=r"^(\*|https?://[a-z0-9.:\[\]-]+)$")]
+
+
+class Grant(BaseModel, extra="forbid", frozen=True):
+    """A role in a tenant, for everyone whose token has `value` in `claim`."""
+
+    claim: str = "groups"
+    value: str
+    tenant: str = Field(pattern=r"^ten_[0-9a-f]+$")
+    role: Literal["viewer", "editor", "admin"]
 
 
 class Settings(BaseSettings):
@@ -33,6 +74,18 @@ class Settings(BaseSettings):
     master_key: SecretStr | None = None
     master_key_file: Path | None = None
     audit_days: float = Field(180, gt=0)
+    trusted_proxies: Annotated[list[_Network], NoDecode, BeforeValidator(_split)] = []
+    cors_origins: Annotated[list[_Origin], NoDecode, BeforeValidator(_split)] = []
+    oidc_issuer: Annotated[str, AfterValidator(protected_url)] | None = None
+    oidc_client_id: str | None = None
+    oidc_client_secret: SecretStr | None = None
+    oidc_audience: str | None = Field(None, description="Of bearer tokens. Default: the client.")
+    oidc_scopes: Annotated[list[str], NoDecode, BeforeValidator(_split)] = ["email", "profile"]
+    oidc_name_claim: str = "email"
+    oidc_tenant_claim: str | None = None
+    oidc_role_claim: str = "roles"
+    oidc_grants: Annotated[list[Grant], NoDecode, BeforeValidator(_loaded)] = []
+    oidc_session_hours: float = Field(8, gt=0, le=720)
     gateways: int = Field(1, ge=1, le=64)
     estimators: int = Field(1, ge=1, le=64)
     max_fits: int = Field(2, ge=1, description="Fit jobs under way at once, over all tenants.")
@@ -48,6 +101,13 @@ class Settings(BaseSettings):
     language_model: str = Field("default", description="The model's name at that endpoint.")
     language_model_key: SecretStr | None = None
     language_model_seconds: float = Field(5, gt=0, le=60, description="How long a refusal waits.")
+
+    @field_validator("oidc_client_id")
+    @classmethod
+    def _goes_with_an_issuer(cls, client_id: str | None, info: ValidationInfo) -> str | None:
+        if bool(client_id) != bool(info.data.get("oidc_issuer")):
+            raise ValueError("single sign-on needs both this and 'oidc_issuer'")
+        return client_id
 
     @property
     def admin_key_file(self) -> Path:

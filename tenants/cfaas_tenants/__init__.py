@@ -16,9 +16,10 @@ from cfaas_tenants.errors import (
 )
 from cfaas_tenants.ids import new_id
 from cfaas_tenants.jobs import Job, JobQueue, Lease
-from cfaas_tenants.keys import Key
+from cfaas_tenants.keys import Key, LastAdminKey
 from cfaas_tenants.leases import Leases
 from cfaas_tenants.objects import LocalObjects, Objects
+from cfaas_tenants.people import Identity
 from cfaas_tenants.s3 import S3Objects
 from cfaas_tenants.scrubbing import Redact
 from cfaas_tenants.sealing import Keyring
@@ -36,10 +37,12 @@ __all__ = [
     "Debit",
     "ErasedRows",
     "Erasure",
+    "Identity",
     "Job",
     "JobQueue",
     "Key",
     "Keyring",
+    "LastAdminKey",
     "Lease",
     "Leases",
     "LocalObjects",

@@ -57,6 +57,8 @@ keys = Table(
     Column("digest", Text, nullable=False),
     Column("created_at", Double, nullable=False),
     Column("revoked_at", Double),
+    Column("expires_at", Double),
+    Column("person_id", Text),
     Index("keys_by_digest", "digest", unique=True),
     Index("keys_by_tenant", "tenant_id", "id"),
 )
@@ -173,6 +175,11 @@ records = Table(
     Column("retry_tag", Text),
     Column("payload", LargeBinary),
     Index("records_by_id", "tenant_id", "id", unique=True),
+    Index("records_by_time", "tenant_id", "created_at", "position"),
+    Index("records_by_key", "tenant_id", "key_id", "created_at", "position"),
+    Index("records_by_kind", "tenant_id", "kind", "created_at", "position"),
+    Index("records_by_context", "tenant_id", "context_id", "created_at", "position"),
+    Index("records_by_trace", "tenant_id", "trace_id", "created_at", "position"),
     Index(
         "records_by_retry_tag",
         "tenant_id",

@@ -22,6 +22,7 @@ from cfaas_tenants.keys import Key, Keys, digest
 from cfaas_tenants.leases import Leases
 from cfaas_tenants.ledger import Ledger
 from cfaas_tenants.objects import Objects
+from cfaas_tenants.people import People
 from cfaas_tenants.schema import contexts, erasures, keys, model_versions, tenants
 from cfaas_tenants.sealing import Keyring
 from cfaas_tenants.shelf import Shelf
@@ -78,6 +79,7 @@ class TenantStore:
         self.audit = Audit(database, keyring, tenant_id, actor)
         self.erasures = Erasures(database, self.shelf, self.audit, tenant_id)
         self.keys = Keys(database, self.audit, tenant_id)
+        self.people = People(database, self.audit, tenant_id)
         self.anchors = Anchors(database, self.audit, self.erasures, tenant_id)
         self.contexts = Contexts(
             database, self.shelf, self.audit, self.erasures, self.anchors, tenant_id
@@ -151,7 +153,7 @@ class Store:
         return self._database.rows(Tenant, query)
 
     def find_key(self, secret: str) -> tuple[Key, Tenant] | None:
-        """The live key that has this secret, and its tenant."""
+        """The unrevoked key that has this secret, and its tenant. It may have expired."""
         with self._database.read() as connection:
             row = connection.execute(_KEY_AND_TENANT, {"digest": digest(secret)}).first()
         width = len(fields(Key))

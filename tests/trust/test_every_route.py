@@ -8,11 +8,12 @@ from importlib.resources import files
 import pytest
 
 from cfaas.examples import offers
+from cfaas_tenants import Identity
 from tests.support import shop
 from tests.support.api import ok, refused
 
 ROLES = ["viewer", "editor", "admin"]
-OPEN = {"GET /healthz", "GET /readyz"}
+OPEN = {"GET /healthz", "GET /readyz", "GET /auth", "GET /auth/start", "POST /auth/sessions"}
 CONTEXT = "/v1/contexts/{name}"
 ANCHOR = CONTEXT + "/anchors/{anchor_id}"
 SEARCH = {"business_context": "shop", "levers": ["price"]}
@@ -58,6 +59,7 @@ ROUTES = {
     f"POST {CONTEXT}/data": ("editor", shop.table()),
     "GET /v1/keys": ("admin", None),
     "POST /v1/keys": ("admin", {"name": "new", "role": "viewer"}),
+    "GET /v1/people": ("admin", None),
     "GET /v1/audit": ("admin", None),
     "GET /v1/erasures": ("admin", None),
     "GET /v1/erasures/{erasure_id}": ("admin", None),
@@ -65,8 +67,11 @@ ROUTES = {
     "GET /v1/tenants": ("operator", None),
     "GET /v1/tenants/{tenant_id}": ("operator", None),
     "PATCH /v1/tenants/{tenant_id}": ("operator", {"name": "renamed"}),
+    "POST /v1/tenants/{tenant_id}/keys": ("operator", {"name": "new", "role": "admin"}),
     "GET /v1/tenants/{tenant_id}/erasures": ("operator", None),
     "DELETE /v1/jobs/{job_id}": ("editor", None),
+    "DELETE /v1/session": ("viewer", None),
+    "DELETE /v1/people/{person_id}/sessions": ("admin", None),
     "DELETE /v1/keys/{key_id}": ("admin", None),
     f"DELETE {ANCHOR}": ("editor", None),
     f"POST {CONTEXT}/erasures": ("admin", {"where": {"region": "west"}}),
@@ -85,7 +90,9 @@ class Owner:
         ok(api.call("PUT", "/v1/contexts/gone", shop.SPEC))
         receipt = api.call("DELETE", "/v1/contexts/gone").headers["Location"]
         anchor = api.finish(api.call("POST", "/v1/contexts/shop/anchors", EVENT))
+        people = operator.http.app.state.service.store.tenant(api.tenant_id).people
         self.ids = {
+            "person_id": people.admit(Identity("issuer", "subject", "analyst"), "viewer").id,
             "tenant_id": api.tenant_id,
             "key_id": ok(api.call("POST", "/v1/keys", {"name": "spare", "role": "viewer"}))["id"],
             "erasure_id": receipt.rpartition("/")[2],
@@ -151,6 +158,9 @@ def test_each_route_serves_its_roles_and_nobody_else(operator):
     for route, (least, _) in ROUTES.items():
         if route == "DELETE /v1/jobs/{job_id}":
             refused(owner.keys[least].call(*owner.request(route)), 409, "job_ended")
+            continue
+        if route == "DELETE /v1/session":
+            refused(owner.keys[least].call(*owner.request(route)), 409, "not_a_session")
             continue
         first, *others = (owner.keys[role].call(*owner.request(route)) for role in allowed(least))
         assert first.is_success, (route, first.text)

@@ -9,6 +9,11 @@ EXAMPLES: dict[str, dict[str, Any]] = {
     "NewTenant": {"name": "pricing team", "plan": {"credits": 50_000}},
     "TenantChange": {"plan": {"deadline_ms": 500}},
     "NewKey": {"name": "dashboard", "role": "viewer"},
+    "SignInCode": {
+        "code": "from-the-provider",
+        "verifier": "the-verifier-that-came-with-the-providers-url",
+        "redirect_uri": "https://cfaas.example.com/",
+    },
     "Spec": {
         "time": "week",
         "entity": "store",

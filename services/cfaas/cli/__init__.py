@@ -20,6 +20,7 @@ from cfaas.cli import (
     serve,
     storage,
     targeting,
+    trail,
 )
 from cfaas.errors import CfaasError
 from cfaas_tenants import StoreError
@@ -56,12 +57,15 @@ for command in (
 app.add_typer(contexts.app, name="contexts", rich_help_panel=ON_A_SERVER)
 app.add_typer(anchors.app, name="anchors", rich_help_panel=ON_A_SERVER)
 app.add_typer(accounts.keys, name="keys", rich_help_panel=ON_A_SERVER)
+app.add_typer(accounts.people, name="people", rich_help_panel=ON_A_SERVER)
 app.add_typer(accounts.tenants, name="tenants", rich_help_panel=ON_A_SERVER)
 
 app.command()(migrate.migrate)
 app.command()(check.check)
 app.command()(storage.backup)
 app.command()(storage.restore)
+storage.audit.command("list")(trail.list_entries)
+storage.audit.command()(trail.export)
 app.add_typer(storage.audit, name="audit")
 
 

@@ -11,7 +11,7 @@ from cfaas_tenants import BrokenTrail, StoreUnavailable
 
 DataDir = Annotated[Path | None, typer.Option(help="The server's. Default ./cfaas-data.")]
 
-audit = typer.Typer(help="Verify the audit trail, and rotate its key.", no_args_is_help=True)
+audit = typer.Typer(help="Search, export and verify the audit trail.", no_args_is_help=True)
 
 
 @audit.command()

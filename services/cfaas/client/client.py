@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any, Literal, Unpack, overload
 from urllib.parse import quote
 
+from cfaas.client.accounts import Accounts
 from cfaas.client.backtests import Backtest
-from cfaas.client.connection import PARQUET, Connection, Form, as_json
+from cfaas.client.connection import PARQUET, Form, as_json
 from cfaas.client.explanations import Explanation
 from cfaas.client.inputs import Fields, File, Moment, Table, planned, table_bytes
 from cfaas.client.progress import fit_progress
@@ -42,7 +43,7 @@ def _listed(names: str | Sequence[str] | None) -> Sequence[str] | None:
     return [names] if isinstance(names, str) else names
 
 
-class Client(Connection):
+class Client(Accounts):
     """One key's view of a server. A method that starts a fit waits for it, unless `wait=False`."""
 
     def draft_spec(

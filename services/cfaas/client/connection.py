@@ -55,6 +55,8 @@ class Connection:
             timeout=httpx.Timeout(timeout, connect=10),
             transport=transport,
         )
+        if tenant := os.environ.get("CFAAS_TENANT"):  # For a token that has several.
+            self._http.headers["Cfaas-Tenant"] = tenant
 
     def request(self, method: str, path: str, body: Any = None, **query: Any) -> Any:
         """The JSON reply of any route. A body of bytes is sent as it is, and any other as JSON."""

@@ -19,11 +19,12 @@ from cfaas.runtime.jobs import JobRunner
 from cfaas.runtime.lookup import current_model
 from cfaas.runtime.memory_cache import MemoryCache
 from cfaas.runtime.models import ModelCache
+from cfaas.runtime.provider import Provider
 from cfaas.runtime.refitting import after_refit
 from cfaas.runtime.retrying import on_conflict
 from cfaas.runtime.sandbox import Sandbox
 from cfaas.runtime.storage import open_store
-from cfaas.runtime.throttle import AuthThrottle
+from cfaas.runtime.throttle import AuthThrottle, SignInThrottle
 from cfaas.runtime.turns import turn_at
 from cfaas.runtime.workers import Cold, LocalWorkers, Stalled, Task, WorkerLost, Workers
 from cfaas.settings import Settings
@@ -56,6 +57,8 @@ class Service:
         self.models = ModelCache(store, settings.model_cache_bytes, prepare=warm)
         self.memories = MemoryCache()
         self.auth_throttle = AuthThrottle(settings.admin_key)
+        self.sign_in_throttle = SignInThrottle()
+        self.provider = Provider(settings) if settings.oidc_issuer else None
         self.sandbox = Sandbox(settings.table_memory_bytes)
         self.jobs = JobRunner(store, workers, self.models, settings.max_fits)
         self.attendant = Attendant(store)

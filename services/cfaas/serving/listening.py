@@ -104,6 +104,7 @@ class Listener:
             app,
             http=ImpatientProtocol,
             ws="none",
+            proxy_headers=False,  # The application reads them, from CFAAS_TRUSTED_PROXIES alone.
             lifespan="on" if lifespan else "off",
             log_config=None,
             log_level="critical",

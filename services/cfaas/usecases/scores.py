@@ -1,6 +1,7 @@
 """Effects as a record holds them, and as a caller takes them: a page of JSON, CSV or Parquet."""
 
 import base64
+import re
 from io import BytesIO
 from typing import Any
 
@@ -12,7 +13,7 @@ from cfaas.runtime.access import Caller
 from cfaas.usecases.billing import Reply, reply_of
 
 FIGURES = ("delta", "delta_low", "delta_high", "guessed")
-_READ_AS_FORMULA = ("=", "+", "-", "@", "\t", "\r")
+_READ_AS_FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r\n])"
 
 
 def flat(keys: pl.DataFrame, figures: pl.DataFrame) -> pl.DataFrame:
@@ -43,9 +44,9 @@ def as_csv(table: pl.DataFrame) -> bytes:
     """Text is quoted, and gets an apostrophe where a spreadsheet would run it as a formula."""
     columns = []
     for column in table:
-        name, cells = "'" * column.name.startswith(_READ_AS_FORMULA) + column.name, column.alias("")
+        name, cells = re.sub(_READ_AS_FORMULA, r"'\1", column.name), column.alias("")
         if cells.dtype == pl.String:
-            cells = cells.str.replace(f"^([{''.join(_READ_AS_FORMULA).replace('-', '')}-])", "'$1")
+            cells = cells.str.replace(_READ_AS_FORMULA, "'$1")
         columns.append(cells.alias(name))
     return pl.DataFrame(columns).write_csv(quote_style="non_numeric").encode()
 
