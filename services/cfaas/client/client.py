@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, Unpack, overload
 
+from cfaas.client.accounts import Accounts
 from cfaas.client.backtests import Backtest
 from cfaas.client.connection import PARQUET, Form, as_json, context_path
 from cfaas.client.explanations import Explanation
@@ -34,7 +35,7 @@ def _listed(names: str | Sequence[str] | None) -> Sequence[str] | None:
     return [names] if isinstance(names, str) else names
 
 
-class Client(ScenarioMethods):
+class Client(Accounts, ScenarioMethods):
     """One key's view of a server. A method that starts a fit waits for it, unless `wait=False`."""
 
     def draft_spec(

@@ -64,6 +64,8 @@ class Connection:
             transport=transport,
             mounts=direct_to_loopback(url),
         )
+        if tenant := os.environ.get("CFAAS_TENANT"):  # For a token that has several.
+            self._http.headers["Cfaas-Tenant"] = tenant
 
     def request(self, method: str, path: str, body: Any = None, **query: Any) -> Any:
         """The JSON reply of any route. A body of bytes is sent as it is, and any other as JSON."""
