@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, delete, func, insert, select, update
 
+from cfaas_tenants.alerts import Alerts, Body
 from cfaas_tenants.anchors import Rider
 from cfaas_tenants.audit import PAGE_BYTES, Audit
 from cfaas_tenants.database import Database, Query, page
@@ -77,7 +78,8 @@ _PLAIN = [
 class Scenarios:
     """One tenant's scenarios."""
 
-    def __init__(self, database: Database, audit: Audit, tenant_id: str) -> None:
+    def __init__(self, database: Database, audit: Audit, alerts: Alerts, tenant_id: str) -> None:
+        self._alerts = alerts
         self._database, self._audit, self._tenant_id = database, audit, tenant_id
 
     def get(self, context_id: str, scenario_id: str) -> Scenario:
@@ -153,22 +155,32 @@ class Scenarios:
             return scenario
 
     def refresh(
-        self, context_id: str, scenario_id: str, result: NewResult, *, pin: bool
-    ) -> tuple[Scenario, Scenario]:
-        """The scenario before and after. A result never replaces one that was recorded later."""
+        self,
+        context_id: str,
+        scenario_id: str,
+        result: NewResult,
+        told: Callable[[Scenario, Scenario], list[Body]],
+        *,
+        pin: bool,
+    ) -> Scenario:
+        """A result never replaces one that was recorded later.
+
+        `told` gives the alerts to raise with it, from the scenario before and after.
+        """
         with self._database.write_for(self._tenant_id) as connection:
             before = self._get(connection, context_id, scenario_id)
             new = self._snapshot(connection, result)
             latest = _later(before.latest, new)
             pinned = _later(before.pinned, new) if pin else before.pinned or latest
             if (pinned, latest) == (before.pinned, before.latest):
-                return before, before
+                return before
             self._require_unerased(connection, context_id, new)
             shows_rows = before.shows_rows or result.shows_rows
             after = replace(before, pinned=pinned, latest=latest, shows_rows=shows_rows)
             action = "pinned" if pinned is new else "run"
             self._record(connection, action, before, answer=result.answer_id)
-            return before, self._write(connection, after, self._cipher(connection, context_id))
+            self._alerts.write(connection, context_id, told(before, after))
+            return self._write(connection, after, self._cipher(connection, context_id))
 
     def change(self, scenario: Scenario, definition: Definition, watch: bool) -> Scenario:
         """`Stale` if it has changed since `scenario` was read."""

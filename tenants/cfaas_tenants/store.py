@@ -27,7 +27,15 @@ from cfaas_tenants.objects import LocalObjects, Objects
 from cfaas_tenants.people import People
 from cfaas_tenants.previous import PreviousVersions
 from cfaas_tenants.scenarios import Scenarios
-from cfaas_tenants.schema import contexts, erasures, keys, model_versions, segments, tenants
+from cfaas_tenants.schema import (
+    contexts,
+    erasures,
+    keys,
+    model_versions,
+    scenarios,
+    segments,
+    tenants,
+)
 from cfaas_tenants.sealing import Keyring
 from cfaas_tenants.shelf import Shelf
 from cfaas_tenants.streams import Streams
@@ -93,7 +101,7 @@ class TenantStore:
         self.alerts = Alerts(database, self.anchors, tenant_id)
         self.streams = Streams(database, keyring, self.shelf, self.alerts, tenant_id)
         self.jobs = Jobs(database, self.audit, tenant_id)
-        self.scenarios = Scenarios(database, self.audit, tenant_id)
+        self.scenarios = Scenarios(database, self.audit, self.alerts, tenant_id)
         self.ledger = Ledger(database, keyring, committer, tenant_id)
         self._database = database
 
@@ -221,6 +229,15 @@ class Store:
             if one.object not in objects and (one.context_id, one.version) not in following
             if streamed.get((one.context_id, one.version), one.data_version) == one.data_version
         }
+
+    def watched_contexts(self) -> dict[str, list[str]]:
+        """By tenant, those that have a watched scenario."""
+        query = select(*scenarios.c["tenant_id", "context_id"]).where(scenarios.c.watch).distinct()
+        found: dict[str, list[str]] = {}
+        with self._database.read() as connection:
+            for row in connection.execute(query):
+                found.setdefault(row.tenant_id, []).append(row.context_id)
+        return found
 
     def revisions(self, context_ids: Collection[str]) -> dict[str, int]:
         query = select(contexts.c.id, contexts.c.revision).where(contexts.c.id.in_(context_ids))

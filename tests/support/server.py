@@ -52,12 +52,18 @@ class Server:
     def estimators(self):
         return self._replicas("Estimator")
 
+    def fits(self):
+        return self._named("ray::_with_store")
+
     def _replicas(self, deployment):
-        return [child for child in self.process.children(recursive=True) if _is(child, deployment)]
+        return self._named(f"ServeReplica:cfaas:{deployment}")
+
+    def _named(self, title):
+        return [child for child in self.process.children(recursive=True) if _is(child, title)]
 
 
-def _is(process, deployment):
+def _is(process, title):
     try:
-        return f"ServeReplica:cfaas:{deployment}" in "".join(process.cmdline())
+        return title in "".join(process.cmdline())
     except psutil.Error:
         return False

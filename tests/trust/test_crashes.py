@@ -1,17 +1,19 @@
-"""`kill -9` at random moments, during uploads, fits, questions and erasures.
+"""`kill -9` at random moments, during uploads, streams, fits, questions and erasures.
 
-A server without Ray, which starts in a moment, is killed 10 times. With `KILLS=20 pytest -s` the
-victim is `cfaas serve`.
+A server without Ray, which starts in a moment, is killed 6 times. With `KILLS=200 pytest -s` the
+victim is one of the processes of `cfaas serve`, and every twentieth time the server itself.
 """
 
 import itertools
 import os
 import random
+import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import date, timedelta
+from functools import partial
 
 import httpx
 import polars as pl
@@ -21,13 +23,14 @@ import pytest
 from cfaas.engine import load_model
 from cfaas.runtime.storage import stored_table
 from cfaas.settings import Settings
-from tests.support import shop
+from tests.support import live, shop
 from tests.support.api import eventually, ok
 from tests.support.remains import places_holding, store_in
 from tests.support.server import Server
 from tests.support.without_ray import ServerWithoutRay
 
 KILLS = int(os.environ.get("KILLS", 0))
+ROUND = 20
 SPEC = {
     "variables": {
         "price": {"role": "lever"},
@@ -62,7 +65,7 @@ class Trader:
         # A fit that is killed three times has failed, and nothing answers until the next one.
         if reply.json().get("code") != "no_model":
             self.answers[number] = ok(reply)
-        time.sleep(0.02)
+        time.sleep(0.1)
 
     def check_store(self, tenant):
         for answer in self.answers.values():
@@ -105,11 +108,7 @@ class Clerk:
             self.erased[label] = ok(reply)["id"]
         else:
             self.kept.append(label)
-        time.sleep(0.05)
-
-    def has_written(self):
-        before = len(self.jobs)
-        return lambda: len(self.jobs) > before
+        time.sleep(0.5)
 
     def check_store(self, tenant):
         counts = Counter(stored_table(tenant, tenant.contexts.find("shop"))["region"])
@@ -122,10 +121,61 @@ class Clerk:
             eventually(lambda path=path: self.api.get(path)["state"] == "done")
 
 
-def until_cut_off(step):
-    with suppress(httpx.TransportError):
-        while True:
+class Streamer:
+    """Sends a day's rows at a time, with a fault on every tenth day."""
+
+    def __init__(self, operator):
+        self.operator = operator
+        self.api = live.loaded(operator.new_tenant(credits=10**9, refill_per_second=0))
+        self.jobs, self.sent, self.faults = [], [], []
+
+    def work(self):
+        """A batch that was cut off is sent again under its key."""
+        number = live.DAYS + len(self.sent)
+        store, is_faulty = live.STORES[number // 10 % 4], number % 10 == 2
+        rows = live.rows(number, number + 1, -40 * is_faulty, store)
+        if (reply := live.send(self.api, rows, f"day-{number}")).status_code != 503:
+            self.sent.append(rows)
+            assert ok(reply)["data_version"] == len(self.sent)
+            self.faults += [(rows[0]["day"], {"store": store})] * is_faulty
+        time.sleep(0.5)
+
+    def check_store(self, tenant):
+        assert tenant.contexts.find("live").data_version - len(self.sent) in (0, 1)
+
+    def check_service(self):
+        days = len(self.sent)
+        eventually(lambda: self.work() or len(self.sent) > days)
+        assert self.api.get("/v1/usage")["spent"] == len(self.sent)
+        events = [one for one in live.alerts(self.api, limit=1000) if one["kind"] == "event"]
+        raised = [(one["start"], one["where"]) for one in events if one["size"] < -20]
+        assert raised == self.faults
+        rows = [*live.rows(0, live.DAYS), *itertools.chain(*self.sent)]
+        self.api.finish(self.api.upload(live.csv(rows[:1]), "live", "POST"))
+        whole = self.operator.new_tenant().load("live", live.SPEC, live.csv(rows))
+        streamed, uploaded = live.ask(self.api), live.ask(whole)
+        for figure in ("rows", "baseline", "delta", "interval"):
+            assert streamed[figure] == pytest.approx(uploaded[figure])
+        print("Batches and faults streamed:", len(self.sent), len(self.faults))
+
+
+def until(ended, step):
+    while not ended.is_set():
+        try:
             step()
+        except httpx.TransportError:
+            ended.wait(0.1)
+
+
+def kill_a_part(server, chance):
+    """Returns which. Ray Serve replaces it."""
+    kinds = {"Gateway": server.gateways, "Estimator": server.estimators, "fit": server.fits}
+    while True:
+        kind = chance.choice(list(kinds))
+        for process in kinds[kind]()[:1]:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+                return kind
 
 
 def kill(server):
@@ -146,7 +196,7 @@ def check_store(data_dir, clients):
         for client in clients:
             client.check_store(tenant := store.tenant(client.api.tenant_id))
             tenant.audit.verify()
-            if model := tenant.contexts.model(tenant.contexts.find("shop")):
+            if model := tenant.contexts.model(tenant.contexts.page(None, 1)[0]):
                 assert load_model(tenant.contexts.read(model)).catalog.rows >= shop.ROWS
         under_way = {"fits": store.queue.unfinished()["running"]}
         return under_way | {"erasures": len(store.unfinished_erasures())}
@@ -161,20 +211,32 @@ def victim(tmp_path):
 
 
 def test_kills_lose_nothing_that_was_acknowledged_and_leave_no_half_model(victim):
-    clients = trader, clerk = Trader(victim.operator), Clerk(victim.operator)
+    clients = trader, clerk, streamer = [its(victim.operator) for its in (Trader, Clerk, Streamer)]
     chance, interrupted = random.Random(0), Counter()
-    for number in range(KILLS or 10):
+
+    def await_writes():
+        """However slow the machine, a kill comes amid writes, and often amid a fit."""
+        batches, days = len(clerk.jobs), len(streamer.sent)
+        eventually(lambda: len(clerk.jobs) > batches and len(streamer.sent) > days, 300)
+        time.sleep(chance.uniform(0, 0.5))
+
+    for _ in range(KILLS // ROUND or 6):
         with ThreadPoolExecutor() as threads:
-            work = threads.map(until_cut_off, [trader.refit, trader.ask, clerk.work])
+            steps, ended = [trader.refit, trader.ask, clerk.work, streamer.work], threading.Event()
+            work = threads.map(partial(until, ended), steps)
             try:
-                # However slow the machine, the kill comes amid writes, and often amid a fit.
-                eventually(clerk.has_written() if number % 2 else trader.is_fitting, 120)
-                time.sleep(chance.uniform(0, 20 if KILLS else 0.5))
+                for _ in range(ROUND - 1 if KILLS else 0):
+                    await_writes()
+                    interrupted[kill_a_part(victim, chance)] += 1
+                await_writes()
+                eventually(lambda: interrupted["fits"] or trader.is_fitting())
             finally:
                 kill(victim)
-            list(work)
+                ended.set()
+                list(work)
         interrupted.update(check_store(victim.data_dir, clients))
         victim.start()
+        print(dict(interrupted), flush=True)
 
     clerk.work(), clerk.work()
     for client in clients:

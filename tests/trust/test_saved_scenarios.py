@@ -53,7 +53,7 @@ def test_an_answer_that_an_erasure_overtakes_is_not_saved(tenant, service):
     context, late = store.contexts.find("shop"), NewResult(tenant.ask()["id"], b"{}", None, False)
     erase_the_west(tenant)
     with pytest.raises(Stale):
-        store.scenarios.refresh(context.id, saved["id"], late, pin=True)
+        store.scenarios.refresh(context.id, saved["id"], late, lambda *_: [], pin=True)
     facts = {"kind": "counterfactual", "language": "en", "watch": False, "quota": (9, 10**9)}
     with pytest.raises(Stale):
         store.scenarios.add(context.id, Definition("late", None, {}), late, **facts)

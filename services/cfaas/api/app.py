@@ -19,6 +19,7 @@ from cfaas.runtime.access import Caller
 from cfaas.runtime.service import Service
 from cfaas.usecases.auditing import record_refusal
 from cfaas.usecases.billing import Exhausted
+from cfaas.usecases.watching import watching
 from cfaas_tenants import StoreError
 
 _AUDITED = (Conflict, Exhausted, InvalidInput, NotFound, PreconditionFailed, TooLarge)
@@ -27,7 +28,7 @@ _AUDITED = (Conflict, Exhausted, InvalidInput, NotFound, PreconditionFailed, Too
 def create_app(service: Service) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        async with service.running():
+        async with service.running(), watching(service):
             yield
 
     app = FastAPI(

@@ -20,6 +20,7 @@ from cfaas.cli import (
     searches,
     serve,
     storage,
+    streams,
     targeting,
     trail,
 )
@@ -42,6 +43,9 @@ for command in (
     contexts.load,
     contexts.wait,
     contexts.cancel,
+    streams.stream,
+    streams.alerts,
+    streams.follow,
     ask.quote,
     searches.explore,
     searches.sweep,

@@ -41,10 +41,14 @@ def demo(
     keep_running: Annotated[
         bool, typer.Option("--keep-running", help="Leave the server up afterwards.")
     ] = False,
+    live: Annotated[
+        bool, typer.Option("--live", help="Then stream two more weeks, with a fault in them.")
+    ] = False,
     port: Annotated[int, typer.Option(help="Default: any that is free.")] = 0,
 ) -> None:
     """Start a server, load a solar plant's year, and ask it a few what-ifs over HTTP."""
     from cfaas.cli.plant import loading_plant
+    from cfaas.cli.replay import replay
     from cfaas.serving.embedded import embedded
 
     admin_key = secrets.token_urlsafe(32)
@@ -62,9 +66,14 @@ def demo(
                 # Another process fitted the model, so each replica has yet to read it.
                 client.ask("solar", intervention=WASHED, method="exact")
                 console.print(_answers(client))
+                if keep_running:
+                    console.print(
+                        f"cfaas is ready at {url}/ with the context 'solar'.", soft_wrap=True
+                    )
+                    console.print(f"Key: {key}\nCtrl-C stops it.", soft_wrap=True)
+                if live:
+                    replay(client)
             if keep_running:
-                console.print(f"cfaas is ready at {url}/ with the context 'solar'.", soft_wrap=True)
-                console.print(f"Key: {key}\nCtrl-C stops it.", soft_wrap=True)
                 wait_for_stop()
 
 

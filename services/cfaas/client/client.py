@@ -14,6 +14,7 @@ from cfaas.client.progress import fit_progress
 from cfaas.client.questions import result_of
 from cfaas.client.results import Answer, Contributions, Exploration, Optimization, Sweep
 from cfaas.client.scenarios import ScenarioMethods
+from cfaas.client.streams import StreamMethods
 from cfaas.client.targeting import Effects, Policy
 from cfaas.errors import JobFailed
 from cfaas.schemas.accounts import Quotation, Usage
@@ -35,7 +36,7 @@ def _listed(names: str | Sequence[str] | None) -> Sequence[str] | None:
     return [names] if isinstance(names, str) else names
 
 
-class Client(Accounts, ScenarioMethods):
+class Client(Accounts, ScenarioMethods, StreamMethods):
     """One key's view of a server. A method that starts a fit waits for it, unless `wait=False`."""
 
     def draft_spec(

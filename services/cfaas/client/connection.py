@@ -37,6 +37,13 @@ class Form(NamedTuple):
     parts: dict[str, bytes]
 
 
+class Lines(NamedTuple):
+    """An `application/x-ndjson` body. Its key keeps a retry from storing it twice."""
+
+    data: bytes
+    key: str
+
+
 class Connection:
     """`url` and `key` default to `CFAAS_URL` and `CFAAS_KEY`.
 
@@ -82,13 +89,16 @@ class Connection:
         headers, sent = {"Accept": accept}, dict[str, Any](content=body)
         if isinstance(body, Form):
             sent = {"files": body.parts}
+        elif isinstance(body, Lines):
+            sent["content"] = body.data
+            headers |= {"Content-Type": "application/x-ndjson", "Idempotency-Key": body.key}
         elif body is not None and not isinstance(body, bytes):
             sent["content"], headers["Content-Type"] = as_json(body), "application/json"
         # A request that names its context is a question, and changes nothing but the balance.
         is_question = isinstance(body, Mapping) and "business_context" in body
-        if is_question := is_question or (isinstance(body, Form) and "request" in body.parts):
+        if is_question or (isinstance(body, Form) and "request" in body.parts):
             headers["Idempotency-Key"] = uuid.uuid4().hex
-        repeatable = is_question or method in ("GET", "PUT")
+        repeatable = "Idempotency-Key" in headers or method in ("GET", "PUT")
         given = {name: value for name, value in query.items() if value is not None}
         request = self._http.build_request(
             method, path, headers=headers, params=given or None, **sent

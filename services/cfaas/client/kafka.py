@@ -15,8 +15,8 @@ from typing import Any
 
 from confluent_kafka import Consumer, Message, Producer, TopicPartition
 
-from cfaas.client.client import Client, context_path
-from cfaas.client.connection import Lines
+from cfaas.client.client import Client
+from cfaas.client.connection import Lines, context_path
 from cfaas.errors import CfaasError, InvalidInput, TooLarge, Unavailable
 
 BATCH_ROWS, GATHER_SECONDS, FLUSH_SECONDS = 500, 0.2, 60

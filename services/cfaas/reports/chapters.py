@@ -118,8 +118,7 @@ def chapter_of(scenario: ScenarioInfo, run: Run, question: str) -> Chapter:
 
 
 def _of_age(scenario: ScenarioInfo, run: Run) -> Iterator[str]:
-    latest, versions = scenario.latest, (run.model_version, run.memory_version)
-    if scenario.outdated or not latest or versions != (latest.model_version, latest.memory_version):
+    if scenario.outdated or not scenario.latest or run.versions != scenario.latest.versions:
         yield say(
             "The model or its memory has changed since this result, which may be out of date."
         )

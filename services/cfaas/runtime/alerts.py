@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from cfaas.engine.events.naming import NAMED_ENTITIES
 from cfaas.engine.wording import number
 from cfaas.memory.anchor import Anchor
-from cfaas.messages import say
+from cfaas.messages import SENTENCES, say
 from cfaas.runtime.memory_store import opened
 from cfaas.schemas.streams import Alert, Raised
 from cfaas_tenants import StoredAlert, TenantStore
@@ -38,13 +38,9 @@ def _summary(alert: Raised) -> str:
             " its codes have changed.",
             name=alert.column,
         )
-    if alert.verdicts:
-        before, after = alert.verdicts
-        return say(
-            "A watched scenario's verdict was '{before}', and is now '{after}'.",
-            before=before,
-            after=after,
-        )
+    if alert.kind == "scenario":
+        details = [one.detail for one in alert.changes[:1]]
+        return SENTENCES.join([say("The verdict of a watched scenario has changed."), *details])
     size = alert.size or 0.0
     named = "; ".join(f"{name} {_listed(its)}" for name, its in (alert.where or {}).items())
     words = {

@@ -59,7 +59,12 @@ class Run(BaseModel):
     result: dict[str, Any] = Field(description="The reply of that kind's route.")
     model_version: int
     memory_version: int
+    data_version: int
     at: datetime
+
+    @property
+    def versions(self) -> tuple[int, int, int]:
+        return self.model_version, self.memory_version, self.data_version
 
 
 class Difference(BaseModel):
@@ -85,7 +90,9 @@ class ScenarioInfo(BaseModel):
     watch: bool
     pinned: Run | None
     latest: Run | None
-    outdated: bool = Field(description="Whether the model or memory has changed since `latest`.")
+    outdated: bool = Field(
+        description="Whether the model, memory or rows have changed since `latest`."
+    )
     changes: list[Difference] = Field(description="From `pinned` to `latest`, verdicts first.")
     notice: Worded | None = Field(description="Why a result is null.")
     key_id: str = Field(description="The key that saved it.")

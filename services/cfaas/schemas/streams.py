@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 from cfaas.schemas.answer import Credits
 from cfaas.schemas.common import Where
 from cfaas.schemas.explanations import Cause
+from cfaas.schemas.scenarios import Difference
 from cfaas.schemas.worded import Worded
 
 LONGEST_WAIT = 60
@@ -27,7 +28,7 @@ class Raised(BaseModel):
     causes: list[Cause] = Field([], description="Of the gap between `start` and a usual step.")
     column: str | None = Field(None, description="The one that has drifted.")
     scenario: str | None = Field(None, description="The watched scenario whose verdict changed.")
-    verdicts: tuple[str, str] | None = Field(None, description="As it was, and as it is.")
+    changes: list[Difference] = Field([], description="Its verdicts, as they were and are.")
 
 
 class Alert(Raised):

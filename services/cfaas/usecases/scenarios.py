@@ -1,7 +1,7 @@
 """Saved scenarios. Each run is an ordinary billed request, whose reply is then kept."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from typing import Any, NamedTuple, cast
@@ -22,20 +22,21 @@ from cfaas.schemas.question import Question
 from cfaas.schemas.scenarios import Difference, NewScenario, Run, ScenarioChange, ScenarioInfo
 from cfaas.schemas.searches import Kind
 from cfaas.schemas.spec import Privacy
+from cfaas.schemas.streams import Raised
 from cfaas.usecases import questions
 from cfaas.usecases.billing import Call, Receipt
 from cfaas.usecases.contexts import hides_more
 from cfaas.usecases.preconditions import check_match, etag
 from cfaas.usecases.routing import USE_CASES
 from cfaas_budget import Plan
-from cfaas_tenants import Actor, Context, Definition, NewResult, Scenario, Snapshot, TenantStore
+from cfaas_tenants import Actor, Context, Definition, NewResult, Scenario, Snapshot
+
+_VERSIONS = "model_version", "memory_version", "data_version"
 
 
 class Ran(NamedTuple):
     scenario: ScenarioInfo
     receipt: Receipt
-    since_last: list[Difference]
-    """From the result that was the latest before this run."""
 
 
 async def save(call: Call, name: str, given: NewScenario) -> Ran:
@@ -60,7 +61,7 @@ async def save(call: Call, name: str, given: NewScenario) -> Ran:
             watch=given.watch,
             quota=quota,
         )
-        return Ran(shown(scenario, store.contexts.get(context.id)), receipt, [])
+        return Ran(shown(scenario, store.contexts.get(context.id)), receipt)
 
     # In no queue, since a full one would refuse what has been charged.
     with telemetry.stage("save"):
@@ -78,17 +79,13 @@ async def run(
     _, receipt, result = await _answer(call, kind, scenario.definition.request)
 
     def keep() -> Ran:
-        before, after = store.scenarios.refresh(scenario.context_id, scenario.id, result, pin=pin)
         context = store.contexts.get(scenario.context_id)
-        runs = _run(before.latest, context), _run(after.latest, context)
-        return Ran(shown(after, context), receipt, _differences(kind, *runs))
+        told = partial(_alerts_of, context)
+        after = store.scenarios.refresh(context.id, scenario.id, result, told, pin=pin)
+        return Ran(shown(after, context), receipt)
 
     with telemetry.stage("save"):
         return await asyncio.to_thread(keep)
-
-
-def watched(store: TenantStore, context: Context) -> list[Scenario]:
-    return store.scenarios.watched(context.id)
 
 
 async def rerun(service: Service, scenario: Scenario) -> Ran:
@@ -155,7 +152,7 @@ def shown(scenario: Scenario, context: Context) -> ScenarioInfo:
             "A result is withheld, because the privacy rule has become stricter since. Run the"
             " scenario again, and pin it."
         )
-    versions = context.model_version, context.memory_version
+    versions = context.model_version, context.memory_version, context.data_version
     return ScenarioInfo(
         **scenario.definition._asdict(),
         id=scenario.id,
@@ -163,7 +160,7 @@ def shown(scenario: Scenario, context: Context) -> ScenarioInfo:
         watch=scenario.watch,
         pinned=pinned,
         latest=latest,
-        outdated=latest is None or (latest.model_version, latest.memory_version) != versions,
+        outdated=latest is None or latest.versions != versions,
         changes=_differences(kind, pinned, latest),
         notice=notice,
         key_id=scenario.key_id,
@@ -171,6 +168,23 @@ def shown(scenario: Scenario, context: Context) -> ScenarioInfo:
         created_at=scenario.created_at,
         updated_at=scenario.updated_at,
     )
+
+
+def versions_of(scenario: Scenario) -> tuple[int, ...] | None:
+    """Those of its latest result."""
+    reply = from_json(scenario.latest.reply) if scenario.latest else None
+    return reply and tuple(reply[name] for name in _VERSIONS)
+
+
+def _alerts_of(context: Context, before: Scenario, after: Scenario) -> list[Mapping[str, Any]]:
+    runs = _run(before.latest, context), _run(after.latest, context)
+    found = _differences(cast(Kind, after.kind), *runs) if after.watch else []
+    if not (verdicts := [one for one in found if one.kind == "verdict"]):
+        return []
+    telemetry.metrics.alerts.add(1, {"kind": "scenario"})
+    # A viewer reads alerts, and may not see single rows.
+    alert = Raised(kind="scenario", scenario=after.id, changes=[] if after.shows_rows else verdicts)
+    return [alert.model_dump(mode="json", exclude_none=True)]
 
 
 def _find(
@@ -192,7 +206,7 @@ def _run(snapshot: Snapshot | None, context: Context) -> Run | None:
     if hides_more(*(Privacy(**rule) if rule else None for rule in rules)):
         return None
     result = from_json(snapshot.reply)
-    versions = {name: result[name] for name in ("model_version", "memory_version")}
+    versions = {name: result[name] for name in _VERSIONS}
     return Run(result=result, at=snapshot.at, **versions)
 
 

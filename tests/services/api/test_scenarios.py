@@ -7,6 +7,7 @@ import pytest
 
 from cfaas.errors import Unauthorized
 from cfaas.usecases import scenarios
+from cfaas.usecases.watching import Watcher
 from tests.support import shop
 from tests.support.api import ok, refused
 
@@ -183,16 +184,22 @@ def test_a_watched_scenario_runs_unasked_as_the_key_that_saved_it(tenant, servic
     save(editor)
     saved = ok(post(editor, headers=CHINESE, watch=True))
     store = service.store.tenant(tenant.tenant_id)
-    (watched,) = scenarios.watched(store, store.contexts.find("shop"))
-    rerun = partial(app.portal.call, scenarios.rerun, service, watched)
+    context = store.contexts.find("shop")
+    look = partial(app.portal.call, Watcher(service).look_at, store, context.id)
+    look()
+    assert tenant.get(f"{PATH}/{saved['id']}")["latest"] == saved["latest"]
     reverse_the_effect(tenant)
 
-    ran = rerun()
-    assert (ran.scenario.id, ran.since_last[0].kind) == (saved["id"], "verdict")
-    assert "会上升" in ran.scenario.latest.result["summary"]
+    look(), look()
+    (alert,) = tenant.get("/v1/contexts/shop/alerts")["items"]
+    assert (alert["kind"], alert["scenario"]) == ("scenario", saved["id"])
+    assert alert["changes"][0]["kind"] == "verdict"
+    assert "会上升" in tenant.get(f"{PATH}/{saved['id']}")["latest"]["result"]["summary"]
     assert tenant.get("/v1/audit", kind="counterfactual")["items"][0]["key_id"] == saved["key_id"]
-    ran = rerun()
-    assert (ran.since_last, ran.scenario.changes[0].kind) == ([], "verdict")
+    (watched,) = store.scenarios.watched(context.id)
+    rerun = partial(app.portal.call, scenarios.rerun, service, watched)
+    rerun()
+    assert tenant.get("/v1/contexts/shop/alerts")["items"] == [alert]
     ok(tenant.call("DELETE", f"/v1/keys/{saved['key_id']}"))
     with pytest.raises(Unauthorized):
         rerun()
