@@ -60,7 +60,7 @@ class Follower:
 
     def _resume(self, consumer: Consumer, partitions: list[TopicPartition]) -> None:
         notes = {
-            its.partition: json.loads(its.metadata)
+            its.partition: json.loads(its.metadata or "")
             for its in consumer.committed(partitions)
             if (its.metadata or "").startswith('{"cfaas"')
         }

@@ -34,7 +34,7 @@ class Broker:
         return found
 
 
-def test_records_are_stored_once_through_a_crash_and_bad_ones_are_set_aside(operator, app):
+def test_records_are_stored_once_through_a_crash_and_bad_ones_are_set_aside(operator, site):
     tenant, broker = live.loaded(operator.new_tenant()), Broker()
     rows = live.rows(live.DAYS, live.DAYS + 1) + live.rows(
         live.DAYS + 1, live.DAYS + 2, -30, "west"
@@ -51,7 +51,7 @@ def test_records_are_stored_once_through_a_crash_and_bad_ones_are_set_aside(oper
             return reply
 
     def follower(kind):
-        client = kind("http://cfaas", tenant.key, transport=app._transport)
+        client = kind(site, tenant.key)
         timely = {"session.timeout.ms": 3000, "heartbeat.interval.ms": 300}
         return Follower(
             client, "live", "rows", broker.settings | timely, "bad", "alerts", said.append

@@ -46,7 +46,7 @@ def extend_model(earlier: Fitted, table: pl.DataFrame) -> Fitted | None:
         factual, forecast = add_future(learner, events)
         places = _unchanged(earlier.factual, factual, places)
         # Series for the whole future would take longer than all the rest.
-        changed = frame.rows - np.count_nonzero(places >= 0)
+        changed = frame.rows - int(np.count_nonzero(places >= 0))
         stop = min(frame.rows + max(FEW_ROWS - changed, 0), factual.rows)
         stop = factual.rows if factual.rows <= PROBE_ROWS else stop
         draft = replace(

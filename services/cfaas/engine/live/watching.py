@@ -161,7 +161,7 @@ class Watch:
                         np.median(rows_by_step[rows_by_step > 0][-online.SETTLING_STEPS :])
                     )
                     self._series[name, int(key)] = _Series(its, usual)
-        return {key: its for key in keys if (its := self._series[name, key])}
+        return {key: known for key in keys if (known := self._series[name, key])}
 
     def _history(
         self, name: str, rows: Rows, units: Ints | None, first: int, last: int
