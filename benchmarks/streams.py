@@ -107,9 +107,10 @@ def under_load(feed: Feed, asker: Connection) -> None:
         beside = thread.submit(answers)
         late = np.quantile([*paced(feed, most / 2, SECONDS)], 0.99)
         ended.set()
+    slowed = np.median(beside.result()) / quiet
     print(
         f"Saturation: {most:,.0f} rows a second. At half of it, 99% are scored within {late:.2f} s,"
-        f" and answers take {np.median(beside.result()) / quiet:.2f} times their {1000 * quiet:.1f} ms"
+        f" and answers take {slowed:.2f} times their {1000 * quiet:.1f} ms"
     )
 
 

@@ -133,7 +133,10 @@ class Streams:
         self._shelf.delete(model.object)
 
     def queue_fit(self, context: Context) -> None:
-        own = select(contexts.c.id).filter_by(tenant_id=self._tenant_id, id=context.id)
+        """Unless a model has been published since the context was read."""
+        own = select(contexts.c.id).filter_by(
+            tenant_id=self._tenant_id, id=context.id, model_version=context.model_version
+        )
         with self._database.write_for(self._tenant_id) as connection:
             if connection.scalar(own):
                 enqueue(connection, self._tenant_id, context.id, None)

@@ -177,3 +177,18 @@ def test_an_anchor_declared_on_one_subject_is_not_measured_cited_or_removed(club
     why = {"business_context": "club", "window": {"start": "2024-01-15", "end": "2024-01-17"}}
     assert "spree" not in json.dumps([answer, ok(club.call("POST", "/v1/explanations", why))])
     assert_silent_on_the_loner(answer)
+
+
+def test_an_alert_never_singles_out_a_subject(operator):
+    api = operator.new_tenant().load("club", SPEC, table())
+    latest = pl.read_csv(table()).filter(day=str(date(2024, 1, DAYS)))
+
+    def alerts_of(day, rows):
+        body = rows.with_columns(day=pl.lit(day)).write_ndjson().encode()
+        return ok(api.call("POST", f"{CONTEXT}/stream", body))["alerts"]
+
+    spree = latest.with_columns(pl.col("spend") + 60)
+    assert alerts_of("2024-02-01", spree.filter(customer=LONER)) == []
+    (alert,) = alerts_of("2024-02-02", spree)
+    assert (alert["where"], alert["start"]) == (None, "2024-02-02")
+    assert_silent_on_the_loner(alert)

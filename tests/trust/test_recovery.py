@@ -106,6 +106,13 @@ def test_a_restore_applies_again_what_was_revoked_and_erased_since(tmp_path):
         ok(tenant.call("PUT", "/v1/contexts/other", shop.SPEC))
         event = {"name": "the secret fair", "start": "2024-03-01"}
         event = tenant.finish(tenant.call("POST", "/v1/contexts/shop/anchors", event))
+        row = {"price": 5, "ads": 5, "temp": 15, "units": 95}
+        for day, region in (("2024-08-28", "west"), ("2024-08-29", "north")):
+            ok(
+                tenant.call(
+                    "POST", "/v1/contexts/shop/stream", row | {"day": day, "region": region}
+                )
+            )
         run("backup", file, "--data-dir", live)
         ok(tenant.call("DELETE", f"/v1/keys/{tenant.get('/v1/keys')['items'][-1]['id']}"))
         newer = tenant.new_key("admin")
@@ -124,7 +131,7 @@ def test_a_restore_applies_again_what_was_revoked_and_erased_since(tmp_path):
         for key in (spare.key, gone.key):
             refused(Api(operator.http, key).call("GET", "/v1/usage"), 401)
         (context,) = Api(operator.http, newer.key).get("/v1/contexts")["items"]
-        assert context["status"]["rows"] == shop.ROWS // 2
+        assert context["status"]["rows"] == shop.ROWS // 2 + 1
     assert places_holding(Settings(data_dir=live), "west", "the secret fair") == []
     assert "1 intact, 0 not" in run("audit", "verify", "--data-dir", live).stdout
     assert "cannot be known" in run("restore", file, "--data-dir", tmp_path / "new").stdout

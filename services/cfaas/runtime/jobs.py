@@ -143,7 +143,8 @@ def _has_rows_to_fit(tenant: TenantStore, context_id: str) -> bool:
     """An erasure may have left none, and a later spec may name columns that the table lacks."""
     context = tenant.contexts.get(context_id)
     table = tenant.contexts.table(context)
-    return not context.lacks and (table is None or table.rows > 0)
+    has_rows = table is None or table.rows + tenant.streams.backlog(context).rows > 0
+    return not context.lacks and has_rows
 
 
 async def _record(write: Callable[[], None]) -> None:

@@ -1,4 +1,4 @@
-"""A replica's cache of model versions. Versions never change, so nothing here goes stale."""
+"""A replica's cache of model files. A file never changes, so nothing here goes stale."""
 
 import asyncio
 import logging

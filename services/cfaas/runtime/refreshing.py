@@ -83,6 +83,8 @@ class Refresher:
         if model and not is_due and model.data_version < context.data_version:
             staged = await self._extend(tenant, model)
             is_due = staged is None or await self._has_drifted(tenant, context, model, staged)
+        # An upload that was refused may have compacted rows that no fit has read.
+        is_due = is_due or (model is not None and model.table_version < context.table_version)
         if await asyncio.to_thread(self._queue_fit, tenant, context, is_due):
             self._queued()
         return staged is not None

@@ -176,6 +176,8 @@ class Watch:
             np.bincount(cell[seen], its, cells).reshape(-1, count)
             for its in (residuals[seen], None)
         )
+        if privacy := self.fitted.spec.privacy:  # What cannot be shown must not hide what can.
+            counts[counts < privacy.min_group] = 0
         lags = self.fitted.model.mechanisms[name].ar_coefficients
         return without_own_lags(sums / np.where(counts, counts, np.nan), lags), counts * 1.0
 
