@@ -1,14 +1,21 @@
 """No change of values is lost, and none stops a replica before its successor runs."""
 
+import asyncio
 import os
 import subprocess
 import sys
+from contextlib import AsyncExitStack
 from functools import reduce
+from types import SimpleNamespace
 
 import pytest
 from ray.serve._private.application_state import get_app_code_version
 from ray.serve.schema import ServeApplicationSchema
 
+from cfaas.runtime.service import Service
+from cfaas.serving.deployments import Gateway
+from cfaas.settings import Settings
+from tests.support.api import ADMIN_KEY
 from tests.support.chart import Rendered, hashed
 
 TOLERATIONS = [{"key": "spot", "operator": "Exists"}]
@@ -64,6 +71,21 @@ def test_a_change_to_scaling_applies_in_place_and_restarts_nothing(before, part,
     assert (after.cluster, restarts(after)) == (before.cluster, restarts(before))
     most = after.deployments["Estimator"]["autoscaling_config"]["max_replicas"]
     assert after.deployments["Gateway"]["user_config"] == {"estimators": most}
+
+
+def test_a_running_gateway_then_sends_more_work_at_once(before, tmp_path):
+    service = Service.in_process(Settings(data_dir=tmp_path, admin_key=ADMIN_KEY))
+    gateway = SimpleNamespace(_service=service)
+
+    async def fill():
+        async with AsyncExitStack() as turns:
+            await turns.enter_async_context(service.estimates.turn("tenant"))
+            await Gateway.reconfigure(gateway, before.deployments["Gateway"]["user_config"])
+            for _ in range(2 * 16):
+                await turns.enter_async_context(service.estimates.turn("tenant", patience=5))
+
+    asyncio.run(fill())
+    assert service.settings.estimators == 16
 
 
 def test_a_drain_leaves_a_successor_minutes_to_start(before):

@@ -152,6 +152,7 @@ class Cluster(ExitStack):
         return given | {
             **{f"RAY_SERVE_HAPROXY_{name}": str(self.home / end) for name, end in haproxy.items()},
             "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}",
+            "PYTHONPATH": os.environ.get("PYTHONPATH", ""),
             "HOME": str(self.home),
             "RAY_TMPDIR": str(self.home),
             **{name: os.environ[name] for name in SPEEDING},
