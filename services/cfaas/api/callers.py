@@ -57,4 +57,5 @@ OPERATOR_ONLY = Depends(_operator)
 Viewer = Annotated[Caller, _having("viewer")]
 Editor = Annotated[Caller, _having("editor")]
 Admin = Annotated[Caller, _having("admin")]
+Reader = Annotated[Caller, _having("viewer", adds=False)]
 Eraser = Annotated[Caller, _having("admin", adds=False)]

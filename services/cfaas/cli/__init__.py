@@ -15,6 +15,7 @@ from cfaas.cli import (
     explanations,
     health,
     init,
+    mcp,
     migrate,
     scenarios,
     searches,
@@ -54,6 +55,7 @@ for command in (
     scenarios.report,
     health.health,
     accounts.usage,
+    mcp.mcp,
 ):
     app.command(rich_help_panel=ON_A_SERVER)(command)
 app.add_typer(contexts.app, name="contexts", rich_help_panel=ON_A_SERVER)

@@ -123,6 +123,11 @@ class Connection:
         self.close()
 
     @property
+    def url(self) -> str:
+        """The server's address, without any password."""
+        return str(self._server).rstrip("/")
+
+    @property
     def _server(self) -> httpx.URL:
         return self._http.base_url.copy_with(userinfo=b"")
 

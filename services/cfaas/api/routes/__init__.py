@@ -13,6 +13,7 @@ from cfaas.api.routes import (
     health,
     jobs,
     keys,
+    mcp,
     models,
     questions,
     quotes,
@@ -52,4 +53,5 @@ ROUTERS = [
     usage.router,
     audit.router,
     erasures.router,
+    mcp.router,
 ]
