@@ -1,8 +1,6 @@
-// Ways to take an answer elsewhere.
+// Ways to take a result elsewhere.
 
-import { address } from "./api.js";
-
-const FIGURES = ["baseline", "intervention", "delta", "delta_pct"];
+import { urlOf } from "./api.js";
 
 function cell(value) {
   if (typeof value !== "string") return value ?? "";
@@ -11,28 +9,31 @@ function cell(value) {
   return `"${text.replaceAll('"', '""')}"`;
 }
 
-/** `parts` are [kind, label, figures]. */
-export function downloadFigures(name, parts) {
-  const rows = parts.map(([kind, label, figures]) => [
-    kind,
-    label,
-    ...FIGURES.map((field) => figures[field]),
-    ...(figures.interval ?? [null, null]),
-  ]);
-  const lines = [["part", "label", ...FIGURES, "delta_low", "delta_high"], ...rows];
+/** A table's header and rows, with each figure unrounded. */
+export function linesOfTable({ columns, rows }) {
+  const fields = columns.flatMap(([, , , data]) => data ?? []);
+  return [fields.map(([title]) => title), ...rows.map((row) => fields.map(([, read]) => read(row)))];
+}
+
+export function download(nameParts, extension, blob) {
+  const href = URL.createObjectURL(blob);
+  const name = nameParts.filter(Boolean).join(" - ").replace(/[\\/:*?"<>|]/g, "_").slice(0, 120);
+  Object.assign(document.createElement("a"), { href, download: `${name}.${extension}` }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+export function downloadCsv(nameParts, lines) {
   // The byte-order mark tells Excel that this is UTF-8.
   const text = `\ufeff${lines.map((line) => `${line.map(cell).join(",")}\r\n`).join("")}`;
-  const href = URL.createObjectURL(new Blob([text], { type: "text/csv" }));
-  Object.assign(document.createElement("a"), { href, download: `${name}.csv` }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  download(nameParts, "csv", new Blob([text], { type: "text/csv" }));
 }
 
 const quoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
 
-export const asCurl = (question) =>
+export const asCurl = (route, request) =>
   [
-    `curl ${quoted(address("counterfactuals"))}`,
+    `curl ${quoted(urlOf(route))}`,
     '-H "Authorization: Bearer $CFAAS_KEY"',
     "-H 'Content-Type: application/json'",
-    `--data-raw ${quoted(JSON.stringify(question))}`,
+    `--data-raw ${quoted(JSON.stringify(request))}`,
   ].join(" \\\n  ");

@@ -1,81 +1,60 @@
-// State that comes from the server or the address bar.
+// State that comes from the server.
 
+import { pause } from "./api.js";
 import { useEffect, useRef, useState } from "./html.js";
+import { language } from "./i18n.js";
+import { canonical } from "./values.js";
 
 const PAUSE_MS = 60;
 
 /**
- * The result of `load`, run again when `inputs` change. The last value stays while the next loads.
+ * The result of `load`, run again when `inputs` or the language change. It is `busy` from the very
+ * render in which they change, and the value of earlier inputs stays until the next one comes.
  * One load runs at a time and only the newest inputs wait, so a dragged slider cannot flood.
  */
 export function useLoaded(load, inputs) {
-  const [state, setState] = useState({ busy: true });
+  const [state, setState] = useState({});
   const [round, setRound] = useState(0);
   const queue = useRef(Promise.resolve());
+  const key = canonical([inputs, language, round]);
   useEffect(() => {
     let wanted = true;
-    setState(({ value }) => ({ value, busy: true }));
     queue.current = queue.current.then(async () => {
       if (!wanted) return;
       try {
-        const value = await load();
-        setState({ value, busy: !wanted });
+        setState({ key, value: await load(() => wanted) });
       } catch (error) {
-        if (wanted) setState({ error, busy: false });
+        if (wanted) setState({ key, error });
       }
-      await new Promise((resume) => setTimeout(resume, PAUSE_MS));
+      await pause(PAUSE_MS);
     });
     return () => (wanted = false);
-  }, [JSON.stringify(inputs), round]);
-  return { ...state, reload: () => setRound((count) => count + 1) };
+  }, [key]);
+  const busy = state.key !== key;
+  return { value: state.value, error: busy ? undefined : state.error, busy, reload: () => void setRound((count) => count + 1) };
 }
 
-/** Something that a person sets off: `run(work)`, then `busy`, and `value` or `error`. */
+/** Something that a person sets off: `run(work)`, then `busy`, and `value` or `error`. The latest run counts. */
 export function useAction() {
   const [state, setState] = useState({});
+  const latest = useRef(0);
   async function run(work) {
+    const turn = ++latest.current;
     setState({ busy: true });
-    try {
-      setState({ value: await work() });
-    } catch (error) {
-      setState({ error });
-    }
+    const ended = await (async () => work())().then((value) => ({ value }), (error) => ({ error }));
+    if (turn === latest.current) setState(ended);
   }
-  return { ...state, run, clear: () => setState({}) };
-}
-
-function currentRoute() {
-  const [screen, query] = location.hash.replace(/^#\/?/, "").split("?");
-  const parameters = new URLSearchParams(query);
-  let question = {};
-  try {
-    question = { ...JSON.parse(parameters.get("q")) };
-  } catch {
-    // A link that was cut short opens an empty question.
+  function clear() {
+    latest.current++;
+    setState({});
   }
-  return { screen, context: parameters.get("context"), question };
+  return { ...state, run, clear };
 }
 
-/** The link to a screen, which may carry a context and a question. */
-export function link(screen, context, question = {}) {
-  const parameters = new URLSearchParams(context && { context } || {});
-  if (Object.keys(question).length) parameters.set("q", JSON.stringify(question));
-  return `#/${screen}${parameters.size ? `?${parameters}` : ""}`;
-}
-
-/** `visit` counts navigations, so that a screen can start afresh on each. */
-export function useRoute() {
-  const [route, setRoute] = useState({ ...currentRoute(), visit: 0 });
-  useEffect(() => {
-    const follow = () => setRoute(({ visit }) => ({ ...currentRoute(), visit: visit + 1 }));
-    addEventListener("hashchange", follow);
-    return () => removeEventListener("hashchange", follow);
-  }, []);
-  return route;
-}
-
-/** A submit handler that passes on the form's fields that are filled in. */
+/** A submit handler that passes on the form's fields that are filled in, trimmed. */
 export const submitting = (handle) => (event) => {
   event.preventDefault();
-  handle(Object.fromEntries([...new FormData(event.target)].filter(([, value]) => value !== "")));
+  event.stopPropagation();
+  const fields = [...new FormData(event.target)].map(([name, value]) => [name, value.trim?.() ?? value]);
+  handle(Object.fromEntries(fields.filter(([, value]) => value !== "")));
 };

@@ -3,6 +3,6 @@
 import htm from "../vendor/htm/htm.js";
 import { h } from "../vendor/preact/preact.js";
 
-export { useEffect, useId, useRef, useState } from "../vendor/preact/hooks.js";
-export { render } from "../vendor/preact/preact.js";
+export { useContext, useEffect, useErrorBoundary, useId, useLayoutEffect, useMemo, useRef, useState } from "../vendor/preact/hooks.js";
+export { createContext, render } from "../vendor/preact/preact.js";
 export const html = htm.bind(h);

@@ -35,7 +35,14 @@ export function band(label, ends, colour) {
 }
 
 export const axisTitle = (text) => ({ display: Boolean(text), text });
-export const valueAxis = (title) => ({ title: axisTitle(title), border: { display: false }, ticks: { callback: brief, maxTicksLimit: 6 } });
+
+/** As few digits as keep the ticks apart. */
+function tickText(value, _, ticks) {
+  const distinct = (digits) => new Set(ticks.map((tick) => Number(tick.value.toPrecision(digits)))).size === ticks.length;
+  return brief(value, [4, 6].find(distinct) ?? 9);
+}
+
+export const valueAxis = (title) => ({ title: axisTitle(title), border: { display: false }, ticks: { callback: tickText, maxTicksLimit: 6 } });
 export const labelAxis = (title) => ({ title: axisTitle(title), grid: { display: false }, ticks: { maxRotation: 0, autoSkipPadding: 32 } });
 
 const valueText = ({ dataset, raw }) => `${dataset.label}: ${amount(raw)}`;
@@ -63,10 +70,10 @@ export function Chart({ label, type = "line", labels, datasets, height, plugins,
   }, []);
   useEffect(() => {
     const { data } = drawing.current;
-    Object.assign(data, { datasets, labels });
+    Object.assign(data, structuredClone({ datasets, labels }));
     drawing.current.options = optionsFor(options);
     drawing.current.update();
-  });
+  }, [JSON.stringify([labels, datasets, options])]);
   return html`<div class="chart" style=${{ height }}>
     <canvas ref=${canvas} role="img" aria-label=${label} />
   </div>`;

@@ -1,4 +1,4 @@
-// Small controls that every screen uses.
+// Cards, buttons and dialogs that every screen uses.
 
 import { html, useEffect, useId, useRef, useState } from "../lib/html.js";
 import { t } from "../lib/i18n.js";
@@ -13,31 +13,6 @@ export const Card = ({ title, hint, tools, children, ...rest }) =>
     </header>`}
     ${children}
   </section>`;
-
-export const Field = ({ label, children }) =>
-  html`<label class="field"><span>${label}</span>${children}</label>`;
-
-/** `options` are [value, text] pairs, or bare values. `onPick` gets the value with its own type. */
-export function Select({ options, value, onPick, label }) {
-  const pairs = options.map((option) => (Array.isArray(option) ? option : [option, option]));
-  const chosen = Math.max(0, pairs.findIndex(([option]) => String(option) === String(value)));
-  const pick = (event) => onPick(pairs[event.target.value][0]);
-  return html`<select aria-label=${label} value=${chosen} onChange=${pick}>
-    ${pairs.map(([, text], index) => html`<option value=${index}>${text}</option>`)}
-  </select>`;
-}
-
-/** One choice among a few, all in view. */
-export function Segments({ options, value, onPick, label }) {
-  return html`<div class="segments" role="group" aria-label=${label}>
-    ${options.map(
-      ([option, text]) =>
-        html`<button type="button" aria-pressed=${option === value} onClick=${() => onPick(option)}>
-          ${text}
-        </button>`,
-    )}
-  </div>`;
-}
 
 export const RemoveButton = ({ name, onClick }) =>
   html`<button type="button" class="quiet round" aria-label=${t("Remove {name}", { name })} onClick=${onClick}>
@@ -55,14 +30,14 @@ export function FileButton({ onFile, kind = "", children }) {
   </label>`;
 }
 
-export function Dialog({ title, onClose, children }) {
+export function Dialog({ title, wide, onClose, children }) {
   const [element, id] = [useRef(), useId()];
   useEffect(() => {
     const opener = document.activeElement;
     element.current.showModal();
     return () => setTimeout(() => opener?.focus());
   }, []);
-  return html`<dialog ref=${element} aria-labelledby=${id} onClose=${onClose}>
+  return html`<dialog ref=${element} class=${wide && "wide"} aria-labelledby=${id} onClose=${onClose}>
     <h2 id=${id}>${title}</h2>
     <div class="stack">${children}</div>
     <button class="quiet round corner" aria-label=${t("Close")} onClick=${onClose}>
@@ -72,7 +47,7 @@ export function Dialog({ title, onClose, children }) {
 }
 
 /** A button for what cannot be undone, which asks first. */
-export function ConfirmButton({ label, title, detail, onConfirm }) {
+export function ConfirmButton({ label, title, detail, onConfirm, children }) {
   const [asking, setAsking] = useState(false);
   const close = () => setAsking(false);
   function confirm() {
@@ -83,6 +58,7 @@ export function ConfirmButton({ label, title, detail, onConfirm }) {
     ${asking &&
     html`<${Dialog} title=${title} onClose=${close}>
       <p>${detail}</p>
+      ${children}
       <div class="row end">
         <button onClick=${close}>${t("Cancel")}</button>
         <button class="primary danger" onClick=${confirm}>${label}</button>
@@ -119,19 +95,6 @@ export const Secret = ({ value }) =>
       <p><code>${value}</code></p>
       <div class="row"><${CopyButton} text=${value}>${t("Copy")}<//></div>
     </div>
-  </div>`;
-
-/** `columns` are [title, cell(row), class]. It scrolls by itself where it is too wide or long. */
-export const Table = ({ label, columns, rows }) =>
-  html`<div class="scroller" tabindex="0" role="group" aria-label=${label}>
-    <table>
-      <thead>
-        <tr>${columns.map(([title, , kind]) => html`<th scope="col" class=${kind}>${title}</th>`)}</tr>
-      </thead>
-      <tbody>
-        ${rows.map((row) => html`<tr key=${row.id}>${columns.map(([, cell, kind]) => html`<td class=${kind}>${cell(row)}</td>`)}</tr>`)}
-      </tbody>
-    </table>
   </div>`;
 
 export const Figure = ({ label, note, children }) =>

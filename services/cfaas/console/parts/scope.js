@@ -1,68 +1,94 @@
-// What a question measures: the outcome, the period and the rows.
+// What a request measures: the outcome, the period and the rows. `edit` takes the fields that change.
 
+import { useCurrent } from "../lib/current.js";
 import { html } from "../lib/html.js";
 import { t } from "../lib/i18n.js";
-import { edited, filterText, named } from "../lib/questions.js";
-import { Field, Segments, Select } from "./controls.js";
+import { aggregateText, filterText, outlooks } from "../lib/phrases.js";
+import { groupings, named } from "../lib/spec.js";
+import { hasHours, usualHorizon } from "../lib/timeline.js";
+import { edited, valueOf } from "../lib/values.js";
+import { Field, Input, NumberInput, Segments, Select, TimeInput } from "./inputs.js";
 
-const LISTED_LEVELS = 500;
-
-/** The columns whose values name groups of rows. */
-export function groupings({ spec, columns }) {
-  const names = new Set([...[spec.entity ?? []].flat(), ...named(spec, "label"), ...(Array.isArray(spec.time) ? spec.time : [])]);
-  return [...names].filter((name) => name !== spec.privacy?.subject && columns[name]?.levels.length > 1 && columns[name].levels.length <= LISTED_LEVELS);
-}
-
-export const usualHorizon = ({ step, max_horizon }) => Math.min(step === "1h" ? 24 : 12, max_horizon);
-
-/** An input for a time on the table's own clock: a date, or a whole number. */
-export function TimeInput({ timeline, value, onTime, ...rest }) {
-  const counted = typeof timeline.first === "number";
-  const shown = counted ? value : value?.slice(0, 10);
-  const change = ({ target }) => onTime(counted && target.value ? Number(target.value) : target.value);
-  return html`<input type=${counted ? "number" : "date"} value=${shown ?? ""} onChange=${change} ...${rest} />`;
-}
-
-function Period({ timeline, question, edit }) {
-  const { window, horizon } = question;
-  const turn = (to) => edit({ window: null, assume: null, horizon: to === "future" ? usualHorizon(timeline) : null });
+export function Window({ window, onWindow }) {
+  const { timeline } = useCurrent().catalog;
   const end = (side, label, usual) =>
     html`<${Field} label=${label}>
-      <${TimeInput} timeline=${timeline} value=${window?.[side] ?? usual} onTime=${(time) => edit({ window: edited(window, { [side]: time }) })} />
+      <${TimeInput} timeline=${timeline} isEnd=${side === "end"} value=${window?.[side] ?? usual} onTime=${(time) => onWindow(edited(window, { [side]: time }))} />
     <//>`;
-  const ahead = ({ target: { value } }) => edit({ horizon: Number(value) || value.trim() || usualHorizon(timeline) });
-  return html`<div class="stack"><${Segments} label=${t("Period")} options=${[["past", t("Looking back")], ["future", t("Looking ahead")]]} value=${horizon ? "future" : "past"} onPick=${turn} />
-    ${horizon
-      ? html`<${Field} label=${t("Steps ahead (one step is {step})", timeline)}><input value=${horizon} onChange=${ahead} /><//>`
-      : html`<div class="pair">${end("start", t("From"), timeline.first)}${end("end", t("To"), timeline.last)}</div>`}</div>`;
+  return html`<div class=${hasHours(timeline) ? "stack snug" : "pair"}>${end("start", t("From"), timeline.first)}${end("end", t("To"), timeline.last)}</div>`;
 }
 
-function Filter({ name, levels, test, onPick }) {
-  const only = [test].flat().length === 1 && typeof [test].flat()[0] !== "object";
-  const given = only ? [] : [[test, filterText([name, test])]];
-  const options = [[undefined, t("All")], ...given, ...levels];
-  return html`<${Field} label=${name}><${Select} options=${options} value=${test} onPick=${onPick} /><//>`;
+export function Horizon({ request, edit }) {
+  const { timeline } = useCurrent().catalog;
+  return html`<${Field} label=${t("Steps ahead (one step is {step})", timeline)}>
+    <${Input} value=${request.horizon} onText=${(text) => edit({ horizon: valueOf(text) || usualHorizon(timeline) })} />
+  <//>`;
 }
 
-export function Filters({ catalog, where, onWhere }) {
-  const filter = (name) =>
-    html`<${Filter} key=${name} name=${name} levels=${catalog.columns[name].levels} test=${where?.[name]} onPick=${(level) => onWhere(edited(where, { [name]: level }))} />`;
+/** The future's levers and conditions. A list or a table of them is shown among the request's parts. */
+function Premises({ request: { assume, outlook }, edit }) {
+  const { spec, columns } = useCurrent().catalog;
+  const premise = (name) => {
+    const set = (value) => edit({ assume: edited(assume, { [name]: value }) });
+    const { levels } = columns[name];
+    return html`<${Field} label=${name}>
+      ${levels.length ? html`<${Select} options=${[[null, t("Automatic")], ...levels]} value=${assume?.[name]} onPick=${set} />` : html`<${NumberInput} placeholder=${t("Automatic")} value=${assume?.[name]} onNumber=${set} />`}
+    <//>`;
+  };
+  const single = named(spec, "lever", "condition").filter((name) => columns[name] && !Array.isArray(assume?.[name]));
+  return html`<details>
+    <summary>${t("Assume")}</summary>
+    <div class="stack snug">
+      <${Field} label=${t("Levers follow")}><${Select} options=${outlooks()} value=${outlook} onPick=${(next) => edit({ outlook: next })} /><//>
+      ${!Array.isArray(assume) && html`<div class="pair">${single.map(premise)}</div>`}
+    </div>
+  </details>`;
+}
+
+function Period({ request, edit }) {
+  const { timeline } = useCurrent().catalog;
+  const turn = (to) => edit({ window: null, assume: null, outlook: null, horizon: to === "future" ? usualHorizon(timeline) : null });
+  const ways = [["past", t("Looking back")], ["future", t("Looking ahead")]];
+  return html`<div class="stack">
+    <${Segments} label=${t("Period")} options=${ways} value=${request.horizon ? "future" : "past"} onPick=${turn} />
+    ${request.horizon
+      ? html`<${Horizon} ...${{ request, edit }} /><${Premises} ...${{ request, edit }} />`
+      : html`<${Window} window=${request.window} onWindow=${(window) => edit({ window })} />`}
+  </div>`;
+}
+
+export function Filters({ where, onWhere }) {
+  const { catalog } = useCurrent();
+  function filter(name) {
+    const test = where?.[name];
+    const value = Array.isArray(test) && test.length === 1 ? test[0] : test;
+    const pick = (level) => onWhere(edited(where, { [name]: level }));
+    return html`<${Field} key=${name} label=${name}>
+      <${Select} options=${[[null, t("All")], ...catalog.columns[name].levels]} value=${value} describe=${(given) => filterText([name, given])} onPick=${pick} />
+    <//>`;
+  }
   const names = groupings(catalog);
   return names.length > 0 && html`<div class="pair">${names.map(filter)}</div>`;
 }
 
-/** `edit` takes the fields that change. */
-export function Scope({ catalog, question, edit }) {
-  const outcomes = named(catalog.spec, "outcome");
-  const aggregates = [[undefined, t("Its usual way")], ["sum", t("Total")], ["mean", t("Average")]];
+export function Outcome({ request, edit, aggregates = [null, "sum", "mean"] }) {
+  const outcomes = named(useCurrent().catalog.spec, "outcome");
+  const ways = aggregates.map((aggregate) => [aggregate, aggregateText(aggregate) ?? t("Its usual way")]);
   return html`<div class="pair">
-      <${Field} label=${t("Outcome")}>
-        <${Select} options=${outcomes} value=${question.outcome} onPick=${(outcome) => edit({ outcome, aggregate: null })} />
-      <//>
-      <${Field} label=${t("Measured as")}>
-        <${Select} options=${aggregates} value=${question.aggregate} onPick=${(aggregate) => edit({ aggregate })} />
-      <//>
-    </div>
-    ${catalog.timeline && html`<${Period} timeline=${catalog.timeline} ...${{ question, edit }} />`}
-    <${Filters} catalog=${catalog} where=${question.where} onWhere=${(where) => edit({ where })} />`;
+    <${Field} label=${t("Outcome")}>
+      <${Select} options=${outcomes} value=${request.outcome} onPick=${(outcome) => edit({ outcome, ...(aggregates.includes(null) && { aggregate: null }) })} />
+    <//>
+    <${Field} label=${t("Measured as")}>
+      <${Select} options=${ways} value=${request.aggregate} describe=${aggregateText} onPick=${(aggregate) => edit({ aggregate })} />
+    <//>
+  </div>`;
+}
+
+/** `period` is "any", "past" or "none". */
+export function Scope({ request, edit, aggregates, period = "any" }) {
+  const { timeline } = useCurrent().catalog;
+  return html`<${Outcome} ...${{ request, edit, aggregates }} />
+    ${timeline && period === "any" && html`<${Period} ...${{ request, edit }} />`}
+    ${timeline && period === "past" && html`<${Window} window=${request.window} onWindow=${(window) => edit({ window })} />`}
+    <${Filters} where=${request.where} onWhere=${(where) => edit({ where })} />`;
 }

@@ -1,8 +1,10 @@
 // Empty, loading and failed states.
 
+import { useCurrent } from "../lib/current.js";
 import { share } from "../lib/format.js";
 import { html } from "../lib/html.js";
 import { t } from "../lib/i18n.js";
+import { inScreenTerms, refusalText } from "../lib/messages.js";
 import { Icon } from "./icon.js";
 
 export const Loading = ({ children }) =>
@@ -28,26 +30,38 @@ function headline({ code, status }) {
     job_failed: t("The model could not be fitted"),
     overloaded: t("The service is busy"),
     unauthorized: t("That key is not valid"),
+    drift: t("These rows look unlike the stored ones"),
+    file_changed: t("The file has changed since you chose it"),
+    not_found: t("That was not found"),
+    sign_on_failed: t("Signing in did not work"),
     forbidden: t("Your key may not do that"),
   };
+  if (status === 412) return t("Someone else got there first");
   return byCode[code] ?? (status < 500 ? t("That cannot be used as it is") : t("Something went wrong"));
 }
 
-/** Shows nothing without an error. `children` are ways to mend it. */
-export const Failure = ({ error, retry, children }) =>
-  error &&
-  html`<div class="notice bad" role="alert">
-    <${Icon} name="warning" />
-    <div>
-      <strong>${headline(error)}</strong>
-      <p>${error.message}</p>
-      ${error.status >= 500 && html`<p class="small">${t("Trace")} ${error.trace_id}</p>`}
-      <div class="row">
-        ${children}
-        ${retry && error.status !== 422 && html`<button onClick=${retry}>${t("Try again")}</button>`}
-      </div>
-    </div>
+/** One of the service's messages, in the terms of the screen. */
+export const Message = ({ text }) => inScreenTerms(text, useCurrent().columns);
+
+export const Notice = ({ kind = "caution", title, children, ...rest }) =>
+  html`<div class="notice ${kind}" ...${rest}>
+    <${Icon} name=${kind === "good" ? "done" : "warning"} />
+    <div>${title && html`<strong>${title}</strong>`}${children}</div>
   </div>`;
+
+/** Shows nothing without an error. `children` are ways to mend it. */
+export function Failure({ error, retry, children }) {
+  const { columns } = useCurrent();
+  if (!error) return null;
+  return html`<${Notice} kind="bad" role="alert" title=${headline(error)}>
+    <p>${refusalText(error, columns)}</p>
+    ${error.status >= 500 && error.trace_id && html`<p class="small">${t("Trace")} ${error.trace_id}</p>`}
+    <div class="row">
+      ${children}
+      ${retry && ![404, 422].includes(error.status) && html`<button type="button" onClick=${retry}>${t("Try again")}</button>`}
+    </div>
+  <//>`;
+}
 
 /** `children(value)` once a `useLoaded` has its value. */
 export function Loaded({ state, children }) {
@@ -60,5 +74,9 @@ export function JobProgress({ job }) {
   return html`<div class="job" role="status">
     <div class="row spread"><span>${stage}</span><span>${share(job?.progress ?? 0)}</span></div>
     <progress value=${job?.progress ?? 0} aria-label=${stage} />
+    ${job?.unreachable && html`<p class="hint">${t("The connection was lost. The fit goes on, and this page keeps trying.")}</p>`}
   </div>`;
 }
+
+/** Over figures that a newer request is about to replace. */
+export const Updating = () => html`<p class="updating" role="status"><span class="spinner" />${t("Updating…")}</p>`;

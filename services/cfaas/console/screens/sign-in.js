@@ -1,27 +1,14 @@
-// The first screen. The operator's key leads on to making a workspace, which has a key of its own.
+// The first screen. The operator's key leads on to the workspaces, which have keys of their own.
 
 import { api, Refusal } from "../lib/api.js";
 import { submitting, useAction } from "../lib/hooks.js";
 import { html, useState } from "../lib/html.js";
 import { t } from "../lib/i18n.js";
-import { Field, Secret } from "../parts/controls.js";
-import { Failure } from "../parts/states.js";
-
-function NewWorkspace({ operatorKey, onKey }) {
-  const made = useAction();
-  const create = ({ name }) => made.run(() => api.call("POST", "tenants", { name }, operatorKey));
-  if (made.value)
-    return html`<div class="stack">
-      <${Secret} value=${made.value.api_key} />
-      <button class="primary" onClick=${() => onKey(made.value.api_key)}>${t("Continue")}</button>
-    </div>`;
-  return html`<form class="stack" onSubmit=${submitting(create)}>
-    <p>${t("That is the operator's key. Make a workspace for your team's data, and it gets a key of its own.")}</p>
-    <${Field} label=${t("Workspace name")}><input name="name" required maxlength="200" /><//>
-    <${Failure} error=${made.error} />
-    <button class="primary" disabled=${made.busy}>${t("Create the workspace")}</button>
-  </form>`;
-}
+import { session } from "../lib/session.js";
+import { Check, Field } from "../parts/inputs.js";
+import { Failure, Notice } from "../parts/states.js";
+import { Operator } from "./operator.js";
+import { SingleSignOn } from "./single-sign-on.js";
 
 const Illustration = () =>
   html`<svg class="illustration" viewBox="0 0 420 170" aria-hidden="true">
@@ -31,15 +18,15 @@ const Illustration = () =>
     <circle cx="150" cy="118" r="6" />
   </svg>`;
 
-export function SignIn({ languages, onKey }) {
+export function SignIn({ languages }) {
   const check = useAction();
   const [remember, setRemember] = useState(false);
-  const enter = (key) => onKey(key, remember);
+  const enter = (key) => session.begin(key, remember);
   async function identify(key) {
     if (!/^[ -~]+$/.test(key))
       throw new Refusal({ code: "unauthorized", detail: t("A key has only Latin letters, digits and signs.") });
     try {
-      await api.call("GET", "usage", undefined, key);
+      await api.get("usage", {}, { key });
       enter(key);
     } catch (error) {
       if (error.status === 403) return { operatorKey: key };
@@ -57,16 +44,15 @@ export function SignIn({ languages, onKey }) {
     </section>
     <section class="door">
       <div class="row spread"><h2>${t("Sign in")}</h2>${languages}</div>
+      ${!check.value && html`<${SingleSignOn} remember=${remember} />`}
       ${check.value
-        ? html`<${NewWorkspace} ...${check.value} onKey=${enter} />`
-        : html`<form class="stack" onSubmit=${submitting(({ key }) => check.run(() => identify(key.trim())))}>
+        ? html`<${Operator} ...${check.value} onKey=${enter} />`
+        : html`<form class="stack" onSubmit=${submitting(({ key }) => check.run(() => identify(key ?? "")))}>
             <${Field} label=${t("API key")}>
               <input name="key" type="password" required autofocus autocomplete="current-password" />
             <//>
-            <label class="check">
-              <input type="checkbox" checked=${remember} onChange=${() => setRemember(!remember)} />
-              ${t("Stay signed in on this device")}
-            </label>
+            <${Check} checked=${remember} onCheck=${setRemember}>${t("Stay signed in on this device")}<//>
+            ${session.refused && !check.error && html`<${Notice} role="status">${t("Your key is no longer valid. Sign in again.")}<//>`}
             <${Failure} error=${check.error} />
             <button class="primary" disabled=${check.busy}>${t("Sign in")}</button>
             <p class="hint">${t("Ask your administrator for a key. If you started this server, use the one in admin.key in its data folder.")}</p>

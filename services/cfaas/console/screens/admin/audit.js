@@ -1,77 +1,70 @@
-// The audit trail, newest first, a page at a time.
+// The audit trail, newest first, a page at a time. The address has the search, the pages and the open entry.
 
+import { amend, useAddress } from "../../lib/address.js";
 import { api } from "../../lib/api.js";
+import { useCurrent } from "../../lib/current.js";
+import { download } from "../../lib/exports.js";
 import { amount, clock } from "../../lib/format.js";
-import { useLoaded } from "../../lib/hooks.js";
-import { html, useState } from "../../lib/html.js";
+import { useAction, useLoaded } from "../../lib/hooks.js";
+import { html } from "../../lib/html.js";
 import { t } from "../../lib/i18n.js";
-import { edited } from "../../lib/questions.js";
-import { Card, Dialog, Select, Table } from "../../parts/controls.js";
-import { Loaded } from "../../parts/states.js";
+import { edited } from "../../lib/values.js";
+import { Card } from "../../parts/controls.js";
+import { Field, Input, Select } from "../../parts/inputs.js";
+import { Failure, Loaded, Updating } from "../../parts/states.js";
+import { Table } from "../../parts/table.js";
+import { AuditEntry, kindText, kindTexts, whoOf } from "./audit-entry.js";
 
-const PAGE = 10;
+const PAGE = 15;
 
-function kindText(kind) {
-  const texts = {
-    counterfactual: t("Asked a question"),
-    exploration: t("Explored the levers"),
-    sweep: t("Drew a response curve"),
-    optimization: t("Sought a goal"),
-    refusal: t("Was refused"),
-    "context.created": t("Created a context"),
-    "context.changed": t("Changed a context"),
-    "context.deleted": t("Deleted a context"),
-    "table.stored": t("Uploaded a table"),
-    "model.published": t("Fitted a model"),
-    "rows.erased": t("Erased rows"),
-    "anchor.declared": t("Declared an event"),
-    "anchor.corrected": t("Changed an event"),
-    "anchor.rolled_back": t("Rolled an event back"),
-    "anchor.rated": t("Rated an event"),
-    "anchors.learned": t("Updated memory"),
-    "anchors.stale": t("Marked events as stale"),
-    "model.unreadable": t("Began to refit an old or damaged model"),
-    "anchor.deleted": t("Deleted an event"),
-    "key.created": t("Created a key"),
-    "key.revoked": t("Revoked a key"),
-    "tenant.created": t("Created the workspace"),
-    "tenant.changed": t("Changed the workspace"),
-  };
-  return texts[kind] ?? kind;
+/** The days of a search are the reader's own. */
+const queryOf = ({ since, until, ...rest }) =>
+  edited(rest, { since: since && new Date(`${since}T00:00`).toISOString(), until: until && new Date(`${until}T23:59:59.999`).toISOString() });
+
+function Search({ find, people }) {
+  const { contexts } = useCurrent();
+  const set = (field) => (value) => amend({ find: edited(find, { [field]: value }), pages: null });
+  const choice = (field, label, options) => html`<${Field} label=${label}><${Select} options=${[[null, t("All")], ...options]} value=${find[field]} onPick=${set(field)} /><//>`;
+  const day = (field, label) => html`<${Field} label=${label}><${Input} type="date" max="9999-12-31" value=${find[field]} onText=${(text) => text.startsWith("0") || set(field)(text)} /><//>`;
+  return html`<div class="inline" role="search">
+    <${Field} label=${t("Who")}>
+      <${Input} type="search" list="people" placeholder=${t("A whole name")} value=${find.person} onText=${(text) => set("person")(text.trim())} />
+      <datalist id="people">${people.map((name) => html`<option value=${name} />`)}</datalist>
+    <//>
+    ${choice("kind", t("What"), Object.entries(kindTexts()))}
+    ${choice("context", t("Context"), contexts.value.map(({ name }) => name))}
+    ${day("since", t("From"))}${day("until", t("To"))}
+  </div>`;
 }
 
-export function Audit({ keys = [], contexts }) {
-  const [context, setContext] = useState(null);
-  const [cursors, setCursors] = useState([]);
-  const [opened, open] = useState(null);
-  const query = edited({ context, cursor: cursors.at(-1), order: "newest", limit: PAGE });
-  const page = useLoaded(() => api.get("audit", query), [query, keys.length]);
-  const others = { system: t("The service"), operator: t("The operator") };
+export function Audit({ keys = [], people = [] }) {
+  const { find = {}, pages = [], entry } = useAddress();
+  const query = queryOf(find);
+  const page = useLoaded(() => api.get("audit", { ...query, cursor: pages.at(-1), limit: PAGE }), [query, pages, keys.length]);
+  const exporting = useAction();
+  const save = () => exporting.run(async () => download([t("Audit trail")], "csv", await api.file("GET", "audit", { query, headers: { Accept: "text/csv" } })));
   const columns = [
     [t("When"), ({ at }) => clock(at), "whole"],
-    [t("Who"), ({ key_id }) => keys.find(({ id }) => id === key_id)?.name ?? others[key_id] ?? key_id, "whole"],
-    [t("What"), (entry) => html`<button class="quiet" onClick=${() => open(entry)}>${kindText(entry.kind)}</button>`],
-    [t("Context"), (entry) => entry.context, "whole"],
+    [t("Who"), whoOf],
+    [t("What"), ({ id, kind }) => html`<button class="quiet" onClick=${() => amend({ entry: id })}>${kindText(kind)}</button>`],
+    [t("Question"), ({ question }) => question, "long"],
+    [t("Context"), ({ context }) => context],
     [t("Cost"), ({ charged }) => amount(charged || null), "number"],
   ];
-  function filter(name) {
-    setContext(name);
-    setCursors([]);
-  }
-  const options = [[null, t("All contexts")], ...contexts.map(({ name }) => name)];
-  return html`<${Card} title=${t("Audit trail")} tools=${html`<div><${Select} label=${t("Context")} options=${options} value=${context} onPick=${filter} /></div>`}>
+  const opened = page.value?.items.find(({ id }) => id === entry);
+  const tools = html`<button disabled=${exporting.busy} onClick=${save}>${t("Download CSV")}</button>`;
+  return html`<${Card} title=${t("Audit trail")} tools=${tools} aria-label=${t("Audit trail")} aria-busy=${page.busy}>
+    <${Failure} error=${exporting.error} />
+    <${Search} find=${find} people=${[...new Set([...keys, ...people].map(({ name }) => name))]} />
+    ${page.busy && page.value && html`<${Updating} />`}
     <${Loaded} state=${page}>
       ${({ items, next_cursor }) =>
-        html`<${Table} label=${t("Audit trail")} columns=${columns} rows=${items} />
+        html`${items.length ? html`<${Table} label=${t("Audit trail")} columns=${columns} rows=${items} />` : html`<p class="hint">${t("Nothing matches.")}</p>`}
           <div class="row end">
-            <button disabled=${!cursors.length} onClick=${() => setCursors(cursors.slice(0, -1))}>${t("Newer")}</button>
-            <button disabled=${!next_cursor} onClick=${() => setCursors([...new Set([...cursors, next_cursor])])}>${t("Older")}</button>
+            <button disabled=${page.busy || !pages.length} onClick=${() => amend({ pages: pages.slice(0, -1) })}>${t("Newer")}</button>
+            <button disabled=${page.busy || !next_cursor} onClick=${() => amend({ pages: [...pages, next_cursor] })}>${t("Older")}</button>
           </div>`}
     <//>
-    ${opened &&
-    html`<${Dialog} title=${kindText(opened.kind)} onClose=${() => open(null)}>
-      ${opened.erased && html`<p class="notice caution">${t("Its contents have been erased.")}</p>`}
-      <textarea class="code" readonly rows="18" aria-label=${t("Audit trail")} value=${JSON.stringify(opened, null, 2)} />
-    <//>`}
+    ${opened && html`<${AuditEntry} entry=${opened} onClose=${() => amend({ entry: null })} />`}
   <//>`;
 }

@@ -1,52 +1,60 @@
-// A sweep of one lever: the outcome at each of its levels.
+// Response curve: a sweep of one lever.
 
-import { tidy } from "../../lib/format.js";
-import { useLoaded } from "../../lib/hooks.js";
-import { html, useState } from "../../lib/html.js";
-import { language, t } from "../../lib/i18n.js";
-import { ask, levelText } from "../../lib/questions.js";
-import { band, Chart, COLOURS, labelAxis, line, valueAxis } from "../../parts/chart.js";
-import { Card, Field, Select } from "../../parts/controls.js";
-import { Loaded } from "../../parts/states.js";
-import { baselineName, Warnings } from "../../parts/verdict.js";
+import { useCurrent } from "../../lib/current.js";
+import { placesFor } from "../../lib/format.js";
+import { html } from "../../lib/html.js";
+import { t } from "../../lib/i18n.js";
+import { changesOf } from "../../lib/phrases.js";
+import { useReply, useRequest } from "../../lib/replies.js";
+import { post } from "../../lib/requests.js";
+import { named } from "../../lib/spec.js";
+import { Card } from "../../parts/controls.js";
+import { Field, NumberInput, Select } from "../../parts/inputs.js";
+import { LiveBench, NoLevers, ScopeCard } from "../bench.js";
 
 const POINTS = 13;
 
-const spaced = (low, high) => Array.from({ length: POINTS }, (_, index) => tidy(low + ((high - low) * index) / (POINTS - 1)));
-
-function Response({ lever, values, scenarios, ordered }) {
-  const [first] = scenarios;
-  const ends = scenarios.map(({ baseline, interval }) => interval?.map((end) => baseline + end));
-  const range = t("Likely range (95%)");
-  const datasets = [
-    line(t("What if"), scenarios.map((answer) => answer.intervention), COLOURS.accent, { pointRadius: ordered ? 3 : 6, showLine: ordered }),
-    line(baselineName(first), scenarios.map((answer) => answer.baseline), COLOURS.plain, { borderDash: [5, 5], borderWidth: 1.5, pointRadius: 0 }),
-    ...(ordered ? band(range, ends, COLOURS.accent) : [{ ...band(range, ends, COLOURS.accent)[0], type: "bar", data: ends, maxBarThickness: 28 }]),
-  ];
-  const scales = { x: labelAxis(lever), y: { ...valueAxis([first.outcome, first.unit].filter(Boolean).join(", ")), beginAtZero: false } };
-  const warnings = new Map(scenarios.flatMap((answer) => answer.warnings).map((warning) => [warning.detail, warning]));
-  return html`<${Chart} key=${ordered} height="21rem" label=${t("{outcome} at each level of {lever}", { ...first, lever })} labels=${values.map(levelText)} ...${{ datasets, scales }} />
-    <${Warnings} answer=${{ warnings: [...warnings.values()] }} />`;
+function spaced(low, high) {
+  const between = (at) => Number((low + ((high - low) * at) / (POINTS - 1)).toFixed(placesFor([Math.min(low, high), Math.max(low, high)])));
+  return [low, ...Array.from({ length: POINTS - 2 }, (_, at) => between(at + 1)), high];
 }
 
-export function Curve({ context, catalog, scope, levers }) {
-  const [{ lever, ...span }, choose] = useState({ lever: levers[0] });
-  const column = { ...catalog.columns[lever], ...span };
-  const ordered = column.kind === "number";
-  const values = ordered ? spaced(column.low, column.high) : column.levels;
-  const reply = useLoaded(async () => {
-    const { scenarios } = await ask(context, { ...scope, grid: { [lever]: values } }, "sweeps");
-    return { lever, values, scenarios, ordered };
-  }, [scope, lever, values, language]);
-  const end = (side, label) => {
-    const change = ({ target }) => target.value && choose({ lever, ...span, [side]: target.valueAsNumber });
-    return html`<${Field} label=${label}><input type="number" step="any" value=${column[side]} onChange=${change} /><//>`;
-  };
-  return html`<${Card} title=${t("{outcome} at each level of {lever}", { ...scope, lever })}>
-    <div class="inline tabs">
-      <${Field} label=${t("Lever")}><${Select} options=${levers} value=${lever} onPick=${(next) => choose({ lever: next })} /><//>
-      ${ordered && [end("low", t("From")), end("high", t("To"))]}
-    </div>
-    <${Loaded} state=${reply}>${(value) => html`<${Response} ...${value} />`}<//>
+/** A sweep is refused whole, at no charge, for a level that breaks a rule. That level is then left out. */
+async function sweepAllowed(context, kind, request, refused = []) {
+  try {
+    return { ...(await post(context, kind, request)), refused };
+  } catch (error) {
+    const [[lever, levels], another] = Object.entries(request.grid);
+    const place = error.scenario ?? error.errors?.[0].pointer.match(/^\/grid\/[^/]+\/(\d+)/)?.[1];
+    if (error.code !== "constraint_violated" || place === undefined || another) throw error;
+    // The reason follows the scenario's number and JSON, which mean nothing on the screen.
+    const detail = error.message.replace(/^.*\}[.。] ?/, "");
+    if (levels.length === 1) throw Object.assign(error, { message: detail });
+    return sweepAllowed(context, kind, { ...request, grid: { [lever]: levels.toSpliced(place, 1) } }, [...refused, { detail }]);
+  }
+}
+
+function Swept({ levers }) {
+  const { columns } = useCurrent().catalog;
+  const gridOf = (name, { low, high, levels } = columns[name]) => ({ [name]: levels.length ? levels : spaced(low, high) });
+  const [request, edit] = useRequest({ grid: gridOf(levers[0]) });
+  const reply = useReply("sweep", request, sweepAllowed);
+  const [[lever, levels]] = Object.entries(request.grid);
+  const [low, high] = [levels[0], levels.at(-1)].map((changes) => changesOf(changes)[0].set);
+  const end = (label, value, span) =>
+    html`<${Field} label=${label}><${NumberInput} value=${value} onNumber=${(next) => next !== null && edit({ grid: { [lever]: span(next) } })} /><//>`;
+  return html`<${LiveBench} kind="sweep" ...${{ request, edit, reply }}>
+    <${Card} title=${t("Levels to try")}>
+      <${Field} label=${t("Lever")}><${Select} options=${levers} value=${lever} onPick=${(next) => edit({ grid: gridOf(next) })} /><//>
+      ${columns[lever].kind === "number" && Number.isFinite(low + high) &&
+      html`<div class="pair">${end(t("Lowest"), low, (next) => spaced(next, high))}${end(t("Highest"), high, (next) => spaced(low, next))}</div>`}
+    <//>
+    <${ScopeCard} ...${{ request, edit }} />
   <//>`;
+}
+
+export function Curve() {
+  const { spec, columns } = useCurrent().catalog;
+  const levers = named(spec, "lever").filter((name) => columns[name]);
+  return levers.length ? html`<${Swept} levers=${levers} />` : html`<${NoLevers} />`;
 }

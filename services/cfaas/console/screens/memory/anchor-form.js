@@ -1,13 +1,18 @@
-// Declare an anchor, or change one.
+// Declare an anchor, or change one. The address holds the anchor's `id`, and what was changed so far.
 
+import { amend, here, useAddress } from "../../lib/address.js";
 import { api, inContext } from "../../lib/api.js";
+import { useCurrent } from "../../lib/current.js";
 import { share } from "../../lib/format.js";
 import { submitting, useAction } from "../../lib/hooks.js";
-import { html, useState } from "../../lib/html.js";
+import { html } from "../../lib/html.js";
 import { t } from "../../lib/i18n.js";
-import { edited } from "../../lib/questions.js";
-import { Dialog, Field, Select } from "../../parts/controls.js";
-import { Filters, TimeInput } from "../../parts/scope.js";
+import { learnedOutcomes } from "../../lib/spec.js";
+import { hasHours } from "../../lib/timeline.js";
+import { edited, isEmpty } from "../../lib/values.js";
+import { Dialog } from "../../parts/controls.js";
+import { Field, Input, naming, Select, TimeInput } from "../../parts/inputs.js";
+import { Filters } from "../../parts/scope.js";
 import { Failure } from "../../parts/states.js";
 
 const shapes = () => [
@@ -18,33 +23,46 @@ const shapes = () => [
   ["ramp", t("It built up gradually")],
 ];
 
-export function AnchorForm({ anchor, path, context, catalog, written, onClose }) {
+export function AnchorForm() {
+  const { context, catalog, events, refresh } = useCurrent();
   // Only what the person changes is sent, so a new weight or name starts no refit.
-  const [changes, setChanges] = useState({});
+  const { id, ...changes } = useAddress().form;
   const saving = useAction();
+  const anchor = events?.find((event) => event.id === id);
+  if (id && !anchor) return null;
+  const { timeline, spec } = catalog;
   const now = { ...anchor, ...changes };
-  const set = (field) => (value) => setChanges({ ...changes, [field]: value === "" ? null : value });
-  const text = (field) => ({ value: now[field] ?? "", onInput: ({ target }) => set(field)(target.value) });
-  const send = () => (anchor ? api.patch(path, changes) : api.post(inContext(context, "anchors"), edited(changes)));
-  const save = () => (Object.keys(changes).length ? saving.run(() => send().then(written).then(onClose)) : onClose());
-  return html`<${Dialog} title=${anchor ? t("Edit the event") : t("Declare an event")} onClose=${onClose}>
-    <form class="stack" onSubmit=${submitting(save)}>
+  const close = () => amend({ form: null }, { replace: true });
+  const set = (field) => (value) => amend({ form: { ...here().form, [field]: isEmpty(value) ? null : value } }, { replace: true });
+  const text = (field) => ({ value: now[field], onText: set(field) });
+  async function send() {
+    const fields = { ...changes, ...(changes.name && { name: changes.name.trim() }) };
+    await (anchor ? api.patch(inContext(context, "anchors", id), fields) : api.post(inContext(context, "anchors"), edited(fields)));
+    refresh();
+    close();
+  }
+  const outcomes = learnedOutcomes(spec);
+  return html`<${Dialog} title=${anchor ? t("Edit the event") : t("Declare an event")} onClose=${close}>
+    <form class="stack" onSubmit=${submitting(() => (isEmpty(changes) ? close() : saving.run(send)))}>
       <div class="pair">
-        <${Field} label=${t("Name")}><input required maxlength="200" ...${text("name")} /><//>
-        <${Field} label=${t("Kind of event")}><input placeholder=${t("storm, strike, launch…")} maxlength="200" ...${text("type")} /><//>
-        <${Field} label=${t("From")}><${TimeInput} required timeline=${catalog.timeline} value=${now.start} onTime=${set("start")} /><//>
-        <${Field} label=${t("To")}><${TimeInput} timeline=${catalog.timeline} value=${now.end} onTime=${set("end")} /><//>
+        <${Field} label=${t("Name")}><${Input} ...${naming()} ...${text("name")} /><//>
+        <${Field} label=${t("Kind of event")}><${Input} placeholder=${t("storm, strike, launch…")} maxlength="200" ...${text("type")} /><//>
+      </div>
+      <div class=${hasHours(timeline) ? "tiles" : "pair"}>
+        <${Field} label=${t("From")}><${TimeInput} required timeline=${timeline} value=${now.start} onTime=${set("start")} /><//>
+        <${Field} label=${t("To")}><${TimeInput} isEnd timeline=${timeline} value=${now.end} onTime=${set("end")} /><//>
       </div>
       <${Field} label=${t("How it played out")}><${Select} options=${shapes()} value=${now.shape} onPick=${set("shape")} /><//>
-      <${Filters} catalog=${catalog} where=${now.where} onWhere=${(where) => set("where")(Object.keys(where).length ? where : null)} />
-      <${Field} label=${t("Note")}><textarea rows="2" maxlength="1000" ...${text("note")} /><//>
+      ${outcomes.length > 1 && html`<${Field} label=${t("Outcome")}><${Select} options=${[[null, t("All")], ...outcomes]} value=${now.outcome} onPick=${set("outcome")} /><//>`}
+      <${Filters} where=${now.where} onWhere=${set("where")} />
+      <${Field} label=${t("Note")}><${Input} tag="textarea" rows="2" maxlength="1000" ...${text("note")} /><//>
       ${anchor &&
       html`<${Field} label=${t("Weight in forecasts: {weight}", { weight: share(now.weight) })}>
         <input type="range" min="0" max=${Math.max(2, anchor.weight)} step="0.05" value=${now.weight} onInput=${({ target }) => set("weight")(target.valueAsNumber)} />
       <//>`}
       <${Failure} error=${saving.error} />
       <div class="row end">
-        <button type="button" onClick=${onClose}>${t("Cancel")}</button>
+        <button type="button" onClick=${close}>${t("Cancel")}</button>
         <button class="primary" disabled=${saving.busy}>${t("Save")}</button>
       </div>
     </form>

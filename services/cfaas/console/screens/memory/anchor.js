@@ -1,20 +1,23 @@
 // One anchor, with all that can be done to it.
 
+import { amend, link, useAddress } from "../../lib/address.js";
 import { api, inContext } from "../../lib/api.js";
+import { useCurrent } from "../../lib/current.js";
+import { eventName, goesOn, undoing } from "../../lib/events.js";
 import { clock, moment, share, signed, withUnit } from "../../lib/format.js";
-import { link, useLoaded } from "../../lib/hooks.js";
-import { html, useState } from "../../lib/html.js";
+import { useAction, useLoaded } from "../../lib/hooks.js";
+import { html, useEffect, useRef } from "../../lib/html.js";
 import { t } from "../../lib/i18n.js";
-import { filterText, windowText } from "../../lib/questions.js";
+import { filterText, windowText } from "../../lib/phrases.js";
 import { ConfirmButton, Dialog } from "../../parts/controls.js";
-import { Loaded } from "../../parts/states.js";
-import { AnchorForm } from "./anchor-form.js";
+import { Failure, Loaded } from "../../parts/states.js";
 
-function badges({ origin, state, muted, pinned, weight, conflicts }) {
+function badges({ origin, state, muted, pinned, confirmed, weight, conflicts }) {
   const states = { superseded: t("Superseded"), archived: t("Archived"), stale: t("Stale") };
   return [
     origin === "declared" ? [t("Declared"), "accent"] : [t("Detected"), "amber"],
     state in states && [states[state]],
+    origin === "detected" && confirmed && [t("Confirmed"), "green"],
     pinned && [t("Pinned")],
     muted && [t("Muted")],
     weight !== 1 && [t("Weight {weight}", { weight: share(weight) })],
@@ -25,61 +28,68 @@ function badges({ origin, state, muted, pinned, weight, conflicts }) {
 }
 
 function facts(anchor, spec) {
-  const { start, end, shape, origin, confidence } = anchor;
-  const lasting = end === null ? shape !== "spike" : end !== start;
+  const { start, end, origin, confidence } = anchor;
   const effects = Object.entries(anchor.effects ?? {});
   return [
-    lasting ? windowText(anchor) : moment(start),
+    goesOn(anchor) || end ? windowText(anchor) : moment(start),
     ...Object.entries(anchor.where ?? {}).map(filterText),
     ...effects.map(([name, { size }]) => `${name} ${withUnit(signed(size), spec.variables[name]?.unit)}`),
     origin === "detected" && t("{confidence} confident", { confidence: share(confidence) }),
   ].filter(Boolean);
 }
 
-function History({ anchor, path, mayEdit, write, onClose }) {
-  const versions = useLoaded(() => api.all(`${path}/history`), [anchor.version]);
-  function restore(version) {
-    onClose();
-    write(() => api.post(`${path}/rollback`, { version }));
-  }
+/** A write to one anchor, whose failure is shown beside it. */
+export function useWrite(id) {
+  const { context, refresh } = useCurrent();
+  const action = useAction();
+  const write = (send) => action.run(() => send(inContext(context, "anchors", id)).then(refresh));
+  return { ...action, write, patch: (fields) => write((path) => api.patch(path, fields)) };
+}
+
+function History({ anchor }) {
+  const { context, mayEdit } = useCurrent();
+  const { write, error, busy } = useWrite(anchor.id);
+  const versions = useLoaded(() => api.all(inContext(context, "anchors", anchor.id, "history")), [anchor.version]);
+  const restore = (version) => write((path) => api.post(`${path}/rollback`, { version }));
   const entry = (old) =>
     html`<li class="row spread">
       <div class="stack snug">
-        <div class="row"><strong>${old.version}. ${old.name}</strong>${badges(old)}</div>
-        <p class="hint">${[clock(old.recorded_at), old.by, old.why].filter(Boolean).join(" · ")}</p>
+        <div class="row"><strong>${old.version}. ${eventName(old)}</strong>${badges(old)}</div>
+        <p class="hint">${[clock(old.recorded_at), old.by === "fit" ? t("The service") : old.person, old.why].filter(Boolean).join(" · ")}</p>
       </div>
-      ${mayEdit && old.version !== anchor.version && html`<button onClick=${() => restore(old.version)}>${t("Roll back to this")}</button>`}
+      ${mayEdit && old.version !== anchor.version && html`<button disabled=${busy} onClick=${() => restore(old.version)}>${t("Roll back to this")}</button>`}
     </li>`;
-  return html`<${Dialog} title=${t("History")} onClose=${onClose}>
-    <${Loaded} state=${versions}>
-      ${(all) => html`<ul class="list">${all.toSorted((one, other) => other.version - one.version).map(entry)}</ul>`}
-    <//>
+  return html`<${Dialog} title=${t("History")} onClose=${() => amend({ history: null })}>
+    <${Failure} error=${error} />
+    <${Loaded} state=${versions}>${(all) => html`<ul class="list">${all.toReversed().map(entry)}</ul>`}<//>
   <//>`;
 }
 
-export function Anchor({ anchor, ...shared }) {
-  const { context, catalog, outcome, mayEdit, write } = shared;
-  const [Open, setOpen] = useState(null);
-  const path = inContext(context, "anchors", anchor.id);
-  const toggle = (field, label) =>
-    html`<button class="quiet" onClick=${() => write(() => api.patch(path, { [field]: !anchor[field] }))}>${label}</button>`;
-  const opener = (dialog, label) => html`<button class="quiet" onClick=${() => setOpen(() => dialog)}>${label}</button>`;
-  const ahead = anchor.start > catalog.timeline.last;
-  const undone = { outcome, without: [anchor.id], ...(ahead && { horizon: catalog.timeline.max_horizon }) };
-  return html`<li class="anchor stack snug ${anchor.muted ? "muted" : ""}">
-    <div class="row"><h3 class="anchor-name">${anchor.name}</h3>${badges(anchor)}</div>
+/** `outcome` is the one to ask about, if the anchor has none of its own. */
+export function Anchor({ anchor, outcome }) {
+  const { context, catalog, mayEdit } = useCurrent();
+  const { event, history, as_of } = useAddress();
+  const { write, patch, error } = useWrite(anchor.id);
+  const [item, chosen, name] = [useRef(), event === anchor.id, eventName(anchor)];
+  useEffect(() => void (chosen && item.current.focus()), [chosen]);
+  const button = (label, onClick) => html`<button class="quiet" onClick=${onClick}>${label}</button>`;
+  return html`<li ref=${item} tabindex="-1" class="anchor stack snug ${anchor.muted ? "muted" : ""}" aria-current=${chosen || null}>
+    <div class="row"><h3 class="anchor-name">${name}</h3>${badges(anchor)}</div>
     <p class="hint">${facts(anchor, catalog.spec).join(" · ")}</p>
     ${anchor.note && html`<p>${anchor.note}</p>`}
     <div class="row tight actions">
-      ${anchor.state !== "superseded" && html`<a class="button quiet" href=${link("ask", context, undone)}>${t("What if this had not happened?")}</a>`}
+      ${anchor.state !== "superseded" && !as_of &&
+      html`<a class="button quiet" href=${link("ask", { context, q: undoing(anchor, catalog.timeline, outcome) })}>${t("What if this had not happened?")}</a>`}
       ${mayEdit && [
-        toggle("muted", anchor.muted ? t("Unmute") : t("Mute")),
-        toggle("pinned", anchor.pinned ? t("Unpin") : t("Pin")),
-        opener(AnchorForm, t("Edit")),
+        button(anchor.muted ? t("Unmute") : t("Mute"), () => patch({ muted: !anchor.muted })),
+        button(anchor.pinned ? t("Unpin") : t("Pin"), () => patch({ pinned: !anchor.pinned })),
+        button(t("Edit"), () => amend({ form: { id: anchor.id } })),
       ]}
-      ${opener(History, t("History"))}
-      ${mayEdit && html`<${ConfirmButton} label=${t("Delete")} title=${t("Delete {name}?", anchor)} detail=${t("It is erased for good, from stored answers too. To keep it out of forecasts only, mute it.")} onConfirm=${() => write(() => api.delete(path))} />`}
+      ${button(t("History"), () => amend({ history: anchor.id }))}
+      ${mayEdit &&
+      html`<${ConfirmButton} label=${t("Delete")} title=${t("Delete {name}?", { name })} detail=${t("It is erased for good, from stored answers too. To keep it out of forecasts only, mute it.")} onConfirm=${() => write(api.delete)} />`}
     </div>
-    ${Open && html`<${Open} ...${{ anchor, path }} ...${shared} onClose=${() => setOpen(null)} />`}
+    <${Failure} error=${error} />
+    ${history === anchor.id && html`<${History} anchor=${anchor} />`}
   </li>`;
 }

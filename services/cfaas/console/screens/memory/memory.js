@@ -1,82 +1,68 @@
-// Memory: the anchors over an outcome's history, with the digest and the health lights.
+// Memory: the events over an outcome's history, now or as of a date, with the digest to work through.
 
+import { amend, useAddress } from "../../lib/address.js";
 import { api, inContext } from "../../lib/api.js";
-import { useAction, useLoaded } from "../../lib/hooks.js";
+import { Provide, useCurrent } from "../../lib/current.js";
+import { useLoaded } from "../../lib/hooks.js";
 import { html, useState } from "../../lib/html.js";
 import { t } from "../../lib/i18n.js";
-import { mainOutcome, named } from "../../lib/questions.js";
-import { Card, Select } from "../../parts/controls.js";
+import { mainOutcome, named } from "../../lib/spec.js";
+import { Card } from "../../parts/controls.js";
 import { Icon } from "../../parts/icon.js";
-import { Empty, Failure, JobProgress, Loaded } from "../../parts/states.js";
+import { Select } from "../../parts/inputs.js";
+import { Empty, Failure, JobProgress, Loaded, Updating } from "../../parts/states.js";
+import { Unsuited } from "../bench.js";
+import { useJob } from "../start/fit.js";
 import { AnchorForm } from "./anchor-form.js";
 import { Anchor } from "./anchor.js";
-import { Digest, Health } from "./review.js";
+import { AsOf } from "./as-of.js";
+import { Digest } from "./digest.js";
 import { Timeline } from "./timeline.js";
 
 const PAGE = 20;
 
 const latestFirst = (one, other) => (one.start < other.start) - (one.start > other.start);
 
-function Anchors({ anchors, ...shared }) {
-  const [shown, setShown] = useState(PAGE);
+function Anchors({ anchors, outcome }) {
+  const { event } = useAddress();
+  const [pages, setPages] = useState(1);
+  const shown = Math.max(pages * PAGE, anchors.findIndex(({ id }) => id === event) + 1);
   if (!anchors.length)
     return html`<${Empty} icon="memory" title=${t("No events yet")}>
       <p>${t("Unusual stretches in your data appear here. You can also declare a strike, a storm or a launch yourself.")}</p>
     <//>`;
-  return html`<ul class="list">
-      ${anchors.slice(0, shown).map((anchor) => html`<${Anchor} key=${anchor.id} anchor=${anchor} ...${shared} />`)}
-    </ul>
-    ${anchors.length > shown && html`<button onClick=${() => setShown(shown + PAGE)}>${t("Show more")}</button>`}`;
+  return html`<ul class="list">${anchors.slice(0, shown).map((anchor) => html`<${Anchor} key=${anchor.id} ...${{ anchor, outcome }} />`)}</ul>
+    ${anchors.length > shown && html`<button onClick=${() => setPages(Math.floor(shown / PAGE) + 1)}>${t("Show more")}</button>`}`;
 }
 
-export function Memory({ context, catalog, mayEdit }) {
-  const [outcome, setOutcome] = useState(mainOutcome(catalog.spec));
-  const [declaring, setDeclaring] = useState(false);
-  const [job, setJob] = useState(null);
-  const [changes, setChanges] = useState(0);
-  const [fits, setFits] = useState(0);
-  const [writing, refit] = [useAction(), useAction()];
-  const anchors = useLoaded(() => api.all(inContext(context, "anchors")), [changes, fits]);
-  const digest = useLoaded(() => api.get(inContext(context, "digest")), [changes, fits]);
-  const health = useLoaded(() => api.get(inContext(context, "health")), [changes, fits]);
-  const series = useLoaded(() => api.get(inContext(context, "series"), { outcome }), [outcome, fits]);
-
-  /** Show a write's result at once, and again after any refit that it began. */
-  function written(reply) {
-    setChanges((count) => count + 1);
-    if (reply.job) refit.run(() => api.finish(reply.job, setJob).then(() => setFits((count) => count + 1)));
-  }
-  const write = (send) => writing.run(() => send().then(written));
-  const shared = { context, catalog, outcome, mayEdit, write, written };
+function Remembered() {
+  const { context, catalog, stored, refresh, mayEdit } = useCurrent();
+  const { outcome = mainOutcome(catalog.spec), as_of, form } = useAddress();
+  const { memory_version, model_version } = stored.status;
+  const fit = useJob(stored.job, refresh);
+  const anchors = useLoaded(() => api.all(inContext(context, "anchors"), { as_of }), [as_of, memory_version, model_version]);
+  const series = useLoaded(() => api.get(inContext(context, "series"), { outcome }), [outcome, model_version]);
   const listed = anchors.value?.toSorted(latestFirst);
 
-  const healthCard = html`<${Card} title=${t("Health")}>
-    <${Loaded} state=${health}>${(value) => html`<${Health} health=${value} />`}<//>
-  <//>`;
-  if (!catalog.timeline)
-    return html`<div class="halves">
-      <${Card}>
-        <${Empty} icon="memory" title=${t("Memory needs dates")}>
-          <p>${t("This table has no time column, so it has no events to remember.")}</p>
-        <//>
-      <//>
-      ${healthCard}
-    </div>`;
-  const outcomes = html`<div><${Select} label=${t("Outcome")} options=${named(catalog.spec, "outcome")} value=${outcome} onPick=${setOutcome} /></div>`;
-  const declare = mayEdit && html`<button class="primary" onClick=${() => setDeclaring(true)}><${Icon} name="plus" />${t("Declare an event")}</button>`;
-  return html`<${Card} title=${t("Timeline")} tools=${outcomes}>
+  const outcomes = html`<div><${Select} label=${t("Outcome")} options=${named(catalog.spec, "outcome")} value=${outcome} onPick=${(next) => amend({ outcome: next })} /></div>`;
+  const declare = mayEdit && !as_of && html`<button class="primary" onClick=${() => amend({ form: { name: "" } })}><${Icon} name="plus" />${t("Declare an event")}</button>`;
+  return html`<${Card} title=${t("Timeline")} hint=${t("Each point is the average of its rows, not their total.")} tools=${outcomes} aria-busy=${series.busy}>
+      ${series.busy && series.value && html`<${Updating} />`}
       <${Loaded} state=${series}>${(value) => html`<${Timeline} series=${value} anchors=${listed ?? []} />`}<//>
     <//>
     <div class="halves">
-      <${Card} title=${t("Events")} tools=${declare}>
-        ${refit.busy && html`<${JobProgress} job=${job} />`}
-        <${Failure} error=${writing.error ?? refit.error} />
-        <${Loaded} state=${anchors}>${() => html`<${Anchors} anchors=${listed} ...${shared} />`}<//>
+      <${Card} title=${t("Events")} tools=${declare} aria-busy=${anchors.busy || fit.busy}>
+        <${AsOf} then=${!anchors.busy && anchors.value} />
+        ${stored.job && html`<${JobProgress} job=${fit.state} />`}
+        <${Failure} error=${fit.error} />
+        <${Provide} mayEdit=${mayEdit && !as_of}><${Loaded} state=${anchors}>${() => html`<${Anchors} anchors=${listed} outcome=${outcome} />`}<//><//>
       <//>
-      <div class="stack">
-        <${Card} title=${t("Digest")}><${Loaded} state=${digest}>${(value) => html`<${Digest} digest=${value} />`}<//><//>
-        ${healthCard}
-      </div>
+      ${!as_of && html`<${Digest} />`}
     </div>
-    ${declaring && html`<${AnchorForm} ...${shared} onClose=${() => setDeclaring(false)} />`}`;
+    ${form && mayEdit && html`<${AnchorForm} />`}`;
+}
+
+export function Memory() {
+  if (useCurrent().catalog.timeline) return html`<${Remembered} />`;
+  return html`<${Unsuited} icon="memory" title=${t("Memory needs dates")}>${t("This table has no time column, so it has no events to remember.")}<//>`;
 }

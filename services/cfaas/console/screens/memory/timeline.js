@@ -1,5 +1,6 @@
 // An outcome's history, with a band and a name for each anchor.
 
+import { eventName } from "../../lib/events.js";
 import { moment } from "../../lib/format.js";
 import { html } from "../../lib/html.js";
 import { t } from "../../lib/i18n.js";
@@ -8,10 +9,12 @@ import { Chart, COLOURS, faint, labelAxis, line, valueAxis } from "../../parts/c
 const [LANES, LANE_HEIGHT, LONGEST_NAME] = [2, 16, 24];
 
 /** The first and last of `times` that an anchor covers, or null if it is still to come. */
-function covered({ start, end }, times) {
+function covered({ start, end, shape, reversed_on }, times) {
   const first = times.findLastIndex((time) => time <= start);
   if (first === times.length - 1 && times[first] < start) return null;
-  const last = times.findLastIndex((time) => time <= (end ?? start));
+  const until = end ?? reversed_on ?? (["shift", "ramp"].includes(shape) ? times.at(-1) : start);
+  // A date covers its hours.
+  const last = times.findLastIndex((time) => time <= until || time.startsWith?.(until));
   return [Math.max(first, 0), Math.max(last, 0)];
 }
 
@@ -45,11 +48,11 @@ export function Timeline({ series: { outcome, unit, points }, anchors }) {
   const spans = anchors
     .filter(({ state }) => state !== "superseded")
     .toReversed()
-    .map((anchor) => ({ name: anchor.name, colour: anchor.muted ? COLOURS.plain : COLOURS.warm, span: covered(anchor, times) }))
+    .map((anchor) => ({ name: eventName(anchor), colour: anchor.muted ? COLOURS.plain : COLOURS.warm, span: covered(anchor, times) }))
     .filter(({ span }) => span);
   const datasets = [line(t("What happened"), points.map(({ recorded }) => recorded), COLOURS.accent, { borderWidth: 1.5 })];
   if (points.some(({ recorded, fitted }) => recorded !== fitted))
     datasets.push(line(t("What the model expects"), points.map(({ fitted }) => fitted), COLOURS.plain, { borderWidth: 1, borderDash: [4, 3] }));
   const layout = { padding: { top: LANES * LANE_HEIGHT } };
-  return html`<${Chart} label=${t("{outcome} over time", { outcome })} labels=${times.map(moment)} scales=${{ x: labelAxis(), y: valueAxis(unit) }} plugins=${[marks]} ...${{ datasets, spans, layout }} />`;
+  return html`<${Chart} label=${t("{outcome} over time", { outcome })} labels=${times.map(moment)} scales=${{ x: labelAxis(), y: valueAxis([t("Average of a row"), unit].filter(Boolean).join(", ")) }} plugins=${[marks]} ...${{ datasets, spans, layout }} />`;
 }

@@ -1,84 +1,77 @@
-// Step two: confirm what each column means.
+// Step two: confirm what each column means, and send the table.
 
-import { submitting } from "../../lib/hooks.js";
-import { html, useState } from "../../lib/html.js";
+import { amend, go, here, link, useAddress } from "../../lib/address.js";
+import { useCurrent } from "../../lib/current.js";
+import { submitting, useAction } from "../../lib/hooks.js";
+import { html } from "../../lib/html.js";
 import { t } from "../../lib/i18n.js";
-import { edited } from "../../lib/questions.js";
-import { Card, Field, Select } from "../../parts/controls.js";
-import { Failure } from "../../parts/states.js";
-import { kindText } from "./fit.js";
-import { Graph } from "./graph.js";
-import { Computed, Reading, Rules } from "./options.js";
-import { columnsOf, roleOf, roles, timesOf, withRole, withVariable } from "./roles.js";
+import { draftOf, putTable } from "../../lib/uploads.js";
+import { edited, same } from "../../lib/values.js";
+import { FileButton } from "../../parts/controls.js";
+import { Field, Input, naming, Select } from "../../parts/inputs.js";
+import { Failure, Loading, Message, Notice } from "../../parts/states.js";
+import { SpecEditor } from "../spec/editor.js";
+import { Reading } from "../spec/reading.js";
+import { exampleOf } from "./choose.js";
 
-/** A typed value, as a number if it is one. */
-const valueOf = (text) => (text.trim() && Number.isFinite(Number(text)) ? Number(text) : text.trim());
+const columnsIn = ({ grounds }) => Object.keys(grounds?.reasons ?? {});
 
-/** `asked` is the setting that an upload was refused for. */
-function Column({ name, spec, drafted, reason, asked, onSpec }) {
-  const [role, variable] = [roleOf(spec, name), spec.variables[name]];
-  const kind = timesOf(drafted).includes(name) ? "date" : drafted.variables[name]?.kind;
-  const set = (changes) => onSpec(withVariable(spec, name, changes));
-  const measured = variable && role !== "label" && ["number", undefined].includes(kind) && role !== "entity";
-  const options = roles().filter(([each]) => !variable?.formula || ["outcome", "ignored"].includes(each));
-  if (role === "instrument") options.push([role, t("Only moves a lever")]);
-  const aggregates = [["mean", t("Average")], ["sum", t("Total")]];
-  const settle = (field, label) =>
-    (asked === `variables.${name}.${field}` || variable?.[field] !== undefined) &&
-    html`<${Field} label=${label}><input value=${variable?.[field] ?? ""} onChange=${({ target }) => set({ [field]: valueOf(target.value) })} /><//>`;
-  return html`<li class="column">
-    <div class="column-name ${role}">
-      <strong>${name}</strong>
-      <span class="hint">${variable?.formula ? `= ${variable.formula}` : kindText(kind)}</span>
-      ${reason && role === roleOf(drafted, name) && html`<span class="hint">${reason}</span>`}
-    </div>
-    <${Select} label=${t("Role of {name}", { name })} options=${options} value=${role} onPick=${(next) => onSpec(withRole(spec, name, next))} />
-    <div class="pair">
-      ${measured && html`<input aria-label=${t("Unit of {name}", { name })} placeholder=${t("Unit")} value=${variable.unit ?? ""} onChange=${({ target }) => set({ unit: target.value.trim() })} />`}
-      ${role === "outcome" && html`<${Select} label=${t("How {name} adds up", { name })} options=${aggregates} value=${variable.aggregate} onPick=${(aggregate) => set({ aggregate })} />`}
-      ${settle("positive", t("The value of {name} to count", { name }))}
-      ${settle("blank", t("What an empty {name} means", { name }))}
-      ${variable?.guessed && role === "condition" &&
-      html`<button type="button" aria-label=${t("Confirm {name}", { name })} onClick=${() => set({ guessed: null })}>${t("Confirm")}</button>`}
-    </div>
-  </li>`;
-}
+/** `draft` is the file, with the spec that was guessed for it and the grounds. A reload leaves it empty. */
+export function Describe({ draft, onDraft, onSent }) {
+  const { contexts, context } = useCurrent();
+  const { spec, name = "", example } = useAddress();
+  const [reading, sending] = [useAction(), useAction()];
+  const { file, grounds } = draft;
+  const taken = contexts.value.find((other) => other.name === name.trim());
 
-export function Describe({ draft, contexts, sending, hidden, onFit, onRead, onCancel }) {
-  const [spec, setSpec] = useState(draft.spec);
-  const [name, setName] = useState(draft.name);
-  const [taken] = useState(contexts.value.filter(({ status }) => status.rows).map((context) => context.name));
-  const recorded = columnsOf(draft.spec).filter((column) => !draft.spec.variables[column]?.formula);
-  const columns = [...new Set([...recorded, ...columnsOf(spec)])];
-  const editing = { spec, onSpec: setSpec };
-  const replaces = taken.includes(name.trim());
-  return html`<div class="halves" hidden=${hidden}>
-    <${Card} title=${t("What does each column mean?")} hint=${t("These are guesses. Keep every column that affects both what you control and the result.")}>
-      ${draft.grounds?.notes.map((note) => html`<p class="notice caution">${note}</p>`)}
-      <ul class="list">
-        ${columns.map((column) => html`<${Column} key=${column} name=${column} drafted=${draft.spec} reason=${draft.grounds?.reasons[column]} asked=${sending.error?.setting} ...${editing} />`)}
-      </ul>
-      <div>
-        <${Computed} ...${editing} columns=${columns} />
-        <${Rules} ...${editing} />
-        <${Reading} ...${editing} sheets=${draft.grounds?.sheets} onRead=${onRead} open=${["ambiguous_table", "duplicate_rows"].includes(sending.error?.code)} />
-      </div>
-    <//>
-    <div class="stack">
-      <${Card} title=${t("What affects what")}><${Graph} spec=${spec} /><//>
-      <${Card}>
-        <form class="stack" onSubmit=${submitting(() => onFit(name.trim(), spec))}>
-          <${Field} label=${t("Name this context")}>
-            <input required maxlength="200" pattern="[^\\/]*[^\\/. ][^\\/]*" title=${t("A name has no slash.")} value=${name} onInput=${({ target }) => setName(target.value)} />
-          <//>
-          ${replaces && html`<p class="notice caution">${t("A context has this name already. Fitting replaces its table.")}</p>`}
-          <${Failure} error=${sending.error} />
-          <div class="row end">
-            <button type="button" onClick=${onCancel}>${t("Cancel")}</button>
-            <button class="primary" disabled=${sending.busy}>${replaces ? t("Replace and fit") : t("Fit the model")}</button>
-          </div>
-        </form>
+  /** The roles stay, unless the settings bring other columns. */
+  const reread = (settings) =>
+    reading.run(async () => {
+      const next = await draftOf(file, settings);
+      const kept = settings.sheet === here().spec.read?.sheet && same(columnsIn(next), columnsIn(draft));
+      onDraft({ file, ...next });
+      amend({ spec: kept ? edited(here().spec, { read: settings }) : next.spec });
+      sending.clear();
+    });
+  function replace(next) {
+    sending.clear();
+    onDraft({ ...draft, file: next });
+    if (!grounds) reading.run(async () => onDraft({ file: next, ...(await draftOf(next, spec.read)) }));
+  }
+  const send = (acceptDrift) =>
+    sending.run(async () => {
+      const table = file ?? (await exampleOf(example)).file;
+      const reply = await putTable({ name: name.trim(), spec, file: table, etag: taken?.status.etag, acceptDrift }).finally(contexts.reload);
+      onSent(name.trim(), reply);
+    });
+
+  const sheets = grounds?.sheets ?? [];
+  const above = html`${sheets.length > 1 &&
+    html`<${Field} label=${t("Sheet")}><${Select} options=${spec.read?.sheet ? sheets : [[null, t("Automatic")], ...sheets]} value=${spec.read?.sheet} onPick=${(sheet) => reread(edited({ sheet }))} /><//>`}
+    ${reading.busy && html`<${Loading}>${t("Reading your file…")}<//>`}
+    <${Failure} error=${reading.error} />
+    ${grounds?.notes.map((note) => html`<${Notice}><${Message} text=${note} /><//>`)}`;
+  const unsure = sending.error?.setting?.startsWith("read.") || ["ambiguous_table", "duplicate_rows"].includes(sending.error?.code);
+  const below = html`<${Reading} spec=${spec} onSpec=${(next) => amend({ spec: next })} open=${unsure}>
+    ${grounds && html`<button type="button" onClick=${() => reread(spec.read ?? {})}>${t("Read the file again")}</button>`}
+  <//>`;
+  const hint = t("These are guesses. Keep every column that affects both what you control and the result.");
+  const lost = !file && !example;
+  return html`<${SpecEditor} ...${{ spec, above, below, hint }} base=${draft.spec ?? spec} reasons=${grounds?.reasons} unused=${columnsIn(draft)} asked=${sending.error?.setting} onSpec=${(next) => amend({ spec: next })}>
+    <form class="stack" onSubmit=${submitting(() => send())}>
+      <${Field} label=${t("Name this context")}>
+        <${Input} ...${naming()} pattern="[^\\/]*[^\\/.\\s][^\\/]*" title=${t("A name cannot be blank, and has no slash.")} value=${name} onText=${(text) => amend({ name: text })} />
       <//>
-    </div>
-  </div>`;
+      ${taken && html`<${Notice} role="status">${t("A context has this name already. Fitting replaces its table and its roles.")}<//>`}
+      ${lost && html`<${Notice} role="status">${t("Choose the file again. The roles that you set are kept.")}<//>`}
+      <${Failure} error=${sending.error}>
+        ${sending.error?.code === "drift" && html`<button type="button" onClick=${() => send(true)}>${t("Store them anyway")}</button>`}
+      <//>
+      <div class="row end">
+        ${!example && html`<${FileButton} kind=${lost || sending.error?.code === "file_changed" ? "" : "quiet"} onFile=${replace}>${t("Choose the file again")}<//>`}
+        <button type="button" onClick=${() => go(link("start", { context }))}>${t("Cancel")}</button>
+        <button class="primary" disabled=${lost || sending.busy || reading.busy}>${taken ? t("Replace and fit") : t("Fit the model")}</button>
+      </div>
+    </form>
+  <//>`;
 }

@@ -1,14 +1,17 @@
 // The remembered events that an answer drew on.
 
-import { api, inContext } from "../../lib/api.js";
-import { share, signed, withUnit } from "../../lib/format.js";
-import { useAction } from "../../lib/hooks.js";
-import { html, useState } from "../../lib/html.js";
-import { t } from "../../lib/i18n.js";
-import { Card } from "../../parts/controls.js";
-import { Failure } from "../../parts/states.js";
+import { api, inContext } from "../lib/api.js";
+import { useCurrent } from "../lib/current.js";
+import { nameAmong } from "../lib/events.js";
+import { share, signed, withUnit } from "../lib/format.js";
+import { useAction } from "../lib/hooks.js";
+import { html, useState } from "../lib/html.js";
+import { t } from "../lib/i18n.js";
+import { Card } from "../parts/controls.js";
+import { Failure } from "../parts/states.js";
 
-function Citation({ anchor, answer, context, mayEdit }) {
+function Citation({ anchor, answer }) {
+  const { context, events, mayEdit } = useCurrent();
   const [open, setOpen] = useState(false);
   const feedback = useAction();
   const path = inContext(context, "anchors", anchor.id, "feedback");
@@ -16,7 +19,7 @@ function Citation({ anchor, answer, context, mayEdit }) {
   return html`<li class="stack snug">
     <div class="row spread">
       <div class="row">
-        <strong>${anchor.name}</strong>
+        <strong>${nameAmong(events, anchor.id, anchor.name)}</strong>
         <span class="hint">${withUnit(signed(anchor.contribution), answer.unit)}</span>
       </div>
       <div class="row tight">
@@ -34,9 +37,10 @@ function Citation({ anchor, answer, context, mayEdit }) {
   </li>`;
 }
 
-export const Citations = (properties) =>
+export const Citations = ({ answer }) =>
+  answer.anchors.length > 0 &&
   html`<${Card} title=${t("Events taken into account")}>
     <ul class="list">
-      ${properties.answer.anchors.map((anchor) => html`<${Citation} key=${anchor.id} anchor=${anchor} ...${properties} />`)}
+      ${answer.anchors.map((anchor) => html`<${Citation} key=${anchor.id} anchor=${anchor} answer=${answer} />`)}
     </ul>
   <//>`;

@@ -2,7 +2,7 @@
 
 import { html } from "../../lib/html.js";
 import { t } from "../../lib/i18n.js";
-import { causesOf, named } from "../../lib/questions.js";
+import { causesOf, named } from "../../lib/spec.js";
 
 const [WIDTH, HEIGHT, GAP, PITCH] = [112, 28, 48, 36];
 
