@@ -1,80 +1,60 @@
-"""A browser on the console. SCREENSHOTS=FOLDER keeps each screen, in both widths."""
+"""One browser for all the console's tests, and one tenant for those that change nothing."""
 
-import os
 import shutil
-from pathlib import Path
+from functools import cache
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import sync_playwright
 
+from tests.console import worlds
+from tests.console.driving import WIDE, Console
+from tests.support.api import ADMIN_KEY, Api
 from tests.support.programs import program
 
-WIDE, NARROW = {"width": 1320, "height": 860}, {"width": 390, "height": 800}
 QUIET = ["--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
 
-expect.set_options(timeout=45_000)
 
-
-class Console:
-    def __init__(self, page, site):
-        self.page, self.site, self.errors = page, site, []
-        page.set_default_timeout(45_000)
-        page.on("pageerror", lambda error: self.errors.append(str(error)))
-        page.on("console", lambda line: line.type == "error" and self.errors.append(line.text))
-        page.on("dialog", lambda dialog: self.errors.append(f"A script ran: {dialog.message}"))
-
-    def sign_in(self, key):
-        self.page.locator("input[name=key]").fill(key)
-        self.page.keyboard.press("Enter")
-        expect(self.page.get_by_role("navigation")).to_be_visible()
-
-    def press(self, name):
-        self.page.get_by_role("button", name=name, exact=True).first.click()
-
-    def follow(self, name):
-        self.page.get_by_role("link", name=name, exact=True).first.click()
-
-    def sees(self, text):
-        expect(self.page.get_by_text(text).first).to_be_visible()
-
-    def figure(self, label):
-        return self.page.locator("dl.figures > div").filter(has_text=label).locator("dd").first
-
-    def inspect(self, name):
-        """The screen as it stands is accessible, and fits a narrow window."""
-        page = self.page
-        expect(page.locator("[aria-busy=true], .spinner")).to_have_count(0)
-        found = Axe().run(page).response["violations"]
-        serious = [one for one in found if one["impact"] in ("serious", "critical")]
-        assert [(one["id"], [n["html"] for n in one["nodes"]]) for one in serious] == [], name
-        for size in (NARROW, WIDE):
-            page.set_viewport_size(size)
-            page.wait_for_timeout(150)
-            if folder := os.environ.get("SCREENSHOTS"):
-                page.wait_for_timeout(500)
-                page.screenshot(path=Path(folder, f"{name}-{size['width']}.png"), full_page=True)
-            assert page.evaluate("document.documentElement.scrollWidth") <= size["width"], name
-
-
-@pytest.fixture(scope="module")
+# Not for the session: Playwright's event loop would be in the way of other tests' own.
+@pytest.fixture(scope="package")
 def browser():
     path = shutil.which("chromium-browser") or program("chromium")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=QUIET)
 
 
+@pytest.fixture(scope="package")
+def team(app):
+    """`team(world)` is the shared tenant, with that world fitted under its own name."""
+    tenant = Api(app, ADMIN_KEY).new_tenant()
+    return cache(lambda world: worlds.load(tenant, world))
+
+
 @pytest.fixture
 def open_console(browser, site):
+    """A browser of its own that is signed in as `who`, or another tab `beside` a console."""
     opened = []
 
-    def open_in(locale):
-        page = browser.new_context(locale=locale, viewport=WIDE).new_page()
-        opened.append(console := Console(page, site))
-        page.goto(site)
+    def open_as(who=None, screen="", locale="en-GB", beside=None, **state):
+        profile = beside.page.context if beside else None
+        profile = profile or browser.new_context(locale=locale, viewport=WIDE, timezone_id="UTC")
+        opened.append(console := Console(profile.new_page(), site))
+        console.open(screen, **state)
+        if who:
+            console.sign_in(who.key)
+            console.page.locator(".sidebar").wait_for()
         return console
 
-    yield open_in
+    yield open_as
     for console in opened:
         console.page.context.close()
-        assert console.errors == []
+    assert [error for console in opened for error in console.errors] == []
+
+
+@pytest.fixture
+def on(open_console, team):
+    """`on(world, screen)` is a console at that screen of a shared context."""
+
+    def open_on(world, screen, **state):
+        return open_console(team(world), screen, context=world.__name__, **state)
+
+    return open_on

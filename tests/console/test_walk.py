@@ -1,139 +1,155 @@
-import csv
-import re
-from pathlib import Path
+"""The main walk, in Chromium and in Firefox: from an upload to an answer, an optimum and an event.
 
-import polars as pl
-from playwright.sync_api import expect
+Playwright cannot drive a stock Firefox, so each browser gives the walk the same few moves.
+"""
 
-from tests.support import bakery, shop
+import pytest
+from selenium import webdriver
+from selenium.common.exceptions import WebDriverException
+from selenium.webdriver.common.by import By
+from selenium.webdriver.common.keys import Keys
+from selenium.webdriver.support.select import Select
+from selenium.webdriver.support.wait import WebDriverWait
+
+from tests.console.driving import PATIENCE_MS, WIDE, number
+from tests.support import bakery
+from tests.support.programs import program
 
 MARKUP = "<img src=x onerror=alert(1)><b>fair</b>"
+SETTLED = "/html[not(.//*[@aria-busy='true' or @class='spinner'] | .//progress)]"
 
 
-def number(figure):
-    return float(re.match(r"[+-]?[\d.]+", figure.inner_text().replace("−", "-"))[0])
+class Chromium:
+    def __init__(self, page):
+        self.page, self.reload, self.back = page, page.reload, page.go_back
+
+    def _at(self, path):
+        return self.page.locator(f"xpath={path}").first
+
+    def click(self, path):
+        self._at(path).click()
+
+    def type(self, path, text):
+        self._at(path).fill(text)
+
+    def choose(self, path, option):
+        self._at(path).select_option(label=option)
+
+    def upload(self, file):
+        self._at("//input[@type='file']").set_input_files(file)
+
+    def text(self, path):
+        return self._at(path).inner_text()
 
 
-def test_from_an_upload_to_an_answer_an_optimum_and_a_muted_anchor(open_console, operator):
-    console = open_console("en-GB")
-    page = console.page
-    console.inspect("en-sign-in")
-    console.sign_in(operator.new_tenant().key)
-    console.inspect("en-start")
+class Firefox:
+    def __init__(self, driver):
+        self.driver, self.reload, self.back = driver, driver.refresh, driver.back
 
-    file = {"name": "bakery.csv", "mimeType": "text/csv", "buffer": bakery.csv(bakery.frame())}
-    page.locator("input[type=file]").set_input_files(file)
-    page.get_by_label("Role of price").select_option(label="I control it")
-    page.get_by_label("Role of sales").select_option(label="A result I care about")
-    page.get_by_label("How sales adds up").select_option(label="Average")
-    console.inspect("en-describe")
-    console.press("Fit the model")
-    console.sees("bakery is ready")
-    console.inspect("en-fitted")
+    def _on(self, path, act):
+        """Acts as soon as the element is there and ready, as Playwright does."""
+        wait = WebDriverWait(self.driver, PATIENCE_MS / 1000, 0.05, [WebDriverException])
+        return wait.until(lambda page: [act(page.find_element(By.XPATH, path))], path)[0]
 
-    console.follow("Ask a question")
-    page.get_by_label("Your question").fill("What if price were 1 higher?")
-    page.keyboard.press("Enter")
-    assert abs(number(console.figure("Difference")) - bakery.PRICE) < 0.5
-    console.inspect("en-answer")
-    page.get_by_role("slider", name="price").fill("-1")
-    expect(console.figure("Difference")).to_contain_text("+")
+    def click(self, path):
+        self._on(f"({path})[not(@disabled)]", lambda element: element.click())
 
-    console.follow("Decide")
-    console.press("Goal seek")
-    console.press("Find the best settings")
-    expect(page.get_by_role("heading", name="The best settings")).to_be_visible()
-    assert abs(number(console.figure("price")) - bakery.frame()["price"].min()) < 0.05
-    console.inspect("en-goal-seek")
+    def type(self, path, text):
+        def fill(element):
+            if element.get_attribute("type") != "date":
+                element.send_keys(Keys.CONTROL, "a")
+            element.send_keys(text)
 
-    console.follow("Memory")
-    console.press("Declare an event")
-    page.get_by_label("Name", exact=True).fill(MARKUP)
-    page.get_by_label("Note").fill(MARKUP)
-    page.get_by_role("textbox", name="From").fill(bakery.week(bakery.RISE_WEEK))
-    page.get_by_label("How it played out").select_option(label="It changed things for good")
-    console.inspect("en-declare")
-    console.press("Save")
-    anchor = page.locator("li.anchor").filter(has_text=MARKUP)
-    expect(anchor).to_contain_text("sales +")
-    expect(anchor.get_by_text(MARKUP, exact=True)).to_have_count(2)
-    console.inspect("en-memory")
+        self._on(path, fill)
+
+    def choose(self, path, option):
+        self._on(path, lambda element: Select(element).select_by_visible_text(option))
+
+    def upload(self, file):
+        self._on("//input[@type='file']", lambda element: element.send_keys(str(file)))
+
+    def text(self, path):
+        return self._on(path, lambda element: element.text)
+
+
+@pytest.fixture
+def chromium(open_console):
+    return Chromium(open_console().page)
+
+
+@pytest.fixture
+def firefox(site):
+    options = webdriver.FirefoxOptions()
+    options.binary_location = program("firefox-esr")
+    options.add_argument("-headless")
+    options.set_preference("intl.accept_languages", "en-GB")
+    options.ignore_local_proxy_environment_variables()
+    with webdriver.Firefox(options, webdriver.FirefoxService(program("geckodriver"))) as driver:
+        driver.set_window_size(**WIDE)
+        driver.get(site)
+        yield Firefox(driver)
+
+
+def control(text, within=""):
+    return f"{within}//*[self::button or self::a][normalize-space()='{text}']"
+
+
+def field(label):
+    return f"(//*[@aria-label='{label}'] | //label[span='{label}']/*[2])"
+
+
+def figure(person, label):
+    return number(person.text(f"{SETTLED}//dt[.='{label}']/following-sibling::dd"))
+
+
+@pytest.mark.parametrize("name", ["chromium", "firefox"])
+def test_from_an_upload_to_an_answer_an_optimum_and_an_event(name, request, operator, tmp_path):
+    person = request.getfixturevalue(name)
+    person.type(field("API key"), operator.new_tenant().key)
+    person.click(control("Sign in"))
+
+    (file := tmp_path / "bakery.csv").write_bytes(bakery.csv(bakery.frame()))
+    person.upload(file)
+    person.choose(field("Role of price"), "I control it")
+    person.choose(field("Role of sales"), "A result I care about")
+    person.choose(field("How sales adds up"), "Average")
+    person.click(control("Fit the model"))
+    person.click(control("Ask a question"))
+
+    person.type(field("Your question"), "What if price were 1 higher?")
+    person.click(control("Ask", within="//form"))
+    assert figure(person, "Difference") == pytest.approx(bakery.PRICE, abs=0.5)
+    person.type(field("Exact amount for price"), "-2.5")
+    person.reload()
+    assert figure(person, "Difference") == pytest.approx(-2.5 * bakery.PRICE, abs=2)
+    person.back()
+    person.text("//*[@class='chip'][contains(., 'price +1')]")
+    assert figure(person, "Difference") == pytest.approx(bakery.PRICE, abs=0.5)
+
+    for text in ("Decide", "Goal seek", "Find the best settings"):
+        person.click(control(text))
+    assert figure(person, "price") == pytest.approx(bakery.frame()["price"].min(), abs=0.05)
+
+    person.click(control("Memory"))
+    person.click(control("Declare an event"))
+    person.type(field("Name"), MARKUP)
+    person.type(field("From"), bakery.week(bakery.RISE_WEEK))
+    person.choose(field("How it played out"), "It changed things for good")
+    person.click(control("Save"))
+    event = f"//li[.//h3='{MARKUP}'][contains(., 'sales +')]"
+    person.click(control("What if this had not happened?", within=event))
+    assert figure(person, "Difference") == pytest.approx(-bakery.RISE, abs=3)
 
     def forecast():
-        console.follow("Ask")
-        console.press("Looking ahead")
-        return number(console.figure("Forecast"))
+        person.click(control("Ask", within="//nav"))
+        person.click(control("Looking ahead"))
+        return figure(person, "Forecast")
 
     remembered = forecast()
-    console.sees(MARKUP)
-    console.inspect("en-forecast")
-    console.follow("Memory")
-    anchor.get_by_role("button", name="Mute").click()
-    expect(anchor).to_contain_text("Muted")
+    person.click(control("Memory"))
+    person.click(control("Mute", within=event))
+    person.text(control("Unmute", within=event))
     assert forecast() != remembered
-    console.follow("Memory")
-    anchor.get_by_role("link", name="What if this had not happened?").click()
-    assert number(console.figure("Difference")) < 0
 
-    console.follow("Admin")
-    console.sees("Declared an event")
-    console.inspect("en-admin")
-
-
-def test_every_screen_in_chinese(open_console, tenant):
-    console = open_console("zh-CN")
-    page = console.page
-    console.inspect("zh-sign-in")
-    console.sign_in(tenant.key)
-    page.locator(".query input").fill("price 提高10%，按 region 看 units")
-    page.keyboard.press("Enter")
-    expect(page.locator(".summary")).to_contain_text(re.compile("[\u4e00-\u9fff]"))
-    console.inspect("zh-answer")
-    for screen in ("start", "memory", "admin", "decide"):
-        page.locator(f"nav a[href^='#/{screen}']").click()
-        console.inspect(f"zh-{screen}")
-    for view in range(1, 4):
-        page.locator(".tabs button").nth(view).click()
-        console.inspect(f"zh-decide-{view}")
-
-
-def test_a_label_stays_text_in_a_downloaded_csv(open_console, operator):
-    formula = '=HYPERLINK("x"),1'
-    table = pl.read_csv(shop.table()).with_columns(pl.col("region").replace("west", formula))
-    console = open_console("en-GB")
-    console.sign_in(operator.new_tenant().load(table=table.write_csv().encode()).key)
-    console.page.get_by_label("Your question").fill("raise price by 1, by region")
-    console.page.keyboard.press("Enter")
-    with console.page.expect_download() as download:
-        console.press("Download CSV")
-    lines = Path(download.value.path()).read_text("utf-8-sig").splitlines()
-    assert f"'{formula}" in [row["label"] for row in csv.DictReader(lines)]
-
-
-def test_every_text_has_a_translation():
-    folder = Path(__file__).parents[2] / "services" / "cfaas" / "console"
-    source = "".join(path.read_text() for path in folder.glob("[!v]*/**/*.js"))
-    texts = set(re.findall(r'\bt\("((?:[^"\\]|\\.)*)"', source))
-    chinese = (folder / "lib" / "zh.js").read_text()
-    assert len(texts) > 200
-    assert [
-        text for text in texts if f'"{text}":' not in chinese and f" {text}:" not in chinese
-    ] == []
-
-
-def test_a_time_in_two_columns(open_console, operator):
-    console = open_console("en-GB")
-    page = console.page
-    console.sign_in(operator.new_tenant().key)
-    rows = [f"2024-03-{1 + at // 24:02},{at % 24},{at % 7},{at % 7 + at % 5}" for at in range(240)]
-    table = "\n".join(["Date,Hour,price,sales", *rows]).encode()
-    file = {"name": "bikes.csv", "mimeType": "text/csv", "buffer": table}
-    page.locator("input[type=file]").set_input_files(file)
-    role = page.get_by_label("Role of Hour")
-    expect(role.locator("option:checked")).to_have_text("The date or period")
-    role.select_option(label="Leave it out")
-    role.select_option(label="The date or period")
-    console.press("Fit the model")
-    console.sees("bikes is ready")
-    console.follow("Ask a question")
-    expect(page.get_by_role("combobox", name="Hour")).to_be_visible()
+    person.click(control("Admin"))
+    person.text(control("Declared an event"))

@@ -31,11 +31,16 @@ function Entry({ entry: { id, name, detail }, fading }) {
   </li>`;
 }
 
-/** A fit makes up a type such as "units rise" in English, so a lesson of such events is named by its effect. */
+/** A fit makes up a type such as "units rise", in English. */
+function typeText(type, columns) {
+  const [, name, way] = /^(.*) (rise|fall|change)$/.exec(type) ?? [];
+  const texts = { rise: t("{name} rises", { name }), fall: t("{name} falls", { name }), change: t("{name} changes", { name }) };
+  return columns.includes(name) && way ? texts[way] : type;
+}
+
 function Lesson({ lesson: { type, outcome, effect, episodes } }) {
-  const made = { [`${outcome} rise`]: t("{outcome} rises", { outcome }), [`${outcome} fall`]: t("{outcome} falls", { outcome }) };
   return html`<li>
-    <strong>${made[type] ?? type}</strong>
+    <strong>${typeText(type, useCurrent().columns)}</strong>
     <p class="hint">${t("Moves {outcome} by about {effect}. Times seen: {count}.", { outcome, count: amount(episodes.length), effect: signed(effect) })}</p>
     <ul class="episodes">${episodes.map((id) => html`<li><${EventLink} id=${id} /></li>`)}</ul>
   </li>`;
