@@ -13,8 +13,8 @@ from cfaas_tenants.database import Database, Query, page, select_as
 from cfaas_tenants.erasures import Erasure, Erasures
 from cfaas_tenants.errors import Missing, Overtaken
 from cfaas_tenants.jobs import enqueue
+from cfaas_tenants.schema import alerts, contexts, memory_notes
 from cfaas_tenants.schema import anchor_revisions as revisions
-from cfaas_tenants.schema import contexts, memory_notes
 from cfaas_tenants.scrubbing import Instructions
 
 _CURRENT = revisions.c.replaced_at.is_(None)
@@ -118,6 +118,7 @@ class Anchors:
         *,
         refit: bool,
         traceparent: str | None = None,
+        also: Rider | None = None,
     ) -> Erasure:
         """Remove its every revision, and begin to take `mentions` of it out of the records."""
         with self._database.write_for(self._tenant_id) as connection:
@@ -126,8 +127,11 @@ class Anchors:
             erased = connection.scalars(own.returning(revisions.c.revision))
             if max(erased, default=0) != anchor.revision:
                 raise Overtaken
+            connection.execute(delete(alerts).filter_by(anchor_id=anchor.id, **owners))
             _set_notes(connection, owners, notes)
             job = enqueue(connection, self._tenant_id, context_id, traceparent) if refit else None
+            if also:
+                also(connection)
             instructions = Instructions(json.dumps(mentions), [])
             erasure = self._erasures.begin(
                 connection, "mentions", instructions, anchor.id, context_id=context_id, job_id=job

@@ -5,6 +5,7 @@ from typing import Any
 from sqlalchemy import (
     JSON,
     BigInteger,
+    Boolean,
     Column,
     Double,
     ForeignKey,
@@ -57,6 +58,8 @@ keys = Table(
     Column("digest", Text, nullable=False),
     Column("created_at", Double, nullable=False),
     Column("revoked_at", Double),
+    Column("expires_at", Double),
+    Column("person_id", Text),
     Index("keys_by_digest", "digest", unique=True),
     Index("keys_by_tenant", "tenant_id", "id"),
 )
@@ -76,6 +79,7 @@ contexts = Table(
     Column("created_at", Double, nullable=False),
     Column("updated_at", Double, nullable=False),
     Column("lacks", JSON, nullable=False, server_default="[]"),
+    Column("data_version", BigInteger, nullable=False, server_default="0"),
     Index("contexts_by_name", "tenant_id", "name", unique=True),
 )
 
@@ -89,6 +93,7 @@ table_versions = Table(
     Column("size", BigInteger, nullable=False),
     Column("rows", BigInteger, nullable=False),
     Column("created_at", Double, nullable=False),
+    Column("data_version", BigInteger, nullable=False, server_default="0"),
 )
 
 model_versions = Table(
@@ -103,6 +108,42 @@ model_versions = Table(
     Column("table_version", Integer, nullable=False),
     Column("created_at", Double, nullable=False),
     Column("format", Integer, nullable=False, server_default="1"),
+    Column("data_version", BigInteger, nullable=False, server_default="0"),
+)
+
+segments = Table(
+    "segments",
+    metadata,
+    _owner("context", primary_key=True),
+    Column("version", BigInteger, primary_key=True),
+    _owner("tenant"),
+    Column("rows", BigInteger, nullable=False),
+    Column("size", BigInteger, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("data", LargeBinary, nullable=False),
+)
+
+alerts = Table(
+    "alerts",
+    metadata,
+    _owner("context", primary_key=True),
+    Column("id", Text, primary_key=True),
+    _owner("tenant"),
+    Column("anchor_id", Text),
+    Column("body", JSON, nullable=False),
+    Column("raised_at", Double, nullable=False),
+)
+
+previous_versions = Table(
+    "previous_versions",
+    metadata,
+    _owner("context", primary_key=True),
+    Column("part", Text, primary_key=True),
+    _owner("tenant"),
+    Column("body", JSON, nullable=False),
+    Column("table_version", Integer),
+    Column("revision", Integer, nullable=False),
+    Column("replaced_at", Double, nullable=False),
 )
 
 jobs = Table(
@@ -153,6 +194,30 @@ memory_notes = Table(
     Column("body", JSON, nullable=False),
 )
 
+# The last three columns are sealed under the context's key, and `size` is their length.
+scenarios = Table(
+    "scenarios",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _owner("tenant"),
+    _owner("context"),
+    Column("key_id", Text, nullable=False),
+    Column("first_answer_id", Text, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("language", Text, nullable=False),
+    Column("watch", Boolean, nullable=False),
+    Column("shows_rows", Boolean, nullable=False),
+    Column("revision", Integer, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("updated_at", Double, nullable=False),
+    Column("size", BigInteger, nullable=False),
+    Column("definition", LargeBinary, nullable=False),
+    Column("pinned", LargeBinary),
+    Column("latest", LargeBinary),
+    Index("scenarios_by_context", "context_id", "id"),
+    Index("scenarios_by_tenant", "tenant_id"),
+)
+
 # One row is a ledger entry, a stored answer, an audit entry and an idempotency reply. It
 # outlives its context and key, so neither is a foreign key; its payloads do not.
 records = Table(
@@ -173,6 +238,11 @@ records = Table(
     Column("retry_tag", Text),
     Column("payload", LargeBinary),
     Index("records_by_id", "tenant_id", "id", unique=True),
+    Index("records_by_time", "tenant_id", "created_at", "position"),
+    Index("records_by_key", "tenant_id", "key_id", "created_at", "position"),
+    Index("records_by_kind", "tenant_id", "kind", "created_at", "position"),
+    Index("records_by_context", "tenant_id", "context_id", "created_at", "position"),
+    Index("records_by_trace", "tenant_id", "trace_id", "created_at", "position"),
     Index(
         "records_by_retry_tag",
         "tenant_id",

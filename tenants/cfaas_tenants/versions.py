@@ -1,13 +1,15 @@
 """A context, the versions of its table and model, and the changes that make new ones."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
 
 from cfaas_tenants.anchors import MemoryChange, Rider
 
 UNREADABLE = 0
+
+Part = Literal["spec", "table"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +29,8 @@ class Context:
     updated_at: float
     lacks: list[str]
     """The columns that the spec names, and that the table does not have."""
+    data_version: int = 0
+    """Counts batches of streamed rows."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +40,8 @@ class Table:
     size: int
     rows: int
     created_at: float
+    data_version: int
+    """The last batch of streamed rows that it holds, or has replaced."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,11 +58,26 @@ class Model:
     created_at: float
     format: int
     """The number of its stored format, or `UNREADABLE`."""
+    data_version: int = 0
+    """The last batch of streamed rows that it answers with."""
 
     @property
     def readable(self) -> bool:
         """False once a replica has found that it is not."""
         return self.format != UNREADABLE
+
+
+@dataclass(frozen=True, slots=True)
+class Previous:
+    """A part of a context as it was until `replaced_at`."""
+
+    part: Part
+    body: dict[str, Any]
+    """The spec, or what was noted about the table."""
+    table_version: int | None
+    revision: int
+    """The context's last revision that had it."""
+    replaced_at: float
 
 
 class NewTable(NamedTuple):
@@ -74,6 +95,9 @@ class ContextChange:
     withdraw: bool = False
     """Whether no earlier model may answer until the next one does."""
     memory: Sequence[MemoryChange] = ()
+    keeps: Mapping[Part, dict[str, Any]] = field(default_factory=dict)
+    """The parts that it replaces and that a rollback may bring back, each with its `body`."""
+    rolls_back: Sequence[Part] = ()
     max_contexts: float = math.inf
     max_bytes: float = math.inf
     traceparent: str | None = None
@@ -87,6 +111,6 @@ class ErasedRows:
     """What the audit trail must no longer mention: JSON, for the `Redactor`."""
     fingerprint: Any = None
     spec: dict[str, Any] | None = None
-    also: Rider | None = None
-    """It removes, in the same transaction, whatever else derives from the rows."""
+    also: Sequence[Rider] = ()
+    """They remove, in the same transaction, whatever else derives from the rows."""
     traceparent: str | None = None

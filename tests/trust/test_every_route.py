@@ -8,15 +8,19 @@ from importlib.resources import files
 import pytest
 
 from cfaas.examples import offers
+from cfaas_tenants import Identity
 from tests.support import shop
 from tests.support.api import ok, refused
 
 ROLES = ["viewer", "editor", "admin"]
-OPEN = {"GET /healthz", "GET /readyz"}
+OPEN = {"GET /healthz", "GET /readyz", "GET /auth", "GET /auth/start", "POST /auth/sessions"}
 CONTEXT = "/v1/contexts/{name}"
 ANCHOR = CONTEXT + "/anchors/{anchor_id}"
+SCENARIO = CONTEXT + "/scenarios/{scenario_id}"
+SAVED = {"name": "dearer", "request": shop.question()}
 SEARCH = {"business_context": "shop", "levers": ["price"]}
 TRIAL = json.loads((files(offers) / "spec.json").read_text())
+ROW = b'{"day": "2024-01-01", "region": "north", "price": 5, "ads": 5, "temp": 9, "units": 89}'
 EVENT = {"name": "the fair", "start": "2024-03-01", "shape": "spike"}
 
 # Each route's least role, and a body that it accepts. Routes that destroy come last.
@@ -49,6 +53,20 @@ ROUTES = {
     "POST /v1/effects": ("editor", shop.question()),
     "GET /v1/effects/{scores_id}": ("editor", None),
     "POST /v1/policies": ("viewer", {"business_context": "trial", "lever": "offer"}),
+    f"GET {CONTEXT}/questions": ("viewer", None),
+    f"GET {CONTEXT}/scenarios": ("viewer", None),
+    f"GET {SCENARIO}": ("viewer", None),
+    f"POST {SCENARIO}/run": ("viewer", None),
+    "POST /v1/reports": (
+        "viewer",
+        lambda ids: {
+            "business_context": "shop",
+            "scenarios": [ids["scenario_id"]],
+            "format": "html",
+        },
+    ),
+    f"POST {CONTEXT}/scenarios": ("editor", SAVED),
+    f"PATCH {SCENARIO}": ("editor", {"watch": True}),
     f"PUT {CONTEXT}": ("editor", shop.SPEC),
     f"POST {ANCHOR}/feedback": ("editor", lambda ids: {"answer": ids["answer_id"], "useful": True}),
     f"PATCH {ANCHOR}": ("editor", {"pinned": True}),
@@ -56,8 +74,12 @@ ROUTES = {
     f"POST {CONTEXT}/anchors": ("editor", EVENT | {"name": "another", "start": "2024-04-01"}),
     f"PUT {CONTEXT}/data": ("editor", shop.table()),
     f"POST {CONTEXT}/data": ("editor", shop.table()),
+    f"POST {CONTEXT}/rollback": ("editor", {"parts": ["spec"]}),
+    f"POST {CONTEXT}/stream": ("editor", ROW),
+    f"GET {CONTEXT}/alerts": ("viewer", None),
     "GET /v1/keys": ("admin", None),
     "POST /v1/keys": ("admin", {"name": "new", "role": "viewer"}),
+    "GET /v1/people": ("admin", None),
     "GET /v1/audit": ("admin", None),
     "GET /v1/erasures": ("admin", None),
     "GET /v1/erasures/{erasure_id}": ("admin", None),
@@ -65,9 +87,13 @@ ROUTES = {
     "GET /v1/tenants": ("operator", None),
     "GET /v1/tenants/{tenant_id}": ("operator", None),
     "PATCH /v1/tenants/{tenant_id}": ("operator", {"name": "renamed"}),
+    "POST /v1/tenants/{tenant_id}/keys": ("operator", {"name": "new", "role": "admin"}),
     "GET /v1/tenants/{tenant_id}/erasures": ("operator", None),
     "DELETE /v1/jobs/{job_id}": ("editor", None),
+    "DELETE /v1/session": ("viewer", None),
+    "DELETE /v1/people/{person_id}/sessions": ("admin", None),
     "DELETE /v1/keys/{key_id}": ("admin", None),
+    f"DELETE {SCENARIO}": ("editor", None),
     f"DELETE {ANCHOR}": ("editor", None),
     f"POST {CONTEXT}/erasures": ("admin", {"where": {"region": "west"}}),
     f"DELETE {CONTEXT}": ("editor", None),
@@ -79,18 +105,23 @@ class Owner:
     """A tenant that has one of everything."""
 
     def __init__(self, operator):
-        self.api = api = operator.new_tenant().load()
+        self.api = api = operator.new_tenant()
+        ok(api.call("PUT", "/v1/contexts/shop", shop.SPEC | {"constraints": []}))
+        api.load()
         api.load("trial", TRIAL, (files(offers) / "data.csv").read_bytes())
         self.keys = {role: api.new_key(role) for role in ROLES} | {"operator": operator}
         ok(api.call("PUT", "/v1/contexts/gone", shop.SPEC))
         receipt = api.call("DELETE", "/v1/contexts/gone").headers["Location"]
         anchor = api.finish(api.call("POST", "/v1/contexts/shop/anchors", EVENT))
+        people = operator.http.app.state.service.store.tenant(api.tenant_id).people
         self.ids = {
+            "person_id": people.admit(Identity("issuer", "subject", "analyst"), "viewer").id,
             "tenant_id": api.tenant_id,
             "key_id": ok(api.call("POST", "/v1/keys", {"name": "spare", "role": "viewer"}))["id"],
             "erasure_id": receipt.rpartition("/")[2],
             "anchor_id": anchor["id"],
             "scores_id": ok(api.call("POST", "/v1/effects", shop.question()))["id"],
+            "scenario_id": ok(api.call("POST", "/v1/contexts/shop/scenarios", SAVED))["id"],
             "job_id": anchor["job"],
             "answer_id": api.ask(without=[anchor["id"]])["id"],
         }
@@ -133,7 +164,7 @@ def test_each_route_serves_its_roles_and_nobody_else(operator):
             refused(owner.keys[role].call(*request), 403)
         if least == "operator":
             refused(stranger.call(*request), 403)
-        elif re.search(r"{\w+_id}", route):
+        elif re.search(r"{\w+_id}|reports", route):
             refused(stranger.call(*request), 404)
             refused(namesake.call(*request), 404)
         else:
@@ -151,6 +182,9 @@ def test_each_route_serves_its_roles_and_nobody_else(operator):
     for route, (least, _) in ROUTES.items():
         if route == "DELETE /v1/jobs/{job_id}":
             refused(owner.keys[least].call(*owner.request(route)), 409, "job_ended")
+            continue
+        if route == "DELETE /v1/session":
+            refused(owner.keys[least].call(*owner.request(route)), 409, "not_a_session")
             continue
         first, *others = (owner.keys[role].call(*owner.request(route)) for role in allowed(least))
         assert first.is_success, (route, first.text)

@@ -13,7 +13,7 @@ from cfaas.api.inputs import read_body
 from cfaas.usecases.billing import Call, Receipt, Reply
 from cfaas_budget import Plan
 
-_IdempotencyKey = Annotated[
+IdempotencyKey = Annotated[
     str | None,
     Header(
         alias="Idempotency-Key",
@@ -24,7 +24,7 @@ _IdempotencyKey = Annotated[
 
 
 async def _call(
-    request: Request, caller: Viewer, key: _IdempotencyKey = None
+    request: Request, caller: Viewer, key: IdempotencyKey = None
 ) -> AsyncIterator[Call]:
     """A caller who hangs up ends the work, and is not charged."""
     call = Call(await service_of(request), caller, await read_body(request), key or None)
@@ -61,9 +61,11 @@ def json_response(
 
 
 def rate_limit(plan: Plan, balance: int) -> dict[str, str]:
-    """The bucket's size and balance. `w` and `t` are the seconds to fill it, if it refills."""
+    """The bucket's size and balance. If it refills, `w` is the seconds to fill it from empty, and
+    `t` the most seconds until it holds another credit.
+    """
     policy, state = f'"credits";q={plan.credits}', f'"credits";r={balance}'
     if window := plan.seconds_until(0, plan.credits):
         policy += f";w={math.ceil(window)}"
-        state += f";t={math.ceil(plan.seconds_until(balance, plan.credits) or 0)}"
+        state += f";t={math.ceil(plan.seconds_until(balance, balance + 1) or 0)}"
     return {"RateLimit-Policy": policy, "RateLimit": state}

@@ -5,10 +5,20 @@ from typing import Any
 _RETAIL = {"business_context": "retail"}
 _QUESTION = _RETAIL | {"intervention": {"price": {"scale": 1.05}}, "where": {"region": "north"}}
 
+STREAMED_ROWS = (
+    '{"week": "2024-12-30", "store": "Harbour", "price": 7.99, "promotion": "none",'
+    ' "rival_price": 8.78, "region": "north", "units": 602}\n'
+)
+
 EXAMPLES: dict[str, dict[str, Any]] = {
     "NewTenant": {"name": "pricing team", "plan": {"credits": 50_000}},
     "TenantChange": {"plan": {"deadline_ms": 500}},
     "NewKey": {"name": "dashboard", "role": "viewer"},
+    "SignInCode": {
+        "code": "from-the-provider",
+        "verifier": "the-verifier-that-came-with-the-providers-url",
+        "redirect_uri": "https://cfaas.example.com/",
+    },
     "Spec": {
         "time": "week",
         "entity": "store",
@@ -23,6 +33,7 @@ EXAMPLES: dict[str, dict[str, Any]] = {
     "Declaration": {"name": "roadworks", "start": "2024-05-06", "where": {"store": "Harbour"}},
     "Correction": {"end": "2024-05-20", "shape": "spike", "why": "The road opened again."},
     "Rollback": {"version": 1},
+    "ContextRollback": {"parts": ["spec"]},
     "Feedback": {"answer": "ans_…", "useful": True},
     "Question": _QUESTION,
     "Quoted": _RETAIL | {"query": "What if prices were 5% higher in the north?"},
@@ -37,5 +48,8 @@ EXAMPLES: dict[str, dict[str, Any]] = {
     "Effects": _RETAIL
     | {"intervention": {"promotion": "flyer"}, "versus": {"promotion": "none"}, "per": ["store"]},
     "Policy": _RETAIL | {"lever": "promotion", "options": ["none", "flyer"], "capacity": 300},
+    "NewScenario": {"name": "5% more in the north", "kind": "counterfactual", "request": _QUESTION},
+    "ScenarioChange": {"note": "For the March review.", "watch": True},
+    "NewReport": _RETAIL | {"scenarios": ["scn_…"], "format": "xlsx"},
     "NewErasure": {"where": {"store": "Harbour"}},
 }

@@ -16,10 +16,12 @@ from cfaas.cli import (
     health,
     init,
     migrate,
+    scenarios,
     searches,
     serve,
     storage,
     targeting,
+    trail,
 )
 from cfaas.errors import CfaasError
 from cfaas_tenants import StoreError
@@ -49,19 +51,24 @@ for command in (
     targeting.policy,
     backtests.backtest,
     explanations.why,
+    scenarios.report,
     health.health,
     accounts.usage,
 ):
     app.command(rich_help_panel=ON_A_SERVER)(command)
 app.add_typer(contexts.app, name="contexts", rich_help_panel=ON_A_SERVER)
 app.add_typer(anchors.app, name="anchors", rich_help_panel=ON_A_SERVER)
+app.add_typer(scenarios.app, name="scenarios", rich_help_panel=ON_A_SERVER)
 app.add_typer(accounts.keys, name="keys", rich_help_panel=ON_A_SERVER)
+app.add_typer(accounts.people, name="people", rich_help_panel=ON_A_SERVER)
 app.add_typer(accounts.tenants, name="tenants", rich_help_panel=ON_A_SERVER)
 
 app.command()(migrate.migrate)
 app.command()(check.check)
 app.command()(storage.backup)
 app.command()(storage.restore)
+storage.audit.command("list")(trail.list_entries)
+storage.audit.command()(trail.export)
 app.add_typer(storage.audit, name="audit")
 
 

@@ -4,33 +4,26 @@ import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, Unpack, overload
-from urllib.parse import quote
 
+from cfaas.client.accounts import Accounts
 from cfaas.client.backtests import Backtest
-from cfaas.client.connection import PARQUET, Connection, Form, as_json
+from cfaas.client.connection import PARQUET, Form, as_json, context_path
 from cfaas.client.explanations import Explanation
 from cfaas.client.inputs import Fields, File, Moment, Table, planned, table_bytes
 from cfaas.client.progress import fit_progress
 from cfaas.client.questions import result_of
 from cfaas.client.results import Answer, Contributions, Exploration, Optimization, Sweep
+from cfaas.client.scenarios import ScenarioMethods
 from cfaas.client.targeting import Effects, Policy
-from cfaas.errors import InvalidInput, JobFailed
+from cfaas.errors import JobFailed
 from cfaas.schemas.accounts import Quotation, Usage
 from cfaas.schemas.anchors import AnchorInfo, ChangedAnchor
-from cfaas.schemas.contexts import ContextInfo, JobInfo
+from cfaas.schemas.contexts import ContextInfo, JobInfo, Part
 from cfaas.schemas.report import Accepted
 
 Goal = Literal["max", "min"] | Mapping[str, float]
 
 POLL_SECONDS = 0.2
-
-
-def context_path(context: str, *parts: str) -> str:
-    """A route inside a context, whose name may hold any character but a slash."""
-    for name in (context, *parts):
-        if not name.strip(".") or "/" in name:
-            raise InvalidInput(f"'{name}' cannot be a name: it has a slash, or nothing but dots.")
-    return "/".join(["/v1/contexts", *(quote(name, safe="") for name in (context, *parts))])
 
 
 def _question(context: str, query: str | None, fields: Mapping[str, Any]) -> dict[str, Any]:
@@ -42,7 +35,7 @@ def _listed(names: str | Sequence[str] | None) -> Sequence[str] | None:
     return [names] if isinstance(names, str) else names
 
 
-class Client(Connection):
+class Client(Accounts, ScenarioMethods):
     """One key's view of a server. A method that starts a fit waits for it, unless `wait=False`."""
 
     def draft_spec(
@@ -85,6 +78,11 @@ class Client(Connection):
         """
         path, body = context_path(context, "data"), table_bytes(table)
         return Accepted(**self._write("POST", path, body, wait, accept_drift=accept_drift or None))
+
+    def roll_back(self, context: str, *parts: Part, wait: bool = True) -> ContextInfo:
+        """Put back the previous "spec", "table" or both. By default it undoes the last change."""
+        path, body = context_path(context, "rollback"), {"parts": parts or None}
+        return ContextInfo(**self._write("POST", path, body, wait))
 
     def cancel(self, job: str) -> JobInfo:
         return JobInfo(**self.request("DELETE", f"/v1/jobs/{job}"))

@@ -16,9 +16,11 @@ from cfaas import engine, telemetry
 from cfaas.errors import InvalidInput
 from cfaas.memory.subjects import Subject
 from cfaas.messages import say
+from cfaas.runtime.backlog import compacted
 from cfaas.runtime.memory_store import forget_derived
 from cfaas.runtime.redaction import redactor
-from cfaas.runtime.storage import encode_table
+from cfaas.runtime.scenario_erasing import without_subject
+from cfaas.runtime.storage import encode_table, stored_table, table_bytes
 from cfaas.runtime.turns import turn_at
 from cfaas.schemas.common import Comparison, Where
 from cfaas.schemas.levels import spelling
@@ -68,13 +70,13 @@ class Fingerprint(BaseModel):
 
 def erase_where(store: TenantStore, context: Context, where: Where) -> Erasure | None:
     """None if no row matches, and then nothing has changed."""
-    spec = Spec.model_validate(context.spec)
+    spec, context = Spec.model_validate(context.spec), compacted(store, context)
     kept, erased = _split(store, context, lambda table: engine.matching_rows(spec, table, where))
     return _erase(store, context, kept, erased, Fingerprint.of(where, erased))
 
 
 def erase_again(store: TenantStore, context: Context, fingerprint: Fingerprint) -> Erasure | None:
-    spec = Spec.model_validate(context.spec)
+    spec, context = Spec.model_validate(context.spec), compacted(store, context)
 
     def matching(table: pl.DataFrame) -> Flags:
         for name in set(fingerprint.columns).difference(table.columns):
@@ -96,13 +98,20 @@ def _split(
     store: TenantStore, context: Context, matching: Callable[[pl.DataFrame], Flags]
 ) -> tuple[pl.DataFrame, list[pl.DataFrame]]:
     """The rows that stay, and those that go: of the current table, then of each earlier one."""
-    versions = store.contexts.tables(context)
-    current, *earlier = (pl.read_parquet(store.contexts.read(one)) for one in versions)
+    current = stored_table(store, context)
+    assert current is not None
     matched = matching(current)
     erased = [current.filter(matched)]
-    for table in earlier:  # The model that answers may still rest on one.
-        with suppress(InvalidInput):
-            erased.append(table.filter(matching(table)))
+    # The model that answers may still rest on an earlier one, and a rollback may bring one back.
+    for earlier in store.contexts.tables(context):
+        if earlier.version >= context.table_version:
+            continue
+        if data := table_bytes(store, context, earlier):
+            with suppress(InvalidInput):
+                table = pl.read_parquet(data)
+                erased.append(table.filter(matching(table)))
+                continue
+        store.previous.forget_table(context, earlier.version)  # It may hold the rows unseen.
     return current.filter(np.logical_not(matched)), erased
 
 
@@ -121,13 +130,14 @@ def _erase(
     ids = {*spec.entities, *spec.labels, *fingerprint.hashes}
     naming = {n: its for n, its in vanished.items() if n in ids or kept.schema.get(n) == pl.String}
     cased = _told_apart_by_case(naming, kept)
+    subject = Subject(naming, cased)
     rows = ErasedRows(
         kept=NewTable(encode_table(kept), kept.height),
         count=erased[0].height,
         subject=json.dumps({"values": naming, "cased": cased}),
         fingerprint=fingerprint.stored,
         spec=spec_without(context.spec, Subject(vanished, cased)),
-        also=forget_derived(store, context, Subject(naming, cased)),
+        also=[forget_derived(store, context, subject), without_subject(store, context.id, subject)],
         traceparent=telemetry.traceparent(),
     )
     return store.contexts.erase_rows(context, rows)

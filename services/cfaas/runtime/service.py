@@ -19,11 +19,13 @@ from cfaas.runtime.jobs import JobRunner
 from cfaas.runtime.lookup import current_model
 from cfaas.runtime.memory_cache import MemoryCache
 from cfaas.runtime.models import ModelCache
+from cfaas.runtime.provider import Provider
 from cfaas.runtime.refitting import after_refit
+from cfaas.runtime.refreshing import Refresher
 from cfaas.runtime.retrying import on_conflict
 from cfaas.runtime.sandbox import Sandbox
 from cfaas.runtime.storage import open_store
-from cfaas.runtime.throttle import AuthThrottle
+from cfaas.runtime.throttle import AuthThrottle, SignInThrottle
 from cfaas.runtime.turns import turn_at
 from cfaas.runtime.workers import Cold, LocalWorkers, Stalled, Task, WorkerLost, Workers
 from cfaas.settings import Settings
@@ -56,12 +58,19 @@ class Service:
         self.models = ModelCache(store, settings.model_cache_bytes, prepare=warm)
         self.memories = MemoryCache()
         self.auth_throttle = AuthThrottle(settings.admin_key)
+        self.sign_in_throttle = SignInThrottle()
+        self.provider = Provider(settings) if settings.oidc_issuer else None
         self.sandbox = Sandbox(settings.table_memory_bytes)
         self.jobs = JobRunner(store, workers, self.models, settings.max_fits)
+        self.refresher = Refresher(
+            store, workers, self.models, settings.refit_seconds, self.jobs.wake
+        )
         self.attendant = Attendant(store)
         self.calculations = Lanes(running=1, waiting=256, total=2048, shared=4)
         self.errands = Lanes(running=1, waiting=64, total=512)
         self.uploads = Lanes(running=0, waiting=32, total=2048)
+        self.streams = Lanes(running=4, waiting=64, total=1024)
+        self.polls = Lanes(running=0, waiting=64, total=1024)
         self.chores = Lanes(
             running=1,
             waiting=32,
@@ -69,14 +78,7 @@ class Service:
             shared=8,
             across=partial(turn_at, store.leases, "chore"),
         )
-        self.estimates = Lanes(running=2 * settings.estimators, waiting=64, total=512)
-        self.searches = Lanes(
-            running=1,
-            waiting=16,
-            total=128,
-            shared=2 * settings.estimators,
-            across=partial(turn_at, store.leases, "search"),
-        )
+        self.expect_estimators(settings.estimators)
         self.backtests = Lanes(
             running=1,
             waiting=4,
@@ -85,6 +87,18 @@ class Service:
             across=partial(turn_at, store.leases, "backtest"),
         )
         self._runner: asyncio.Task[None] | None = None
+
+    def expect_estimators(self, count: int) -> None:
+        """Size the queues for at most this many. Work that is already in line keeps its place."""
+        self.settings.estimators = count
+        self.estimates = Lanes(running=2 * count, waiting=64, total=512)
+        self.searches = Lanes(
+            running=1,
+            waiting=16,
+            total=128,
+            shared=2 * count,
+            across=partial(turn_at, self.store.leases, "search"),
+        )
 
     @classmethod
     def in_process(cls, settings: Settings) -> "Service":
@@ -113,6 +127,7 @@ class Service:
     async def _work_unasked(self) -> None:
         async with asyncio.TaskGroup() as background:
             background.create_task(self.jobs.run())
+            background.create_task(self.refresher.run())
             background.create_task(keep_house(self.store, self.settings.audit_days))
 
     def check_health(self) -> None:

@@ -15,9 +15,10 @@ from starlette.types import ASGIApp
 
 from cfaas import telemetry
 from cfaas.api import create_app
+from cfaas.runtime.ingesting import Batch
 from cfaas.runtime.monitoring import Monitor, report_cache
 from cfaas.runtime.service import Service
-from cfaas.runtime.storage import open_store
+from cfaas.runtime.storage import existing_store
 from cfaas.runtime.workers import LocalWorkers, Task
 from cfaas.serving import SERVE_LOGGING
 from cfaas.serving.devices import claim_device, keep_off_gpus
@@ -41,6 +42,8 @@ _REPLICA: dict[str, Any] = {
     "health_check_period_s": 2,
     "health_check_timeout_s": 15,
     "max_constructor_retry_count": 3,
+    # At Serve's default of 0, an update stops each replica before its successor starts.
+    "max_surge_percent": 25,
     "logging_config": SERVE_LOGGING,
 }
 
@@ -53,10 +56,11 @@ class Gateway:
     ) -> None:
         self._listener: Listener | None = None
         settings = configured()
+        store = existing_store(settings)
         keep_off_gpus()
         _start_telemetry("gateway")
         workers = RayWorkers(settings, estimators)
-        self._service = Service(settings, open_store(settings), workers)
+        self._service = Service(settings, store, workers)
         if telemetry.exporters("metrics"):
             self._monitor = asyncio.create_task(Monitor(self._service).run())
         self._app = create_app(self._service)
@@ -65,6 +69,10 @@ class Gateway:
         await workers.greet()
         if address:
             self._listener = Listener(self._app, address)
+
+    async def reconfigure(self, user_config: dict[str, int]) -> None:
+        """Serve applies a `user_config` to running replicas, but restarts them for new `args`."""
+        self._service.expect_estimators(user_config["estimators"])
 
     async def offer(self, model: Model, parent: str | None) -> None:
         with telemetry.stage("gateway.offer", parent, SpanKind.SERVER):
@@ -88,8 +96,9 @@ class Estimator:
     async def __init__(self, configured: Configured) -> None:  # type: ignore[misc]
         os.nice(ESTIMATOR_NICENESS)  # First, because threads inherit it when they start.
         settings = configured()
+        store = existing_store(settings)
         _start_telemetry("estimator")
-        self._workers = LocalWorkers(open_store(settings), claim_device(settings))
+        self._workers = LocalWorkers(store, claim_device(settings))
         report_cache(self._workers.models)
         _freeze()
         await self._workers.models.preload()
@@ -118,6 +127,19 @@ class Estimator:
     async def run(self, model: Model, task: Task[Any], seconds: float, parent: str | None) -> Any:
         with telemetry.stage("estimator.run", parent, SpanKind.SERVER):
             return await relayed(self._workers.run(model, task, seconds))
+
+    async def ingest(self, batch: Batch, parent: str | None) -> Any:
+        with telemetry.stage("estimator.ingest", parent, SpanKind.SERVER):
+            await self._attract(batch.partition)
+            return await relayed(self._workers.ingest(batch))
+
+    async def extend(self, model: Model, parent: str | None) -> Any:
+        with telemetry.stage("estimator.extend", parent, SpanKind.SERVER):
+            return await relayed(self._workers.extend(model))
+
+    async def guard(self, model: Model, parent: str | None) -> Any:
+        with telemetry.stage("estimator.guard", parent, SpanKind.SERVER):
+            return await relayed(self._workers.guard(model))
 
     @serve.multiplexed(max_num_models_per_replica=1_000)  # type: ignore[untyped-decorator]
     async def _attract(self, model_id: str) -> str:
