@@ -46,7 +46,8 @@ class Console:
 
     def _note(self, line):
         """The browser logs each refusal by the API, and those are for the screen to show."""
-        if line.type == "error" and not re.search("/v1/|/auth", line.location["url"]):
+        url = line.location["url"]
+        if line.type == "error" and url.startswith(self.site) and "/v1/" not in url:
             self.errors.append(line.text)
 
     def sign_in(self, key):
@@ -151,7 +152,6 @@ class Console:
         assert page.evaluate(VIOLATIONS) == [], name
         for size in (NARROW, WIDE):
             page.set_viewport_size(size)
-            page.wait_for_function(f"({OVERFLOWING})().then(() => true)")
             if folder := os.environ.get("SCREENSHOTS"):
                 page.wait_for_timeout(300)
                 language = page.evaluate("document.documentElement.lang")

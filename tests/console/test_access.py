@@ -4,8 +4,10 @@ import re
 
 from playwright.sync_api import expect
 
+from cfaas.runtime.provider import Provider
 from tests.console.worlds import market
-from tests.support.api import ADMIN_KEY, Api, ok
+from tests.support.api import ADMIN_KEY, Api, ok, refused
+from tests.support.identity import IdentityProvider
 
 
 def is_at_the_door(console):
@@ -65,3 +67,28 @@ def test_the_audit_trail_is_searched_read_and_exported(open_console, team):
     console.press("Asked a question")
     expect(console.page.locator("dialog .summary")).to_have_text(answer["summary"])
     console.inspect_in_both("audit-entry")
+
+
+def test_single_sign_on_returns_to_the_link_that_was_opened(
+    open_console, operator, service, site, tmp_path, monkeypatch, request
+):
+    provider, tenant = IdentityProvider(tmp_path, f"{site}/"), operator.new_tenant()
+    request.addfinalizer(provider.stop)
+    provider.set_account("lead", email="lead@example.com", email_verified=True, groups=["leads"])
+    grants = [{"value": "leads", "tenant": tenant.tenant_id, "role": "admin"}]
+    monkeypatch.setattr(service, "provider", Provider(provider.settings(oidc_grants=grants)))
+
+    console = open_console(screen="admin")
+    console.page.goto(f"{site}/?code=stray&state=stray#/admin")
+    console.sees("It was not begun in this tab")
+    console.inspect_in_both("sign-on")
+    console.open("admin")
+    console.press("Sign in with your organisation")
+    console.page.locator("input[name=account]").fill("lead")
+    console.page.keyboard.press("Enter")
+    assert list(console.rows("People")) == ["lead@example.com"]
+    assert console.page.url == f"{site}/#/admin?"
+    session = Api(tenant.http, console.page.evaluate("sessionStorage.getItem('cfaas.key')"))
+    console.press("Sign out")
+    is_at_the_door(console)
+    refused(session.call("GET", "/v1/usage"), 401)

@@ -173,7 +173,8 @@ def test_a_peak_has_its_distribution(on):
 
 def test_retention_shows_who_stays(on):
     console = on(plans, "retention")
-    console.choose("price", "20")
+    console.choose("How price changes", "Set to")
+    console.field("Exact amount for price").fill("20")
     assert 0.05 < console.value("Difference") < 0.3
     expect(console.page.get_by_role("img", name="Who stays")).to_be_visible()
     console.inspect_in_both("retention")

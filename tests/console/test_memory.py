@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.console.driving import CHINESE
-from tests.console.worlds import OUTAGE, hours
+from tests.console.worlds import OUTAGE, csv, hours
 from tests.support.api import ok
 
 PATH = "/v1/contexts/hours/anchors"
@@ -127,10 +127,29 @@ def test_memory_is_seen_and_restored_as_of_a_time_and_errors_stay_beside_their_e
     console.sees("No events yet")
     console.open("memory", context="hours", as_of=then)
     expect(row).not_to_contain_text("Weight")
+    console.inspect_in_both("as-of")
     console.press("Restore this memory")
     dialog = console.page.get_by_role("dialog")
     expect(dialog.get_by_role("listitem")).to_have_text([f"Roll back {shift['name']}"])
-    console.inspect_in_both("restore")
     console.press("Restore this memory", within=dialog)
     console.sees("Declare an event")
     assert tenant.get(f"{PATH}/{shift['id']}")["weight"] == 1
+
+
+def test_an_alert_appears_live(open_console, operator):
+    spec, rows = hours()
+    only_load = spec | {"variables": {"load": spec["variables"]["load"]}}
+    tenant = operator.new_tenant().load("hours", only_load, csv(rows.head(72)))
+    console = open_console(tenant, "alerts")
+    console.sees("No alerts")
+    with console.page.expect_request("**/alerts?*wait=*"):
+        console.page.reload()
+    console.follow("Ask")
+    surge = b'{"hour": "2024-03-04 00:00", "load": 90}\n'
+    headers = {"Content-Type": "application/x-ndjson"}
+    (alert,) = ok(tenant.call("POST", "/v1/contexts/hours/stream", surge, headers))["alerts"]
+    expect(console.page.get_by_role("alert")).to_contain_text(alert["summary"])
+    console.inspect("alert-toast")
+    console.follow("See the alerts")
+    expect(console.page.locator("main li")).to_contain_text(["from 2024-03-04 00:00"])
+    console.inspect_in_both("alerts")

@@ -94,7 +94,9 @@ def hours():
     noise = rng.normal(0, 1, (2, len(at)))
     rows = {"hour": at.dt.to_string("%Y-%m-%d %H:%M"), "load": 50 - 8 * out + noise[0]}
     variables = {"load": {"role": "outcome"}, "calls": {"role": "outcome"}}
-    return {"time": "hour", "variables": variables}, pl.DataFrame(rows | {"calls": calls + noise[1]})
+    return {"time": "hour", "variables": variables}, pl.DataFrame(
+        rows | {"calls": calls + noise[1]}
+    )
 
 
 def kiosk():

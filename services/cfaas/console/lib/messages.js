@@ -73,6 +73,9 @@ const controls = () => ({
   "accept_drift=true": t("Store them anyway"),
 });
 
+/** Chinese sets a field's name off by its script, and so often has no quotes. */
+const BARE_IN_CHINESE = /(?<=^|\p{Script=Han}|[，。；：、]) ?([a-z_.]+(?:: [a-z]+|=true)?) ?(?=\p{Script=Han}|[，。；：、])/gu;
+
 const labelOf = (labels, field) => [field, field.replace(/^read\.|: (true|entity)$/g, "")].map((key) => Object.hasOwn(labels, key) && labels[key]).find(Boolean);
 
 /** `columns` are the user's own names, which stay as they are. */
@@ -80,7 +83,8 @@ export function inScreenTerms(text, columns = []) {
   const labels = controls();
   const control = (quoted, field) => (!columns.includes(field) && labelOf(labels, field) ? `“${labelOf(labels, field)}”` : quoted);
   return (text ?? "")
-    .replace(/'([a-z_.]+(?:: [a-z]+|=true)?)'/g, control)
+    .replace(/['“]([a-z_.]+(?:: [a-z]+|=true)?)['”]/g, control)
+    .replace(BARE_IN_CHINESE, control)
     .replace(/POST \/v1\/effects/g, `“${t("Scores")}”`)
     .replace(/(GET )?\/v1\/jobs\/\w+/g, `“${t("Your contexts")}”`)
     .replace(/\bPUT( \/v1\/contexts\/.*?\/data)?/g, `“${t("Choose a file")}”`);

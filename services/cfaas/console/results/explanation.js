@@ -12,7 +12,7 @@ import { Lead } from "./verdict.js";
 import { causeName, referenceName, Waterfall } from "./waterfall.js";
 
 function segmentsTable({ segments }, drill) {
-  const [title, text, kind, data] = textColumn(t("Rows"), scopeText);
+  const [title, text, kind, data] = textColumn(t("Which rows"), scopeText);
   const opener = (segment) => html`<button class="quiet" onClick=${() => drill({ where: segment.where }, text(segment))}>${text(segment)}</button>`;
   const columns = [
     [title, drill ? opener : text, kind, data],

@@ -12,11 +12,12 @@ import { Lead, Verdict, verdictText, warningsOf } from "./verdict.js";
 
 /** Each lever's best and worst trial. Those of one lever come best first. */
 function extremes({ scenarios, interpreted: { goal } }) {
+  const turn = { max: t("its peak"), min: t("its low point") }[goal];
   const pairs = [...Map.groupBy(scenarios, ({ lever }) => lever).values()].map((own) => {
     const values = own.map(({ value }) => value);
     const range = typeof values[0] === "number" ? [Math.min(...values), Math.max(...values)] : null;
     const told = (trial) => ({ ...trial, text: levelText(trial.value, range) });
-    return [{ ...told(own[0]), inside: range && !range.includes(own[0].value) }, told(own.at(-1))];
+    return [{ ...told(own[0]), turn: range && !range.includes(own[0].value) && turn }, told(own.at(-1))];
   });
   const merit = ([best]) => (goal.target === undefined ? best.delta * (goal === "min" ? -1 : 1) : -Math.abs(best.intervention - goal.target));
   return pairs.sort((one, other) => merit(other) - merit(one));
@@ -24,7 +25,7 @@ function extremes({ scenarios, interpreted: { goal } }) {
 
 function trialsTable(label, rows) {
   const columns = [
-    textColumn(t("Change"), ({ lever, text, inside }) => `${lever} = ${text}${inside ? ` (${t("its peak")})` : ""}`),
+    textColumn(t("Change"), ({ lever, text, turn }) => `${lever} = ${text}${turn ? ` (${turn})` : ""}`),
     [t("Verdict"), (trial) => html`<${Verdict} answer=${trial} />`, "", [[t("Verdict"), ({ verdict }) => verdictText(verdict)]]],
     ...deltaColumns(),
   ];

@@ -82,10 +82,12 @@ export function View({ reply }) {
     html`<${Figure} label=${lever} note=${interpreted.vary !== "scale" && catalog?.spec.variables[lever]?.unit}>${told(reply, lever, value)}<//>`;
   const plan = planTable(reply);
   const save = html`<button onClick=${() => downloadCsv([context, plan.label], linesOfTable(plan))}>${t("Download the list")}</button>`;
-  return html`<${Lead} reply=${reply} badge=${html`<h2>${titles[status]}</h2>`} summary=${detail} warnings=${warningsOf(reply, answer)}>
+  return html`<${Lead} reply=${reply} badge=${html`<h2>${titles[status]}</h2>`} summary=${detail} warnings=${warningsOf(reply, answer).filter((one) => !detail.includes(one.detail))}>
       ${settings && html`<dl class="figures settings">${Object.entries(settings).map(setting)}</dl>`}
       ${gain && !gain.sure && html`<${Notice}>${t("The data cannot confirm that this beats what you do now.")}<//>`}
     <//>
+    <${TableCard} table=${channelsTable(reply)} />
+    <${TableCard} table=${plan} tools=${save} />
     ${answer &&
     html`<${Card} title=${t("What it would bring")} tools=${html`<${Verdict} answer=${answer} />`}>
       <${Figures} answer=${answer} />
@@ -93,7 +95,5 @@ export function View({ reply }) {
       ${gain && html`<p class="hint">${t("As the best of many settings that were tried, its whole gain lies in {range}.", { range: interval(gain.interval) })}</p>`}
       <p><a href=${linkToResult(context, "counterfactual", essence(answer.interpreted))}>${t("See the full answer")}</a></p>
     <//>`}
-    <${TableCard} table=${channelsTable(reply)} />
-    <${TableCard} table=${plan} tools=${save} />
     ${curve.length > 1 && html`<${BudgetCurve} ...${{ curve, answer }} />`}`;
 }

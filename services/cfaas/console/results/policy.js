@@ -24,7 +24,7 @@ export const tables = ({ rules, gain, curve }) => [
   {
     label: t("Rules"),
     rows: rules,
-    columns: [textColumn(t("Who"), (rule) => scopeText(rule) || t("All")), textColumn(t("Gets"), ({ set }) => String(set)), numberColumn(t("Rows"), ({ rows }) => rows), ...gainColumns()],
+    columns: [textColumn(t("Which rows"), (rule) => scopeText(rule) || t("All")), textColumn(t("Gets"), ({ set }) => String(set)), numberColumn(t("Rows"), ({ rows }) => rows), ...gainColumns()],
   },
   { label: t("Gain"), rows: [gain], columns: gainColumns() },
   {
@@ -73,10 +73,10 @@ export function View({ reply }) {
   const badge = html`<span class="badge ${gain.sure ? "green" : ""}">${gain.sure ? t("Targeting pays") : t("No gain was shown")}</span>`;
   return html`<${Lead} reply=${reply} badge=${badge}>
       <dl class="figures">
-        <${Figure} label=${t("Gain over {option} at random", { option: gain.over })} note=${unit}>${signed(gain.delta)}<//>
+        <${Figure} label=${t("Gain over the best single option")} note=${unit}>${signed(gain.delta)}<//>
         <${Figure} label=${t("Likely range (95%)")} note=${unit}><span class="range">${interval(gain.interval)}</span><//>
       </dl>
     <//>
-    <${TableCard} table=${tables(reply)[0]} hint=${t("All others get {option}.", { option: reply.default })} tools=${tools}><${Failure} error=${listing.error} /><//>
+    <${TableCard} table=${tables(reply)[0]} hint=${t("All others get “{option}”.", { option: reply.default })} tools=${tools}><${Failure} error=${listing.error} /><//>
     ${reply.curve.length > 1 && html`<${Capacities} ...${reply} />`}`;
 }

@@ -38,6 +38,7 @@ function warningTitle(code) {
     sustained_extrapolation: t("Held for longer than your data has seen"),
     weak_instrument: t("The instrument is weak"),
     spillover_unmodelled: t("Products may take sales from each other"),
+    at_limit: t("At the edge of its range"),
     worse_than_baseline: t("Worse than today"),
     no_path: t("Nothing links this change to the outcome"),
   };

@@ -4,7 +4,7 @@ import { link } from "../lib/address.js";
 import { useCurrent } from "../lib/current.js";
 import { submitting } from "../lib/hooks.js";
 import { html } from "../lib/html.js";
-import { t } from "../lib/i18n.js";
+import { language, t } from "../lib/i18n.js";
 import { changesOf } from "../lib/phrases.js";
 import { useRun } from "../lib/replies.js";
 import { essence } from "../lib/requests.js";
@@ -54,8 +54,10 @@ export const LiveBench = ({ kind, request, edit, reply, idle, above, tools, view
 export function RunBench({ kind, request, edit, action, icon, title, about, ready = true, children }) {
   const { stored } = useCurrent();
   const { value, busy, error, outdated, run } = useRun(kind, request);
-  const refitted = value && value.model_version < stored.status.model_version;
+  const refitted = value && (value.model_version < stored.status.model_version || value.data_version < stored.status.answering_data_version);
   const stale = Boolean(value) && !busy && (outdated || refitted);
+  // A stored reply keeps the language that it was asked in.
+  const foreign = value?.understood && /[？。]$/.test(value.understood) !== (language === "zh");
   const again = html`<div class="row"><button disabled=${!ready} onClick=${run}>${t("Run it again")}</button></div>`;
   return html`<div class="bench">
     <form class="stack controls" onSubmit=${submitting(run)}>
@@ -69,9 +71,10 @@ export function RunBench({ kind, request, edit, action, icon, title, about, read
       <${Understood} ...${{ request, edit }} />
       ${stale &&
       html`<${Notice} role="status" title=${t("Out of date")}>
-        <p>${outdated ? t("The settings have changed since these figures were worked out.") : t("The model has been refitted since these figures were worked out.")}</p>
+        <p>${outdated ? t("The settings have changed since these figures were worked out.") : t("The model or its rows have changed since these figures were worked out.")}</p>
         ${again}
       <//>`}
+      ${foreign && !stale && !busy && html`<div class="row spread"><p class="hint">${t("This was run in another language.")}</p>${again}</div>`}
       ${busy && html`<${Working} />`}
       ${value && !busy && html`<${Result} kind=${kind} reply=${value} /><${Receipt} kind=${kind} reply=${value} />`}
       ${!value && !busy && html`<${Card}><${Empty} ...${{ icon, title }}><p>${about}</p><//><//>`}

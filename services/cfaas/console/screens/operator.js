@@ -30,7 +30,7 @@ export function Operator({ operatorKey: key, onKey }) {
     html`<div>
       <h3>${t("Workspaces")}</h3>
       <p class="hint">${t("Opening one makes a new admin key, which its audit trail records.")}</p>
-      <ul class="list short">${all.map(entry)}</ul>
+      <ul class="list short">${all.toReversed().map(entry)}</ul>
     </div>`;
   return html`<div class="stack">
     <p>${t("That is the operator's key. A workspace holds a team's data, and has keys of its own.")}</p>

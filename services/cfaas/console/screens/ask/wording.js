@@ -45,5 +45,7 @@ export function Wording() {
     go(linkToResult(context, kind, joined(read, here().q), { said: words, answer: untouched ? result.id : null }), { replace: true });
   }, [words, of]);
   if (!reading.error) return html`<${Card} class="card lead"><${Loading}>${t("Working it out…")}<//><//>`;
-  return html`<${Failure} error=${reading.error} retry=${reading.reload}><${Suggestions} error=${reading.error} words=${words} /><//>`;
+  // The candidates and readings follow as buttons, so the message need not list them too.
+  const error = { ...reading.error, message: reading.error.message.replace(/\s*(Candidates:|Did you mean:|可能是：|您是否想问：).*/s, "") };
+  return html`<${Failure} error=${error} retry=${reading.reload}><${Suggestions} error=${reading.error} words=${words} /><//>`;
 }

@@ -32,7 +32,7 @@ async function exploreAll(context, kind, request) {
   };
 }
 
-export const goals = () => [["max", t("Higher is better")], ["min", t("Lower is better")]];
+const goals = () => [["max", t("Higher is better")], ["min", t("Lower is better")]];
 
 function Explored({ levers }) {
   const [request, edit] = useRequest({ levers: levers.slice(0, MOST_AT_FIRST), goal: "max" });

@@ -6,14 +6,17 @@ import { clock, moment, signed } from "../../lib/format.js";
 import { html, useEffect } from "../../lib/html.js";
 import { t } from "../../lib/i18n.js";
 import { scopeText } from "../../lib/phrases.js";
+import { stepAt, windowOf } from "../../lib/timeline.js";
 import { edited } from "../../lib/values.js";
 import { Card } from "../../parts/controls.js";
 import { Empty, Failure, Loading, Message } from "../../parts/states.js";
 import { causeName } from "../../results/waterfall.js";
 import { NEWEST } from "./alert-watch.js";
 
+const stepOf = (timeline, time) => windowOf(timeline, stepAt(timeline, time), stepAt(timeline, time));
+
 function Alert({ alert }) {
-  const { context, events } = useCurrent();
+  const { context, catalog, events } = useCurrent();
   const { kind, status, anchor, scenario, outcome, where, start, causes, summary, raised_at } = alert;
   const kinds = { event: t("Event"), drift: t("Drift"), scenario: t("Watched scenario") };
   const [standing, colour] = { provisional: [t("Provisional"), "amber"], confirmed: [t("Confirmed"), "red"], retracted: [t("Retracted"), ""] }[status] ?? [];
@@ -24,7 +27,7 @@ function Alert({ alert }) {
     <p><${Message} text=${summary} /></p>
     ${causes?.length > 0 && html`<p class="hint">${t("Causes")}: ${causes.map((cause) => `${causeName(cause, events)} ${signed(cause.delta)}`).join(" · ")}</p>`}
     <div class="row tight actions">
-      ${kind === "event" && lead("why", { q: edited({ outcome, where, window: { start } }) }, t("Why?"))}
+      ${kind === "event" && lead("why", { q: edited({ outcome, where, window: stepOf(catalog.timeline, start) }) }, t("Why?"))}
       ${events?.some(({ id }) => id === anchor) && lead("memory", { event: anchor }, t("See the event"))}
       ${kind === "scenario" && lead("saved", { scenario }, t("See the scenario"))}
       ${kind === "drift" && lead("model", {}, t("Open the model"))}

@@ -53,11 +53,13 @@ function Sections({ digest }) {
     [t("Newly learned"), entries(digest.learned)],
     [t("Lessons"), digest.lessons.map((lesson) => html`<${Lesson} lesson=${lesson} />`)],
     [t("Fading"), entries(digest.fading, true)],
-  ].filter(([, items]) => items.length);
-  if (!sections.length) return html`<p class="hint">${t("There is nothing to review.")}</p>`;
+  ];
+  const first = sections.findIndex(([, items]) => items.length);
+  if (first < 0) return html`<p class="hint">${t("There is nothing to review.")}</p>`;
   return html`<div>
     ${sections.map(
-      ([title, items], index) => html`<details key=${title} open=${index === 0}><summary>${title} (${amount(items.length)})</summary><ul class="list">${items}</ul></details>`,
+      ([title, items], at) =>
+        items.length > 0 && html`<details key=${at} open=${at === first}><summary>${title} (${amount(items.length)})</summary><ul class="list">${items}</ul></details>`,
     )}
   </div>`;
 }

@@ -10,7 +10,7 @@ import { mainOutcome, named } from "../../lib/spec.js";
 import { Card } from "../../parts/controls.js";
 import { Icon } from "../../parts/icon.js";
 import { Select } from "../../parts/inputs.js";
-import { Empty, Failure, JobProgress, Loaded, Updating } from "../../parts/states.js";
+import { Empty, JobProgress, Loaded, Message, Notice, Updating } from "../../parts/states.js";
 import { Unsuited } from "../bench.js";
 import { useJob } from "../start/fit.js";
 import { AnchorForm } from "./anchor-form.js";
@@ -54,7 +54,7 @@ function Remembered() {
       <${Card} title=${t("Events")} tools=${declare} aria-busy=${anchors.busy || fit.busy}>
         <${AsOf} then=${!anchors.busy && anchors.value} />
         ${stored.job && html`<${JobProgress} job=${fit.state} />`}
-        <${Failure} error=${fit.error} />
+        ${!stored.job && stored.status.notice && html`<${Notice} kind="bad" role="alert"><${Message} text=${stored.status.notice} /><//>`}
         <${Provide} mayEdit=${mayEdit && !as_of}><${Loaded} state=${anchors}>${() => html`<${Anchors} anchors=${listed} outcome=${outcome} />`}<//><//>
       <//>
       ${!as_of && html`<${Digest} />`}

@@ -18,15 +18,16 @@ const outline = ({ kind, request }) => JSON.stringify([kind, request], (_, value
 
 function distinct(items) {
   const last = items.filter((item, at) => !at || outline(item) !== outline(items[at - 1]));
-  return last.filter((item, at) => last.findIndex(({ understood }) => understood === item.understood) === at).slice(0, SHOWN);
+  const repeats = [...Map.groupBy(last, ({ understood, id }) => understood ?? id).values()];
+  return repeats.slice(0, SHOWN).map((all) => ({ ...all[0], words: all.find(({ request }) => request.query)?.request.query }));
 }
 
 export function Recent() {
   const { context } = useCurrent();
   const { value, error, reload } = useLoaded(() => api.get(inContext(context, "questions"), { limit: READ }), []);
-  const entry = ({ id, kind, request, understood, at }) =>
+  const entry = ({ id, kind, request, words, understood, at }) =>
     html`<li key=${id}>
-      <a href=${request.query ? link("ask", { context, words: request.query }) : linkToResult(context, kind, essence(request), { answer: id })}>${request.query ?? understood ?? kindName(kind)}</a>
+      <a href=${request.query ? link("ask", { context, words: request.query }) : linkToResult(context, kind, essence(request), { answer: id })}>${words ?? understood ?? kindName(kind)}</a>
       <p class="hint">${kindName(kind)} · ${clock(at)}</p>
     </li>`;
   if (!error && !value?.items.length) return null;

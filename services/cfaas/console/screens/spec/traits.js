@@ -37,7 +37,7 @@ function OfLearned({ name, spec, set }) {
   const none = [null, t("Nothing")];
   const spill = (across) => set({ spillover: across && { levers: levers.slice(0, 1), ...spillover, across } });
   return html`<${Field} label=${t("Cannot exceed")}>
-      <${Input} placeholder=${t("A column or a number")} value=${cap} onText=${(text) => set({ capped_by: valueOf(text) })} />
+      <${Input} placeholder=${t("Column or number")} value=${cap} onText=${(text) => set({ capped_by: valueOf(text) })} />
     <//>
     ${entities.length > 0 && levers.length > 0 &&
     html`<${Field} label=${t("Spills over across")}><${Select} options=${[none, ...entities]} value=${spillover?.across} onPick=${spill} /><//>`}
@@ -69,7 +69,7 @@ export function Traits({ name, spec, faults, onSpec }) {
       ${["binary", undefined].includes(kind) && value("positive", t("The value to count"))}`}
     ${role !== "label" && ["number", undefined].includes(kind) && [number("min", t("Lowest allowed")), number("max", t("Highest allowed"))]}
     <${Field} label=${t("Other names")}>
-      <${Input} placeholder=${t("Parted by ;")} value=${listOf(variable.aliases).join("; ")} onText=${(text) => set({ aliases: linesOf(text.replace(/[;；]/g, "\n")) })} />
+      <${Input} placeholder=${"a; b"} value=${listOf(variable.aliases).join("; ")} onText=${(text) => set({ aliases: linesOf(text.replace(/[;；]/g, "\n")) })} />
     <//>
     ${role === "lever" && html`<${OfLever} ...${{ name, spec, set, onSpec }} />`}
     ${role === "outcome" && number("negligible", t("A change too small to matter"))}

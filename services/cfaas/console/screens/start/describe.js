@@ -3,8 +3,8 @@
 import { amend, go, here, link, useAddress } from "../../lib/address.js";
 import { useCurrent } from "../../lib/current.js";
 import { submitting, useAction } from "../../lib/hooks.js";
-import { html } from "../../lib/html.js";
-import { t } from "../../lib/i18n.js";
+import { html, useEffect, useRef } from "../../lib/html.js";
+import { language, t } from "../../lib/i18n.js";
 import { draftOf, putTable } from "../../lib/uploads.js";
 import { edited, same } from "../../lib/values.js";
 import { FileButton } from "../../parts/controls.js";
@@ -23,6 +23,13 @@ export function Describe({ draft, onDraft, onSent }) {
   const [reading, sending] = [useAction(), useAction()];
   const { file, grounds } = draft;
   const taken = contexts.value.find((other) => other.name === name.trim());
+
+  // The grounds are in the language in which the file was read.
+  const spoken = useRef(language);
+  useEffect(() => {
+    if (grounds && spoken.current !== language) reading.run(async () => onDraft({ ...draft, grounds: (await draftOf(file, draft.spec.read)).grounds }));
+    spoken.current = language;
+  }, [language]);
 
   /** The roles stay, unless the settings bring other columns. */
   const reread = (settings) =>
