@@ -13,7 +13,7 @@ from axe_playwright_python.base import AXE_SCRIPT
 from playwright.sync_api import expect
 
 WIDE, NARROW = {"width": 1280, "height": 860}, {"width": 390, "height": 800}
-PATIENCE_MS = int(os.environ.get("PATIENCE_MS", 90_000))
+PATIENCE_MS = 90_000
 CHINESE = re.compile("[\u4e00-\u9fff]")
 VIOLATIONS = """async () => {
   const { violations } = await axe.run({ resultTypes: ["violations"] });

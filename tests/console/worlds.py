@@ -21,7 +21,7 @@ def csv(rows):
 
 
 def market():
-    """Weekly sales in the millions, with a price, two channels and a rule that some prices break."""
+    """Large weekly sales, with a price, two channels and a rule that some prices break."""
     rng, size = np.random.default_rng(0), WEEKS * len(PRODUCTS)
     steps, choke = np.repeat(range(WEEKS), 2), np.tile(list(PRODUCTS.values()), WEEKS)
     price = rng.uniform(3.5, 9, size)
