@@ -15,8 +15,8 @@ from typing import Any
 
 from confluent_kafka import Consumer, Message, Producer, TopicPartition
 
-from cfaas.client.client import Client, context_path
-from cfaas.client.connection import Lines
+from cfaas.client.client import Client
+from cfaas.client.connection import Lines, context_path
 from cfaas.errors import CfaasError, InvalidInput, TooLarge, Unavailable
 
 BATCH_ROWS, GATHER_SECONDS, FLUSH_SECONDS = 500, 0.2, 60
@@ -60,7 +60,7 @@ class Follower:
 
     def _resume(self, consumer: Consumer, partitions: list[TopicPartition]) -> None:
         notes = {
-            its.partition: json.loads(its.metadata)
+            its.partition: json.loads(its.metadata or "")
             for its in consumer.committed(partitions)
             if (its.metadata or "").startswith('{"cfaas"')
         }
