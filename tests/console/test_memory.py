@@ -17,7 +17,10 @@ SPANS = "Chart.getChart(document.querySelector('canvas')).config.options.spans"
 
 @pytest.fixture
 def tenant(team):
-    return team(hours)
+    """Once any refit that an earlier test began is done."""
+    tenant = team(hours)
+    tenant.finish(tenant.call("GET", "/v1/contexts/hours"))
+    return tenant
 
 
 def detected(tenant, start):

@@ -18,7 +18,7 @@ export function figuresTable(answer, label, first, rows) {
   const baseline = baselineName(answer);
   const ranged = rows.some(({ baseline_interval }) => baseline_interval);
   const changes = [numberColumn(t("What if"), ({ intervention }) => intervention), barColumn(rows, ({ delta }) => delta), ...deltaColumns()];
-  const title = changesNothing(answer) ? undefined : t("Range of {name}", { name: baseline });
+  const title = changesNothing(answer) ? undefined : `${baseline} (95%)`;
   const columns = [
     first,
     numberColumn(baseline, (row) => row.baseline),

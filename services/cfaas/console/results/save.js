@@ -24,7 +24,7 @@ function SaveForm({ kind, reply, onSaved, onClose }) {
     <form class="stack" onSubmit=${submitting(save)}>
       <p class="hint">${reply.understood}</p>
       <${ScenarioFields} />
-      <label class="check"><input type="checkbox" name="watch" />${t("Alert me when it changes")}</label>
+      <label class="check"><input type="checkbox" name="watch" />${t("Alert me when its verdict changes. Each check is charged.")}</label>
       <p class="hint">${t("It is run once more, at its usual price, and that result is pinned.")}</p>
       ${saving.busy && html`<${Loading} />`}
       <${Failure} error=${saving.error} />

@@ -49,7 +49,9 @@ function warningTitle(code) {
 export const warningsOf = (...replies) => [...new Map(replies.flatMap((reply) => reply?.warnings ?? []).map((one) => [one.detail, one])).values()];
 
 export const Warnings = ({ warnings }) =>
-  warnings.map(({ code, detail }) => html`<${Notice} title=${warningTitle(code)}><p><${Message} text=${detail} /></p><//>`);
+  [...Map.groupBy(warnings, ({ code }) => code)].map(
+    ([code, alike]) => html`<${Notice} title=${warningTitle(code)}>${alike.map(({ detail }) => html`<p><${Message} text=${detail} /></p>`)}<//>`,
+  );
 
 export function baselineName({ interpreted: { versus, horizon } }) {
   if (versus) return t("Compared with");

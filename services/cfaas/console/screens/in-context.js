@@ -40,7 +40,10 @@ function useContextState(context, section) {
       await api.finish(stored.job, setJob);
       stored = await api.get(inContext(context));
     }
-    return { stored, catalog: stored.status.model_version ? await api.get(inContext(context, "catalog")) : null };
+    const read = () => api.get(inContext(context, "catalog"));
+    // A model that an upgrade has made unreadable is being fitted again.
+    const afterRefit = (error) => (error.job ? api.finish(error.job, setJob).then(read) : Promise.reject(error));
+    return { stored, catalog: stored.status.model_version ? await read().catch(afterRefit) : null };
   }, [Object.keys(section.screens)]);
   return { ...state, job };
 }

@@ -15,7 +15,7 @@ export default {
   "New ones appear here as they are raised.": "新的提醒一经产生就会显示在这里。",
   "Alerts": "提醒",
   "No alerts": "没有提醒",
-  "An alert is raised when streamed rows show an event or drift, and when a watched scenario changes.": "当实时流入的数据出现事件或漂移，或关注的方案发生变化时，就会产生提醒。",
+  "An alert is raised when streamed rows show an event or drift, and when a watched scenario's verdict changes.": "当实时流入的数据出现事件或漂移，或关注的方案结论改变时，就会产生提醒。",
   "Work it out from the data": "由数据判断",
   "It came and went": "来了又去",
   "It faded slowly": "逐渐消退",

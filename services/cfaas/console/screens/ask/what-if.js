@@ -37,7 +37,7 @@ function Breakdown({ request, edit }) {
 
 /** With no `starter`, nothing is asked until a person asks. */
 function Question({ starter, aggregates, period, Extra }) {
-  const { context } = useCurrent();
+  const { context, catalog } = useCurrent();
   const { q, scope, words } = useAddress();
   const [request, edit] = useRequest(starter);
   const asking = !words && Boolean(q ?? scope ?? starter);
@@ -48,7 +48,8 @@ function Question({ starter, aggregates, period, Extra }) {
   // Controls that are touched while a sentence is being read hold only what was touched.
   const change = (fields) => edit(words && !q?.outcome ? { outcome: null, ...fields } : fields);
   return html`<${LiveBench} kind="counterfactual" ...${{ request, edit, reply, idle, tools }}>
-    <${Card} title=${t("What if…")}><${Levers} intervention=${intervention} onChange=${(next) => change({ intervention: next })} /><//>
+    ${named(catalog.spec, "lever", "condition").length > 0 &&
+    html`<${Card} title=${t("What if…")}><${Levers} intervention=${intervention} onChange=${(next) => change({ intervention: next })} /><//>`}
     <${ScopeCard} ...${{ request, aggregates, period }} edit=${change}>
       ${Extra && html`<${Extra} request=${request} edit=${change} />`}
       <${Breakdown} request=${request} edit=${change} />

@@ -43,7 +43,7 @@ export function Alerts() {
     <${Failure} error=${error} />
     ${!loaded && !error && html`<${Loading} />`}
     ${loaded && !items.length &&
-    html`<${Empty} icon="alert" title=${t("No alerts")}><p>${t("An alert is raised when streamed rows show an event or drift, and when a watched scenario changes.")}</p><//>`}
+    html`<${Empty} icon="alert" title=${t("No alerts")}><p>${t("An alert is raised when streamed rows show an event or drift, and when a watched scenario's verdict changes.")}</p><//>`}
     <ul class="list" aria-live="polite">${items.map((alert) => html`<${Alert} key=${alert.id} alert=${alert} />`)}</ul>
   <//>`;
 }

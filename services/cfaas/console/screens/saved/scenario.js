@@ -56,7 +56,7 @@ function Opened({ scenario, path, reload }) {
       <//>
       ${mayEdit &&
       html`<div class="row">
-        <${Check} checked=${watch} onCheck=${(on) => act(() => api.patch(path, { watch: on }))}>${t("Alert me when it changes")}<//>
+        <${Check} checked=${watch} onCheck=${(on) => act(() => api.patch(path, { watch: on }))}>${t("Alert me when its verdict changes. Each check is charged.")}<//>
         ${(differ || outdated || !pinned) && html`<button class="quiet" disabled=${action.busy} onClick=${() => run(true)}>${t("Run and pin")}</button>`}
         <button class="quiet" onClick=${() => setRenaming(true)}>${t("Rename")}</button>
         <${ConfirmButton} label=${t("Delete")} title=${t("Delete {name}?", { name })} detail=${t("Its answers stay in the audit trail.")} onConfirm=${remove} />

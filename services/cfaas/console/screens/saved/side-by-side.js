@@ -5,7 +5,7 @@ import { useCurrent } from "../../lib/current.js";
 import { downloadCsv, linesOfTable } from "../../lib/exports.js";
 import { useLoaded } from "../../lib/hooks.js";
 import { html, useRef } from "../../lib/html.js";
-import { t } from "../../lib/i18n.js";
+import { language, t } from "../../lib/i18n.js";
 import { aggregateText, interventionText, scopeText } from "../../lib/phrases.js";
 import { changesNothing, essence, post } from "../../lib/requests.js";
 import { named } from "../../lib/spec.js";
@@ -53,7 +53,7 @@ export function SideBySide({ scenarios }) {
   // Ticking one more pays only for that one.
   const paid = useRef(new Map());
   async function answerOf(request) {
-    const key = canonical(request);
+    const key = canonical([request, language]);
     if (!paid.current.has(key)) paid.current.set(key, await post(context, "counterfactual", request));
     return paid.current.get(key);
   }
