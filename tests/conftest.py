@@ -27,6 +27,8 @@ def pytest_xdist_make_scheduler(config, log):
 
     class RayTogether(LoadFileScheduling):
         def _split_scope(self, nodeid):
+            if nodeid.startswith("tests/console/"):  # They share a browser and their fits.
+                return "console"
             starts_ray = nodeid.startswith(("tests/cluster/", "tests/e2e/"))
             return "ray" if starts_ray else super()._split_scope(nodeid)
 

@@ -38,6 +38,7 @@ ROUTES = {
     "GET /v1/jobs/{job_id}": ("viewer", None),
     "GET /v1/counterfactuals/{answer_id}": ("viewer", None),
     "POST /v1/specs": ("editor", shop.table()),
+    "POST /v1/specs/checks": ("editor", shop.SPEC),
     "POST /v1/quotes": ("viewer", shop.question()),
     "POST /v1/counterfactuals": ("viewer", shop.question()),
     "POST /v1/questions": ("viewer", {"business_context": "shop", "query": "price up 5%"}),

@@ -49,6 +49,10 @@ class Client(Accounts, ScenarioMethods, StreamMethods):
         hints = {**(read or {}), "outcome": outcome}
         return dict(self.request("POST", "/v1/specs", table_bytes(table), **hints))
 
+    def check_spec(self, spec: Mapping[str, Any]) -> list[dict[str, str]]:
+        """Each `pointer` and `detail` for which it would be refused. Nothing is stored."""
+        return list(self.request("POST", "/v1/specs/checks", dict(spec))["errors"])
+
     def load(
         self,
         context: str,
@@ -129,10 +133,14 @@ class Client(Accounts, ScenarioMethods, StreamMethods):
         goal: Goal = "max",
         *,
         query: str | None = None,
+        points: int | None = None,
         **fields: Unpack[Fields],
     ) -> Exploration:
-        """Try each lever at a low, the current and a high level, and rank the answers."""
-        search = {**fields, "levers": levers, "goal": goal}
+        """Try each lever at a low, the current and a high level, and rank the answers.
+
+        With `points`, a number is tried at that many levels across its history.
+        """
+        search = {**fields, "levers": levers, "goal": goal, "points": points}
         return Exploration(**self._put_to("explorations", context, query, search))
 
     def sweep(

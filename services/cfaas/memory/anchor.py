@@ -5,6 +5,7 @@ import json
 from typing import Any
 
 from cfaas.engine.ports import Detection, Event
+from cfaas.messages import template
 from cfaas.schemas.anchors import AnchorInfo
 from cfaas.schemas.spec import Spec
 
@@ -131,7 +132,10 @@ class Meanings:
 
 def gone_stale(anchors: list[Anchor], spec: Spec) -> list[Anchor]:
     """The active anchors that rest on a field whose meaning has changed, as stale versions."""
-    meanings, why = Meanings(spec), "A field that it rests on changed its kind, unit or meaning."
+    meanings, why = (
+        Meanings(spec),
+        template("A field that it rests on changed its kind, unit or meaning."),
+    )
     return [
         next_version(anchor, FIT, why, state="stale")
         for anchor in anchors

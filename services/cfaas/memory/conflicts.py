@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from cfaas.memory.anchor import SURE, Anchor
 from cfaas.memory.footprints import Footprint, Footprints
 from cfaas.memory.locator import EventLocator
+from cfaas.messages import template
 
 MERGE_RATE = 0.05
 """Repeats are merged once over this share of anchors conflict. Fewer are left to a person."""
@@ -67,9 +68,13 @@ def resolve_conflicts(anchors: Sequence[Anchor], locator: EventLocator) -> list[
     losses: dict[str, tuple[str, str]] = {}
     for pair in reversed(rivals):
         if merging and pair.repeated and not pair.junior.pinned:
-            losses.setdefault(pair.junior.id, (pair.senior.id, "Merged into a repeat of it."))
+            losses.setdefault(
+                pair.junior.id, (pair.senior.id, template("Merged into a repeat of it."))
+            )
         elif verdict := pair.verdict:
-            losses.setdefault(verdict[1].id, (verdict[0].id, "The data bear out a rival claim."))
+            losses.setdefault(
+                verdict[1].id, (verdict[0].id, template("The data bear out a rival claim."))
+            )
     flags: dict[str, list[str]] = defaultdict(list)
     for pair in rivals:
         if pair.senior.id not in losses and pair.junior.id not in losses:
@@ -83,7 +88,11 @@ def _ruled(anchor: Anchor, loss: tuple[str, str] | None, conflicts: list[str]) -
         return anchor.changed(state="superseded", superseded_by=loss[0], why=loss[1], conflicts=[])
     if conflicts == anchor.conflicts:
         return anchor
-    why = "Flagged for review: it has a rival claim." if conflicts else "Its conflict is over."
+    why = (
+        template("Flagged for review: it has a rival claim.")
+        if conflicts
+        else template("Its conflict is over.")
+    )
     return anchor.changed(conflicts=conflicts, why=why)
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from cfaas.memory.anchor import PLACE, Anchor, next_version
 from cfaas.memory.locator import EventLocator
+from cfaas.messages import template
 from cfaas.schemas.anchors import Correction, Declaration
 
 WORDS = ("name", "type", "note")
@@ -26,7 +27,7 @@ NOT_DETECTED: dict[str, Any] = {
 
 
 def declare(declaration: Declaration, anchor_id: str, by: str) -> Anchor:
-    fields = dict(declaration) | {"why": declaration.why or "Declared."}
+    fields = dict(declaration) | {"why": declaration.why or template("Declared.")}
     estimated = declaration.shape is None
     return Anchor(
         id=anchor_id, origin="declared", confirmed=True, shape_estimated=estimated, by=by, **fields
@@ -70,14 +71,18 @@ def vote(anchor: Anchor, answer: str, useful: bool, now: int | str | None, by: s
     if anchor.votes.get(answer) == useful:
         return anchor
     votes = dict(list((anchor.votes | {answer: useful}).items())[-MAX_VOTES:])
-    why = f"Found {'useful' if useful else 'not useful'} in an answer."
+    why = (
+        template("Found useful in an answer.")
+        if useful
+        else template("Found not useful in an answer.")
+    )
     renewed = now if useful else anchor.renewed if any(votes.values()) else None
     return next_version(anchor, by, why, votes=votes, renewed=renewed)
 
 
 def reinstate(gone: str, others: list[Anchor], by: str) -> list[Anchor]:
     """The anchors that had given way to one that is now deleted or moved."""
-    why = "The claim that replaced it is gone."
+    why = template("The claim that replaced it is gone.")
     return [
         next_version(other, by, why, **_UNMEASURED | _as_detected(other))
         for other in others

@@ -13,6 +13,7 @@ from cfaas.memory.decay import appraise, within_capacity
 from cfaas.memory.footprints import Footprints
 from cfaas.memory.locator import EventLocator, precedes_table
 from cfaas.memory.tombstones import Tombstones
+from cfaas.messages import template
 from cfaas.schemas.spec import Spec
 from cfaas_compute.events.detect.matching_pursuit import LONGEST_SPIKE
 from cfaas_compute.events.shapes import Shape
@@ -110,7 +111,7 @@ def _anchor_of(
     fields |= {"effects": {}, "reverses": None, "reversed_on": None, "provisional": False}
     words = {"name": detection.name, "type": event.type}
     if known is None:
-        return Anchor(id=event.id, origin="detected", why="Detected.", **words, **fields)
+        return Anchor(id=event.id, origin="detected", why=template("Detected."), **words, **fields)
     return _revived(known.changed(**fields))
 
 
@@ -129,8 +130,12 @@ def _named(anchor: Anchor, before: Mapping[str, Anchor], event: Event, fit: FitR
 
 def _revived(anchor: Anchor) -> Anchor:
     if anchor.state in ("active", "archived"):
-        return anchor.changed(why="Revised with hindsight.")
-    why = "Rebuilt under the new schema." if anchor.state == "stale" else "Seen again."
+        return anchor.changed(why=template("Revised with hindsight."))
+    why = (
+        template("Rebuilt under the new schema.")
+        if anchor.state == "stale"
+        else template("Seen again.")
+    )
     return anchor.changed(state="active", superseded_by=None, why=why)
 
 
@@ -169,16 +174,20 @@ def _unmeasured(
     if anchor.state == "superseded":
         return anchor
     if fit.locator.of(anchor) is None:
-        return anchor.changed(state="stale", why="The table lacks what it names.")
+        return anchor.changed(state="stale", why=template("The table lacks what it names."))
     if anchor.origin == "declared" or anchor.pinned:
         return meanings.stamped(_revived(anchor).changed(effect=None, effects={}))
     if precedes_table(anchor, fit.locator.calendar):
-        return anchor.changed(state="archived", why="The table no longer reaches back to it.")
+        return anchor.changed(
+            state="archived", why=template("The table no longer reaches back to it.")
+        )
     if not meanings.fields_of(anchor).isdisjoint(drifting):
-        return anchor.changed(state="stale", why="A field that it rests on has drifted.")
+        return anchor.changed(state="stale", why=template("A field that it rests on has drifted."))
     if anchor.tended and not anchor.reverses:
         return anchor
-    return anchor.changed(state="superseded", why="With hindsight, it no longer stands out.")
+    return anchor.changed(
+        state="superseded", why=template("With hindsight, it no longer stands out.")
+    )
 
 
 def _superseded(
@@ -194,7 +203,7 @@ def _superseded(
         stands = anchor.id in measured or anchor.state != "superseded"
         find = declared.standing_for if stands else declared.covering
         if footprint and (claim := find(footprint)):
-            why = "A declared anchor accounts for it."
+            why = template("A declared anchor accounts for it.")
             return anchor.changed(state="superseded", superseded_by=claim, why=why)
         return anchor
 
@@ -221,17 +230,24 @@ def _archived(
     moved = {}
     for anchor, _ in placed:
         if anchor.state == "active" and anchor.id not in kept:
-            why = "Memory is full, and it was among the least valuable."
+            why = template("Memory is full, and it was among the least valuable.")
             moved[anchor.id] = anchor.changed(state="archived", why=why)
         elif anchor.state == "archived" and anchor.id in kept:
-            cause = "its kind recurred" if anchor.type in recurring else "there is room for it"
-            moved[anchor.id] = anchor.changed(state="active", why=f"Woken: {cause}.")
+            recurred = anchor.type in recurring
+            why = (
+                template("Woken: its kind recurred.")
+                if recurred
+                else template("Woken: there is room for it.")
+            )
+            moved[anchor.id] = anchor.changed(state="active", why=why)
     return [moved.get(anchor.id, anchor) for anchor in anchors]
 
 
 def _unless_stale(anchor: Anchor, meanings: Meanings) -> Anchor:
     if anchor.state == "active" and meanings.outdate(anchor):
-        return anchor.changed(state="stale", why="The spec changed while it was being fitted.")
+        return anchor.changed(
+            state="stale", why=template("The spec changed while it was being fitted.")
+        )
     return anchor
 
 

@@ -1,7 +1,7 @@
 """Memory's health and digest."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import get_args
 
 from cfaas.memory.anchor import FIT, SURE, Anchor
@@ -10,7 +10,7 @@ from cfaas.memory.lessons import lessons_of, may_lend
 from cfaas.memory.notes import Notes
 from cfaas.memory.retrieval import Memory
 from cfaas.memory.reversals import Shift, reversals
-from cfaas.messages import say
+from cfaas.messages import ITEMS, say
 from cfaas.schemas.anchors import State
 from cfaas.schemas.review import Digest, Entry, Indicator, Light, MemoryHealth
 
@@ -74,7 +74,8 @@ def digest(memory: Memory) -> Digest:
     learned = [anchor for anchor in anchors if anchor.by == FIT and anchor.state == "active"]
     learned.sort(key=lambda anchor: (anchor.recorded_at, anchor.id), reverse=True)
     offsets = _offsets(memory) | _unconfirmed(anchors)
-    doubts = ((a, _doubt(a, settings.min_confidence) or offsets.get(a.id)) for a in anchors)
+    names = {anchor.id: anchor.name for anchor in anchors}
+    doubts = ((a, _doubt(a, settings.min_confidence, names) or offsets.get(a.id)) for a in anchors)
     spare = int(NEARLY_FULL * settings.capacity)
     at_risk = max(sum(anchor.state == "active" for anchor in anchors) - spare, 0)
     fading = (entry for entry in memory.eligible if not entry.worth.lasting)
@@ -96,7 +97,7 @@ def digest(memory: Memory) -> Digest:
     )
 
 
-def _doubt(anchor: Anchor, min_confidence: float) -> str | None:
+def _doubt(anchor: Anchor, min_confidence: float, names: Mapping[str, str]) -> str | None:
     if anchor.state == "stale":
         return anchor.why
     if anchor.state != "active" or anchor.muted:
@@ -104,7 +105,7 @@ def _doubt(anchor: Anchor, min_confidence: float) -> str | None:
     if anchor.conflicts:
         return say(
             "It conflicts with {names}. Correct or delete one of them.",
-            names=", ".join(anchor.conflicts),
+            names=ITEMS.join(f"'{names[its]}'" for its in anchor.conflicts if its in names),
         )
     if anchor.origin == "declared" and not _is_covered(anchor):
         return say("The data show no effect of it, or none yet. Check its dates and scope.")

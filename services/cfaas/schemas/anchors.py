@@ -118,6 +118,7 @@ class AnchorInfo(BaseModel):
 
 class AnchorVersion(AnchorInfo):
     replaced_at: datetime | None = Field(description="When the next version superseded it.")
+    person: str | None = Field(description="The name of `by`. Null for a fit.")
 
 
 class HistoryPaging(BaseModel):

@@ -3,6 +3,7 @@
 from pydantic import BaseModel, Field
 
 from cfaas.schemas.common import Name
+from cfaas.schemas.problem import Fault
 from cfaas.schemas.spec import ReadSettings, Spec
 from cfaas.schemas.worded import Worded
 
@@ -17,6 +18,10 @@ class Grounds(BaseModel):
     reasons: dict[str, Worded] = Field(description="For each column, why it has its role.")
     notes: list[Worded] = Field(description="What to check or settle before you upload the table.")
     sheets: list[str] = Field([], description="A workbook's sheets.")
+
+
+class SpecCheck(BaseModel):
+    errors: list[Fault] = Field(description="Empty if the spec is valid.")
 
 
 class Draft(Spec):

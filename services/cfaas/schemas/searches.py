@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, Field, StrictBool, model_validator
+from pydantic import AfterValidator, BaseModel, Field, StrictBool, StrictInt, model_validator
 
 from cfaas.messages import say
 from cfaas.schemas.answer import Caution, Finding
@@ -48,6 +48,9 @@ class Exploration(Question):
 
     levers: Levers | None = Field(None, description="In the order to try them. Default: all.")
     goal: Goal = "max"
+    points: Annotated[StrictInt, Field(ge=2, le=50)] | None = Field(
+        None, description="Try a number at so many even levels across its history, to find a peak."
+    )
 
 
 class Sweep(Question):
@@ -149,7 +152,7 @@ class Trial(Finding):
 
     lever: str
     level: Literal["low", "current", "high", "level"] = Field(
-        description="`level` is one of a category's other values."
+        description="`level` is one of a category's other values, or one of the `points`."
     )
     value: Level
 

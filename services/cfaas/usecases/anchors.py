@@ -15,6 +15,7 @@ from cfaas.errors import InvalidInput, NotFound
 from cfaas.memory import editing
 from cfaas.memory.anchor import Anchor, Meanings
 from cfaas.memory.erasing import mentions_of
+from cfaas.memory.history import told
 from cfaas.memory.locator import EventLocator
 from cfaas.memory.notes import TOMBSTONE
 from cfaas.memory.reconcile import FitResult
@@ -72,7 +73,7 @@ def list_anchors(store: TenantStore, context: Context, wanted: AnchorFilter) -> 
 
 
 def shown(anchor: Anchor) -> AnchorInfo:
-    return AnchorInfo.model_validate(dict(anchor))
+    return AnchorInfo.model_validate(dict(anchor) | {"why": told(anchor.why)})
 
 
 def find_anchor(store: TenantStore, context: Context, anchor_id: str) -> Anchor:
@@ -85,11 +86,14 @@ def history(store: TenantStore, context: Context, anchor_id: str) -> list[Anchor
     """Oldest first, each with the last figures that were measured while it stood."""
     versions = []
     revisions = [(one, opened(one)) for one in _revisions(store, context, anchor_id)]
+    people = store.keys.names({anchor.by for _, anchor in revisions})
     for _, group in groupby(revisions, lambda pair: pair[1].version):
         pairs = list(group)
         (last, anchor), since = pairs[-1], pairs[0][1].recorded_at
         until = last.replaced_at and datetime.fromtimestamp(last.replaced_at, UTC)
-        known = {"recorded_at": since, "replaced_at": until}
+        known: dict[str, object] = {"recorded_at": since, "replaced_at": until}
+        known["why"] = told(anchor.why)
+        known["person"] = people.get(anchor.by)
         versions.append(AnchorVersion.model_validate(dict(anchor) | known))
     return versions
 
@@ -230,10 +234,10 @@ class Curator:
                 others = [one for one in anchors_of(store, context) if one.id != after.id]
                 displaced = editing.reinstate(after.id, others, after.by)
         refit = before is None or editing.needs_refit(before, after)
-        told = {"given": given.model_dump(mode="json", exclude_unset=True)}
+        stated = {"given": given.model_dump(mode="json", exclude_unset=True)}
         job = store.anchors.write(
             context.id,
-            change_of(f"anchor.{verb}", [after, *displaced], told),
+            change_of(f"anchor.{verb}", [after, *displaced], stated),
             refit=refit and bool(context.table_version),
             traceparent=telemetry.traceparent(),
         )

@@ -151,19 +151,20 @@ def _exploration(asked: Exploration, start: engine.ResolvedQuestion, plan: Plan)
     searches.moving(start, levers, "/levers")
     taken: list[str] = []
     for lever in levers:
-        if quote(exploring(start, [*taken, lever]), plan).fits:
+        if quote(exploring(start, [*taken, lever], asked.points), plan).fits:
             taken.append(lever)
     taken = taken or levers[:1]
-    work, skipped = exploring(start, taken), tuple(n for n in levers if n not in taken)
-    own = asked.model_dump(mode="json", include={"goal"}) | {"levers": taken}
+    work = exploring(start, taken, asked.points)
+    skipped = tuple(n for n in levers if n not in taken)
+    own = asked.model_dump(mode="json", include={"goal", "points"}, exclude_none=True)
+    own["levers"] = taken
     return Priced(start, work, quote(work, plan), own, skipped)
 
 
-def exploring(start: engine.ResolvedQuestion, levers: list[str]) -> Work:
+def exploring(start: engine.ResolvedQuestion, levers: list[str], points: int | None) -> Work:
     moved = searches.moving(start, levers, "/levers")
-    return Work(
-        moved.charged_dimensions, moved.rows, sum(searches.levels_tried(start, n) for n in levers)
-    )
+    scenarios = sum(searches.levels_tried(start, name, points) for name in levers)
+    return Work(moved.charged_dimensions, moved.rows, scenarios)
 
 
 def in_safe_scope(

@@ -99,11 +99,11 @@ class Searching:
         self, asked: Exploration, start: engine.ResolvedQuestion, hurry: Stop, should_stop: Stop
     ) -> tuple[Searched, Work]:
         levers = asked.levers or []
-        found = searches.explore(start, levers, asked.goal, hurry, should_stop)
+        found = searches.explore(start, levers, asked.goal, hurry, should_stop, asked.points)
         self._pass_on_warnings([*found.scenarios])
         tried = [lever for lever in levers if lever not in found.skipped]
         found.interpreted, found.skipped = {"levers": tried}, [*found.skipped, *self.skipped]
-        return found, exploring(start, tried)
+        return found, exploring(start, tried, asked.points)
 
     def _pass_on_warnings(self, findings: list[Finding]) -> None:
         """An answer may be read alone, so it repeats what holds for the whole search."""

@@ -16,6 +16,8 @@ from cfaas_compute.scm.counterfactual import Stop
 
 PERCENTILES = (20, 80)
 """Far enough apart to show an effect, and well inside the rows that there are."""
+SPREAD = (5, 95)
+"""The percentiles between which `points` lie."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,11 +27,11 @@ class Setting:
     value: Level
 
 
-def levels_tried(plan: ResolvedQuestion, lever: str) -> int:
-    return len(plan.fitted.frame.columns[lever].levels) or len(PERCENTILES) + 1
+def levels_tried(plan: ResolvedQuestion, lever: str, points: int | None) -> int:
+    return len(plan.fitted.frame.columns[lever].levels) or points or len(PERCENTILES) + 1
 
 
-def _settings(plan: ResolvedQuestion, lever: str) -> list[Setting]:
+def _settings(plan: ResolvedQuestion, lever: str, points: int | None) -> list[Setting]:
     frame, current = plan.fitted.frame, current_value(plan, lever)
     if frame.columns[lever].levels:
         return [
@@ -37,6 +39,11 @@ def _settings(plan: ResolvedQuestion, lever: str) -> list[Setting]:
             for value in plan.fitted.shown_catalog.columns[lever].levels
         ]
     history = plan.fitted.factual.values[lever][: frame.rows][frame.known(lever)]
+    if points:
+        spread = np.linspace(*np.percentile(history, SPREAD), points)
+        if np.all(history == np.round(history)):
+            spread = np.round(spread)
+        return [Setting(lever, "level", float(f"{value:.12g}")) for value in np.unique(spread)]
     # Twelve figures drop the dust that interpolation leaves, as in 4.300000000000001.
     low, high = (float(f"{value:.12g}") for value in np.percentile(history, PERCENTILES))
     return [
@@ -47,13 +54,18 @@ def _settings(plan: ResolvedQuestion, lever: str) -> list[Setting]:
 
 
 def explore(
-    plan: ResolvedQuestion, levers: list[str], goal: Goal, hurry: Stop, should_stop: Stop
+    plan: ResolvedQuestion,
+    levers: list[str],
+    goal: Goal,
+    hurry: Stop,
+    should_stop: Stop,
+    points: int | None = None,
 ) -> Explored:
     """Once `hurry` is true, the other levers are skipped. The caller fills `interpreted`."""
     found: list[Trial | RefusedTrial] = []
     skipped = list(levers)
     while skipped and not (found and hurry()):
-        found += _tried(plan, skipped.pop(0), should_stop)
+        found += _tried(plan, skipped.pop(0), points, should_stop)
     return Explored(
         interpreted={},
         scenarios=_ranked([trial for trial in found if isinstance(trial, Trial)], goal),
@@ -62,9 +74,11 @@ def explore(
     )
 
 
-def _tried(plan: ResolvedQuestion, lever: str, should_stop: Stop) -> list[Trial | RefusedTrial]:
+def _tried(
+    plan: ResolvedQuestion, lever: str, points: int | None, should_stop: Stop
+) -> list[Trial | RefusedTrial]:
     found: list[Trial | RefusedTrial] = []
-    for setting in _settings(plan, lever):
+    for setting in _settings(plan, lever, points):
         value = setting.value
         try:
             finding = answer(varied(plan, {lever: [Change(set=value)]}), should_stop)
