@@ -78,7 +78,7 @@ class Counterfactual:
         natural = None
         if isinstance(node, DistributedLag):
             source = self.changed(node.source)
-            natural = source and distributed_lag(self.batch, name, node, source)
+            natural = source and self._carried(name, node, source)
         elif isinstance(node, Formula):
             if changed := self._among(node.inputs):
                 drawn = self.shifter.with_draws
@@ -122,10 +122,20 @@ class Counterfactual:
         return name in self.batch.table.factual.fractional
 
     def _respond(self, name: str, changed: Mapping[str, Dual]) -> Dual:
-        shift, drawn = self._shift(name, changed), self.shifter.with_draws
+        shift = self._shift(name, changed)
         if self.batch.table.model.mechanisms[name].max_lag:
-            shift = autoregress(self.batch, name, shift, drawn, self.intervention.forced.get(name))
-        found = equations.outcome_values(self.batch, name, shift, note_clipping=drawn)
+            shift = self._autoregressed(name, shift)
+        return self._outcome(name, shift)
+
+    def _carried(self, name: str, node: DistributedLag, source: Dual) -> Dual:
+        return distributed_lag(self.batch, name, node, source)
+
+    def _autoregressed(self, name: str, shift: Dual) -> Dual:
+        do = self.intervention.forced.get(name)
+        return autoregress(self.batch, name, shift, self.shifter.with_draws, do)
+
+    def _outcome(self, name: str, shift: Dual) -> Dual:
+        found = equations.outcome_values(self.batch, name, shift, self.shifter.with_draws)
         if found.aux is not None:
             self.clipped.append((name, found.aux))
         return found

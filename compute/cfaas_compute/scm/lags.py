@@ -1,5 +1,6 @@
 """Carry a change along time: a distributed lag as a convolution, an autoregression as a scan."""
 
+from functools import partial
 from typing import Any
 
 import jax.numpy as jnp
@@ -82,13 +83,18 @@ def _scan(constants: tuple[TimeLayout, Any], shift: Array, coefficients: Array) 
         gap = _ar_scale(values, scale) - _ar_scale(rows.take(column), scale)
         held = _lay(layout, acted[None]) > 0, _lay(layout, gap)
 
-    def step(earlier: Array, now: Any) -> tuple[Array, Array]:
-        found = now[0] + (coefficients[:, None, None] * earlier).sum(axis=0)
-        found = found if now[1] is None else jnp.where(now[1][0], now[1][1], found)
-        return jnp.concatenate([found[None], earlier[:-1]]), found
-
     start = jnp.zeros((len(coefficients), *laid.shape[1:]))
-    return _pick(layout, lax.scan(step, start, (laid, held))[1])
+    return _pick(layout, lax.scan(partial(ar_step, coefficients), start, (laid, held))[1])
+
+
+def ar_step(coefficients: Array, earlier: Array, now: Any) -> tuple[Array, Array]:
+    """The latest shifts [lag, scenario, track], and this step's.
+
+    `now` is the response's shift, and None or (where the outcome is set, the shift that gives).
+    """
+    found = now[0] + (coefficients[:, None, None] * earlier).sum(axis=0)
+    found = found if now[1] is None else jnp.where(now[1][0], now[1][1], found)
+    return jnp.concatenate([found[None], earlier[:-1]]), found
 
 
 def _ar_scale(values: Array, scale: Array) -> Array:

@@ -1,11 +1,11 @@
 """Links: how a mechanism's linear predictor becomes an outcome's mean."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 from scipy.special import expit, logit
 
 from cfaas_compute.arrays import Floats
@@ -25,14 +25,15 @@ class Link:
     softness: float = 1.0
     """How wide the softplus bend is, in units of η."""
 
-    def mean(self, predictor: Floats) -> Floats:
+    def mean(self, predictor: Floats, xp: Any = np) -> Floats:
         if self.curve == "log":
-            predictor = np.exp(np.minimum(predictor, LIMIT))
+            predictor = xp.exp(xp.minimum(predictor, LIMIT))
         elif self.curve == "softplus":
-            bend = np.log1p(np.exp(-np.minimum(np.abs(predictor) / self.softness, LIMIT)))
-            predictor = np.maximum(predictor, 0) + self.softness * bend
+            bend = xp.log1p(xp.exp(-xp.minimum(xp.abs(predictor) / self.softness, LIMIT)))
+            predictor = xp.maximum(predictor, 0) + self.softness * bend
         elif self.curve == "logit":
-            predictor = expit(np.clip(predictor, -LIMIT, LIMIT))
+            logistic: Any = expit if xp is np else lax.logistic
+            predictor = logistic(xp.clip(predictor, -LIMIT, LIMIT))
         return self.origin + self.scale * predictor
 
     def slope(self, predictor: Floats) -> Floats:

@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import logit
@@ -42,19 +42,20 @@ class NoiseFeatures(NamedTuple):
     centres: Floats
     scales: Floats
 
-    def of_inputs(self, inputs: Sequence[Floats], rows: int) -> Floats:
+    def of_inputs(self, inputs: Sequence[Floats], rows: int, xp: Any = np) -> Floats:
         """[path or 1, column, rows]."""
         paths = max((len(values) for values in inputs), default=1)
-        flat = np.reshape([np.broadcast_to(v, (paths, rows)) for v in inputs], (-1, paths * rows))
-        found = self.basis.features(flat)[self.columns]
-        found = (found - self.centres[2:, None]) / self.scales[2:, None]
-        return np.asarray(found.reshape(-1, paths, rows).swapaxes(0, 1))
+        flat = xp.asarray([xp.broadcast_to(values, (paths, rows)) for values in inputs])
+        found = self.basis.features(flat.reshape(-1, paths * rows), xp)[self.columns]
+        scaled: Floats = (found - self.centres[2:, None]) / self.scales[2:, None]
+        return scaled.reshape(-1, paths, rows).swapaxes(0, 1)
 
-    def of_mean(self, mean: Floats) -> Floats:
+    def of_mean(self, mean: Floats, xp: Any = np) -> Floats:
         """[path or 1, 2, rows]: the mean within its recorded range, and its logarithm."""
-        above = np.maximum(mean - self.origin, (self.ends[0] - self.origin) / 2)
-        found = np.stack([mean.clip(*self.ends), np.nan_to_num(np.log(above))], axis=1)
-        return np.asarray((found - self.centres[:2, None]) / self.scales[:2, None])
+        above = xp.maximum(mean - self.origin, (self.ends[0] - self.origin) / 2)
+        found = xp.stack([mean.clip(*self.ends), xp.nan_to_num(xp.log(above))], axis=1)
+        scaled: Floats = (found - self.centres[:2, None]) / self.scales[:2, None]
+        return scaled
 
 
 class Coefficients(NamedTuple):
@@ -95,24 +96,29 @@ class Noise:
         return float(np.interp(logits, *self.pooled[::-1]).std())
 
     def given(
-        self, inputs: Sequence[Floats], mean: Floats, rows: Ints, coefficients: Coefficients
+        self,
+        inputs: Sequence[Floats],
+        mean: Floats,
+        rows: Ints,
+        coefficients: Coefficients,
+        xp: Any = np,
     ) -> "Distribution":
         """`coefficients` are one set, or one for each path."""
         features = self.features
-        of_mean, of_inputs = features.of_mean(mean), features.of_inputs(inputs, len(rows))
+        of_mean, of_inputs = features.of_mean(mean, xp), features.of_inputs(inputs, len(rows), xp)
         acting = of_inputs[:, features.acting]
         log_spread = combined(coefficients.spread, of_mean, of_inputs) + self.offsets[rows]
         shape = combined(coefficients.shape, of_mean, acting, log_spread)
         logits = [self.knots[0] + shape[:, 0]]
         for at in range(1, len(self.knots)):
-            logits.append(np.maximum(self.knots[at] + shape[:, at], logits[-1] + LEAST_GAP))
+            logits.append(xp.maximum(self.knots[at] + shape[:, at], logits[-1] + LEAST_GAP))
         above: Floats = np.zeros((1, 1))
         centre = mean
         if coefficients.floor.shape[1]:
-            above = log_above(combined(coefficients.floor, of_mean, acting)[:, 0])
-            centre = self.low + (mean - self.low) * np.exp(-above)
-        spread = np.exp(log_spread[:, 0].clip(-20, 20) + self.log_size)
-        return Distribution(self, centre, spread, logits, above)
+            above = log_above(combined(coefficients.floor, of_mean, acting)[:, 0], xp)
+            centre = self.low + (mean - self.low) * xp.exp(-above)
+        spread = xp.exp(log_spread[:, 0].clip(-20, 20) + self.log_size)
+        return Distribution(self, centre, spread, logits, above, xp)
 
 
 def combined(coefficients: Floats, *blocks: Floats) -> Floats:
@@ -123,9 +129,10 @@ def combined(coefficients: Floats, *blocks: Floats) -> Floats:
     return found
 
 
-def log_above(log_odds: Floats) -> Floats:
+def log_above(log_odds: Floats, xp: Any = np) -> Floats:
     """log P(off the floor), from the log odds of being on it."""
-    return np.asarray(-np.logaddexp(0, np.minimum(log_odds, MOST_LOG_ODDS)))
+    found: Floats = -xp.logaddexp(0, xp.minimum(log_odds, MOST_LOG_ODDS))
+    return found
 
 
 class Distribution(NamedTuple):
@@ -136,34 +143,39 @@ class Distribution(NamedTuple):
     """Of the chance that e is under each knot."""
     above: Floats
     """log P(off the floor)."""
+    xp: Any = np
 
     def rank(self, values: Floats) -> Floats:
-        z = np.interp((values - self.centre) / self.spread, *self.noise.pooled)
-        return np.asarray(self.above - np.logaddexp(0, _mapped(z, self.noise.knots, self.logits)))
+        xp = self.xp
+        z = xp.interp((values - self.centre) / self.spread, *self.noise.pooled)
+        found: Floats = self.above - xp.logaddexp(0, _mapped(z, self.noise.knots, self.logits, xp))
+        return found
 
     def quantile(self, rank: Floats) -> Floats:
         """The value that has this rank."""
-        within = (self.above - rank).clip(1e-300, 700)
-        z = _mapped(np.log(np.expm1(within)), self.logits, self.noise.knots)
-        values = self.centre + self.spread * np.interp(z, *self.noise.pooled[::-1])
-        if not self.noise.coefficients.floor.shape[1]:
-            return np.asarray(values)
-        least = self.noise.low + (0.51 if self.noise.is_whole else 1e-9 * self.spread)
-        return np.where(rank >= self.above, self.noise.low, np.maximum(values, least))
+        xp, within = self.xp, (self.above - rank).clip(1e-300, 700)
+        z = _mapped(xp.log(xp.expm1(within)), self.logits, self.noise.knots, xp)
+        values: Floats = self.centre + self.spread * xp.interp(z, *self.noise.pooled[::-1])
+        if self.noise.coefficients.floor.shape[1]:
+            least = self.noise.low + (0.51 if self.noise.is_whole else 1e-9 * self.spread)
+            values = xp.where(rank >= self.above, self.noise.low, xp.maximum(values, least))
+        return values
 
 
 Points = Sequence[Floats] | Floats
 
 
-def _mapped(x: Floats, xs: Points, ys: Points) -> Floats:
+def _mapped(x: Floats, xs: Points, ys: Points, xp: Any) -> Floats:
     """`interpolated`, with a slope of 1 outside the points."""
-    return interpolated(x, xs, ys) + np.minimum(x - xs[0], 0) + np.maximum(x - xs[-1], 0)
+    inside = interpolated(x, xs, ys, xp)
+    found: Floats = inside + xp.minimum(x - xs[0], 0) + xp.maximum(x - xs[-1], 0)
+    return found
 
 
-def interpolated(x: Floats, xs: Points, ys: Points) -> Floats:
+def interpolated(x: Floats, xs: Points, ys: Points, xp: Any = np) -> Floats:
     """As `np.interp`, where each row may have its own points."""
-    found = ys[0]
+    found: Floats = xp.asarray(ys[0])
     for (left, right), (bottom, top) in zip(pairwise(xs), pairwise(ys), strict=True):
         run = right - left
-        found = found + np.minimum(np.maximum(x - left, 0), run) * ((top - bottom) / run)
-    return np.asarray(found)
+        found = found + xp.minimum(xp.maximum(x - left, 0), run) * ((top - bottom) / run)
+    return found

@@ -6,7 +6,7 @@ follow time or belong to an entity.
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from jax.tree_util import register_dataclass, register_static
@@ -199,10 +199,10 @@ def by_unit(table: Floats, unit: Ints) -> Floats:
     return table[np.where((unit >= 0) & (unit < len(table)), unit, -1)]
 
 
-def ar_scale(link: Link, values: Floats) -> Floats:
+def ar_scale(link: Link, values: Floats, xp: Any = np) -> Floats:
     """An outcome's earlier values, on the scale on which they enter its linear predictor."""
     share = (values - link.origin) / link.scale
-    return np.log(np.maximum(share, 0) + 0.1 * (share <= 0)) if link.curve == "log" else share
+    return xp.log(xp.maximum(share, 0) + 0.1 * (share <= 0)) if link.curve == "log" else share
 
 
 class Nuisance(NamedTuple):
