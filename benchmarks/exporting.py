@@ -1,6 +1,6 @@
 """Exported models on ONNX Runtime, against the server's exact answers: docs/export.md.
 
-    python -m benchmarks.exporting [--fits FOLDER] [--no-server] [CASE_FOLDER …]
+    python -m benchmarks.exporting [--fits FOLDER] [CASE_FOLDER …]
 
 It takes the bundled examples, and each folder of a `spec.json` and a `data.csv`. Every lever is
 changed on every row, for every outcome, and a `case.json` adds its own questions. Fitted models
@@ -24,9 +24,8 @@ from benchmarks.timing import medians, timed
 from cfaas import engine
 from cfaas.engine.export import export_model
 from cfaas.errors import InvalidInput
-from tests.support.api import ok
 from tests.support.device import Device, NotOfRows, compared, over_lives
-from tests.support.server import Server
+from tests.support.without_ray import ServerWithoutRay
 
 
 def fitted_once(folder: Path, kept: Path | None) -> engine.Fitted:
@@ -82,16 +81,12 @@ def accuracy(name: str, folder: Path, fitted: engine.Fitted) -> Device:
     return device
 
 
-def latency(devices: dict[str, Device], with_server: bool) -> None:
+def latency(devices: dict[str, Device]) -> None:
     with ExitStack() as stack:
-        routes = {"Bare uvicorn": Connection(stack.enter_context(bare_uvicorn())).empty}
-        if with_server:
-            server = Server(Path(stack.enter_context(tempfile.TemporaryDirectory())))
-            stack.callback(server.stop)
-            tenant = server.operator.new_tenant().load()
-            reply, taken = timed(tenant.call, "GET", "/v1/contexts/shop/export")
-            print(f"\nA small model's export took {taken:.1f} s: {len(ok(reply)['bytes']):,} bytes")
-            routes["Empty route"] = Connection(server.port).empty
+        server = ServerWithoutRay(Path(stack.enter_context(tempfile.TemporaryDirectory())))
+        stack.callback(server.stop)
+        ports = {"Empty route": server.port, "Bare uvicorn": stack.enter_context(bare_uvicorn())}
+        routes = {name: Connection(port).empty for name, port in ports.items()}
         seconds = medians(routes | {name: its.one_row() for name, its in devices.items()}, 30, 0.02)
     print(f"\n{'One row':24}{'median µs':>10}" + "".join(f"{'× ' + name:>16}" for name in routes))
     for name, taken in seconds.items():
@@ -103,7 +98,6 @@ def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("folders", nargs="*", type=Path)
     parser.add_argument("--fits", type=Path)
-    parser.add_argument("--no-server", action="store_true")
     given = parser.parse_args()
     examples = Path(str(files("cfaas") / "examples")).glob("*/spec.json")
     folders = {f"example-{path.parent.name}": path.parent for path in sorted(examples)}
@@ -120,7 +114,7 @@ def main() -> None:
         )
         for name, folder in folders.items()
     }
-    latency(devices, not given.no_server)
+    latency(devices)
 
 
 if __name__ == "__main__":

@@ -12,6 +12,8 @@ ADMIN_KEY = "the-operator's-key"
 
 def ok(reply):
     assert reply.is_success, reply.text
+    if reply.headers.get("content-type") == "application/zip":
+        return {"bytes": reply.content}
     return reply.json() if reply.content else None
 
 

@@ -56,6 +56,7 @@ ROUTES = {
     f"POST {CONTEXT}/anchors": ("editor", EVENT | {"name": "another", "start": "2024-04-01"}),
     f"PUT {CONTEXT}/data": ("editor", shop.table()),
     f"POST {CONTEXT}/data": ("editor", shop.table()),
+    f"GET {CONTEXT}/export": ("admin", None),
     "GET /v1/keys": ("admin", None),
     "POST /v1/keys": ("admin", {"name": "new", "role": "viewer"}),
     "GET /v1/audit": ("admin", None),

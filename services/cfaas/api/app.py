@@ -56,7 +56,7 @@ async def _refuse(request: Request, error: Exception) -> Response:
     who, call = (getattr(request.state, name, None) for name in ("who", "call"))
     if isinstance(who, Caller) and not isinstance(error, HTTPException):
         error = refusal = as_refusal(error)
-        asked_to_act = request.method != "GET" and isinstance(refusal, _AUDITED)
+        asked_to_act = (request.method != "GET" or call) and isinstance(refusal, _AUDITED)
         if asked_to_act or isinstance(refusal, Forbidden):
             route = f"{request.method} {request.scope['route'].path}"
             with suppress(StoreError):  # The refusal says more than the store's failure would.

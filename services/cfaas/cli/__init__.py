@@ -13,6 +13,7 @@ from cfaas.cli import (
     contexts,
     demo,
     explanations,
+    exports,
     health,
     init,
     migrate,
@@ -50,6 +51,7 @@ for command in (
     backtests.backtest,
     explanations.why,
     health.health,
+    exports.export,
     accounts.usage,
 ):
     app.command(rich_help_panel=ON_A_SERVER)(command)

@@ -9,6 +9,7 @@ from urllib.parse import quote
 from cfaas.client.backtests import Backtest
 from cfaas.client.connection import PARQUET, Connection, Form, as_json
 from cfaas.client.explanations import Explanation
+from cfaas.client.exports import save_export
 from cfaas.client.inputs import Fields, File, Moment, Table, planned, table_bytes
 from cfaas.client.progress import fit_progress
 from cfaas.client.questions import result_of
@@ -18,6 +19,7 @@ from cfaas.errors import InvalidInput, JobFailed
 from cfaas.schemas.accounts import Quotation, Usage
 from cfaas.schemas.anchors import AnchorInfo, ChangedAnchor
 from cfaas.schemas.contexts import ContextInfo, JobInfo
+from cfaas.schemas.exports import Manifest
 from cfaas.schemas.report import Accepted
 
 Goal = Literal["max", "min"] | Mapping[str, float]
@@ -101,6 +103,13 @@ class Client(Connection):
 
     def contexts(self) -> list[ContextInfo]:
         return [ContextInfo(**item) for item in self.items("/v1/contexts")]
+
+    def export(self, context: str, to: File) -> Manifest:
+        """Save the model as a zip of ONNX files, for a device. It needs an admin's key."""
+        reply = self.download(
+            "GET", context_path(context, "export"), "application/zip", format="onnx"
+        )
+        return save_export(reply.content, to)
 
     def delete_context(self, context: str) -> None:
         """With its table, models, memory and stored answers."""

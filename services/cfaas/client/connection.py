@@ -75,7 +75,8 @@ class Connection:
             sent["content"], headers["Content-Type"] = as_json(body), "application/json"
         # A request that names its context is a question, and changes nothing but the balance.
         is_question = isinstance(body, Mapping) and "business_context" in body
-        if is_question := is_question or (isinstance(body, Form) and "request" in body.parts):
+        is_question = is_question or (isinstance(body, Form) and "request" in body.parts)
+        if is_question or accept == "application/zip":  # An export is charged too.
             headers["Idempotency-Key"] = uuid.uuid4().hex
         repeatable = is_question or method in ("GET", "PUT")
         given = {name: value for name, value in query.items() if value is not None}

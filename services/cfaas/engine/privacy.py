@@ -44,7 +44,7 @@ def shown_columns(selector: Selector) -> dict[str, Column]:
         elif column.kind == "number":
             rising = np.argsort(values)
             low, high = (
-                _reached_by(privacy.min_group, subjects[rows][order], values[order])
+                reached_by(privacy.min_group, subjects[rows][order], values[order])
                 for order in (rising, rising[::-1])
             )
             if low is None or high is None or low > high:
@@ -54,7 +54,7 @@ def shown_columns(selector: Selector) -> dict[str, Column]:
     return shown
 
 
-def _reached_by(count: int, subjects: Floats | Ints, values: Floats) -> float | None:
+def reached_by(count: int, subjects: Floats | Ints, values: Floats) -> float | None:
     firsts = np.sort(np.unique(subjects, return_index=True)[1])
     return float(values[firsts[count - 1]]) if len(firsts) >= count else None
 

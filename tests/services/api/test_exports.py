@@ -38,8 +38,9 @@ def test_a_refusal_costs_nothing(operator):
     refused(tenant.new_key("editor").call("GET", PATH), 403)
     refused(tenant.call("GET", PATH), 429, "credits_exhausted")
     assert tenant.get("/v1/usage")["balance"] == 19
-    refusal = tenant.get("/v1/audit", kind="refusal")["items"][0]
-    assert (refusal["context"], refusal["result"]["code"]) == ("shop", "credits_exhausted")
+    assert not tenant.get("/v1/audit", kind="export")["items"]
+    refused(tenant.call("GET", "/v1/contexts/other/export"), 404)
+    assert tenant.get("/v1/audit", kind="refusal")["items"][0]["result"]["code"] == "not_found"
 
 
 def test_a_model_that_is_erased_meanwhile_is_not_handed_out(tenant, monkeypatch):

@@ -99,7 +99,7 @@ WORLDS = [retail, media, funnel, ward, members]
         (funnel, {"intervention": {"fee": {"shift": 1}, "price": {"shift": -1}}}),
         (funnel, {"outcome": "clicked", "intervention": {"net": 3}}),
         (ward, {"outcome": "patients", "intervention": {"beds": {"shift": 10}}}),
-        (ward, {"outcome": "full", "intervention": {"booked": {"shift": 5}}}),
+        (ward, {"outcome": "full", "intervention": {"booked": {"shift": 5}}, "aggregate": "mean"}),
         (members, {"outcome": "cancelled", "intervention": {"price": {"scale": 1.1}}}),
     ],
 )  # fmt: skip
@@ -109,6 +109,14 @@ def test_deltas_and_intervals_are_the_servers(world, question):
     assert ours.baseline == pytest.approx(theirs.baseline, rel=1e-4)
     assert ours.delta == pytest.approx(theirs.delta, rel=1e-3)
     assert ours.half_width == pytest.approx(theirs.half_width, rel=0.01)
+
+
+def test_a_simulated_row_with_no_record_draws_its_noise_as_the_server_does():
+    blank = {"start": "2023-01-10", "end": "2023-01-11"}
+    asked = {"outcome": "patients", "aggregate": "sum", "intervention": {"booked": 55}}
+    assert exported(ward)[2]["patients"][9] is None
+    ours, theirs = compared(*exported(ward), asked | {"window": blank})
+    assert ours[:2] == pytest.approx(theirs[:2], rel=1e-3)
 
 
 @pytest.mark.parametrize("world", WORLDS)
