@@ -78,6 +78,7 @@ ROUTES = {
     f"POST {CONTEXT}/rollback": ("editor", {"parts": ["spec"]}),
     f"POST {CONTEXT}/stream": ("editor", ROW),
     f"GET {CONTEXT}/alerts": ("viewer", None),
+    f"GET {CONTEXT}/export": ("admin", None),
     "GET /v1/keys": ("admin", None),
     "POST /v1/keys": ("admin", {"name": "new", "role": "viewer"}),
     "GET /v1/people": ("admin", None),

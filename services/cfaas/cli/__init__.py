@@ -13,6 +13,7 @@ from cfaas.cli import (
     contexts,
     demo,
     explanations,
+    exports,
     health,
     init,
     mcp,
@@ -58,6 +59,7 @@ for command in (
     explanations.why,
     scenarios.report,
     health.health,
+    exports.export,
     accounts.usage,
     mcp.mcp,
 ):
