@@ -116,7 +116,7 @@ def _optimize(reply: Json) -> Json:
 
 
 def _target(reply: Json) -> Json:
-    gain = reply["gain"]
+    gain: Json = reply["gain"]
     verdict = "targeting_pays" if gain["sure"] else "cannot_tell"
     return gain | {"verdict": verdict, "gain": gain["delta"]}
 

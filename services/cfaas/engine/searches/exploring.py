@@ -40,7 +40,8 @@ def _settings(plan: ResolvedQuestion, lever: str, points: int | None) -> list[Se
         ]
     history = plan.fitted.factual.values[lever][: frame.rows][frame.known(lever)]
     if points:
-        spread = np.linspace(*np.percentile(history, SPREAD), points)
+        first, last = np.percentile(history, SPREAD)
+        spread = np.linspace(first, last, points)
         if np.all(history == np.round(history)):
             spread = np.round(spread)
         return [Setting(lever, "level", float(f"{value:.12g}")) for value in np.unique(spread)]
