@@ -77,6 +77,8 @@ class Batch:
 @dataclass(frozen=True, slots=True)
 class _State:
     revision: int
+    table_version: int
+    """The one that `reader` knows."""
     reader: BatchReader
     model: Model | None = None
     watch: live.Watch | None = None
@@ -105,13 +107,18 @@ class Ingester:
         async with self._lanes.turn(batch.partition):
             context, model = await asyncio.to_thread(_streamable, tenant, batch.name)
             state = self._states.get(context.id)
-            if state is None or state.revision != context.revision:
-                state = _State(context.revision, await asyncio.to_thread(_reader, tenant, context))
+            versions = context.revision, context.table_version
+            if state is None or (state.revision, state.table_version) != versions:
+                reader = await asyncio.to_thread(_reader, tenant, context)
+                if state and state.revision == context.revision:
+                    state = replace(state, table_version=context.table_version, reader=reader)
+                else:
+                    state = _State(*versions, reader)
                 self._keep(context, state)
             with telemetry.stage("parse"):
                 rows = await asyncio.to_thread(state.reader.read, batch.body)
             if model is None:
-                state = _State(state.revision, state.reader)
+                state = _State(*versions, state.reader)
             elif not _serves(state, model, rows):
                 watch = await asyncio.to_thread(live.Watch.of, await self._models.get(model))
                 state = replace(state, model=model, watch=watch, data_version=model.data_version)

@@ -32,7 +32,8 @@ class Cells:
 
     Where a worksheet's column mixes text and numbers, `values` is all text and `exact` holds the
     cells that are true numbers, which no decimal mark may reinterpret. `earlier` is what the
-    stored rows' file proved, and `proven` collects what this one does.
+    stored rows' file proved, and `proven` collects what this one does. `streamed` cells come a few
+    at a time, so their order proves nothing.
     """
 
     name: str
@@ -42,6 +43,7 @@ class Cells:
     notes: list[str] = field(default_factory=list)
     earlier: Conventions = field(default_factory=Conventions)
     proven: dict[str, str] = field(default_factory=dict)
+    streamed: bool = False
 
     @property
     def is_text(self) -> bool:

@@ -78,7 +78,7 @@ def open_sheets(data: bytes, settings: ReadSettings, max_rows: int | None = None
         )
     text, encoding = decode(data, settings.encoding)
     if re.match(r'\s*+((#|//|```).*+\s*+)?\{\s*"', text):
-        return [json_lines_sheet(text)]
+        return [json_lines_sheet(text, settings.decimal)]
     if re.match(r"\s*(\[\s*\{|<[!?a-zA-Z])|--\S+\nContent-", text):
         raise unreadable(
             say(

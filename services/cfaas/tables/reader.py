@@ -36,6 +36,7 @@ def read_table(
     like: pl.Schema | None = None,
     earlier: Conventions | None = None,
     max_rows: int | None = None,
+    streamed: bool = False,
 ) -> Upload:
     """Read a file. The bytes decide the format, whatever `content_type` says.
 
@@ -54,7 +55,8 @@ def read_table(
         columns, more = lengthened(beside, list(columns.values()), spec)
         notes += more
     columns = {
-        name: replace(columns[name], earlier=earlier, proven=proven) for name in spec.columns
+        name: replace(columns[name], earlier=earlier, proven=proven, streamed=streamed)
+        for name in spec.columns
     }
     check_quota(height := columns[spec.columns[0]].values.len(), max_rows)
     if not height:

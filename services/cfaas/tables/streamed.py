@@ -1,8 +1,10 @@
 """Streamed rows: read without the stored table, and joined to it later."""
 
 import re
-from collections.abc import Sequence
+from codecs import BOM_UTF8
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 
 import polars as pl
 
@@ -21,6 +23,8 @@ from cfaas.tables.stored import conform, joined_column
 
 _PLACE = " " * 201
 """No column has so long a name."""
+FARTHEST = 10
+"""In lengths of the history. Beyond it, the times are too sparse to lie on one calendar."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,8 @@ class BatchReader:
     spec: Spec
     sample: pl.DataFrame
     conventions: Conventions
+    period: tuple[int, int] | None
+    """The first and the last stored time, in Unix seconds. None unless they are dates."""
 
     @classmethod
     def of(cls, table: pl.DataFrame, spec: Spec, conventions: Conventions) -> "BatchReader":
@@ -46,26 +52,32 @@ class BatchReader:
             update={"wide": False, "variable_column": None, "sheet": None, "header_row": None}
         )
         spec = spec.model_copy(update={"read": plain.model_copy(update={"encoding": "utf-8"})})
-        return cls(spec, conform(sample, spec)[spec.table_columns], conventions)
+        sample, period = conform(sample, spec)[spec.table_columns], None
+        if (time := spec.time_column) in table.columns and table.schema[time].is_temporal():
+            seconds = values_of(table, time).dt.epoch("s")
+            period = seconds[seconds.arg_min() or 0], seconds[seconds.arg_max() or 0]
+        return cls(spec, sample, conventions, period)
 
     def read(self, data: bytes) -> pl.DataFrame:
         """A refusal has the `line` of the first bad row, where one row is at fault."""
-        lines: list[int] = []
+        data, lines = data.removeprefix(BOM_UTF8), list[int]()
         try:
-            lines = [at for at, record in enumerate(json_records(data), 1) if record]
-            if not lines:
+            records = {at: record for at, record in enumerate(json_records(data), 1) if record}
+            if not (lines := list(records)):
                 raise unreadable(say("The body has no rows. Send one JSON object a line."))
-            return self._read(re.sub(rb"(?m)^\s*(\{\s*\}\s*)?\n", b"", data), len(lines))
+            return self._read(re.sub(rb"(?m)^\s*(\{\s*\}\s*)?\n", b"", data), [*records.values()])
         except InvalidInput as refusal:
             if row := refusal.extra.get("row"):
                 refusal.extra["line"] = lines[row - 1] if row <= len(lines) else row
             raise
 
-    def _read(self, data: bytes, count: int) -> pl.DataFrame:
-        spec, like = self.spec, self.sample.schema
-        new = read_table(data, spec, like=like, earlier=self.conventions).table
-        if new.height != count:
+    def _read(self, data: bytes, records: Sequence[Mapping[str, object]]) -> pl.DataFrame:
+        spec, like, count = self.spec, self.sample.schema, len(records)
+        upload = read_table(data, spec, like=like, earlier=self.conventions, streamed=True)
+        _check_complete(records, [column.header for column in upload.report.columns])
+        if (new := upload.table).height != count:
             raise unreadable(say("A row is empty, or is a total. Send only records."))
+        self._check_times(new)
         both = pl.DataFrame(
             joined_column(name, values_of(self.sample, name), values_of(new, name), spec).alias(
                 name
@@ -81,6 +93,22 @@ class BatchReader:
         both = conform(both, spec)
         return both.filter(both[_PLACE] >= 0)[spec.table_columns]
 
+    def _check_times(self, new: pl.DataFrame) -> None:
+        """One mistyped year would move the calendar's end, and every forecast with it."""
+        if self.period is None or self.period[0] == self.period[1]:
+            return
+        (first, last), name = self.period, str(self.spec.time_column)
+        reach, times = FARTHEST * (last - first), values_of(new, name)
+        # However long a stream has paused, it may resume at the present time in any zone.
+        latest = max(last + reach, (datetime.now(UTC) + timedelta(days=1)).timestamp())
+        for time in times.filter(~times.dt.epoch("s").is_between(first - reach, latest)).head(1):
+            detail = say(
+                "The time {time} is far from those of the stored rows. If it is right, append the"
+                " row in a file.",
+                time=str(time),
+            )
+            raise InvalidInput(detail, code="bad_cell", column=name)
+
     def _check_entities(self, written: pl.DataFrame, stored: pl.DataFrame) -> None:
         """A row under another spelling may be someone else's, and must not replace a stored one."""
         for name in self.spec.entities if has_keys(self.spec) else ():
@@ -93,6 +121,19 @@ class BatchReader:
                     stored=shorten(theirs[place]),
                 )
                 raise InvalidInput(detail, code="ambiguous_table", column=name)
+
+
+def _check_complete(records: Sequence[Mapping[str, object]], names: list[str]) -> None:
+    """A field that is left out or misspelled would otherwise empty a stored row's cell."""
+    for row, record in enumerate(records, 1):
+        fields = {field.strip() for field in record}
+        for name in (name for name in names if name.strip() not in fields):
+            detail = say(
+                "Row {row} has no '{name}'. Give every row each column, with null for no value.",
+                row=row,
+                name=name,
+            )
+            raise InvalidInput(detail, code="missing_column", column=name, row=row)
 
 
 def with_streamed(table: pl.DataFrame, batches: Sequence[pl.DataFrame], spec: Spec) -> pl.DataFrame:

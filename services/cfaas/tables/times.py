@@ -77,6 +77,11 @@ def _from_numbers(
         dated = like is not None or settings.date_order is not None
         named = re.search(TIME_WORDS, cells.name)
         if (dated or named) and numbers.cast(pl.Float64).is_between(*EXCEL_DAYS).all():
+            cells.refuse(
+                numbers.is_not_null() & cells.streamed,
+                say("may count days from 1900, as Excel does, or from 1970. Write it as a date."),
+                code="ambiguous_table",
+            )
             cells.notes.append(say("Numbers were read as Excel dates."))
             seconds = (numbers.cast(pl.Float64) * 86_400).round().cast(pl.Int64)
             return (seconds * 1_000_000).cast(pl.Duration("us")) + _EXCEL_EPOCH

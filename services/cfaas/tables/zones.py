@@ -52,6 +52,14 @@ def localised(cells: Cells, wall: pl.Series, zone: str, entities: list[pl.Series
     twofold = early != late
     if not twofold.any():
         return early
+    cells.refuse(
+        twofold & cells.streamed,
+        say(
+            "came twice in {zone}. Add its offset from UTC, or append both hours in one file.",
+            zone=zone,
+        ),
+        code="ambiguous_table",
+    )
     # The constant first key makes a table without entities one group.
     keys = {f"key{index}": values for index, values in enumerate([wall.is_null(), *entities])}
     frame = pl.DataFrame({"wall": wall, "twofold": twofold, **keys})

@@ -64,3 +64,38 @@ def test_a_row_that_would_spoil_the_table_is_refused():
         with pytest.raises(InvalidInput):
             reader.read(lines([record(30, t=30) | spoiled]))
     assert reader.read(lines([record(30, t=30, y=None)]))["y"].dtype == pl.Float64
+
+
+def test_a_row_that_leaves_a_column_out_is_refused_whatever_comes_with_it():
+    _, _, reader = reader_of({"time": "t"}, [record(at, t=at) for at in range(30)])
+    slip = {"t": 31, "on": "no", "kind": "Dry", "yy": 1}
+    with pytest.raises(InvalidInput, match="has no 'y'") as refusal:
+        reader.read(b"\xef\xbb\xbf\r\n" + lines([record(30, t=30), slip]))
+    assert refusal.value.extra["line"] == 3
+
+
+def test_a_stated_decimal_comma_is_only_for_numbers_in_text():
+    keys = {"time": "t", "read": {"decimal": ","}}
+    _, _, reader = reader_of(keys, [record(at, t=at, y=f"{at},5") for at in range(30)])
+    sent = [record(at, t=at, y=y) for at, y in enumerate([1.234, "1,234", "1.234", None, 2.5])]
+    assert reader.read(lines(sent))["y"].to_list() == [1.234, 1.234, 1234, None, 2.5]
+
+
+@pytest.mark.parametrize(
+    ("time", "why"),
+    [
+        ("2024-10-27 02:00", "came twice"),
+        (20_023, "from 1970"),
+        ("2204-10-27 05:00", "is far from"),
+        ("1970-01-01 00:00", "is far from"),
+    ],
+)
+def test_a_time_that_would_misplace_its_row_is_refused(time, why):
+    keys = {"time": "t", "read": {"timezone": "Europe/Berlin"}}
+    history = [record(at, t=f"2024-10-26 {at:02}:00") for at in range(24)]
+    spec, table, reader = reader_of(keys, history)
+    with pytest.raises(InvalidInput, match=why):
+        reader.read(lines([record(0, t=time)]))
+    sound = ["2024-10-27T02:00+02:00", "2024-10-27T02:00+01:00", "2025-06-01 00:00"]
+    batches = [reader.read(lines([record(0, t=one)])) for one in sound]
+    assert with_streamed(table, batches, spec).height == 24 + 3
