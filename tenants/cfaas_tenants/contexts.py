@@ -18,7 +18,14 @@ from cfaas_tenants.errors import Damaged, Missing, QuotaExceeded, Stale
 from cfaas_tenants.ids import new_id
 from cfaas_tenants.jobs import Lease, enqueue, finish, restart
 from cfaas_tenants.previous import erase_previous, keep_previous, not_previous
-from cfaas_tenants.schema import alerts, contexts, model_versions, segments, table_versions
+from cfaas_tenants.schema import (
+    alerts,
+    contexts,
+    model_versions,
+    previous_versions,
+    segments,
+    table_versions,
+)
 from cfaas_tenants.scrubbing import Instructions
 from cfaas_tenants.shelf import Shelf
 from cfaas_tenants.trail import CONTEXT_DELETED, ROWS_ERASED
@@ -102,6 +109,9 @@ class Contexts:
             if change.rolls_back:
                 record("context.rolled_back", change={"parts": list(change.rolls_back)})
             keep_previous(connection, context, change)
+            _allow_for_streamed(connection, context, change)
+            if change.hides_more:
+                connection.execute(delete(alerts).filter_by(context_id=context.id))
             if change.withdraw and context.table_version:
                 self._withdraw(connection, context.id)
             for memory in filter(None, change.memory):
@@ -354,6 +364,16 @@ def require_room(connection: Connection, tenant_id: str, quota: float) -> None:
             " context, or ask for a higher 'max_bytes'.",
             {"size": size, "quota": quota},
         )
+
+
+def _allow_for_streamed(connection: Connection, context: Context, change: ContextChange) -> None:
+    """Rows that were streamed while the change was prepared count as coming after it."""
+    latest = select(contexts.c.data_version).filter_by(id=context.id)
+    if connection.scalar(latest) == context.data_version:
+        return
+    if change.reshapes:
+        raise Stale
+    connection.execute(delete(previous_versions).filter_by(context_id=context.id, part="table"))
 
 
 def _drop_segments(connection: Connection, context_id: str, last: int) -> None:

@@ -56,3 +56,13 @@ def test_segments_last_until_a_model_that_was_fitted_on_them_answers(account, st
     assert (store.behind(0), store.behind(time.time() + 1)) == ([], ours)
     account.erase()
     assert stored(account)[:2] == ([], [])
+
+
+def test_rows_that_overtake_an_upload_are_neither_stranded_nor_rolled_back(account):
+    before = account.context
+    append(account, b"a")
+    with pytest.raises(Stale):
+        account.upload(context=before, reshapes=True)
+    account.upload(context=before, keeps={"table": {}})
+    assert account.store.streams.backlog(account.context).rows == 2
+    assert account.store.previous.of(account.context) == {}

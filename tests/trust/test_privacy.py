@@ -192,3 +192,5 @@ def test_an_alert_never_singles_out_a_subject(operator):
     (alert,) = alerts_of("2024-02-02", spree)
     assert (alert["where"], alert["start"]) == (None, "2024-02-02")
     assert_silent_on_the_loner(alert)
+    ok(api.call("PUT", CONTEXT, SPEC | {"privacy": {"subject": "customer", "min_group": 41}}))
+    assert api.get(f"{CONTEXT}/alerts")["items"] == []

@@ -1,6 +1,7 @@
 """Streamed rows on their way into the stored table and the answering model."""
 
 from dataclasses import replace
+from io import BytesIO
 
 import polars as pl
 
@@ -12,6 +13,7 @@ from cfaas.runtime.storage import encode_table, intact_bytes, stored_table
 from cfaas.schemas.spec import Spec
 from cfaas.schemas.streams import Raised
 from cfaas.tables import conform
+from cfaas.tables.sheets import values_of
 from cfaas.tables.streamed import with_streamed
 from cfaas_compute.diagnostics.drift import FEWEST_ROWS
 from cfaas_tenants import Context, Model, NewTable, Stale, TenantStore
@@ -27,9 +29,21 @@ def compacted(tenant: TenantStore, context: Context) -> Context:
     with telemetry.stage("compact"):
         earlier = pl.read_parquet(stored)
         table = _with_backlog(tenant, context, earlier)
-        _guard(tenant, context, earlier, table)
+        _guard(tenant, context, _reference(context, earlier, table), table)
         tenant.contexts.compact(context, NewTable(encode_table(table), table.height))
     return replace(context, table_version=context.table_version + 1)
+
+
+def differ_in_keys(one: Spec, other: Spec) -> bool:
+    return any(
+        getattr(one, it) != getattr(other, it) for it in ("time", "entities", "transactions")
+    )
+
+
+def differ_in_types(one: bytes, other: bytes) -> bool:
+    """Of two stored tables, in a column that both have."""
+    ours, theirs = (pl.read_parquet_schema(BytesIO(table)) for table in (one, other))
+    return any(ours[name] != theirs[name] for name in ours.keys() & theirs.keys())
 
 
 def extended(tenant: TenantStore, context: Context, fitted: engine.Fitted) -> engine.Fitted | None:
@@ -67,6 +81,16 @@ def _with_backlog(tenant: TenantStore, context: Context, table: pl.DataFrame) ->
         return table
     batches = [pl.read_parquet(segment.data) for segment in segments]
     return with_streamed(table, batches, Spec.model_validate(context.spec))
+
+
+def _reference(context: Context, earlier: pl.DataFrame, table: pl.DataFrame) -> pl.DataFrame:
+    """A slow stream is compacted a few rows at a time, and judged each time that those add up."""
+    time = Spec.model_validate(context.spec).time_column
+    is_due = earlier.height // FEWEST_ROWS < table.height // FEWEST_ROWS
+    if time not in table.columns or not is_due or table.height - earlier.height >= FEWEST_ROWS:
+        return earlier
+    in_order = table.sort(values_of(table, str(time)), maintain_order=True)
+    return in_order.head(-FEWEST_ROWS) if table.height > FEWEST_ROWS else earlier
 
 
 def _guard(

@@ -11,7 +11,7 @@ from cfaas.errors import CfaasError
 from cfaas.runtime.models import ModelCache
 from cfaas.runtime.turns import turn_at
 from cfaas.runtime.workers import WorkerLost, Workers
-from cfaas_tenants import Context, Model, Stale, Store, StoreError, TenantStore
+from cfaas_tenants import Context, Job, Model, Stale, Store, StoreError, TenantStore
 
 POLL_SECONDS = 1.0
 GROWTH = 0.05
@@ -40,6 +40,8 @@ class Refresher:
         self._woken, self._busy = asyncio.Event(), set[str]()
         self._outgrown: dict[str, str] = {}
         """By context: the model that cannot take its rows."""
+        self._deferred = set[tuple[str, str]]()
+        """Tenants and contexts that took rows during a fit, and may be due for another after it."""
 
     def wake(self) -> None:
         self._woken.set()
@@ -50,7 +52,8 @@ class Refresher:
                 self._woken.clear()
                 with suppress(StoreError):
                     since = time.time() - self._refit_seconds
-                    for tenant_id, context_id in await asyncio.to_thread(self._store.behind, since):
+                    behind = await asyncio.to_thread(self._store.behind, since)
+                    for tenant_id, context_id in self._deferred.union(behind):
                         if context_id not in self._busy:
                             self._busy.add(context_id)
                             attended.create_task(self._attend(tenant_id, context_id))
@@ -60,6 +63,7 @@ class Refresher:
 
     async def _attend(self, tenant_id: str, context_id: str) -> None:
         moved = False
+        self._deferred.discard((tenant_id, context_id))
         try:
             async with turn_at(self._store.leases, "refresh", tenant_id):
                 with telemetry.job("job refresh", None):
@@ -74,6 +78,7 @@ class Refresher:
         self.wake()
 
     async def _refresh(self, tenant: TenantStore, context_id: str) -> bool:
+        began = time.time()
         context = await asyncio.to_thread(tenant.contexts.get, context_id)
         model = await asyncio.to_thread(tenant.contexts.model, context)
         if not model or (model.revision, model.format) != (context.revision, engine.MODEL_FORMAT):
@@ -85,7 +90,11 @@ class Refresher:
             is_due = staged is None or await self._has_drifted(tenant, context, model, staged)
         # An upload that was refused may have compacted rows that no fit has read.
         is_due = is_due or (model is not None and model.table_version < context.table_version)
-        if await asyncio.to_thread(self._queue_fit, tenant, context, is_due):
+        job = await asyncio.to_thread(tenant.jobs.latest, context_id)
+        # A fit that has ended since the context was read counts as under way.
+        if job and (not job.finished_at or job.finished_at >= began):
+            self._deferred.add((tenant.id, context_id))
+        elif await asyncio.to_thread(self._queue_fit, tenant, context, job, is_due):
             self._queued()
         return staged is not None
 
@@ -119,13 +128,11 @@ class Refresher:
             staged
         )
 
-    def _queue_fit(self, tenant: TenantStore, context: Context, is_due: bool) -> bool:
-        backlog, job, now = (
-            tenant.streams.backlog(context),
-            tenant.jobs.latest(context.id),
-            time.time(),
-        )
-        if job and (not job.finished_at or (job.error and job.finished_at > now - RETRY_SECONDS)):
+    def _queue_fit(
+        self, tenant: TenantStore, context: Context, last: Job | None, is_due: bool
+    ) -> bool:
+        backlog, now = tenant.streams.backlog(context), time.time()
+        if last and last.error and (last.finished_at or now) > now - RETRY_SECONDS:
             return False
         is_large = backlog.rows > GROWTH * tenant.contexts.rows(context)
         is_old = backlog.rows > 0 and backlog.since < now - self._refit_seconds

@@ -13,7 +13,7 @@ from cfaas.errors import Conflict, InvalidInput
 from cfaas.memory.reasons import drift_warning
 from cfaas.messages import say
 from cfaas.runtime.access import Caller
-from cfaas.runtime.backlog import compacted
+from cfaas.runtime.backlog import compacted, differ_in_keys, differ_in_types
 from cfaas.runtime.erasing import finish_erasure
 from cfaas.runtime.lookup import error_of, find_context, model_notice
 from cfaas.runtime.memory_store import noted_upload, notes_of, outdated_by
@@ -172,6 +172,8 @@ async def put_table(
         change = replace(change, table=prepared.table, memory=[*change.memory, noted])
         if stored and stored != prepared.table.data:
             change = keeping_table(store, context, change)
+            if differ_in_types(stored, prepared.table.data):
+                change = replace(change, reshapes=True)
         elif context.table_version and not stored:
             prepared.report.notes.append(
                 say("The stored table was damaged or missing, so this was not compared with it.")
@@ -223,6 +225,7 @@ def respecified(caller: Caller, context: Context, spec: Spec) -> ContextChange:
         stale = outdated_by(caller.store, context, spec)
         withdraw = hides_more(spec.privacy, earlier.privacy)
         change = replace(change, memory=[stale], withdraw=withdraw, keeps={"spec": context.spec})
+        change = replace(change, hides_more=withdraw, reshapes=differ_in_keys(earlier, spec))
     # A model that was held back for want of columns does not answer again when they come.
     return replace(change, withdraw=change.withdraw or bool(context.lacks))
 
