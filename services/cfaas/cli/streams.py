@@ -1,17 +1,19 @@
 """`cfaas stream`, `cfaas alerts` and `cfaas follow`."""
 
+import json
 import sys
+from codecs import BOM_UTF8
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from cfaas.cli.display import console, notices
 from cfaas.cli.options import AsJson, Context
 from cfaas.client import Client
-from cfaas.errors import InvalidInput
-from cfaas.schemas.parsing import load_json
+from cfaas.errors import CfaasError, InvalidInput
 from cfaas.schemas.streams import LONGEST_WAIT, Alert
 
 PATIENT_RETRIES = 20
@@ -23,15 +25,39 @@ def stream(
     batch: Annotated[int, typer.Option(min=1, help="Rows to gather before each is sent.")] = 1,
 ) -> None:
     """Add the JSON lines on standard input, as they come, and print their alerts."""
-    rows, count = (load_json(line) for line in sys.stdin.buffer if line.strip()), 0
+    rows, stored, scored = _numbered_rows(), 0, 0
     with Client() as client:
         try:
-            while gathered := list(islice(rows, batch)):
-                for alert in client.stream(context, gathered).alerts:
+            while gathered := dict(islice(rows, batch)):
+                try:
+                    sent = client.stream(context, gathered.values())
+                except CfaasError as refusal:
+                    stored += refusal.extra["accepted"]
+                    if place := refusal.extra.get("line"):
+                        raise _refused([*gathered][place - 1], refusal.detail) from None
+                    raise
+                stored, scored = stored + sent.accepted, scored + sent.scored
+                for alert in sent.alerts:
                     _show(alert, as_json=False)
-                count += len(gathered)
         finally:
-            notices.print(f"{count:,} rows were stored.")
+            notices.print(f"Rows stored: {stored:,}. Checked for events: {scored:,}.")
+
+
+def _numbered_rows() -> Iterator[tuple[int, dict[str, Any]]]:
+    for number, line in enumerate(sys.stdin.buffer, 1):
+        if not line.removeprefix(BOM_UTF8).strip():
+            continue
+        try:
+            row = json.loads(line)
+        except (ValueError, RecursionError):
+            row = None
+        if not isinstance(row, dict):
+            raise _refused(number, "Each line must be one whole JSON object, in UTF-8.")
+        yield number, row
+
+
+def _refused(line: int, why: str) -> InvalidInput:
+    return InvalidInput(f"Line {line} of the input was refused. {why}")
 
 
 def alerts(
@@ -41,7 +67,7 @@ def alerts(
     as_json: AsJson = False,
 ) -> None:
     """List the alerts that streamed rows have raised."""
-    with Client() as client:
+    with Client(retries=PATIENT_RETRIES) if follow else Client() as client:
         while True:
             for alert in client.alerts(context, after=after, wait=LONGEST_WAIT / 3 * follow):
                 _show(alert, as_json)

@@ -1,12 +1,14 @@
 """Feeds a context from a Kafka topic. It runs beside the topic, so the server needs no password.
 
-An offset is committed only after its row is durable. Before a batch is sent, its last offset is
-noted in the commit's metadata. After a crash the same batch is then formed again, and its
-idempotency key keeps it from being stored twice.
+An offset is committed only after its row is durable. Before a batch is sent, its last offset and
+a random token are noted in the commit's metadata. After a crash the same batch is then formed
+again, and its idempotency key keeps it from being stored twice. Offsets that were reset have no
+note, so their records are stored again.
 """
 
 import hashlib
 import json
+import uuid
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
@@ -35,8 +37,8 @@ class Follower:
     alerts: str | None = None
     report: Callable[[str], None] = print
     _held: dict[int, list[Message]] = field(default_factory=lambda: defaultdict(list))
-    _ends: dict[int, int] = field(default_factory=dict)
-    """By partition: the last offset of a batch that may have been sent."""
+    _begun: dict[int, tuple[int, str]] = field(default_factory=dict)
+    """By partition: the last offset and the token of a batch that may have been sent."""
     _alert: str | None = None
     """The last one that was passed on."""
 
@@ -64,32 +66,34 @@ class Follower:
             for its in consumer.committed(partitions)
             if (its.metadata or "").startswith('{"cfaas"')
         }
-        self._ends |= {at: its["end"] for at, its in notes.items() if its["end"] is not None}
+        self._begun |= {at: tuple(its["batch"]) for at, its in notes.items() if its["batch"]}
         if notes:
             self._alert = max(its["alert"] or "" for its in notes.values()) or None
 
     def _release(self, _: Consumer, partitions: list[TopicPartition]) -> None:
         for its in partitions:
             self._held.pop(its.partition, None)
-            self._ends.pop(its.partition, None)
+            self._begun.pop(its.partition, None)
 
     def _deliver(self, consumer: Consumer, partition: int) -> None:
         held = self._held[partition]
-        end = self._ends.get(partition, last := _offset(held[-1]))
+        end, token = self._begun.get(partition, (last := _offset(held[-1]), uuid.uuid4().hex))
         if last < end:
             return
         if batch := [message for message in held if _offset(message) <= end]:
-            self._commit(consumer, partition, _offset(batch[0]), end)
-            self._send([(one, line) for one in batch if (line := self._line(one))])
+            self._commit(consumer, partition, _offset(batch[0]), (end, token))
+            self._send([(one, line) for one in batch if (line := self._line(one))], token)
             self._flush()
             self._commit(consumer, partition, end + 1, None)
-        self._ends.pop(partition, None)
+        self._begun.pop(partition, None)
         if not (rest := held[len(batch) :]):
             del self._held[partition]
         held[:] = rest
 
-    def _commit(self, consumer: Consumer, partition: int, offset: int, end: int | None) -> None:
-        note = json.dumps({"cfaas": 1, "end": end, "alert": self._alert})
+    def _commit(
+        self, consumer: Consumer, partition: int, offset: int, batch: tuple[int, str] | None
+    ) -> None:
+        note = json.dumps({"cfaas": 1, "batch": batch, "alert": self._alert})
         consumer.commit(
             offsets=[TopicPartition(self.topic, partition, offset, note)], asynchronous=False
         )
@@ -104,12 +108,12 @@ class Follower:
             return None
         return json.dumps(record).encode() + b"\n"
 
-    def _send(self, rows: Sequence[tuple[Message, bytes]]) -> None:
+    def _send(self, rows: Sequence[tuple[Message, bytes]], token: str) -> None:
         """A refused batch is halved until the records at fault stand alone."""
         if not rows:
             return None
         first, body = rows[0][0], b"".join(line for _, line in rows)
-        place = f"{self.context} {self.topic} {first.partition()} {first.offset()} ".encode()
+        place = f"{token} {first.offset()} ".encode()
         try:
             sent = Lines(body, hashlib.sha256(place + body).hexdigest())
             self.client.request("POST", self._path("stream"), sent)
@@ -118,8 +122,8 @@ class Follower:
                 raise
             if len(rows) == 1:
                 return self._reject(first, refusal.detail)
-            self._send(rows[: len(rows) // 2])
-            self._send(rows[len(rows) // 2 :])
+            self._send(rows[: len(rows) // 2], token)
+            self._send(rows[len(rows) // 2 :], token)
 
     def _reject(self, message: Message, why: str) -> None:
         place = f"{self.topic}/{message.partition()}/{message.offset()}"

@@ -17,6 +17,8 @@ BATCH_ROWS, BATCH_BYTES = 1000, 1_000_000
 
 class Sent(NamedTuple):
     accepted: int
+    scored: int
+    """Those of them that were checked for events."""
     alerts: list[Alert]
     data_version: int | None
     """An answer with this one includes the rows. None if there were none."""
@@ -28,18 +30,22 @@ class StreamMethods(Connection):
     ) -> Sent:
         """Add rows with no refit, up to 1,000 in a request. They are durable when it returns.
 
-        If a request is refused, the error's `extra["accepted"]` counts the rows before it.
+        If a request is refused, the error's `extra["accepted"]` counts the rows before it, and
+        `extra["line"]`, if one row is at fault, is its place among all the `rows`, from 1.
         """
-        sent, path = Sent(0, [], None), context_path(context, "stream")
+        sent, path = Sent(0, 0, [], None), context_path(context, "stream")
+        before = 0
         for batch in _batches(planned(rows)):
             try:
                 reply = Streamed(**self.request("POST", path, Lines(batch, uuid.uuid4().hex)))
             except CfaasError as refusal:
                 refusal.extra["accepted"] = sent.accepted
+                if "line" in refusal.extra:
+                    refusal.extra["line"] += before
                 raise
-            sent = Sent(
-                sent.accepted + reply.accepted, sent.alerts + reply.alerts, reply.data_version
-            )
+            before += batch.count(b"\n")
+            counts = sent.accepted + reply.accepted, sent.scored + reply.scored
+            sent = Sent(*counts, sent.alerts + reply.alerts, reply.data_version)
         return sent
 
     def alerts(self, context: str, *, after: str | None = None, wait: float = 0) -> list[Alert]:

@@ -4,8 +4,13 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from typer.testing import CliRunner
 
+from cfaas import engine
+from cfaas.cli import app as command_line
 from cfaas.runtime import refreshing
+from cfaas.runtime.backlog import compacted
+from cfaas.runtime.retrying import on_conflict
 from cfaas_budget import Lanes
 from tests.support import live
 from tests.support.api import eventually, ok, refused
@@ -63,6 +68,21 @@ def test_a_bad_row_is_refused_by_its_line_and_nothing_is_kept(stores):
     assert stores.get("/v1/usage")["balance"] == remaining
 
 
+def test_the_commands_name_a_bad_line_and_print_alerts(stores, site, monkeypatch):
+    def run(*arguments, **options):
+        names = {"CFAAS_URL": site, "CFAAS_KEY": stores.key, "NO_PROXY": "127.0.0.1"}
+        return CliRunner().invoke(command_line, arguments, env=names, **options)
+
+    monkeypatch.setattr("cfaas.client.streams.BATCH_ROWS", 4)
+    sent = rows(DAYS, DAYS + 1, added=-40, store="north") + rows(DAYS + 1, DAYS + 2)
+    sent[5]["units"] = "lots"
+    text = b"\xef\xbb\xbf\r\n" + live.lines(sent).replace(b"\n", b"\r\n")
+    result = run("stream", "live", "--batch=8", input=text)
+    assert str(result.exception).startswith("Line 7 of the input was refused.")
+    assert "Rows stored: 4." in result.stderr
+    assert "provisional  units (store north) was" in run("alerts", "live").stdout
+
+
 def test_an_event_is_raised_once_and_the_next_fit_confirms_it(stores, service):
     ok(send(stores, rows(DAYS, DAYS + 3)))
     faulty = rows(DAYS + 3, DAYS + 4, added=-25, store="north")
@@ -100,6 +120,26 @@ def test_an_event_is_raised_once_and_the_next_fit_confirms_it(stores, service):
     assert [one["id"] for one in alerts(stores)] == [slip["id"]]
 
 
+def test_rows_that_come_during_a_fit_are_fitted_after_it(stores, monkeypatch):
+    entered, release, fit = threading.Event(), threading.Event(), engine.fit_model
+
+    def held(*arguments, **options):
+        entered.set()
+        release.wait()
+        return fit(*arguments, **options)
+
+    monkeypatch.setattr(engine, "fit_model", held)
+    ok(send(stores, rows(DAYS, DAYS + 25)))
+    try:
+        assert entered.wait(300)
+        ok(send(stores, rows(DAYS + 25, DAYS + 50)))
+        caught_up(stores, 2)
+    finally:
+        release.set()
+    refitted(stores, 2)
+    assert status(stores)["rows"] == 4 * (DAYS + 50)
+
+
 def test_what_levers_and_declared_events_explain_raises_nothing(stores):
     cheap = [
         row | {"price": 3.0, "units": row["units"] + PRICE * (3.0 - row["price"])}
@@ -128,12 +168,24 @@ def test_a_new_entity_is_fitted_and_the_figures_are_those_of_one_upload(stores, 
         assert streamed[figure] == pytest.approx(uploaded[figure])
 
 
-def test_a_change_of_unit_warns_of_drift(stores, monkeypatch):
+def test_a_change_of_unit_warns_of_drift(stores, service, monkeypatch):
+    def fahrenheit(first, stop):
+        return [row | {"temp": 32 + 1.8 * row["temp"]} for row in rows(first, stop)]
+
     monkeypatch.setattr(refreshing.Refresher, "_queue_fit", lambda *_: False)
-    ok(send(stores, [row | {"temp": 32 + 1.8 * row["temp"]} for row in rows(DAYS, DAYS + 10)]))
+    ok(send(stores, fahrenheit(DAYS, DAYS + 10)))
     drifted = eventually(lambda: [one for one in alerts(stores) if one["kind"] == "drift"])
     assert [one["column"] for one in drifted] == ["temp"]
     assert "drift" in {warning["code"] for warning in ask(stores)["warnings"]}
+
+    # A slow stream is compacted a few rows at a time.
+    tenant = service.store.tenant(stores.tenant_id)
+    compact = on_conflict(lambda: compacted(tenant, tenant.contexts.find("live")))
+    compact()
+    for first in range(DAYS + 10, DAYS + 16, 2):
+        ok(send(stores, [row | {"price": 100 * row["price"]} for row in rows(first, first + 2)]))
+        compact()
+    assert "price" in {one["column"] for one in alerts(stores)}
 
 
 def test_credits_quotas_and_retries(stores, operator, service):
