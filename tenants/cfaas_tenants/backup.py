@@ -3,6 +3,7 @@
 import json
 import shutil
 import sqlite3
+from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +12,7 @@ from zipfile import ZipFile
 from sqlalchemy import func, insert, select, update
 
 from cfaas_tenants.database import Database
-from cfaas_tenants.errors import Damaged, Missing, StoreError, StoreUnavailable
+from cfaas_tenants.errors import Damaged, Missing, Stale, StoreError, StoreUnavailable
 from cfaas_tenants.objects import LocalObjects, Objects
 from cfaas_tenants.schema import (
     contexts,
@@ -135,8 +136,20 @@ def carry_over(scratch: Path) -> None:
                 writing.execute(insert(erasures).values(row._asdict() | done))
 
 
-def install(scratch: Path, database: Path, objects: Objects) -> None:
-    """Replace a store by the staged one. Until the transaction that does so, it is as it was."""
+def retractions(database: Path) -> set[str] | None:
+    """The ids of revoked keys and of erasures, or None if the store cannot be read."""
+    query = "SELECT id FROM keys WHERE revoked_at IS NOT NULL UNION SELECT id FROM erasures"
+    if database.exists():
+        with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(database)) as opened:
+            return {one for (one,) in opened.execute(query)}
+    return None
+
+
+def install(scratch: Path, database: Path, objects: Objects, known: set[str] | None) -> None:
+    """Replace a store by the staged one. Until the transaction that does so, it is as it was.
+
+    Raises `Stale` if its `retractions` are no longer those that are `known`.
+    """
     snapshot, source = scratch / DATABASE, LocalObjects(scratch / OBJECTS)
     named = _named(snapshot)
     held = named.intersection(source.under(""))
@@ -145,9 +158,14 @@ def install(scratch: Path, database: Path, objects: Objects) -> None:
         for key in held.difference(objects.under("")):
             objects.put(key, source.get(key))
 
+    def require_no_more_retractions() -> None:
+        if known is not None and retractions(database) != known:
+            raise Stale("A key was revoked, or data was erased, during the restore.")
+
     for key in held:
         _put_unless_there(objects, key, source.get(key))
     if is_damaged(database):
+        known = None
         for suffix in ("", "-wal", "-shm"):
             Path(f"{database}{suffix}").unlink(missing_ok=True)
     put_back_what_servers_deleted()
@@ -155,7 +173,7 @@ def install(scratch: Path, database: Path, objects: Objects) -> None:
     if database.exists():
         _outrun(database, snapshot)
         replaced = _named(database)
-    _copy(snapshot, database)
+    _copy(snapshot, database, once_locked=require_no_more_retractions)
     # From here on no server deletes them, because a deletion asks the database first.
     put_back_what_servers_deleted()
     for key in replaced - named:
@@ -230,9 +248,16 @@ def _named(database: Path) -> set[str]:
         return named_objects(connection)
 
 
-def _copy(source: Path, target: Path) -> None:
+def _copy(source: Path, target: Path, once_locked: Callable[[], None] | None = None) -> None:
+    """`once_locked` runs when no one else can write the target. If it raises, nothing changes."""
+    waiting = [once_locked] if once_locked else []
+
+    def after_step(status: int, *_: int) -> None:
+        if waiting and status == sqlite3.SQLITE_OK:
+            waiting.pop()()
+
     try:
         with closing(sqlite3.connect(source)) as old, closing(sqlite3.connect(target)) as new:
-            old.backup(new)
+            old.backup(new, pages=1 if once_locked else -1, progress=after_step)
     except sqlite3.Error as error:
         raise StoreError(f"The database could not be copied: {error}.") from error

@@ -16,6 +16,7 @@ from cfaas.errors import InvalidInput
 from cfaas.runtime import refitting
 from cfaas.runtime.service import Service
 from cfaas.settings import Settings
+from cfaas_tenants import backup
 from tests.support import bakery, shop
 from tests.support.api import ADMIN_KEY, Api, eventually, ok, refused
 from tests.support.remains import places_holding
@@ -249,3 +250,21 @@ def test_a_lost_database_is_a_503_and_service_returns(tmp_path, postgres, real_s
         after = eventually(lambda: (reply := tenant.post(shop.question())).is_success and ok(reply))
         assert after["delta"] == before["delta"]
         assert after["credits"]["remaining"] == before["credits"]["remaining"] - 20
+
+
+def test_a_key_revoked_during_a_restore_stays_revoked(tmp_path, monkeypatch):
+    live, file, install = tmp_path / "live", tmp_path / "backup.zip", backup.install
+    with serving(live) as operator:
+        tenant = operator.new_tenant()
+        leaked = tenant.new_key("viewer")
+        to_revoke = [tenant.get("/v1/keys")["items"][-1]["id"]]
+        run("backup", file, "--data-dir", live)
+
+        def revoke_and_install(*arguments):
+            while to_revoke:
+                ok(tenant.call("DELETE", f"/v1/keys/{to_revoke.pop()}"))
+            install(*arguments)
+
+        monkeypatch.setattr(backup, "install", revoke_and_install)
+        assert "1 revocations" in run("restore", file, "--data-dir", live, "--replace").stdout
+        refused(leaked.call("GET", "/v1/usage"), 401)

@@ -89,10 +89,19 @@ def test_a_deleted_anchor_leaves_its_figures_and_not_its_name(operator):
 
 def test_a_stricter_privacy_rule_withholds_what_it_would_refuse(tenant):
     small, large = save(tenant, DEARER | {"group_by": "region"}), save(tenant)
+    viewer, answer = (
+        tenant.new_key("viewer"),
+        f"/v1/counterfactuals/{small['pinned']['result']['id']}",
+    )
+    assert viewer.get(answer)["groups"]
     spec = shop.SPEC | {"privacy": {"subject": "region", "min_group": 2}}
     tenant.finish(tenant.call("PUT", "/v1/contexts/shop", spec))
     for one in tenant.get(PATH)["items"]:
         assert (one["pinned"], one["latest"], "privacy" in one["notice"]) == (None, None, True)
+    refused(viewer.call("GET", answer), 403)
+    assert tenant.get(answer)["groups"]
+    fresh = viewer.ask()
+    assert viewer.get(f"/v1/counterfactuals/{fresh['id']}") == fresh
     refused(run(tenant, small), 422, "group_too_small")
     refused(post(tenant, DEARER | WEST), 422, "group_too_small")
     ran = ok(run(tenant, large))

@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 from zipfile import BadZipFile, ZipFile
 
 from cfaas.errors import Conflict, InvalidInput
+from cfaas.runtime.retrying import on_conflict
 from cfaas.runtime.storage import existing_store, open_objects, sqlite_file
 from cfaas.settings import Settings, make_private, new_secret, save_secrets
 from cfaas.usecases.reapplying import reapply
@@ -75,6 +76,7 @@ def rotate_master_key(settings: Settings) -> int:
     return tenants
 
 
+@on_conflict
 def _restore(settings: Settings, archive: ZipFile) -> list[str]:
     masters, admins = (archive.read(name).decode().split() for name in (MASTER_KEY, ADMIN_KEY))
     make_private(settings.data_dir)
@@ -90,10 +92,11 @@ def _restore(settings: Settings, archive: ZipFile) -> list[str]:
         save_secrets(settings.admin_key_file, *admins)
     with TemporaryDirectory(prefix=".restore-", dir=settings.data_dir) as scratch:
         keyring, objects = Keyring(settings.master_keys), open_objects(settings)
+        known = backup.retractions(sqlite_file(settings))
         with closing(backup.staged(archive, Path(scratch), keyring, objects)) as restored:
             told = _catch_up(restored, sqlite_file(settings), Path(scratch), keyring)
         told += map(describe_loss, backup.still_lacking(archive, Path(scratch)))
-        backup.install(Path(scratch), sqlite_file(settings), objects)
+        backup.install(Path(scratch), sqlite_file(settings), objects, known)
     make_private(settings.data_dir)
     return told
 

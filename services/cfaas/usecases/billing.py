@@ -161,7 +161,8 @@ async def _settle(order: Order, charge: Charge) -> Receipt:
     }
     with telemetry.stage("audit") as span:
         span.set_attribute("cfaas.credits", charge.cost)
-        written = to_json(reply, inf_nan_mode="null")
+        rule = context.spec.get("privacy")  # It decides who may read the answer later.
+        written = to_json(reply | {"privacy": rule} if rule else reply, inf_nan_mode="null")
         commit = call.caller.store.ledger.charge(order.debit(charge.cost), reply["id"], written)
         record = await asyncio.wrap_future(commit)
     if record.id != reply["id"]:
@@ -182,6 +183,7 @@ def _replayed(call: Call, kind: str, record: Record) -> Receipt:
 def reply_of(record: Record) -> Reply:
     """The reply as sent. Its balance was known only in the commit that stored the rest."""
     stored: Reply = from_json(record.reply or b"{}")
+    stored.pop("privacy", None)
     return stored | _credits(record)
 
 

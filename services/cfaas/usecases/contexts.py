@@ -253,3 +253,9 @@ def _was_given_up(store: TenantStore, context: Context) -> bool:
 def hides_more(new: Privacy | None, old: Privacy | None) -> bool:
     """Then the earlier spec's model may not go on answering."""
     return bool(new and (not old or new.subject != old.subject or new.min_group > old.min_group))
+
+
+def has_become_stricter(context: Context, rule_then: dict[str, Any] | None) -> bool:
+    """Then the context's privacy rule might now refuse what was shown under `rule_then`."""
+    rules = context.spec.get("privacy"), rule_then
+    return hides_more(*(Privacy(**rule) if rule else None for rule in rules))

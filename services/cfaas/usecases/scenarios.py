@@ -21,11 +21,10 @@ from cfaas.schemas.pages import Page, Paging
 from cfaas.schemas.question import Question
 from cfaas.schemas.scenarios import Difference, NewScenario, Run, ScenarioChange, ScenarioInfo
 from cfaas.schemas.searches import Kind
-from cfaas.schemas.spec import Privacy
 from cfaas.schemas.streams import Raised
 from cfaas.usecases import questions
 from cfaas.usecases.billing import Call, Receipt
-from cfaas.usecases.contexts import hides_more
+from cfaas.usecases.contexts import has_become_stricter
 from cfaas.usecases.preconditions import check_match, etag
 from cfaas.usecases.routing import USE_CASES
 from cfaas_budget import Plan
@@ -200,10 +199,7 @@ def _find(
 
 def _run(snapshot: Snapshot | None, context: Context) -> Run | None:
     """None if the context's privacy rule might now refuse it."""
-    if snapshot is None:
-        return None
-    rules = context.spec.get("privacy"), snapshot.privacy
-    if hides_more(*(Privacy(**rule) if rule else None for rule in rules)):
+    if snapshot is None or has_become_stricter(context, snapshot.privacy):
         return None
     result = from_json(snapshot.reply)
     versions = {name: result[name] for name in _VERSIONS}
