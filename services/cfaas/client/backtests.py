@@ -3,22 +3,12 @@
 from typing import Any
 
 from cfaas.client import plots
-from cfaas.client.results import Record, Result
-from cfaas.schemas.answer import Caution, Figures
+from cfaas.client.results import Record, Summarised
 from cfaas.schemas.backtests import BacktestReply
 
 
-class Backtest(Result, BacktestReply):
+class Backtest(Summarised, BacktestReply):
     """Its frame has a row for each origin, and its plot a line."""
-
-    def headline(self) -> str:
-        return self.summary
-
-    def parts(self) -> list[tuple[Record, Figures]]:
-        return []
-
-    def cautions(self) -> list[Caution]:
-        return self.warnings
 
     def records(self) -> list[Record]:
         return [

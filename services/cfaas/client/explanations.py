@@ -4,8 +4,7 @@ from itertools import accumulate
 from typing import Any, NamedTuple
 
 from cfaas.client import plots
-from cfaas.client.results import Record, Result, cell_text
-from cfaas.schemas.answer import Caution, Figures
+from cfaas.client.results import Record, Summarised, cell_text
 from cfaas.schemas.explanations import Cause, ExplanationReply
 
 MOST_BARS = 10
@@ -20,17 +19,8 @@ class Bar(NamedTuple):
     cause: Cause | None
 
 
-class Explanation(Result, ExplanationReply):
+class Explanation(Summarised, ExplanationReply):
     """Its frame has a row for each cause, and its plot is a waterfall."""
-
-    def headline(self) -> str:
-        return self.summary
-
-    def parts(self) -> list[tuple[Record, Figures]]:
-        return []
-
-    def cautions(self) -> list[Caution]:
-        return self.warnings
 
     def records(self) -> list[Record]:
         return [

@@ -65,6 +65,22 @@ class Result(BaseModel):
         return f"<p><b>{escape(self.headline())}</b></p><table>{''.join(rows)}</table>{after}"
 
 
+class Summarised(Result):
+    """One that has its own summary and warnings, and makes its own records and plot."""
+
+    summary: str
+    warnings: list[Caution] = []
+
+    def headline(self) -> str:
+        return self.summary
+
+    def parts(self) -> list[tuple[Record, Figures]]:
+        return []
+
+    def cautions(self) -> list[Caution]:
+        return self.warnings
+
+
 class Answer(Result, answer.Answer):
     """Its frame has a row for each group, or else for each step, or else for each outcome."""
 

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import PrivateAttr
 
 from cfaas.client import plots
-from cfaas.client.results import Record, Result, cell_text
-from cfaas.schemas.answer import Caution, Figures
+from cfaas.client.results import Record, Summarised, cell_text
 from cfaas.schemas.targeting import EffectsReply, PolicyReply
 
 if TYPE_CHECKING:
@@ -17,19 +16,10 @@ PLOTTED = 2000
 _SIGNS = {"gt": ">", "gte": ">=", "lt": "<", "lte": "<=", "ne": "is not"}
 
 
-class Effects(Result, EffectsReply):
+class Effects(Summarised, EffectsReply):
     """Its frame has all the items. `items` has only the first page of them."""
 
     _table: "pl.DataFrame" = PrivateAttr()
-
-    def headline(self) -> str:
-        return self.summary
-
-    def parts(self) -> list[tuple[Record, Figures]]:
-        return []
-
-    def cautions(self) -> list[Caution]:
-        return self.warnings
 
     def to_polars(self) -> "pl.DataFrame":
         return self._table
@@ -59,17 +49,8 @@ class Effects(Result, EffectsReply):
         return figure
 
 
-class Policy(Result, PolicyReply):
+class Policy(Summarised, PolicyReply):
     """Its frame has a row for each rule, and its plot is the gain curve."""
-
-    def headline(self) -> str:
-        return self.summary
-
-    def parts(self) -> list[tuple[Record, Figures]]:
-        return []
-
-    def cautions(self) -> list[Caution]:
-        return self.warnings
 
     def records(self) -> list[Record]:
         return [

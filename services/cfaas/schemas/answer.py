@@ -171,8 +171,8 @@ class Credits(BaseModel):
     remaining: int
 
 
-class Answer(Finding):
-    """A finding that was charged and recorded."""
+class Recorded(BaseModel):
+    """A reply that is charged and recorded as one."""
 
     understood: str | None = Field(None, description="The request, said back in a sentence.")
     id: str
@@ -181,3 +181,7 @@ class Answer(Finding):
     memory_version: int
     data_version: int = 0
     trace_id: str
+
+
+class Answer(Recorded, Finding):
+    """A finding that was charged and recorded."""

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field, StrictInt, model_validator
 
 from cfaas.messages import say
-from cfaas.schemas.answer import Caution, Credits
+from cfaas.schemas.answer import Caution, Recorded
 from cfaas.schemas.question import Question
 from cfaas.schemas.review import Mattered
 
@@ -82,13 +82,5 @@ class Backtested(BaseModel):
     interpreted: dict[str, Any] = Field(description="The backtest that ran, ready to post again.")
 
 
-class BacktestReply(Backtested):
+class BacktestReply(Recorded, Backtested):
     """Forecasts from past origins, and their errors."""
-
-    understood: str | None = Field(None, description="The request, said back in a sentence.")
-    id: str
-    credits: Credits
-    model_version: int
-    memory_version: int
-    data_version: int = 0
-    trace_id: str

@@ -5,7 +5,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field, model_validator
 
 from cfaas.messages import say
-from cfaas.schemas.answer import Caution, Credits
+from cfaas.schemas.answer import Caution, Recorded
 from cfaas.schemas.common import Document, Name, When, Where, Window
 from cfaas.schemas.question import Question
 
@@ -101,13 +101,5 @@ class Explained(BaseModel):
     interpreted: dict[str, Any] = Field(description="The request that ran, ready to post again.")
 
 
-class ExplanationReply(Explained):
+class ExplanationReply(Recorded, Explained):
     """A gap, and its causes."""
-
-    understood: str | None = Field(None, description="The request, said back in a sentence.")
-    id: str
-    credits: Credits
-    model_version: int
-    memory_version: int
-    data_version: int = 0
-    trace_id: str

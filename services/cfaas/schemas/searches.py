@@ -5,14 +5,14 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, Field, StrictBool, StrictInt, model_validator
 
 from cfaas.messages import say
-from cfaas.schemas.answer import Caution, Finding
+from cfaas.schemas.answer import Caution, Finding, Recorded
 from cfaas.schemas.backtests import Backtest
 from cfaas.schemas.catalog import Level
 from cfaas.schemas.common import Document, Name, Names, Number, Text, Whole
 from cfaas.schemas.explanations import Explanation
 from cfaas.schemas.question import Change, Question
 from cfaas.schemas.spec import MAX_VARIABLES
-from cfaas.schemas.targeting import Effects, Policy, Recorded
+from cfaas.schemas.targeting import Effects, Policy
 
 Status = Literal["optimal", "infeasible", "not_converged"]
 Vary = Literal["set", "shift", "scale", "total"]

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field, StrictInt, model_validator
 
 from cfaas.messages import say
-from cfaas.schemas.answer import Caution, Credits
+from cfaas.schemas.answer import Caution, Recorded
 from cfaas.schemas.catalog import Level
 from cfaas.schemas.common import Name, Names, Value
 from cfaas.schemas.question import Question
@@ -126,18 +126,6 @@ class Targeted(BaseModel):
     summary: str
     interpreted: dict[str, Any]
     warnings: list[Caution]
-
-
-class Recorded(BaseModel):
-    """A reply that is charged and recorded as one."""
-
-    understood: str | None = Field(None, description="The request, said back in a sentence.")
-    id: str
-    credits: Credits
-    model_version: int
-    memory_version: int
-    data_version: int = 0
-    trace_id: str
 
 
 class EffectsReply(Recorded, Scored):
