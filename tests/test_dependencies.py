@@ -5,6 +5,7 @@ import re
 import sys
 import tomllib
 from importlib.metadata import files
+from itertools import chain
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
@@ -25,7 +26,8 @@ def imported():
 
 
 def test_every_import_is_declared_with_a_lower_bound():
-    declared = PROJECT["project"]["dependencies"]
+    project = PROJECT["project"]
+    declared = [*project["dependencies"], *chain(*project["optional-dependencies"].values())]
     assert [line for line in declared if ">=" not in line] == []
     provided = {
         re.sub(r"(/__init__)?\.pyi?$", "", str(file)).replace("/", ".")

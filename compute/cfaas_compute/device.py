@@ -93,7 +93,7 @@ def filled(value: Array, *, shape: tuple[int, ...]) -> Array:
 
 @lru_cache(32)
 def zeros(shape: tuple[int, ...]) -> Array:
-    with jax.ensure_compile_time_eval():  # Inside an export's trace, no tracer may be cached.
+    with jax.core.eval_context():  # Inside an export's trace, no tracer may be cached.
         found: Array = filled(np.float64(0), shape=shape)
     return found
 

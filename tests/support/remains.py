@@ -7,6 +7,7 @@ import polars as pl
 
 from cfaas.runtime import storage
 from cfaas.settings import Settings
+from cfaas_tenants import Missing
 
 
 @contextmanager
@@ -38,7 +39,11 @@ def _contents(settings):
             yield f"file {path.relative_to(settings.data_dir)}", _read(path)
     objects = storage.open_objects(settings)
     for key in objects.under(""):
-        yield f"object {key}", (content := objects.get(key))
+        try:
+            content = objects.get(key)
+        except Missing:  # A running server has deleted it since.
+            continue
+        yield f"object {key}", content
         if "/table-" in key:
             yield f"table {key}", pl.read_parquet(content).write_csv().encode()
     with closing(storage.existing_store(settings)) as store:

@@ -183,9 +183,9 @@ class TestARestoreUnderALiveServer:
         self.replace_the_table(store)
         copy = backup._copy
 
-        def swept_and_copied(source, target):
+        def swept_and_copied(source, target, **options):
             self.account.store.shelf.sweep()
-            copy(source, target)
+            copy(source, target, **options)
 
         monkeypatch.setattr(backup, "_copy", swept_and_copied)
         self.restore()

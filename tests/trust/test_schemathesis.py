@@ -20,6 +20,8 @@ CONFORMANCE = [status_code_conformance, content_type_conformance, response_schem
 EXAMPLES = int(os.environ.get("EXAMPLES", 8))
 """For each route and each of the two modes."""
 
+schemathesis.serializer.alias("application/x-ndjson", "application/json")
+
 
 @pytest.fixture(scope="module")
 def schema(app):
@@ -56,6 +58,8 @@ def test_no_request_is_a_fault_of_the_service(schema, owner, site, route):
             case.path_parameters = {name: real[name] for name in case.path_parameters or ()}
         if aimed and isinstance(case.body, dict) and "business_context" in case.body:
             case.body["business_context"] = "shop"
+        if isinstance(wait := (case.query or {}).get("wait"), int | float) and wait <= 60:
+            case.query["wait"] = min(wait, 0.1)
         reply = case.call(base_url=site, headers={"Authorization": f"Bearer {key}"})
         assert reply.status_code != 500, (case.as_curl_command(), reply.text)
         case.validate_response(reply, checks=CONFORMANCE)

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from cfaas.runtime.throttle import AuthThrottle
 from tests.services.cli.test_commands import run
 from tests.support import shop
 from tests.support.api import Api, ok, refused
@@ -18,12 +19,13 @@ def test_a_new_tenant_has_the_default_plan_and_a_full_bucket(operator):
     assert (usage["plan"]["question_credits"], usage["plan"]["deadline_ms"]) == (100, 200)
 
 
-def test_every_route_under_v1_wants_a_key(app):
+def test_every_route_under_v1_wants_a_key(app, service, monkeypatch):
     paths = ok(app.get("/openapi.json"))["paths"]
     routes = [(method, path) for path in paths if path.startswith("/v1") for method in paths[path]]
     assert len(routes) > 15
     for method, path in routes:
         assert paths[path][method]["security"]
+        monkeypatch.setattr(service, "auth_throttle", AuthThrottle(service.settings.admin_key))
         for headers in [{}, {"Authorization": "Bearer wrong"}]:
             reply = app.request(method, re.sub(r"{\w+}", "x", path), headers=headers, content="{")
             refused(reply, 401, "unauthorized")

@@ -33,4 +33,4 @@ def test_every_route_is_described_and_its_example_works(operator):
                 if "json" in reply.headers["content-type"]:
                     caller.finish(reply)
                 sent += 1
-    assert sent == len(EXAMPLES) + 1  # Two routes take a `NewKey`.
+    assert sent == len(EXAMPLES) + 2  # Two routes take a `NewKey`, and two a `Spec`.
