@@ -18,7 +18,7 @@ class Assistant:
     def tools(self):
         return {tool.name: tool for tool in self._portal.call(self._client.list_tools).tools}
 
-    def call(self, tool, **arguments):
+    def call(self, tool, /, **arguments):
         """The client checks a result against the tool's output schema."""
         result = self._portal.call(self._client.call_tool, tool, arguments)
         assert not result.is_error, result.content

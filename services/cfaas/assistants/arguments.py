@@ -64,6 +64,12 @@ class ReadMore(Document):
     start: _Start = Field(description="How many items to skip.")
 
 
+class _Testing(InContext):
+    horizon: StrictInt | str = Field(
+        description='How far ahead each forecast looks: a number of steps, or "13w", "3mo".'
+    )
+
+
 class _Saving(InContext):
     tool: Literal["what_if", "explain", "contributions", "optimize", "target", "backtest"] = Field(
         description="The tool whose question this is."
@@ -139,7 +145,7 @@ BACKTEST = _from(
     "outcome",
     "where",
     "language",
-    horizon='Required. How far ahead each forecast looks: a number of steps, or "13w", "3mo".',
+    base=_Testing,
     origins="How many past dates to forecast from. Each needs a fit of its own.",
     known="Use the levers and conditions that came, to test the model apart from guessing them.",
 )

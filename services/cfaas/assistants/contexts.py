@@ -104,7 +104,11 @@ def _named(spec: Json, role: str) -> list[str]:
 
 
 def _column(catalog: Json, name: str, start: int, most: int) -> results.Described:
-    variable = catalog["spec"]["variables"].get(name, {"role": "entity"})
+    spec = catalog["spec"]
+    is_of_time = isinstance(spec["time"], list) and name in spec["time"]
+    variable = spec["variables"].get(name, {"role": "time" if is_of_time else "entity"})
+    if variable["role"] == "outcome" and not variable.get("formula"):
+        variable = variable | {"aggregate": variable.get("aggregate") or "mean"}
     column: dict[str, Any] = catalog["columns"].get(name, {})
     levels, aliases = column.get("levels", []), variable.get("levels", {})
     shown = levels[start : start + most]

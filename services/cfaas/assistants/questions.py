@@ -40,7 +40,7 @@ class Asking:
         return self.returns.model_validate(
             fields
             | {part: fields[part][:MOST_ITEMS] for part in long}
-            | {"left_out": [_rest(reply, part, MOST_ITEMS) for part in long]}
+            | {"left_out": [_rest(fields, part, MOST_ITEMS) for part in long]}
             | {"link": link_to_result(url, context, self.kind, reply)}
         )
 
@@ -48,13 +48,13 @@ class Asking:
 async def read_more(routes: Routes, given: Json) -> results.More:
     wanted = validate(arguments.ReadMore, given)
     reply = await routes.request("GET", f"/v1/counterfactuals/{wanted.id}")
+    if "verdict" in reply:
+        reply |= _what_if(reply)
     if wanted.part not in (parts := [part for part in results.ITEMS if _has(reply, part)]):
         hint = suggest(wanted.part, parts)
         raise InvalidInput(
             say("That result has no list '{part}'. {hint}", part=wanted.part, hint=hint)
         )
-    if wanted.part == "groups":
-        reply |= _what_if(reply)
     end, items = wanted.start + 2 * MOST_ITEMS, reply[wanted.part]
     kind = results.ITEMS[wanted.part]
     return results.More(
@@ -83,6 +83,7 @@ def _rest(reply: Json, part: str, shown: int) -> str:
 def _what_if(reply: Json) -> Json:
     asked = reply["interpreted"]
     lead = {"aggregate": asked.get("aggregate"), "trial": (reply.get("trial") or {}).get("detail")}
+    lead["events"] = sorted(reply["anchors"], key=lambda its: -abs(its["contribution"] or 0))
     if any(asked.get(change) for change in ("intervention", "versus", "without")):
         return lead
     # A forecast's delta of 0 and its "no effect" would be read as findings.

@@ -72,7 +72,7 @@ class _WhatIf(BaseModel):
     shares: list[Share] | None = None
     period: Period | None = None
     assumed: dict[str, Assumed] | None = None
-    events: list[Cited] = Field([], validation_alias="anchors")
+    events: list[Cited] = Field([], description="Those that move the baseline, largest first.")
     trial: str | None = Field(None, description="An experiment that would settle the question.")
 
 
@@ -179,6 +179,7 @@ class Backtested(Charged, _Backtested): ...
 
 ITEMS: dict[str, type[BaseModel]] = {
     "groups": Group,
+    "events": Cited,
     "causes": Cause,
     "segments": Segment,
     "items": Contribution,

@@ -123,9 +123,11 @@ def _mend(code: str) -> str | None:
     match code:
         case "not_found":
             return say("Take a context's name from list_contexts, and an id from its result.")
-        case "invalid_input":
+        case "invalid_input" | "unknown_variable" | "unknown_level":
             return say("Change the arguments. describe_context gives the names, levels and dates.")
-        case "forbidden" | "unauthorized" | "no_model" | "quota_exceeded":
+        case "no_model" | "rebuilding":
+            return say("If a fit is under way, call again in a minute. Otherwise tell the user.")
+        case "forbidden" | "unauthorized" | "quota_exceeded":
             return say("No change to the arguments will help. Tell the user.")
     return None
 

@@ -62,8 +62,9 @@ TOOLS = {
         "Estimate what a change to levers or conditions would have done to an outcome, or will do."
         " `delta` is the effect, with its 95% `interval`, and `afterwards` is any further effect"
         " after the last date asked about. A verdict of cannot_tell means that not even the"
-        " direction is known. With no intervention, `baseline` is a plain forecast, or the recorded"
-        " figure for past dates.",
+        " direction is known. If it has no `interval`, nothing bounds the effect, so do not quote"
+        " `delta`. With no intervention, `baseline` is a plain forecast, or the recorded figure"
+        " for past dates.",
     ),
     **_asking(
         "explain",
@@ -78,8 +79,9 @@ TOOLS = {
         arguments.CONTRIBUTIONS,
         "Get each lever's elasticity: the % change in the outcome for 1% more of it. For spend,"
         " get its contribution (what switching it off would lose), its ROI (outcome for each unit"
-        " spent) and its marginal ROI (outcome for one more unit). Do not rank levers whose"
-        " intervals overlap.",
+        " spent) and its marginal ROI (outcome for one more unit). A lever counts as spend only if"
+        " describe_context gives it the `aggregate` sum. For any other's return, ask what_if with"
+        " `shift_total`. Do not rank levers whose intervals overlap.",
     ),
     **_asking(
         "optimize",
@@ -87,8 +89,8 @@ TOOLS = {
         arguments.OPTIMIZE,
         "Find the best settings of some levers: share out a budget (vary=total, with budget), set"
         " prices (vary=scale, with per), or reach a figure (goal). Give `horizon` to plan for the"
-        " future. `gain` is over what happened or is expected. If the verdict is cannot_tell, the"
-        " plan is not known to be better than that.",
+        " future. `gain` is over what happened or is expected, and `delta` is the part of it that"
+        " falls within the dates. If the verdict is cannot_tell, the plan is not known to gain.",
     ),
     **_asking(
         "target",

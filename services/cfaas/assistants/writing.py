@@ -15,6 +15,13 @@ class _Brief(GenerateJsonSchema):
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
 
+    def generate_inner(self, schema: Any) -> JsonSchemaValue:
+        """A bound on a union comes under Pydantic's own name, which is no JSON Schema keyword."""
+        written = super().generate_inner(schema)
+        for bound in ("gt", "ge", "lt", "le"):
+            written.pop(bound, None)
+        return written
+
     def model_schema(self, schema: Any) -> JsonSchemaValue:
         written = super().model_schema(schema)
         del written["title"]
@@ -29,6 +36,7 @@ class _Brief(GenerateJsonSchema):
         plain = [option["type"] for option in options if option.keys() == {"type"}]
         if len(plain) < 2:
             return union
+        plain = [kind for its in plain for kind in ([its] if isinstance(its, str) else its)]
         merged = {"type": [kind for kind in plain if kind != "integer" or "number" not in plain]}
         others = [option for option in options if option.keys() != {"type"}]
         return {"anyOf": [*others, merged]} if others else merged

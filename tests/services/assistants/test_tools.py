@@ -1,14 +1,18 @@
 """What each tool returns, against the shop's known answers and the routes' own replies."""
 
+import asyncio
 import json
 import re
 from importlib.resources import files
+from unittest.mock import AsyncMock, Mock
 from urllib.parse import parse_qsl
 
 import pytest
 from jsonschema import Draft202012Validator
 
-from cfaas.assistants.questions import QUESTIONS
+from cfaas.assistants.contexts import _column
+from cfaas.assistants.links import link_to_result
+from cfaas.assistants.questions import QUESTIONS, read_more
 from cfaas.examples import offers
 from tests.support import shop
 from tests.support.api import eventually, ok
@@ -37,7 +41,8 @@ def test_a_context_is_described_by_its_names_ranges_and_dates(assistant, tenant)
     listed = {one["name"]: one for one in assistant.call("list_contexts")["contexts"]}
     assert (listed["shop"]["ready"], listed["empty"]["ready"]) == (True, False)
     assert (listed["shop"]["levers"], listed["shop"]["outcomes"]) == (["price", "ads"], ["units"])
-    assistant.refused("describe_context", "no_model", business_context="empty")
+    unfitted = assistant.refused("describe_context", "no_model", business_context="empty")
+    assert "call again" in unfitted["mend"]
 
     described = assistant.call("describe_context", **SHOP)
     columns = {column["name"]: column for column in described["columns"]}
@@ -80,6 +85,21 @@ def test_a_long_list_says_that_it_is_cut_and_the_rest_is_free(assistant, tenant)
     stored = tenant.get(f"/v1/counterfactuals/{result['id']}")["groups"]
     assert [group["key"] for group in groups] == [group["key"] for group in stored]
     assert tenant.get("/v1/usage")["spent"] == spent
+
+
+def test_cited_events_are_cut_too_with_the_largest_first(tenant):
+    cited = [{"id": f"anc_{at}", "name": "dip", "contribution": -at} for at in range(30)]
+    reply = tenant.ask() | {"anchors": cited}
+    result = QUESTIONS["what_if"].result("", "shop", reply)
+    routes = Mock(request=AsyncMock(return_value=reply))
+    more = asyncio.run(read_more(routes, {"id": reply["id"], "part": "events", "start": 25}))
+    assert "'events' has 5 more" in result.left_out[0]
+    assert [one.contribution for one in result.events + more.items] == list(range(-29, 1))
+
+
+def test_a_part_of_the_time_is_not_called_an_entity():
+    catalog = {"spec": {"time": ["date", "hour"], "variables": {}}, "columns": {}}
+    assert [_column(catalog, name, 0, 1).role for name in ("hour", "store")] == ["time", "entity"]
 
 
 def test_explain_contributions_and_backtest_give_the_routes_figures(assistant, tenant):
@@ -152,11 +172,26 @@ def test_a_context_may_have_any_name(assistant, tenant):
     assert opened(answer["link"])[1]["context"] == name
 
 
+def test_links_name_the_screens_that_the_console_does():
+    console = files("cfaas") / "console"
+    screens = re.findall(r"(\w+): \[[A-Z]", (console / "screens/sections.js").read_text())
+    theirs = re.search(r"function screenFor.*?\n}", (console / "lib/requests.js").read_text(), re.S)
+    for kind, request in [
+        *((asking.kind, {}) for asking in QUESTIONS.values()),
+        ("counterfactual", {"within": 6}),
+        ("counterfactual", {"aggregate": "max"}),
+        ("optimization", {"per": ["store"]}),
+        ("optimization", {"vary": "total"}),
+    ]:
+        link = link_to_result("http://0", "shop", kind, {"interpreted": request, "id": "ans_0"})
+        assert (screen := opened(link)[0]) in screens
+        assert re.search(rf'{kind}(: |".*)"{screen}"', theirs[0])
+    assert {"model", "memory", "saved"} <= set(screens)
+
+
 def test_an_error_says_how_to_mend_the_call(assistant):
     for tool, arguments, words in [
-        ("what_if", shop.question(outcome="unit"), "Did you mean 'units'"),
         ("what_if", shop.question(groupby="region"), "Did you mean 'group_by'"),
-        ("what_if", shop.question(where={"region": "nort"}), "Did you mean 'north'"),
         ("what_if", shop.question(intervention={"price": {"by": 1}}), "/intervention/price/by"),
         ("what_if", {}, "/business_context: This field is required"),
         ("optimize", SHOP | {"levers": ["price"]}, "/goal: This field is required"),
@@ -167,6 +202,13 @@ def test_an_error_says_how_to_mend_the_call(assistant):
         ("save_scenario", SHOP | {"name": "a", "tool": "ask", "request": {}}, "'what_if'"),
     ]:
         assert words in json.dumps(assistant.refused(tool, "invalid_input", **arguments))
+    for code, fields, meant in [
+        ("unknown_variable", {"outcome": "unit"}, "units"),
+        ("unknown_level", {"where": {"region": "nort"}}, "north"),
+    ]:
+        error = assistant.refused("what_if", code, **shop.question(**fields))
+        assert f"Did you mean '{meant}'" in error["detail"]
+        assert "describe_context" in error["mend"]
 
 
 def test_input_schemas_are_typed_and_short(assistant):
@@ -174,6 +216,10 @@ def test_input_schemas_are_typed_and_short(assistant):
     for tool in tools.values():
         Draft202012Validator.check_schema(tool.input_schema)
         assert all(field["description"] for field in tool.input_schema["properties"].values())
+    assert "horizon" in tools["backtest"].input_schema["required"]
+    assert not re.search(
+        r'"(gt|ge|lt|le)": [^{]', json.dumps([t.input_schema for t in tools.values()])
+    )
     read = [[tool.description, tool.input_schema] for tool in tools.values()]
     assert len(json.dumps(read, separators=(",", ":"))) < 36_000
     accepts = Draft202012Validator(tools["what_if"].input_schema).is_valid
