@@ -39,7 +39,7 @@ class ExportedTime(BaseModel):
     """The graph takes a time as its step, which counts from 0 at `first`."""
 
     first: int | str
-    fitted_until: int | str
+    fitted_until: int | str = Field(description="The last row's time, streamed rows included.")
     last: int | str = Field(description="The graph answers for no later time.")
     timezone: str | None
     stride: float | None = Field(description="Of equal steps: seconds, or the column's own unit.")
@@ -66,6 +66,7 @@ class ExportedGraph(BaseModel):
 class Manifest(ExportedGraph):
     business_context: str
     model_version: int
+    data_version: int = Field(0, description="The last batch of streamed rows that it includes.")
     time: ExportedTime | None
     recorded: list[ExportedColumn] = Field(description="The columns of the input `recorded`.")
     changed: list[ExportedColumn] = Field(description="The columns of the input `changed`.")

@@ -26,11 +26,12 @@ class Exporting:
     context: str
     version: int
     language: Language
+    data_version: int
 
     def __call__(self, fitted: engine.Fitted, should_stop: Stop) -> bytes:
         from cfaas.engine.export import export_model  # A server starts without `onnx`.
 
-        return export_model(fitted, self.context, self.version, self.language)
+        return export_model(fitted, self.context, self.version, self.language, self.data_version)
 
 
 async def export(call: Call, name: str, format: Format) -> tuple[bytes, Receipt]:
@@ -52,7 +53,9 @@ async def export(call: Call, name: str, format: Format) -> tuple[bytes, Receipt]
     on = await call.service.answering(call.caller, name)
     archive = await _build(call, on, receipt.reply["language"])
     now = await call.service.answering(call.caller, name)
-    if now.model.version != receipt.reply["model_version"]:
+    # Streamed rows change the file, and leave the model's version as it was.
+    is_same = hashlib.sha256(archive).hexdigest() == receipt.reply["sha256"]
+    if not is_same or now.model.version != receipt.reply["model_version"]:
         raise Conflict(
             say("The model has changed since this Idempotency-Key was used. Give a new one."),
             code="idempotency_key_reused",
@@ -62,7 +65,7 @@ async def export(call: Call, name: str, format: Format) -> tuple[bytes, Receipt]
 
 async def _build(call: Call, on: Answering, language: Language) -> bytes:
     service, seconds = call.service, call.caller.plan.max_fit_seconds
-    task = Exporting(on.context.name, on.model.version, language)
+    task = Exporting(on.context.name, on.model.version, language, on.model.data_version)
     try:
         with service.backtests.place(on.model.tenant_id) as place, telemetry.stage("export"):
             async with asyncio.timeout(seconds), place.turn():

@@ -3,16 +3,18 @@
 import hashlib
 import json
 import re
+from datetime import timedelta
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
 from typer.testing import CliRunner
 
 from cfaas.cli import app as command_line
 from cfaas.usecases.exports import Exporting
-from tests.support import shop
-from tests.support.api import ok, refused
+from tests.support import live, shop
+from tests.support.api import eventually, ok, refused
 from tests.support.device import Device
 
 PATH = "/v1/contexts/shop/export"
@@ -30,6 +32,21 @@ def test_an_export_is_charged_and_audited_once(tenant):
     assert int(entry["trace_id"], 16)
     assert tenant.get("/v1/usage")["balance"] == before["balance"] - entry["charged"]
     assert tenant.ask(method="exact")["delta"] == pytest.approx(shop.PRICE, rel=0.02)
+
+
+def test_streamed_rows_are_in_the_export_and_a_retry_gives_no_other_file(tenant):
+    retry = {"Idempotency-Key": "once"}
+    before = Device(ok(tenant.call("GET", PATH, headers=retry))["bytes"]).manifest
+    last = pl.read_csv(shop.table(), try_parse_dates=True).tail(1)
+    row = last.with_columns(pl.col("day") + timedelta(1))
+    lines = {"Content-Type": "application/x-ndjson"}
+    ok(tenant.call("POST", "/v1/contexts/shop/stream", live.lines(row), lines))
+    eventually(lambda: tenant.get("/v1/contexts/shop")["status"]["answering_data_version"])
+    refused(tenant.call("GET", PATH, headers=retry), 409, "idempotency_key_reused")
+    after = Device(ok(tenant.call("GET", PATH))["bytes"]).manifest
+    assert after["model_version"] == before["model_version"]
+    assert (before["data_version"], after["data_version"]) == (0, 1)
+    assert after["time"]["fitted_until"] == str(row["day"].item())
 
 
 def test_a_refusal_costs_nothing(operator):

@@ -35,7 +35,7 @@ def recover_control(
     outside: list[tuple[str, int | None]] = []
     for its in map(str, names + fitted.spec.instruments_of(owner(reader))):
         levels = list(range(fitted.model.domains[its].levels))
-        tabulator.withholder.require_large(its, levels)
+        tabulator.withholder.require_large(reader, its, levels)
         outside += [(its, level) for level in levels] or [(its, None)]
     terms = [term.columns(data) for term in nuisance.terms]
 

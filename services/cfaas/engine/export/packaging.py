@@ -22,7 +22,9 @@ from cfaas_compute.gate import Gate, tune
 from cfaas_compute.gate.features import FEATURES, KINDS
 
 
-def export_model(fitted: Fitted, context: str, version: int, language: Language = "en") -> bytes:
+def export_model(
+    fitted: Fitted, context: str, version: int, language: Language = "en", data_version: int = 0
+) -> bytes:
     prepared, files = Preparation(fitted), dict[str, bytes]()
 
     def stored(file: str, converted: Converted, feeds: Feeds) -> dict[str, Any]:
@@ -49,6 +51,7 @@ def export_model(fitted: Fitted, context: str, version: int, language: Language 
         **graph,
         business_context=context,
         model_version=version,
+        data_version=data_version,
         time=prepared.timeline.described(),
         recorded=describing.recorded_columns(prepared),
         changed=describing.changed_columns(prepared),

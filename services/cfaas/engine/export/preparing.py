@@ -50,7 +50,7 @@ class Preparation:
         controls = self._controls(model)
         behind = set[str]().union(*(model.lags[name] for name in simulated))
         noises = {
-            name: (self.withholder.noise(its), self._tabulator.offsets(name, its.offsets))
+            name: (self.withholder.noise(name, its), self._tabulator.offsets(name, its.offsets))
             for name, its in fitted.noises.items()
             if name in behind
         }

@@ -19,6 +19,7 @@ from cfaas_compute.export.portable import Lookup, Slot, Terms
 from cfaas_compute.scm.terms import (
     CHUNK_ROWS,
     ENTITY,
+    PERIOD,
     GroupEffects,
     GroupMeans,
     Harmonics,
@@ -51,8 +52,6 @@ class Tabulator:
         everyone = (units >= 0).tobytes()
         by_step, blank = {everyone: 0.0 * steps}, {}
         blank_lags: Floats = np.zeros(0)
-        if self.withholder.is_private:  # The median, which an unseen entity gets, is one entity's.
-            effects[-1] = effects[:-1].mean()
         for term, coefficients in zip(nuisance.terms, nuisance.coefficients, strict=True):
             if isinstance(term, MissingIndicators):
                 coefficients = self._blanks(name, term, coefficients)
@@ -65,13 +64,14 @@ class Tabulator:
                 effects = effects + sizes * (coefficients @ term.columns_for(units)(units))
             else:
                 by_step[everyone] += self._in_time(name, term, coefficients)
-        level = [(ONE, self._by_entity(name, effects))]
+        level = [(ONE, self._by_entity(name, self._with_usual(name, effects)))]
         for touched, course in by_step.items():
             if course.any():
                 level.append((course, self._by_entity(name, sizes * np.frombuffer(touched, bool))))
         size = self._by_entity(name, sizes) if blank or len(blank_lags) else ONE
         fill = by_unit(nuisance.lag_fill, units) if len(nuisance.lag_coefficients) else ONE
-        return Terms(tuple(level), size, blank, blank_lags, self._by_entity(name, fill))
+        fill = self._by_entity(name, self._with_usual(name, fill))
+        return Terms(tuple(level), size, blank, blank_lags, fill)
 
     def offsets(self, name: str, offsets: Floats) -> Lookup:
         """What a noise adds to its log spread on each row, taken apart into its groups' effects."""
@@ -91,7 +91,8 @@ class Tabulator:
         by_entity[-1], course = by_entity[:-1].mean(), 0.0 * self.timeline.steps
         for group, effects in zip(slots, by_slot, strict=True):
             course += self._by_group(name, group, effects[slots[group]], effects.mean())
-        return (course, ONE), (ONE, self._by_entity(name, by_entity.round(7)))
+        by_entity = self._with_usual(name, by_entity).round(7)
+        return (course, ONE), (ONE, self._by_entity(name, by_entity))
 
     def _in_time(self, name: str, term: Term, coefficients: Floats) -> Floats:
         steps, history = self.timeline.steps, self.timeline.history
@@ -105,7 +106,11 @@ class Tabulator:
         chunks = np.array_split(np.arange(len(steps)), len(steps) // CHUNK_ROWS + 1)
         found = np.concatenate([coefficients @ columns(rows) for rows in chunks])
         if isinstance(term, GroupMeans | GroupEffects):
-            return self._by_group(name, term.groups, found)
+            found = self._by_group(name, term.groups, found)
+            if term.groups == PERIOD:  # The periods' terms may carry much of the trend.
+                periods = term.size if isinstance(term, GroupEffects) else term.means.shape[1] - 1
+                found[history.panel.step[-1] + 1 :] = found[periods - 1]
+            return found
         if isinstance(term, LocalLevel) and self.withholder.is_private:
             return self._between_large_knots(name, term, coefficients, steps)
         return found
@@ -113,7 +118,8 @@ class Tabulator:
     def _by_group(self, name: str, group: str, course: Floats, other: float = 0.0) -> Floats:
         timeline = self.timeline
         codes = timeline.at(timeline.steps).groups(group)
-        small = self.withholder.are_small(timeline.history.groups(group), int(codes.max()) + 1)
+        size = int(codes.max()) + 1
+        small = self.withholder.are_small(name, timeline.history.groups(group), size)
         if small.any():
             self.withholder.note(name, say("times with few subjects"))
         return np.where(small[codes], other, course)
@@ -124,7 +130,7 @@ class Tabulator:
         """The level at a knot is learned from the rows between its neighbours."""
         step, edges = self.timeline.history.panel.step, np.r_[-np.inf, term.knots, np.inf]
         near = ((step > a) & (step < b) for a, b in zip(edges, edges[2:], strict=False))
-        if not (large := ~np.array(list(map(self.withholder.is_small, near)))).all():
+        if not (large := ~np.array([self.withholder.is_small(name, its) for its in near])).all():
             self.withholder.note(name, say("times with few subjects"))
         levels = np.r_[0, np.cumsum(coefficients)] - coefficients.sum() / 2
         if not large.any():
@@ -138,7 +144,7 @@ class Tabulator:
         panel, steps, found = self.timeline.history.panel, self.timeline.steps, []
         touched = np.column_stack([term.touched[:, term.series], term.touched.all(axis=1)])
         for shape, size, units in zip(term.shapes, coefficients / term.peaks, touched, strict=True):
-            if self.withholder.is_small(shape.covers(panel.step) & units[panel.unit]):
+            if self.withholder.is_small(name, shape.covers(panel.step) & units[panel.unit]):
                 self.withholder.note(name, say("events that touched few subjects"))
                 continue
             held = np.minimum(steps, panel.step[-1]) if shape.kind == "ramp" else steps
@@ -146,10 +152,25 @@ class Tabulator:
         return found
 
     def _blanks(self, name: str, term: MissingIndicators, coefficients: Floats) -> Floats:
-        small = np.array(list(map(self.withholder.is_small, term.flags(self.timeline.history))))
+        flags = term.flags(self.timeline.history)
+        small = np.array([self.withholder.is_small(name, its) for its in flags])
         if small.any():
             self.withholder.note(name, say("the few rows with an empty cell"))
         return np.where(small, 0, coefficients)
+
+    def _with_usual(self, name: str, table: Floats) -> Floats:
+        """A table by unit, whose last entry, for other entities, tells of no small group.
+
+        The fit's median is one entity's. And a mean of all, less the entities that are shown, would
+        give the rest away, unless they have enough subjects between them.
+        """
+        if not (self.withholder.is_private and np.ptp(table)):
+            return table
+        unit = self.timeline.history.panel.unit
+        small = self.withholder.are_small(name, unit, len(table) - 1, self._added)
+        if small.all() or not self.withholder.is_small(name, small[unit], self._added[small].sum()):
+            return np.append(table[:-1], table[:-1].mean())
+        return np.append(table[:-1], table[:-1][~small].mean())
 
     def _by_entity(self, name: str, table: Floats) -> Floats:
         """By the graph's number for an entity, from one by unit whose last entry is for others."""
@@ -164,7 +185,8 @@ class Tabulator:
         cells, found = self._cells, np.full(count, table[-1])
         found[cells] = table[:-1]
         # Under `privacy`, several entities may share the place of the levels that are not shown.
-        kept_out = self.withholder.are_small(cells[self.timeline.history.panel.unit], count)
+        unit, added = self.timeline.history.panel.unit, np.bincount(cells, self._added, count)
+        kept_out = self.withholder.are_small(name, cells[unit], count, added)
         kept_out[cells[found[cells] != table[:-1]]] = True
         if (table[:-1] != table[-1])[kept_out[cells]].any():
             self.withholder.note(name, say("entities with few subjects"))
@@ -172,15 +194,25 @@ class Tabulator:
         return found if np.ptp(found) else found[:1]
 
     @cached_property
-    def _cells(self) -> Ints:
-        """[unit]."""
+    def _codes(self) -> list[Ints]:
+        """For each entity column, its code [unit]."""
         history = self.timeline.history
         rows = np.unique(history.panel.unit, return_index=True)[1]
-        cells = np.zeros(len(rows), int)
-        for slot in self.entities:
+        return [history.values[slot.name][rows].astype(int) for slot in self.entities]
+
+    @cached_property
+    def _added(self) -> Floats:
+        """[unit]: the most rows that it can have gained since the fit."""
+        pairs = zip(self.entities, self._codes, strict=True)
+        each = [self.withholder.added(slot.name)[codes] for slot, codes in pairs]
+        return np.min(each, axis=0) if each else np.zeros(1)
+
+    @cached_property
+    def _cells(self) -> Ints:
+        """[unit]."""
+        cells = np.zeros(self.timeline.history.panel.units, int)
+        for slot, codes in zip(self.entities, self._codes, strict=True):
             places = np.zeros(self.fitted.model.domains[slot.name].levels, int)
             places[slot.codes] = 1 + np.arange(len(slot.codes))
-            cells = (
-                cells * (len(slot.codes) + 1) + places[history.values[slot.name][rows].astype(int)]
-            )
+            cells = cells * (len(slot.codes) + 1) + places[codes]
         return cells

@@ -16,9 +16,11 @@ from scipy.special import expit
 from benchmarks.asking import ask, read, read_case
 from cfaas import engine
 from cfaas.engine.export import export_model
+from cfaas.engine.export.preparing import Preparation
 from cfaas.errors import InvalidInput
 from cfaas.schemas.spec import Variable
 from cfaas_compute.gate import Gate, tune
+from cfaas_compute.scm.terms import PERIOD, GroupEffects, GroupMeans
 from tests.support import models
 from tests.support.device import Device, compared, in_order, over_lives, session
 from tests.support.tensorrt import check_for_tensorrt
@@ -251,6 +253,18 @@ def test_a_series_with_no_causes_gives_its_expected_course():
     found = Device(export_model(fitted, "river", 1)).run(recorded=[[30, np.nan], [100, np.nan]])
     # Past the table's end, the trend stays where it was.
     np.testing.assert_allclose(found["baseline"].ravel(), [60, 118], atol=1.5)
+
+
+def test_the_periods_terms_stay_at_their_last_level_after_the_table():
+    fitted = exported(retail)[1]
+    periods = fitted.frame.calendar.past
+    rising = np.arange(periods) + 1.0
+    terms = GroupMeans(PERIOD, np.r_[rising, 0][None]), GroupEffects(PERIOD, periods)
+    nuisance = fitted.model.mechanisms["units"].nuisance
+    nuisance = nuisance._replace(terms=terms, coefficients=(np.ones(1), rising))
+    _, (course, _) = Preparation(fitted)._tabulator.terms("units", nuisance).level
+    np.testing.assert_allclose(course[:periods], 2 * rising)
+    assert set(course[periods:]) == {2 * periods}
 
 
 def test_deltas_that_float32_would_lose_are_refused():

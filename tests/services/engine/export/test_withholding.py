@@ -13,8 +13,9 @@ from benchmarks.asking import read
 from cfaas import engine
 from cfaas.engine.export import export_model
 from cfaas.engine.export.preparing import Preparation
+from cfaas.engine.live import extend_model
 from cfaas.errors import InvalidInput
-from cfaas.schemas.spec import Privacy
+from cfaas.schemas.spec import Privacy, Scope
 from cfaas_compute.events import Shape
 from cfaas_compute.events.terms import EventTerm
 from cfaas_compute.fit.rules import FIRMNESS
@@ -54,9 +55,9 @@ def clinics():
     return engine.fit_model(spec, table), table
 
 
-def private(fitted, min_group=10):
+def private(fitted, min_group=10, **fields):
     privacy = Privacy(subject="patient", min_group=min_group)
-    spec = fitted.spec.model_copy(update={"privacy": privacy})
+    spec = fitted.spec.model_copy(update={"privacy": privacy, **fields})
     return replace(fitted, frame=replace(fitted.frame, spec=spec))
 
 
@@ -108,6 +109,42 @@ def test_small_groups_have_no_name_and_no_term():
     assert not plain.manifest["withheld"]
     withheld = " ".join(guarded.manifest["withheld"])
     assert all(its in withheld for its in ("'diet'", "entities with few", "times with few"))
+
+
+def by_clinic(fitted):
+    """The effects in the file: of any other clinic, and then of each that is listed."""
+    return Preparation(fitted).portable.terms["cost"].level[0][1]
+
+
+def test_a_small_entitys_effect_is_not_in_the_mean_that_others_get():
+    other, *listed = by_clinic(private(clinics()[0]))
+    assert other == pytest.approx(np.mean(listed))
+
+
+def test_subjects_who_were_streamed_after_the_fit_do_not_make_a_group_large():
+    fitted, table = clinics()
+    few = table.filter((pl.col("clinic") == "Hermitage") | (pl.col("diet") == "Fruitarian"))
+    patient = pl.int_range(ROWS, ROWS + pl.len()).cast(table["patient"].dtype)
+    more = pl.concat([few] * 3).with_columns(patient=patient)
+    prepared = Preparation(private(extend_model(fitted, pl.concat([table, more]))))
+    other, *listed = prepared.portable.terms["cost"].level[0][1]
+    assert [its == other for its in listed] == [False, False, False, True]
+    assert "'diet'" in " ".join(prepared.withholder.withheld)
+
+
+@pytest.mark.parametrize("unlearned", ["cost", "income", "excluded"])
+def test_subjects_whose_rows_taught_nothing_do_not_make_a_group_large(unlearned):
+    fitted = clinics()[0]
+    values = fitted.factual.values
+    ash = np.sort(values["patient"][values["clinic"] == 0])
+    if unlearned == "excluded":
+        scope = Scope(where={"clinic": "Ash", "patient": {"gt": float(ash[2])}})
+        fitted = private(fitted, exclude=[scope])
+    else:
+        missing = {unlearned: np.isin(values["patient"], ash[3:])}
+        fitted = private(replace(fitted, frame=replace(fitted.frame, missing=missing)))
+    other, *listed = by_clinic(fitted)
+    assert [its == other for its in listed] == [True, False, False]
 
 
 def test_large_groups_keep_their_answers():
