@@ -107,9 +107,9 @@ class Tabulator:
         found = np.concatenate([coefficients @ columns(rows) for rows in chunks])
         if isinstance(term, GroupMeans | GroupEffects):
             found = self._by_group(name, term.groups, found)
-            if term.groups == PERIOD:  # The periods' terms may carry much of the trend.
-                periods = term.size if isinstance(term, GroupEffects) else term.means.shape[1] - 1
-                found[history.panel.step[-1] + 1 :] = found[periods - 1]
+            # These may carry much of the trend. A period that is unlearned or withheld has 0.
+            if term.groups == PERIOD and found.any():
+                found[history.panel.step[-1] + 1 :] = found[found != 0][-1]
             return found
         if isinstance(term, LocalLevel) and self.withholder.is_private:
             return self._between_large_knots(name, term, coefficients, steps)

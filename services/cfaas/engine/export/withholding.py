@@ -34,7 +34,11 @@ class Withholder:
         return self.fitted.factual.values[name][: self.fitted.frame.rows]
 
     def are_small(
-        self, outcome: str, codes: Ints | Floats | Flags, size: int, added: Floats | float = 0
+        self,
+        outcome: str,
+        codes: Ints | Floats | Flags,
+        size: int,
+        added: Floats | Ints | float = 0,
     ) -> Flags:
         """For each group of the table's rows, whether too few subjects taught the outcome's term.
 
@@ -43,15 +47,16 @@ class Withholder:
         """
         if (privacy := self.fitted.spec.privacy) is None:
             return np.zeros(size, bool)
-        codes, rows = codes.astype(int), self._learned_from(outcome)
-        pairs = codes[rows] * len(codes) + self._subjects[rows]
+        groups: Ints = codes.astype(int)
+        rows = self._learned_from(outcome)
+        pairs = groups[rows] * len(codes) + self._subjects[rows]
         pairs, counts = np.unique(pairs, return_counts=True)
         order = np.lexsort((counts, pairs // len(codes)))
         group, counts = pairs[order] // len(codes), counts[order]
         totals = np.bincount(group, counts, size)
         taught = np.cumsum(counts) > (np.cumsum(totals) - totals + added)[group]
         few = np.bincount(group[taught], minlength=size) < privacy.min_group
-        return np.asarray(few & (np.bincount(codes, minlength=size) > 0))
+        return np.asarray(few & (np.bincount(groups, minlength=size) > 0))
 
     def is_small(self, outcome: str, rows: Flags, added: float = 0) -> bool:
         return bool(self.are_small(outcome, rows, 2, added)[1])

@@ -258,13 +258,13 @@ def test_a_series_with_no_causes_gives_its_expected_course():
 def test_the_periods_terms_stay_at_their_last_level_after_the_table():
     fitted = exported(retail)[1]
     periods = fitted.frame.calendar.past
-    rising = np.arange(periods) + 1.0
+    rising = np.r_[1.0:periods, 0]  # Nothing was learned of the last one.
     terms = GroupMeans(PERIOD, np.r_[rising, 0][None]), GroupEffects(PERIOD, periods)
     nuisance = fitted.model.mechanisms["units"].nuisance
     nuisance = nuisance._replace(terms=terms, coefficients=(np.ones(1), rising))
     _, (course, _) = Preparation(fitted)._tabulator.terms("units", nuisance).level
     np.testing.assert_allclose(course[:periods], 2 * rising)
-    assert set(course[periods:]) == {2 * periods}
+    assert set(course[periods:]) == {2 * rising.max()}
 
 
 def test_deltas_that_float32_would_lose_are_refused():
