@@ -45,5 +45,5 @@ def _serve(data_dir, port):
     from cfaas.settings import Settings
 
     service = Service.in_process(Settings(data_dir=data_dir, admin_key=ADMIN_KEY))
-    service.store.queue.lease_seconds = 1
+    service.store.queue.lease_seconds = 2
     uvicorn.run(create_app(service), host="127.0.0.1", port=port, log_level="error")
