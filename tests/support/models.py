@@ -1,5 +1,6 @@
 """Small worlds whose true mechanisms are known, each fitted once for all the tests."""
 
+from dataclasses import replace
 from datetime import date, timedelta
 from functools import cache
 from string import ascii_lowercase
@@ -10,6 +11,7 @@ from scipy.signal import lfilter
 
 from benchmarks.asking import fit
 from benchmarks.large import CHAIN, DAYS, chain
+from cfaas.schemas.spec import Spec
 
 STORES = {
     "time": "week",
@@ -99,6 +101,12 @@ def flat(levers, **columns):
     roles = {name: "lever" if name in levers else "condition" for name in columns}
     variables = {name: {"role": role} for name, role in (roles | {"y": "outcome"}).items()}
     return {"variables": variables}, pl.DataFrame(columns)
+
+
+def respecified(fitted, **fields):
+    """The same fit under a spec that differs in what only answers read, such as `privacy`."""
+    spec = Spec.model_validate(fitted.spec.model_dump(exclude_defaults=True) | fields)
+    return replace(fitted, frame=replace(fitted.frame, spec=spec))
 
 
 def codes(finding):

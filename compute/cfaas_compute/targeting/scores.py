@@ -18,10 +18,14 @@ RAREST = 0.02
 """A smaller propensity counts as this one, so that no single row carries a score."""
 
 
+def least_chances(taken: Flags) -> Floats:
+    """[option, 1]. An option that is rare on all rows alike has a lower floor."""
+    return np.asarray(np.minimum(RAREST, taken.mean(axis=1, keepdims=True) / 2))
+
+
 def doubly_robust(means: Floats, taken: Flags, chances: Floats, outcome: Floats) -> Floats:
     """Each is [option, rows], but for the `outcome` [rows]."""
-    floors = np.minimum(RAREST, taken.mean(axis=1, keepdims=True) / 2)
-    return np.asarray(means + taken * (outcome - means) / np.maximum(chances, floors))
+    return np.asarray(means + taken * (outcome - means) / np.maximum(chances, least_chances(taken)))
 
 
 class Estimate(NamedTuple):

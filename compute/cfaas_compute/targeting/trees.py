@@ -78,6 +78,8 @@ class PolicyTree:
     depth: int
     fewest: int
     """The least rows of a leaf, among the choosing ones and among the judging ones."""
+    allows: Callable[[Ints], bool] = lambda _: True
+    """Whether some rows may be a leaf, beyond their number."""
 
     @cached_property
     def root(self) -> Leaf:
@@ -130,8 +132,10 @@ class PolicyTree:
             is_large[2] |= high == last
             drops = np.where(is_large.all(axis=0), drops - price * (1 + (high < last)), 0)
             if drops.max() > most:
-                runs, most = pairwise(np.unique(edges[:, drops.argmax()]).tolist()), drops.max()
-                best = [self._part(leaf, at, bins.test(*run)) for run in runs]
+                runs = pairwise(np.unique(edges[:, drops.argmax()]).tolist())
+                parts = [self._part(leaf, at, bins.test(*run)) for run in runs]
+                if all(self.allows(part.rows) for part in parts):
+                    best, most = parts, drops.max()
         return replace(leaf, parts=tuple(self._grown(part, depth - 1) for part in best))
 
     def _cut_down(self, leaf: Leaf, capacity: int) -> list[Leaf]:
@@ -147,7 +151,8 @@ class PolicyTree:
             )
             if (gains := sums[:, 3 + leaf.option] * fits).max() > most:
                 test = bins.test(low[gains.argmax()], high[gains.argmax()])
-                best, most = [self._part(leaf, at, test)], gains.max()
+                if self.allows((part := self._part(leaf, at, test)).rows):
+                    best, most = [part], gains.max()
         return best
 
     def _part(self, leaf: Leaf, at: int, test: Test) -> Leaf:

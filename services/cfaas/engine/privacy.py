@@ -54,6 +54,12 @@ def shown_columns(selector: Selector) -> dict[str, Column]:
     return shown
 
 
+def unshown_levels(column: Column, shown: Column) -> list[int]:
+    """The codes of those that `shown_columns` left out."""
+    kept = set(shown.levels)
+    return [code for code, level in enumerate(column.levels) if level not in kept]
+
+
 def reached_by(count: int, subjects: Floats | Ints, values: Floats) -> float | None:
     firsts = np.sort(np.unique(subjects, return_index=True)[1])
     return float(values[firsts[count - 1]]) if len(firsts) >= count else None

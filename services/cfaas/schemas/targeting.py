@@ -70,7 +70,7 @@ class Effect(BaseModel):
     delta: float | None = Field(description="Null where a formula has no value.")
     interval: Interval | None
     guessed: str | None = Field(
-        None, description="The columns in which a new row had an empty cell or an unknown level."
+        None, description="The columns in which a row had an empty cell or an unknown level."
     )
 
 

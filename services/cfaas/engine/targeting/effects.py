@@ -1,6 +1,6 @@
 """The expected effect for each row or group: of the table's rows, or of new ones."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from cfaas.engine.answer import sentences
 from cfaas.engine.answer.keyed import names_each_row
 from cfaas.engine.answer.report import half_widths
 from cfaas.engine.answer.resolve import ResolvedQuestion
@@ -15,22 +16,29 @@ from cfaas.engine.answer.simulated import estimator_for
 from cfaas.engine.answer.warnings import Cautions
 from cfaas.engine.frame import joint_codes
 from cfaas.engine.targeting.expecting import check_expectable, expectation_of, expected_on
-from cfaas.engine.targeting.new_rows import NewRows, wanted_columns
+from cfaas.engine.targeting.new_rows import NewRows, set_in_both_arms, wanted_columns
 from cfaas.errors import InvalidInput, suggest
-from cfaas.messages import say
+from cfaas.messages import say, template
 from cfaas.schemas.answer import Caution
+from cfaas.schemas.levels import spelling
 from cfaas.schemas.question import Question
 from cfaas.schemas.searches import question_of
 from cfaas.schemas.targeting import Effects
-from cfaas_compute.arrays import Floats, Ints
+from cfaas_compute.arrays import Flags, Floats, Ints
 from cfaas_compute.effects.estimate import Totals
 from cfaas_compute.scm.counterfactual import Stop
 from cfaas_compute.targeting.expectation import Values
 
 ROW = "row"
 """The key of a new row that has no other: its place, from 0."""
-_OF_THE_TABLE = ("missing_values", "poor_overlap", "extrapolation", "clipped")
-"""Warnings that describe the table's rows, and so say nothing of new ones."""
+AVERAGED = template(
+    "On {count:,} rows, '{name}' is empty or has a level that the table lacks. Their effects are"
+    " averaged over the table's values of it, and their intervals allow for that."
+)
+FILLED = template(
+    "On {count:,} rows, '{name}' is empty, and is taken at its usual value. An item that has only"
+    " such rows has no interval."
+)
 
 
 class Scores(NamedTuple):
@@ -119,6 +127,27 @@ class EffectsPlan:
     def count(self) -> int:
         return len(self.items[1]) - 1
 
+    @cached_property
+    def unknown(self) -> dict[str, Flags]:
+        """[all rows]: the empty cells of each cause that the effect reads."""
+        if self.new:
+            return self.new.unknown
+        plan, fitted = self.plan, self.plan.fitted
+        read = {cause for name in plan.aggregation.names for cause in fitted.model.lags[name]}
+        read -= fitted.model.nodes.keys() | set_in_both_arms(plan)
+        blanks = {name: fitted.selector.missing(name) for name in sorted(read)}
+        found = {name: its.values != 0 for name, its in blanks.items() if its}
+        return {name: its for name, its in found.items() if its[self._table_rows].any()}
+
+    @cached_property
+    def averaged(self) -> dict[str, Flags]:
+        """Those that donors stand in for. In a group they are filled in, as for a question."""
+        if self.new:
+            return self.unknown
+        if self.count < len(self.items[0]) or self.plan.max_lag:
+            return {}
+        return {name: its for name, its in self.unknown.items() if name not in self.plan.changed}
+
     def keys(self, rows: Ints) -> pl.DataFrame:
         if self.new:
             given = [self.new.table.get_column(name).gather(rows) for name in self.columns]
@@ -186,7 +215,7 @@ def score(
     if asked.new:
         chunks = asked.new.expected(expectation, rows, should_stop)
     else:
-        chunks = expected_on(expectation, plan.fitted, plan.arms, rows, should_stop)
+        chunks = expected_on(expectation, plan.fitted, plan.arms, rows, should_stop, asked.averaged)
     each = map(plan.aggregation.estimates, _totals(chunks, starts))
     delta, half = np.hstack([(its.delta, half_widths(plan, its)) for its in each])
     cautions = Cautions.of(
@@ -194,18 +223,25 @@ def score(
     )
     if cautions.unknowable:
         half = np.maximum(half, 2 * np.abs(delta))
-    ends = [-np.inf, np.inf] if not plan.direction else sorted([0, plan.direction * np.inf])
+    # A change's direction is judged from the table's range, which new rows may leave.
+    direction = 0 if asked.new and asked.new.outside.keys() & plan.changed else plan.direction
+    ends = sorted([0, direction * np.inf]) if direction else [-np.inf, np.inf]
     half = half + (np.nan if cautions.unbounded else 0)
+    for name in asked.unknown.keys() - asked.averaged.keys():
+        half[np.logical_and.reduceat(asked.unknown[name][rows], starts[:-1])] = np.nan
     figures = {"delta": delta, "delta_low": delta - half, "delta_high": delta + half}
     table = pl.DataFrame({name: its.clip(*ends) + 0.0 for name, its in figures.items()}).fill_nan(
         None
     )
-    warnings = [one for one in cautions.found.values() if one.code != "missing_values"]
+    # New rows have their own ranges, and an effect needs no recorded outcome.
+    replaced = ("missing_values", *(["extrapolation"] if asked.new else []))
+    warnings = [one for one in cautions.found.values() if one.code not in replaced]
     if asked.new:
-        warnings = [one for one in warnings if cautions.unknowable or one.code not in _OF_THE_TABLE]
         warnings += _about_new_rows(asked.new, asked.columns)
-        if asked.new.unknown:
-            table = table.with_columns(guessed=_guessed(asked.new, rows, starts))
+    elif not plan.fitted.spec.privacy:  # A count could be of one subject.
+        warnings += _about_blanks(asked)
+    if asked.unknown and (asked.new or not plan.fitted.spec.privacy):
+        table = table.with_columns(guessed=_guessed(asked.unknown, rows, starts))
     return Scores(asked.keys(rows[starts[:-1]]), table, warnings)
 
 
@@ -228,31 +264,48 @@ def _totals(chunks: Iterator[list[Values]], starts: Ints) -> Iterator[dict[str, 
         yield {name: Totals(counts, 0 * counts, sums[0, name], sums[1, name]) for name in arms[0]}
 
 
-def _guessed(new: NewRows, rows: Ints, starts: Ints) -> pl.Series:
-    flags = [np.logical_or.reduceat(its[rows], starts[:-1]) for its in new.unknown.values()]
+def _guessed(unknown: Mapping[str, Flags], rows: Ints, starts: Ints) -> pl.Series:
+    flags = [np.logical_or.reduceat(its[rows], starts[:-1]) for its in unknown.values()]
     _, first, place = np.unique(joint_codes([*np.array(flags, int)], len(flags[0])), True, True)
-    named = (
-        ", ".join(n for n, its in zip(new.unknown, flags, strict=True) if its[at]) for at in first
-    )
+    named = (", ".join(n for n, its in zip(unknown, flags, strict=True) if its[at]) for at in first)
     return pl.Series([its or None for its in named], dtype=pl.String).gather(place)
+
+
+def _about_blanks(asked: EffectsPlan) -> Iterator[Caution]:
+    for name, flags in asked.unknown.items():
+        sentence, count = (
+            AVERAGED if name in asked.averaged else FILLED,
+            flags[asked.items[0]].sum(),
+        )
+        detail = asked.plan.say(sentence, count=int(count), name=name)
+        yield Caution(code="missing_values", detail=detail)
 
 
 def _about_new_rows(new: NewRows, keys: list[str]) -> Iterator[Caution]:
     plan = new.plan
     for name, flags in new.unknown.items():
-        detail = plan.say(
-            "On {count:,} rows, '{name}' is empty or has a level that the table lacks. Their"
-            " effects"
-            " are averaged over the table's values of it, and their intervals allow for that.",
-            count=int(flags.sum()),
-            name=name,
-        )
+        detail = plan.say(AVERAGED, count=int(flags.sum()), name=name)
         yield Caution(code="missing_values", detail=detail)
     for name, count in new.outside.items():
         detail = plan.say(
             "On {count:,} rows, '{name}' is outside the table's range.", count=count, name=name
         )
         yield Caution(code="extrapolation", detail=detail)
+    for name, count in new.strays.outside.items():
+        detail = plan.say(
+            "On {count:,} rows, the change takes '{name}' outside the table's range, so their"
+            " effects are projections.",
+            count=count,
+            name=name,
+        )
+        yield Caution(code="extrapolation", detail=detail)
+    for name in new.strays.clipped:
+        yield Caution(code="clipped", detail=plan.say(sentences.CLIPPED, name=name))
+    for text, count in new.strays.broken.items():
+        detail = plan.say(
+            "On {count:,} rows, the change breaks the constraint '{text}'.", count=count, text=text
+        )
+        yield Caution(code="constraint_violated", detail=detail)
     if unused := [name for name in new.table.columns if name not in (*new.values, *keys)]:
         detail = plan.say("These columns were not used: {names}.", names=", ".join(unused))
         yield Caution(code="unused_columns", detail=detail)
@@ -260,6 +313,14 @@ def _about_new_rows(new: NewRows, keys: list[str]) -> Iterator[Caution]:
 
 def _table_of(records: list[dict[str, Any]]) -> pl.DataFrame:
     names = dict.fromkeys(name for record in records for name in record)
-    return pl.DataFrame(
-        [pl.Series(n, [one.get(n) for one in records], strict=False) for n in names]
-    )
+    if not names:
+        raise InvalidInput(say("The rows have no columns."), code="missing_column", pointer="/rows")
+    return pl.DataFrame([_column_of(name, [one.get(name) for one in records]) for name in names])
+
+
+def _column_of(name: str, cells: list[Any]) -> pl.Series:
+    """Numbers beside text or truth values make a column of text, as each was written."""
+    kinds = {type(cell) for cell in cells if cell is not None}
+    if len(kinds) > 1 and kinds != {int, float}:
+        cells = [None if cell is None else spelling(cell) for cell in cells]
+    return pl.Series(name, cells, strict=False)

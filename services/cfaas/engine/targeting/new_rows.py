@@ -4,9 +4,10 @@ A cell that is empty, or holds a level that the table lacks, is unknown. Its row
 the values of DONORS of the table's rows in its place, and takes their mean and their spread.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 
 import numpy as np
 import polars as pl
@@ -14,29 +15,29 @@ import polars as pl
 from cfaas.engine.answer.resolve import ResolvedQuestion
 from cfaas.engine.frame import Frame
 from cfaas.engine.hidden import owner, part_of
-from cfaas.engine.targeting.expecting import CHUNK_ROWS
+from cfaas.engine.privacy import unshown_levels
+from cfaas.engine.targeting.expecting import CHUNK_ROWS, donors_of, over_donors
 from cfaas.errors import InvalidInput
 from cfaas.messages import say
-from cfaas_compute.arrays import Flags, Floats, Ints, evenly
+from cfaas_compute.arrays import Flags, Floats, Ints
 from cfaas_compute.scm.counterfactual import Stop
 from cfaas_compute.scm.formula import Expression, evaluate
 from cfaas_compute.scm.interventions import Action, PerRow, Scenario
 from cfaas_compute.scm.model import DistributedLag, Formula, Spillover
+from cfaas_compute.searches.margins import margins_of
 from cfaas_compute.simulation.forcing import Forced, Forcing
 from cfaas_compute.targeting.expectation import Causes, Expectation, Values
-
-DONORS = 16
 
 
 def wanted_columns(plan: ResolvedQuestion) -> list[str]:
     """Those that new rows must have. It refuses a question that new rows cannot answer."""
     fitted, model, asked = plan.fitted, plan.fitted.model, plan.question
-    for field in ("where", "window", "when", "horizon"):
-        if getattr(asked, field) is not None:
+    for name in ("where", "window", "when", "horizon"):
+        if getattr(asked, name) is not None:
             detail = say(
-                "'{field}' chooses the table's rows, so it cannot go with 'rows'.", field=field
+                "'{field}' chooses the table's rows, so it cannot go with 'rows'.", field=name
             )
-            raise InvalidInput(detail, pointer=f"/{field}")
+            raise InvalidInput(detail, pointer=f"/{name}")
     causes = {cause for name in plan.aggregation.names for cause in model.lags[name]}
     nodes = {name: model.nodes[name] for name in sorted(causes & model.nodes.keys())}
     for name, node in nodes.items():
@@ -50,7 +51,7 @@ def wanted_columns(plan: ResolvedQuestion) -> list[str]:
             )
             raise InvalidInput(detail, code="unsupported", pointer="/rows")
     wanted = {name for name in causes - nodes.keys() if not part_of(name)}
-    wanted -= set.intersection(*(_set_outright(arm) for arm in plan.arms))
+    wanted -= set_in_both_arms(plan)
     for action in (one for arm in plan.arms for one in arm.actions):
         wanted |= _read_by(plan, action)
     learned = (model.mechanisms[name] for name in nodes.keys() & model.mechanisms.keys())
@@ -59,8 +60,16 @@ def wanted_columns(plan: ResolvedQuestion) -> list[str]:
     return sorted(wanted)
 
 
-def _set_outright(arm: Scenario) -> set[str]:
-    return {one.name for one in arm.actions if one.kind == "set" and not one.on.filters}
+def set_in_both_arms(plan: ResolvedQuestion) -> set[str]:
+    """The variables whose own values no row keeps."""
+
+    def is_whole(action: Action) -> bool:
+        on, chosen = action.on, plan.chosen
+        is_everywhere = on.span == chosen.span and (not on.filters or on is chosen)
+        return action.kind == "set" and is_everywhere and not isinstance(action.amount, PerRow)
+
+    before, after = ({one.name for one in arm.actions if is_whole(one)} for arm in plan.arms)
+    return before & after
 
 
 def _read_by(plan: ResolvedQuestion, action: Action) -> set[str]:
@@ -81,6 +90,23 @@ def _read_by(plan: ResolvedQuestion, action: Action) -> set[str]:
     return set(map(str, read))
 
 
+@dataclass
+class Strays:
+    """Numbers of rows, in the arm that has more."""
+
+    outside: Counter[str] = field(default_factory=Counter)
+    """For each variable, where a change takes it out of the table's range."""
+    clipped: Counter[str] = field(default_factory=Counter)
+    broken: Counter[str] = field(default_factory=Counter)
+    """For each of the spec's constraints."""
+
+
+def _breaks(rule: Expression, values: Mapping[str, Floats]) -> Flags:
+    with np.errstate(all="ignore"):
+        margins = [evaluate(margin, values, np) for margin in margins_of(rule)]
+    return np.asarray(np.any([its < 0 for its in np.broadcast_arrays(*margins)], axis=0))
+
+
 @dataclass(frozen=True, eq=False)
 class NewRows:
     plan: ResolvedQuestion
@@ -99,6 +125,13 @@ class NewRows:
                 )
                 raise InvalidInput(detail, code="missing_column", pointer="/rows")
             found[name] = coded(frame, name, self.table.get_column(name).alias(""))
+            if frame.spec.privacy and name not in (
+                *frame.spec.entities,
+                frame.spec.privacy.subject,
+            ):
+                shown = self.plan.fitted.shown_catalog.columns[name]
+                is_rare = np.isin(found[name], unshown_levels(frame.columns[name], shown))
+                found[name] = np.where(is_rare, np.nan, found[name])
         return found
 
     @cached_property
@@ -108,13 +141,36 @@ class NewRows:
     @cached_property
     def outside(self) -> dict[str, int]:
         """For each number, the rows that lie outside the table's range."""
-        found = {}
-        for name, values in self.values.items():
-            if not self.plan.fitted.frame.columns[name].levels:
-                low, high = self.plan.fitted.ends(name)
-                margin = 0.01 * (high - low)
-                found[name] = int(np.sum((values < low - margin) | (values > high + margin)))
+        found = {name: int(self._is_outside(name, its).sum()) for name, its in self.values.items()}
         return {name: count for name, count in found.items() if count}
+
+    def _is_outside(self, name: str, values: Floats) -> Flags:
+        column = self.plan.fitted.shown_catalog.columns[name]
+        if column.low is None or column.high is None:
+            return np.zeros(len(values), bool)
+        margin = 0.01 * (column.high - column.low)
+        return (values < column.low - margin) | (values > column.high + margin)
+
+    @cached_property
+    def strays(self) -> "Strays":
+        """What the changes do to these rows. A question's checks see only the table's."""
+        fitted, count, found = self.plan.fitted, self.table.height, Strays()
+        causes = Causes(self.values, np.zeros(count, int))
+        for arm in self.plan.arms:
+            clipped = Counter[str]()
+            forced = self._forcing(arm, causes, clipped).forced
+            found.clipped |= clipped
+            after = self.values | {name: its.values for name, its in forced.items()}
+            moved = {n: its.acted & (its.values != self.values.get(n)) for n, its in forced.items()}
+            for name, is_moved in moved.items():
+                is_outside = is_moved & self._is_outside(name, after[name])
+                found.outside |= Counter({name: int(is_outside.sum())})
+            for text, rule in fitted.constraints.items():
+                if rule.names & moved.keys() and rule.names <= after.keys():
+                    is_broken = np.any([moved[name] for name in rule.names & moved.keys()], axis=0)
+                    is_broken &= _breaks(rule, after)
+                    found.broken |= Counter({text: int(is_broken.sum())})
+        return found
 
     def expected(
         self, expectation: Expectation, rows: Ints, should_stop: Stop
@@ -126,24 +182,15 @@ class NewRows:
         for at in (rows[start : start + CHUNK_ROWS] for start in range(0, len(rows), CHUNK_ROWS)):
             if should_stop():
                 raise TimeoutError
-            found = self._arms(expectation, at, np.full(len(at), self._donors[0]))
             if self.unknown:
-                doubted = np.flatnonzero(np.any([its[at] for its in self.unknown.values()], axis=0))
-                donors = np.repeat(self._donors, len(doubted))
-                each = len(doubted) and self._arms(
-                    expectation, np.tile(at[doubted], DONORS), donors
-                )
-                for place, arm in enumerate(found):
-                    for name, its in arm.items():
-                        arm[name] = _averaged(its, each[place][name] if each else None, doubted)
-            yield found
+                is_doubted = np.any([its[at] for its in self.unknown.values()], axis=0)
+                yield over_donors(partial(self._arms, expectation), at, is_doubted, self._donors)
+            else:
+                yield self._arms(expectation, at, np.full(len(at), self._donors[0]))
 
     @cached_property
     def _donors(self) -> Ints:
-        frame, rows = self.plan.fitted.frame, np.arange(self.plan.fitted.frame.rows)
-        complete = rows[np.all([rows >= 0, *map(frame.known, self.values)], axis=0)]
-        rows = complete if len(complete) else rows
-        return np.resize(rows[evenly(len(rows), DONORS)], DONORS)
+        return donors_of(self.plan.fitted, self.values)
 
     @cached_property
     def _latest(self) -> tuple[dict[tuple[float, ...], int], int]:
@@ -186,7 +233,9 @@ class NewRows:
         causes = Causes(values, like)
         return [expectation.of(causes, self._forcing(arm, causes)) for arm in self.plan.arms]
 
-    def _forcing(self, arm: Scenario, causes: Causes) -> Forcing:
+    def _forcing(
+        self, arm: Scenario, causes: Causes, clipped: Counter[str] | None = None
+    ) -> Forcing:
         forced, count = dict[str, Forced](), len(causes.like)
         for action in arm.actions:
             name, acted = action.name, np.ones(count, bool)
@@ -195,22 +244,16 @@ class NewRows:
             was = forced.get(name) or Forced(causes.values.get(name, np.zeros(count)), acted, acted)
             given, (slope, offset) = was.values, action.line
             if isinstance(action.amount, Expression):
-                given = evaluate(action.amount, causes.values, np)
+                with np.errstate(all="ignore"):
+                    given = evaluate(action.amount, causes.values, np)
             domain = self.plan.fitted.model.domains[name]
             ends = np.minimum(domain.low, was.values), np.maximum(domain.high, was.values)
-            values = np.where(acted, np.clip(slope * given + offset, *ends), was.values)
+            wanted = slope * given + offset
+            values = np.where(acted, np.clip(wanted, *ends), was.values)
+            if clipped is not None:
+                clipped[name] += int(np.sum(acted & ((wanted < ends[0]) | (wanted > ends[1]))))
             forced[name] = Forced(values, acted | was.acted, acted)
         return Forcing(forced)
-
-
-def _averaged(plain: Floats, each: Floats | None, doubted: Ints) -> Floats:
-    """`each` [width, donor · doubted] in the place of the doubted rows of `plain` [width, rows]."""
-    found = np.vstack([plain, np.repeat(plain[:1], DONORS, axis=0)])
-    if each is not None:
-        each = each.reshape(len(each), DONORS, -1)
-        mean = each.mean(axis=1)
-        found[:, doubted] = np.vstack([mean, mean[0] + (each[0] - mean[0]) / np.sqrt(DONORS)])
-    return found
 
 
 def coded(frame: Frame, name: str, cells: pl.Series) -> Floats:
@@ -219,7 +262,9 @@ def coded(frame: Frame, name: str, cells: pl.Series) -> Floats:
     fill = variable.fill if variable else None
     if not levels:
         if not (cells.dtype.is_numeric() or cells.null_count() == len(cells)):
-            frame.code(name, cells.drop_nulls()[0], "/rows")
+            # One cell of text makes text of all the numbers beside it.
+            text = cells.filter(cells.cast(pl.Float64, strict=False).is_null()).drop_nulls()
+            frame.code(name, (text if len(text) else cells.drop_nulls())[0], "/rows")
         found = cells.cast(pl.Float64).to_numpy()
         found = np.where(np.isfinite(found), found, np.nan)
         return (

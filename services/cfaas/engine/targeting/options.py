@@ -10,6 +10,7 @@ from cfaas.engine.answer.keyed import names_each_row
 from cfaas.engine.answer.resolve import ResolvedQuestion
 from cfaas.engine.fitted import Fitted
 from cfaas.engine.frame import joint_codes
+from cfaas.engine.privacy import unshown_levels
 from cfaas.engine.searches.varying import moving
 from cfaas.engine.targeting.expecting import check_expectable, expectation_of, expected_on
 from cfaas.errors import InvalidInput, suggest
@@ -101,14 +102,17 @@ def conditions_of(fitted: Fitted, outcome: str) -> list[str]:
 
 
 def features_of(fitted: Fitted, names: list[str], rows: Ints) -> list[Feature]:
-    frame, values = fitted.frame, fitted.factual.values
-    return [
-        Feature(
-            np.where(frame.known(name)[rows], values[name][rows], np.nan),
-            bool(frame.columns[name].levels),
-        )
-        for name in names
-    ]
+    """Under `privacy` no test can name a rare level, or cut among the extreme values."""
+    found = []
+    for name in names:
+        column, shown = fitted.frame.columns[name], fitted.shown_catalog.columns[name]
+        values = np.where(fitted.frame.known(name)[rows], fitted.factual.values[name][rows], np.nan)
+        if column.levels:
+            values[np.isin(values, unshown_levels(column, shown))] = np.nan
+        else:
+            values = values.clip(shown.low or 0.0, shown.high or 0.0)
+        found.append(Feature(values, bool(column.levels)))
+    return found
 
 
 def means_under(
@@ -215,7 +219,11 @@ def _codes(plan: ResolvedQuestion, asked: Policy) -> list[float]:
         return codes
     column = frame.columns[lever]
     # A capacity counts the rows that leave the first option, which only a binary makes plain.
-    if not 2 <= len(column.levels) <= MOST_LEVELS or (asked.capacity and column.kind != "binary"):
+    if (
+        not 2 <= len(column.levels) <= MOST_LEVELS
+        or (asked.capacity and column.kind != "binary")
+        or unshown_levels(column, plan.fitted.shown_catalog.columns[lever])
+    ):
         detail = say("List the 'options' of '{lever}', with the default one first.", lever=lever)
         raise InvalidInput(detail, pointer="/options")
     counts = np.bincount(

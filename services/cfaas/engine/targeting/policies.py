@@ -1,5 +1,6 @@
 """Rules are chosen on half of the rows, and every figure comes from the other half."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,10 +9,11 @@ import numpy as np
 
 from cfaas.engine.answer.changes import check_constraints
 from cfaas.engine.answer.resolve import check_arm
-from cfaas.engine.privacy import require_large
+from cfaas.engine.privacy import large_enough, require_large
 from cfaas.engine.searches.varying import constraints_at_stake, varied
 from cfaas.engine.targeting.options import PolicyPlan, features_of, means_under, sample_of
 from cfaas.engine.wording import amount, number
+from cfaas.errors import InvalidInput
 from cfaas.messages import SENTENCES, say, template, translate
 from cfaas.schemas.answer import Caution
 from cfaas.schemas.catalog import Level
@@ -21,7 +23,7 @@ from cfaas.schemas.targeting import PolicyGain, PolicyPoint, Rule, Targeted
 from cfaas_compute.arrays import Flags, Floats, Ints
 from cfaas_compute.scm.counterfactual import Stop
 from cfaas_compute.scm.exact import Exact
-from cfaas_compute.targeting.scores import RAREST, Estimate, Sample, doubly_robust
+from cfaas_compute.targeting.scores import Estimate, Sample, doubly_robust, least_chances
 from cfaas_compute.targeting.trees import Leaf, PolicyTree, Test
 
 FEWEST_IN_A_LEAF = 25
@@ -44,6 +46,7 @@ class _Targeting:
 
     def reply(self) -> Targeted:
         plan, lever, count = self.asked.plan, self.asked.asked.lever, len(self._rows)
+        self._check_halves()
         capacity = min(self.asked.asked.capacity or count, count)
         leaves = self._tree.assigned(capacity)
         rules, gain = list(map(self._rule, leaves)), self._gain(leaves, capacity)
@@ -81,28 +84,84 @@ class _Targeting:
         return sample_of(plan.fitted, self._rows, plan.aggregation.how != "sum")
 
     @cached_property
+    def _judging(self) -> Flags:
+        return ~self._sample.halved() & self._scored
+
+    def _can_judge(self, places: Ints) -> bool:
+        """An interval needs two clusters, and `privacy` its number of subjects."""
+        places = places[self._judging[places]]
+        clusters = self._sample.clusters[places]
+        return bool(
+            (clusters != clusters[:1]).any()
+            and large_enough(self.asked.plan.fitted.selector, self._rows[places]).all()
+        )
+
+    def _check_halves(self) -> None:
+        judging = self._rows[self._judging]
+        require_large(self.asked.plan.fitted.selector, judging, say("The judging rows cover"))
+        if not self._can_judge(np.arange(len(self._rows))):
+            detail = say(
+                "These rows lie in only {count} clusters that share their errors. Half of them"
+                " choose the rules, and at least two must be left to judge them. Ask about more.",
+                count=len(np.unique(self._sample.clusters[self._scored])),
+            )
+            raise InvalidInput(detail, code="too_few_rows", pointer="/where")
+
+    @cached_property
     def _chances(self) -> Floats:
         return self.asked.propensities()
 
     @cached_property
-    def _tree(self) -> PolicyTree:
-        asked, fitted, rows = self.asked, self.asked.plan.fitted, self.asked.rows
-        outcome, values = asked.plan.outcome, fitted.factual.values
-        means = means_under(fitted, outcome, asked.arms, rows, self.should_stop)
-        taken = values[asked.asked.lever][rows] == np.array(asked.codes)[:, None]
-        scores = doubly_robust(means, taken, self._chances, values[outcome][rows])
+    def _taken(self) -> Flags:
+        """[option, scored rows]."""
+        recorded = self.asked.plan.fitted.factual.values[self.asked.asked.lever]
+        return np.asarray(recorded[self.asked.rows] == np.array(self.asked.codes)[:, None])
+
+    @cached_property
+    def _means(self) -> Floats:
+        """[option, scored rows]."""
+        asked, plan = self.asked, self.asked.plan
+        return means_under(plan.fitted, plan.outcome, asked.arms, asked.rows, self.should_stop)
+
+    def _over_the_first(self, scores: Floats) -> Floats:
         gains = np.zeros((len(scores), len(self._rows)))
         gains[:, self._scored] = self._side * np.nan_to_num(scores - scores[0])
-        privacy, half = fitted.spec.privacy, self._sample.halved()
+        return gains
+
+    @cached_property
+    def _tree(self) -> PolicyTree:
+        asked, fitted = self.asked, self.asked.plan.fitted
+        recorded, privacy = fitted.factual.values[asked.plan.outcome], fitted.spec.privacy
+        scores = doubly_robust(self._means, self._taken, self._chances, recorded[asked.rows])
         return PolicyTree(
             features_of(fitted, asked.using, self._rows),
-            gains,
+            self._over_the_first(scores),
             self._sample.weights,
-            half & self._scored,
-            ~half & self._scored,
+            self._scored & ~self._judging,
+            self._judging,
             asked.asked.depth,
             max(FEWEST_IN_A_LEAF, privacy.min_group if privacy else 0),
+            self._can_judge,
         )
+
+    @cached_property
+    def _lacking(self) -> Flags:
+        """[option, rows]: whether rows of its kind hardly ever get the option.
+
+        The propensities are additive, so the record of each leaf is read too.
+        """
+        found, least = np.zeros(self._tree.gains.shape, bool), least_chances(self._taken)
+        found[:, self._scored] = self._chances < least
+        for leaf in self._tree.root.leaves:
+            taken = self._taken[:, np.isin(np.flatnonzero(self._scored), leaf.rows)]
+            found[:, leaf.rows] |= taken.mean(axis=1, keepdims=True) < least
+        return found
+
+    @cached_property
+    def _figures(self) -> Floats:
+        """[option, 2, rows]: each gain, and the model's where no record can correct it."""
+        unchecked = self._over_the_first(self._means) * (self._lacking | self._lacking[0])
+        return np.stack([self._tree.gains, unchecked], axis=1)
 
     @property
     def _side(self) -> int:
@@ -115,23 +174,28 @@ class _Targeting:
     def _level(self, option: int) -> Level:
         return self.asked.plan.fitted.frame.level(self.asked.asked.lever, self.asked.codes[option])
 
-    def _judged(self, gains: Floats, among: Flags | None = None) -> Estimate:
-        """The figure's gain on all the rows or `among` some, from the judging ones."""
-        among = np.ones(len(gains), bool) if among is None else among
-        judging = self._tree.judging & among
-        mean = self._sample.take(judging).mean(gains[judging])
+    def _judged(self, figures: Floats, among: Flags | None = None) -> Estimate:
+        """The figure's gain on all the rows or `among` some, from the judging ones.
+
+        As in any answer that history cannot give, an unchecked gain may have either sign.
+        """
+        among = np.ones(len(self._rows), bool) if among is None else among
+        sample = self._sample.take(judging := self._judging & among)
+        gains, unchecked = figures[:, judging]
+        mean, doubt = sample.mean(gains), 2 * np.average(np.abs(unchecked), weights=sample.weights)
+        mean = mean._replace(half_width=float(np.hypot(mean.half_width, doubt)))
         return mean.times(int(among.sum()) if self.asked.plan.aggregation.how == "sum" else 1)
 
     def _gains(self, leaves: list[Leaf]) -> Floats:
-        found = np.zeros(len(self._rows))
+        found = np.zeros((2, len(self._rows)))
         for leaf in leaves:
-            found[leaf.rows] = self._tree.gains[leaf.option, leaf.rows]
+            found[:, leaf.rows] = self._figures[leaf.option][:, leaf.rows]
         return found
 
     def _gain(self, leaves: list[Leaf], capacity: int) -> PolicyGain:
         """It must beat every single option, so its interval is the least of theirs."""
         own, share = self._gains(leaves), capacity / len(self._rows)
-        each = [self._judged(own - share * single) for single in self._tree.gains]
+        each = [self._judged(own - share * single) for single in self._figures]
         low, high = np.min([one.interval for one in each], axis=0).tolist()
         best = int(np.argmin([one.delta for one in each]))
         ends = sorted([self._side * low + 0.0, self._side * high + 0.0])
@@ -148,7 +212,7 @@ class _Targeting:
             raise TimeoutError
         leaves = self._tree.assigned(capacity)
         found = self._judged(self._gains(leaves)).times(self._side)
-        best = max(self._judged(single).delta for single in self._tree.gains)
+        best = max(self._judged(single).delta for single in self._figures)
         return PolicyPoint(
             capacity=capacity,
             rows=sum(len(leaf.rows) for leaf in leaves),
@@ -159,9 +223,7 @@ class _Targeting:
 
     def _rule(self, leaf: Leaf) -> Rule:
         plan, among = self.asked.plan, np.isin(np.arange(len(self._rows)), leaf.rows)
-        judging = self._rows[among & self._tree.judging]
-        require_large(plan.fitted.selector, judging, say("A group covers"))
-        found = self._judged(self._tree.gains[leaf.option], among).times(self._side)
+        found = self._judged(self._figures[leaf.option], among).times(self._side)
         # A change's own `where` takes the place of the question's, so it repeats that.
         where = dict(plan.interpreted.get("where", {}))
         for at, test in leaf.tests.items():
@@ -200,13 +262,14 @@ class _Targeting:
             high=high,
         )
         moved = {"moved": sum(rule.rows for rule in rules), "rows": len(self._rows)}
-        said = [
+        said: list[str] = [
             say("Targeting pays: the rules choose {moved:,} of {rows:,} rows.", **moved),
             figures,
         ]
         if not gain.sure:
             said = [say("No rule was shown to beat {single}.", single=single)]
             said += [figures] * (moved["moved"] > 0 and gain.interval != (0, 0))
+            said += [one.detail for one in self._doubts] + list(self._overlaps())[:1]
         return translate(SENTENCES.join(said), plan.language)
 
     @cached_property
@@ -221,18 +284,20 @@ class _Targeting:
         details = (plan.say(sentence, lever=lever, name=name) for name in filter(None, each))
         return [Caution(code="role_in_doubt", detail=detail) for detail in details]
 
-    def _warnings(self) -> list[Caution]:
-        plan, found = self.asked.plan, list(self._doubts)
-        for option, chances in enumerate(self._chances):
-            if (share := float(np.mean(chances < RAREST))) > POOR_OVERLAP:
-                detail = plan.say(
+    def _overlaps(self) -> Iterator[str]:
+        for option, share in enumerate(self._lacking[:, self._scored].mean(axis=1).tolist()):
+            if share > POOR_OVERLAP:
+                yield self.asked.plan.say(
                     "{share:.0%} of these rows are of a kind that hardly ever gets {level}, so"
-                    " their"
-                    " figures rest on the model alone.",
+                    " their figures rest on the model alone, and the intervals allow for that."
+                    " Leave them out with 'where', or give it to some of them at random.",
                     share=share,
                     level=str(self._level(option)),
                 )
-                found.append(Caution(code="poor_overlap", detail=detail))
+
+    def _warnings(self) -> list[Caution]:
+        plan = self.asked.plan
+        found = self._doubts + [Caution(code="poor_overlap", detail=d) for d in self._overlaps()]
         if (blank := int((~self._scored).sum())) and not plan.fitted.spec.privacy:
             detail = plan.say(
                 "{count:,} rows lack the lever or the outcome. Rules apply to them, and are judged"

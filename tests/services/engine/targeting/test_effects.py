@@ -1,5 +1,7 @@
 """Expected effects and policies, against the truth of generated tables."""
 
+from functools import partial
+
 import numpy as np
 import polars as pl
 import pytest
@@ -8,7 +10,10 @@ from scipy.stats import norm
 from benchmarks.asking import ask, fit
 from benchmarks.targeting import effects, policy
 from cfaas import engine
+from cfaas.engine import targeting
+from cfaas.engine.formulas import read_formula
 from cfaas.errors import InvalidInput
+from cfaas.schemas.targeting import Effects
 from tests.support import models
 
 SWITCH = {"intervention": {"z": 1}, "versus": {"z": 0}, "outcome": "y"}
@@ -120,3 +125,90 @@ def test_what_other_rows_would_decide_is_declined():
         effects(models.media(), rows=[{"spend": 1, "rain": 0}], intervention={"spend": 2})
     with pytest.raises(InvalidInput, match="acts on other rows"):
         policy(models.media(), lever="spend", options=[2, 8])
+
+
+@pytest.fixture(scope="module")
+def awkward():
+    """`z` goes by `x` alone, and all gain alike from it. `w` is a trial, and suits job a."""
+    rng, rows = np.random.default_rng(0), 900
+    x, v = rng.uniform(-1, 1, (2, rows))
+    z, w, job = x + rng.normal(0, 0.1, rows) > 0, rng.random(rows) < 0.5, rng.choice([*"ab"], rows)
+    job[:6] = [*"cdefgh"]
+    y = 2 * np.sin(3 * x) * (1 + x * v) + z + w * (4 * (job == "a") - 2 + 2 * v)
+    columns = {"x": x, "v": v, "job": job, "z": z * 1, "w": w * 1, "y": y + rng.normal(size=rows)}
+    spec, table = models.flat("zw", **columns)
+    spec["variables"] |= {"id": {"role": "label"}, "club": {"role": "label"}}
+    table = table.with_row_index("id").with_columns(
+        v=pl.when(pl.col("id") % 10 < 9).then("v"), club=pl.col("id") % 3
+    )
+    return fit(spec, table), table
+
+
+def warnings_of(fitted, **fields):
+    asked = Effects(business_context="here", **fields)
+    plan = targeting.EffectsPlan.read(asked, partial(engine.resolve, fitted))
+    return {one.code for one in targeting.score(plan, bool).warnings}
+
+
+def test_no_gain_is_sure_where_only_the_model_has_seen_both_options(awkward):
+    found = policy(awkward[0], lever="z", capacity=300)
+    assert not found.gain.sure
+    assert "give it to some of them at random" in found.summary
+    assert all(rule.interval[0] < 0 < rule.interval[1] for rule in found.rules)
+    assert policy(awkward[0], lever="w").gain.sure
+
+
+def test_too_few_clusters_to_judge_a_rule_are_declined(awkward):
+    with pytest.raises(InvalidInput, match="only 3 clusters"):
+        policy(models.respecified(awkward[0], cluster="club"), lever="w")
+
+
+def test_under_privacy_no_rule_or_score_tells_of_a_rare_level(awkward):
+    private = models.respecified(awkward[0], privacy={"subject": "id"})
+    found = policy(private, lever="w", using=["job"])
+    assert [rule.where for rule in found.rules] == [{"job": "a"}]
+    rows = [{"id": at, "x": 0, "v": 0, "z": 0, "job": "c"} for at in range(10)]
+    found = effects(private, rows=rows, per=["z"], intervention={"w": 1}, versus={"w": 0})
+    assert found["guessed"].to_list() == ["job"]
+
+
+def test_an_empty_cell_in_the_table_is_as_unknown_as_in_a_new_row(awkward):
+    (fitted, table), asked = awkward, {"intervention": {"w": 1}, "versus": {"w": 0}}
+    inside = effects(fitted, where={"id": [8, 9]}, **asked).sort("id")
+    outside = effects(fitted, table[8:10], **asked)
+    assert inside["guessed"].to_list() == [None, "v"]
+    assert inside.drop("guessed").to_numpy() == pytest.approx(outside.drop("guessed").to_numpy())
+    assert "missing_values" in warnings_of(fitted, per=["club"], **asked)
+
+
+@pytest.mark.parametrize(
+    ("price", "change", "expected"),
+    [
+        (4, {"shift": 0.1}, set()),
+        (4, {"set": 8.9}, {"extrapolation"}),
+        (8.9, {"shift": 0.2}, {"extrapolation", "clipped"}),
+        (2.6, {"shift": -0.1}, {"constraint_violated"}),
+    ],
+)
+def test_a_change_is_checked_on_the_new_rows_themselves(price, change, expected, monkeypatch):
+    fitted, row = models.stores(), models.stores_table().row(0, named=True)
+    rule = read_formula(fitted.frame, "price >= cost", "")
+    monkeypatch.setitem(vars(fitted), "constraints", {"price >= cost": rule})
+    row = {name: row[name] for name in ("store", "display", "coupon", "temp")}
+    rows = [row | {"price": price, "cost": 2 if price > 3 else price}]
+    found = warnings_of(fitted, outcome="profit", rows=rows, intervention={"price": change})
+    assert found - {"poor_overlap"} >= expected
+    assert expected or not found
+
+
+@pytest.mark.parametrize(
+    ("rows", "refusal"),
+    [
+        ([{}], "no columns"),
+        ([dict.fromkeys("abcdef", 0) | {"a": a} for a in (0, "low")], "'low' is not"),
+        ([dict.fromkeys("abcdef", 0) | {"a": a} for a in (0, True)], "'true' is not"),
+    ],
+)
+def test_faulty_new_rows_are_refused_by_the_faulty_cell(sharp, rows, refusal):
+    with pytest.raises(InvalidInput, match=refusal):
+        effects(sharp[0], rows=rows, **SWITCH)
