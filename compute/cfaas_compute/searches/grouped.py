@@ -34,7 +34,8 @@ class Plan(NamedTuple):
 
 
 def best_plan(trials: Trials) -> Plan:
-    levers, ends = trials.levers, np.swapaxes([(its.low, its.high) for its in trials.levers], 0, 1)
+    levers = trials.levers
+    ends = np.swapaxes([_on_steps(its.step, its.low, its.high) for its in levers], 0, 1)
     ranges = [_on_steps(its.step, *_narrowed(trials, at)) for at, its in enumerate(levers)]
     low, high = np.swapaxes(ranges, 0, 1)
     now, converged = trials.at(np.clip(trials.home, low, high)), False

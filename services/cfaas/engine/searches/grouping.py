@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from cfaas.engine.answer.keyed import KeyedRows
+from cfaas.engine.answer.warnings import OUTSIDE_SHARE
 from cfaas.engine.frame import joint_codes
+from cfaas.engine.privacy import reached_by
 from cfaas.engine.searches.problem import SearchProblem
 from cfaas.engine.searches.ranges import SearchedLever, for_most_rows, lever_range
 from cfaas.errors import InvalidInput
@@ -143,26 +145,57 @@ class GroupedProblem:
         )
 
     def _ranges(self, lever: SearchedLever) -> Floats:
+        """[2, group]."""
+        if not self.asked.extrapolate:
+            return self._observed(lever)
+        ends = lever_range(lever.plan, lever.name, list(self.problem.own_rules.values()), True)
+        return np.repeat(np.array(ends)[:, None], len(self.groups.keys), axis=1)
+
+    @cached_property
+    def _kinds(self) -> tuple[Ints, Ints]:
+        """Of all rows, and of each group. Groups that differ only in time are of one kind."""
+        fitted = self.problem.plan.fitted
+        times = (fitted.spec.time_column, *fitted.spec.time_parts)
+        columns = [fitted.factual.values[n] for n in self.asked.per or () if n not in times]
+        kind = joint_codes([*columns], fitted.factual.rows)
+        return kind, kind[self.groups.rows[np.unique(self.groups.codes, True)[1]]]
+
+    def _observed(self, lever: SearchedLever) -> Floats:
         """[2, group]: where the lever has been, on rows of the group's kind at any time."""
-        fitted, count = lever.plan.fitted, len(self.groups.keys)
-        if self.asked.extrapolate:
-            ends = lever_range(lever.plan, lever.name, list(self.problem.own_rules.values()), True)
-            return np.repeat(np.array(ends)[:, None], count, axis=1)
-        values, spec = fitted.factual.values, fitted.spec
-        columns = [
-            values[name]
-            for name in self.asked.per or ()
-            if name not in (spec.time_column, *spec.time_parts)
-        ]
-        kind, known = (
-            joint_codes([*columns], fitted.factual.rows),
-            np.flatnonzero(fitted.frame.known(lever.name)),
-        )
-        ends_of_kinds = np.full((2, kind.max() + 1), np.nan)
-        for end, extreme in zip(ends_of_kinds, (np.fmin, np.fmax), strict=True):
-            extreme.at(end, kind[known], values[lever.name][known])
-        found = ends_of_kinds[:, kind[self.groups.rows[np.unique(self.groups.codes, True)[1]]]]
-        return np.where(np.isnan(found), np.array(fitted.ends(lever.name))[:, None], found)
+        fitted, (kind, of_groups) = lever.plan.fitted, self._kinds
+        known = np.flatnonzero(fitted.frame.known(lever.name))
+        values, ends = fitted.factual.values[lever.name], np.full((2, kind.max() + 1), np.nan)
+        if privacy := fitted.spec.privacy:  # An end would be one subject's value.
+            subjects = fitted.selector.values.get(privacy.subject, fitted.factual.panel.step)
+            known = known[np.lexsort((values[known], kind[known]))]
+            for rows in np.split(known, np.flatnonzero(np.diff(kind[known])) + 1):
+                ends[:, kind[rows[0]]] = [
+                    reached_by(privacy.min_group, subjects[its], values[its])
+                    for its in (rows, rows[::-1])
+                ]
+                if ends[0, kind[rows[0]]] > ends[1, kind[rows[0]]]:
+                    ends[:, kind[rows[0]]] = values[rows].mean()
+        else:
+            for end, extreme in zip(ends, (np.fmin, np.fmax), strict=True):
+                extreme.at(end, kind[known], values[known])
+        found, anywhere = ends[:, of_groups], lever_range(lever.plan, lever.name, [], False)
+        return np.where(np.isnan(found), np.array(anywhere)[:, None], found)
+
+    def untried(self, point: Floats) -> dict[str, int]:
+        """For each lever, the groups whose setting is one that their kind has never had."""
+        fitted, codes, found = self.problem.plan.fitted, self.groups.codes, {}
+        for lever, own, settings in zip(self.problem.levers, self.levers, point, strict=True):
+            if own.is_discrete:
+                (kind, of_groups), levels = self._kinds, fitted.model.domains[own.name].levels
+                known = np.flatnonzero(fitted.frame.known(own.name))
+                had = kind[known] * float(levels) + fitted.factual.values[own.name][known]
+                found[own.name] = int(np.sum(~np.isin(of_groups * float(levels) + settings, had)))
+            elif self.asked.extrapolate:
+                (low, high), values = self._observed(lever), own.offset + own.rate * settings[codes]
+                is_outside = (values < low[codes]) | (values > high[codes])
+                shares = np.bincount(codes, is_outside) / np.bincount(codes)
+                found[own.name] = int(np.sum(shares > OUTSIDE_SHARE))
+        return {name: count for name, count in found.items() if count}
 
     def _amounts(self, point: Floats) -> list[tuple[str, Any, Floats]]:
         """Each lever's kinds of change, with an amount for each group that has that kind."""

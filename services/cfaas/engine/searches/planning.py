@@ -5,11 +5,14 @@ from functools import reduce
 import numpy as np
 
 from cfaas.engine.answer.keyed import NOT_A_SCORE, names_each_row
+from cfaas.engine.privacy import unshown_levels
 from cfaas.engine.searches.gain import Rivals, judge_gain
 from cfaas.engine.searches.grouping import GroupedProblem
 from cfaas.engine.searches.optimizing import STOPPED, UNMET, best_sentence
 from cfaas.engine.searches.remarks import add_remarks
 from cfaas.engine.searches.varying import exact_answer, varied
+from cfaas.errors import InvalidInput
+from cfaas.messages import say, template
 from cfaas.schemas.answer import Caution
 from cfaas.schemas.knowledge import names_products
 from cfaas.schemas.searches import GroupSettings, Optimized
@@ -26,6 +29,10 @@ from cfaas_compute.simulation.rows import SimulatedRows
 
 RIVALS = 32
 """As many as the errors have draws."""
+NEARBY = template(
+    "No small change to these settings does better. Lags or rivals join the groups, so a very"
+    " different plan might."
+)
 
 
 def optimize_groups(
@@ -54,7 +61,9 @@ def optimize_groups(
         reply.detail = plan.say(UNMET[reply.status], broken=broken)
         return reply
     if found.converged:
-        reply.status, reply.detail = "optimal", best_sentence(problem)
+        reply.status = "optimal"
+        reply.detail = best_sentence(problem) if grouped.is_separable else plan.say(NEARBY)
+    _check_levels(grouped, found)
     chosen = varied(plan, grouped.intervention(found.point))
     finding = exact_answer(chosen, should_stop)
     low, high = np.swapaxes([(one.low, one.high) for one in grouped.levers], 0, 1)
@@ -64,7 +73,10 @@ def optimize_groups(
     reply.answer, reply.gain = judge_gain(problem, chosen, rivals, finding, should_stop)
     reply.plan, reply.intervention = _plan(grouped, found), chosen.interpreted["intervention"]
     reply.warnings = [one for one in reply.answer.warnings if one not in finding.warnings]
-    reply.warnings += _warnings(grouped, found)
+    untried = grouped.untried(found.point)
+    reply.warnings += _warnings(grouped, found, untried)
+    if untried and reply.gain:
+        reply.gain.sure = False
     add_remarks(reply, problem, has_groups=True)
     return reply
 
@@ -121,8 +133,30 @@ def _plan(grouped: GroupedProblem, found: Plan) -> list[GroupSettings]:
     ]
 
 
-def _warnings(grouped: GroupedProblem, found: Plan) -> list[Caution]:
+def _check_levels(grouped: GroupedProblem, found: Plan) -> None:
+    fitted = grouped.problem.plan.fitted
+    for lever, settings in zip(grouped.levers, found.point, strict=True):
+        column, shown = fitted.frame.columns[lever.name], fitted.shown_catalog.columns[lever.name]
+        if np.isin([settings, lever.home], unshown_levels(column, shown)).any():
+            detail = say(
+                "The plan would name a level of '{lever}' that too few subjects have had. Allow"
+                " only the catalog's levels with a constraint.",
+                lever=lever.name,
+            )
+            raise InvalidInput(detail, code="group_too_small", pointer="/levers")
+
+
+def _warnings(grouped: GroupedProblem, found: Plan, untried: dict[str, int]) -> list[Caution]:
     plan, warnings = grouped.problem.plan, []
+    for name, count in untried.items():
+        detail = plan.say(
+            "{count:,} of {groups:,} groups have never had their new {name}, so their gain is a"
+            " projection from other rows. A trial there would show.",
+            count=count,
+            groups=len(grouped.groups.keys),
+            name=name,
+        )
+        warnings.append(Caution(code="extrapolation", detail=detail))
     if count := int(found.at_limit.any(axis=0).sum()):
         detail = plan.say(
             "{count:,} of {groups:,} groups are at an end of their range, and their best may lie"

@@ -47,6 +47,15 @@ class SearchProblem:
             for at, text in enumerate(asked.constraints)
         }
         discrete = np.array([domains[name].levels > 0 for name in asked.levers])
+        for field in ("budget", "max_change") if discrete.all() else ():
+            if getattr(asked, field) is not None:
+                detail = say(
+                    "'{field}' limits only levers that are numbers. To limit a switch, write a"
+                    " constraint such as 'sum({lever}) <= 100'.",
+                    field=field,
+                    lever=asked.levers[0],
+                )
+                raise InvalidInput(detail, pointer=f"/{field}")
         levers = [
             SearchedLever(plan, name, "set" if has_levels else asked.vary)
             for name, has_levels in zip(asked.levers, discrete, strict=True)

@@ -171,8 +171,12 @@ def lever_range(
     plan: ResolvedQuestion, lever: str, rules: list[Expression], extrapolate: bool
 ) -> tuple[float, float]:
     """The observed range, within the search's own limits. To `extrapolate`, those replace it."""
-    column, domain = plan.fitted.frame.columns[lever], plan.fitted.model.domains[lever]
-    assert column.low is not None and column.high is not None
+    column, domain = plan.fitted.shown_catalog.columns[lever], plan.fitted.model.domains[lever]
+    if column.low is None or column.high is None:
+        detail = say(
+            "Too few subjects share a range of '{lever}' for a search to show one.", lever=lever
+        )
+        raise InvalidInput(detail, code="group_too_small", pointer="/levers")
     floors, ceilings = [], []
     for clause in (clause for rule in rules for clause in clauses(rule)):
         if clause.op not in ("<", "<=", ">", ">=", "=="):

@@ -28,7 +28,11 @@ def add_remarks(reply: Optimized, problem: SearchProblem, *, has_groups: bool) -
             )
         ]
         if any(lever.vary == "set" and not lever.has_levels for lever in problem.levers):
-            said.append(say("To keep its differences between rows, use 'per' or 'vary: scale'."))
+            said.append(
+                say("To keep its differences within each group, use 'vary: scale'.")
+                if has_groups
+                else say("To keep its differences between rows, use 'per' or 'vary: scale'.")
+            )
         detail = translate(SENTENCES.join(said), plan.language)
         reply.detail = translate(SENTENCES, plan.language).join([reply.detail, detail])
         reply.warnings.append(Caution(code="worse_than_baseline", detail=detail))

@@ -117,6 +117,7 @@ def test_a_budget_is_shared_by_city_and_month():
     found = search(models.media(), Optimization, **asked, vary="total", budget=880, window=window)
     assert found["status"] == "optimal"
     assert found["plan"][1]["key"] == {"city": "a", "day": "2023-03-01"}
+    assert found["detail"].startswith("No small change")
     assert 878 < settings(found, "spend").sum() <= 880
 
 
@@ -164,3 +165,29 @@ def test_a_price_list_leaves_other_products_alone():
     assert [group.delta_pct for group in groups] == pytest.approx(
         [0, 100 * (1.1 ** ELASTICITY[1] - 1), *[0] * 10], rel=0.1
     )
+
+
+def test_a_setting_on_the_last_step_of_its_range_is_at_its_limit():
+    found = search(products(), Optimization, **PRICES | {"outcome": "units"}, max_change=0.02)
+    assert all(one["at_limit"] == ["price"] for one in found["plan"])
+
+
+def test_a_price_that_only_other_products_have_had_is_no_sure_gain():
+    found = search(products(), Optimization, **PRICES | {"outcome": "units"}, extrapolate=True)
+    assert ("extrapolation" in codes(found), found["gain"]["sure"]) == (True, False)
+
+
+@pytest.mark.parametrize("limit", [{"budget": 240}, {"max_change": 0.1}])
+def test_a_limit_that_no_lever_would_heed_is_refused(limit):
+    asked = {"levers": ["coupon"], "goal": "max", "outcome": "units", "per": ["store"]}
+    with pytest.raises(InvalidInput, match="only levers that are numbers"):
+        search(models.stores(), Optimization, **asked, **limit)
+
+
+@pytest.mark.parametrize("per", [["region"], None])
+def test_under_privacy_no_setting_or_bound_is_one_subjects_extreme(per):
+    private = models.respecified(models.stores(), privacy={"subject": "store", "min_group": 3})
+    found = search(private, Optimization, levers=["price"], goal="max", outcome="units", per=per)
+    price, (low, high) = pl.col("price"), found["bounds"]["price"]
+    for beyond in (price <= low + 1e-9, price >= high - 1e-9):
+        assert models.stores_table().filter(beyond)["store"].n_unique() >= 3
