@@ -13,6 +13,8 @@ EFFICIENCY = 0.37
 """Of the median absolute gap beside the standard deviation, for normal gaps."""
 FALSE_ALARMS = 0.03
 """For normal gaps. Heavier tails give more."""
+MOST_ALARMS = 0.1
+"""Of the placebos themselves, whatever the shape of their gaps."""
 
 
 class Spread(NamedTuple):
@@ -52,7 +54,10 @@ def placebo_spread(
     if len(gaps) / overlap < FEWEST_PLACEBOS:
         return None
     scale = np.median(np.abs(gaps)) / ndtri(0.75)
-    return Spread(float(scale), EFFICIENCY * len(gaps) / overlap)
+    unit = Spread(1.0, EFFICIENCY * len(gaps) / overlap)
+    # Where most periods have the same figure, such as no sales, the median gap is about 0.
+    least = np.quantile(np.abs(gaps), 1 - MOST_ALARMS, method="lower") / unit.limit
+    return unit._replace(scale=float(max(scale, least)))
 
 
 def sampling_spread(values: Floats, clusters: Ints) -> Spread | None:

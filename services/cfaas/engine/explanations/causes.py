@@ -85,9 +85,10 @@ class Namer:
             self._cause(
                 key, part.amount, quantile * part.standard_error(found.shares), entries[key]
             )
-            for key, part in parts.items()
+            for key, part in sorted(parts.items(), key=lambda its: -abs(its[1].amount))
             if abs(part.amount) > least or key == UNEXPLAINED
         ]
+        self._warn_of_the_fit()
         return sorted(causes, key=lambda cause: (-abs(cause.delta), cause.name))
 
     def _key(self, source: Source) -> Key:
@@ -140,7 +141,28 @@ class Namer:
             reason=reason if self.of_forecast else None,
         )
 
+    def _warn_of_the_fit(self) -> None:
+        """As a question would, if it changed each lever that reaches the outcome."""
+        plan, fitted = self.plan, self.plan.fitted
+        for outcome in sorted(fitted.doubts.keys() & plan.causes):
+            for cause, name in fitted.doubts[outcome].items():
+                is_label = name not in fitted.spec.named("condition")
+                phrase = sentences.LABEL_IN_DOUBT if is_label else sentences.GUESS_IN_DOUBT
+                detail = plan.say(phrase, name=name, cause=cause, outcome=owner(outcome))
+                self.warnings.append(Caution(code="role_in_doubt", detail=detail))
+        against = {one["outcome"] for one in fitted.checks if one["check"] == "direction"}
+        for outcome in sorted(against & plan.causes.keys()):
+            detail = plan.say(sentences.AGAINST_DIRECTION, name=outcome)
+            self.warnings.append(Caution(code="against_direction", detail=detail))
+
     def _is_unidentified(self, name: str, entries: dict[str, float]) -> bool:
+        spec = self.plan.fitted.spec
+        guessed = [n for n in spec.named("condition") if spec.variables[n].guessed]
+        if name in guessed and len(self.plan.causes.keys() & guessed) > 1:
+            if not any(one.code == "role_in_doubt" for one in self.warnings):
+                detail = self.plan.say(sentences.GUESS_CHANGED, name=name)
+                self.warnings.append(Caution(code="role_in_doubt", detail=detail))
+            return True
         for outcome in entries:
             if partner := self.plan.fitted.collinear_inputs.get(outcome, {}).get(name):
                 detail = self.plan.say(sentences.COLLINEAR, name=name, other=partner)

@@ -16,6 +16,7 @@ from cfaas.engine.explanations.planning import ExplanationPlan, StoredForecast
 from cfaas.engine.explanations.summary import summarise, unexplained_among
 from cfaas.engine.explanations.usual import Usual, lasting_columns
 from cfaas.engine.explanations.worlds import world_of
+from cfaas.messages import say
 from cfaas.schemas.answer import Caution
 from cfaas.schemas.explanations import Explained
 from cfaas_compute.attribution.parts import Source
@@ -73,14 +74,16 @@ def _compare(
 def _is_usual(plan: ResolvedQuestion, usual: Usual, source: Source) -> bool:
     """The nearby periods are moved to these rows' place in the calendar, and rid of their events.
 
-    An event that has held from before all of them until these rows is part of what is usual.
+    An event that has held from before most of the earlier ones until these rows is part of what is
+    usual. If it is a shift, the periods that lack it are moved to its level.
     """
-    if source.kind != "reference event":
+    if source.event < 0:
         return source.kind in ("calendar", "line") or source.name in plan.fitted.spec.time_parts
     shape = plan.fitted.fitted_events.by_outcome[source.name].effects[source.event].shape
-    earliest, step = usual.rows[min(usual.shares)], plan.fitted.factual.panel.step
-    ends = step[[min(earliest[earliest >= 0].min(), usual.own[0]), usual.own[-1]]]
-    return not shape.covers(ends).all()
+    first, last = plan.fitted.factual.panel.step[usual.own[[0, -1]]]
+    if shape.covers(np.array([first + usual.middle_of_earlier, last])).all():
+        return shape.kind == "shift"
+    return source.kind == "reference event"
 
 
 def _gaps_in_the_record(plan: ExplanationPlan) -> list[Caution]:
@@ -103,6 +106,13 @@ def _gaps_in_the_record(plan: ExplanationPlan) -> list[Caution]:
                     count=count,
                 )
             )
+    if isinstance(other := plan.reference, ResolvedQuestion) and (
+        count := len(other.estimated) or other.chosen.count - other.measured.count
+    ):
+        sentence = sentences.ESTIMATED if len(other.estimated) else sentences.LEFT_OUT
+        counts = {"count": f"{count:,}", "rows": f"{other.chosen.count:,}"}
+        said = say(sentence, name=actual.outcome, **counts)
+        found.append(actual.say("In the rows compared: {detail}", detail=said))
     cautions = [Caution(code="missing_values", detail=detail) for detail in found]
     if isinstance(plan.reference, Usual) and (count := int(plan.reference.unmatched.sum())):
         detail = actual.say(

@@ -10,6 +10,7 @@ from cfaas.engine.answer.resolve import ResolvedQuestion
 from cfaas.engine.explanations.comparing import MIX, Comparison, figure, leaves
 from cfaas.engine.explanations.usual import Usual
 from cfaas.engine.explanations.worlds import world_of
+from cfaas.engine.targeting.options import sample_of
 from cfaas.errors import InvalidInput
 from cfaas_compute.arrays import Floats, Ints
 from cfaas_compute.attribution.ordinary import Spread, lately, placebo_spread, sampling_spread
@@ -47,13 +48,41 @@ def range_about_usual(
 
 def spread_between(plan: ResolvedQuestion, other: ResolvedQuestion) -> Spread | None:
     """Each side varies as it does about its own usual, or failing that, as its rows do."""
+    if not plan.fitted.frame.calendar:
+        return _between_rows(plan, plan.measured.indices, other.measured.indices)
     first, second = _alone(plan), _alone(other)
     return first and second and first.beside(second)
 
 
+def _between_rows(plan: ResolvedQuestion, own: Ints, others: Ints) -> Spread | None:
+    """The widest of several readings, since each can be too narrow.
+
+    A few rows may all be alike by chance, so the smaller side also takes the scatter of the larger.
+    """
+    few, many = sorted([own, others], key=len)
+    rows = np.r_[few, many]
+    clusters = sample_of(plan.fitted, rows, False).clusters
+    sides, readings, found = np.split(clusters, [len(few)]), [[few, many]], []
+    if np.isin(sides[0], sides[1]).any():  # What a cluster adds to both sides cancels.
+        parts = [its - its.mean() for its in (_influence(plan, few), -_influence(plan, many))]
+        found.append(sampling_spread(np.concatenate(parts), clusters))
+    else:
+        readings.append(sides)
+    for small, large in readings:
+        share = len(np.unique(small)) / len(np.unique(large))
+        theirs = sampling_spread(_influence(plan, many), large)
+        borrowed = sampling_spread(_influence(plan, many, share) / np.sqrt(share), large)
+        if theirs is None or borrowed is None:
+            return None
+        found.append(borrowed.beside(theirs))
+        if mine := sampling_spread(_influence(plan, few), small):
+            found.append(mine.beside(theirs))
+    return max(filter(None, found), key=lambda its: its.limit)
+
+
 def _alone(plan: ResolvedQuestion) -> Spread | None:
     with suppress(InvalidInput):
-        if plan.fitted.frame.calendar and (found := _placebos(plan, Usual.of(plan))[0]):
+        if found := _placebos(plan, Usual.of(plan))[0]:
             return found
     return _sampling(plan, plan.measured.indices)
 
@@ -98,18 +127,20 @@ def _placebos(plan: ResolvedQuestion, usual: Usual) -> tuple[Spread | None, floa
 
 
 def _sampling(plan: ResolvedQuestion, rows: Ints) -> Spread | None:
-    """By the delta method. The rows of one step are taken to vary together."""
+    """The rows of one step are taken to vary together."""
+    return sampling_spread(_influence(plan, rows), plan.fitted.factual.panel.step[rows])
+
+
+def _influence(plan: ResolvedQuestion, rows: Ints, share: float = 1.0) -> Floats:
+    """What each row adds to the figure, by the delta method, were sums of that `share` of them."""
     factual, read = plan.fitted.factual, leaves(plan.aggregation)
     values = np.array([factual.values[name][rows] for name, _ in read])
-    scales = np.array([[1 if is_sum else 1 / len(rows)] for _, is_sum in read])
+    scales = np.array([[share if is_sum else 1 / len(rows)] for _, is_sum in read])
     totals = (values * scales).sum(axis=1, keepdims=True)
 
     def of_totals(totals: Floats) -> Floats:
         return figure(plan.aggregation, dict(zip(read, totals, strict=True)))
 
     slopes = np.concatenate([slope_along(of_totals, totals, at, False) for at in range(len(read))])
-    centres = np.where(scales < 1, totals, 0)
-    influence = np.nan_to_num(slopes @ ((values - centres) * scales))
-    return sampling_spread(
-        influence, factual.panel.step[rows] if plan.fitted.frame.calendar else rows
-    )
+    centres = np.where([[is_sum] for _, is_sum in read], 0, totals)
+    return np.asarray(np.nan_to_num(slopes @ ((values - centres) * scales)))

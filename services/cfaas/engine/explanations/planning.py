@@ -68,6 +68,11 @@ class ExplanationPlan:
                 other = _recorded(resolve(question.model_copy(update=given)))
             except InvalidInput as error:
                 raise InvalidInput(error.detail, code=error.code, pointer="/against") from None
+            if np.array_equal(actual.measured.indices, other.measured.indices):
+                detail = say(
+                    "'against' chooses the same rows. Give it another 'where' or 'window'."
+                )
+                raise InvalidInput(detail, code="no_reference", pointer="/against")
             return cls(actual, asked, other)
         if actual.fitted.frame.calendar:
             return cls(actual, asked, Usual.of(actual))

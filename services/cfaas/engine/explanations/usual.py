@@ -78,6 +78,13 @@ class Usual:
         weights = 1.25 * np.abs(nearest).max() - np.abs(nearest)
         return dict(zip(nearest.tolist(), (weights / weights.sum()).tolist(), strict=True))
 
+    @property
+    def middle_of_earlier(self) -> int:
+        """The period at the weighted median of the earlier ones. 0 if there are none."""
+        earlier = [at for at in self.shares if at < 0]
+        running = np.cumsum([self.shares[at] for at in earlier])
+        return earlier[int(running.searchsorted(running[-1] / 2, "right"))] if earlier else 0
+
     @cached_property
     def unmatched(self) -> Flags:
         """Those of its own rows that have no like in the reference."""

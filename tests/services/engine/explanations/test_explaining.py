@@ -191,3 +191,48 @@ def test_rows_with_no_like_are_declined():
     with pytest.raises(InvalidInput, match="against") as refusal:
         explain(funnel(), where={"store": "a"})
     assert refusal.value.code == "no_reference"
+
+
+def test_a_comparison_of_rows_with_themselves_is_declined():
+    with pytest.raises(InvalidInput, match="same rows"):
+        explain(funnel(), window=day(30), against={})
+
+
+def test_guessed_conditions_are_no_sure_causes():
+    variables = models.STORES["variables"] | {
+        name: {"role": "condition", "guessed": True} for name in ("temp", "cost")
+    }
+    guessing = models.respecified(models.stores(), variables=variables)
+    found = why(guessing, outcome="profit", window={"start": "2022-10-03", "end": "2022-10-03"})
+    assert [one.code for one in found.warnings] == ["role_in_doubt"]
+    guessed = [one.interval for one in found.causes if one.name in ("temp", "cost")]
+    assert [low < 0 < high for low, high in guessed] == [True, True]
+
+
+def test_a_rare_count_seldom_raises_an_alarm_and_an_old_shift_is_usual():
+    rng, step = np.random.default_rng(0), np.arange(DAYS)
+    columns = {"day": np.datetime64("2024-01-01") + step, "x": rng.normal(size=DAYS)}
+    columns |= {"rare": rng.poisson(0.15, DAYS), "y": 20 * (step >= 200) + rng.normal(size=DAYS)}
+    learned = {"role": "outcome", "parents": ["x"]}
+    variables = {"x": {"role": "condition"}, "rare": learned, "y": learned}
+    fitted = fit_history({"time": "day", "variables": variables}, pl.DataFrame(columns))
+    found = [why(fitted, outcome="rare", window=day(at)) for at in range(1, DAYS, 4)]
+    assert np.mean([one.unusual for one in found]) <= 0.1
+    assert why(fitted, outcome="y", window=day(203)).unusual
+    assert why(fitted, outcome="y", window=day(DAYS - 1)).reference == pytest.approx(20, abs=1)
+
+
+def test_groups_that_differ_only_by_chance_are_seldom_unusual():
+    """A few rows of a rare outcome are often all 0, and a village's rows move together."""
+    rng, row = np.random.default_rng(0), np.arange(1200)
+    columns = {"shop": row // 15, "village": row % 60, "area": row % 12, "x": rng.normal(size=1200)}
+    columns["rare"] = (rng.random(1200) < 0.08) * 1
+    columns["y"] = rng.normal(size=60)[row % 60] + rng.normal(size=1200) + 9 * (row < 15)
+    variables = {name: {"role": "label"} for name in ("shop", "village", "area")}
+    variables |= {"x": {"role": "condition"}}
+    variables |= {name: {"role": "outcome", "parents": ["x"]} for name in ("rare", "y")}
+    fitted = fit_history({"cluster": "village", "variables": variables}, pl.DataFrame(columns))
+    for outcome, column, count in (("rare", "shop", 40), ("y", "area", 12)):
+        found = [why(fitted, outcome=outcome, where={column: at}) for at in range(count)]
+        assert np.mean([one.unusual for one in found]) <= 0.1
+    assert why(fitted, outcome="y", where={"shop": 0}).unusual
