@@ -14,7 +14,7 @@ EFFICIENCY = 0.37
 FALSE_ALARMS = 0.03
 """For normal gaps. Heavier tails give more."""
 MOST_ALARMS = 0.1
-"""Of the placebos themselves, whatever the shape of their gaps."""
+"""Of the placebos themselves, where their figures are tied."""
 
 
 class Spread(NamedTuple):
@@ -40,11 +40,16 @@ def lately(values: dict[int, float], near: list[int], at: int = 0) -> float:
 
 
 def placebo_spread(
-    levels: dict[int, float], near: list[int], sizes: dict[int, float] | None, overlap: float
+    levels: dict[int, float],
+    near: list[int],
+    sizes: dict[int, float] | None,
+    overlap: float,
+    is_tied: bool,
 ) -> Spread | None:
     """From the same comparison at other times: each of the `levels`, less those `near` it.
 
-    Where gaps grow with the outcome, its `sizes` bring them to today's scale.
+    Where gaps grow with the outcome, its `sizes` bring them to today's scale. If most periods have
+    the same figure, such as no sales, it `is_tied`, and the median gap says nothing of the others.
     """
     gaps = np.array([level - lately(levels, near, at) for at, level in levels.items()])
     if sizes and (now := lately(sizes, near)) > 0:
@@ -55,9 +60,8 @@ def placebo_spread(
         return None
     scale = np.median(np.abs(gaps)) / ndtri(0.75)
     unit = Spread(1.0, EFFICIENCY * len(gaps) / overlap)
-    # Where most periods have the same figure, such as no sales, the median gap is about 0.
     least = np.quantile(np.abs(gaps), 1 - MOST_ALARMS, method="lower") / unit.limit
-    return unit._replace(scale=float(max(scale, least)))
+    return unit._replace(scale=float(max(scale, least * is_tied)))
 
 
 def sampling_spread(values: Floats, clusters: Ints) -> Spread | None:

@@ -121,9 +121,9 @@ def _placebos(plan: ResolvedQuestion, usual: Usual) -> tuple[Spread | None, floa
     mechanisms = (plan.fitted.model.mechanisms[name] for name in world.components)
     grows = any(its.proportional or its.link.curve == "log" for its in mechanisms)
     scales = keyed(recorded) if grows and recorded.min() >= 0 else None
-    return placebo_spread(levels, near, scales, usual.overlap), lately(levels, near) + float(
-        course[0]
-    )
+    is_tied = bool(np.mean(recorded == np.median(recorded)) > 0.5)
+    spread = placebo_spread(levels, near, scales, usual.overlap, is_tied)
+    return spread, lately(levels, near) + float(course[0])
 
 
 def _sampling(plan: ResolvedQuestion, rows: Ints) -> Spread | None:
