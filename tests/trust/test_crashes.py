@@ -1,7 +1,7 @@
 """`kill -9` at random moments, during uploads, streams, fits, questions and erasures.
 
 A server without Ray, which starts in a moment, is killed 6 times. With `KILLS=200 pytest -s` the
-victim is one of the processes of `cfaas serve`, and every twentieth time the server itself.
+victims are the processes of `cfaas serve`, a few in a row, and every twentieth is the server itself.
 """
 
 import itertools
@@ -167,15 +167,15 @@ def until(ended, step):
             ended.wait(0.1)
 
 
-def kill_a_part(server, chance):
-    """Returns which. Ray Serve replaces it."""
+def kill_parts(server, chance):
+    """Each kind that is running, in any order. Ray Serve then replaces them side by side."""
     kinds = {"Gateway": server.gateways, "Estimator": server.estimators, "fit": server.fits}
-    while True:
-        kind = chance.choice(list(kinds))
+    for kind in chance.sample(list(kinds), len(kinds)):
         for process in kinds[kind]()[:1]:
             with suppress(psutil.NoSuchProcess):
                 process.kill()
-                return kind
+                yield kind
+        time.sleep(chance.uniform(0, 1))
 
 
 def kill(server):
@@ -225,9 +225,11 @@ def test_kills_lose_nothing_that_was_acknowledged_and_leave_no_half_model(victim
             steps, ended = [trader.refit, trader.ask, clerk.work, streamer.work], threading.Event()
             work = threads.map(partial(until, ended), steps)
             try:
-                for _ in range(ROUND - 1 if KILLS else 0):
+                killed = []
+                while KILLS and len(killed) < ROUND - 1:
                     await_writes()
-                    interrupted[kill_a_part(victim, chance)] += 1
+                    killed += itertools.islice(kill_parts(victim, chance), ROUND - 1 - len(killed))
+                interrupted.update(killed)
                 await_writes()
                 eventually(lambda: interrupted["fits"] or trader.is_fitting())
             finally:
