@@ -145,7 +145,7 @@ class Anchors:
         rewrite: Callable[[list[Revision]], list[Revision]],
         notes: Mapping[str, Any],
     ) -> Rider:
-        """For an erasure: puts what `rewrite` makes of every revision in their place."""
+        """Puts what `rewrite` makes of every revision in their place, and keeps no history."""
 
         def run(connection: Connection) -> None:
             owners = self._advance(connection, context_id)

@@ -116,6 +116,8 @@ class Contexts:
                 self._withdraw(connection, context.id)
             for memory in filter(None, change.memory):
                 self._anchors.apply(connection, context.id, memory)
+            for rider in change.also:
+                rider(connection)
             outdated = _drop_unfitted(connection, context) if table else []
             fits = not change.lacks and (table or context.table_version)
             job = (

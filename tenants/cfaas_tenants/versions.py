@@ -99,6 +99,8 @@ class ContextChange:
     reshapes: bool = False
     """Whether rows that were read for the present spec and table could not join the new ones."""
     memory: Sequence[MemoryChange] = ()
+    also: Sequence[Rider] = ()
+    """These run after the changes to memory."""
     keeps: Mapping[Part, dict[str, Any]] = field(default_factory=dict)
     """The parts that it replaces and that a rollback may bring back, each with its `body`."""
     rolls_back: Sequence[Part] = ()

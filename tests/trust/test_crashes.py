@@ -1,7 +1,7 @@
 """`kill -9` at random moments, during uploads, streams, fits, questions and erasures.
 
 A server without Ray, which starts in a moment, is killed 6 times. With `KILLS=200 pytest -s` the
-victims are the processes of `cfaas serve`, a few in a row, and every twentieth is the server itself.
+victims are the processes of `cfaas serve`, a few in a row, and every twentieth is the server.
 """
 
 import itertools

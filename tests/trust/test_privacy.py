@@ -194,3 +194,12 @@ def test_an_alert_never_singles_out_a_subject(operator):
     assert_silent_on_the_loner(alert)
     ok(api.call("PUT", CONTEXT, SPEC | {"privacy": {"subject": "customer", "min_group": 41}}))
     assert api.get(f"{CONTEXT}/alerts")["items"] == []
+
+
+def test_a_rule_that_comes_later_takes_back_what_was_found_about_him(operator):
+    api = operator.new_tenant().load("club", SPEC | {"privacy": None}, table())
+    (spree,) = api.get(f"{CONTEXT}/anchors")["items"]
+    assert spree["where"] == {"customer": LONER}
+    api.finish(api.call("PUT", CONTEXT, SPEC))
+    refused(api.call("GET", f"{CONTEXT}/anchors/{spree['id']}"), 404)
+    assert_silent_on_the_loner([api.get(f"{CONTEXT}/anchors"), api.get(f"{CONTEXT}/digest")])

@@ -128,7 +128,7 @@ def noted_upload(
 
 
 def forget_derived(store: TenantStore, context: Context, subject: Subject) -> Rider:
-    """For the transaction that erases rows. The refit detects anew what nobody has tended."""
+    """For an erasure, or a stricter privacy rule. The refit detects anew what nobody has tended."""
 
     def rewrite(revisions: list[Revision]) -> list[Revision]:
         kept = []

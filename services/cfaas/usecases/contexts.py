@@ -11,12 +11,13 @@ from typing import IO, Any
 from cfaas import telemetry
 from cfaas.errors import Conflict, InvalidInput
 from cfaas.memory.reasons import drift_warning
+from cfaas.memory.subjects import Subject
 from cfaas.messages import say
 from cfaas.runtime.access import Caller
 from cfaas.runtime.backlog import compacted, differ_in_keys, differ_in_types
 from cfaas.runtime.erasing import finish_erasure
 from cfaas.runtime.lookup import error_of, find_context, model_notice
-from cfaas.runtime.memory_store import noted_upload, notes_of, outdated_by
+from cfaas.runtime.memory_store import forget_derived, noted_upload, notes_of, outdated_by
 from cfaas.runtime.retrying import on_conflict
 from cfaas.runtime.sandbox import Sandbox
 from cfaas.runtime.service import Service
@@ -226,6 +227,8 @@ def respecified(caller: Caller, context: Context, spec: Spec) -> ContextChange:
         withdraw = hides_more(spec.privacy, earlier.privacy)
         change = replace(change, memory=[stale], withdraw=withdraw, keeps={"spec": context.spec})
         change = replace(change, hides_more=withdraw, reshapes=differ_in_keys(earlier, spec))
+        if withdraw:
+            change = replace(change, also=[forget_derived(caller.store, context, Subject({}))])
     # A model that was held back for want of columns does not answer again when they come.
     return replace(change, withdraw=change.withdraw or bool(context.lacks))
 

@@ -13,7 +13,7 @@ from cfaas.engine.searches.problem import SearchProblem
 from cfaas.engine.searches.remarks import add_remarks
 from cfaas.engine.searches.screening import screened
 from cfaas.engine.searches.simulating import SimulatedParts
-from cfaas.engine.searches.varying import exact_answer, varied
+from cfaas.engine.searches.varying import exact_answer, require_shown, varied
 from cfaas.engine.wording import amount
 from cfaas.messages import template
 from cfaas.schemas.answer import Finding
@@ -75,6 +75,8 @@ def optimize(whole: SearchProblem, steps: int, hurry: Stop, should_stop: Stop) -
     point = solution.point
     chosen = varied(plan, problem.intervention(point))
     coded = np.array([lever.coded(its) for lever, its in zip(problem.levers, point, strict=True)])
+    for lever, setting in zip(problem.levers, coded, strict=True):
+        require_shown(plan.fitted, lever.name, setting)
     finding, rivals = exact_answer(chosen, should_stop), Rivals.of(whole, coded)
     reply.answer, reply.gain = judge_gain(problem, chosen, rivals, finding, should_stop)
     reply.settings, reply.intervention = problem.settings(point), chosen.interpreted["intervention"]

@@ -5,14 +5,12 @@ from functools import reduce
 import numpy as np
 
 from cfaas.engine.answer.keyed import NOT_A_SCORE, names_each_row
-from cfaas.engine.privacy import unshown_levels
 from cfaas.engine.searches.gain import Rivals, judge_gain
 from cfaas.engine.searches.grouping import GroupedProblem
 from cfaas.engine.searches.optimizing import STOPPED, UNMET, best_sentence
 from cfaas.engine.searches.remarks import add_remarks
-from cfaas.engine.searches.varying import exact_answer, varied
-from cfaas.errors import InvalidInput
-from cfaas.messages import say, template
+from cfaas.engine.searches.varying import exact_answer, require_shown, varied
+from cfaas.messages import template
 from cfaas.schemas.answer import Caution
 from cfaas.schemas.knowledge import names_products
 from cfaas.schemas.searches import GroupSettings, Optimized
@@ -63,7 +61,8 @@ def optimize_groups(
     if found.converged:
         reply.status = "optimal"
         reply.detail = best_sentence(problem) if grouped.is_separable else plan.say(NEARBY)
-    _check_levels(grouped, found)
+    for lever, settings in zip(grouped.levers, found.point, strict=True):
+        require_shown(grouped.problem.plan.fitted, lever.name, [settings, lever.home])
     chosen = varied(plan, grouped.intervention(found.point))
     finding = exact_answer(chosen, should_stop)
     low, high = np.swapaxes([(one.low, one.high) for one in grouped.levers], 0, 1)
@@ -131,19 +130,6 @@ def _plan(grouped: GroupedProblem, found: Plan) -> list[GroupSettings]:
         )
         for group, key in enumerate(grouped.groups.keys)
     ]
-
-
-def _check_levels(grouped: GroupedProblem, found: Plan) -> None:
-    fitted = grouped.problem.plan.fitted
-    for lever, settings in zip(grouped.levers, found.point, strict=True):
-        column, shown = fitted.frame.columns[lever.name], fitted.shown_catalog.columns[lever.name]
-        if np.isin([settings, lever.home], unshown_levels(column, shown)).any():
-            detail = say(
-                "The plan would name a level of '{lever}' that too few subjects have had. Allow"
-                " only the catalog's levels with a constraint.",
-                lever=lever.name,
-            )
-            raise InvalidInput(detail, code="group_too_small", pointer="/levers")
 
 
 def _warnings(grouped: GroupedProblem, found: Plan, untried: dict[str, int]) -> list[Caution]:

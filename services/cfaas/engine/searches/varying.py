@@ -4,10 +4,13 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from cfaas.engine.answer.estimate import answer_all
 from cfaas.engine.answer.refusals import check_answerable
 from cfaas.engine.answer.resolve import ResolvedQuestion, check_arm
+from cfaas.engine.fitted import Fitted
+from cfaas.engine.privacy import unshown_levels
 from cfaas.errors import InvalidInput, suggest
 from cfaas.messages import say
 from cfaas.schemas.answer import Finding
@@ -107,3 +110,15 @@ def current_value(plan: ResolvedQuestion, lever: str) -> float:
     if fitted.model.domains[lever].levels:
         return float(np.bincount(values.astype(int)).argmax())
     return float(np.median(values))
+
+
+def require_shown(fitted: Fitted, lever: str, settings: ArrayLike) -> None:
+    """Under `privacy`, a reply names no level that the catalog leaves out."""
+    column, shown = fitted.frame.columns[lever], fitted.shown_catalog.columns[lever]
+    if np.isin(settings, unshown_levels(column, shown)).any():
+        detail = say(
+            "The plan would name a level of '{lever}' that too few subjects have had. Allow"
+            " only the catalog's levels with a constraint.",
+            lever=lever,
+        )
+        raise InvalidInput(detail, code="group_too_small", pointer="/levers")

@@ -191,3 +191,18 @@ def test_under_privacy_no_setting_or_bound_is_one_subjects_extreme(per):
     price, (low, high) = pl.col("price"), found["bounds"]["price"]
     for beyond in (price <= low + 1e-9, price >= high - 1e-9):
         assert models.stores_table().filter(beyond)["store"].n_unique() >= 3
+
+
+@pytest.mark.parametrize("per", [None, ["half"]])
+def test_under_privacy_no_setting_is_a_level_that_few_have_had(per):
+    rng, deal = np.random.default_rng(0), np.array(["none", "usual"] * 98 + ["secret"] * 4)
+    sales = (deal == "usual") + 20 * (deal == "secret") + rng.normal(0, 1, 200)
+    rows = {"deal": deal, "who": range(200), "half": ["a", "a", "b", "b"] * 50, "sales": sales}
+    roles = {"deal": "lever", "who": "label", "half": "label", "sales": "outcome"}
+    spec = {"variables": {name: {"role": role} for name, role in roles.items()}}
+    private = fit(spec | {"privacy": {"subject": "who"}}, pl.DataFrame(rows))
+    asked = {"levers": ["deal"], "goal": "max", "per": per}
+    with pytest.raises(InvalidInput, match="too few subjects"):
+        search(private, Optimization, **asked)
+    found = search(private, Optimization, **asked, constraints=["deal != 'secret'"])
+    assert "usual" in str(found["intervention"])
