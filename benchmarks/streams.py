@@ -18,6 +18,7 @@ import polars as pl
 from benchmarks.large import CHAIN, DAYS, chain, chain_question
 from benchmarks.serving import Connection
 from benchmarks.timing import timed
+from cfaas.runtime.refreshing import GROWTH
 from tests.support.api import Api, eventually, ok
 from tests.support.server import Server
 
@@ -120,10 +121,15 @@ def operations(tenant: Api, folder: Path) -> None:
     past, path = table.height - 168 * WEEKS, "/v1/contexts/bikes"
     spec = json.loads((folder / "spec.json").read_text())
     tenant.load("bikes", spec, table.head(past).write_csv().encode())
+
+    def no_fit_is_due() -> bool:
+        """In life, a fit ends long before the next day's rows."""
+        status = tenant.get(path)["status"]
+        return bool(status["streamed_rows"] <= GROWTH * status["rows"])
+
     for rows in table.slice(past).iter_slices(24):
         ok(tenant.call("POST", f"{path}/stream", rows.write_ndjson().encode()))
-        if tenant.get(path)["status"]["streamed_rows"] > 0.05 * past + 24:
-            tenant.wait(eventually(lambda: tenant.get(path)["job"]))
+        eventually(no_fit_is_due, 1200, 0.5)
     tenant.finish(tenant.upload(table.tail(24).write_csv().encode(), "bikes", "POST"))
     alerts = pl.DataFrame(tenant.get(f"{path}/alerts", limit=1000)["items"])
     print(alerts.select("status", "summary").write_csv())
