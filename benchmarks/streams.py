@@ -62,20 +62,17 @@ def paced(feed: Feed, rows_a_second: float, seconds: float) -> Iterator[float]:
         yield time.perf_counter() - start - due
 
 
-def appends(feeds: list[Feed]) -> None:
-    for feed in feeds:
-        feed.answered(feed.send(feed.batch())[0]["data_version"])
-    for feed in feeds:
-        seconds, lags = [], []
-        for _ in range(5):
-            reply, took = feed.send(feed.batch())
-            seconds.append(took)
-            lags.append(feed.answered(reply["data_version"]))
-        print(
-            f"{feed.name} rows: {BATCH} more in {1000 * np.median(seconds):.0f} ms,"
-            f" and in answers after {np.median(lags):.1f} s",
-            flush=True,
-        )
+def appends(feed: Feed) -> None:
+    seconds, lags = [], []
+    for _ in range(4):
+        reply, took = feed.send(feed.batch())
+        seconds.append(took)
+        lags.append(feed.answered(reply["data_version"]))
+    print(
+        f"{feed.name} rows: {BATCH} more in {1000 * np.median(seconds[1:]):.0f} ms, and in answers"
+        f" after {np.median(lags[1:]):.1f} s. The first batch took {seconds[0]:.1f} s",
+        flush=True,
+    )
 
 
 def alert_against_refit(feed: Feed) -> None:
@@ -111,7 +108,8 @@ def under_load(feed: Feed, asker: Connection) -> None:
     slowed = np.median(beside.result()) / quiet
     print(
         f"Saturation: {most:,.0f} rows a second. At half of it, 99% are scored within {late:.2f} s,"
-        f" and answers take {slowed:.2f} times their {1000 * quiet:.1f} ms"
+        f" and answers take {slowed:.2f} times their {1000 * quiet:.1f} ms",
+        flush=True,
     )
 
 
@@ -144,9 +142,10 @@ def main(arguments: list[str]) -> None:
         if arguments[:1] == ["operations"]:
             return operations(tenant, Path(*arguments[1:] or ["../shared"], "jobs/operations"))
         small = Feed(tenant, SMALL, 150_000)
-        appends([small, Feed(tenant, int(arguments[0]) if arguments else 2_000_000, 10 * BATCH)])
+        appends(small)
         alert_against_refit(small)
-        return under_load(small, Connection(server.port, tenant.key))
+        under_load(small, Connection(server.port, tenant.key))
+        return appends(Feed(tenant, int(arguments[0]) if arguments else 2_000_000, 10 * BATCH))
 
 
 if __name__ == "__main__":
