@@ -86,4 +86,5 @@ addEventListener("popstate", () => {
   unwritten = lastInput = null;
   show(parse(location.hash));
 });
-for (const event of ["click", "focusout", "beforeunload"]) addEventListener(event, flush, true);
+// Firefox settles which address to reload before it fires beforeunload.
+for (const event of ["click", "keyup", "focusout", "beforeunload"]) addEventListener(event, flush, true);
