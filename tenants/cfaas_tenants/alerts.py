@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection, delete, func, insert, select
 
-from cfaas_tenants.anchors import Anchors, MemoryChange
+from cfaas_tenants.anchors import Anchors, MemoryChange, Rider
 from cfaas_tenants.database import Database, select_as
 from cfaas_tenants.errors import Stale
 from cfaas_tenants.ids import id_after
@@ -42,6 +42,16 @@ class Alerts:
         query = query.where(alerts.c.id < before) if before else query
         order = alerts.c.id.desc() if newest else alerts.c.id
         return self._database.rows(StoredAlert, query.order_by(order).limit(limit))
+
+    def clearing(self, context_id: str) -> Rider:
+        """Deletes all of the context's, in another change's transaction."""
+
+        def run(connection: Connection) -> None:
+            connection.execute(
+                delete(alerts).filter_by(tenant_id=self._tenant_id, context_id=context_id)
+            )
+
+        return run
 
     def add(self, context: Context, bodies: Sequence[Body], memory: MemoryChange) -> None:
         """With the change that they tell of. `Stale` if another change has come first."""

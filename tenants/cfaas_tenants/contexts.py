@@ -110,8 +110,6 @@ class Contexts:
                 record("context.rolled_back", change={"parts": list(change.rolls_back)})
             keep_previous(connection, context, change)
             _allow_for_streamed(connection, context, change)
-            if change.hides_more:
-                connection.execute(delete(alerts).filter_by(context_id=context.id))
             if change.withdraw and context.table_version:
                 self._withdraw(connection, context.id)
             for memory in filter(None, change.memory):

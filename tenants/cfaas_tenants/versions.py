@@ -94,8 +94,6 @@ class ContextChange:
     lacks: Sequence[str] = ()
     withdraw: bool = False
     """Whether no earlier model may answer until the next one does."""
-    hides_more: bool = False
-    """Whether the alerts so far may show what the new spec hides."""
     reshapes: bool = False
     """Whether rows that were read for the present spec and table could not join the new ones."""
     memory: Sequence[MemoryChange] = ()

@@ -224,11 +224,12 @@ def respecified(caller: Caller, context: Context, spec: Spec) -> ContextChange:
         change = replace(change, spec=spec.model_dump(mode="json", exclude_unset=True))
     if earlier and earlier != spec:
         stale = outdated_by(caller.store, context, spec)
-        withdraw = hides_more(spec.privacy, earlier.privacy)
-        change = replace(change, memory=[stale], withdraw=withdraw, keeps={"spec": context.spec})
-        change = replace(change, hides_more=withdraw, reshapes=differ_in_keys(earlier, spec))
-        if withdraw:
-            change = replace(change, also=[forget_derived(caller.store, context, Subject({}))])
+        reshapes = differ_in_keys(earlier, spec)
+        change = replace(change, memory=[stale], reshapes=reshapes, keeps={"spec": context.spec})
+        if hides_more(spec.privacy, earlier.privacy):
+            forgetting = forget_derived(caller.store, context, Subject({}))
+            clearing = caller.store.alerts.clearing(context.id)
+            change = replace(change, withdraw=True, also=[forgetting, clearing])
     # A model that was held back for want of columns does not answer again when they come.
     return replace(change, withdraw=change.withdraw or bool(context.lacks))
 
