@@ -30,7 +30,8 @@ from tests.support.server import Server
 from tests.support.without_ray import ServerWithoutRay
 
 KILLS = int(os.environ.get("KILLS", 0))
-ROUND = 20
+ROUND, FITS = 20, 3
+"""Kills in a round, and how many of them are sure to hit a fit's worker."""
 SPEC = {
     "variables": {
         "price": {"role": "lever"},
@@ -167,6 +168,18 @@ def until(ended, step):
             ended.wait(0.1)
 
 
+def kill_fit(server, chance):
+    """No fit runs for a lease's length after a Gateway's death, so few would be met by chance."""
+    while True:
+        eventually(server.fits, 300)
+        time.sleep(chance.uniform(0, 3))
+        for process in server.fits():
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+                eventually(lambda process=process: not is_alive(process))
+                return "fit"
+
+
 def kill_parts(server, chance):
     """Each kind that is running, in any order. Ray Serve then replaces them side by side."""
     kinds = {"Gateway": server.gateways, "Estimator": server.estimators, "fit": server.fits}
@@ -225,7 +238,7 @@ def test_kills_lose_nothing_that_was_acknowledged_and_leave_no_half_model(victim
             steps, ended = [trader.refit, trader.ask, clerk.work, streamer.work], threading.Event()
             work = threads.map(partial(until, ended), steps)
             try:
-                killed = []
+                killed = [kill_fit(victim, chance) for _ in range(FITS if KILLS else 0)]
                 while KILLS and len(killed) < ROUND - 1:
                     await_writes()
                     killed += itertools.islice(kill_parts(victim, chance), ROUND - 1 - len(killed))
