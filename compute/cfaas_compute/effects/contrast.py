@@ -51,6 +51,12 @@ class Contrast:
         return self.baseline.changed | self.like.changed
 
     @cached_property
+    def is_compared(self) -> bool:
+        """Whether the arms can differ. Both have the earlier stages, which are assumptions."""
+        acts = self.baseline.stages[-1] or self.like.stages[-1]
+        return bool(acts) or self.like.additive_shifts != self.baseline.additive_shifts
+
+    @cached_property
     def lagged(self) -> bool:
         return self.resident.table.model.max_lag(self.changed, self.names) > 0
 
@@ -125,9 +131,9 @@ class Contrast:
     def _acts_on_all(self) -> bool:
         """Whether no scan is needed to find the rows on which the two arms may differ."""
         compared = [*self.baseline.stages[-1], *self.like.stages[-1]]
-        if not compared and self.like.additive_shifts == self.baseline.additive_shifts:
-            return True
-        return any(self._is_plain(one) and one.on.covers(self.measured) for one in compared)
+        return not self.is_compared or any(
+            self._is_plain(one) and one.on.covers(self.measured) for one in compared
+        )
 
     def _is_plain(self, action: Action) -> bool:
         """Importance already favours the rows that such a change moves, whatever its amount."""

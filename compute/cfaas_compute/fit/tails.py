@@ -22,6 +22,11 @@ NEAR_ZERO = 0.01
 PROBED_ROWS = 64
 
 
+def most_bend(distance: Floats, span: float) -> Floats:
+    """Two deviations at a `distance` beyond a range of that `span`, for a slope of 1."""
+    return 2 * BEND * distance**2 / span
+
+
 def tails_of(draws: Response, validator: CrossValidator, seed: int) -> list[Tails]:
     """The slope is the root mean square over some rows, and includes its own error."""
     problem, values = validator.problem, probe_values(validator)

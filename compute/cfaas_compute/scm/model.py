@@ -220,5 +220,10 @@ class CausalModel:
             for name, causes in self.lags.items()
         }
 
+    def is_learned_effect(self, cause: str, outcome: str) -> bool:
+        """Whether some of it passes through a mechanism, and not through formulas alone."""
+        learned = self.mechanisms.keys() & self.lags[outcome]
+        return any(cause != name and cause in self.lags[name] for name in learned)
+
     def is_learned_binary(self, name: str) -> bool:
         return name in self.mechanisms and self.domains[name].levels == 2

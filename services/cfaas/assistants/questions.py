@@ -112,7 +112,9 @@ def _optimize(reply: Json) -> Json:
             lead["verdict"] = "increase" if gain["interval"][0] > 0 else "decrease"
         elif answer["verdict"] != "no_effect":
             low, high = gain["interval"]
-            lead["verdict"] = "cannot_tell" if low <= 0 <= high else answer["verdict"]
+            is_outside = any(one["code"].endswith("extrapolation") for one in cautions)
+            is_loss = not (is_outside or low <= 0 <= high)
+            lead["verdict"] = answer["verdict"] if is_loss else "cannot_tell"
     return lead
 
 

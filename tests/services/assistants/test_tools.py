@@ -130,6 +130,10 @@ def test_a_search_gives_settings_or_says_that_there_are_none(assistant, tenant):
     # One answer's interval may exclude zero where the best of many does not.
     reply["gain"] = {"interval": [-1, 30], "sure": False}
     assert QUESTIONS["optimize"].result("", "shop", reply).verdict == "cannot_tell"
+    # Nor is a gain sure at levels that history never held, whatever its interval.
+    reply["gain"]["interval"] = [10, 30]
+    reply["warnings"] = [{"code": "sustained_extrapolation", "detail": "It was never so low."}]
+    assert QUESTIONS["optimize"].result("", "shop", reply).verdict == "cannot_tell"
 
 
 def test_targeting_gives_the_routes_rules_exactly(assistant, tenant):

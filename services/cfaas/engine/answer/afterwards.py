@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from cfaas.engine.answer.aggregation import Estimates
-from cfaas.engine.answer.report import half_widths
+from cfaas.engine.answer.intervals import margins
 from cfaas.engine.answer.resolve import ResolvedQuestion
 from cfaas.engine.answer.simulated import estimator_for
 from cfaas.engine.wording import amount, number
@@ -20,9 +20,9 @@ def add_afterwards(
         estimates := estimates_afterwards(plan, route, should_stop)
     ):
         return
-    delta, half = estimates.delta.item(), half_widths(plan, estimates).item()
-    if delta or half:
-        finding.afterwards = Afterwards(delta=delta, interval=(delta - half, delta + half))
+    delta, (below, above) = estimates.delta.item(), margins(plan, estimates)[:, 0].tolist()
+    if delta or below or above:
+        finding.afterwards = Afterwards(delta=delta, interval=(delta - below, delta + above))
         finding.summary += afterwards_sentence(finding, plan)
 
 
@@ -44,8 +44,7 @@ def estimates_afterwards(
     (found,) = estimator_for(later, [later.arms[1]], should_stop).measure(route)
     sums = later.aggregation.estimates(found.totals)
     # For a mean it is spread over the question's own rows, so that it adds to the delta.
-    share = 1 / plan.measured.count if plan.aggregation.how == "mean" else 1.0
-    return Estimates(share * sums.baseline, share * sums.delta, share * sums.deviations)
+    return sums.times(1 / plan.measured.count if plan.aggregation.how == "mean" else 1.0)
 
 
 def plan_afterwards(plan: ResolvedQuestion) -> ResolvedQuestion | None:

@@ -1,6 +1,6 @@
 """From sums over rows to an outcome's figure: a mean, a sum, or a formula of aggregates."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -12,6 +12,7 @@ from cfaas.engine.selecting import Selector
 from cfaas.schemas.question import Quantile, Question
 from cfaas_compute.arrays import Floats, Ints
 from cfaas_compute.effects.estimate import Totals
+from cfaas_compute.effects.levels import NUDGE, ForecastTotals
 from cfaas_compute.scm.formula import Expression, evaluate
 from cfaas_compute.scm.interventions import Scenario
 from cfaas_compute.scm.model import Formula
@@ -29,11 +30,30 @@ class Estimates:
     baseline: Floats
     delta: Floats
     deviations: Floats
+    level_moves: Floats = field(default_factory=lambda: np.zeros((1, 0)))
+    """[group, outcome]: the delta's, with a learned outcome's forecast at its interval's top."""
+    level_shares: Floats = field(default_factory=lambda: np.zeros((1, 0)))
+    """[group, outcome]: that rise as a share of the forecast, or 0 where errors are additive."""
     errors: Floats = field(init=False)
-    """The delta's standard error."""
+    """The delta's standard error, given the forecast."""
 
     def __post_init__(self) -> None:
         self.errors = np.sqrt(np.vecdot(self.deviations, self.deviations))
+
+    def times(self, factor: float) -> "Estimates":
+        parts = ("baseline", "delta", "deviations", "level_moves")
+        return replace(self, **{part: factor * getattr(self, part) for part in parts})
+
+    def plus(self, later: "Estimates") -> "Estimates":
+        """With what lags carry to `later` rows, which may be the only ones that are forecast."""
+        forecast = [its for its in (self, later) if its.level_moves.size] or [self]
+        return Estimates(
+            self.baseline,
+            self.delta + later.delta,
+            self.deviations + later.deviations,
+            np.sum([its.level_moves for its in forecast], axis=0),
+            np.max([its.level_shares for its in forecast], axis=0),
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -170,7 +190,13 @@ class Aggregation:
         else:
             before = self._figure(totals, after=False)
             delta = self._figure(totals, after=True) - before
-        return Estimates(before[:, 0], delta[:, 0], delta[:, 1:] - delta[:, :1])
+        found = before[:, 0], delta[:, 0], delta[:, 1:] - delta[:, :1]
+        if ahead := {name: its for name, its in totals.items() if isinstance(its, ForecastTotals)}:
+            nudged = {name: its.nudged() for name, its in ahead.items()}
+            deltas = self._figure(nudged, after=True) - self._figure(nudged, after=False)
+            moves = np.nan_to_num((deltas[:, 1:] - deltas[:, :1]) / NUDGE)
+            return Estimates(*found, moves, ahead[self.names[0]].shares)
+        return Estimates(*found)
 
     def _figure(self, totals: dict[str, Totals], after: bool) -> Floats:
         if self.expression is None:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from cfaas.engine.answer.forecasts import MOST_FORECAST_INTERVALS
 from cfaas.engine.answer.report import figures, forecast_interval
 from cfaas.engine.answer.resolve import ResolvedQuestion
 from cfaas.engine.answer.simulated import estimator_for
@@ -19,8 +20,6 @@ from cfaas_compute.effects.estimate import EffectEstimator, Route
 
 PLOTTED_STEPS = 500
 """More than a chart has room for. A longer window is shown in runs of steps."""
-MOST_FORECAST_INTERVALS = 500
-"""Each is worked out from its own past errors, so more groups than this go without."""
 WITHOUT = "without"
 """The removed events have one share between them."""
 

@@ -9,7 +9,8 @@ from cfaas.engine.answer.afterwards import add_afterwards
 from cfaas.engine.answer.aggregation import Estimates
 from cfaas.engine.answer.breakdowns import add_breakdowns
 from cfaas.engine.answer.changes import check_constraints
-from cfaas.engine.answer.report import conclude, conclude_late, half_widths
+from cfaas.engine.answer.intervals import half_widths
+from cfaas.engine.answer.report import conclude, conclude_late
 from cfaas.engine.answer.resolve import ResolvedQuestion
 from cfaas.engine.answer.risks import add_risks
 from cfaas.engine.answer.simulated import SimulatedEstimator, estimator_for

@@ -13,25 +13,33 @@ from cfaas_compute.arrays import DRAWS, Flags, Floats, Ints
 from cfaas_compute.effects.grouping import Grouping
 from cfaas_compute.scm.resident import STEP
 
+MOST_FORECAST_INTERVALS = 500
+"""Each is worked out from its own past errors, so more groups than this go without."""
 NAMED = 4
 """A summary names this many variables of each kind, and counts the others."""
 
 
 def forecast_half_width(plan: ResolvedQuestion, rows: Ints, baseline: float) -> float | None:
     """Half the 95% interval of the figure on some rows. None if all of them are recorded."""
-    frame, grid, forecast = plan.fitted.frame, plan.fitted.factual.panel, plan.fitted.forecast
+    frame = plan.fitted.frame
     ahead = rows[rows >= frame.rows]
-    if not (len(ahead) and forecast and frame.calendar):
+    if not (len(ahead) and plan.fitted.forecast and frame.calendar):
         return None
-    is_sum = plan.aggregation.how == "sum"
+    scale = 1 if plan.aggregation.how == "sum" else len(rows)
     recorded = np.nansum(plan.fitted.factual.values[plan.outcome][rows[rows < frame.rows]])
-    half = forecast.errors[plan.outcome].half_width(
+    return half_width_of_sum(plan, plan.outcome, ahead, baseline * scale - float(recorded)) / scale
+
+
+def half_width_of_sum(plan: ResolvedQuestion, name: str, ahead: Ints, total: float) -> float:
+    """Of an outcome that is forecast to add up to `total` on some future rows."""
+    frame, grid, forecast = plan.fitted.frame, plan.fitted.factual.panel, plan.fitted.forecast
+    assert forecast is not None and frame.calendar is not None
+    return forecast.errors[name].half_width(
         grid.step[ahead] - frame.calendar.past,
         frame.continuing.searchsorted(grid.unit[ahead]),
-        baseline * (1 if is_sum else len(rows)) - float(recorded),
-        _known_share(plan, ahead),
+        total,
+        _known_share(plan, name, ahead),
     )
-    return half if is_sum else half / len(rows)
 
 
 def simulated_interval(
@@ -56,14 +64,14 @@ def simulated_interval(
     return max(baseline - half, 0 if np.nanmin(paths) >= 0 else -np.inf), baseline + half
 
 
-def _known_share(plan: ResolvedQuestion, ahead: Ints) -> float:
+def _known_share(plan: ResolvedQuestion, measured: str, ahead: Ints) -> float:
     """Of the variance that levers and conditions give the outcome."""
     factual, names = plan.fitted.factual, {one.name for one in plan.arms[0].stages[0]}
     given = {name: _given(plan, name, ahead)[1].mean() for name in names}
     shares = [
         sum(share * given.get(name, 0) for name, share in its.shares.items())
         for outcome, its in factual.averaged.items()
-        if outcome in factual.model.lags[plan.outcome] and its.shares
+        if outcome in factual.model.lags[measured] and its.shares
     ]
     return min(shares, default=0.0)
 

@@ -2,10 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import Any
-
-from scipy.special import stdtrit
 
 from cfaas.engine.answer.aggregation import Estimates
 from cfaas.engine.answer.amounts import amount_sentences
@@ -16,6 +13,7 @@ from cfaas.engine.answer.forecasts import (
     forecast_sentences,
     simulated_interval,
 )
+from cfaas.engine.answer.intervals import margins, standard_errors
 from cfaas.engine.answer.resolve import ResolvedQuestion
 from cfaas.engine.answer.sentences import (
     AHEAD,
@@ -35,29 +33,12 @@ from cfaas.engine.wording import amount, number, percent
 from cfaas.errors import InvalidInput
 from cfaas.messages import ITEMS, SENTENCES, say, translate
 from cfaas.schemas.answer import Caution, Finding, Method, ProposedTrial, Verdict
-from cfaas_compute.arrays import DRAWS, Floats, Ints
+from cfaas_compute.arrays import Ints
 from cfaas_compute.simulation.stochastic import Lives
 
 Interval = tuple[float, float]
 EXPLAINED = ("role_in_doubt", "weak_instrument", "spillover_unmodelled")
 """The warnings that a summary repeats."""
-
-
-def degrees_of_freedom(plan: ResolvedQuestion) -> float:
-    """The degrees of freedom of the least certain part of the answer."""
-    freedom = plan.fitted.model.degrees_of_freedom[plan.outcome]
-    freedom = min(freedom, DRAWS) if plan.is_simulated else freedom
-    return min([freedom] + [effect.degrees_of_freedom for _, effect in plan.removed])
-
-
-@lru_cache(1024)
-def _standard_errors(freedom: float) -> float:
-    return float(stdtrit(freedom, 0.975))
-
-
-def half_widths(plan: ResolvedQuestion, estimates: Estimates) -> Floats:
-    """Half of each 95% interval."""
-    return _standard_errors(degrees_of_freedom(plan)) * estimates.errors
 
 
 def _bounds(plan: ResolvedQuestion) -> Interval:
@@ -79,24 +60,28 @@ def figures(
 
     Those that a formula leaves undefined are None.
     """
-    halves, (low, high) = half_widths(plan, estimates).tolist(), _bounds(plan)
+    halves, (low, high) = margins(plan, estimates).T.tolist(), _bounds(plan)
     is_formula = plan.outcome not in plan.fitted.model.mechanisms
-    for baseline, delta, half, count, estimated in zip(
+    for baseline, delta, sides, count, estimated in zip(
         estimates.baseline.tolist(), estimates.delta.tolist(), halves, rows, blank, strict=True
     ):
         if not math.isfinite(baseline + delta):
             yield dict.fromkeys(("baseline", "intervention", "delta", "delta_pct", "interval"))
             continue
-        half = half if math.isfinite(half) else 10 * abs(delta)
         # Where a formula's input or a changed lever is blank, the effect may be nothing, or double.
-        half = math.hypot(half, delta * max(is_formula * estimated / count, cautions.unrecorded))
-        half = max(half, 2 * abs(delta)) if cautions.unknowable else half
+        blanks = delta * max(is_formula * estimated / count, cautions.unrecorded)
+        below, above = (
+            max(math.hypot(side, blanks), cautions.least_margin * abs(delta))
+            if math.isfinite(side)
+            else 10 * abs(delta)
+            for side in sides
+        )
         scale = count if plan.aggregation.how == "sum" else 1
         least, most = min(low * scale - baseline, delta), max(high * scale - baseline, delta)
         if plan.direction:
             least, most = (0.0, most) if plan.direction > 0 else (least, 0.0)
             delta = min(max(delta, least), most)
-        interval = max(delta - half, least) + 0.0, min(delta + half, most) + 0.0
+        interval = max(delta - below, least) + 0.0, min(delta + above, most) + 0.0
         yield {
             "baseline": baseline,
             "intervention": baseline + delta,
@@ -213,11 +198,7 @@ def _trial(
     if not found["interval"] or any(code == "no_path" for code, _ in cautions.found):
         return None
     half = max(abs(end - found["delta"]) for end in found["interval"])
-    error = (
-        math.inf
-        if cautions.unknowable or not half
-        else half / _standard_errors(degrees_of_freedom(plan))
-    )
+    error = math.inf if cautions.unknowable or not half else half / standard_errors(plan)
     return propose_trial(
         plan, (found["baseline"], found["delta"], error), negligible, cautions.moves
     )

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import stdtrit
 
-from cfaas.engine.answer.covarying import WHOLE
+from cfaas.engine.answer.ahead import WHOLE
 from cfaas.engine.answer.resolve import ResolvedQuestion
 from cfaas.engine.answer.simulated import SimulatedEstimator
 from cfaas.engine.hidden import LOST, hidden, owner

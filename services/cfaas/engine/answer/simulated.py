@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from cfaas.engine.answer.covarying import WHOLE, CovaryingEstimator
+from cfaas.engine.answer.ahead import WHOLE, ForecastEstimator
 from cfaas.engine.answer.resolve import ResolvedQuestion
 from cfaas_compute.arrays import DRAWS, Floats, Ints
 from cfaas_compute.effects.contrast import Contrast
@@ -29,8 +29,8 @@ def estimator_for(
 ) -> EffectEstimator:
     if plan.is_simulated:
         return SimulatedEstimator(plan, contrast or plan.contrast, scenarios, should_stop)
-    if plan.has_formula_gaps:
-        return CovaryingEstimator(plan, contrast or plan.contrast, scenarios, should_stop)
+    if plan.is_forecast:
+        return ForecastEstimator(plan, contrast or plan.contrast, scenarios, should_stop)
     return EffectEstimator(contrast or plan.contrast, scenarios, should_stop)
 
 

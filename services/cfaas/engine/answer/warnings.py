@@ -18,6 +18,7 @@ from cfaas_compute.arrays import Floats, Ints
 from cfaas_compute.effects.arms import ARMS
 from cfaas_compute.effects.uncertainty import SampledUncertainty, Uncertainty
 from cfaas_compute.events.estimate.synthetic_control import ENOUGH_DONORS
+from cfaas_compute.fit.tails import most_bend
 from cfaas_compute.scm.selection import Selection
 
 OUTSIDE_SHARE = 0.1
@@ -38,6 +39,8 @@ class Cautions:
     """Whether a declared direction may be all that keeps the effect at 0."""
     unrecorded: float = 0.0
     """The share of rows that lack the value which a lever is changed from."""
+    bend: float = 0.0
+    """The share of the effect that a curve beyond the table's range could add or take away."""
     moves: dict[str, Move] = field(default_factory=dict)
     """Of each variable that is compared."""
 
@@ -65,6 +68,7 @@ class Cautions:
             for name, acted in {one.name: one.on for one in plan.arms[arm].actions}.items():
                 rows, weights, values = uncertainty.changed_rows(name, arm)
                 cautions._change(name, acted, rows, weights, values[at])
+                cautions._bend(name, arm, rows, weights, values[at])
                 gaps.setdefault(name, []).append((rows, weights, values[at], arm))
         if len(plan.compared) == 1:
             cautions._move(plan.compared[0], gaps.get(plan.compared[0], []))
@@ -73,6 +77,11 @@ class Cautions:
         for name in sorted(clipped):
             cautions._add("clipped", sentences.CLIPPED, owner(name))
         return cautions
+
+    @property
+    def least_margin(self) -> float:
+        """As a share of the delta."""
+        return max(2.0 * self.unknowable, self.bend)
 
     def against_record(self, before: float, after: float) -> None:
         """For a change that carries over, given the figures."""
@@ -254,6 +263,22 @@ class Cautions:
                 high=number(column.high),
             )
         return outside
+
+    def _bend(self, name: str, arm: int, rows: Ints, weights: Floats, values: Floats) -> None:
+        """The draws allow for it too, but show none of it where a chance or a bound is flat."""
+        plan, column = self.plan, self.plan.fitted.shown_catalog.columns[name]
+        if ("extrapolation", name) not in self.found or column.low is None or column.high is None:
+            return
+        if column.low == column.high or not plan.fitted.model.is_learned_effect(name, plan.outcome):
+            return
+        moves = np.nan_to_num(np.abs(values - plan.fitted.factual.values[name][rows]))
+        beyond = np.fmin(np.abs(values - values.clip(column.low, column.high)), moves)
+        if moved := weights @ moves:
+            bend = float(weights @ most_bend(beyond, column.high - column.low) / moved)
+            self.bend = max(self.bend, bend)
+            self.unknowable |= bend >= 1
+            # With both arms out there, the delta says nothing of how large the effect may be.
+            self.unbounded |= bend >= 1 and not arm
 
     def _overlap(self, name: str, rows: Ints, values: Floats, shares: Floats) -> None:
         if propensity := self.plan.fitted.propensities.get(name):

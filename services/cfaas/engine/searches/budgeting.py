@@ -70,7 +70,7 @@ class Budgeting:
             spend=float(point.sum()),
             outcome=effect.baseline + effect.delta,
             delta=effect.delta,
-            interval=(effect.delta - effect.half_width, effect.delta + effect.half_width),
+            interval=effect.interval,
         )
 
     @property

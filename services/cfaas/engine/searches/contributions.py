@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 
 from cfaas.engine.answer.afterwards import estimates_afterwards
 from cfaas.engine.answer.aggregation import Estimates
-from cfaas.engine.answer.report import half_widths
+from cfaas.engine.answer.intervals import margins
 from cfaas.engine.answer.resolve import ResolvedQuestion
 from cfaas.engine.answer.simulated import estimator_for
 from cfaas.engine.answer.totals import baseline_values
@@ -37,9 +37,8 @@ Figure = tuple[float | None, tuple[float, float] | None]
 class WholeEffect:
     """A change's effect within the window and after it."""
 
-    baseline: float
-    delta: float
-    half_width: float
+    plan: ResolvedQuestion
+    estimates: Estimates
     cautions: Cautions
 
     @classmethod
@@ -48,17 +47,34 @@ class WholeEffect:
         (found,) = estimator.measure("exact")
         whole = plan.aggregation.estimates(found.totals)
         if later := estimates_afterwards(plan, "exact", should_stop):
-            sums = whole.delta + later.delta, whole.deviations + later.deviations
-            whole = Estimates(whole.baseline, *sums)
-        cautions = Cautions.of(plan, estimator.uncertainty, 0, found.clipped)
-        half = float(half_widths(plan, whole)[0])
-        return cls(float(whole.baseline[0]), float(whole.delta[0]), half, cautions)
+            whole = whole.plus(later)
+        return cls(plan, whole, Cautions.of(plan, estimator.uncertainty, 0, found.clipped))
+
+    @property
+    def baseline(self) -> float:
+        return float(self.estimates.baseline[0])
+
+    @property
+    def delta(self) -> float:
+        return float(self.estimates.delta[0])
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        least = self.cautions.bend * abs(self.delta)
+        below, above = margins(self.plan, self.estimates)[:, 0].tolist()
+        return self.delta - max(below, least), self.delta + max(above, least)
+
+    @property
+    def given_forecast(self) -> "WholeEffect":
+        """For a share of the baseline, from which a forecast's level cancels."""
+        found = self.estimates
+        return replace(self, estimates=Estimates(found.baseline, found.delta, found.deviations))
 
     def per(self, unit: float) -> Figure:
         if self.cautions.unknowable or not unit:
             return None, None
-        value, half = self.delta / unit + 0.0, self.half_width / abs(unit)
-        return value, (value - half, value + half)
+        low, high = sorted(end / unit + 0.0 for end in self.interval)
+        return self.delta / unit + 0.0, (low, high)
 
 
 def contribute(plan: ResolvedQuestion, levers: Sequence[str], should_stop: Stop) -> Contributed:
@@ -82,7 +98,7 @@ def _contribution(plan: ResolvedQuestion, lever: str, should_stop: Stop) -> Cont
         return Contribution(lever=lever, warnings=[Caution(code="no_elasticity", detail=detail)])
     nudged, extra = _nudged(plan, lever, should_stop)
     spend, rows, effects = _spend(plan, lever), _rows_in_figure(plan), [nudged]
-    figures["elasticity"] = nudged.per(_nudge(plan) * nudged.baseline * bool(spend))
+    figures["elasticity"] = nudged.given_forecast.per(_nudge(plan) * nudged.baseline * bool(spend))
     if is_amount := lever in fitted.spec.amounts:
         figures["marginal_roi"] = nudged.per(extra / rows)
     if is_amount and fitted.model.domains[lever].low <= 0:

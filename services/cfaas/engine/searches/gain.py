@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cfaas.engine.answer.afterwards import afterwards_sentence
-from cfaas.engine.answer.report import degrees_of_freedom, finding_of
+from cfaas.engine.answer.intervals import degrees_of_freedom, margins
+from cfaas.engine.answer.report import finding_of
 from cfaas.engine.answer.resolve import ResolvedQuestion
 from cfaas.engine.answer.simulated import estimator_for
 from cfaas.engine.answer.warnings import Cautions
@@ -59,15 +60,18 @@ def judge_gain(
     else:
         side = 1 if goal == "max" else -1
     half = max(finding.interval[1] - delta, delta - finding.interval[0])
-    factor, whole, spread = _widening(problem, rivals, should_stop), delta, half
+    factors, whole, spread = _widening(problem, rivals, should_stop), delta, half
     if finding.afterwards and problem.rows_afterwards:
         # Adding the half-widths holds whatever the two parts' correlation.
         whole += finding.afterwards.delta
-        spread += finding.afterwards.interval[1] - finding.afterwards.delta
-    wide = spread * factor
+        spread += max(abs(end - finding.afterwards.delta) for end in finding.afterwards.interval)
+    below, above = (spread * factors).tolist()
+    wide, factor = (below, factors[0]) if side > 0 else (above, factors[1])
     # The interval is the model's, which knows nothing of levels that history never held.
     unsupported = any(warning.code == "sustained_extrapolation" for warning in finding.warnings)
-    gain = Gain(interval=(whole - wide, whole + wide), sure=side * whole > wide and not unsupported)
+    gain = Gain(
+        interval=(whole - below, whole + above), sure=side * whole > wide and not unsupported
+    )
     if not 0 < side * whole <= wide:
         return finding, gain
     warnings = [
@@ -82,7 +86,7 @@ def judge_gain(
     ]
     if half < abs(delta) <= half * factor:
         found = {name: getattr(finding, name) for name in Figures.model_fields}
-        found["interval"] = delta - half * factor, delta + half * factor
+        found["interval"] = tuple((delta + half * factors * [-1, 1]).tolist())
         doubted = finding_of(plan, found, "exact", 0.0, Cautions(plan), finding.baseline_interval)
         said = {name: getattr(doubted, name) for name in ("interval", "verdict", "summary")}
         said["summary"] += afterwards_sentence(finding, plan)
@@ -90,12 +94,18 @@ def judge_gain(
     return finding.model_copy(update={"warnings": warnings}), gain
 
 
-def _widening(problem: SearchProblem, rivals: Rivals, should_stop: Stop) -> float:
+def _widening(problem: SearchProblem, rivals: Rivals, should_stop: Stop) -> Floats:
+    """The margins below and above, as multiples of the answer's wider one.
+
+    Picking favours the model's errors. That of a forecast's level is the same for all the rivals.
+    """
     plan, scenarios = problem.moved, map(problem.plan.arms[1].plus, rivals.actions)
     contrast = replace(plan.contrast, scenarios=rivals.at_once)
-    deviations = [
-        plan.aggregation.estimates(found.totals).deviations[0]
+    each = [
+        plan.aggregation.estimates(found.totals)
         for some in iter(lambda: list(islice(scenarios, rivals.at_once)), [])
         for found in estimator_for(plan, some, should_stop, contrast).measure("sample")
     ]
-    return widening(np.nan_to_num(deviations), degrees_of_freedom(plan))
+    deviations = np.nan_to_num([its.deviations[0] for its in each])
+    factor, half = widening(deviations, degrees_of_freedom(plan)), margins(plan, each[0]).max()
+    return margins(plan, each[0], factor)[:, 0] / half if half > 0 else np.full(2, factor)

@@ -9,8 +9,9 @@ import numpy as np
 import polars as pl
 
 from cfaas.engine.answer import sentences
+from cfaas.engine.answer.ahead import ForecastEstimator
+from cfaas.engine.answer.intervals import margins
 from cfaas.engine.answer.keyed import names_each_row
-from cfaas.engine.answer.report import half_widths
 from cfaas.engine.answer.resolve import ResolvedQuestion
 from cfaas.engine.answer.simulated import estimator_for
 from cfaas.engine.answer.warnings import Cautions
@@ -25,7 +26,8 @@ from cfaas.schemas.question import Question
 from cfaas.schemas.searches import question_of
 from cfaas.schemas.targeting import Effects
 from cfaas_compute.arrays import Flags, Floats, Ints
-from cfaas_compute.effects.estimate import Totals
+from cfaas_compute.effects.estimate import EffectEstimator, Totals
+from cfaas_compute.effects.levels import LevelErrors
 from cfaas_compute.scm.counterfactual import Stop
 from cfaas_compute.targeting.expectation import Values
 
@@ -216,20 +218,21 @@ def score(
         chunks = asked.new.expected(expectation, rows, should_stop)
     else:
         chunks = expected_on(expectation, plan.fitted, plan.arms, rows, should_stop, asked.averaged)
-    each = map(plan.aggregation.estimates, _totals(chunks, starts))
-    delta, half = np.hstack([(its.delta, half_widths(plan, its)) for its in each])
-    cautions = Cautions.of(
-        plan, estimator_for(plan, [plan.arms[1]], should_stop).uncertainty, 0, set()
-    )
-    if cautions.unknowable:
-        half = np.maximum(half, 2 * np.abs(delta))
+    estimator = estimator_for(plan, [plan.arms[1]], should_stop)
+    totals = _totals(chunks, starts, _level_errors(asked, estimator), first)
+    each = map(plan.aggregation.estimates, totals)
+    delta, *sides = np.hstack([(its.delta, *margins(plan, its)) for its in each])
+    cautions = Cautions.of(plan, estimator.uncertainty, 0, set())
+    half = np.maximum(sides, cautions.least_margin * np.abs(delta)).T
     # A change's direction is judged from the table's range, which new rows may leave.
     direction = 0 if asked.new and asked.new.outside.keys() & plan.changed else plan.direction
     ends = sorted([0, direction * np.inf]) if direction else [-np.inf, np.inf]
     half = half + (np.nan if cautions.unbounded else 0)
     for name in asked.unknown.keys() - asked.averaged.keys():
         half[np.logical_and.reduceat(asked.unknown[name][rows], starts[:-1])] = np.nan
-    figures = {"delta": delta, "delta_low": delta - half, "delta_high": delta + half}
+    if asked.new:
+        half[np.logical_or.reduceat(asked.new.is_far[rows], starts[:-1])] = np.nan
+    figures = {"delta": delta, "delta_low": delta - half[:, 0], "delta_high": delta + half[:, 1]}
     table = pl.DataFrame({name: its.clip(*ends) + 0.0 for name, its in figures.items()}).fill_nan(
         None
     )
@@ -245,7 +248,20 @@ def score(
     return Scores(asked.keys(rows[starts[:-1]]), table, warnings)
 
 
-def _totals(chunks: Iterator[list[Values]], starts: Ints) -> Iterator[dict[str, Totals]]:
+def _level_errors(asked: EffectsPlan, estimator: EffectEstimator) -> LevelErrors | None:
+    """Of all the items, so that none depends on its page."""
+    if asked.new or not isinstance(estimator, ForecastEstimator):
+        return None
+    (rows, starts), fitted = asked.items, asked.plan.fitted
+    item, measured = np.full(fitted.factual.rows, asked.count), asked.plan.measured.indices
+    item[rows] = np.repeat(np.arange(asked.count), np.diff(starts))
+    ahead = measured[measured >= fitted.frame.rows]
+    return estimator.level_errors("exact", item[ahead], asked.count + 1)
+
+
+def _totals(
+    chunks: Iterator[list[Values]], starts: Ints, levels: LevelErrors | None, offset: int
+) -> Iterator[dict[str, Totals]]:
     """Of the items that end in each chunk of rows. The others' sums are carried to the next."""
     done, carried = 0, dict[tuple[int, str], Floats]()
     for arms in chunks:
@@ -261,7 +277,8 @@ def _totals(chunks: Iterator[list[Values]], starts: Ints) -> Iterator[dict[str, 
                 values = np.hstack([values[:, :1] + carried[arm, name], values[:, 1:]])
             sums[arm, name], carried[arm, name] = values[:, :ended].T, values[:, -1:]
         counts, done = np.diff(starts[first : first + ended + 1]) * 1.0, stop
-        yield {name: Totals(counts, 0 * counts, sums[0, name], sums[1, name]) for name in arms[0]}
+        found = {name: Totals(counts, 0 * counts, sums[0, name], sums[1, name]) for name in arms[0]}
+        yield levels.added_to(found, first=offset + int(first)) if levels else found
 
 
 def _guessed(unknown: Mapping[str, Flags], rows: Ints, starts: Ints) -> pl.Series:

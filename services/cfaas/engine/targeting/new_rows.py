@@ -20,6 +20,7 @@ from cfaas.engine.targeting.expecting import CHUNK_ROWS, donors_of, over_donors
 from cfaas.errors import InvalidInput
 from cfaas.messages import say
 from cfaas_compute.arrays import Flags, Floats, Ints
+from cfaas_compute.fit.tails import most_bend
 from cfaas_compute.scm.counterfactual import Stop
 from cfaas_compute.scm.formula import Expression, evaluate
 from cfaas_compute.scm.interventions import Action, PerRow, Scenario
@@ -143,6 +144,18 @@ class NewRows:
         """For each number, the rows that lie outside the table's range."""
         found = {name: int(self._is_outside(name, its).sum()) for name, its in self.values.items()}
         return {name: count for name, count in found.items() if count}
+
+    @cached_property
+    def is_far(self) -> Flags:
+        """Rows so far outside the table's range that a curve could undo all that is known."""
+        fitted, found = self.plan.fitted, np.zeros(self.table.height, bool)
+        for name in self.outside:
+            column, values = fitted.shown_catalog.columns[name], self.values[name]
+            assert column.low is not None and column.high is not None
+            if fitted.model.is_learned_effect(name, self.plan.outcome) and column.low < column.high:
+                beyond = np.abs(values - values.clip(column.low, column.high))
+                found |= most_bend(beyond, column.high - column.low) > beyond
+        return found
 
     def _is_outside(self, name: str, values: Floats) -> Flags:
         column = self.plan.fitted.shown_catalog.columns[name]

@@ -10,6 +10,7 @@ from scipy import stats
 from benchmarks.asking import ask, fit, search
 from benchmarks.explanations import explain
 from cfaas import engine
+from cfaas.engine.answer.simulated import estimator_for
 from cfaas.engine.backtests import backtest
 from cfaas.errors import InvalidInput
 from cfaas.schemas.backtests import Backtest
@@ -144,12 +145,15 @@ def test_a_backtest_scores_the_simulated_forecast():
     ],
 )
 def test_simulated_means_are_the_kernels(model, asked):
-    exact = ask(model(), **asked, method="exact")
-    plan = engine.resolve(model(), Question(business_context="a", **asked))
-    plan.__dict__["is_simulated"] = True
-    simulated = engine.roll_out(model(), plan)
+    def estimates(is_simulated):
+        plan = engine.resolve(model(), Question(business_context="a", **asked))
+        plan.__dict__["is_simulated"] = is_simulated
+        (found,) = estimator_for(plan, [plan.arms[1]]).measure("exact")
+        return plan.aggregation.estimates(found.totals)
+
+    exact, simulated = estimates(False), estimates(True)
     assert simulated.delta == pytest.approx(exact.delta, rel=0.02)
-    assert 0.6 < np.ptp(simulated.interval) / np.ptp(exact.interval) < 2
+    assert 0.6 < simulated.errors.item() / exact.errors.item() < 2
 
 
 @cache

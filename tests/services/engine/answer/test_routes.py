@@ -69,10 +69,9 @@ def test_no_format_breakdown_or_method_changes_the_interval(world, outcome):
             {"method": "exact"},
         ):
             found = ask(fitted, **question, **shown)
-            # A ratio's interval also moves with its own estimate.
-            assert half(found) == pytest.approx(
-                half(plain), rel=1e-2 if outcome == "return" else 1e-9
-            )
+            # The interval of a ratio, or of an extrapolation, also moves with its own estimate.
+            moves = outcome == "return" or "extrapolation" in {its.code for its in plain.warnings}
+            assert half(found) == pytest.approx(half(plain), rel=1e-2 if moves else 1e-9)
             assert relative_error(found, plain) < 0.01
             assert (found.verdict, found.warnings) == (plain.verdict, plain.warnings)
 
@@ -134,7 +133,7 @@ def test_each_groups_interval_is_that_of_its_rows(monkeypatch, census_rows, with
 
 @pytest.mark.parametrize("where", [None, {"rain": {"gt": 0}}])
 def test_blocks_of_lagged_rows_give_the_interval_of_all_of_them(where):
-    change = {"spend": {"scale": 1.2, "window": {"start": "2023-02-01", "end": "2023-05-31"}}}
+    change = {"spend": {"scale": 0.8, "window": {"start": "2023-02-01", "end": "2023-05-31"}}}
     found = ask(many_cities(), intervention=change, where=where)
     # A breakdown of so few rows takes every one, and this has a single group.
     (whole,) = ask(many_cities(), intervention=change, where=where, every="1y").groups

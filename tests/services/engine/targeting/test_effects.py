@@ -150,6 +150,18 @@ def warnings_of(fitted, **fields):
     return {one.code for one in targeting.score(plan, bool).warnings}
 
 
+def test_a_new_row_far_outside_the_table_gets_no_interval():
+    fitted, row = models.stores(), models.stores_table().row(0, named=True)
+    row = {name: row[name] for name in ("store", "display", "coupon", "temp", "price", "cost")}
+    rows = [row, row | {"temp": 10**4}, row | {"cost": -(10**4)}]
+    change = {"outcome": "profit", "intervention": {"price": {"shift": 0.1}}}
+    asked = Effects(business_context="here", rows=rows, **change)
+    plan = targeting.EffectsPlan.read(asked, partial(engine.resolve, fitted))
+    # The cost is in a formula alone, which holds at any distance.
+    lows = targeting.score(plan, bool).figures["delta_low"]
+    assert lows.is_null().to_list() == [False, True, False]
+
+
 def test_no_gain_is_sure_where_only_the_model_has_seen_both_options(awkward):
     found = policy(awkward[0], lever="z", capacity=300)
     assert not found.gain.sure
