@@ -51,6 +51,11 @@ class Sample:
     def take(self, rows: Flags) -> "Sample":
         return Sample(self.weights[rows], self.clusters[rows])
 
+    def stratified(self, rows: Flags, strata: Ints) -> "Sample":
+        """Those `rows`, with weights that give each stratum its share of all the rows."""
+        whole, taken = (np.bincount(strata, self.weights * its)[strata[rows]] for its in (1, rows))
+        return Sample(self.weights[rows] * whole / np.where(taken, taken, 1), self.clusters[rows])
+
     def halved(self) -> Flags:
         """Half of the clusters, at random but always the same."""
         distinct, place = np.unique(self.clusters, return_inverse=True)

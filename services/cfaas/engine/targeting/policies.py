@@ -174,13 +174,17 @@ class _Targeting:
     def _level(self, option: int) -> Level:
         return self.asked.plan.fitted.frame.level(self.asked.asked.lever, self.asked.codes[option])
 
-    def _judged(self, figures: Floats, among: Flags | None = None) -> Estimate:
+    def _judged(self, figures: Floats, leaves: list[Leaf], among: Flags | None = None) -> Estimate:
         """The figure's gain on all the rows or `among` some, from the judging ones.
 
+        Each of the `leaves` counts by all its rows, so that the rules' deltas add up to the whole.
         As in any answer that history cannot give, an unchecked gain may have either sign.
         """
         among = np.ones(len(self._rows), bool) if among is None else among
-        sample = self._sample.take(judging := self._judging & among)
+        strata = np.zeros(len(self._rows), int)
+        for stratum, leaf in enumerate(leaves, 1):
+            strata[leaf.rows] = stratum
+        sample = self._sample.stratified(judging := self._judging & among, strata)
         gains, unchecked = figures[:, judging]
         mean, doubt = sample.mean(gains), 2 * np.average(np.abs(unchecked), weights=sample.weights)
         mean = mean._replace(half_width=float(np.hypot(mean.half_width, doubt)))
@@ -195,7 +199,7 @@ class _Targeting:
     def _gain(self, leaves: list[Leaf], capacity: int) -> PolicyGain:
         """It must beat every single option, so its interval is the least of theirs."""
         own, share = self._gains(leaves), capacity / len(self._rows)
-        each = [self._judged(own - share * single) for single in self._figures]
+        each = [self._judged(own - share * single, leaves) for single in self._figures]
         low, high = np.min([one.interval for one in each], axis=0).tolist()
         best = int(np.argmin([one.delta for one in each]))
         ends = sorted([self._side * low + 0.0, self._side * high + 0.0])
@@ -211,8 +215,8 @@ class _Targeting:
         if self.should_stop():
             raise TimeoutError
         leaves = self._tree.assigned(capacity)
-        found = self._judged(self._gains(leaves)).times(self._side)
-        best = max(self._judged(single).delta for single in self._figures)
+        found = self._judged(self._gains(leaves), leaves).times(self._side)
+        best = max(self._judged(single, []).delta for single in self._figures)
         return PolicyPoint(
             capacity=capacity,
             rows=sum(len(leaf.rows) for leaf in leaves),
@@ -223,7 +227,7 @@ class _Targeting:
 
     def _rule(self, leaf: Leaf) -> Rule:
         plan, among = self.asked.plan, np.isin(np.arange(len(self._rows)), leaf.rows)
-        found = self._judged(self._figures[leaf.option], among).times(self._side)
+        found = self._judged(self._figures[leaf.option], [leaf], among).times(self._side)
         # A change's own `where` takes the place of the question's, so it repeats that.
         where = dict(plan.interpreted.get("where", {}))
         for at, test in leaf.tests.items():

@@ -80,6 +80,10 @@ def test_a_policy_keeps_its_capacity_and_its_gain_is_true(sharp):
     assert 250 < chosen.sum() == sum(rule.rows for rule in found.rules) <= 300
     inside = table["d"].to_numpy() > -0.8
     assert found.gain.sure
+    (point,) = (one for one in found.curve if one.capacity == 300)
+    assert sum(rule.delta * rule.rows for rule in found.rules) == pytest.approx(
+        point.delta * inside.sum()
+    )
     assert found.gain.interval[0] < truth[chosen].sum() / inside.sum() < found.gain.interval[1]
     posted = ask(
         fitted, **SWITCH | {"intervention": found.intervention, "where": {"d": {"gt": -0.8}}}
