@@ -109,9 +109,8 @@ class Client(Accounts, ScenarioMethods, StreamMethods):
 
     def export(self, context: str, to: File) -> Manifest:
         """Save the model as a zip of ONNX files, for a device. It needs an admin's key."""
-        reply = self.download(
-            "GET", context_path(context, "export"), "application/zip", format="onnx"
-        )
+        path, is_charged = context_path(context, "export"), True
+        reply = self.download("GET", path, "application/zip", None, is_charged, format="onnx")
         return save_export(reply.content, to)
 
     def delete_context(self, context: str) -> None:

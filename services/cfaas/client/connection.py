@@ -83,9 +83,16 @@ class Connection:
             raise self._foreign(reply) from None
 
     def download(
-        self, method: str, path: str, accept: str, body: Any = None, /, **query: Any
+        self,
+        method: str,
+        path: str,
+        accept: str,
+        body: Any = None,
+        is_charged: bool = False,
+        /,
+        **query: Any,
     ) -> httpx.Response:
-        """The whole reply, in the media type `accept`."""
+        """The whole reply, in the media type `accept`. A retry is never charged twice."""
         headers, sent = {"Accept": accept}, dict[str, Any](content=body)
         if isinstance(body, Form):
             sent = {"files": body.parts}
@@ -97,7 +104,7 @@ class Connection:
         # A request that names its context is a question, and changes nothing but the balance.
         is_question = isinstance(body, Mapping) and "business_context" in body
         is_question = is_question or (isinstance(body, Form) and "request" in body.parts)
-        if is_question or accept == "application/zip":  # An export is charged too.
+        if is_question or is_charged:
             headers["Idempotency-Key"] = uuid.uuid4().hex
         repeatable = "Idempotency-Key" in headers or method in ("GET", "PUT")
         given = {name: value for name, value in query.items() if value is not None}

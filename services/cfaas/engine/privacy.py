@@ -42,13 +42,7 @@ def shown_columns(selector: Selector) -> dict[str, Column]:
             levels = list(compress(column.levels, large_enough(selector, rows, by)))
             column = column.model_copy(update={"levels": levels})
         elif column.kind == "number":
-            rising = np.argsort(values)
-            low, high = (
-                reached_by(privacy.min_group, subjects[rows][order], values[order])
-                for order in (rising, rising[::-1])
-            )
-            if low is None or high is None or low > high:
-                low = high = None
+            low, high = shared_range(privacy.min_group, subjects[rows], values) or (None, None)
             column = column.model_copy(update={"low": low, "high": high})
         shown[name] = column
     return shown
@@ -60,9 +54,13 @@ def unshown_levels(column: Column, shown: Column) -> list[int]:
     return [code for code, level in enumerate(column.levels) if level not in kept]
 
 
-def reached_by(count: int, subjects: Floats | Ints, values: Floats) -> float | None:
-    firsts = np.sort(np.unique(subjects, return_index=True)[1])
-    return float(values[firsts[count - 1]]) if len(firsts) >= count else None
+def shared_range(count: int, subjects: Floats | Ints, values: Floats) -> tuple[float, float] | None:
+    """As far as `count` subjects reach on each side, so that neither end is one subject's."""
+    rising, ends = np.argsort(values), []
+    for order in (rising, rising[::-1]):
+        firsts = np.sort(np.unique(subjects[order], return_index=True)[1])
+        ends += values[order[firsts[count - 1 : count]]].tolist()
+    return (ends[0], ends[1]) if ends and ends[0] <= ends[1] else None
 
 
 def has_tails(selector: Selector, rows: Ints, level: float, by: Grouping | None = None) -> bool:

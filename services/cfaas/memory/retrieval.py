@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -97,6 +98,17 @@ class Memory:
     def words(self) -> Events:
         """What a query may call them."""
         return events_of(self.named)
+
+    def with_names(self, fields: Mapping[str, Any]) -> dict[str, Any]:
+        """A request's fields for a person to read, with each anchor's name in place of its id."""
+
+        def name(given: str) -> str:
+            return next(
+                (one.name for one in self._bearers.get(given, ()) if one.id == given), given
+            )
+
+        listed = filter(fields.get, ("without", "ignore"))
+        return {**fields, **{field: list(map(name, fields[field])) for field in listed}}
 
     def event_weights(self, question: Question) -> EventWeights:
         weights, ignored = self._weights, self._select(question.ignore, "ignore")

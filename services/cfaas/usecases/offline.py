@@ -46,8 +46,10 @@ def answer_offline(
             schema: Any = SCHEMAS[kind]
             task = Searching(schema, Searched(interpreted=said), language, weights, priced.work)
             reply = task(fitted, _never).reply
-    understood = restate(kind, reply["interpreted"], fitted.shown_catalog, reading.language)
-    return kind, reply | {"understood": understood}
+    fields = memory.with_names(reply["interpreted"])
+    return kind, reply | {
+        "understood": restate(kind, fields, fitted.shown_catalog, reading.language)
+    }
 
 
 def _never() -> bool:

@@ -79,7 +79,7 @@ class Reading:
 
     def restated(self, priced: Priced) -> str:
         kind, catalog = KINDS[type(self.question)], self.fitted.shown_catalog
-        return restate(kind, priced.interpreted, catalog, self.language)
+        return restate(kind, self.memory.with_names(priced.interpreted), catalog, self.language)
 
     def narrower(self, priced: Priced, plan: Plan) -> dict[str, Any] | None:
         return narrower(self.question, priced, self.resolve, plan)

@@ -65,6 +65,7 @@ def test_a_declared_anchor_supersedes_a_detected_one_and_can_be_taken_out(bakery
             by_name["delta"], rel=0.01
         )
     assert ok(bakery.api.post(by_name["interpreted"]))["delta"] == by_name["delta"]
+    assert "no storm Eunice" in bakery.ask(without=[storm["id"]])["understood"]
     problem = refused(bakery.post(without=["storm Eunise"]), 422, "unknown_anchor")
     assert "storm Eunice" in problem["detail"]
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from cfaas.engine.answer.resolve import ResolvedQuestion
 from cfaas.engine.wording import amount, number
+from cfaas.messages import SENTENCES, translate
 from cfaas.schemas.answer import ProposedTrial
 from cfaas_compute.diagnostics.power import error_needed
 
@@ -63,6 +64,12 @@ def propose_trial(
         levers=levers, settings=settings, entities=entities, steps=steps, hold=1 + wait, detail=""
     )
     trial.detail = _sentence(plan, trial, None if math.isfinite(error) else 2.8 * wanted)
+    if rows > fitted.frame.rows and not negligible:
+        longer = plan.say(
+            "That takes more rows than the table has. If so small an effect would not matter, give"
+            " the question a 'negligible'."
+        )
+        trial.detail = translate(SENTENCES.join([trial.detail, longer]), plan.language)
     return trial
 
 

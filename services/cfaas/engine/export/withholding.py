@@ -8,7 +8,7 @@ import numpy as np
 from cfaas.engine.fit.learner import Learner
 from cfaas.engine.fitted import Fitted
 from cfaas.engine.hidden import owner
-from cfaas.engine.privacy import reached_by
+from cfaas.engine.privacy import shared_range
 from cfaas.errors import InvalidInput
 from cfaas.messages import say
 from cfaas_compute.arrays import Flags, Floats, Ints
@@ -110,14 +110,8 @@ class Withholder:
         rows = np.flatnonzero(frame.known(name) & ~np.isnan(values))
         if (privacy := frame.spec.privacy) is None:
             return float(values[rows].min()), float(values[rows].max())
-        rising = rows[np.argsort(values[rows])]
-        low, high = (
-            reached_by(privacy.min_group, self._subjects[order], values[order])
-            for order in (rising, rising[::-1])
-        )
-        if low is None or high is None or low > high:
-            low = high = float(values[rows].mean())
-        return low, high
+        mean = float(values[rows].mean())
+        return shared_range(privacy.min_group, self._subjects[rows], values[rows]) or (mean, mean)
 
     def node(self, name: str, node: Node) -> Node:
         if not (self.is_private and isinstance(node, Mechanism)):

@@ -9,7 +9,7 @@ import numpy as np
 from cfaas.engine.answer.keyed import KeyedRows
 from cfaas.engine.answer.warnings import OUTSIDE_SHARE
 from cfaas.engine.frame import joint_codes
-from cfaas.engine.privacy import reached_by
+from cfaas.engine.privacy import shared_range
 from cfaas.engine.searches.problem import SearchProblem
 from cfaas.engine.searches.ranges import SearchedLever, for_most_rows, lever_range
 from cfaas.errors import InvalidInput
@@ -167,14 +167,11 @@ class GroupedProblem:
         values, ends = fitted.factual.values[lever.name], np.full((2, kind.max() + 1), np.nan)
         if privacy := fitted.spec.privacy:  # An end would be one subject's value.
             subjects = fitted.selector.values.get(privacy.subject, fitted.factual.panel.step)
-            known = known[np.lexsort((values[known], kind[known]))]
+            known = known[np.argsort(kind[known])]
             for rows in np.split(known, np.flatnonzero(np.diff(kind[known])) + 1):
-                ends[:, kind[rows[0]]] = [
-                    reached_by(privacy.min_group, subjects[its], values[its])
-                    for its in (rows, rows[::-1])
-                ]
-                if ends[0, kind[rows[0]]] > ends[1, kind[rows[0]]]:
-                    ends[:, kind[rows[0]]] = values[rows].mean()
+                if len(np.unique(subjects[rows])) >= privacy.min_group:
+                    shared = shared_range(privacy.min_group, subjects[rows], values[rows])
+                    ends[:, kind[rows[0]]] = shared or values[rows].mean()
         else:
             for end, extreme in zip(ends, (np.fmin, np.fmax), strict=True):
                 extreme.at(end, kind[known], values[known])

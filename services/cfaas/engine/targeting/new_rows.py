@@ -274,10 +274,11 @@ def coded(frame: Frame, name: str, cells: pl.Series) -> Floats:
     variable, levels = frame.spec.variables.get(name), frame.columns[name].levels
     fill = variable.fill if variable else None
     if not levels:
-        if not (cells.dtype.is_numeric() or cells.null_count() == len(cells)):
+        if not cells.dtype.is_numeric():
             # One cell of text makes text of all the numbers beside it.
-            text = cells.filter(cells.cast(pl.Float64, strict=False).is_null()).drop_nulls()
-            frame.code(name, (text if len(text) else cells.drop_nulls())[0], "/rows")
+            text = cells.cast(pl.String).drop_nulls()
+            for word in text.filter(text.cast(pl.Float64, strict=False).is_null()).head(1):
+                frame.code(name, word, "/rows")
         found = cells.cast(pl.Float64).to_numpy()
         found = np.where(np.isfinite(found), found, np.nan)
         return (

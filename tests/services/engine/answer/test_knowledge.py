@@ -276,6 +276,15 @@ def test_the_trial_proposed_has_the_power_to_settle_the_sign():
     assert 2.5 < 0.8 / error < 12
 
 
+def test_a_trial_longer_than_history_comes_with_the_way_round_it():
+    rng = np.random.default_rng(0)
+    table = pl.DataFrame({"x": rng.integers(0, 2, 400), "y": rng.normal(0, 1, 400)})
+    fitted = fit({"variables": {"x": LEVER, "y": OUTCOME}}, table)
+    change = {"intervention": {"x": 1}, "versus": {"x": 0}}
+    assert "give the question a 'negligible'" in ask(fitted, **change).summary
+    assert ask(fitted, **change, negligible=0.5).verdict == "no_effect"
+
+
 @pytest.mark.parametrize(
     ("variables", "said"),
     [

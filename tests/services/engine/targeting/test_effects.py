@@ -166,6 +166,17 @@ def test_a_new_row_far_outside_the_table_gets_no_interval():
     assert lows.is_null().to_list() == [False, True, False]
 
 
+def test_a_number_may_come_as_text_and_a_word_is_named(sharp):
+    fitted, table, _ = sharp
+    rows = table.drop("y", "z").head(3).to_dicts()
+    plain = effects(fitted, rows=rows, **SWITCH)
+    rows[1]["b"] = str(rows[1]["b"])
+    assert effects(fitted, rows=rows, **SWITCH).equals(plain)
+    rows[2]["b"] = "high"
+    with pytest.raises(InvalidInput, match="'high' is not"):
+        effects(fitted, rows=rows, **SWITCH)
+
+
 def test_no_gain_is_sure_where_only_the_model_has_seen_both_options(awkward):
     found = policy(awkward[0], lever="z", capacity=300)
     assert not found.gain.sure
