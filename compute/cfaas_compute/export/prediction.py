@@ -98,7 +98,7 @@ class _OnRow(Counterfactual):
         mirror.predictors = {name: predictor}
         mirror.means = {name: jnp.asarray(link.mean(cast(Any, predictor), jnp))}
         mirrored = Dual(sign * shift.value, None if shift.tangent is None else sign * shift.tangent)
-        found = equations.outcome_values(_batch(mirror), name, mirrored, note_clipping=False)
+        found = equations.outcome_values(_batch(mirror), name, mirrored, self.shifter.with_draws)
         value = row.columns[name] + sign * (found.value - mirror.columns[name])
         return Dual(value, None if found.tangent is None else sign * found.tangent)
 

@@ -10,7 +10,7 @@ from jax import Array
 
 from cfaas_compute.device import Dual, clip, differentiable, kernel, tangents_of, with_slope_of
 from cfaas_compute.scm.formula import Expression, evaluate
-from cfaas_compute.scm.links import change_in_mean
+from cfaas_compute.scm.links import change_in_mean, logistic_secant
 from cfaas_compute.scm.model import Formula
 from cfaas_compute.scm.resident import Batch, Inputs, Rows
 
@@ -22,13 +22,14 @@ MIXED = 3
 """Binary causes that are weighed jointly. Each doubles the work, and more enter as chances."""
 
 
-def outcome_values(batch: Batch, name: str, shift: Dual, note_clipping: bool) -> Dual:
-    """When its linear predictor moves by `shift`. `aux` [scenario] says whether bounds bit."""
+def outcome_values(batch: Batch, name: str, shift: Dual, with_draws: bool) -> Dual:
+    """When its predictor moves by `shift`. With draws, `aux` [scenario] says whether bounds bit."""
     table = batch.table
     columns = table.columns[name], table.means[name], table.predictors[name]
-    constants = batch.rows, columns, _parameters(batch, name)
     curve = table.model.mechanisms[name].link.curve
-    return _outcome(constants, shift, curve=curve, noise=_noise(batch, name), note=note_clipping)
+    deviations = shift.tangent if with_draws and curve == "logit" else None
+    constants = batch.rows, columns, _parameters(batch, name), deviations
+    return _outcome(constants, shift, curve=curve, noise=_noise(batch, name), note=with_draws)
 
 
 def shifted_values(batch: Batch, name: str, values: Dual, shift: Dual) -> Dual:
@@ -57,9 +58,12 @@ def _outcome(constants: Any, shift: Array, *, curve: str, noise: str, note: bool
     A binary is 1 where a uniform noise lies under μ. Given y, its chance becomes
     y + (1 - y)(μ' - μ)/(1 - μ) if the mean rises, and y + y(μ' - μ)/μ if it falls.
     """
-    rows, columns, (origin, scale, softness, low, high, rest) = constants
+    rows, columns, (origin, scale, softness, low, high, rest), deviations = constants
     value, mean, predictor = map(rows.take, columns)
     move = change_in_mean(curve, (origin, scale, softness), predictor, mean, shift)
+    if deviations is not None:
+        slope = logistic_secant(predictor + jax.lax.stop_gradient(shift), deviations, jnp)
+        move = with_slope_of(move, scale * slope * shift)
     if noise == "binary":
         return value + jnp.where(move > 0, (1 - value) * move / (1 - mean), value * move / mean)
     if noise == "proportional":

@@ -44,6 +44,12 @@ class Link:
         share = (self.mean(predictor) - self.origin) / self.scale
         return self.scale * (share if self.curve == "log" else share * (1 - share))
 
+    def slope_in_draws(self, predictor: Floats, deviations: Floats) -> Floats:
+        """What turns η's `deviations` [draw, rows] into the mean's."""
+        if self.curve != "logit":
+            return self.slope(predictor)
+        return np.asarray(self.scale * logistic_secant(predictor, deviations, np))
+
     def score(self, mean: Floats) -> Floats:
         """The inverse of `mean`. A value on a bound is taken as just inside it."""
         share = (mean - self.origin) / self.scale
@@ -55,6 +61,17 @@ class Link:
         if self.curve == "log":
             return np.log(share)
         return share + self.softness * np.log(-np.expm1(-share / self.softness))
+
+
+def logistic_secant(predictor: Any, deviations: Any, xp: Any) -> Any:
+    """(σ(η + h) - σ(η - h)) / 2h, with h two standard errors of η, or σ'(η) if that is steeper.
+
+    A chance near 0 or 1 has no slope, however doubtful its log odds are (Hauck and Donner, 1977).
+    """
+    logistic: Any = expit if xp is np else lax.logistic
+    low, reach = -xp.abs(predictor), 2 * xp.sqrt((deviations * deviations).sum(axis=0) + 1e-4)
+    secant = (logistic(low + reach) - logistic(low - reach)) / (2 * reach)
+    return xp.maximum(secant, logistic(low) * logistic(-low))
 
 
 def change_in_mean(

@@ -170,7 +170,7 @@ class Expectation:
         if name in self.settled:
             shift[0] += causes.values[name] - link.mean(before)
         if self.with_draws:
-            shift[1:] *= link.slope(predictor)
+            shift[1:] *= link.slope_in_draws(predictor, shift[1:])
             shift[1:] += shift[0]
         return shift
 

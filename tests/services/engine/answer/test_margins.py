@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 from benchmarks.asking import ask, fit, search
+from benchmarks.coverage import draw_world
 from benchmarks.forecast_effects import SPEC, world
 from cfaas.schemas.searches import Contributions, Optimization
 
@@ -93,6 +94,14 @@ def test_far_outside_the_range_a_flat_chance_or_a_bound_makes_no_answer_sure(
     assert far.verdict == "cannot_tell"
     both = ask(offers, outcome=outcome, intervention={lever: 31}, versus={lever: 30}, negligible=1)
     assert (both.verdict, both.interval) == ("cannot_tell", None)
+
+
+@pytest.mark.parametrize("seed", [20038, 20045])
+def test_a_chance_that_is_put_near_0_keeps_the_doubt_of_its_log_odds(seed):
+    """The price does nothing. By the fit, the low one ends churn at tenures that never had it."""
+    churn = draw_world("churn", seed)
+    found = ask(fit(churn.spec, churn.table), intervention={"x": churn.change})
+    assert found.interval[0] < 0 < found.interval[1]
 
 
 def test_a_formula_holds_at_any_distance(offers):
