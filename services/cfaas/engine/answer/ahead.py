@@ -76,8 +76,7 @@ class ForecastEstimator(EffectEstimator):
         if not self._learned:
             return None
         slopes = self._slopes(partial(self._row_values, route), group, 1.0, groups)
-        shifts, shares = self._shifts(group, groups)
-        return LevelErrors({name: its * shifts for name, its in slopes.items()}, shares)
+        return self._errors(slopes, group, groups)
 
     @cached_property
     def _whole_errors(self) -> LevelErrors:
@@ -90,8 +89,7 @@ class ForecastEstimator(EffectEstimator):
             return (recorded[name][rows] + sampled.moves(name, arm, sampled.exact))[:, kept]
 
         slopes = self._slopes(values, np.zeros(kept.sum(), int), weights[kept], 1)
-        shifts, shares = self._shifts(np.zeros(len(self._ahead), int), 1)
-        return LevelErrors({name: its * shifts for name, its in slopes.items()}, shares)
+        return self._errors(slopes, np.zeros(len(self._ahead), int), 1)
 
     def _row_values(self, route: Route, arm: Arm, name: str) -> Floats:
         batch = self.contrast.batch
@@ -114,8 +112,8 @@ class ForecastEstimator(EffectEstimator):
                     its[arm, :, at] = np.bincount(place, row * weights, groups)
         return dict(zip(self.contrast.names, sums, strict=True))
 
-    def _shifts(self, place: Ints, groups: int) -> tuple[Floats, Floats]:
-        """[group, outcome]: the δ that reaches the end of a sum's interval, and δ as a share.
+    def _errors(self, slopes: dict[str, Floats], place: Ints, groups: int) -> LevelErrors:
+        """The `slopes` times the δ [group, outcome] that reaches the end of a sum's interval.
 
         Where groups are too many to work out one by one, they get the typical δ of some.
         """
@@ -132,7 +130,8 @@ class ForecastEstimator(EffectEstimator):
                         half_width_of_sum(self._plan, name, rows, values[rows].sum()) / slope
                     )
             its[np.setdiff1d(ahead, tried)] = np.median(its[tried])
-        return shifts, shifts * [is_ratio(self._model, name) for name in self._learned]
+        shares = shifts * [is_ratio(self._model, name) for name in self._learned]
+        return LevelErrors({name: its * shifts for name, its in slopes.items()}, shares)
 
     def _with_gaps(
         self,

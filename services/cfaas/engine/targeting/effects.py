@@ -86,9 +86,9 @@ def _level_errors(asked: EffectsPlan, estimator: EffectEstimator) -> LevelErrors
     """Of all the items, so that none depends on its page."""
     if asked.new or not isinstance(estimator, ForecastEstimator):
         return None
-    (rows, starts), fitted = asked.items, asked.plan.fitted
+    fitted = asked.plan.fitted
     item, measured = np.full(fitted.factual.rows, asked.count), asked.plan.measured.indices
-    item[rows] = np.repeat(np.arange(asked.count), np.diff(starts))
+    item[asked.items[0]] = asked.item_of_each_row
     ahead = measured[measured >= fitted.frame.rows]
     return estimator.level_errors("exact", item[ahead], asked.count + 1)
 

@@ -104,6 +104,11 @@ class EffectsPlan:
     def count(self) -> int:
         return len(self.items[1]) - 1
 
+    @property
+    def item_of_each_row(self) -> Ints:
+        """In the order of `items`."""
+        return np.repeat(np.arange(self.count), np.diff(self.items[1]))
+
     @cached_property
     def unknown(self) -> dict[str, Flags]:
         """[all rows]: the empty cells of each cause that the effect reads."""
@@ -166,8 +171,7 @@ class EffectsPlan:
             return
         subjects = np.zeros(1, int)
         if self.per and not (self.new and privacy.subject not in self.new.table.columns):
-            rows, starts = self.items
-            item = np.repeat(np.arange(self.count), np.diff(starts))
+            rows, item = self.items[0], self.item_of_each_row
             who = self._sortable(privacy.subject, rows)
             pairs = joint_codes([item, who[rows] if self.new else who], len(rows))
             subjects = np.bincount(item[np.unique(pairs, return_index=True)[1]])
